@@ -1,0 +1,2 @@
+proto_sources = []
+proto_headers = []

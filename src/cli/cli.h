@@ -1,0 +1,49 @@
+/* The command line: what the commands share. Each command is one file. */
+#pragma once
+
+#include "util/error.h"
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1, /* bad data, or a failure at run time */
+    EXIT_USAGE = 2,  /* bad usage or config */
+};
+
+/* One flag of a command. Tables of these end with a zeroed entry. */
+struct flag {
+    const char *name;     /* without the dashes */
+    char letter;          /* or 0 */
+    const char *argument; /* its name in the help; NULL if the flag takes none */
+    const char *help;
+    bool is_required;
+};
+
+#define CLI_FLAGS_MAX 12
+
+/* A parsed command line. */
+struct invocation {
+    /* By the flag's index in the command's table: how often it was given, and its arguments. */
+    size_t counts[CLI_FLAGS_MAX];
+    const char **values[CLI_FLAGS_MAX];
+    char **operands;
+    size_t operand_count;
+};
+
+struct command {
+    const char *name;
+    const char *summary;  /* one line */
+    const char *details;  /* for --help, or NULL */
+    const char *operands; /* "PATH..." needs at least one; NULL allows none */
+    const struct flag *flags;
+    enum exit_status (*run)(const struct invocation *invocation);
+};
+
+extern const struct command command_serve;
+extern const struct command command_check;
+extern const struct command command_cat;
+
+/* The last argument given to a flag, or NULL. */
+const char *cli_value(const struct invocation *invocation, size_t flag);
+
+/* Prints the message on standard error, and returns `status`. */
+enum exit_status cli_fail(enum exit_status status, const struct error *error);

@@ -1,0 +1,49 @@
+/* The config: one YAML file to checked settings and streams.
+ *
+ * Loading either gives a config in which nothing contradicts anything else, or one message with
+ * file, line, key and what to write instead. A config never changes after that. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "schema/stream.h"
+#include "util/error.h"
+
+struct address {
+    bool is_on;
+    bool is_loopback;
+    char *text;                     /* as in the file */
+    struct sockaddr_storage socket; /* port 0 lets the system choose */
+    socklen_t socket_size;
+};
+
+struct limits {
+    uint64_t memory_bytes; /* at least 16 MiB */
+    uint64_t body_bytes;   /* at most 1 GiB */
+    uint64_t connections;
+    uint64_t request_time_ms;
+    uint64_t rejected_bytes;
+};
+
+struct config {
+    struct address http;
+    struct address admin;
+    char *data_dir;
+    char *output_dir;
+    char *node;       /* or NULL */
+    uint64_t threads; /* or 0, for one on each core */
+    struct limits limits;
+    struct stream **streams; /* sorted by name */
+    size_t stream_count;
+};
+
+struct config *config_load(const char *path, struct error *error);
+/* `name` stands for the file in messages. */
+struct config *config_parse(const char *name, struct slice yaml, struct error *error);
+void config_free(struct config *config);
+
+/* NULL if there is none. */
+const struct stream *config_find_stream(const struct config *config, struct slice name);
+
+/* Reads a stream's `source` back, without looking at the environment. Free with stream_free(). */
+struct stream *config_parse_stream(struct slice name, struct slice source, struct error *error);

@@ -1,0 +1,63 @@
+/* Decode: a body and a stream to a batch of checked events, and reasons for the rest.
+ *
+ * Everything that can be refused is refused here; the later stages have no way to say no. It does
+ * no I/O and reads no clock. A decoder holds the lookup tables and scratch space for one stream,
+ * and belongs to one thread. */
+#pragma once
+
+#include "schema/reject.h"
+#include "schema/stream.h"
+#include "util/budget.h"
+#include "util/error.h"
+
+/* A reply lists this many rejections. */
+#define BATCH_REJECTIONS_MAX 20
+
+struct rejection {
+    size_t index;
+    char field[128]; /* empty if no one field is at fault */
+    char message[256];
+};
+
+/* What came of one body. */
+struct batch {
+    /* These two become the caller's. Their capacity has been taken from the request's claim. */
+    struct buffer entry;          /* an ENTRY_BATCH; empty if no event was accepted */
+    struct buffer rejected_lines; /* NDJSON: time, reason, field, message and raw text */
+
+    size_t accepted;
+    size_t rejected;
+    size_t rejected_by[REJECT_REASON_COUNT];
+    size_t rejected_unkept; /* left out of `rejected_lines`, which is bounded */
+    struct rejection rejections[BATCH_REJECTIONS_MAX];
+
+    /* Of the accepted events. */
+    size_t unknown_fields;
+    size_t stepless;
+    const uint64_t *defaulted; /* for each step feature; valid until the decoder's next call */
+};
+
+struct decode_request {
+    struct slice body; /* followed by BUFFER_PADDING readable bytes */
+    struct slice key;  /* from the URL, percent-decoded; `data` is NULL if events carry their own */
+    bool closes;       /* the close route: the body is empty or one object of context */
+    int64_t received_us;
+    struct claim *claim; /* pays for the batch, and for large scratch space during the call */
+};
+
+enum decode_status {
+    DECODE_DONE,       /* each event was accepted or rejected */
+    DECODE_UNREADABLE, /* events cannot be told apart, or the URL's key is bad; see the error */
+    DECODE_NO_MEMORY,  /* the claim was refused */
+};
+
+struct decoder;
+
+/* The stream must outlive the decoder. */
+struct decoder *decoder_new(const struct stream *stream);
+void decoder_free(struct decoder *decoder);
+
+/* Reads one JSON object, an array of them, or NDJSON. Unless it is DECODE_DONE, the batch holds
+ * nothing. */
+enum decode_status decode_json(struct decoder *decoder, const struct decode_request *request,
+                               struct batch *batch, struct error *error);

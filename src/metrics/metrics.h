@@ -1,0 +1,75 @@
+/* Metrics: the counters that every stage adds to, and their Prometheus exposition.
+ *
+ * Any thread may use any of this. Values are atomic, so add to them once for each request or
+ * batch, not for each event. Nothing is removed before metrics_free(), so pointers stay valid. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "schema/reject.h"
+#include "schema/sequence.h"
+
+typedef _Atomic uint64_t metric;
+
+/*      field, name, type, help */
+#define STREAM_METRICS(X)                                                                          \
+    X(accepted, "seqd_events_accepted_total", "counter", "Events acknowledged.")                   \
+    X(stepless, "seqd_events_stepless_total", "counter",                                           \
+      "Accepted events that added no step, only context or an end.")                               \
+    X(unknown_fields, "seqd_unknown_fields_total", "counter", "Undeclared fields ignored.")        \
+    X(rejected_unkept, "seqd_rejected_unkept_total", "counter",                                    \
+      "Rejected events that could not be written to the rejected folder.")                         \
+    X(sessions_open, "seqd_sessions_open", "gauge", "Sessions that have not ended.")               \
+    X(incomplete, "seqd_sequences_incomplete_total", "counter",                                    \
+      "Sequences set aside under _incomplete.")                                                    \
+    X(steps_pending, "seqd_steps_pending", "gauge", "Acknowledged steps not yet published.")       \
+    X(steps_published, "seqd_steps_published_total", "counter", "Steps in published files.")       \
+    X(files_published, "seqd_files_published_total", "counter", "Files published.")
+
+#define SERVER_METRICS(X)                                                                          \
+    X(log_bytes, "seqd_log_bytes", "gauge", "Size of the log that a restart would replay.")        \
+    X(log_lag_bytes, "seqd_log_lag_bytes", "gauge", "Log that has not yet reached the sessions.")  \
+    X(memory_limit_bytes, "seqd_memory_limit_bytes", "gauge", "The value of limits.memory.")       \
+    X(connections_open, "seqd_connections_open", "gauge", "Open connections of senders.")          \
+    X(ready, "seqd_ready", "gauge", "1 while events are accepted, else 0.")
+
+struct stream_metrics {
+#define X(field, name, type, help) metric field;
+    STREAM_METRICS(X)
+#undef X
+    metric rejected[REJECT_REASON_COUNT];
+    metric closed[CLOSE_REASON_COUNT];
+    /* When the oldest unpublished sequence closed, by clock_steady_us(); 0 if there is none. */
+    metric oldest_unpublished_us;
+};
+
+#define HISTOGRAM_BUCKETS 16
+
+struct histogram {
+    metric buckets[HISTOGRAM_BUCKETS];
+    metric sum_us;
+};
+
+struct metrics {
+#define X(field, name, type, help) metric field;
+    SERVER_METRICS(X)
+#undef X
+    /* seqd_memory_bytes is the sum of these two. */
+    metric state_memory_bytes;
+    metric request_memory_bytes;
+    struct histogram ack_duration;
+    struct histogram sync_duration;
+    struct registry *registry;
+};
+
+struct metrics *metrics_new(void);
+void metrics_free(struct metrics *metrics);
+
+/* These find or add a series under a lock: keep the pointer. */
+struct stream_metrics *metrics_of_stream(struct metrics *metrics, const char *stream);
+metric *metrics_of_default(struct metrics *metrics, const char *stream, const char *feature);
+
+void histogram_observe(struct histogram *histogram, uint64_t duration_us);
+
+/* Adds every series in Prometheus's text format. */
+void metrics_expose(struct metrics *metrics, struct buffer *to);

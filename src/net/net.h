@@ -1,0 +1,30 @@
+/* The network side: listeners, and one event loop for each core that turns requests into
+ * submissions and outcomes into replies.
+ *
+ * These functions belong to the thread that runs `loop`. That loop accepts connections, deals them
+ * out to the other loops in turn, and serves the admin listener itself. */
+#pragma once
+
+#include <uv.h>
+
+#include "config/config.h"
+#include "metrics/metrics.h"
+#include "store/submission.h"
+
+struct net;
+
+/* Binds the listeners, so that a port in use is noticed before anything is changed on disk. The
+ * config and the metrics must outlive the net. `memory_bytes` bounds all connections and requests
+ * together. */
+struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory_bytes,
+                     struct metrics *metrics, struct error *error);
+
+/* Starts the loops, and reports each listener's address. */
+void net_start(struct net *net, struct intake *intake);
+
+/* Stops accepting, answers what has been submitted, and closes every connection. The intake must
+ * keep answering meanwhile. After that the net has no handle left on `loop`. */
+void net_stop(struct net *net);
+
+/* After net_stop(), once `loop` has run dry. */
+void net_free(struct net *net);

@@ -1,0 +1,14 @@
+/* TFRecord framing: the size (8 bytes), its checksum (4), the message, and its checksum (4). */
+#pragma once
+
+#include "util/buffer.h"
+
+#define FRAMING_HEAD_SIZE 12
+#define FRAMING_TAIL_SIZE 4
+
+/* Leaves room for the head, and returns where the record starts. Add the message, then end it. */
+size_t framing_begin(struct buffer *to);
+void framing_end(struct buffer *to, size_t start);
+
+/* The masked CRC32C that the framing stores. */
+uint32_t framing_checksum(struct slice bytes);

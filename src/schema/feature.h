@@ -1,0 +1,71 @@
+/* A feature: one named, typed column of a stream, and how its values are held.
+ *
+ * From decode to record, a feature's values are a *payload*: the bytes that its list will hold in
+ * the record. That is varints for int64 and timestamp, little-endian float32 for float, and
+ * `0a <size> <bytes>` for each string or bytes value. Payloads join by concatenation. */
+#pragma once
+
+#include "util/buffer.h"
+
+/*      constant           name in the config */
+#define FEATURE_TYPES(X)                                                                           \
+    X(FEATURE_INT64, "int64")                                                                      \
+    X(FEATURE_FLOAT, "float")                                                                      \
+    X(FEATURE_STRING, "string")                                                                    \
+    X(FEATURE_BYTES, "bytes")                                                                      \
+    X(FEATURE_TIMESTAMP, "timestamp")
+
+enum feature_type {
+#define X(constant, name) constant,
+    FEATURE_TYPES(X)
+#undef X
+};
+
+enum time_unit {
+    UNIT_S,
+    UNIT_MS,
+    UNIT_US,
+    UNIT_NS,
+};
+
+#define FEATURE_RANK_MAX 8
+/* In `from`: the time of arrival. */
+#define FEATURE_FROM_RECEIVED "_received"
+
+/* `min` or `max`: `real` for a float feature, else `integer` (microseconds for a timestamp). */
+struct bound {
+    bool is_set;
+    int64_t integer;
+    double real;
+};
+
+struct feature {
+    char *name;
+    enum feature_type type;
+
+    size_t rank; /* 0 for a scalar */
+    int64_t shape[FEATURE_RANK_MAX];
+    bool is_ragged;               /* shape[0] is -1 */
+    size_t width;                 /* the product of the fixed dimensions; 1 if there are none */
+    char *dims[FEATURE_RANK_MAX]; /* all NULL, or `rank` names */
+
+    bool has_default;
+    struct buffer default_payload; /* the whole value: a scalar default is already repeated */
+    bool keep_first;
+
+    char **from; /* at least one field: the feature's name unless the config says otherwise */
+    size_t from_count;
+    bool from_is_list;
+
+    char **missing; /* the values that mean absent, as the config spells them */
+    size_t missing_count;
+    struct bound min;
+    struct bound max;
+    bool allow_nan;
+    enum time_unit unit;
+    char *format; /* for strptime, or NULL */
+};
+
+const char *feature_type_name(enum feature_type type);
+/* Frees what the feature points to. */
+void feature_release(struct feature *feature);

@@ -1,0 +1,75 @@
+/* A stream: its schema, and the rules for its sessions and files. The config makes one; it never
+ * changes afterwards, so any thread may read it. */
+#pragma once
+
+#include "schema/feature.h"
+
+#define STREAM_KEY_MAX 256
+#define STREAM_SHARDS_MAX 1024
+
+enum compression {
+    COMPRESSION_NONE,
+    COMPRESSION_GZIP,
+    COMPRESSION_ZSTD,
+};
+
+/* One key of `close.when`. */
+struct end_rule {
+    char *name; /* a declared scalar feature, or else a field of the event */
+    char **values;
+    size_t value_count;
+};
+
+struct close_rules {
+    uint64_t idle_ms;
+    uint64_t max_steps; /* at most 2^31 */
+    uint64_t max_bytes; /* at most 1 GiB */
+    uint64_t max_age_ms;
+    uint64_t min_steps;
+    uint64_t grace_ms;
+    struct bound gap; /* in the terms of the `order_by` feature */
+    struct end_rule *when;
+    size_t when_count;
+};
+
+struct rotation {
+    uint64_t max_bytes;
+    uint64_t max_records; /* UINT64_MAX if there is no such rule */
+    uint64_t max_age_ms;
+};
+
+struct output_rules {
+    uint64_t shards;
+    enum compression compression;
+    struct rotation rotate;
+};
+
+struct stream {
+    char *name;
+    uint64_t version;
+
+    /* Named by `session_key`: a scalar string or int64. Even if the config declares it under
+     * `context`, it is here and not there. */
+    struct feature key;
+    /* Each sorted bytewise by name, as in a record. There is at least one step feature. */
+    struct feature *context;
+    size_t context_count;
+    struct feature *steps;
+    size_t step_count;
+    const struct feature *order_by; /* one of `steps`, or NULL */
+
+    bool reject_unknown;
+    char *steps_at;
+    struct close_rules close;
+    struct output_rules output;
+
+    /* All of the above as YAML that config_parse_stream() reads back: what the log stores. The
+     * environment is already filled in, and nothing about access is in it. */
+    char *source;
+
+    bool is_public;
+};
+
+/* The context or step feature of that name, or NULL. */
+const struct feature *stream_find_feature(const struct stream *stream, const char *name);
+void stream_free(struct stream *stream);

@@ -1,0 +1,36 @@
+/* A submission: one entry on its way to the log, and the way back for the answer. This is all that
+ * the network side knows of the store. */
+#pragma once
+
+#include "util/buffer.h"
+
+enum outcome {
+    OUTCOME_STORED,  /* synced; for a flush, published too */
+    OUTCOME_REFUSED, /* certainly not stored; for a flush, not finished. See `refusal` */
+    OUTCOME_UNKNOWN, /* a sync failed: the sender must get no reply */
+};
+
+/* The submitter owns it and its buffers, but leaves them alone until `done` is called. */
+struct submission {
+    struct submission *next;
+    struct buffer entry;          /* may be empty, if there are only rejected events */
+    struct buffer rejected_lines; /* for <data_dir>/rejected/<stream>/ */
+    const char *stream;           /* NULL for a flush */
+    bool is_flush;
+
+    /* Called once, on one of the store's threads. Submissions other than flushes are answered in
+     * the order in which they were made. */
+    void (*done)(struct submission *submission);
+    enum outcome outcome;
+    const char *refusal; /* static text */
+
+    uint64_t position; /* the store's */
+};
+
+/* Any thread may call these. Neither waits for the disk. */
+struct intake {
+    /* Takes a chain of submissions, linked by `next`. */
+    void (*submit)(struct intake *intake, struct submission *first);
+    /* Why events are being refused, as static text; NULL if they are not. */
+    const char *(*refusal)(struct intake *intake);
+};

@@ -1,0 +1,50 @@
+/* A budget: a count of bytes that threads take before they allocate, and give back after. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct budget {
+    _Atomic size_t used;
+    size_t limit;
+};
+
+/* Takes all of `size`, or nothing. */
+static inline bool budget_take(struct budget *budget, size_t size)
+{
+    size_t used = atomic_load_explicit(&budget->used, memory_order_relaxed);
+    do {
+        if (size > budget->limit - used)
+            return false;
+    } while (!atomic_compare_exchange_weak(&budget->used, &used, used + size));
+    return true;
+}
+
+static inline void budget_give(struct budget *budget, size_t size)
+{
+    atomic_fetch_sub(&budget->used, size);
+}
+
+/* One holder's part of a budget: a request's, say. One thread uses it at a time. */
+struct claim {
+    struct budget *budget;
+    size_t held;
+    bool never_fits; /* a refusal that an otherwise idle budget would have given too */
+};
+
+static inline bool claim_take(struct claim *claim, size_t size)
+{
+    if (!budget_take(claim->budget, size)) {
+        claim->never_fits = size > claim->budget->limit - claim->held;
+        return false;
+    }
+    claim->held += size;
+    return true;
+}
+
+static inline void claim_give(struct claim *claim, size_t size)
+{
+    budget_give(claim->budget, size);
+    claim->held -= size;
+}

@@ -1,0 +1,28 @@
+/* Streaming decompression of gzip (any number of members), zlib and zstd (any number of frames). */
+#pragma once
+
+#include "util/buffer.h"
+#include "util/error.h"
+
+enum packing {
+    PACKING_NONE,
+    PACKING_GZIP,
+    PACKING_ZLIB,
+    PACKING_ZSTD,
+};
+
+/* What the first bytes of a file or body look like. */
+enum packing packing_guess(struct slice start);
+
+struct decompressor;
+
+/* A zstd frame that needs a window above `window_max_bytes` is refused. */
+struct decompressor *decompressor_new(enum packing packing, size_t window_max_bytes);
+void decompressor_free(struct decompressor *decompressor);
+
+/* Takes bytes off the front of `input` and adds at most `room` bytes to `to`. It stops when the
+ * room is full, or when the input is used up and nothing more can come of it. */
+bool decompressor_run(struct decompressor *decompressor, struct slice *input, struct buffer *to,
+                      size_t room, struct error *error);
+/* After the last input: fails if the data was cut short. */
+bool decompressor_finish(const struct decompressor *decompressor, struct error *error);

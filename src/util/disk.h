@@ -1,0 +1,43 @@
+/* The disk seam: every system call by which the log, the store and the output touch files.
+ *
+ * The seam is at link time: a test may supply these functions in place of disk.c. Each is one
+ * system call, and returns 0 or a count on success and a negative errno on failure. Most code
+ * wants util/files.h, which adds retries and messages. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <sys/uio.h>
+
+enum disk_mode {
+    DISK_READ,
+    DISK_UPDATE, /* read and write a file that exists */
+    DISK_CREATE, /* read and write; created, or emptied if it exists */
+};
+
+/* Returns a descriptor. */
+int disk_open(const char *path, enum disk_mode mode);
+void disk_close(int descriptor);
+/* Reads and writes may be short. */
+ssize_t disk_read(int descriptor, void *to, size_t size, uint64_t offset);
+ssize_t disk_write(int descriptor, const struct iovec *pieces, size_t count, uint64_t offset);
+int64_t disk_size(int descriptor);
+int disk_truncate(int descriptor, uint64_t size);
+/* Makes the file's content and size durable, but not its name. */
+int disk_sync(int descriptor);
+/* A hint that promises nothing: starts writing a range out, so that a later sync is short. */
+void disk_start_writeback(int descriptor, uint64_t offset, uint64_t size);
+/* Excludes other processes until the descriptor is closed; -EWOULDBLOCK if one holds it. */
+int disk_lock(int descriptor);
+
+/* Without `replace`, -EEXIST if `to` exists. */
+int disk_rename(const char *from, const char *to, bool replace);
+int disk_remove(const char *path);
+int disk_make_folder(const char *path);
+/* Makes the names in a folder durable. */
+int disk_sync_folder(const char *path);
+/* Calls `visit` with each name in the folder but "." and "..", in any order. */
+int disk_list(const char *path, void (*visit)(void *context, const char *name), void *context);
+/* The bytes that may still be written to the file system that holds `path`. */
+int64_t disk_free_bytes(const char *path);

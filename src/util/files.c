@@ -1,0 +1,214 @@
+#include "util/files.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "util/alloc.h"
+
+struct path path_format(const char *format, ...)
+{
+    struct path path;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    if (size < 0 || (size_t)size >= sizeof path.text)
+        memset(path.text + sizeof path.text / 2, '_', sizeof path.text / 2 - 1);
+    return path;
+}
+
+struct path path_parent(const char *path)
+{
+    size_t size = strlen(path);
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    while (size > 0 && path[size - 1] != '/')
+        size--;
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    return size == 0 ? path_format(".") : path_format("%.*s", (int)size, path);
+}
+
+static bool succeeded(int64_t result, const char *action, const char *path, struct error *error)
+{
+    return result >= 0 || error_system(error, (int)-result, "cannot %s %s", action, path);
+}
+
+bool error_is_missing_file(const struct error *error)
+{
+    return error->kind == ERROR_SYSTEM && error->code == ENOENT;
+}
+
+bool file_open(struct file *file, const char *path, enum disk_mode mode, struct error *error)
+{
+    int descriptor = disk_open(path, mode);
+    *file = (struct file){descriptor < 0 ? NULL : alloc_text(path), descriptor};
+    return succeeded(descriptor, mode == DISK_CREATE ? "create" : "open", path, error);
+}
+
+void file_close(struct file *file)
+{
+    if (file->path)
+        disk_close(file->descriptor);
+    free(file->path);
+    *file = (struct file){0};
+}
+
+bool file_read(const struct file *file, uint64_t offset, size_t size, struct buffer *to,
+               struct error *error)
+{
+    while (size > 0) {
+        ssize_t count = disk_read(file->descriptor, buffer_reserve(to, size), size, offset);
+        if (count == -EINTR)
+            continue;
+        if (count <= 0)
+            return succeeded(count, "read", file->path, error);
+        to->size += (size_t)count;
+        offset += (size_t)count;
+        size -= (size_t)count;
+    }
+    return true;
+}
+
+bool file_write(const struct file *file, uint64_t offset, struct slice bytes, struct error *error)
+{
+    struct iovec piece = {(void *)bytes.data, bytes.size};
+    return file_write_pieces(file, offset, &piece, 1, error);
+}
+
+bool file_write_pieces(const struct file *file, uint64_t offset, struct iovec *pieces, size_t count,
+                       struct error *error)
+{
+    for (size_t written = 0;;) {
+        for (; count > 0 && written >= pieces->iov_len; pieces++, count--)
+            written -= pieces->iov_len;
+        if (count == 0)
+            return true;
+        pieces->iov_base = (char *)pieces->iov_base + written;
+        pieces->iov_len -= written;
+
+        ssize_t result = disk_write(file->descriptor, pieces, count, offset);
+        if (result <= 0 && result != -EINTR)
+            return succeeded(result < 0 ? result : -ENOSPC, "write", file->path, error);
+        written = result > 0 ? (size_t)result : 0;
+        offset += written;
+    }
+}
+
+bool file_size(const struct file *file, uint64_t *size, struct error *error)
+{
+    int64_t result = disk_size(file->descriptor);
+    *size = result < 0 ? 0 : (uint64_t)result;
+    return succeeded(result, "measure", file->path, error);
+}
+
+bool file_truncate(const struct file *file, uint64_t size, struct error *error)
+{
+    return succeeded(disk_truncate(file->descriptor, size), "truncate", file->path, error);
+}
+
+bool file_sync(const struct file *file, struct error *error)
+{
+    return succeeded(disk_sync(file->descriptor), "sync", file->path, error);
+}
+
+bool file_load(const char *path, struct buffer *to, struct error *error)
+{
+    struct file file;
+    uint64_t size;
+    bool loaded = file_open(&file, path, DISK_READ, error) && file_size(&file, &size, error) &&
+                  file_read(&file, 0, size, to, error);
+    file_close(&file);
+    return loaded;
+}
+
+bool file_rename(const char *from, const char *to, bool replace, struct error *error)
+{
+    int result = disk_rename(from, to, replace);
+    return result == 0 || error_system(error, -result, "cannot rename %s to %s", from, to);
+}
+
+bool file_remove(const char *path, struct error *error)
+{
+    int result = disk_remove(path);
+    return result == -ENOENT || succeeded(result, "remove", path, error);
+}
+
+bool file_open_draft(struct file *draft, const char *path, struct error *error)
+{
+    return file_open(draft, path_format("%s.new", path).text, DISK_CREATE, error);
+}
+
+bool file_install_draft(struct file *draft, const char *path, bool written, struct error *error)
+{
+    bool renamed =
+        written && file_sync(draft, error) && file_rename(draft->path, path, true, error);
+    if (!renamed)
+        disk_remove(draft->path);
+    file_close(draft);
+    return renamed && folder_sync(path_parent(path).text, error);
+}
+
+bool file_replace(const char *path, struct slice content, struct error *error)
+{
+    struct file draft;
+    return file_open_draft(&draft, path, error) &&
+           file_install_draft(&draft, path, file_write(&draft, 0, content, error), error);
+}
+
+bool folder_sync(const char *path, struct error *error)
+{
+    return succeeded(disk_sync_folder(path), "sync", path, error);
+}
+
+bool folder_make(const char *path, struct error *error)
+{
+    /* A run that crashed may have made any of the parents and not synced it, so all are synced. */
+    struct path parent = path_parent(path);
+    if (strcmp(parent.text, path) == 0)
+        return true;
+    if (!folder_make(parent.text, error))
+        return false;
+    int made = disk_make_folder(path);
+    if (made != -EEXIST && !succeeded(made, "create the folder", path, error))
+        return false;
+    int synced = disk_sync_folder(parent.text);
+    /* A parent that we may not read, or that cannot be synced, is not one that we wrote to. */
+    if (made == -EEXIST && (synced == -EACCES || synced == -EROFS || synced == -EINVAL))
+        return true;
+    return succeeded(synced, "sync", parent.text, error);
+}
+
+static void add_name(void *context, const char *name)
+{
+    struct names *names = context;
+    names->items = alloc_resize(names->items, names->count + 1, sizeof *names->items);
+    names->items[names->count++] = alloc_text(name);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+bool folder_list(const char *path, struct names *names, struct error *error)
+{
+    *names = (struct names){0};
+    int result = disk_list(path, add_name, names);
+    if (result < 0) {
+        names_free(names);
+        return result == -ENOENT || succeeded(result, "list", path, error);
+    }
+    if (names->count > 1)
+        qsort(names->items, names->count, sizeof *names->items, compare_names);
+    return true;
+}
+
+void names_free(struct names *names)
+{
+    for (size_t i = 0; i < names->count; i++)
+        free(names->items[i]);
+    free(names->items);
+    *names = (struct names){0};
+}

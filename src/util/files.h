@@ -1,0 +1,63 @@
+/* Files and folders over the disk seam: whole reads and writes, and errors that name the path. */
+#pragma once
+
+#include "util/buffer.h"
+#include "util/disk.h"
+#include "util/error.h"
+
+struct path {
+    char text[4096];
+};
+
+/* A path that is too long is made one that no call accepts, rather than cut to another's name. */
+struct path path_format(const char *format, ...) PRINTF_LIKE(1, 2);
+/* The folder that holds `path`. */
+struct path path_parent(const char *path);
+
+/* An open file. A zeroed struct is a closed one. */
+struct file {
+    char *path;
+    int descriptor;
+};
+
+bool file_open(struct file *file, const char *path, enum disk_mode mode, struct error *error);
+/* Harmless for a closed file. */
+void file_close(struct file *file);
+/* Adds `size` bytes to `to`, or fewer if the file ends first. */
+bool file_read(const struct file *file, uint64_t offset, size_t size, struct buffer *to,
+               struct error *error);
+bool file_write(const struct file *file, uint64_t offset, struct slice bytes, struct error *error);
+/* Uses up `pieces`. */
+bool file_write_pieces(const struct file *file, uint64_t offset, struct iovec *pieces, size_t count,
+                       struct error *error);
+bool file_size(const struct file *file, uint64_t *size, struct error *error);
+bool file_truncate(const struct file *file, uint64_t size, struct error *error);
+bool file_sync(const struct file *file, struct error *error);
+
+/* Adds a whole file to `to`. */
+bool file_load(const char *path, struct buffer *to, struct error *error);
+bool file_rename(const char *from, const char *to, bool replace, struct error *error);
+/* A file that is already gone is no error. */
+bool file_remove(const char *path, struct error *error);
+
+/* Replacing a file durably, so that a crash leaves the old content or the new: write a draft
+ * (`path` with ".new" added), then install it. file_replace() does both. */
+bool file_open_draft(struct file *draft, const char *path, struct error *error);
+/* Closes the draft. Unless `written`, or if it cannot be installed, removes it and fails. */
+bool file_install_draft(struct file *draft, const char *path, bool written, struct error *error);
+bool file_replace(const char *path, struct slice content, struct error *error);
+
+bool error_is_missing_file(const struct error *error);
+
+bool folder_sync(const char *path, struct error *error);
+/* Makes a folder and its missing parents, and makes its name durable even if it existed. */
+bool folder_make(const char *path, struct error *error);
+
+struct names {
+    char **items;
+    size_t count;
+};
+
+/* The names in a folder, sorted bytewise. A missing folder is an empty one. */
+bool folder_list(const char *path, struct names *names, struct error *error);
+void names_free(struct names *names);

@@ -1,0 +1,43 @@
+/* A circular, doubly linked list whose links lie inside the items. The head is a link too. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "util/macros.h"
+
+struct link {
+    struct link *next;
+    struct link *previous;
+};
+
+/* The body must not remove `link`. */
+#define LIST_EACH(link_name, head)                                                                 \
+    for (struct link * (link_name) = (head)->next; (link_name) != (head);                          \
+         (link_name) = (link_name)->next)
+
+static inline void list_init(struct link *link)
+{
+    link->next = link->previous = link;
+}
+
+/* Of a head: the list has no items. Of an item: it is in no list. */
+static inline bool list_is_empty(const struct link *link)
+{
+    return link->next == link;
+}
+
+static inline void list_append(struct link *head, struct link *link)
+{
+    link->next = head;
+    link->previous = head->previous;
+    head->previous->next = link;
+    head->previous = link;
+}
+
+/* Harmless for a link that is in no list. */
+static inline void list_remove(struct link *link)
+{
+    link->previous->next = link->next;
+    link->next->previous = link->previous;
+    list_init(link);
+}

@@ -1,0 +1,21 @@
+/* The few macros that every module uses. */
+#pragma once
+
+#include <assert.h>
+#include <stddef.h>
+
+#ifdef NDEBUG
+#error "seqd keeps its assertions in every build: a bug must stop it before it damages data"
+#endif
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+/* These evaluate an argument twice. */
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)

@@ -1,0 +1,11 @@
+sources += files(
+  'alloc.c',
+  'buffer.c',
+  'clock.c',
+  'disk.c',
+  'error.c',
+  'files.c',
+  'random.c',
+  'report.c',
+  'text.c',
+)

@@ -1,0 +1,24 @@
+#include "util/report.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "util/clock.h"
+#include "util/text.h"
+
+void report(enum report_level level, const char *format, ...)
+{
+    static const char *const levels[] = {"info", "warning", "error"};
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    struct buffer line = {0};
+    buffer_format(&line, "%s %s ", clock_format(clock_wall_us() / 1000).text, levels[level]);
+    text_add_printable(&line, slice_of_text(message));
+    buffer_add_byte(&line, '\n');
+    fwrite(line.data, 1, line.size, stderr);
+    buffer_free(&line);
+}

@@ -1,0 +1,47 @@
+/* A slice: a view of bytes that someone else owns. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+struct slice {
+    const uint8_t *data;
+    size_t size;
+};
+
+/* The arguments for a "%.*s". */
+#define SLICE_PRINTF(slice) (int)(slice).size, (const char *)(slice).data
+
+static inline struct slice slice_of(const void *data, size_t size)
+{
+    return (struct slice){data, size};
+}
+
+static inline struct slice slice_of_text(const char *text)
+{
+    return slice_of(text, strlen(text));
+}
+
+static inline struct slice slice_between(const uint8_t *start, const uint8_t *end)
+{
+    return slice_of(start, (size_t)(end - start));
+}
+
+static inline bool slice_equal(struct slice a, struct slice b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool slice_is(struct slice slice, const char *text)
+{
+    return slice_equal(slice, slice_of_text(text));
+}
+
+/* Copies the slice to `to`, and returns the end of the copy. */
+static inline uint8_t *slice_put(uint8_t *to, struct slice slice)
+{
+    if (slice.size > 0)
+        memcpy(to, slice.data, slice.size);
+    return to + slice.size;
+}
