@@ -1,0 +1,1 @@
+sources += files('exposition.c', 'metrics.c', 'process.c')

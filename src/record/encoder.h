@@ -5,6 +5,7 @@
  * required context feature that is absent stays absent. It cannot fail. One thread at a time. */
 #pragma once
 
+#include "schema/row.h"
 #include "schema/sequence.h"
 
 struct encoder;
@@ -15,3 +16,25 @@ void encoder_free(struct encoder *encoder);
 
 /* Adds the message to `to`, without TFRecord framing. */
 void encoder_add(struct encoder *encoder, const struct sequence *sequence, struct buffer *to);
+
+/* A payload of at most this size has one byte for each of the three lengths around it. */
+#define ENCODER_SHORT_PAYLOAD_MAX 123
+
+/* The size of a protobuf field that holds `size` bytes: its tag, its length and those bytes. */
+static inline size_t encoder_field_size(size_t size)
+{
+    return 1 + varint_size(size) + size;
+}
+
+/* At least the bytes that a step adds to its feature lists. It is exact for numbers. Text, bytes
+ * and empty values need one tag and length fewer than it counts: 2 bytes, for a short payload. */
+static inline size_t encoder_step_size(struct slice step, size_t feature_count)
+{
+    /* A short cell trades its one byte of size for three tags and three lengths. */
+    if (step.size <= feature_count + ENCODER_SHORT_PAYLOAD_MAX)
+        return step.size + 5 * feature_count;
+    size_t size = 0;
+    for (const uint8_t *at = step.data; feature_count > 0; feature_count--)
+        size += encoder_field_size(encoder_field_size(encoder_field_size(row_take_cell(&at).size)));
+    return size;
+}

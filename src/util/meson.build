@@ -2,6 +2,7 @@ sources += files(
   'alloc.c',
   'buffer.c',
   'clock.c',
+  'decompress.c',
   'disk.c',
   'error.c',
   'files.c',

@@ -1,0 +1,362 @@
+/* Every protobuf field here is a tag, a length and its content. They nest like this:
+ *
+ *   SequenceExample  1: { 1: entry ... }  2: { 1: entry ... }     context, then feature lists
+ *   entry            1: name  2: Feature, or 2: { 1: Feature ... } with one for each step
+ *   Feature          kind: list
+ *   list             the payload if it is bytes or empty, else 1: payload (packed numbers)
+ *
+ * Lengths come before content, so one pass over the steps sizes every list. Each list then has its
+ * place in the output, and a second pass deals each step's cells out to them. Both passes read the
+ * steps from front to back, and nothing is kept for each step. */
+#include "record/encoder.h"
+
+#include "util/alloc.h"
+
+#define FIELD_1 0x0a
+#define FIELD_2 0x12
+
+/* The tags of Feature's three fields. */
+enum kind {
+    KIND_BYTES = 0x0a,
+    KIND_FLOAT = 0x12,
+    KIND_INT64 = 0x1a,
+};
+
+/* Where a context entry's value comes from. */
+enum source {
+    SOURCE_DECLARED,
+    SOURCE_CONSTANT,
+    SOURCE_KEY,
+    SOURCE_LENGTH,
+    SOURCE_SESSION,
+    SOURCE_PART,
+    SOURCE_CLOSED_BY,
+};
+
+struct context_entry {
+    char *name;
+    size_t name_size;
+    enum kind kind;
+    enum source source;
+    const struct feature *declared;
+    struct buffer made;   /* the payload of a feature that seqd adds */
+    struct slice payload; /* for the sequence in hand; `data` is NULL if it is absent */
+};
+
+struct list_entry {
+    struct slice name;
+    enum kind kind;
+    size_t size; /* of the FeatureList, for the sequence in hand */
+    uint8_t *to; /* where its next Feature goes */
+};
+
+struct encoder {
+    struct context_entry *context; /* sorted by name */
+    size_t context_count;
+    struct list_entry *lists;
+    size_t list_count;
+};
+
+static enum kind kind_of(const struct feature *feature)
+{
+    if (feature->type == FEATURE_STRING || feature->type == FEATURE_BYTES)
+        return KIND_BYTES;
+    return feature->type == FEATURE_FLOAT ? KIND_FLOAT : KIND_INT64;
+}
+
+/* The result is valid until the next entry is added. */
+static struct context_entry *add_entry(struct encoder *encoder, const char *name, enum kind kind,
+                                       enum source source)
+{
+    encoder->context =
+        alloc_resize(encoder->context, encoder->context_count + 1, sizeof *encoder->context);
+    struct context_entry *entry = &encoder->context[encoder->context_count++];
+    *entry = (struct context_entry){
+        .name = alloc_text(name), .name_size = strlen(name), .kind = kind, .source = source};
+    return entry;
+}
+
+static void add_constant(struct encoder *encoder, const char *name, const int64_t *values,
+                         size_t count)
+{
+    struct context_entry *entry = add_entry(encoder, name, KIND_INT64, SOURCE_CONSTANT);
+    for (size_t i = 0; i < count; i++)
+        buffer_add_varint(&entry->made, (uint64_t)values[i]);
+}
+
+static void add_dims(struct encoder *encoder, const struct feature *feature)
+{
+    for (size_t i = 0; i < feature->rank && feature->dims[i]; i++)
+        add_constant(encoder, feature->dims[i], &feature->shape[i], 1);
+}
+
+static void add_step_shape(struct encoder *encoder, const struct feature *feature)
+{
+    add_dims(encoder, feature);
+    if (feature->rank < 2 || feature->dims[0])
+        return;
+    char *name = alloc_format("%s_shape", feature->name);
+    add_constant(encoder, name, feature->shape, feature->rank);
+    free(name);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp(((const struct context_entry *)a)->name, ((const struct context_entry *)b)->name);
+}
+
+static void lay_out_context(struct encoder *encoder, const struct stream *stream)
+{
+    for (size_t i = 0; i < stream->context_count; i++) {
+        const struct feature *feature = &stream->context[i];
+        add_entry(encoder, feature->name, kind_of(feature), SOURCE_DECLARED)->declared = feature;
+        add_dims(encoder, feature);
+    }
+    for (size_t i = 0; i < stream->step_count; i++)
+        add_step_shape(encoder, &stream->steps[i]);
+    add_entry(encoder, stream->key.name, kind_of(&stream->key), SOURCE_KEY);
+    add_entry(encoder, "seqd_length", KIND_INT64, SOURCE_LENGTH);
+    add_entry(encoder, "seqd_session", KIND_INT64, SOURCE_SESSION);
+    add_entry(encoder, "seqd_part", KIND_INT64, SOURCE_PART);
+    add_entry(encoder, "seqd_closed_by", KIND_BYTES, SOURCE_CLOSED_BY);
+    add_constant(encoder, "seqd_schema_version", &(int64_t){(int64_t)stream->version}, 1);
+    qsort(encoder->context, encoder->context_count, sizeof *encoder->context, compare_entries);
+}
+
+struct encoder *encoder_new(const struct stream *stream)
+{
+    struct encoder *encoder = alloc_zeroed(1, sizeof *encoder);
+    lay_out_context(encoder, stream);
+    encoder->list_count = stream->step_count;
+    encoder->lists = alloc_zeroed(stream->step_count, sizeof *encoder->lists);
+    for (size_t i = 0; i < stream->step_count; i++) {
+        encoder->lists[i].name = slice_of_text(stream->steps[i].name);
+        encoder->lists[i].kind = kind_of(&stream->steps[i]);
+    }
+    return encoder;
+}
+
+void encoder_free(struct encoder *encoder)
+{
+    if (!encoder)
+        return;
+    for (size_t i = 0; i < encoder->context_count; i++) {
+        free(encoder->context[i].name);
+        buffer_free(&encoder->context[i].made);
+    }
+    free(encoder->context);
+    free(encoder->lists);
+    free(encoder);
+}
+
+static struct slice make_number(struct context_entry *entry, uint64_t number)
+{
+    entry->made.size = 0;
+    buffer_add_varint(&entry->made, number);
+    return buffer_slice(&entry->made);
+}
+
+static struct slice make_text(struct context_entry *entry, struct slice text)
+{
+    entry->made.size = 0;
+    buffer_add_byte(&entry->made, FIELD_1);
+    buffer_add_sized(&entry->made, text);
+    return buffer_slice(&entry->made);
+}
+
+/* The two's complement bits of an int64 that decode has already checked. */
+static uint64_t parse_key(struct slice key)
+{
+    bool is_negative = key.data[0] == '-';
+    uint64_t magnitude = 0;
+    for (size_t i = is_negative; i < key.size; i++)
+        magnitude = magnitude * 10 + (uint64_t)(key.data[i] - '0');
+    return is_negative ? -magnitude : magnitude;
+}
+
+static struct slice take_declared(const struct feature *feature, const uint8_t **at,
+                                  struct slice row)
+{
+    struct slice cell = row_take_context_cell(at, row.size ? row.data + row.size : row.data);
+    return cell.data || !feature->has_default ? cell : buffer_slice(&feature->default_payload);
+}
+
+/* Declared features have the same order among the entries as in the row, so `at` only advances. */
+static struct slice find_payload(struct context_entry *entry, const struct sequence *sequence,
+                                 const uint8_t **at)
+{
+    switch (entry->source) {
+    case SOURCE_DECLARED:
+        return take_declared(entry->declared, at, sequence->context);
+    case SOURCE_KEY:
+        return entry->kind == KIND_BYTES ? make_text(entry, sequence->key)
+                                         : make_number(entry, parse_key(sequence->key));
+    case SOURCE_LENGTH:
+        return make_number(entry, sequence->step_count);
+    case SOURCE_SESSION:
+        return make_number(entry, (uint64_t)sequence->session);
+    case SOURCE_PART:
+        return make_number(entry, sequence->part);
+    case SOURCE_CLOSED_BY:
+        return make_text(entry, slice_of_text(close_reason_name(sequence->closed_by)));
+    case SOURCE_CONSTANT:
+        break;
+    }
+    return buffer_slice(&entry->made);
+}
+
+static inline bool is_packed(enum kind kind, size_t payload_size)
+{
+    return kind != KIND_BYTES && payload_size > 0;
+}
+
+static inline size_t list_size(enum kind kind, size_t payload_size)
+{
+    return is_packed(kind, payload_size) ? encoder_field_size(payload_size) : payload_size;
+}
+
+/* The size of a field that holds a Feature. */
+static inline size_t feature_field_size(enum kind kind, size_t payload_size)
+{
+    if (__builtin_expect(payload_size <= ENCODER_SHORT_PAYLOAD_MAX, 1))
+        return payload_size + (is_packed(kind, payload_size) ? 6 : 4);
+    return encoder_field_size(encoder_field_size(list_size(kind, payload_size)));
+}
+
+static size_t context_entry_size(const struct context_entry *entry)
+{
+    return encoder_field_size(entry->name_size) +
+           feature_field_size(entry->kind, entry->payload.size);
+}
+
+static size_t list_entry_size(const struct list_entry *list)
+{
+    return encoder_field_size(list->name.size) + encoder_field_size(list->size);
+}
+
+static size_t measure_context(struct encoder *encoder, const struct sequence *sequence)
+{
+    const uint8_t *at = sequence->context.data;
+    size_t size = 0;
+    for (size_t i = 0; i < encoder->context_count; i++) {
+        struct context_entry *entry = &encoder->context[i];
+        entry->payload = find_payload(entry, sequence, &at);
+        if (entry->payload.data)
+            size += encoder_field_size(context_entry_size(entry));
+    }
+    return size;
+}
+
+static size_t measure_lists(struct encoder *encoder, const struct sequence *sequence)
+{
+    struct list_entry *first = encoder->lists, *end = first + encoder->list_count;
+    for (struct list_entry *list = first; list < end; list++)
+        list->size = 0;
+    for (size_t step = 0; step < sequence->step_count; step++) {
+        const uint8_t *at = sequence->steps[step];
+        for (struct list_entry *list = first; list < end; list++)
+            list->size += feature_field_size(list->kind, row_take_cell(&at).size);
+    }
+    size_t size = 0;
+    for (const struct list_entry *list = first; list < end; list++)
+        size += encoder_field_size(list_entry_size(list));
+    return size;
+}
+
+static inline uint8_t *put_head(uint8_t *to, uint8_t tag, size_t size)
+{
+    *to = tag;
+    return varint_put(to + 1, size);
+}
+
+/* Most payloads are a few bytes, for which a call to memcpy costs more than the copy. The pieces
+ * overlap rather than overrun, since the next list's bytes may already lie behind this one. */
+static inline uint8_t *put_short(uint8_t *to, struct slice bytes)
+{
+    const uint8_t *from = bytes.data;
+    size_t size = bytes.size;
+    if (size > 16) {
+        memcpy(to, from, size);
+    } else if (size >= 8) {
+        u64_put(to, u64_get(from));
+        u64_put(to + size - 8, u64_get(from + size - 8));
+    } else if (size >= 4) {
+        u32_put(to, u32_get(from));
+        u32_put(to + size - 4, u32_get(from + size - 4));
+    } else if (size > 0) {
+        to[0] = from[0];
+        to[size / 2] = from[size / 2];
+        to[size - 1] = from[size - 1];
+    }
+    return to + size;
+}
+
+static uint8_t *put_long_feature(uint8_t *to, uint8_t tag, enum kind kind, struct slice payload)
+{
+    size_t size = list_size(kind, payload.size);
+    to = put_head(put_head(to, tag, encoder_field_size(size)), kind, size);
+    if (is_packed(kind, payload.size))
+        to = put_head(to, FIELD_1, payload.size);
+    return slice_put(to, payload);
+}
+
+static inline uint8_t *put_feature(uint8_t *to, uint8_t tag, enum kind kind, struct slice payload)
+{
+    if (__builtin_expect(payload.size > ENCODER_SHORT_PAYLOAD_MAX, 0))
+        return put_long_feature(to, tag, kind, payload);
+    bool packed = is_packed(kind, payload.size);
+    uint32_t size = (uint32_t)payload.size + (packed ? 2 : 0);
+    to = u32_put(to, tag | (size + 2) << 8 | (uint32_t)kind << 16 | size << 24);
+    if (packed) {
+        *to++ = FIELD_1;
+        *to++ = (uint8_t)payload.size;
+    }
+    return put_short(to, payload);
+}
+
+static inline uint8_t *put_entry_start(uint8_t *to, size_t entry_size, struct slice name)
+{
+    return put_short(put_head(put_head(to, FIELD_1, entry_size), FIELD_1, name.size), name);
+}
+
+static uint8_t *put_context(uint8_t *to, const struct encoder *encoder)
+{
+    for (size_t i = 0; i < encoder->context_count; i++) {
+        const struct context_entry *entry = &encoder->context[i];
+        if (!entry->payload.data)
+            continue;
+        to =
+            put_entry_start(to, context_entry_size(entry), slice_of(entry->name, entry->name_size));
+        to = put_feature(to, FIELD_2, entry->kind, entry->payload);
+    }
+    return to;
+}
+
+static uint8_t *put_lists(uint8_t *to, struct encoder *encoder, const struct sequence *sequence)
+{
+    struct list_entry *first = encoder->lists, *end = first + encoder->list_count;
+    for (struct list_entry *list = first; list < end; list++) {
+        to = put_entry_start(to, list_entry_size(list), list->name);
+        list->to = put_head(to, FIELD_2, list->size);
+        to = list->to + list->size;
+    }
+    for (size_t step = 0; step < sequence->step_count; step++) {
+        const uint8_t *at = sequence->steps[step];
+        for (struct list_entry *list = first; list < end; list++)
+            list->to = put_feature(list->to, FIELD_1, list->kind, row_take_cell(&at));
+    }
+    return to;
+}
+
+void encoder_add(struct encoder *encoder, const struct sequence *sequence, struct buffer *to)
+{
+    size_t context_size = measure_context(encoder, sequence);
+    size_t lists_size = measure_lists(encoder, sequence);
+    size_t size = encoder_field_size(context_size) + encoder_field_size(lists_size);
+
+    uint8_t *start = buffer_reserve(to, size);
+    uint8_t *end = put_context(put_head(start, FIELD_1, context_size), encoder);
+    end = put_lists(put_head(end, FIELD_2, lists_size), encoder, sequence);
+    assert(end == start + size);
+    buffer_commit(to, end);
+}

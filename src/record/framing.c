@@ -1,0 +1,27 @@
+#include "record/framing.h"
+
+#include "util/checksum.h"
+#include "util/wire.h"
+
+uint32_t framing_checksum(struct slice bytes)
+{
+    uint32_t crc = checksum_add(0, bytes);
+    return ((crc >> 15) | (crc << 17)) + 0xa282ead8U;
+}
+
+size_t framing_begin(struct buffer *to)
+{
+    size_t start = to->size;
+    buffer_commit(to, buffer_reserve(to, FRAMING_HEAD_SIZE) + FRAMING_HEAD_SIZE);
+    return start;
+}
+
+void framing_end(struct buffer *to, size_t start)
+{
+    uint8_t *tail = buffer_reserve(to, FRAMING_TAIL_SIZE);
+    uint8_t *head = to->data + start;
+    struct slice message = slice_between(head + FRAMING_HEAD_SIZE, tail);
+    uint8_t *size_end = u64_put(head, message.size);
+    u32_put(size_end, framing_checksum(slice_between(head, size_end)));
+    buffer_commit(to, u32_put(tail, framing_checksum(message)));
+}
