@@ -1,0 +1,1 @@
+sources += files('base64.c', 'number.c', 'scalar.c', 'timestamp.c')

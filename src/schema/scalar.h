@@ -16,6 +16,9 @@ struct scalar {
     struct slice text;
 };
 
+/* scalar_encode() asks its buffer for no more room than the text's size and this. */
+#define SCALAR_OVERHEAD 16
+
 /* Converts to the feature's type, checks `min`, `max` and `allow_nan`, and adds the value to
  * `payload`. The message does not name the field: `expected a number, got "free"`. */
 bool scalar_encode(const struct feature *feature, struct scalar scalar, struct buffer *payload,
@@ -23,6 +26,8 @@ bool scalar_encode(const struct feature *feature, struct scalar scalar, struct b
 
 /* Whether the value is one of the feature's `missing`: the same text, or the same number. */
 bool scalar_is_missing(const struct feature *feature, struct scalar scalar);
+/* The same test against any one spelling. Text is compared as a number only if `is_numeric`. */
+bool scalar_matches(struct scalar scalar, const char *spelling, bool is_numeric);
 
 /* The conversions themselves, without bounds. A timestamp gives microseconds. */
 bool scalar_to_int64(struct scalar scalar, int64_t *value, struct error *error);
