@@ -1,0 +1,40 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.common import SEQD, stream  # noqa: E402
+from harness.server import Server  # noqa: E402
+
+
+def pytest_sessionstart():
+    if not SEQD.is_file():
+        pytest.exit(f"{SEQD} does not exist: use tests/run, or set SEQD", returncode=2)
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    """Starts servers (see Server.configure). Those left running must then exit cleanly."""
+    servers = []
+
+    def start(settings=None, **top_level):
+        server = Server(tmp_path_factory.mktemp("seqd"))
+        server.configure(settings or stream(), **top_level)
+        servers.append(server)
+        server.start()
+        return server
+
+    yield start
+    try:
+        for server in servers:
+            if server.process:
+                server.stop()
+    finally:
+        for server in servers:
+            if server.process:
+                server.process.kill()
+            print(server.log_path.read_text(errors="replace"))
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
