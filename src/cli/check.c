@@ -1,0 +1,111 @@
+/* seqd check: reads a config as the server would, and says what it understood. */
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "config/config.h"
+#include "config/units.h"
+#include "util/text.h"
+
+enum {
+    FLAG_CONFIG,
+};
+
+static void add_feature(struct buffer *to, const struct feature *feature)
+{
+    buffer_format(to, "%s %s", feature->name, feature_type_name(feature->type));
+    for (size_t i = 0; i < feature->rank; i++)
+        buffer_format(to, "%s%" PRId64, i == 0 ? "[" : ", ", feature->shape[i]);
+    buffer_format(to, "%s%s", feature->rank > 0 ? "]" : "",
+                  feature->has_default ? " (optional)" : "");
+}
+
+static void add_features(struct buffer *to, const char *label, const struct feature *features,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffer_format(to, "  %-8s ", i == 0 ? label : "");
+        add_feature(to, &features[i]);
+        buffer_add_byte(to, '\n');
+    }
+}
+
+static void add_rules(struct buffer *to, const struct stream *stream)
+{
+    static const char *const suffixes[] = {
+        [COMPRESSION_NONE] = "", [COMPRESSION_GZIP] = ".gz", [COMPRESSION_ZSTD] = ".zst"};
+    const struct output_rules *output = &stream->output;
+    buffer_format(to, "  order    by %s\n", stream->order_by ? stream->order_by->name : "arrival");
+    buffer_format(to, "  close    after %s idle; cut at %" PRIu64 " steps, %s or %s\n",
+                  units_format(MEASURE_MS, stream->close.idle_ms).text, stream->close.max_steps,
+                  units_format(MEASURE_BYTES, stream->close.max_bytes).text,
+                  units_format(MEASURE_MS, stream->close.max_age_ms).text);
+    buffer_format(to, "  output   .tfrecord%s in %" PRIu64 " shard%s; rotated at %s or %s",
+                  suffixes[output->compression], output->shards, output->shards == 1 ? "" : "s",
+                  units_format(MEASURE_BYTES, output->rotate.max_bytes).text,
+                  units_format(MEASURE_MS, output->rotate.max_age_ms).text);
+    if (output->rotate.max_records != UINT64_MAX)
+        buffer_format(to, " or %" PRIu64 " records", output->rotate.max_records);
+    buffer_add_byte(to, '\n');
+}
+
+static void add_stream(struct buffer *to, const struct stream *stream)
+{
+    buffer_format(to, "%s, version %" PRIu64 "%s\n", stream->name, stream->version,
+                  stream->is_public ? ", public" : "");
+    add_features(to, "key", &stream->key, 1);
+    add_features(to, "context", stream->context, stream->context_count);
+    add_features(to, "steps", stream->steps, stream->step_count);
+    add_rules(to, stream);
+    buffer_add_byte(to, '\n');
+}
+
+static void print_summary(const struct config *config, const char *path)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < config->stream_count; i++)
+        add_stream(&text, config->streams[i]);
+    text_add_printable(&text, slice_of_text(path));
+    buffer_format(&text, " is valid: http %s, admin %s, records in ", config->http.text,
+                  config->admin.text);
+    text_add_printable(&text, slice_of_text(config->output_dir));
+    puts(buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void print_warnings(const struct config *config)
+{
+    for (size_t i = 0; i < config->stream_count; i++)
+        if (config->streams[i]->output.compression == COMPRESSION_ZSTD)
+            fprintf(stderr,
+                    "warning: streams.%s.output.compression: TensorFlow cannot read zstd (Beam and "
+                    "seqd can); write gzip if TensorFlow reads these files\n",
+                    config->streams[i]->name);
+}
+
+static enum exit_status run_check(const struct invocation *invocation)
+{
+    const char *path = cli_value(invocation, FLAG_CONFIG);
+    struct error error;
+    struct config *config = config_load(path, &error);
+    if (!config)
+        return cli_fail(EXIT_USAGE, &error);
+    print_warnings(config);
+    print_summary(config, path);
+    config_free(config);
+    return EXIT_DONE;
+}
+
+static const struct flag flags[] = {
+    [FLAG_CONFIG] = {"config", 'c', "FILE", "The config to check", true},
+    {0},
+};
+
+const struct command command_check = {
+    .name = "check",
+    .summary = "Check a config and summarise its streams",
+    .details = "Exits with 2, naming file, line and key, if the config would be refused.",
+    .flags = flags,
+    .run = run_check,
+};

@@ -1,0 +1,87 @@
+/* The program: finds the command, parses its flags and runs it. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/usage.h"
+
+static const struct command *const commands[] = {
+    &command_check,
+};
+
+static void print_overview(FILE *to)
+{
+    fprintf(to, "Usage: seqd COMMAND [FLAGS]\n\n"
+                "Groups events into sessions and writes them as tf.train.SequenceExample records.\n"
+                "\nCommands:\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    fprintf(to,
+            "\n`seqd COMMAND --help` describes a command; `seqd --version` prints the version.\n");
+}
+
+static enum exit_status run_command(const struct command *command, char **arguments)
+{
+    struct invocation invocation;
+    struct error error;
+    enum exit_status status = EXIT_DONE;
+    switch (usage_parse(command, arguments, &invocation, &error)) {
+    case USAGE_RUN:
+        status = command->run(&invocation);
+        break;
+    case USAGE_HELP:
+        usage_print_help(command);
+        break;
+    case USAGE_WRONG:
+        error_prefix(&error, "seqd %s", command->name);
+        error_append(&error, "; see `seqd %s --help`", command->name);
+        status = cli_fail(EXIT_USAGE, &error);
+        break;
+    }
+    usage_release(&invocation);
+    return status;
+}
+
+static enum exit_status run_named(const char *name, char **arguments)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            return run_command(commands[i], arguments);
+    struct error error;
+    error_set(&error, "seqd: unknown command \"%s\"; the commands are ", name);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        error_append(&error, "%s%s", i > 0 ? ", " : "", commands[i]->name);
+    return cli_fail(EXIT_USAGE, &error);
+}
+
+static enum exit_status run(char **arguments)
+{
+    const char *first = arguments[0];
+    if (strcmp(first, "--version") == 0) {
+        printf("seqd %s\n", SEQD_VERSION);
+        return EXIT_DONE;
+    }
+    if (strcmp(first, "help") != 0 && strcmp(first, "--help") != 0 && strcmp(first, "-h") != 0)
+        return run_named(first, arguments + 1);
+    if (arguments[1])
+        return run_named(arguments[1], (char *[]){"--help", NULL});
+    print_overview(stdout);
+    return EXIT_DONE;
+}
+
+int main(int count, char **arguments)
+{
+    if (count < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    enum exit_status status = run(arguments + 1);
+    /* Results that were cut short, by a full disk say, must not look like success. */
+    if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
+        struct error error;
+        error_system(&error, errno, "seqd: cannot write to standard output");
+        status = cli_fail(EXIT_FAILED, &error);
+    }
+    return (int)status;
+}

@@ -1,0 +1,194 @@
+#include "config/config.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "config/address.h"
+#include "config/document.h"
+#include "config/keys.h"
+#include "config/stream_keys.h"
+#include "config/units.h"
+#include "util/alloc.h"
+
+#define FILE_BYTES_MAX (4 * MIB)
+#define NODE_NAME_MAX 64
+#define NODE_NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
+
+static bool read_listen(struct setting setting, struct error *error)
+{
+    const struct config *config = setting.field;
+    if (!read_section(setting, error))
+        return false;
+    return !address_overlaps(&config->http, &config->admin) ||
+           node_fail(setting.node, error, "http (%s) and admin (%s) need different ports",
+                     config->http.text, config->admin.text);
+}
+
+static bool read_folder(struct setting setting, struct error *error)
+{
+    if (!read_text(setting, error))
+        return false;
+    char *path = *(char **)setting.field;
+    for (size_t size = strlen(path); size > 1 && path[size - 1] == '/'; size--)
+        path[size - 1] = '\0';
+    return true;
+}
+
+static bool read_output_dir(struct setting setting, struct error *error)
+{
+    struct config *config = setting.field;
+    setting.field = &config->output_dir;
+    if (!read_folder(setting, error))
+        return false;
+    return strcmp(config->output_dir, config->data_dir) != 0 ||
+           node_fail(setting.node, error, "this is data_dir too; write another, such as %s/out",
+                     config->data_dir);
+}
+
+static bool read_node_name(struct setting setting, struct error *error)
+{
+    if (!read_text(setting, error))
+        return false;
+    const char *name = setting.node->text;
+    return (strlen(name) <= NODE_NAME_MAX && !name[strspn(name, NODE_NAME_CHARACTERS)]) ||
+           node_expected(setting.node, "up to 64 letters, digits, _ or - (it goes into file names)",
+                         error);
+}
+
+static bool check_access(const struct config *config, const struct stream *stream,
+                         const struct node *node, struct error *error)
+{
+    return !config->http.is_on || config->http.is_loopback || stream->is_public ||
+           node_fail(node, error,
+                     "anyone who reaches %s could post to this stream; add `public: true` to "
+                     "allow that, or listen on 127.0.0.1",
+                     config->http.text);
+}
+
+static int compare_streams(const void *a, const void *b)
+{
+    return strcmp((*(struct stream *const *)a)->name, (*(struct stream *const *)b)->name);
+}
+
+static bool read_streams(struct setting setting, struct error *error)
+{
+    struct config *config = setting.field;
+    const struct node *map = setting.node;
+    if (map->kind != NODE_MAP || map->count == 0)
+        return node_fail(map, error, "expected at least one stream, as in `streams: %s`",
+                         setting.key->required);
+    config->streams = alloc_zeroed(map->count, sizeof(struct stream *));
+    for (size_t i = 0; i < map->count; i++) {
+        struct stream *stream = stream_read(map->items[i]->key, map->items[i], error);
+        if (!stream)
+            return false;
+        config->streams[config->stream_count++] = stream;
+        if (!check_access(config, stream, map->items[i], error))
+            return false;
+    }
+    qsort(config->streams, config->stream_count, sizeof(struct stream *), compare_streams);
+    return true;
+}
+
+#define FIELD(member) .offset = offsetof(struct config, member)
+
+static const struct key listen_keys[] = {
+    {"http", read_address, FIELD(http), .fallback = "127.0.0.1:8470"},
+    {"admin", read_address, FIELD(admin), .fallback = "127.0.0.1:8472"},
+    {0},
+};
+
+static const struct key limit_keys[] = {
+    {"memory", read_size, FIELD(limits.memory_bytes), .fallback = "1GiB",
+     KEY_RANGE(16 * MIB, INT64_MAX)},
+    {"body", read_size, FIELD(limits.body_bytes), .fallback = "32MiB", KEY_RANGE(1, GIB)},
+    {"connections", read_count, FIELD(limits.connections), .fallback = "10000",
+     KEY_RANGE(1, 10000000)},
+    {"request_time", read_duration, FIELD(limits.request_time_ms), .fallback = "30s",
+     KEY_RANGE(1, DAY_MS)},
+    {"rejected", read_size, FIELD(limits.rejected_bytes), .fallback = "1GiB",
+     KEY_RANGE(0, INT64_MAX)},
+    {0},
+};
+
+static const struct key config_keys[] = {
+    {"listen", read_listen, .section = listen_keys},
+    {"data_dir", read_folder, FIELD(data_dir), .fallback = "data"},
+    {"output_dir", read_output_dir},
+    {"node", read_node_name, FIELD(node)},
+    {"threads", read_count, FIELD(threads), KEY_RANGE(1, 256)},
+    {"limits", read_section, .section = limit_keys},
+    {"streams", read_streams,
+     .required = "{clicks: {session_key: session_id, steps: {item_id: int64}}}"},
+    {0},
+};
+
+struct config *config_parse(const char *name, struct slice yaml, struct error *error)
+{
+    struct node *root = document_parse(name, yaml, error);
+    struct config *config = alloc_zeroed(1, sizeof *config);
+    if (!root || !document_expand(root, error) || !keys_read(config_keys, root, config, error)) {
+        config_free(config);
+        config = NULL;
+    } else if (!config->output_dir) {
+        config->output_dir = alloc_format("%s/out", config->data_dir);
+    }
+    node_free(root);
+    return config;
+}
+
+/* Not util/files.h, which reads at offsets: a config may come from a pipe. */
+static bool load_text(const char *path, struct buffer *text, struct error *error)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return error_system(error, errno, "cannot open %s", path);
+    uint8_t *to = buffer_reserve(text, FILE_BYTES_MAX + 1);
+    buffer_commit(text, to + fread(to, 1, FILE_BYTES_MAX + 1, file));
+    bool loaded = !ferror(file) || error_system(error, errno, "cannot read %s", path);
+    fclose(file);
+    return loaded && (text->size <= FILE_BYTES_MAX ||
+                      error_set(error, "%s is larger than 4MiB; is it the config?", path));
+}
+
+struct config *config_load(const char *path, struct error *error)
+{
+    struct buffer text = {0};
+    struct config *config =
+        load_text(path, &text, error) ? config_parse(path, buffer_slice(&text), error) : NULL;
+    buffer_free(&text);
+    return config;
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    for (size_t i = 0; i < config->stream_count; i++)
+        stream_free(config->streams[i]);
+    free(config->streams);
+    free(config->http.text);
+    free(config->admin.text);
+    free(config->data_dir);
+    free(config->output_dir);
+    free(config->node);
+    free(config);
+}
+
+const struct stream *config_find_stream(const struct config *config, struct slice name)
+{
+    for (size_t i = 0; i < config->stream_count; i++)
+        if (slice_is(name, config->streams[i]->name))
+            return config->streams[i];
+    return NULL;
+}
+
+struct stream *config_parse_stream(struct slice name, struct slice source, struct error *error)
+{
+    char *text = alloc_format("%.*s", SLICE_PRINTF(name));
+    struct node *root = document_parse(text, source, error);
+    struct stream *stream = root ? stream_read(text, root, error) : NULL;
+    node_free(root);
+    free(text);
+    return stream;
+}

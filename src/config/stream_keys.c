@@ -1,0 +1,274 @@
+#include "config/stream_keys.h"
+
+#include "config/document.h"
+#include "config/feature_keys.h"
+#include "config/keys.h"
+#include "config/names.h"
+#include "config/units.h"
+#include "config/values.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+#define DURATION_MAX_MS (3650 * DAY_MS)
+
+static bool read_declared_key(struct feature *key, struct node *node, struct error *error)
+{
+    if (!feature_read(key, node, false, error))
+        return false;
+    if (key->type == FEATURE_BYTES)
+        key->type = FEATURE_STRING;
+    if ((key->type != FEATURE_STRING && key->type != FEATURE_INT64) || key->rank > 0)
+        return node_fail(node, error, "the session key must be one string or int64");
+    for (size_t i = 0; i < node->count; i++)
+        if (strcmp(node->items[i]->key, "type") != 0 && strcmp(node->items[i]->key, "from") != 0)
+            return node_fail(node->items[i], error,
+                             "the session key has only `type` and `from`; remove this");
+    return true;
+}
+
+static bool read_session_key(struct setting setting, struct error *error)
+{
+    const struct node *node = setting.node;
+    if (node->kind != NODE_SCALAR)
+        return node_expected(node, "the name of a field", error);
+    if (node_find(node_find(node->parent, "steps"), node->text))
+        return node_fail(node, error,
+                         "the key is the same in every step; declare it under context, not steps");
+    struct node *declared = node_find(node_find(node->parent, "context"), node->text);
+    if (declared)
+        return read_declared_key(setting.field, declared, error);
+    if (!name_check(node->text, error)) {
+        error_append(error,
+                     "; write `session_key: key`, and under context "
+                     "`key: {type: string, from: \"%s\"}`",
+                     text_excerpt(slice_of_text(node->text)).text);
+        return node_blame(node, error);
+    }
+    *(struct feature *)setting.field = feature_named(node->text);
+    return true;
+}
+
+static int compare_features(const void *a, const void *b)
+{
+    return strcmp(((const struct feature *)a)->name, ((const struct feature *)b)->name);
+}
+
+static bool read_features(struct stream *stream, struct node *map, bool are_steps,
+                          struct error *error)
+{
+    if (!keys_expect_map(map, "a map of names and types, such as {item_id: int64}", error))
+        return false;
+    struct feature *features = alloc_zeroed(map->count, sizeof *features);
+    size_t *count = are_steps ? &stream->step_count : &stream->context_count;
+    *(are_steps ? &stream->steps : &stream->context) = features;
+    for (size_t i = 0; i < map->count; i++)
+        if (strcmp(map->items[i]->key, stream->key.name) != 0 &&
+            !feature_read(&features[(*count)++], map->items[i], are_steps, error))
+            return false;
+    qsort(features, *count, sizeof *features, compare_features);
+    return true;
+}
+
+static bool read_context(struct setting setting, struct error *error)
+{
+    return read_features(setting.field, setting.node, false, error);
+}
+
+static bool read_steps(struct setting setting, struct error *error)
+{
+    struct stream *stream = setting.field;
+    if (!read_features(stream, setting.node, true, error))
+        return false;
+    if (stream->step_count == 0)
+        return node_fail(setting.node, error, "add at least one feature, as in `item_id: int64`");
+    return names_check_unique(stream, setting.node->parent, error);
+}
+
+static bool read_order_by(struct setting setting, struct error *error)
+{
+    struct stream *stream = setting.field;
+    const struct node *node = setting.node;
+    if (node->kind != NODE_SCALAR || !node_find(node_find(node->parent, "steps"), node->text))
+        return node_expected(node, "the name of a feature under steps", error);
+    const struct feature *feature = stream_find_feature(stream, node->text);
+    if (feature->rank > 0 || feature->type == FEATURE_STRING || feature->type == FEATURE_BYTES)
+        return node_fail(node, error, "%s must be one int64, float or timestamp", feature->name);
+    stream->order_by = feature;
+    return true;
+}
+
+static const struct feature *find_reader(const struct feature *features, size_t count,
+                                         const char *field)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < features[i].from_count; j++)
+            if (strcmp(features[i].from[j], field) == 0)
+                return &features[i];
+    return NULL;
+}
+
+static bool read_steps_at(struct setting setting, struct error *error)
+{
+    struct stream *stream = setting.field;
+    setting.field = &stream->steps_at;
+    if (!read_text(setting, error))
+        return false;
+    const char *field = stream->steps_at;
+    if (strcmp(field, "_end") == 0 || strcmp(field, FEATURE_FROM_RECEIVED) == 0)
+        return node_fail(setting.node, error, "%s has another meaning; name another field", field);
+    const struct feature *reader = find_reader(&stream->key, 1, field);
+    if (!reader)
+        reader = find_reader(stream->context, stream->context_count, field);
+    return !reader ||
+           node_fail(setting.node, error, "%s is read from that field; name another", reader->name);
+}
+
+static bool read_gap(struct setting setting, struct error *error)
+{
+    struct stream *stream = setting.field;
+    const struct node *node = setting.node;
+    const struct feature *order_by = stream->order_by;
+    struct bound *gap = &stream->close.gap;
+    if (!order_by)
+        return node_fail(node, error, "a gap is measured in the order_by feature; add order_by");
+    if (order_by->type == FEATURE_TIMESTAMP) {
+        uint64_t gap_us;
+        if (node->kind != NODE_SCALAR)
+            return node_expected(node, "a duration such as 30m", error);
+        if (!units_parse(MEASURE_US, node->text, &gap_us, error))
+            return node_blame(node, error);
+        *gap = (struct bound){.is_set = true, .integer = (int64_t)gap_us};
+        return true;
+    }
+    if (!value_to_bound(order_by, node, gap, error))
+        return error_append(error, "; %s is no timestamp, so write a plain number", order_by->name);
+    return (gap->integer >= 0 && gap->real >= 0) || node_expected(node, "0 or more", error);
+}
+
+/* A value that the feature would reject could never end a session. */
+static bool check_end_values(const struct feature *feature, const struct node *node,
+                             struct error *error)
+{
+    if (feature->rank > 0)
+        return node_fail(node, error, "%s has a shape; name a feature of one value", feature->name);
+    struct buffer payload = {0};
+    bool valid = true;
+    for (size_t i = 0; valid && i < keys_value_count(node); i++)
+        valid = value_encode(feature, keys_value(node, i), &payload, error);
+    buffer_free(&payload);
+    return valid;
+}
+
+static bool read_end_rule(const struct stream *stream, struct end_rule *rule,
+                          const struct node *node, struct error *error)
+{
+    rule->name = alloc_text(node->key);
+    if (!rule->name[0] || strcmp(rule->name, stream->key.name) == 0 ||
+        strcmp(rule->name, stream->steps_at) == 0)
+        return node_fail(node, error, "name a feature or field that says what happened");
+    if (keys_value_count(node) == 0)
+        return node_expected(node, "values such as [purchase, logout]", error);
+    if (!keys_copy_values(node, &rule->values, &rule->value_count, error))
+        return false;
+    const struct feature *feature = stream_find_feature(stream, rule->name);
+    if (!feature)
+        return true;
+    values_respell(feature, node, rule->values);
+    return check_end_values(feature, node, error);
+}
+
+static bool read_when(struct setting setting, struct error *error)
+{
+    struct stream *stream = setting.field;
+    struct close_rules *close = &stream->close;
+    struct node *map = setting.node;
+    if (!keys_expect_map(map, "a map such as {event: [purchase, logout]}", error))
+        return false;
+    close->when = alloc_zeroed(map->count, sizeof *close->when);
+    for (size_t i = 0; i < map->count; i++)
+        if (!read_end_rule(stream, &close->when[close->when_count++], map->items[i], error))
+            return false;
+    return true;
+}
+
+static bool read_close(struct setting setting, struct error *error)
+{
+    const struct close_rules *close = &((struct stream *)setting.field)->close;
+    if (!read_section(setting, error))
+        return false;
+    return close->min_steps <= close->max_steps ||
+           node_fail(node_find(setting.node, "min_steps"), error,
+                     "this is above max_steps (%s), so every sequence would be incomplete",
+                     node_find(setting.node, "max_steps")->text);
+}
+
+static const char *const unknowns[] = {"ignore", "reject", NULL};
+static const char *const compressions[] = {
+    [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd", NULL};
+
+#define FIELD(member) .offset = offsetof(struct stream, member)
+
+static const struct key close_keys[] = {
+    {"idle", read_duration, FIELD(close.idle_ms), .fallback = "30m", KEY_RANGE(1, DURATION_MAX_MS)},
+    {"max_steps", read_count, FIELD(close.max_steps), .fallback = "10000", KEY_RANGE(1, 1U << 31)},
+    {"max_bytes", read_size, FIELD(close.max_bytes), .fallback = "16MiB", KEY_RANGE(1, GIB)},
+    {"max_age", read_duration, FIELD(close.max_age_ms), .fallback = "24h",
+     KEY_RANGE(1, DURATION_MAX_MS)},
+    {"min_steps", read_count, FIELD(close.min_steps), .fallback = "1", KEY_RANGE(0, 1U << 31)},
+    {"grace", read_duration, FIELD(close.grace_ms), .fallback = "0s",
+     KEY_RANGE(0, DURATION_MAX_MS)},
+    {"gap", read_gap},
+    {"when", read_when},
+    {0},
+};
+
+static const struct key rotate_keys[] = {
+    {"size", read_size, FIELD(output.rotate.max_bytes), .fallback = "256MiB",
+     KEY_RANGE(1, INT64_MAX)},
+    {"age", read_duration, FIELD(output.rotate.max_age_ms), .fallback = "10m",
+     KEY_RANGE(1, DURATION_MAX_MS)},
+    {"records", read_count, FIELD(output.rotate.max_records), KEY_RANGE(1, INT64_MAX)},
+    {0},
+};
+
+static const struct key output_keys[] = {
+    {"shards", read_count, FIELD(output.shards), .fallback = "4", KEY_RANGE(1, STREAM_SHARDS_MAX)},
+    {"compression", read_choice, FIELD(output.compression), .fallback = "none",
+     .choices = compressions},
+    {"rotate", read_section, .section = rotate_keys},
+    {0},
+};
+
+static const struct key stream_keys[] = {
+    {"version", read_count, FIELD(version), .fallback = "1", KEY_RANGE(1, INT64_MAX)},
+    {"session_key", read_session_key, FIELD(key), .required = "session_id"},
+    {"context", read_context},
+    {"steps", read_steps, .required = "{item_id: int64}"},
+    {"order_by", read_order_by},
+    {"unknown", read_either, FIELD(reject_unknown), .fallback = "ignore", .choices = unknowns},
+    {"steps_at", read_steps_at, .fallback = "_steps"},
+    {"close", read_close, .section = close_keys},
+    {"output", read_section, .section = output_keys},
+    {"public", read_boolean, FIELD(is_public), .is_access = true},
+    {0},
+};
+
+struct stream *stream_read(const char *name, struct node *map, struct error *error)
+{
+    if (!name_check(name, error)) {
+        node_blame(map, error);
+        return NULL;
+    }
+    struct stream *stream = alloc_zeroed(1, sizeof *stream);
+    stream->name = alloc_text(name);
+    stream->output.rotate.max_records = UINT64_MAX;
+    if (!keys_read(stream_keys, map, stream, error)) {
+        stream_free(stream);
+        return NULL;
+    }
+    for (const struct key *key = stream_keys; key->name; key++)
+        if (key->is_access)
+            node_remove(map, key->name);
+    stream->source = document_print(map);
+    return stream;
+}

@@ -1,0 +1,9 @@
+/* One entry of `streams`, to a stream. */
+#pragma once
+
+#include "config/node.h"
+#include "schema/stream.h"
+
+/* Free the result with stream_free(). The node gains the defaults and loses the keys about access:
+ * it ends as the stream's `source`. */
+struct stream *stream_read(const char *name, struct node *map, struct error *error);

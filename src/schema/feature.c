@@ -1,0 +1,27 @@
+#include "schema/feature.h"
+
+#include <stdlib.h>
+
+const char *feature_type_name(enum feature_type type)
+{
+#define X(constant, name) name,
+    static const char *const names[] = {FEATURE_TYPES(X)};
+#undef X
+    return names[type];
+}
+
+void feature_release(struct feature *feature)
+{
+    free(feature->name);
+    for (size_t i = 0; i < FEATURE_RANK_MAX; i++)
+        free(feature->dims[i]);
+    buffer_free(&feature->default_payload);
+    for (size_t i = 0; i < feature->from_count; i++)
+        free(feature->from[i]);
+    free(feature->from);
+    for (size_t i = 0; i < feature->missing_count; i++)
+        free(feature->missing[i]);
+    free(feature->missing);
+    free(feature->format);
+    *feature = (struct feature){0};
+}

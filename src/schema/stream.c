@@ -1,0 +1,51 @@
+#include "schema/stream.h"
+
+#include <stdlib.h>
+
+static int compare_with_name(const void *name, const void *feature)
+{
+    return strcmp(name, ((const struct feature *)feature)->name);
+}
+
+static const struct feature *find(const struct feature *features, size_t count, const char *name)
+{
+    return count > 0 ? bsearch(name, features, count, sizeof *features, compare_with_name) : NULL;
+}
+
+const struct feature *stream_find_feature(const struct stream *stream, const char *name)
+{
+    const struct feature *feature = find(stream->context, stream->context_count, name);
+    return feature ? feature : find(stream->steps, stream->step_count, name);
+}
+
+static void free_features(struct feature *features, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        feature_release(&features[i]);
+    free(features);
+}
+
+static void free_end_rules(struct end_rule *rules, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < rules[i].value_count; j++)
+            free(rules[i].values[j]);
+        free(rules[i].values);
+        free(rules[i].name);
+    }
+    free(rules);
+}
+
+void stream_free(struct stream *stream)
+{
+    if (!stream)
+        return;
+    feature_release(&stream->key);
+    free_features(stream->context, stream->context_count);
+    free_features(stream->steps, stream->step_count);
+    free_end_rules(stream->close.when, stream->close.when_count);
+    free(stream->name);
+    free(stream->steps_at);
+    free(stream->source);
+    free(stream);
+}
