@@ -1,0 +1,18 @@
+sources += files(
+  'catalog.c',
+  'claimed.c',
+  'connection.c',
+  'exchange.c',
+  'http.c',
+  'http_parser.c',
+  'listener.c',
+  'mailbox.c',
+  'net.c',
+  'route_admin.c',
+  'route_events.c',
+  'routes.c',
+  'tally.c',
+  'unpack.c',
+  'url.c',
+  'worker.c',
+)

@@ -23,7 +23,8 @@ struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory
 void net_start(struct net *net, struct intake *intake);
 
 /* Stops accepting, answers what has been submitted, and closes every connection. The intake must
- * keep answering meanwhile. After that the net has no handle left on `loop`. */
+ * keep answering meanwhile. This waits for the other loops; the admin connections end as `loop`
+ * runs on, and after that the net has no handle left on it. Harmless before net_start(). */
 void net_stop(struct net *net);
 
 /* After net_stop(), once `loop` has run dry. */

@@ -1,0 +1,64 @@
+#include "net/catalog.h"
+
+#include "util/alloc.h"
+
+struct catalog *catalog_new(const struct config *config, struct metrics *metrics,
+                            _Atomic uint64_t *quiet_until_us)
+{
+    struct catalog *catalog =
+        alloc_zeroed(1, sizeof *catalog + config->stream_count * sizeof(struct feed));
+    catalog->config = config;
+    catalog->metrics = metrics;
+    catalog->quiet_until_us = quiet_until_us;
+    return catalog_hold(catalog);
+}
+
+struct catalog *catalog_hold(struct catalog *catalog)
+{
+    catalog->holders++;
+    return catalog;
+}
+
+void catalog_release(struct catalog *catalog)
+{
+    if (--catalog->holders > 0)
+        return;
+    for (size_t i = 0; i < catalog->config->stream_count; i++) {
+        if (catalog->feeds[i].stream) {
+            decoder_free(catalog->feeds[i].decoder);
+            free(catalog->feeds[i].defaulted);
+        }
+    }
+    free(catalog);
+}
+
+static void fill_feed(struct catalog *catalog, size_t index)
+{
+    const struct stream *stream = catalog->config->streams[index];
+    struct feed *feed = &catalog->feeds[index];
+    *feed = (struct feed){
+        .stream = stream,
+        .decoder = decoder_new(stream),
+        .metrics = metrics_of_stream(catalog->metrics, stream->name),
+        .defaulted = alloc_zeroed(stream->step_count, sizeof(metric *)),
+        .quiet_until_us = &catalog->quiet_until_us[index],
+    };
+    for (size_t i = 0; i < stream->step_count; i++) {
+        const struct feature *feature = &stream->steps[i];
+        if (feature->has_default)
+            feed->defaulted[i] = metrics_of_default(catalog->metrics, stream->name, feature->name);
+    }
+}
+
+struct feed *catalog_find(struct catalog *catalog, struct slice name)
+{
+    const struct stream *stream = config_find_stream(catalog->config, name);
+    if (!stream)
+        return NULL;
+    size_t index = 0;
+    while (catalog->config->streams[index] != stream)
+        index++;
+    if (!catalog->feeds[index].stream)
+        fill_feed(catalog, index);
+    return &catalog->feeds[index];
+}

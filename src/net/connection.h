@@ -1,0 +1,100 @@
+/* A connection: one socket, with its reads, writes, deadline, memory and submissions. What the
+ * bytes mean is up to a protocol.
+ *
+ * Bytes are read into the worker's space and offered to the protocol, and only what that leaves is
+ * copied. So a protocol waits for a whole message by not taking it. A connection is *busy* while a
+ * reply is unsent or it has all the submissions in flight that it may: nothing is offered then,
+ * and if more arrives reading stops.
+ *
+ * But for connection_admit(), all of this runs on the worker's loop. A connection frees itself in
+ * a later callback, once its socket is closed and its last submission answered. */
+#pragma once
+
+#include "net/worker.h"
+
+struct connection;
+
+struct protocol {
+    size_t size; /* of the protocol's struct, which begins with the connection and starts zeroed */
+    size_t in_flight_max;
+
+    void (*start)(struct connection *connection);
+    /* Takes what it can off the front of `input`, for as long as connection_is_ready(). `input`
+     * may be empty, and is followed by BUFFER_PADDING readable bytes. */
+    void (*receive)(struct connection *connection, struct slice *input);
+    /* The deadline has passed. Must finish or close the connection. */
+    void (*expire)(struct connection *connection);
+    /* Input was lost for want of memory. Must finish or close the connection. */
+    void (*starve)(struct connection *connection);
+    void (*release)(struct connection *connection);
+};
+
+/* A kind of connection, and the bounds on all of that kind together. */
+struct gate {
+    const struct protocol *protocol;
+    struct budget *budget;
+    metric *open; /* how many there are */
+    uint64_t open_max;
+};
+
+enum connection_state {
+    CONNECTION_OPEN,
+    CONNECTION_LINGERING,
+    CONNECTION_CLOSING,
+    CONNECTION_CLOSED,
+};
+
+struct connection {
+    struct worker *worker;
+    struct claim claim;
+    /* The protocol sets this to the size that the input it has left must reach, if it knows. */
+    size_t expected_bytes;
+
+    /* The rest is private. */
+    const struct gate *gate;
+    struct link link;
+    struct letter arrival;
+    int descriptor;
+    uv_tcp_t socket;
+    uv_shutdown_t shutdown;
+    enum connection_state state;
+    bool is_reading;
+    bool is_starved;
+    bool peer_is_done;
+    struct buffer input;
+    size_t input_taken;
+    size_t writes;
+    size_t in_flight;
+    uint64_t deadline_ms;
+    uint64_t patience_ends_ms; /* for a peer that is slow to read, or to close */
+};
+
+/* A submission, and its way back to the connection. */
+struct parcel {
+    struct submission submission;
+    /* Called on the loop with the outcome, even if the connection has closed meanwhile. */
+    void (*answer)(struct parcel *parcel);
+    struct connection *connection;
+    struct letter letter;
+};
+
+/* Sends a socket to a worker, unless the gate is full. One thread makes all calls for a gate. */
+bool connection_admit(const struct gate *gate, struct worker *worker, int descriptor);
+
+bool connection_is_ready(const struct connection *connection);
+/* Copies what cannot be written at once. Does nothing unless the connection is open. */
+void connection_send(struct connection *connection, struct slice bytes);
+/* The caller fills in the submission, except for `done`, and `answer`. */
+void connection_submit(struct connection *connection, struct parcel *parcel);
+/* Replaces the deadline. It cannot expire while the connection is busy. */
+void connection_set_deadline(struct connection *connection, uint64_t from_now_ms);
+
+/* Closes once the peer has had time to read what was sent. Input is discarded meanwhile, because
+ * closing a socket with unread input resets it, which can cost the peer the last reply. */
+void connection_finish(struct connection *connection);
+/* Closes at once. */
+void connection_close(struct connection *connection);
+
+/* For the worker. */
+void connection_check_deadline(struct connection *connection);
+void connection_stop(struct connection *connection);

@@ -1,0 +1,14 @@
+/* HTTP/1 as a connection's protocol: one request at a time goes from the parser to a route.
+ *
+ * This is where a body is collected, limited and decompressed, or discarded if no route wants it,
+ * and where a request that is slow to arrive is given up. */
+#pragma once
+
+#include "net/connection.h"
+
+extern const struct protocol http_events_protocol;
+extern const struct protocol http_admin_protocol;
+
+/* For a connection that there is no room for: sends http_busy_reply(), and ends. */
+extern const struct protocol http_busy_protocol;
+struct slice http_busy_reply(void);

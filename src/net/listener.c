@@ -1,0 +1,117 @@
+#include "net/listener.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#include "util/report.h"
+
+#define ACCEPTS_PER_TURN 64
+#define PAUSE_MS 100
+#define REPORT_INTERVAL_MS 10000
+
+/* Connections inherit TCP_NODELAY. There is no SO_REUSEPORT: with it a second seqd on the same
+ * port would silently take half of each session. */
+static bool prepare_socket(int descriptor, const struct address *address)
+{
+    int on = 1;
+    return setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+           setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
+           bind(descriptor, (const struct sockaddr *)&address->socket, address->socket_size) == 0 &&
+           listen(descriptor, SOMAXCONN) == 0;
+}
+
+bool listener_bind(struct listener *listener, const struct address *address, struct error *error)
+{
+    if (!address->is_on)
+        return true;
+    int descriptor =
+        socket(address->socket.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (descriptor < 0 || !prepare_socket(descriptor, address)) {
+        error_system(error, errno, "listen.%s: cannot listen on %s", listener->name, address->text);
+        if (descriptor >= 0)
+            close(descriptor);
+        return false;
+    }
+    listener->descriptor = descriptor;
+    listener->is_bound = true;
+    return true;
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events);
+
+static void on_pause_over(uv_timer_t *timer)
+{
+    uv_poll_start(&CONTAINER_OF(timer, struct listener, pause)->poll, UV_READABLE, on_readable);
+}
+
+/* The connection stays in the backlog and the socket readable, so trying again would spin. */
+static void pause_accepting(struct listener *listener, int code)
+{
+    uv_poll_stop(&listener->poll);
+    uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
+    uint64_t now_ms = uv_now(listener->poll.loop);
+    if (now_ms < listener->quiet_until_ms)
+        return;
+    listener->quiet_until_ms = now_ms + REPORT_INTERVAL_MS;
+    report(REPORT_WARNING, "listen.%s: new connections must wait: %s", listener->name,
+           uv_strerror(-code));
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events)
+{
+    (void)events;
+    struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
+    if (status < 0) {
+        pause_accepting(listener, -status);
+        return;
+    }
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        int descriptor = accept4(listener->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (descriptor < 0) {
+            if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
+                pause_accepting(listener, errno);
+            return;
+        }
+        listener->on_connection(listener, descriptor);
+    }
+}
+
+/* Asks the socket, since the config may have left the port to the system. */
+static void report_address(const struct listener *listener)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof address;
+    char host[NI_MAXHOST] = "?";
+    char port[NI_MAXSERV] = "?";
+    if (getsockname(listener->descriptor, (struct sockaddr *)&address, &size) == 0)
+        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV);
+    bool is_ipv6 = address.ss_family == AF_INET6;
+    report(REPORT_INFO, "listening for %s on %s%s%s:%s", listener->name, is_ipv6 ? "[" : "", host,
+           is_ipv6 ? "]" : "", port);
+}
+
+void listener_start(struct listener *listener, uv_loop_t *loop)
+{
+    if (!listener->is_bound)
+        return;
+    int status = uv_poll_init(loop, &listener->poll, listener->descriptor);
+    assert(status == 0);
+    uv_poll_start(&listener->poll, UV_READABLE, on_readable);
+    uv_timer_init(loop, &listener->pause);
+    listener->is_started = true;
+    report_address(listener);
+}
+
+void listener_close(struct listener *listener)
+{
+    if (listener->is_started) {
+        uv_close((uv_handle_t *)&listener->poll, NULL);
+        uv_close((uv_handle_t *)&listener->pause, NULL);
+    }
+    if (listener->is_bound)
+        close(listener->descriptor);
+    listener->is_started = listener->is_bound = false;
+}

@@ -1,0 +1,27 @@
+/* A listener: a bound socket, and the accepting of its connections. It belongs to one loop. */
+#pragma once
+
+#include <uv.h>
+
+#include "config/config.h"
+
+struct listener {
+    const char *name; /* its key under `listen` */
+    /* Takes over the descriptor of a new connection. */
+    void (*on_connection)(struct listener *listener, int descriptor);
+
+    /* The rest is private, and starts zeroed. */
+    bool is_bound;
+    bool is_started;
+    int descriptor;
+    uv_poll_t poll;
+    uv_timer_t pause;
+    uint64_t quiet_until_ms;
+};
+
+/* With an address that is off, this and the others do nothing. */
+bool listener_bind(struct listener *listener, const struct address *address, struct error *error);
+/* Starts accepting, and reports the address. */
+void listener_start(struct listener *listener, uv_loop_t *loop);
+/* Harmless if repeated. A started listener's memory is in use until its loop has turned. */
+void listener_close(struct listener *listener);

@@ -1,0 +1,179 @@
+#include "net/net.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "net/http.h"
+#include "net/listener.h"
+#include "util/alloc.h"
+#include "util/report.h"
+
+#define ADMIN_CONNECTIONS_MAX 64
+#define TURNED_AWAY_MAX 64
+/* For the two kinds of connection above, the loops, the log and the rejected files. */
+#define SPARE_DESCRIPTORS 256
+
+struct net {
+    uv_loop_t *loop;
+    struct listener http;
+    struct listener admin;
+    bool is_running;
+
+    struct worker *main_worker; /* on `loop`: serves admin, and turns connections away */
+    struct worker **workers;
+    size_t worker_count;
+    size_t next_worker;
+    _Atomic uint64_t *quiet_until_us; /* for the catalogs */
+
+    struct budget budget;
+    /* An operator must get through when senders have used up the budget. Connections that draw on
+     * this one are few, and have no bodies. */
+    struct budget unlimited;
+    struct gate senders;
+    struct gate operators;
+    struct gate turned_away;
+    metric operators_open;
+    metric turned_away_open;
+};
+
+static void turn_away(struct net *net, int descriptor)
+{
+    if (connection_admit(&net->turned_away, net->main_worker, descriptor))
+        return;
+    /* With no room even to linger, the peer may see a reset instead of the reply. */
+    struct slice reply = http_busy_reply();
+    send(descriptor, reply.data, reply.size, MSG_NOSIGNAL);
+    close(descriptor);
+}
+
+static void on_sender(struct listener *listener, int descriptor)
+{
+    struct net *net = CONTAINER_OF(listener, struct net, http);
+    if (connection_admit(&net->senders, net->workers[net->next_worker], descriptor))
+        net->next_worker = (net->next_worker + 1) % net->worker_count;
+    else
+        turn_away(net, descriptor);
+}
+
+static void on_operator(struct listener *listener, int descriptor)
+{
+    struct net *net = CONTAINER_OF(listener, struct net, admin);
+    if (!connection_admit(&net->operators, net->main_worker, descriptor))
+        turn_away(net, descriptor);
+}
+
+/* The usual soft limit of 1,024 is there for programs that use select(). */
+static uint64_t raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return UINT64_MAX;
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+    return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+/* Senders must never take the descriptors that the store needs to keep its promise. */
+static uint64_t connections_max(const struct config *config)
+{
+    uint64_t descriptors = raise_descriptor_limit();
+    uint64_t spare = SPARE_DESCRIPTORS;
+    for (size_t i = 0; i < config->stream_count; i++)
+        spare += 2 * config->streams[i]->output.shards;
+    uint64_t room = descriptors - LESSER(spare, descriptors / 2);
+    if (room >= config->limits.connections)
+        return config->limits.connections;
+    report(REPORT_WARNING,
+           "limits.connections: lowered to %" PRIu64 ", since only %" PRIu64
+           " files may be open; raise that with ulimit -n",
+           room, descriptors);
+    return room;
+}
+
+static void set_gates(struct net *net, const struct config *config, struct metrics *metrics)
+{
+    net->senders = (struct gate){&http_events_protocol, &net->budget, &metrics->connections_open,
+                                 connections_max(config)};
+    net->operators = (struct gate){&http_admin_protocol, &net->unlimited, &net->operators_open,
+                                   ADMIN_CONNECTIONS_MAX};
+    net->turned_away = (struct gate){&http_busy_protocol, &net->unlimited, &net->turned_away_open,
+                                     TURNED_AWAY_MAX};
+}
+
+static bool make_workers(struct net *net, const struct config *config, struct metrics *metrics,
+                         struct error *error)
+{
+    size_t count = config->threads > 0 ? config->threads : uv_available_parallelism();
+    net->quiet_until_us = alloc_zeroed(config->stream_count, sizeof *net->quiet_until_us);
+    net->workers = alloc_zeroed(count, sizeof(struct worker *));
+    for (; net->worker_count < count; net->worker_count++) {
+        struct catalog *catalog = catalog_new(config, metrics, net->quiet_until_us);
+        net->workers[net->worker_count] = worker_new(NULL, catalog, &net->budget, error);
+        if (!net->workers[net->worker_count])
+            return false;
+    }
+    struct catalog *catalog = catalog_new(config, metrics, net->quiet_until_us);
+    net->main_worker = worker_new(net->loop, catalog, &net->budget, error);
+    return net->main_worker != NULL;
+}
+
+struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory_bytes,
+                     struct metrics *metrics, struct error *error)
+{
+    /* libuv writes without MSG_NOSIGNAL. */
+    signal(SIGPIPE, SIG_IGN);
+
+    struct net *net = alloc_zeroed(1, sizeof *net);
+    net->loop = loop;
+    net->http = (struct listener){.name = "http", .on_connection = on_sender};
+    net->admin = (struct listener){.name = "admin", .on_connection = on_operator};
+    net->budget.limit = memory_bytes;
+    net->unlimited.limit = SIZE_MAX;
+    set_gates(net, config, metrics);
+    if (listener_bind(&net->http, &config->http, error) &&
+        listener_bind(&net->admin, &config->admin, error) &&
+        make_workers(net, config, metrics, error))
+        return net;
+    net_stop(net);
+    net_free(net);
+    return NULL;
+}
+
+void net_start(struct net *net, struct intake *intake)
+{
+    /* The loop's clock has stood still during recovery. */
+    uv_update_time(net->loop);
+    worker_start(net->main_worker, intake);
+    for (size_t i = 0; i < net->worker_count; i++)
+        worker_start(net->workers[i], intake);
+    net->is_running = true;
+    listener_start(&net->http, net->loop);
+    listener_start(&net->admin, net->loop);
+}
+
+void net_stop(struct net *net)
+{
+    listener_close(&net->http);
+    listener_close(&net->admin);
+    if (!net->is_running)
+        return;
+    net->is_running = false;
+    worker_stop(net->main_worker);
+    for (size_t i = 0; i < net->worker_count; i++)
+        worker_stop(net->workers[i]);
+    for (size_t i = 0; i < net->worker_count; i++)
+        worker_join(net->workers[i]);
+}
+
+void net_free(struct net *net)
+{
+    assert(!net->is_running && atomic_load(&net->budget.used) == 0);
+    if (net->main_worker)
+        worker_free(net->main_worker);
+    for (size_t i = 0; i < net->worker_count; i++)
+        worker_free(net->workers[i]);
+    free(net->workers);
+    free(net->quiet_until_us);
+    free(net);
+}

@@ -1,0 +1,73 @@
+#include "net/tally.h"
+
+#include "net/claimed.h"
+#include "util/report.h"
+#include "util/wire.h"
+
+#define REPORT_INTERVAL_US UINT64_C(10000000)
+
+static bool any_defaulted(const struct batch *batch, const struct stream *stream)
+{
+    for (size_t i = 0; batch->accepted > 0 && i < stream->step_count; i++)
+        if (batch->defaulted[i] > 0)
+            return true;
+    return false;
+}
+
+bool tally_take(struct tally *tally, const struct batch *batch, const struct feed *feed,
+                struct claim *claim)
+{
+    *tally = (struct tally){
+        .accepted = batch->accepted,
+        .stepless = batch->stepless,
+        .unknown_fields = batch->unknown_fields,
+        .rejected = batch->rejected,
+        .rejected_unkept = batch->rejected_unkept,
+    };
+    memcpy(tally->rejected_by, batch->rejected_by, sizeof tally->rejected_by);
+    if (!any_defaulted(batch, feed->stream))
+        return true;
+    struct slice counts = slice_of(batch->defaulted, feed->stream->step_count * sizeof(uint64_t));
+    return claimed_add(claim, &tally->defaulted, counts, 0);
+}
+
+void tally_release(struct tally *tally, struct claim *claim)
+{
+    claimed_free(claim, &tally->defaulted);
+}
+
+/* Adding zero would still take the cache line from the other loops. */
+static void add(metric *to, uint64_t amount)
+{
+    if (amount > 0)
+        atomic_fetch_add_explicit(to, amount, memory_order_relaxed);
+}
+
+void tally_count(const struct tally *tally, const struct feed *feed)
+{
+    struct stream_metrics *metrics = feed->metrics;
+    if (tally->accepted > 0) {
+        add(&metrics->accepted, tally->accepted);
+        add(&metrics->stepless, tally->stepless);
+        add(&metrics->unknown_fields, tally->unknown_fields);
+    }
+    for (size_t i = 0; i < tally->defaulted.size / sizeof(uint64_t); i++)
+        if (feed->defaulted[i])
+            add(feed->defaulted[i], u64_get(tally->defaulted.data + i * sizeof(uint64_t)));
+    for (size_t reason = 0; reason < REJECT_REASON_COUNT; reason++)
+        add(&metrics->rejected[reason], tally->rejected_by[reason]);
+    add(&metrics->rejected_unkept, tally->rejected_unkept);
+}
+
+void tally_report_rejections(const struct batch *batch, const struct feed *feed, uint64_t now_us)
+{
+    uint64_t quiet_until_us = atomic_load(feed->quiet_until_us);
+    if (now_us < quiet_until_us ||
+        !atomic_compare_exchange_strong(feed->quiet_until_us, &quiet_until_us,
+                                        now_us + REPORT_INTERVAL_US))
+        return;
+    const struct rejection *first = &batch->rejections[0];
+    report(REPORT_WARNING, "stream %s: rejected %zu of a request's events, the first for: %s%s%s",
+           feed->stream->name, batch->rejected, first->field, first->field[0] ? ": " : "",
+           first->message);
+}

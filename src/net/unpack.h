@@ -1,0 +1,16 @@
+/* Decompressing a whole body, within a size limit and a claim. */
+#pragma once
+
+#include "util/budget.h"
+#include "util/decompress.h"
+
+enum unpack_status {
+    UNPACK_DONE,
+    UNPACK_UNREADABLE, /* see the error */
+    UNPACK_TOO_LARGE,
+    UNPACK_NO_MEMORY,
+};
+
+/* Fills the empty buffer `to`. Whatever the status, release it with claimed_free(). */
+enum unpack_status unpack(enum packing packing, struct slice packed, size_t max_bytes,
+                          struct claim *claim, struct buffer *to, struct error *error);

@@ -1,0 +1,136 @@
+#include "net/worker.h"
+
+#include "net/connection.h"
+#include "util/alloc.h"
+#include "util/report.h"
+
+/* Deadlines are checked by one sweep over all connections, so a request touches no timer. */
+#define SWEEP_MIN_MS 20
+#define SWEEP_MAX_MS 1000
+
+struct worker *worker_new(uv_loop_t *loop, struct catalog *catalog, struct budget *budget,
+                          struct error *error)
+{
+    struct worker *worker = alloc_zeroed(1, sizeof *worker);
+    worker->catalog = catalog;
+    worker->budget = budget;
+    worker->submissions_end = &worker->submissions;
+    list_init(&worker->connections);
+    buffer_set_capacity(&worker->read_space, WORKER_READ_BYTES);
+
+    int status = loop ? 0 : uv_loop_init(&worker->own_loop);
+    if (status < 0) {
+        error_system(error, -status, "threads: cannot make an event loop");
+        worker_free(worker);
+        return NULL;
+    }
+    worker->loop = loop ? loop : &worker->own_loop;
+    return worker;
+}
+
+static bool has_own_loop(const struct worker *worker)
+{
+    return worker->loop == &worker->own_loop;
+}
+
+void worker_free(struct worker *worker)
+{
+    if (has_own_loop(worker)) {
+        int status = uv_loop_close(worker->loop);
+        assert(status == 0);
+    }
+    catalog_release(worker->catalog);
+    buffer_free(&worker->read_space);
+    buffer_free(&worker->reply_body);
+    buffer_free(&worker->reply);
+    free(worker);
+}
+
+void worker_submit(struct worker *worker, struct submission *submission)
+{
+    submission->next = NULL;
+    *worker->submissions_end = submission;
+    worker->submissions_end = &submission->next;
+}
+
+/* A prepare handle runs last before the loop sleeps. A check handle would miss a submission made
+ * in a write's callback, which would then wait for some other event. */
+static void on_turn_end(uv_prepare_t *handle)
+{
+    struct worker *worker = CONTAINER_OF(handle, struct worker, turn_end);
+    struct submission *first = worker->submissions;
+    if (!first)
+        return;
+    worker->submissions = NULL;
+    worker->submissions_end = &worker->submissions;
+    worker->intake->submit(worker->intake, first);
+}
+
+static void on_sweep(uv_timer_t *timer)
+{
+    struct worker *worker = CONTAINER_OF(timer, struct worker, sweep);
+    LIST_EACH (link, &worker->connections)
+        connection_check_deadline(CONTAINER_OF(link, struct connection, link));
+}
+
+static void run(void *context)
+{
+    struct worker *worker = context;
+    pthread_setname_np(pthread_self(), "seqd-net");
+    uv_run(worker->loop, UV_RUN_DEFAULT);
+}
+
+void worker_start(struct worker *worker, struct intake *intake)
+{
+    uint64_t sweep_ms = worker->catalog->config->limits.request_time_ms / 8;
+    sweep_ms = GREATER(SWEEP_MIN_MS, LESSER(sweep_ms, SWEEP_MAX_MS));
+    worker->intake = intake;
+    mailbox_open(&worker->mailbox, worker->loop);
+    uv_prepare_init(worker->loop, &worker->turn_end);
+    uv_prepare_start(&worker->turn_end, on_turn_end);
+    uv_timer_init(worker->loop, &worker->sweep);
+    uv_timer_start(&worker->sweep, on_sweep, sweep_ms, sweep_ms);
+
+    int status = has_own_loop(worker) ? uv_thread_create(&worker->thread, run, worker) : 0;
+    if (status < 0) {
+        report(REPORT_ERROR, "threads: cannot start a thread: %s", uv_strerror(status));
+        _Exit(1);
+    }
+}
+
+static void leave_loop_if_done(struct worker *worker)
+{
+    if (!worker->is_stopping || !list_is_empty(&worker->connections))
+        return;
+    mailbox_close(&worker->mailbox);
+    uv_close((uv_handle_t *)&worker->turn_end, NULL);
+    uv_close((uv_handle_t *)&worker->sweep, NULL);
+}
+
+void worker_forget(struct worker *worker, struct link *link)
+{
+    list_remove(link);
+    leave_loop_if_done(worker);
+}
+
+static void on_stop(struct letter *letter)
+{
+    struct worker *worker = CONTAINER_OF(letter, struct worker, stop);
+    worker->is_stopping = true;
+    uv_timer_start(&worker->sweep, on_sweep, SWEEP_MIN_MS, SWEEP_MIN_MS);
+    LIST_EACH (link, &worker->connections)
+        connection_stop(CONTAINER_OF(link, struct connection, link));
+    leave_loop_if_done(worker);
+}
+
+void worker_stop(struct worker *worker)
+{
+    worker->stop.open = on_stop;
+    mailbox_post(&worker->mailbox, &worker->stop);
+}
+
+void worker_join(struct worker *worker)
+{
+    if (has_own_loop(worker))
+        uv_thread_join(&worker->thread);
+}

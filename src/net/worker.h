@@ -1,0 +1,53 @@
+/* A worker: one event loop, and what the connections on it share.
+ *
+ * It either has a loop and a thread of its own, or lodges on the caller's loop. The functions here
+ * belong to the thread that made it, but for worker_submit(); the fields belong to the loop. */
+#pragma once
+
+#include "net/catalog.h"
+#include "net/mailbox.h"
+#include "store/submission.h"
+#include "util/list.h"
+
+#define WORKER_READ_BYTES (256 * KIB)
+
+struct worker {
+    uv_loop_t *loop;
+    struct mailbox mailbox;
+    struct intake *intake;
+    struct catalog *catalog;
+    struct budget *budget; /* of all senders' connections, on every worker */
+    struct link connections;
+    bool is_stopping;
+
+    /* Scratch space, whose content lasts for one callback. */
+    struct buffer read_space;
+    struct buffer reply_body;
+    struct buffer reply;
+
+    /* The rest is private. */
+    struct submission *submissions;
+    struct submission **submissions_end;
+    uv_prepare_t turn_end;
+    uv_timer_t sweep;
+    struct letter stop;
+    uv_loop_t own_loop;
+    uv_thread_t thread;
+};
+
+/* Makes a loop if `loop` is NULL. Takes over the caller's hold on the catalog, even on failure. */
+struct worker *worker_new(uv_loop_t *loop, struct catalog *catalog, struct budget *budget,
+                          struct error *error);
+void worker_start(struct worker *worker, struct intake *intake);
+/* Asks it to end its connections and then leave its loop. No connection may be sent after this. */
+void worker_stop(struct worker *worker);
+/* Waits for a stopped worker's own thread. */
+void worker_join(struct worker *worker);
+void worker_free(struct worker *worker);
+
+/* For connections, on the loop. */
+
+/* The submission goes to the intake with the others of this loop turn. */
+void worker_submit(struct worker *worker, struct submission *submission);
+/* Takes a connection's link off the list. */
+void worker_forget(struct worker *worker, struct link *link);
