@@ -1,1 +1,9 @@
-sources += files('encoder.c', 'framing.c')
+sources += files(
+  'condition.c',
+  'encoder.c',
+  'example.c',
+  'framing.c',
+  'paths.c',
+  'print.c',
+  'reader.c',
+)

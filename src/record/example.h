@@ -1,0 +1,46 @@
+/* An example: any writer's tf.train.Example or SequenceExample, parsed by protobuf-c.
+ *
+ * A record does not say which message it holds. One with feature lists is a SequenceExample; one
+ * without is taken for an Example, whose bytes would be the same. Anything with fields that neither
+ * has is refused, although protobuf would parse much of it into junk. Pure. */
+#pragma once
+
+#include "proto/example.pb-c.h"
+#include "util/error.h"
+#include "util/slice.h"
+
+/* A named feature: one Feature in the context, or one for each step in a feature list. */
+struct column {
+    struct slice name; /* valid UTF-8 */
+    Tf__Feature *const *features;
+    size_t count;
+    size_t position; /* among the entries, as they were written */
+};
+
+/* Sorted bytewise by name. Of entries that share a name the last one counts, as in protobuf. */
+struct columns {
+    struct column *items;
+    size_t count;
+};
+
+struct example {
+    bool is_sequence;
+    struct columns context; /* an Example's `features` */
+    struct columns lists;
+    Tf__SequenceExample *message; /* owns what the columns point to */
+};
+
+/* The example keeps nothing of `bytes`. Release it after a success. */
+bool example_parse(struct example *example, struct slice bytes, struct error *error);
+void example_release(struct example *example);
+
+/* NULL if there is no such feature. */
+const struct column *columns_find(const struct columns *columns, struct slice name);
+
+/* 0 also for a Feature that has no kind. */
+size_t example_value_count(const Tf__Feature *feature);
+
+static inline struct slice example_slice(ProtobufCBinaryData bytes)
+{
+    return bytes.len > 0 ? slice_of(bytes.data, bytes.len) : slice_of_text("");
+}

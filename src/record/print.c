@@ -1,0 +1,114 @@
+#include "record/print.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "util/text.h"
+
+#define FLOAT_TEXT_SIZE 32
+
+/* Whether `near`, rounded to that many digits, reads back as `value`: both directly and by way of a
+ * double, as Python reads it. For a few texts the two differ. */
+static bool try_digits(char *text, int digits, double near, float value)
+{
+    snprintf(text, FLOAT_TEXT_SIZE, "%.*g", digits, near);
+    return strtof(text, NULL) == value && (float)strtod(text, NULL) == value;
+}
+
+static void find_shortest(char *text, float value)
+{
+    /* A power of two has twice the room above it as below, so the nearest text may miss where one a
+     * little higher fits. */
+    int exponent;
+    bool is_lopsided = fabsf(frexpf(value, &exponent)) == 0.5F;
+    /* %g drops trailing zeros, so for a normal number FLT_DIG digits find any shorter text too. */
+    for (int digits = isnormal(value) ? FLT_DIG : 1; digits <= FLT_DECIMAL_DIG; digits++)
+        if (try_digits(text, digits, value, value) ||
+            (is_lopsided && try_digits(text, digits, value * (1 + 0x1p-26), value)))
+            return;
+}
+
+void print_float(struct buffer *to, float value)
+{
+    if (!isfinite(value)) {
+        buffer_add_text(to, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+        return;
+    }
+    char text[FLOAT_TEXT_SIZE];
+    find_shortest(text, value);
+    buffer_add_text(to, text);
+    if (!strpbrk(text, ".e"))
+        buffer_add_text(to, ".0");
+}
+
+static void print_bytes(struct buffer *to, struct slice bytes)
+{
+    if (text_is_utf8(bytes)) {
+        text_add_json(to, bytes);
+        return;
+    }
+    buffer_add_text(to, "{\"base64\": \"");
+    text_add_base64(to, bytes);
+    buffer_add_text(to, "\"}");
+}
+
+static void separate(struct buffer *to, size_t index)
+{
+    if (index > 0)
+        buffer_add_text(to, ", ");
+}
+
+static void print_feature(struct buffer *to, const Tf__Feature *feature)
+{
+    buffer_add_byte(to, '[');
+    for (size_t i = 0, count = example_value_count(feature); i < count; i++) {
+        separate(to, i);
+        if (feature->kind_case == TF__FEATURE__KIND_INT64_LIST)
+            buffer_format(to, "%" PRId64, feature->int64_list->value[i]);
+        else if (feature->kind_case == TF__FEATURE__KIND_FLOAT_LIST)
+            print_float(to, feature->float_list->value[i]);
+        else
+            print_bytes(to, example_slice(feature->bytes_list->value[i]));
+    }
+    buffer_add_byte(to, ']');
+}
+
+static void print_steps(struct buffer *to, const struct column *column)
+{
+    buffer_add_byte(to, '[');
+    for (size_t i = 0; i < column->count; i++) {
+        separate(to, i);
+        print_feature(to, column->features[i]);
+    }
+    buffer_add_byte(to, ']');
+}
+
+static void print_columns(struct buffer *to, const struct columns *columns, bool are_lists)
+{
+    buffer_add_byte(to, '{');
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct column *column = &columns->items[i];
+        separate(to, i);
+        text_add_json(to, column->name);
+        buffer_add_text(to, ": ");
+        if (are_lists)
+            print_steps(to, column);
+        else
+            print_feature(to, column->features[0]);
+    }
+    buffer_add_byte(to, '}');
+}
+
+void print_example(struct buffer *to, const struct example *example)
+{
+    buffer_add_text(to, example->is_sequence ? "{\"context\": " : "{\"features\": ");
+    print_columns(to, &example->context, false);
+    if (example->is_sequence) {
+        buffer_add_text(to, ", \"feature_lists\": ");
+        print_columns(to, &example->lists, true);
+    }
+    buffer_add_byte(to, '}');
+}

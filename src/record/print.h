@@ -1,0 +1,13 @@
+/* Printing: an example as one line of JSON, spaced as Python's json module writes it. Pure. */
+#pragma once
+
+#include "record/example.h"
+#include "util/buffer.h"
+
+/* {"context": {"label": [1]}, "feature_lists": {"token_ids": [[12], [51]]}}, or {"features": ...}.
+ * Bytes that are not UTF-8 become {"base64": "..."}. No newline is added. */
+void print_example(struct buffer *to, const struct example *example);
+
+/* The fewest digits that read back as the same float32, always with a point or an exponent; or NaN,
+ * Infinity or -Infinity, which are not JSON but which Python reads. */
+void print_float(struct buffer *to, float value);

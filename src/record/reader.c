@@ -1,0 +1,194 @@
+#include "record/reader.h"
+
+#include <inttypes.h>
+
+#include "record/framing.h"
+#include "util/alloc.h"
+#include "util/decompress.h"
+#include "util/files.h"
+#include "util/wire.h"
+
+#define CHUNK_BYTES (256 * KIB)
+/* What the zstd program reads without being asked for more. */
+#define WINDOW_MAX_BYTES (128 * MIB)
+/* Protobuf's own limit. */
+#define MESSAGE_MAX_BYTES ((uint64_t)INT32_MAX)
+
+struct reader {
+    struct file file;
+    uint64_t file_offset;
+
+    struct decompressor *decompressor; /* NULL for a plain file */
+    struct buffer packed;
+    struct slice packed_left;
+
+    struct buffer plain;
+    size_t plain_used;
+    bool is_drained;
+    /* Reading runs ahead, so a fault waits here until the records before it are used up. */
+    bool has_fault;
+    struct error fault;
+
+    uint64_t number;
+    uint64_t offset;
+    size_t framed_size; /* of the record last given out */
+};
+
+static bool read_chunk(struct reader *reader, struct buffer *to, struct error *error)
+{
+    size_t before = to->size;
+    bool ok = file_read(&reader->file, reader->file_offset, CHUNK_BYTES, to, error);
+    reader->file_offset += to->size - before;
+    return ok;
+}
+
+static bool head_is_valid(const uint8_t *head)
+{
+    return framing_checksum(slice_of(head, sizeof(uint64_t))) == u32_get(head + sizeof(uint64_t));
+}
+
+/* Framing is tried first: a plain file starts with a length, which can look like any magic. */
+static enum packing find_packing(struct slice start)
+{
+    if (start.size >= FRAMING_HEAD_SIZE && head_is_valid(start.data))
+        return PACKING_NONE;
+    return packing_guess(start);
+}
+
+struct reader *reader_open(const char *path, struct error *error)
+{
+    struct reader *reader = alloc_zeroed(1, sizeof *reader);
+    if (!file_open(&reader->file, path, DISK_READ, error) ||
+        !read_chunk(reader, &reader->plain, error)) {
+        reader_close(reader);
+        return NULL;
+    }
+    enum packing packing = find_packing(buffer_slice(&reader->plain));
+    if (packing != PACKING_NONE) {
+        reader->decompressor = decompressor_new(packing, WINDOW_MAX_BYTES);
+        reader->packed = reader->plain;
+        reader->packed_left = buffer_slice(&reader->packed);
+        reader->plain = (struct buffer){0};
+    }
+    return reader;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (!reader)
+        return;
+    file_close(&reader->file);
+    decompressor_free(reader->decompressor);
+    buffer_free(&reader->packed);
+    buffer_free(&reader->plain);
+    free(reader);
+}
+
+/* Adds to the plain bytes, unless the file is at its end. */
+static bool unpack_chunk(struct reader *reader, struct error *error)
+{
+    for (size_t before = reader->plain.size;;) {
+        if (!decompressor_run(reader->decompressor, &reader->packed_left, &reader->plain,
+                              CHUNK_BYTES, error))
+            return false;
+        if (reader->plain.size > before)
+            return true;
+        reader->packed.size = 0;
+        if (!read_chunk(reader, &reader->packed, error))
+            return false;
+        reader->packed_left = buffer_slice(&reader->packed);
+        if (reader->packed.size == 0)
+            return decompressor_finish(reader->decompressor, error);
+    }
+}
+
+static size_t available(const struct reader *reader)
+{
+    return reader->plain.size - reader->plain_used;
+}
+
+static void drop_used(struct reader *reader)
+{
+    if (reader->plain_used == 0)
+        return;
+    memmove(reader->plain.data, reader->plain.data + reader->plain_used, available(reader));
+    reader->plain.size -= reader->plain_used;
+    reader->plain_used = 0;
+}
+
+/* The next `size` bytes, or NULL if there are fewer. Memory grows only as they really arrive. */
+static const uint8_t *peek(struct reader *reader, size_t size)
+{
+    while (available(reader) < size && !reader->is_drained) {
+        drop_used(reader);
+        size_t before = reader->plain.size;
+        reader->has_fault = reader->decompressor
+                                ? !unpack_chunk(reader, &reader->fault)
+                                : !read_chunk(reader, &reader->plain, &reader->fault);
+        reader->is_drained = reader->has_fault || reader->plain.size == before;
+    }
+    return available(reader) < size ? NULL : reader->plain.data + reader->plain_used;
+}
+
+static bool fail_short(const struct reader *reader, const char *part, size_t size,
+                       struct error *error)
+{
+    if (!reader->has_fault)
+        return error_set(error, "the file is cut short: it has %zu of the %zu bytes of %s",
+                         available(reader), size, part);
+    *error = reader->fault;
+    return false;
+}
+
+static bool read_size(struct reader *reader, size_t *size, struct error *error)
+{
+    const uint8_t *head = peek(reader, FRAMING_HEAD_SIZE);
+    if (!head)
+        return fail_short(reader, "the record's head", FRAMING_HEAD_SIZE, error);
+    if (!head_is_valid(head))
+        return error_set(error, "the checksum of the record's length is wrong%s",
+                         reader->number == 1 ? "; is this a TFRecord file?" : "");
+    uint64_t claimed = u64_get(head);
+    if (claimed > MESSAGE_MAX_BYTES)
+        return error_set(error, "a length of %" PRIu64 " bytes is beyond protobuf's limit of 2 GiB",
+                         claimed);
+    *size = (size_t)claimed;
+    return true;
+}
+
+static bool read_record(struct reader *reader, struct record *record, struct error *error)
+{
+    size_t size = 0;
+    if (!read_size(reader, &size, error))
+        return false;
+    reader->framed_size = FRAMING_HEAD_SIZE + size + FRAMING_TAIL_SIZE;
+    const uint8_t *head = peek(reader, reader->framed_size);
+    if (!head)
+        return fail_short(reader, "the record", reader->framed_size, error);
+    struct slice message = slice_of(head + FRAMING_HEAD_SIZE, size);
+    if (framing_checksum(message) != u32_get(message.data + size))
+        return error_set(error, "the checksum of the record's data is wrong");
+    *record = (struct record){message, reader->number, reader->offset};
+    return true;
+}
+
+enum read_result reader_next(struct reader *reader, struct record *record, struct error *error)
+{
+    reader->plain_used += reader->framed_size;
+    reader->offset += reader->framed_size;
+    reader->framed_size = 0;
+    if (!peek(reader, 1) && !reader->has_fault)
+        return READ_END;
+    reader->number++;
+    if (read_record(reader, record, error))
+        return READ_RECORD;
+    reader_blame(reader, error);
+    return READ_FAILED;
+}
+
+bool reader_blame(const struct reader *reader, struct error *error)
+{
+    return error_prefix(error, "%s: record %" PRIu64 " at offset %" PRIu64 "%s", reader->file.path,
+                        reader->number, reader->offset,
+                        reader->decompressor ? " (after decompression)" : "");
+}

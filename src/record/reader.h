@@ -1,0 +1,32 @@
+/* The reader: the records of one TFRecord file from any writer, in order.
+ *
+ * The file may be plain, gzip, zlib or zstd, which its content tells. Both checksums of a record
+ * are checked before it is given out, and every whole record before a fault is given out before the
+ * fault is reported. Memory follows the largest record, never the file or a length that it merely
+ * claims. One thread at a time. */
+#pragma once
+
+#include "util/error.h"
+#include "util/slice.h"
+
+struct record {
+    struct slice message; /* valid until the next read */
+    uint64_t number;      /* from 1 */
+    uint64_t offset;      /* of its framing, after decompression */
+};
+
+enum read_result {
+    READ_RECORD,
+    READ_END,
+    READ_FAILED, /* the error names file, record and offset; do not read on */
+};
+
+struct reader;
+
+struct reader *reader_open(const char *path, struct error *error);
+void reader_close(struct reader *reader);
+
+enum read_result reader_next(struct reader *reader, struct record *record, struct error *error);
+
+/* Puts the file, and the place of the record last read, before the message. Returns false. */
+bool reader_blame(const struct reader *reader, struct error *error);
