@@ -1,0 +1,1 @@
+sources += files('frame.c', 'reader.c', 'segment.c', 'writer.c')

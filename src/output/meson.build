@@ -1,0 +1,7 @@
+sources += files(
+  'draft.c',
+  'ledger.c',
+  'output.c',
+  'packer.c',
+  'publish.c',
+)

@@ -1,1 +1,8 @@
-sources += files('entry.c')
+sources += files(
+  'entry.c',
+  'order.c',
+  'roster.c',
+  'session.c',
+  'sessions.c',
+  'table.c',
+)

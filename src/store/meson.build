@@ -1,0 +1,9 @@
+sources += files(
+  'apply_thread.c',
+  'commit_thread.c',
+  'committer.c',
+  'data_dir.c',
+  'partition.c',
+  'rejected.c',
+  'store.c',
+)

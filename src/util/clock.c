@@ -20,13 +20,23 @@ int64_t clock_wall_us(void)
     return read_us(CLOCK_REALTIME);
 }
 
-struct time_text clock_format(int64_t wall_ms)
+static struct time_text format(const char *seconds_format, time_t seconds,
+                               const char *fraction_format, int64_t fraction)
 {
     struct time_text result;
     struct tm fields = {0};
-    time_t seconds = wall_ms / 1000;
     gmtime_r(&seconds, &fields);
-    size_t size = strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%S", &fields);
-    snprintf(result.text + size, sizeof result.text - size, ".%03dZ", (int)(wall_ms % 1000));
+    size_t size = strftime(result.text, sizeof result.text, seconds_format, &fields);
+    snprintf(result.text + size, sizeof result.text - size, fraction_format, (int)fraction);
     return result;
+}
+
+struct time_text clock_format(int64_t wall_ms)
+{
+    return format("%Y-%m-%dT%H:%M:%S", wall_ms / 1000, ".%03dZ", wall_ms % 1000);
+}
+
+struct time_text clock_format_compact(int64_t wall_us)
+{
+    return format("%Y%m%dT%H%M%S", wall_us / 1000000, "%06d", wall_us % 1000000);
 }

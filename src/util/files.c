@@ -113,6 +113,23 @@ bool file_sync(const struct file *file, struct error *error)
     return succeeded(disk_sync(file->descriptor), "sync", file->path, error);
 }
 
+void file_start_writeback(const struct file *file, uint64_t old_size, uint64_t new_size)
+{
+    const uint64_t stride = 2 * MIB;
+    uint64_t from = old_size / stride * stride;
+    uint64_t to = new_size / stride * stride;
+    if (to > from)
+        disk_start_writeback(file->descriptor, from, to - from);
+}
+
+bool file_exists(const char *path, bool *exists, struct error *error)
+{
+    struct file file;
+    *exists = file_open(&file, path, DISK_READ, error);
+    file_close(&file);
+    return *exists || error_is_missing_file(error);
+}
+
 bool file_load(const char *path, struct buffer *to, struct error *error)
 {
     struct file file;
@@ -180,11 +197,15 @@ bool folder_make(const char *path, struct error *error)
     return succeeded(synced, "sync", parent.text, error);
 }
 
-static void add_name(void *context, const char *name)
+void names_add(struct names *names, const char *name)
 {
-    struct names *names = context;
     names->items = alloc_resize(names->items, names->count + 1, sizeof *names->items);
     names->items[names->count++] = alloc_text(name);
+}
+
+static void add_name(void *names, const char *name)
+{
+    names_add(names, name);
 }
 
 static int compare_names(const void *a, const void *b)

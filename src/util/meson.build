@@ -1,5 +1,6 @@
 sources += files(
   'alloc.c',
+  'blocks.c',
   'buffer.c',
   'clock.c',
   'decompress.c',

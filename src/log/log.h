@@ -1,0 +1,57 @@
+/* The log: durable, ordered, checksummed entries. It knows nothing of what they mean.
+ *
+ * One writer appends groups of entries, each group as one frame and with one sync. Readers follow
+ * behind it, on any thread: they share only the folder with the writer, and are told how far the
+ * log is durable. A position counts the bytes of all frames since the log began. */
+#pragma once
+
+#include "util/error.h"
+#include "util/slice.h"
+
+struct log_place {
+    const char *folder;     /* must outlive the writer and the readers */
+    uint64_t id;            /* random; keeps another log's frames, or a sender's, from passing */
+    uint64_t segment_bytes; /* a new file starts once this much is in the current one */
+};
+
+struct log_writer;
+
+/* Finds the end of the log by reading on from `start`, and changes nothing. A torn last frame is
+ * normal. Anything else that is wrong is ERROR_DAMAGE, and so is an end before `known_end`. */
+struct log_writer *log_writer_open(const struct log_place *place, uint64_t start,
+                                   uint64_t known_end, struct error *error);
+void log_writer_close(struct log_writer *writer);
+
+/* Makes the log end durably where the writer believes that it does. It must succeed before the
+ * first append and after each that fails; at other times it does nothing. */
+bool log_writer_repair(struct log_writer *writer, struct error *error);
+
+enum append_result {
+    APPEND_STORED,
+    APPEND_REFUSED, /* and no trace of it can come back */
+    APPEND_UNKNOWN, /* a crash before the next repair may bring all of it back */
+};
+
+enum append_result log_writer_append(struct log_writer *writer, const struct slice *entries,
+                                     size_t count, struct error *error);
+
+/* Readers may go this far, once the writer has been repaired. */
+uint64_t log_writer_end(const struct log_writer *writer);
+
+struct log_reader;
+
+/* `start` is a position at which a frame starts, or the end. */
+struct log_reader *log_reader_open(const struct log_place *place, uint64_t start);
+void log_reader_close(struct log_reader *reader);
+
+/* Where the next frame starts. */
+uint64_t log_reader_position(const struct log_reader *reader);
+/* Reads the next frame, which must start before the durable `end`. */
+bool log_reader_next_frame(struct log_reader *reader, uint64_t end, struct error *error);
+/* The frame's next entry, valid until the next frame is read. False after the last. */
+bool log_reader_next_entry(struct log_reader *reader, struct slice *entry);
+
+/* Gives up the files that lie wholly before `position`. With `recycle`, a few wait to be written
+ * over, which syncs faster than a file that grows. One thread may do this beside the writer. */
+bool log_release(const struct log_place *place, uint64_t position, bool recycle,
+                 struct error *error);

@@ -1,0 +1,92 @@
+#include "output/draft.h"
+
+#include <inttypes.h>
+
+#include "util/alloc.h"
+
+/* Bounds the packer's buffer, however large a record is. */
+#define PIECE_MAX (512 * KIB)
+
+void draft_free(struct draft *draft)
+{
+    list_remove(&draft->link);
+    file_close(&draft->file);
+    buffer_free(&draft->unwritten);
+    free(draft->stream);
+    free(draft->stem);
+    free(draft->serial);
+    free(draft);
+}
+
+struct path draft_path(const struct draft *draft, const char *folder)
+{
+    return path_format("%s/%" PRIu64, folder, draft->number);
+}
+
+struct path draft_final_path(const struct draft *draft, const char *output_dir)
+{
+    return path_format("%s/%s%s.tfrecord%s", output_dir, draft->stem, draft->serial,
+                       compression_suffix(draft->packing.compression));
+}
+
+bool draft_reopen(struct draft *draft, const char *folder, struct error *error)
+{
+    struct path path = draft_path(draft, folder);
+    uint64_t size = 0;
+    bool is_there = file_open(&draft->file, path.text, DISK_UPDATE, error) &&
+                    file_size(&draft->file, &size, error);
+    if (!is_there && !error_is_missing_file(error))
+        return false;
+    if (size < draft->size)
+        return error_of_kind(error, ERROR_DAMAGE,
+                             "%s is %s, and held %" PRIu64 " unpublished records of stream %s "
+                             "(if output_dir was moved or is not mounted, put it back)",
+                             path.text, is_there ? "cut short" : "missing", draft->records,
+                             draft->stream);
+    draft->is_unsynced = true;
+    return file_truncate(&draft->file, draft->size, error);
+}
+
+static bool append(struct draft *draft, struct slice bytes, struct error *error)
+{
+    if (!file_write(&draft->file, draft->size, bytes, error))
+        return false;
+    file_start_writeback(&draft->file, draft->size, draft->size + bytes.size);
+    draft->size += bytes.size;
+    draft->is_unsynced |= bytes.size > 0;
+    return true;
+}
+
+bool draft_write(struct draft *draft, struct packer *packer, struct error *error)
+{
+    struct buffer *unwritten = &draft->unwritten;
+    for (size_t at = 0; at < unwritten->size; at += PIECE_MAX) {
+        struct slice piece =
+            slice_of(unwritten->data + at, LESSER(unwritten->size - at, PIECE_MAX));
+        if (!append(draft, packer_pack(packer, &draft->packing, piece), error))
+            return false;
+    }
+    buffer_reset(unwritten, PIECE_MAX);
+    return true;
+}
+
+bool draft_sync(struct draft *draft, struct packer *packer, struct error *error)
+{
+    if (!draft_write(draft, packer, error) ||
+        (draft->is_unsynced && !file_sync(&draft->file, error)))
+        return false;
+    draft->is_unsynced = false;
+    return true;
+}
+
+bool draft_seal(struct draft *draft, struct packer *packer, const char *serial, struct error *error)
+{
+    if (!draft_write(draft, packer, error) ||
+        !append(draft, packer_finish(packer, &draft->packing), error) ||
+        !draft_sync(draft, packer, error))
+        return false;
+    draft->serial = alloc_text(serial);
+    file_close(&draft->file);
+    buffer_free(&draft->unwritten);
+    return true;
+}

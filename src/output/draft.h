@@ -1,0 +1,45 @@
+/* A draft: a record file on its way to being published, under _tmp/<writer>/<number>.
+ *
+ * It is open while records are added, then sealed: complete, synced and given its final name. */
+#pragma once
+
+#include "output/packer.h"
+#include "util/files.h"
+#include "util/list.h"
+
+struct draft {
+    struct link link;
+
+    /* What the ledger keeps. */
+    uint64_t number;
+    char *stream;
+    char *stem;   /* the final path within output_dir, up to the serial */
+    char *serial; /* NULL until it is sealed */
+    uint64_t size;
+    struct packing_state packing;
+    uint64_t records;
+    uint64_t steps;
+
+    struct file file;
+    struct buffer unwritten; /* framed records; counted in `records`, but not yet in `size` */
+    bool is_unsynced;
+    uint64_t opened_us;
+    uint64_t due_us;
+    int64_t day;
+    struct draft **lane; /* what points to it while it is open */
+};
+
+/* Takes it out of its list too. */
+void draft_free(struct draft *draft);
+
+struct path draft_path(const struct draft *draft, const char *folder);
+struct path draft_final_path(const struct draft *draft, const char *output_dir);
+
+/* Opens the file of a draft that the ledger lists, and cuts off what was never committed. */
+bool draft_reopen(struct draft *draft, const char *folder, struct error *error);
+
+bool draft_write(struct draft *draft, struct packer *packer, struct error *error);
+/* Writes, and makes durable all that has been added. */
+bool draft_sync(struct draft *draft, struct packer *packer, struct error *error);
+bool draft_seal(struct draft *draft, struct packer *packer, const char *serial,
+                struct error *error);

@@ -1,0 +1,90 @@
+#include "output/ledger.h"
+
+#include "util/alloc.h"
+#include "util/blocks.h"
+
+static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'l', 'd', 'g'}, 1};
+
+void ledger_init(struct ledger *ledger)
+{
+    *ledger = (struct ledger){0};
+    list_init(&ledger->drafts);
+}
+
+void ledger_release(struct ledger *ledger)
+{
+    while (!list_is_empty(&ledger->drafts))
+        draft_free(CONTAINER_OF(ledger->drafts.next, struct draft, link));
+}
+
+static void add_draft(struct buffer *to, const struct draft *draft)
+{
+    assert(draft->unwritten.size == 0 && !draft->is_unsynced);
+    buffer_add_varint(to, draft->number);
+    buffer_add_sized(to, slice_of_text(draft->stream));
+    buffer_add_sized(to, slice_of_text(draft->stem));
+    buffer_add_sized(to, slice_of_text(draft->serial ? draft->serial : ""));
+    buffer_add_varint(to, draft->size);
+    buffer_add_varint(to, draft->packing.compression);
+    buffer_add_varint(to, draft->packing.raw_bytes);
+    buffer_add_varint(to, draft->packing.gzip_crc);
+    buffer_add_varint(to, draft->records);
+    buffer_add_varint(to, draft->steps);
+}
+
+static char *text_of(struct slice text)
+{
+    return alloc_format("%.*s", SLICE_PRINTF(text));
+}
+
+static struct draft *take_draft(struct cursor *from)
+{
+    struct draft *draft = alloc_zeroed(1, sizeof *draft);
+    draft->number = cursor_varint(from);
+    draft->stream = text_of(cursor_sized(from));
+    draft->stem = text_of(cursor_sized(from));
+    struct slice serial = cursor_sized(from);
+    draft->serial = serial.size > 0 ? text_of(serial) : NULL;
+    draft->size = cursor_varint(from);
+    uint64_t compression = cursor_varint(from);
+    if (compression > COMPRESSION_ZSTD)
+        cursor_fail(from);
+    draft->packing.compression = (enum compression)compression;
+    draft->packing.raw_bytes = cursor_varint(from);
+    draft->packing.gzip_crc = (uint32_t)cursor_varint(from);
+    draft->records = cursor_varint(from);
+    draft->steps = cursor_varint(from);
+    return draft;
+}
+
+bool ledger_load(struct ledger *ledger, const char *path, struct error *error)
+{
+    struct block_reader reader;
+    block_reader_start(&reader, path, &format, error);
+    block_reader_has_item(&reader);
+    ledger->sequences = cursor_varint(&reader.items);
+    ledger->log_position = cursor_varint(&reader.items);
+    ledger->next_number = cursor_varint(&reader.items);
+    ledger->serial_us = (int64_t)cursor_varint(&reader.items);
+    while (block_reader_has_item(&reader))
+        list_append(&ledger->drafts, &take_draft(&reader.items)->link);
+    if (block_reader_finish(&reader))
+        return true;
+    return error_is_missing_file(error) &&
+           error_of_kind(error, ERROR_DAMAGE, "%s is missing", path);
+}
+
+bool ledger_save(const struct ledger *ledger, const char *path, struct error *error)
+{
+    struct block_writer writer;
+    block_writer_start(&writer, path, &format, error);
+    buffer_add_varint(&writer.block, ledger->sequences);
+    buffer_add_varint(&writer.block, ledger->log_position);
+    buffer_add_varint(&writer.block, ledger->next_number);
+    buffer_add_varint(&writer.block, (uint64_t)ledger->serial_us);
+    LIST_EACH (link, &ledger->drafts) {
+        add_draft(&writer.block, CONTAINER_OF(link, struct draft, link));
+        block_writer_end_item(&writer);
+    }
+    return block_writer_finish(&writer);
+}

@@ -1,0 +1,59 @@
+/* The output: sequences in, finished files out, each sequence in exactly one.
+ *
+ * Records go to a draft for each shard. A commit syncs the drafts, saves the ledger, and only then
+ * renames the sealed ones into place. Opening the output after a crash publishes what the ledger
+ * lists, and from then on drops the sequences that the ledger has counted.
+ *
+ * Adding never fails, since the sessions cannot take a sequence back. A failure is kept and
+ * returned by the next commit; then close the output, and open it again to replay. It reads no
+ * clock, and belongs to one thread. */
+#pragma once
+
+#include "metrics/metrics.h"
+#include "schema/sequence.h"
+#include "util/clock.h"
+#include "util/error.h"
+
+/* The strings must outlive the output. */
+struct output_place {
+    const char *output_dir;
+    const char *writer; /* the name of our folder under _tmp */
+    const char *node;
+    const char *ledger_path;
+    size_t buffer_bytes; /* for all drafts together */
+};
+
+struct output;
+
+/* `first_sequence` is how many sequences the log yields before the first that will be added. */
+struct output *output_open(const struct output_place *place, uint64_t first_sequence,
+                           struct moment now, struct metrics *metrics, struct error *error);
+/* Drops whatever was not committed. */
+void output_close(struct output *output);
+
+/* Tells the time, and how far the log is durable. */
+void output_advance(struct output *output, struct moment now, uint64_t log_position);
+void output_add(struct output *output, const struct sequence *sequence);
+/* Seals the stream's drafts, and forgets the pointer. */
+void output_retire(struct output *output, const struct stream *stream);
+/* Seals the drafts that are old enough, or all of them. */
+void output_seal(struct output *output, bool all);
+
+/* Whether a commit would publish something, or has a failure to return. */
+bool output_needs_commit(const struct output *output);
+/* Makes all that was added durable, and publishes what is sealed. */
+bool output_commit(struct output *output, struct error *error);
+
+/* How many sequences the log has yielded so far. */
+uint64_t output_sequence_count(const struct output *output);
+/* When the next draft is old enough to be sealed, or UINT64_MAX. */
+uint64_t output_due_us(const struct output *output);
+size_t output_memory_bytes(const struct output *output);
+
+struct backlog {
+    uint64_t steps;
+    uint64_t oldest_us; /* 0 if nothing waits */
+};
+
+/* What a stream has in drafts. */
+struct backlog output_backlog(const struct output *output, const char *stream);

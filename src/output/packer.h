@@ -1,0 +1,28 @@
+/* The packer: compresses a file piece by piece, keeping nothing between pieces.
+ *
+ * So one packer serves every open file, and a file can be cut back to the end of any piece and
+ * finished there. A gzip file is one member all the same, since TensorFlow drops records from some
+ * files that have several: each piece is raw deflate that ends in a full flush, between our own
+ * header and trailer. A zstd file has one frame for each piece. */
+#pragma once
+
+#include "schema/stream.h"
+
+/* All that must be remembered of a file between pieces. */
+struct packing_state {
+    enum compression compression;
+    uint64_t raw_bytes;
+    uint32_t gzip_crc;
+};
+
+struct packer;
+
+struct packer *packer_new(void);
+void packer_free(struct packer *packer);
+
+/* These return the bytes to append to the file, valid until the packer's next call. */
+struct slice packer_pack(struct packer *packer, struct packing_state *state, struct slice piece);
+struct slice packer_finish(struct packer *packer, const struct packing_state *state);
+
+/* What follows ".tfrecord" in a file's name. */
+const char *compression_suffix(enum compression compression);

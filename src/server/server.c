@@ -1,0 +1,116 @@
+#include "server/server.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "net/net.h"
+#include "store/store.h"
+#include "util/report.h"
+#include "util/shares.h"
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+struct server {
+    uv_loop_t loop;
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_async_t fatal;
+    struct metrics *metrics;
+    struct net *net;
+    struct store *store;
+    bool is_stopping;
+};
+
+/* With the handlers gone, a second signal ends the process at once, which is just as safe. */
+static void stop(struct server *server)
+{
+    if (server->is_stopping)
+        return;
+    server->is_stopping = true;
+    for (size_t i = 0; i < COUNT_OF(server->signals); i++)
+        uv_close((uv_handle_t *)&server->signals[i], NULL);
+    uv_unref((uv_handle_t *)&server->fatal);
+    net_stop(server->net);
+}
+
+static void on_stop_signal(uv_signal_t *handle, int number)
+{
+    report(REPORT_INFO, "stopping on SIG%s", sigabbrev_np(number));
+    stop(handle->data);
+}
+
+static void on_fatal(uv_async_t *handle)
+{
+    stop(handle->data);
+}
+
+static void send_fatal(void *server)
+{
+    uv_async_send(&((struct server *)server)->fatal);
+}
+
+static void prepare_process(void)
+{
+    /* Failed writes are handled where they happen. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+static void watch_signals(struct server *server)
+{
+    for (size_t i = 0; i < COUNT_OF(server->signals); i++) {
+        uv_signal_init(&server->loop, &server->signals[i]);
+        server->signals[i].data = server;
+        uv_signal_start(&server->signals[i], on_stop_signal, stop_signals[i]);
+    }
+}
+
+static bool serve(struct server *server, const struct config *config, struct error *error)
+{
+    server->net = net_open(&server->loop, config, share_for_requests(config->limits.memory_bytes),
+                           server->metrics, error);
+    if (!server->net)
+        return false;
+    watch_signals(server);
+    server->store = store_open(config, server->metrics, send_fatal, server, error);
+    if (server->store) {
+        net_start(server->net, store_intake(server->store));
+        report(REPORT_INFO, "ready");
+    } else {
+        stop(server);
+    }
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+    bool is_clean = server->store && store_close(server->store, error);
+    net_free(server->net);
+    return is_clean;
+}
+
+bool server_run(const struct config *config, struct error *error)
+{
+    prepare_process();
+    struct server server = {.fatal.data = &server};
+    int result = uv_loop_init(&server.loop);
+    if (result == 0)
+        result = uv_async_init(&server.loop, &server.fatal, on_fatal);
+    if (result != 0)
+        return error_system(error, -result, "cannot start the event loop");
+    server.metrics = metrics_new();
+    server.metrics->memory_limit_bytes = config->limits.memory_bytes;
+    for (size_t i = 0; i < config->stream_count; i++)
+        metrics_of_stream(server.metrics, config->streams[i]->name);
+
+    report(REPORT_INFO, "seqd %s is starting", SEQD_VERSION);
+    bool is_clean = serve(&server, config, error);
+    if (is_clean)
+        report(REPORT_INFO, "stopped");
+
+    uv_close((uv_handle_t *)&server.fatal, NULL);
+    uv_run(&server.loop, UV_RUN_DEFAULT);
+    uv_loop_close(&server.loop);
+    metrics_free(server.metrics);
+    return is_clean;
+}

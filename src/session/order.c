@@ -1,0 +1,128 @@
+#include "session/order.h"
+
+#include <math.h>
+
+#include "schema/row.h"
+#include "util/alloc.h"
+
+#define KEPT_STEPS 16384
+#define INSERTION_MAX 16
+
+void order_release(struct order *order)
+{
+    free(order->steps);
+    free(order->keys);
+    *order = (struct order){0};
+}
+
+void order_shrink(struct order *order)
+{
+    if (order->capacity > KEPT_STEPS)
+        order_release(order);
+}
+
+/* A float's key is its magnitude's bits with its sign, which sort as the floats do. */
+static int64_t key_of_float(uint32_t bits)
+{
+    int64_t magnitude = bits & 0x7fffffff;
+    if (magnitude > 0x7f800000)
+        return 0x7fc00000;
+    return bits >> 31 ? -magnitude : magnitude;
+}
+
+static double float_of_key(int64_t key)
+{
+    float magnitude;
+    uint32_t bits = (uint32_t)(key < 0 ? -key : key);
+    memcpy(&magnitude, &bits, sizeof magnitude);
+    return key < 0 ? -magnitude : magnitude;
+}
+
+/* Finds the steps and their keys, and returns whether they are in order already. */
+static bool index_steps(struct order *order, const struct stream *stream, const uint8_t *at,
+                        size_t count)
+{
+    size_t feature_count = stream->step_count;
+    size_t before = stream->order_by ? (size_t)(stream->order_by - stream->steps) : feature_count;
+    bool is_sorted = true;
+    for (size_t i = 0; i < count; i++) {
+        order->steps[i] = at;
+        at = row_skip_step(at, before);
+        if (!stream->order_by)
+            continue;
+        const uint8_t *value = row_take_cell(&at).data;
+        order->keys[i] = stream->order_by->type == FEATURE_FLOAT ? key_of_float(u32_get(value))
+                                                                 : (int64_t)varint_take(&value);
+        is_sorted &= i == 0 || order->keys[i - 1] <= order->keys[i];
+        at = row_skip_step(at, feature_count - before - 1);
+    }
+    return is_sorted;
+}
+
+static void insertion_sort(int64_t *keys, const uint8_t **steps, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        int64_t key = keys[i];
+        const uint8_t *step = steps[i];
+        size_t at = i;
+        for (; at > 0 && keys[at - 1] > key; at--) {
+            keys[at] = keys[at - 1];
+            steps[at] = steps[at - 1];
+        }
+        keys[at] = key;
+        steps[at] = step;
+    }
+}
+
+/* Stable, and close to linear for steps that are nearly in order, as most are. The spare arrays
+ * hold half of `count`. */
+static void merge_sort(int64_t *keys, const uint8_t **steps, size_t count, int64_t *spare_keys,
+                       const uint8_t **spare_steps)
+{
+    if (count <= INSERTION_MAX) {
+        insertion_sort(keys, steps, count);
+        return;
+    }
+    size_t half = count / 2;
+    merge_sort(keys, steps, half, spare_keys, spare_steps);
+    merge_sort(keys + half, steps + half, count - half, spare_keys, spare_steps);
+    if (keys[half - 1] <= keys[half])
+        return;
+
+    memcpy(spare_keys, keys, half * sizeof *keys);
+    memcpy(spare_steps, steps, half * sizeof *steps);
+    for (size_t to = 0, left = 0, right = half; left < half; to++) {
+        bool takes_right = right < count && keys[right] < spare_keys[left];
+        keys[to] = takes_right ? keys[right] : spare_keys[left];
+        steps[to] = takes_right ? steps[right++] : spare_steps[left++];
+    }
+}
+
+void order_sort(struct order *order, const struct stream *stream, const uint8_t *rows, size_t count)
+{
+    size_t needed = count + count / 2 + 1;
+    if (needed > order->capacity) {
+        order->steps = alloc_resize(order->steps, needed, sizeof *order->steps);
+        order->keys = alloc_resize(order->keys, needed, sizeof *order->keys);
+        order->capacity = needed;
+    }
+    if (!index_steps(order, stream, rows, count))
+        merge_sort(order->keys, order->steps, count, order->keys + count, order->steps + count);
+}
+
+size_t order_find_gap(const struct order *order, const struct stream *stream, size_t first,
+                      size_t count)
+{
+    const struct bound *gap = &stream->close.gap;
+    if (!gap->is_set)
+        return count;
+    for (size_t i = first + 1; i < count; i++) {
+        int64_t before = order->keys[i - 1];
+        int64_t after = order->keys[i];
+        if (stream->order_by->type == FEATURE_FLOAT
+                ? isgreater(float_of_key(after) - float_of_key(before), gap->real)
+                : (uint64_t)after - (uint64_t)before > (uint64_t)gap->integer)
+            return i;
+    }
+    return count;
+}

@@ -1,0 +1,23 @@
+/* Ordering: a part's steps, as they arrived, to the order of its record, and the gaps in that. */
+#pragma once
+
+#include "schema/stream.h"
+
+/* Reused from part to part. A zeroed struct is ready for use. */
+struct order {
+    const uint8_t **steps; /* where each step starts */
+    int64_t *keys;         /* of the same steps; meaningless without `order_by` */
+    size_t capacity;
+};
+
+void order_release(struct order *order);
+/* Lets go of the room that an unusually long part needed. */
+void order_shrink(struct order *order);
+
+/* Sorts by `order_by`, and keeps arrival order for ties. NaN sorts last. */
+void order_sort(struct order *order, const struct stream *stream, const uint8_t *rows,
+                size_t count);
+
+/* Of the sorted steps from `first` on, the first that follows a gap; else `count`. */
+size_t order_find_gap(const struct order *order, const struct stream *stream, size_t first,
+                      size_t count);

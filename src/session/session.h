@@ -1,0 +1,65 @@
+/* A session: one key's context, and the steps of its open part as they arrived.
+ *
+ * It costs this header, its key, and its rows (schema/row.h). The struct is public because every
+ * event touches it. */
+#pragma once
+
+#include "schema/stream.h"
+#include "util/list.h"
+
+/* Each state is one list in the roster, ordered by `since_ms`. */
+enum session_state {
+    SESSION_ACTIVE, /* since its last event */
+    SESSION_ENDING, /* since it was told to end; stragglers may still come */
+    SESSION_STATE_COUNT,
+};
+
+struct session {
+    struct link in_state;
+    uint64_t since_ms;
+    uint8_t *steps;
+    uint32_t steps_size;
+    uint32_t steps_capacity;
+    uint32_t step_count;
+    uint32_t record_bytes; /* what the steps will take in a record */
+    uint8_t *context;      /* just after the key, until it outgrows that room */
+    uint32_t context_size;
+    uint16_t key_size;
+    uint8_t state;
+    bool has_new_context; /* no part has carried this context yet */
+
+    /* A part is open, and in this list, while it has steps or new context. */
+    struct link in_age;
+    uint64_t opened_ms;
+    uint64_t id;
+    uint32_t part;
+    uint32_t context_room;
+    uint8_t key[];
+};
+
+/* `context_room` is the size of context that is expected. */
+struct session *session_new(struct slice key, size_t context_room, uint64_t id);
+/* Takes it out of its lists too. */
+void session_free(struct session *session);
+
+/* The memory that it holds, by a rule that does not depend on the allocator. */
+size_t session_bytes(const struct session *session);
+
+static inline struct slice session_key(const struct session *session)
+{
+    return slice_of(session->key, session->key_size);
+}
+
+static inline struct slice session_context(const struct session *session)
+{
+    return slice_of(session->context, session->context_size);
+}
+
+void session_set_context(struct session *session, struct slice context);
+/* Takes the values that `context` has, by each feature's `keep` rule. */
+void session_merge_context(struct session *session, const struct stream *stream,
+                           struct slice context, struct buffer *scratch);
+
+/* Makes room for `size` bytes of steps in all. The capacity depends on that size alone. */
+void session_reserve_steps(struct session *session, size_t size);
+void session_drop_steps(struct session *session);

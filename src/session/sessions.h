@@ -1,0 +1,44 @@
+/* Sessions: entries in, closed sequences out.
+ *
+ * A deterministic function of the entries: it reads no clock, no config and no file, and nothing
+ * that it does depends on addresses or on the order of a hash table. Replaying the log therefore
+ * gives the same sequences in the same order, which is what lets the output count them to know
+ * which it already has. One thread uses it at a time. */
+#pragma once
+
+#include "schema/sequence.h"
+#include "util/error.h"
+
+/* Where sequences go. It cannot refuse one. */
+struct sink {
+    void (*take)(void *context, const struct sequence *sequence);
+    /* The stream is about to be freed: its settings have changed. */
+    void (*retire)(void *context, const struct stream *stream);
+    void *context;
+};
+
+struct sessions;
+
+struct sessions *sessions_new(struct sink sink);
+void sessions_free(struct sessions *sessions);
+
+/* Fails only for an entry that this release cannot have written. */
+bool sessions_apply(struct sessions *sessions, struct slice entry, struct error *error);
+
+/* How long a tick would have to be for something to close; UINT64_MAX if nothing is waiting. */
+uint64_t sessions_next_due_ms(const struct sessions *sessions);
+size_t sessions_memory_bytes(const struct sessions *sessions);
+
+struct tally {
+    const char *stream;
+    uint64_t sessions_open;
+    uint64_t steps_open;
+    /* Since the last sessions_tally(). */
+    struct {
+        uint64_t closed[CLOSE_REASON_COUNT];
+        uint64_t incomplete;
+    } recent;
+};
+
+/* The figures of the stream with this index; false after the last. */
+bool sessions_tally(struct sessions *sessions, size_t index, struct tally *tally);

@@ -1,0 +1,37 @@
+/* The session table: keys to sessions, by open addressing.
+ *
+ * Clients choose the keys, so the hash has a random secret. For that reason the table offers no
+ * walk: nothing may depend on its order. */
+#pragma once
+
+#include "session/session.h"
+
+struct table_slot {
+    uint64_t hash;
+    struct session *session; /* NULL if the slot is free */
+};
+
+struct table {
+    struct table_slot *slots;
+    size_t mask;
+    size_t count;
+    uint8_t secret[192];
+};
+
+void table_init(struct table *table);
+/* Leaves the sessions alone. */
+void table_release(struct table *table);
+
+uint64_t table_hash(const struct table *table, struct slice key);
+void table_insert(struct table *table, uint64_t hash, struct session *session);
+void table_remove(struct table *table, const struct session *session);
+
+static inline struct session *table_find(const struct table *table, uint64_t hash, struct slice key)
+{
+    for (size_t at = hash & table->mask; table->slots[at].session; at = (at + 1) & table->mask) {
+        const struct table_slot *slot = &table->slots[at];
+        if (slot->hash == hash && slice_equal(session_key(slot->session), key))
+            return slot->session;
+    }
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/* The data_dir: its layout, its identity, and the lock that keeps it to one process.
+ * docs/storage.md describes what is in it. */
+#pragma once
+
+#include "config/config.h"
+#include "log/log.h"
+#include "output/output.h"
+#include "util/files.h"
+
+struct data_dir {
+    char *path;
+    char *rejected_folder;
+    struct log_place log;
+    struct output_place output;
+    struct file lock;
+
+    /* What `log` and `output` point to. */
+    char *log_folder;
+    char *ledger_path;
+    char id_text[17];
+    char node[9];
+};
+
+/* Locks the folder, and sets it up if it is new. The config must outlive it. */
+struct data_dir *data_dir_open(const struct config *config, struct error *error);
+void data_dir_close(struct data_dir *data_dir);

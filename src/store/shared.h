@@ -1,0 +1,105 @@
+/* What the store's two threads share. Only store.c and those threads' files include this. */
+#pragma once
+
+#include <pthread.h>
+
+#include "store/committer.h"
+#include "store/partition.h"
+#include "store/rejected.h"
+#include "store/store.h"
+
+/*      constant        what a sender is told */
+#define TROUBLES(X)                                                                                \
+    X(TROUBLE_LOG, "the log cannot be written")                                                    \
+    X(TROUBLE_OUTPUT, "the output cannot be written")                                              \
+    X(TROUBLE_BEHIND, "the output is too far behind")
+
+enum trouble {
+#define X(constant, text) constant,
+    TROUBLES(X)
+#undef X
+};
+
+/* How often a thread that is in trouble tries again. */
+#define RETRY_US 500000
+
+struct queue {
+    struct submission *first;
+    struct submission **end;
+};
+
+struct store {
+    struct intake intake;
+    const struct config *config;
+    struct metrics *metrics;
+    struct data_dir *data_dir;
+    void (*on_fatal)(void *context);
+    void *context;
+    _Atomic unsigned troubles; /* a bit for each; events are refused while any is set */
+
+    /* The commit thread's. */
+    pthread_t commit_thread;
+    struct committer *committer;
+    struct rejected *rejected;
+    bool is_losing_rejected;
+
+    /* The apply thread's. */
+    pthread_t apply_thread;
+    struct partition *partition; /* NULL between a failure and the next try */
+    uint64_t counted_from;
+    struct error failure; /* why the store did not stop cleanly, if `has_failed` */
+    bool has_failed;
+
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t wake_commit;
+    pthread_cond_t wake_apply;
+    struct queue submitted;
+    struct queue flushes; /* in the log, and waiting to be applied */
+    uint64_t log_end;
+    uint64_t applied;
+    bool wants_tick;
+    bool is_awaiting_apply;
+    bool stops_commit;
+    bool stops_apply;
+};
+
+static inline void queue_init(struct queue *queue)
+{
+    *queue = (struct queue){NULL, &queue->first};
+}
+
+static inline void queue_push(struct queue *queue, struct submission *submission)
+{
+    submission->next = NULL;
+    *queue->end = submission;
+    queue->end = &submission->next;
+}
+
+static inline struct submission *queue_pop(struct queue *queue)
+{
+    struct submission *submission = queue->first;
+    if (submission && !(queue->first = submission->next))
+        queue->end = &queue->first;
+    return submission;
+}
+
+static inline bool store_has_trouble(const struct store *store, enum trouble trouble)
+{
+    return store->troubles & (1U << trouble);
+}
+
+/* These report a change, and keep quiet otherwise. Each trouble is one thread's to change. */
+void store_begin_trouble(struct store *store, enum trouble trouble, const char *cause);
+void store_end_trouble(struct store *store, enum trouble trouble);
+const char *trouble_text(enum trouble trouble);
+
+/* With the mutex held. UINT64_MAX waits without a limit. */
+void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_us);
+
+/* One commit of the chain, with its trouble and its metrics. */
+bool commit_chain(struct store *store, struct submission *first, struct error *error);
+void *commit_thread_run(void *store);
+
+/* One turn of the partition, which is opened first if need be, and closed if it fails. */
+bool apply_stretch(struct store *store, uint64_t log_end, struct error *error);
+void *apply_thread_run(void *store);

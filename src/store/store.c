@@ -1,0 +1,189 @@
+#include "store/shared.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <time.h>
+
+#include "output/ledger.h"
+#include "util/alloc.h"
+#include "util/report.h"
+
+const char *trouble_text(enum trouble trouble)
+{
+#define X(constant, text) text,
+    static const char *const texts[] = {TROUBLES(X)};
+#undef X
+    return texts[trouble];
+}
+
+void store_begin_trouble(struct store *store, enum trouble trouble, const char *cause)
+{
+    if (store_has_trouble(store, trouble))
+        return;
+    store->troubles |= 1U << trouble;
+    store->metrics->ready = 0;
+    report(REPORT_ERROR, "refusing events, because %s: %s", trouble_text(trouble), cause);
+}
+
+void store_end_trouble(struct store *store, enum trouble trouble)
+{
+    if (!store_has_trouble(store, trouble) || (store->troubles &= ~(1U << trouble)))
+        return;
+    store->metrics->ready = 1;
+    report(REPORT_INFO, "accepting events again");
+}
+
+void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_us)
+{
+    struct timespec until = {(time_t)(until_us / 1000000), (long)(until_us % 1000000 * 1000)};
+    if (until_us == UINT64_MAX)
+        pthread_cond_wait(condition, &store->mutex);
+    else
+        pthread_cond_timedwait(condition, &store->mutex, &until);
+}
+
+static void submit(struct intake *intake, struct submission *first)
+{
+    struct store *store = CONTAINER_OF(intake, struct store, intake);
+    struct submission *last = first;
+    while (last->next)
+        last = last->next;
+    pthread_mutex_lock(&store->mutex);
+    *store->submitted.end = first;
+    store->submitted.end = &last->next;
+    pthread_mutex_unlock(&store->mutex);
+    pthread_cond_signal(&store->wake_commit);
+}
+
+static const char *refusal(struct intake *intake)
+{
+    unsigned troubles = CONTAINER_OF(intake, struct store, intake)->troubles;
+    return troubles ? trouble_text((enum trouble)__builtin_ctz(troubles)) : NULL;
+}
+
+static struct store *store_new(const struct config *config, struct metrics *metrics)
+{
+    struct store *store = alloc_zeroed(1, sizeof *store);
+    store->intake = (struct intake){submit, refusal};
+    store->config = config;
+    store->metrics = metrics;
+    queue_init(&store->submitted);
+    queue_init(&store->flushes);
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_mutex_init(&store->mutex, NULL);
+    pthread_cond_init(&store->wake_commit, &steady);
+    pthread_cond_init(&store->wake_apply, &steady);
+    pthread_condattr_destroy(&steady);
+    return store;
+}
+
+static void store_free(struct store *store)
+{
+    partition_close(store->partition);
+    rejected_close(store->rejected);
+    committer_free(store->committer);
+    data_dir_close(store->data_dir);
+    pthread_cond_destroy(&store->wake_commit);
+    pthread_cond_destroy(&store->wake_apply);
+    pthread_mutex_destroy(&store->mutex);
+    free(store);
+}
+
+/* Reads the whole log, and changes nothing. */
+static struct log_writer *check_log(const struct data_dir *data_dir, struct error *error)
+{
+    struct ledger ledger;
+    ledger_init(&ledger);
+    bool is_loaded = ledger_load(&ledger, data_dir->ledger_path, error);
+    ledger_release(&ledger);
+    return is_loaded ? log_writer_open(&data_dir->log, 0, ledger.log_position, error) : NULL;
+}
+
+/* A full disk is waited out, even at the start. Other failures there are mistakes in the setup. */
+static bool may_pass(const struct error *error)
+{
+    return error->kind == ERROR_SYSTEM && (error->code == ENOSPC || error->code == EDQUOT);
+}
+
+static bool recover(struct store *store, struct error *error)
+{
+    uint64_t started_us = clock_steady_us();
+    struct log_writer *writer = check_log(store->data_dir, error);
+    if (!writer)
+        return false;
+    store->counted_from = log_writer_end(writer);
+    store->committer = committer_new(writer, clock_now());
+    committer_configure(store->committer, store->config);
+    if (!commit_chain(store, NULL, error) && !may_pass(error))
+        return false;
+
+    store->metrics->log_bytes = store->log_end = committer_end(store->committer);
+    do {
+        if (!apply_stretch(store, store->log_end, error)) {
+            if (may_pass(error))
+                store_begin_trouble(store, TROUBLE_OUTPUT, error->message);
+            return may_pass(error);
+        }
+        store->applied = partition_position(store->partition);
+    } while (store->applied < store->log_end);
+    committer_skip_time(store->committer, clock_now());
+    report(REPORT_INFO, "opened data_dir %s as node %s in %" PRIu64 " ms", store->data_dir->path,
+           store->data_dir->output.node, (clock_steady_us() - started_us) / 1000);
+    return true;
+}
+
+static void start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *store)
+{
+    int result = pthread_create(thread, NULL, run, store);
+    if (result != 0) {
+        report(REPORT_ERROR, "cannot start a thread: %s", strerror(result));
+        abort();
+    }
+    pthread_setname_np(*thread, name);
+}
+
+struct store *store_open(const struct config *config, struct metrics *metrics,
+                         void (*on_fatal)(void *context), void *context, struct error *error)
+{
+    struct store *store = store_new(config, metrics);
+    store->on_fatal = on_fatal;
+    store->context = context;
+    store->data_dir = data_dir_open(config, error);
+    if (!store->data_dir || !recover(store, error)) {
+        store_free(store);
+        return NULL;
+    }
+    store->rejected =
+        rejected_open(store->data_dir->rejected_folder, config->limits.rejected_bytes);
+    metrics->ready = !store->troubles;
+    start_thread(&store->commit_thread, "seqd-commit", commit_thread_run, store);
+    start_thread(&store->apply_thread, "seqd-apply", apply_thread_run, store);
+    return store;
+}
+
+struct intake *store_intake(struct store *store)
+{
+    return &store->intake;
+}
+
+static void stop_thread(struct store *store, pthread_t thread, bool *stops, pthread_cond_t *wake)
+{
+    pthread_mutex_lock(&store->mutex);
+    *stops = true;
+    pthread_cond_signal(wake);
+    pthread_mutex_unlock(&store->mutex);
+    pthread_join(thread, NULL);
+}
+
+bool store_close(struct store *store, struct error *error)
+{
+    stop_thread(store, store->commit_thread, &store->stops_commit, &store->wake_commit);
+    stop_thread(store, store->apply_thread, &store->stops_apply, &store->wake_apply);
+    bool is_clean = !store->has_failed;
+    if (!is_clean)
+        *error = store->failure;
+    store_free(store);
+    return is_clean;
+}
