@@ -1,0 +1,1 @@
+units += ['net/http_parser_test', 'net/unpack_test', 'net/url_test']
