@@ -93,32 +93,32 @@ static bool read_streams(struct setting setting, struct error *error)
 #define FIELD(member) .offset = offsetof(struct config, member)
 
 static const struct key listen_keys[] = {
-    {"http", read_address, FIELD(http), .fallback = "127.0.0.1:8470"},
-    {"admin", read_address, FIELD(admin), .fallback = "127.0.0.1:8472"},
+    {"http", .read = read_address, FIELD(http), .fallback = "127.0.0.1:8470"},
+    {"admin", .read = read_address, FIELD(admin), .fallback = "127.0.0.1:8472"},
     {0},
 };
 
 static const struct key limit_keys[] = {
-    {"memory", read_size, FIELD(limits.memory_bytes), .fallback = "1GiB",
+    {"memory", .read = read_size, FIELD(limits.memory_bytes), .fallback = "1GiB",
      KEY_RANGE(16 * MIB, INT64_MAX)},
-    {"body", read_size, FIELD(limits.body_bytes), .fallback = "32MiB", KEY_RANGE(1, GIB)},
-    {"connections", read_count, FIELD(limits.connections), .fallback = "10000",
+    {"body", .read = read_size, FIELD(limits.body_bytes), .fallback = "32MiB", KEY_RANGE(1, GIB)},
+    {"connections", .read = read_count, FIELD(limits.connections), .fallback = "10000",
      KEY_RANGE(1, 10000000)},
-    {"request_time", read_duration, FIELD(limits.request_time_ms), .fallback = "30s",
+    {"request_time", .read = read_duration, FIELD(limits.request_time_ms), .fallback = "30s",
      KEY_RANGE(1, DAY_MS)},
-    {"rejected", read_size, FIELD(limits.rejected_bytes), .fallback = "1GiB",
+    {"rejected", .read = read_size, FIELD(limits.rejected_bytes), .fallback = "1GiB",
      KEY_RANGE(0, INT64_MAX)},
     {0},
 };
 
 static const struct key config_keys[] = {
-    {"listen", read_listen, .section = listen_keys},
-    {"data_dir", read_folder, FIELD(data_dir), .fallback = "data"},
-    {"output_dir", read_output_dir},
-    {"node", read_node_name, FIELD(node)},
-    {"threads", read_count, FIELD(threads), KEY_RANGE(1, 256)},
-    {"limits", read_section, .section = limit_keys},
-    {"streams", read_streams,
+    {"listen", .read = read_listen, .section = listen_keys},
+    {"data_dir", .read = read_folder, FIELD(data_dir), .fallback = "data"},
+    {"output_dir", .read = read_output_dir},
+    {"node", .read = read_node_name, FIELD(node)},
+    {"threads", .read = read_count, FIELD(threads), KEY_RANGE(1, 256)},
+    {"limits", .read = read_section, .section = limit_keys},
+    {"streams", .read = read_streams,
      .required = "{clicks: {session_key: session_id, steps: {item_id: int64}}}"},
     {0},
 };

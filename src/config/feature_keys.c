@@ -183,18 +183,18 @@ static const char *const keeps[] = {"last", "first", NULL};
 #define FIELD(member) .offset = offsetof(struct feature, member)
 
 static const struct key feature_keys[] = {
-    {"type", read_type, FIELD(type), .choices = types, .required = "int64"},
-    {"shape", read_shape},
-    {"from", read_from},
-    {"dims", read_dims},
-    {"unit", read_choice, FIELD(unit), .choices = units},
-    {"format", read_text, FIELD(format)},
-    {"allow_nan", read_boolean, FIELD(allow_nan)},
-    {"min", read_min},
-    {"max", read_max},
-    {"default", read_default},
-    {"missing", read_missing},
-    {"keep", read_either, FIELD(keep_first), .choices = keeps},
+    {"type", .read = read_type, FIELD(type), .choices = types, .required = "int64"},
+    {"shape", .read = read_shape},
+    {"from", .read = read_from},
+    {"dims", .read = read_dims},
+    {"unit", .read = read_choice, FIELD(unit), .choices = units},
+    {"format", .read = read_text, FIELD(format)},
+    {"allow_nan", .read = read_boolean, FIELD(allow_nan)},
+    {"min", .read = read_min},
+    {"max", .read = read_max},
+    {"default", .read = read_default},
+    {"missing", .read = read_missing},
+    {"keep", .read = read_either, FIELD(keep_first), .choices = keeps},
     {0},
 };
 

@@ -209,47 +209,53 @@ static const char *const compressions[] = {
 #define FIELD(member) .offset = offsetof(struct stream, member)
 
 static const struct key close_keys[] = {
-    {"idle", read_duration, FIELD(close.idle_ms), .fallback = "30m", KEY_RANGE(1, DURATION_MAX_MS)},
-    {"max_steps", read_count, FIELD(close.max_steps), .fallback = "10000", KEY_RANGE(1, 1U << 31)},
-    {"max_bytes", read_size, FIELD(close.max_bytes), .fallback = "16MiB", KEY_RANGE(1, GIB)},
-    {"max_age", read_duration, FIELD(close.max_age_ms), .fallback = "24h",
+    {"idle", .read = read_duration, FIELD(close.idle_ms), .fallback = "30m",
      KEY_RANGE(1, DURATION_MAX_MS)},
-    {"min_steps", read_count, FIELD(close.min_steps), .fallback = "1", KEY_RANGE(0, 1U << 31)},
-    {"grace", read_duration, FIELD(close.grace_ms), .fallback = "0s",
+    {"max_steps", .read = read_count, FIELD(close.max_steps), .fallback = "10000",
+     KEY_RANGE(1, 1U << 31)},
+    {"max_bytes", .read = read_size, FIELD(close.max_bytes), .fallback = "16MiB",
+     KEY_RANGE(1, GIB)},
+    {"max_age", .read = read_duration, FIELD(close.max_age_ms), .fallback = "24h",
+     KEY_RANGE(1, DURATION_MAX_MS)},
+    {"min_steps", .read = read_count, FIELD(close.min_steps), .fallback = "1",
+     KEY_RANGE(0, 1U << 31)},
+    {"grace", .read = read_duration, FIELD(close.grace_ms), .fallback = "0s",
      KEY_RANGE(0, DURATION_MAX_MS)},
-    {"gap", read_gap},
-    {"when", read_when},
+    {"gap", .read = read_gap},
+    {"when", .read = read_when},
     {0},
 };
 
 static const struct key rotate_keys[] = {
-    {"size", read_size, FIELD(output.rotate.max_bytes), .fallback = "256MiB",
+    {"size", .read = read_size, FIELD(output.rotate.max_bytes), .fallback = "256MiB",
      KEY_RANGE(1, INT64_MAX)},
-    {"age", read_duration, FIELD(output.rotate.max_age_ms), .fallback = "10m",
+    {"age", .read = read_duration, FIELD(output.rotate.max_age_ms), .fallback = "10m",
      KEY_RANGE(1, DURATION_MAX_MS)},
-    {"records", read_count, FIELD(output.rotate.max_records), KEY_RANGE(1, INT64_MAX)},
+    {"records", .read = read_count, FIELD(output.rotate.max_records), KEY_RANGE(1, INT64_MAX)},
     {0},
 };
 
 static const struct key output_keys[] = {
-    {"shards", read_count, FIELD(output.shards), .fallback = "4", KEY_RANGE(1, STREAM_SHARDS_MAX)},
-    {"compression", read_choice, FIELD(output.compression), .fallback = "none",
+    {"shards", .read = read_count, FIELD(output.shards), .fallback = "4",
+     KEY_RANGE(1, STREAM_SHARDS_MAX)},
+    {"compression", .read = read_choice, FIELD(output.compression), .fallback = "none",
      .choices = compressions},
-    {"rotate", read_section, .section = rotate_keys},
+    {"rotate", .read = read_section, .section = rotate_keys},
     {0},
 };
 
 static const struct key stream_keys[] = {
-    {"version", read_count, FIELD(version), .fallback = "1", KEY_RANGE(1, INT64_MAX)},
-    {"session_key", read_session_key, FIELD(key), .required = "session_id"},
-    {"context", read_context},
-    {"steps", read_steps, .required = "{item_id: int64}"},
-    {"order_by", read_order_by},
-    {"unknown", read_either, FIELD(reject_unknown), .fallback = "ignore", .choices = unknowns},
-    {"steps_at", read_steps_at, .fallback = "_steps"},
-    {"close", read_close, .section = close_keys},
-    {"output", read_section, .section = output_keys},
-    {"public", read_boolean, FIELD(is_public), .is_access = true},
+    {"version", .read = read_count, FIELD(version), .fallback = "1", KEY_RANGE(1, INT64_MAX)},
+    {"session_key", .read = read_session_key, FIELD(key), .required = "session_id"},
+    {"context", .read = read_context},
+    {"steps", .read = read_steps, .required = "{item_id: int64}"},
+    {"order_by", .read = read_order_by},
+    {"unknown", .read = read_either, FIELD(reject_unknown), .fallback = "ignore",
+     .choices = unknowns},
+    {"steps_at", .read = read_steps_at, .fallback = "_steps"},
+    {"close", .read = read_close, .section = close_keys},
+    {"output", .read = read_section, .section = output_keys},
+    {"public", .read = read_boolean, FIELD(is_public), .is_access = true},
     {0},
 };
 
