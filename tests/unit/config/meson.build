@@ -1,0 +1,6 @@
+units += [
+  'config/document_test',
+  'config/load_test',
+  'config/refusal_test',
+  'config/units_test',
+]
