@@ -1,0 +1,1 @@
+units += ['metrics/metrics_test']
