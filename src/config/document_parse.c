@@ -68,9 +68,9 @@ static bool advance(struct parser *parser)
 static bool has_room(const struct parser *parser, const struct node *parent)
 {
     size_t depth = 0;
-    for (const struct node *above = parent; above; above = above->parent)
+    for (const struct node *above = parent->parent; above; above = above->parent)
         depth++;
-    if (depth > DEPTH_MAX)
+    if (depth >= DEPTH_MAX)
         return fail(parser, "this is nested too deeply");
     if (parent->kind == NODE_MAP && parent->count == MAP_KEYS_MAX)
         return fail(parser, "there are too many keys or anchors");
