@@ -1,0 +1,18 @@
+sources += files(
+  'builder.c',
+  'cell.c',
+  'decode.c',
+  'endings.c',
+  'fields.c',
+  'json_escape.c',
+  'json_index.c',
+  'json_reader.c',
+  'json_split.c',
+  'json_steps.c',
+  'key.c',
+  'quick.c',
+  'room.c',
+  'tally.c',
+  'tokenizer.cpp',
+  'value.c',
+)

@@ -1,0 +1,147 @@
+/* A body is split into events (json_split.h), and each is read in two passes. The first notes
+ * where its wanted fields are (json_reader.h). The second, which knows nothing of JSON, encodes
+ * them in the schema's order (builder.h). The outcome goes into the batch (tally.h). */
+#include "decode/decode.h"
+
+#include "decode/json_split.h"
+#include "decode/json_steps.h"
+#include "decode/tally.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+struct decoder {
+    const struct stream *stream;
+    struct fields fields;
+    struct source steps_at;
+    struct value *values;
+    struct json_reader reader;
+    struct json_steps steps;
+    struct builder *builder;
+    struct tally tally;
+    struct refusal refusal;
+};
+
+static struct value *new_values(const struct fields *fields)
+{
+    return alloc_zeroed(fields->count, sizeof(struct value));
+}
+
+struct decoder *decoder_new(const struct stream *stream)
+{
+    struct decoder *decoder = alloc_zeroed(1, sizeof *decoder);
+    struct fields *fields = &decoder->fields;
+    decoder->stream = stream;
+    decoder->builder = builder_new(stream, fields);
+    decoder->steps_at = fields_add(fields, stream->steps_at, FIELD_FOR_EVENT);
+    fields_seal(fields);
+    decoder->values = new_values(fields);
+    json_reader_init(&decoder->reader, fields, &decoder->refusal);
+    decoder->steps = (struct json_steps){stream->steps_at, &decoder->reader, decoder->builder,
+                                         new_values(fields), new_values(fields)};
+    tally_init(&decoder->tally, stream);
+    return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    tally_release(&decoder->tally);
+    free(decoder->steps.step);
+    free(decoder->steps.columns);
+    json_reader_release(&decoder->reader);
+    free(decoder->values);
+    builder_free(decoder->builder);
+    fields_release(&decoder->fields);
+    free(decoder);
+}
+
+/* An unknown field outranks other faults, being their likeliest cause: a misspelt name. */
+static bool check_unknown(struct decoder *decoder)
+{
+    if (!decoder->stream->reject_unknown || decoder->reader.unknown_count == 0)
+        return true;
+    struct slice name = decoder->reader.first_unknown;
+    refuse(&decoder->refusal, REJECT_UNKNOWN, NULL,
+           "expected only declared fields (`unknown: reject`), got \"%s\"",
+           text_excerpt(name).text);
+    decoder->refusal.field = name;
+    return false;
+}
+
+static bool build_event(struct decoder *decoder)
+{
+    const struct value *steps = source_read(decoder->steps_at, decoder->values);
+    bool is_built = value_is_given(steps) ? builder_take_head(decoder->builder, decoder->values) &&
+                                                json_steps_add(&decoder->steps, steps)
+                                          : builder_take_event(decoder->builder, decoder->values);
+    return check_unknown(decoder) && is_built;
+}
+
+/* Accepts or rejects an event, after an attempt to open it. Fails only for want of memory. */
+static bool settle_event(struct decoder *decoder, bool is_open, struct slice raw)
+{
+    if (is_open && build_event(decoder))
+        return tally_accept(&decoder->tally, builder_event(decoder->builder),
+                            builder_defaulted(decoder->builder), decoder->reader.unknown_count);
+    if (decoder->refusal.is_out_of_memory)
+        return false;
+    tally_reject(&decoder->tally, &decoder->refusal, raw);
+    return true;
+}
+
+static enum decode_status read_events(struct decoder *decoder, const struct decode_request *request,
+                                      struct error *error)
+{
+    struct splitter splitter;
+    split_begin(&splitter, request->body);
+    struct piece piece;
+    enum split_status status;
+    while ((status = split_next(&splitter, &piece, error)) == SPLIT_PIECE) {
+        bool is_open =
+            json_open_event(&decoder->reader, piece.text, request->claim, decoder->values);
+        if (!is_open && piece.is_guess)
+            split_take_back(&splitter, &piece);
+        else if (!settle_event(decoder, is_open, piece.text))
+            return DECODE_NO_MEMORY;
+    }
+    return status == SPLIT_END ? DECODE_DONE : DECODE_UNREADABLE;
+}
+
+/* The close route's body is one event, whatever it holds. */
+static enum decode_status read_closing(struct decoder *decoder,
+                                       const struct decode_request *request)
+{
+    static const char no_context[2 + BUFFER_PADDING] = "{}";
+    struct slice text = split_trim(request->body);
+    if (text.size == 0)
+        text = slice_of_text(no_context);
+    bool is_open = json_open_event(&decoder->reader, text, request->claim, decoder->values);
+    return settle_event(decoder, is_open, text) ? DECODE_DONE : DECODE_NO_MEMORY;
+}
+
+static enum decode_status read_body(struct decoder *decoder, const struct decode_request *request,
+                                    struct error *error)
+{
+    if (!builder_begin(decoder->builder, request, &decoder->reader.lists, &decoder->refusal)) {
+        error_set(error, "the session key in the URL: %s", decoder->refusal.error.message);
+        return DECODE_UNREADABLE;
+    }
+    return request->closes ? read_closing(decoder, request) : read_events(decoder, request, error);
+}
+
+enum decode_status decode_json(struct decoder *decoder, const struct decode_request *request,
+                               struct batch *batch, struct error *error)
+{
+    tally_begin(&decoder->tally, request, batch);
+    enum decode_status status = read_body(decoder, request, error);
+    builder_end(decoder->builder);
+    json_index_end(&decoder->reader.index, request->claim);
+    if (status != DECODE_DONE)
+        tally_discard(&decoder->tally);
+    if (status == DECODE_NO_MEMORY)
+        error_set(error, "the events need more memory than `limits.memory` leaves");
+    else
+        request->claim->never_fits = false; /* a refusal that we got round is no verdict */
+    return status;
+}

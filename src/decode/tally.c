@@ -1,0 +1,144 @@
+#include "decode/tally.h"
+
+#include "decode/room.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+#define LINES_BEYOND_BODY MIB
+/* More than a line's names, punctuation, time and reason take. */
+#define LINE_FRAME_BYTES 160
+
+void tally_init(struct tally *tally, const struct stream *stream)
+{
+    *tally = (struct tally){
+        .stream = stream,
+        .defaulted = alloc_zeroed(stream->step_count, sizeof *tally->defaulted),
+    };
+}
+
+void tally_release(struct tally *tally)
+{
+    free(tally->defaulted);
+}
+
+void tally_begin(struct tally *tally, const struct decode_request *request, struct batch *batch)
+{
+    tally->request = request;
+    tally->batch = batch;
+    tally->keeps_lines = true;
+    memset(tally->defaulted, 0, tally->stream->step_count * sizeof *tally->defaulted);
+    /* `rejections` is large, and read only as far as `rejected` says. */
+    memset(batch, 0, offsetof(struct batch, rejections));
+    batch->unknown_fields = 0;
+    batch->stepless = 0;
+    batch->defaulted = tally->defaulted;
+}
+
+static bool begin_entry(struct tally *tally)
+{
+    size_t size = 1 + 2 * VARINT_MAX + strlen(tally->stream->name);
+    if (!room_in_batch(&tally->batch->entry, size, tally->request->claim))
+        return false;
+    entry_begin_batch(&tally->batch->entry, tally->stream);
+    return true;
+}
+
+bool tally_accept(struct tally *tally, const struct event *event, const uint64_t *defaulted,
+                  size_t unknown_fields)
+{
+    struct batch *batch = tally->batch;
+    if ((batch->accepted == 0 && !begin_entry(tally)) ||
+        !room_in_batch(&batch->entry, event_size_bound(event), tally->request->claim))
+        return false;
+    entry_add_event(&batch->entry, event);
+    batch->accepted++;
+    batch->stepless += event->step_count == 0;
+    batch->unknown_fields += unknown_fields;
+    for (size_t i = 0; defaulted && i < tally->stream->step_count; i++)
+        tally->defaulted[i] += defaulted[i];
+    return true;
+}
+
+/* Copies whole characters, as many as fit, as a C string. */
+static void copy_text(char *to, size_t room, struct slice text)
+{
+    size_t size = LESSER(text.size, room - 1);
+    while (size > 0 && size < text.size && (text.data[size] & 0xc0) == 0x80)
+        size--;
+    *slice_put((uint8_t *)to, slice_of(text.data, size)) = '\0';
+}
+
+/* No less than text_add_json() adds between its quotes. */
+static size_t json_size_bound(struct slice text, bool is_utf8)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.data[i];
+        if (byte == '"' || byte == '\\' || byte == '\n')
+            size += 2;
+        else if (byte < 0x20 || byte == 0x7f)
+            size += 6;
+        else
+            size += byte >= 0x80 && !is_utf8 ? 3 : 1;
+    }
+    return size;
+}
+
+static void add_member(struct buffer *line, const char *opening, struct slice text)
+{
+    buffer_add_text(line, opening);
+    text_add_json(line, text);
+}
+
+static bool keep_line(struct tally *tally, enum reject_reason reason,
+                      const struct rejection *rejection, struct slice raw)
+{
+    const struct decode_request *request = tally->request;
+    struct buffer *lines = &tally->batch->rejected_lines;
+    if (lines->size + raw.size > request->body.size + LINES_BEYOND_BODY)
+        return false;
+    struct slice field = slice_of_text(rejection->field);
+    struct slice message = slice_of_text(rejection->message);
+    bool is_utf8 = text_is_utf8(raw);
+    size_t size = LINE_FRAME_BYTES + json_size_bound(field, false) +
+                  json_size_bound(message, false) + json_size_bound(raw, is_utf8) +
+                  (is_utf8 ? 0 : (raw.size + 2) / 3 * 4);
+    /* The extra is for buffer_format(), with which text_add_json() asks for more than it uses. */
+    if (!room_in_batch(lines, size + 64, request->claim))
+        return false;
+    add_member(lines, "{\"time\":", slice_of_text(clock_format(request->received_us / 1000).text));
+    add_member(lines, ",\"reason\":", slice_of_text(reject_reason_name(reason)));
+    add_member(lines, ",\"field\":", field);
+    add_member(lines, ",\"message\":", message);
+    add_member(lines, ",\"raw\":", raw);
+    if (!is_utf8) {
+        buffer_add_text(lines, ",\"raw_base64\":\"");
+        text_add_base64(lines, raw);
+        buffer_add_byte(lines, '"');
+    }
+    buffer_add_text(lines, "}\n");
+    return true;
+}
+
+void tally_reject(struct tally *tally, const struct refusal *refusal, struct slice raw)
+{
+    struct batch *batch = tally->batch;
+    struct rejection unlisted;
+    struct rejection *rejection =
+        batch->rejected < BATCH_REJECTIONS_MAX ? &batch->rejections[batch->rejected] : &unlisted;
+    rejection->index = batch->accepted + batch->rejected;
+    copy_text(rejection->field, sizeof rejection->field, refusal->field);
+    copy_text(rejection->message, sizeof rejection->message, slice_of_text(refusal->error.message));
+    batch->rejected++;
+    batch->rejected_by[refusal->reason]++;
+    tally->keeps_lines = tally->keeps_lines && keep_line(tally, refusal->reason, rejection, raw);
+    batch->rejected_unkept += !tally->keeps_lines;
+}
+
+void tally_discard(struct tally *tally)
+{
+    room_release_batch(&tally->batch->entry, tally->request->claim);
+    room_release_batch(&tally->batch->rejected_lines, tally->request->claim);
+    tally_begin(tally, tally->request, tally->batch);
+}

@@ -1,0 +1,36 @@
+/* The tokenizer: where each token of a JSON text starts. This is all that we use of simdjson: its
+ * first stage, which picks its vector code at run time and validates UTF-8 on the way.
+ *
+ * Its parsers would add little. An index of tokens gives random access, so features are encoded in
+ * the schema's order whatever the sender's, and an error costs only the event that it is in. And
+ * we must convert numbers and escapes ourselves anyway: 30-digit integers, "42" for a number, and
+ * halves of surrogate pairs are all things that a sender may write and simdjson refuses. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct tokenizer;
+
+/* For texts of up to `capacity` bytes. It reserves address space for as many tokens, but touches
+ * only what the tokens that it finds take. */
+struct tokenizer *tokenizer_new(size_t capacity);
+void tokenizer_free(struct tokenizer *tokenizer);
+
+/* A token is a bracket, a colon, a comma, a string, or a run of anything else. */
+struct tokens {
+    const uint32_t *starts; /* valid until the next run */
+    uint32_t count;         /* at least 1 */
+};
+
+/* Returns NULL, or what is wrong with the text. It may read 64 bytes past the end. */
+const char *tokenizer_run(struct tokenizer *tokenizer, const uint8_t *text, size_t size,
+                          struct tokens *tokens);
+
+#ifdef __cplusplus
+}
+#endif
