@@ -26,7 +26,7 @@ struct cat {
 static bool parse_limit(const char *text, uint64_t *limit, struct error *error)
 {
     if (*text == '\0' || text[strspn(text, "0123456789")] != '\0')
-        return error_set(error, "--limit: expected a number of records, got \"%s\"",
+        return error_set(error, "seqd cat: --limit: expected a number of records, got \"%s\"",
                          text_excerpt(slice_of_text(text)).text);
     *limit = strtoull(text, NULL, 10);
     return true;
@@ -38,7 +38,7 @@ static bool parse_flags(struct cat *cat, const struct invocation *invocation, st
     cat->conditions = alloc_zeroed(cat->condition_count, sizeof *cat->conditions);
     for (size_t i = 0; i < cat->condition_count; i++)
         if (!condition_parse(&cat->conditions[i], invocation->values[FLAG_WHERE][i], error))
-            return error_prefix(error, "--where");
+            return error_prefix(error, "seqd cat: --where");
     const char *limit = cli_value(invocation, FLAG_LIMIT);
     return !limit || parse_limit(limit, &cat->records_left, error);
 }
@@ -53,7 +53,7 @@ static bool is_wanted(const struct cat *cat, const struct example *example)
 
 static bool fail_output(struct error *error)
 {
-    return error_system(error, errno, "cannot write the output");
+    return error_system(error, errno, "seqd: cannot write to standard output");
 }
 
 static bool write_line(struct cat *cat, const struct example *example, struct error *error)
@@ -108,6 +108,7 @@ static enum exit_status run(const struct invocation *invocation)
         status = cli_fail(EXIT_USAGE, &error);
     else if (!cat_paths(&cat, invocation, &error) && error.code != EPIPE)
         status = cli_fail(EXIT_FAILED, &error);
+    clearerr(stdout); /* a failed write is dealt with; main() must not report it again */
     free(cat.conditions);
     buffer_free(&cat.line);
     return status;

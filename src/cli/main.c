@@ -7,6 +7,7 @@
 #include "cli/usage.h"
 
 static const struct command *const commands[] = {
+    &command_serve,
     &command_check,
     &command_cat,
 };

@@ -1,0 +1,1 @@
+units += ['log/log_test']

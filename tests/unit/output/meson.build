@@ -1,0 +1,1 @@
+units += ['output/output_test']

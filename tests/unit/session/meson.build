@@ -1,0 +1,1 @@
+units += ['session/order_test', 'session/sessions_test']
