@@ -6,7 +6,7 @@
 
 #include "net/connection.h"
 #include "net/http_parser.h"
-#include "net/tally.h"
+#include "net/receipt.h"
 #include "net/url.h"
 #include "util/decompress.h"
 
@@ -26,7 +26,7 @@ struct posting {
     uint8_t key[STREAM_KEY_MAX];
     uint64_t received_us; /* by clock_steady_us() */
     size_t batch_bytes;   /* claimed for the submission's buffers */
-    struct tally tally;
+    struct receipt receipt;
     struct buffer errors; /* the reply's members after `rejected`, if there are rejections */
 };
 

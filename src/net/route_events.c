@@ -35,25 +35,26 @@ static bool keep_errors(struct exchange *exchange, const struct batch *batch, bo
                        0);
 }
 
-static void reply_with_tally(struct exchange *exchange)
+static void reply_with_receipt(struct exchange *exchange)
 {
     struct posting *posting = &exchange->posting;
-    const struct tally *tally = &posting->tally;
-    tally_count(tally, posting->feed);
-    if (tally->accepted > 0)
+    const struct receipt *receipt = &posting->receipt;
+    receipt_count(receipt, posting->feed);
+    if (receipt->accepted > 0)
         histogram_observe(&exchange->catalog->metrics->ack_duration,
                           clock_steady_us() - posting->received_us);
 
     struct buffer *body = exchange_reply_body(exchange);
     buffer_add_text(body, "{\"accepted\": ");
-    reply_add_number(body, tally->accepted);
+    reply_add_number(body, receipt->accepted);
     buffer_add_text(body, ", \"rejected\": ");
-    reply_add_number(body, tally->rejected);
+    reply_add_number(body, receipt->rejected);
     buffer_add_text(body, ", ");
-    buffer_add_slice(body, tally->rejected > 0 ? buffer_slice(&posting->errors)
-                                               : slice_of_text("\"errors\": []"));
+    buffer_add_slice(body, receipt->rejected > 0 ? buffer_slice(&posting->errors)
+                                                 : slice_of_text("\"errors\": []"));
     buffer_add_text(body, "}\n");
-    exchange_reply(exchange, tally->accepted == 0 && tally->rejected > 0 ? 400 : 200, CONTENT_JSON);
+    exchange_reply(exchange, receipt->accepted == 0 && receipt->rejected > 0 ? 400 : 200,
+                   CONTENT_JSON);
 }
 
 static void release_batch(struct exchange *exchange)
@@ -63,9 +64,9 @@ static void release_batch(struct exchange *exchange)
     claim_give(&exchange->connection.claim, exchange->posting.batch_bytes);
 }
 
-static void release_tally(struct exchange *exchange)
+static void release_receipt(struct exchange *exchange)
 {
-    tally_release(&exchange->posting.tally, &exchange->connection.claim);
+    receipt_release(&exchange->posting.receipt, &exchange->connection.claim);
     claimed_free(&exchange->connection.claim, &exchange->posting.errors);
 }
 
@@ -74,9 +75,9 @@ static void answer(struct parcel *parcel)
     struct exchange *exchange = CONTAINER_OF(parcel, struct exchange, parcel);
     release_batch(exchange);
     /* If no event was to be stored, the reply is true whatever became of the rejected lines. */
-    if (exchange->posting.tally.accepted == 0 || exchange_check_outcome(exchange))
-        reply_with_tally(exchange);
-    release_tally(exchange);
+    if (exchange->posting.receipt.accepted == 0 || exchange_check_outcome(exchange))
+        reply_with_receipt(exchange);
+    release_receipt(exchange);
 }
 
 /* The body */
@@ -87,7 +88,7 @@ static void submit(struct exchange *exchange, struct batch *batch)
     bool is_unreadable =
         batch->accepted == 0 && batch->rejected_by[REJECT_SYNTAX] == batch->rejected;
     if (batch->rejected > 0)
-        tally_report_rejections(batch, posting->feed, posting->received_us);
+        receipt_report_rejections(batch, posting->feed, posting->received_us);
     if (batch->rejected > 0 && posting->is_atomic) {
         buffer_free(&batch->entry);
         batch->accepted = 0;
@@ -99,10 +100,10 @@ static void submit(struct exchange *exchange, struct batch *batch)
         .answer = answer,
     };
 
-    if (!tally_take(&posting->tally, batch, posting->feed, &exchange->connection.claim) ||
+    if (!receipt_take(&posting->receipt, batch, posting->feed, &exchange->connection.claim) ||
         !keep_errors(exchange, batch, is_unreadable)) {
         release_batch(exchange);
-        release_tally(exchange);
+        release_receipt(exchange);
         exchange_fail_memory(exchange);
     } else if (batch->accepted == 0 && batch->rejected_lines.size == 0) {
         answer(&exchange->parcel);

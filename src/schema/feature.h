@@ -42,28 +42,27 @@ struct bound {
 struct feature {
     char *name;
     enum feature_type type;
+    enum time_unit unit;
+    char *format; /* for strptime, or NULL */
 
     size_t rank; /* 0 for a scalar */
     int64_t shape[FEATURE_RANK_MAX];
-    bool is_ragged;               /* shape[0] is -1 */
     size_t width;                 /* the product of the fixed dimensions; 1 if there are none */
     char *dims[FEATURE_RANK_MAX]; /* all NULL, or `rank` names */
 
-    bool has_default;
-    struct buffer default_payload; /* the whole value: a scalar default is already repeated */
-    bool keep_first;
-
     char **from; /* at least one field: the feature's name unless the config says otherwise */
     size_t from_count;
-    bool from_is_list;
-
     char **missing; /* the values that mean absent, as the config spells them */
     size_t missing_count;
+    struct buffer default_payload; /* the whole value: a scalar default is already repeated */
     struct bound min;
     struct bound max;
+
+    bool is_ragged; /* shape[0] is -1 */
+    bool from_is_list;
+    bool has_default;
+    bool keep_first;
     bool allow_nan;
-    enum time_unit unit;
-    char *format; /* for strptime, or NULL */
 };
 
 const char *feature_type_name(enum feature_type type);

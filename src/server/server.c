@@ -1,7 +1,6 @@
 #include "server/server.h"
 
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "net/net.h"
 #include "store/store.h"
@@ -48,18 +47,6 @@ static void send_fatal(void *server)
     uv_async_send(&((struct server *)server)->fatal);
 }
 
-static void prepare_process(void)
-{
-    /* Failed writes are handled where they happen. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
-}
-
 static void watch_signals(struct server *server)
 {
     for (size_t i = 0; i < COUNT_OF(server->signals); i++) {
@@ -91,7 +78,8 @@ static bool serve(struct server *server, const struct config *config, struct err
 
 bool server_run(const struct config *config, struct error *error)
 {
-    prepare_process();
+    /* A file that meets ulimit -f is a failed write like any other. */
+    signal(SIGXFSZ, SIG_IGN);
     struct server server = {.fatal.data = &server};
     int result = uv_loop_init(&server.loop);
     if (result == 0)

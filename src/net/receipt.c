@@ -1,4 +1,4 @@
-#include "net/tally.h"
+#include "net/receipt.h"
 
 #include "net/claimed.h"
 #include "util/report.h"
@@ -14,26 +14,26 @@ static bool any_defaulted(const struct batch *batch, const struct stream *stream
     return false;
 }
 
-bool tally_take(struct tally *tally, const struct batch *batch, const struct feed *feed,
-                struct claim *claim)
+bool receipt_take(struct receipt *receipt, const struct batch *batch, const struct feed *feed,
+                  struct claim *claim)
 {
-    *tally = (struct tally){
+    *receipt = (struct receipt){
         .accepted = batch->accepted,
         .stepless = batch->stepless,
         .unknown_fields = batch->unknown_fields,
         .rejected = batch->rejected,
         .rejected_unkept = batch->rejected_unkept,
     };
-    memcpy(tally->rejected_by, batch->rejected_by, sizeof tally->rejected_by);
+    memcpy(receipt->rejected_by, batch->rejected_by, sizeof receipt->rejected_by);
     if (!any_defaulted(batch, feed->stream))
         return true;
     struct slice counts = slice_of(batch->defaulted, feed->stream->step_count * sizeof(uint64_t));
-    return claimed_add(claim, &tally->defaulted, counts, 0);
+    return claimed_add(claim, &receipt->defaulted, counts, 0);
 }
 
-void tally_release(struct tally *tally, struct claim *claim)
+void receipt_release(struct receipt *receipt, struct claim *claim)
 {
-    claimed_free(claim, &tally->defaulted);
+    claimed_free(claim, &receipt->defaulted);
 }
 
 /* Adding zero would still take the cache line from the other loops. */
@@ -43,23 +43,23 @@ static void add(metric *to, uint64_t amount)
         atomic_fetch_add_explicit(to, amount, memory_order_relaxed);
 }
 
-void tally_count(const struct tally *tally, const struct feed *feed)
+void receipt_count(const struct receipt *receipt, const struct feed *feed)
 {
     struct stream_metrics *metrics = feed->metrics;
-    if (tally->accepted > 0) {
-        add(&metrics->accepted, tally->accepted);
-        add(&metrics->stepless, tally->stepless);
-        add(&metrics->unknown_fields, tally->unknown_fields);
+    if (receipt->accepted > 0) {
+        add(&metrics->accepted, receipt->accepted);
+        add(&metrics->stepless, receipt->stepless);
+        add(&metrics->unknown_fields, receipt->unknown_fields);
     }
-    for (size_t i = 0; i < tally->defaulted.size / sizeof(uint64_t); i++)
+    for (size_t i = 0; i < receipt->defaulted.size / sizeof(uint64_t); i++)
         if (feed->defaulted[i])
-            add(feed->defaulted[i], u64_get(tally->defaulted.data + i * sizeof(uint64_t)));
+            add(feed->defaulted[i], u64_get(receipt->defaulted.data + i * sizeof(uint64_t)));
     for (size_t reason = 0; reason < REJECT_REASON_COUNT; reason++)
-        add(&metrics->rejected[reason], tally->rejected_by[reason]);
-    add(&metrics->rejected_unkept, tally->rejected_unkept);
+        add(&metrics->rejected[reason], receipt->rejected_by[reason]);
+    add(&metrics->rejected_unkept, receipt->rejected_unkept);
 }
 
-void tally_report_rejections(const struct batch *batch, const struct feed *feed, uint64_t now_us)
+void receipt_report_rejections(const struct batch *batch, const struct feed *feed, uint64_t now_us)
 {
     uint64_t quiet_until_us = atomic_load(feed->quiet_until_us);
     if (now_us < quiet_until_us ||
