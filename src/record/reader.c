@@ -111,6 +111,7 @@ static void drop_used(struct reader *reader)
 {
     if (reader->plain_used == 0)
         return;
+    assert(reader->plain.data);
     memmove(reader->plain.data, reader->plain.data + reader->plain_used, available(reader));
     reader->plain.size -= reader->plain_used;
     reader->plain_used = 0;

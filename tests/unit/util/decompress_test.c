@@ -145,9 +145,11 @@ END_TEST
 
 START_TEST(bytes_after_the_data_are_refused)
 {
-    for (size_t size = 0; size < sizeof TEXT; size++) {
+    /* Short texts are stored as they are; long ones are coded, and their decoder reads ahead. */
+    static const char text[] = TEXT TEXT TEXT TEXT TEXT TEXT TEXT TEXT TEXT TEXT;
+    for (size_t size = 0; size < sizeof text; size += 21) {
         struct buffer packed = {0};
-        pack(_i, slice_of(TEXT, size), &packed);
+        pack(_i, slice_of(text, size), &packed);
         for (int extra = 1; extra < 12; extra++) {
             buffer_add_byte(&packed, size % 2 ? 'x' : 0);
             assert_refused(_i, buffer_slice(&packed), "other bytes follow");
