@@ -1,0 +1,1 @@
+units += ['decode/body_test', 'decode/quick_test', 'decode/rules_test']

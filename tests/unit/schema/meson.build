@@ -1,0 +1,1 @@
+units += ['schema/scalar_test']
