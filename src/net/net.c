@@ -74,13 +74,31 @@ static uint64_t raise_descriptor_limit(void)
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
+/* Each shard may have two files open: one of them under _incomplete. */
+static uint64_t shard_descriptors(const struct config *config)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < config->stream_count; i++)
+        count += 2 * config->streams[i]->output.shards;
+    return count;
+}
+
+static bool check_descriptors(const struct config *config, struct error *error)
+{
+    uint64_t descriptors = raise_descriptor_limit();
+    return shard_descriptors(config) <= descriptors / 4 ||
+           error_set(error,
+                     "the streams' shards need %" PRIu64
+                     " open files, which is over a quarter of the limit of %" PRIu64
+                     ": lower output.shards, or raise the limit with ulimit -n",
+                     shard_descriptors(config), descriptors);
+}
+
 /* Senders must never take the descriptors that the store needs to keep its promise. */
 static uint64_t connections_max(const struct config *config)
 {
     uint64_t descriptors = raise_descriptor_limit();
-    uint64_t spare = SPARE_DESCRIPTORS;
-    for (size_t i = 0; i < config->stream_count; i++)
-        spare += 2 * config->streams[i]->output.shards;
+    uint64_t spare = SPARE_DESCRIPTORS + shard_descriptors(config);
     uint64_t room = descriptors - LESSER(spare, descriptors / 2);
     if (room >= config->limits.connections)
         return config->limits.connections;
@@ -131,7 +149,7 @@ struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory
     net->budget.limit = memory_bytes;
     net->unlimited.limit = SIZE_MAX;
     set_gates(net, config, metrics);
-    if (listener_bind(&net->http, &config->http, error) &&
+    if (check_descriptors(config, error) && listener_bind(&net->http, &config->http, error) &&
         listener_bind(&net->admin, &config->admin, error) &&
         make_workers(net, config, metrics, error))
         return net;

@@ -38,12 +38,9 @@ bool draft_reopen(struct draft *draft, const char *folder, struct error *error)
     if (!is_there && !error_is_missing_file(error))
         return false;
     if (size < draft->size)
-        return error_of_kind(error, ERROR_DAMAGE,
-                             "%s is %s, and held %" PRIu64 " unpublished records of stream %s "
-                             "(if output_dir was moved or is not mounted, put it back)",
-                             path.text, is_there ? "cut short" : "missing", draft->records,
-                             draft->stream);
-    draft->is_unsynced = true;
+        return error_of_kind(
+            error, ERROR_DAMAGE, "%s is %s, and held %" PRIu64 " unpublished records of stream %s",
+            path.text, is_there ? "cut short" : "missing", draft->records, draft->stream);
     return file_truncate(&draft->file, draft->size, error);
 }
 
@@ -53,7 +50,7 @@ static bool append(struct draft *draft, struct slice bytes, struct error *error)
         return false;
     file_start_writeback(&draft->file, draft->size, draft->size + bytes.size);
     draft->size += bytes.size;
-    draft->is_unsynced |= bytes.size > 0;
+    draft->is_unsynced = true;
     return true;
 }
 

@@ -27,7 +27,7 @@ struct outlet {
 struct output {
     struct output_place place;
     char *folder;
-    struct metrics *metrics;
+    struct publisher publisher;
     struct moment now;
 
     struct ledger ledger;
@@ -71,17 +71,10 @@ static bool recover(struct output *output, struct error *error)
     if (ledger->sequences < output->sequence_count)
         return error_of_kind(error, ERROR_DAMAGE, "%s is older than the checkpoint beside it",
                              output->place.ledger_path);
-    LIST_EACH (link, &ledger->drafts) {
-        struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (!draft->serial && !draft_reopen(draft, output->folder, error))
-            return false;
-    }
-    if (!publish_remove_strays(ledger, output->folder, error) ||
-        !folder_make(output->folder, error))
+    if (!publish_recover(&output->publisher, ledger, error))
         return false;
-    /* The commit also makes sure that the ledger we have just read is durable. */
     output_seal(output, true);
-    return output_commit(output, error);
+    return !output_needs_commit(output) || output_commit(output, error);
 }
 
 struct output *output_open(const struct output_place *place, uint64_t first_sequence,
@@ -90,7 +83,8 @@ struct output *output_open(const struct output_place *place, uint64_t first_sequ
     struct output *output = alloc_zeroed(1, sizeof *output);
     output->place = *place;
     output->folder = alloc_format("%s/_tmp/%s", place->output_dir, place->writer);
-    output->metrics = metrics;
+    output->publisher =
+        (struct publisher){output->folder, place->output_dir, place->ledger_path, metrics};
     output->now = now;
     output->sequence_count = first_sequence;
     output->packer = packer_new();
@@ -269,9 +263,7 @@ static bool commit(struct output *output, struct error *error)
             return false;
     ledger->sequences = GREATER(ledger->sequences, output->sequence_count);
     output->sealed_count = 0;
-    return folder_sync(output->folder, error) &&
-           ledger_save(ledger, output->place.ledger_path, error) &&
-           publish_sealed(ledger, output->folder, output->place.output_dir, output->metrics, error);
+    return publish(&output->publisher, ledger, error);
 }
 
 bool output_commit(struct output *output, struct error *error)

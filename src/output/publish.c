@@ -4,85 +4,146 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "util/alloc.h"
 #include "util/report.h"
 
-/* Adds the folder unless it is there, and returns whether it was new. */
-static bool note_folder(struct names *folders, const char *folder)
+/* The folders that the sealed drafts go to, each once. */
+static struct names list_destinations(const struct publisher *publisher,
+                                      const struct ledger *ledger)
 {
-    for (size_t i = 0; i < folders->count; i++)
-        if (strcmp(folders->items[i], folder) == 0)
-            return false;
-    names_add(folders, folder);
-    return true;
-}
-
-static bool rename_draft(const struct draft *draft, const char *from, const char *to,
-                         struct metrics *metrics, struct error *error)
-{
-    if (!file_rename(from, to, false, error))
-        /* No one else chooses our names: this is a rename that a crash left half done. */
-        return error->code == EEXIST && file_remove(from, error);
-    struct stream_metrics *counters = metrics_of_stream(metrics, draft->stream);
-    counters->files_published++;
-    counters->steps_published += draft->steps;
-    report(REPORT_INFO, "published %s: %" PRIu64 " records, %" PRIu64 " steps, %" PRIu64 " bytes",
-           to, draft->records, draft->steps, draft->size);
-    return true;
-}
-
-static bool rename_all(const struct ledger *ledger, const char *folder, const char *output_dir,
-                       struct names *touched, struct metrics *metrics, struct error *error)
-{
-    struct names made = {0};
-    bool done = true;
+    struct names folders = {0};
     LIST_EACH (link, &ledger->drafts) {
         const struct draft *draft = CONTAINER_OF(link, struct draft, link);
         if (!draft->serial)
             continue;
-        struct path from = draft_path(draft, folder);
-        struct path to = draft_final_path(draft, output_dir);
-        struct path parent = path_parent(to.text);
-        note_folder(touched, parent.text);
-        bool is_waiting;
-        done = file_exists(from.text, &is_waiting, error);
-        if (done && is_waiting)
-            done = (!note_folder(&made, parent.text) || folder_make(parent.text, error)) &&
-                   rename_draft(draft, from.text, to.text, metrics, error);
-        if (!done)
-            break;
+        struct path folder = path_parent(draft_final_path(draft, publisher->output_dir).text);
+        size_t i = 0;
+        while (i < folders.count && strcmp(folders.items[i], folder.text) != 0)
+            i++;
+        if (i == folders.count)
+            names_add(&folders, folder.text);
     }
-    names_free(&made);
-    return done;
+    return folders;
 }
 
-bool publish_sealed(struct ledger *ledger, const char *folder, const char *output_dir,
-                    struct metrics *metrics, struct error *error)
+static bool for_each(const struct names *folders, bool (*act)(const char *, struct error *),
+                     struct error *error)
 {
-    struct names touched = {0};
-    bool done = rename_all(ledger, folder, output_dir, &touched, metrics, error);
-    if (touched.count > 0)
-        names_add(&touched, folder);
-    for (size_t i = 0; done && i < touched.count; i++)
-        done = folder_sync(touched.items[i], error) || error_is_missing_file(error);
-    names_free(&touched);
+    for (size_t i = 0; i < folders->count; i++)
+        if (!act(folders->items[i], error))
+            return false;
+    return true;
+}
 
-    for (struct link *link = ledger->drafts.next; done && link != &ledger->drafts;) {
+/* Until the ledger counts a draft's records, a replay can make them again. So whatever would keep
+ * a draft from being published is looked for first. */
+static bool check_drafts(const struct publisher *publisher, const struct ledger *ledger,
+                         struct error *error)
+{
+    LIST_EACH (link, &ledger->drafts) {
+        struct path path = draft_path(CONTAINER_OF(link, struct draft, link), publisher->folder);
+        struct file file;
+        if (!file_open(&file, path.text, DISK_READ, error))
+            return false;
+        file_close(&file);
+    }
+    return true;
+}
+
+static bool rename_draft(const struct publisher *publisher, const struct draft *draft,
+                         struct error *error)
+{
+    struct path from = draft_path(draft, publisher->folder);
+    struct path to = draft_final_path(draft, publisher->output_dir);
+    bool is_waiting;
+    if (!file_exists(from.text, &is_waiting, error))
+        return false;
+    if (!is_waiting)
+        return true;
+    if (!file_rename(from.text, to.text, false, error))
+        /* No one else chooses our names: this is a rename that a crash left half done. */
+        return error->code == EEXIST && file_remove(from.text, error);
+
+    struct stream_metrics *counters = metrics_of_stream(publisher->metrics, draft->stream);
+    counters->files_published++;
+    counters->steps_published += draft->steps;
+    report(REPORT_INFO, "published %s: %" PRIu64 " records, %" PRIu64 " steps, %" PRIu64 " bytes",
+           to.text, draft->records, draft->steps, draft->size);
+    return true;
+}
+
+static bool rename_sealed(const struct publisher *publisher, struct ledger *ledger,
+                          struct error *error)
+{
+    for (struct link *link = ledger->drafts.next; link != &ledger->drafts;) {
         struct draft *draft = CONTAINER_OF(link, struct draft, link);
         link = link->next;
+        if (draft->serial && !rename_draft(publisher, draft, error))
+            return false;
         if (draft->serial)
             draft_free(draft);
     }
+    return true;
+}
+
+static bool sync_unless_taken(const char *folder, struct error *error)
+{
+    return folder_sync(folder, error) || error_is_missing_file(error);
+}
+
+static bool record_and_rename(const struct publisher *publisher, struct ledger *ledger,
+                              struct error *error)
+{
+    struct names folders = list_destinations(publisher, ledger);
+    bool done = for_each(&folders, folder_make, error) &&
+                ledger_save(ledger, publisher->ledger_path, error);
+    /* Saving again leaves output_dir free to be emptied or changed. */
+    if (done && folders.count > 0)
+        done = rename_sealed(publisher, ledger, error) &&
+               for_each(&folders, sync_unless_taken, error) &&
+               folder_sync(publisher->folder, error) &&
+               ledger_save(ledger, publisher->ledger_path, error);
+    names_free(&folders);
     return done;
 }
 
-bool publish_remove_strays(const struct ledger *ledger, const char *folder, struct error *error)
+bool publish(const struct publisher *publisher, struct ledger *ledger, struct error *error)
+{
+    return check_drafts(publisher, ledger, error) && folder_sync(publisher->folder, error) &&
+           record_and_rename(publisher, ledger, error);
+}
+
+static bool remove_strays(const struct publisher *publisher, const struct ledger *ledger,
+                          struct error *error)
 {
     struct names names;
-    bool done = folder_list(folder, &names, error);
+    bool done = folder_list(publisher->folder, &names, error);
     for (size_t i = 0; done && i < names.count; i++)
         if (strtoull(names.items[i], NULL, 10) >= ledger->next_number)
-            done = file_remove(path_format("%s/%s", folder, names.items[i]).text, error);
+            done = file_remove(path_format("%s/%s", publisher->folder, names.items[i]).text, error);
     names_free(&names);
     return done;
+}
+
+static bool find_drafts(const struct publisher *publisher, struct ledger *ledger,
+                        struct error *error)
+{
+    if (!list_is_empty(&ledger->drafts) && !folder_sync(publisher->folder, error))
+        return error_is_missing_file(error) &&
+               error_of_kind(error, ERROR_DAMAGE,
+                             "%s is missing, and held unpublished records (if output_dir was "
+                             "changed or is not mounted, put it back)",
+                             publisher->folder);
+    LIST_EACH (link, &ledger->drafts) {
+        struct draft *draft = CONTAINER_OF(link, struct draft, link);
+        if (!draft->serial && !draft_reopen(draft, publisher->folder, error))
+            return false;
+    }
+    return true;
+}
+
+bool publish_recover(const struct publisher *publisher, struct ledger *ledger, struct error *error)
+{
+    /* The ledger is saved again before it is acted on, in case the last run never synced it. */
+    return find_drafts(publisher, ledger, error) && remove_strays(publisher, ledger, error) &&
+           folder_make(publisher->folder, error) && record_and_rename(publisher, ledger, error);
 }

@@ -1,14 +1,20 @@
-/* Publishing: the second phase, which moves sealed drafts to where readers look. */
+/* Publishing: the two phases that move sealed drafts to where readers look. */
 #pragma once
 
 #include "metrics/metrics.h"
 #include "output/ledger.h"
 
-/* Renames every sealed draft, makes that durable, and drops them from the ledger in memory. The
- * ledger on disk must list them as sealed. A sealed draft that is gone from `folder` has been
- * published already; whether its file still exists is the user's business. */
-bool publish_sealed(struct ledger *ledger, const char *folder, const char *output_dir,
-                    struct metrics *metrics, struct error *error);
+struct publisher {
+    const char *folder; /* of the drafts */
+    const char *output_dir;
+    const char *ledger_path;
+    struct metrics *metrics;
+};
 
-/* Removes the drafts that were begun after the ledger was saved. The replay makes them again. */
-bool publish_remove_strays(const struct ledger *ledger, const char *folder, struct error *error);
+/* Saves the ledger, whose drafts must be synced; then renames the sealed ones and drops them. */
+bool publish(const struct publisher *publisher, struct ledger *ledger, struct error *error);
+
+/* With the ledger that the last run left: finishes its renames, cuts its open drafts back to what
+ * was committed, and removes later drafts, which the replay makes again. A sealed draft that is
+ * gone has been published; whether its file still exists is the user's business. */
+bool publish_recover(const struct publisher *publisher, struct ledger *ledger, struct error *error);

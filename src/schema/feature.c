@@ -25,3 +25,9 @@ void feature_release(struct feature *feature)
     free(feature->format);
     *feature = (struct feature){0};
 }
+
+bool feature_same_layout(const struct feature *a, const struct feature *b)
+{
+    return a->type == b->type && a->rank == b->rank &&
+           memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0;
+}

@@ -66,5 +66,7 @@ struct feature {
 };
 
 const char *feature_type_name(enum feature_type type);
+/* Whether payloads of one are payloads of the other. */
+bool feature_same_layout(const struct feature *a, const struct feature *b);
 /* Frees what the feature points to. */
 void feature_release(struct feature *feature);

@@ -45,6 +45,22 @@ static void apply_tick(struct sessions *sessions, struct cursor *entry)
         roster_expire(sessions->rosters[i]);
 }
 
+static bool same_features(const struct feature *a, const struct feature *b, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(a[i].name, b[i].name) != 0 || !feature_same_layout(&a[i], &b[i]))
+            return false;
+    return true;
+}
+
+static bool same_rows(const struct stream *a, const struct stream *b)
+{
+    return a->context_count == b->context_count && a->step_count == b->step_count &&
+           same_features(&a->key, &b->key, 1) &&
+           same_features(a->context, b->context, a->context_count) &&
+           same_features(a->steps, b->steps, a->step_count);
+}
+
 static bool adopt_stream(struct sessions *sessions, struct slice name, struct slice source,
                          struct error *error)
 {
@@ -55,7 +71,8 @@ static bool adopt_stream(struct sessions *sessions, struct slice name, struct sl
     if (!stream)
         return false;
     if (roster) {
-        roster_end_all(roster, CLOSED_BY_SCHEMA);
+        if (!same_rows(roster->stream, stream))
+            roster_end_all(roster, CLOSED_BY_SCHEMA);
         sessions->commons.sink.retire(sessions->commons.sink.context, roster->stream);
         stream_free(roster->stream);
         roster->stream = stream;

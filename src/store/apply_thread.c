@@ -39,7 +39,7 @@ static void announce(struct store *store)
 
     for (struct submission *flush; (flush = queue_pop(&settled));) {
         flush->outcome = store->partition ? OUTCOME_STORED : OUTCOME_REFUSED;
-        flush->refusal = trouble_text(TROUBLE_OUTPUT);
+        flush->refusal = "the output cannot be written; the flush will take effect once it can";
         flush->done(flush);
     }
 }

@@ -128,6 +128,41 @@ START_TEST(a_committed_draft_that_is_gone_is_damage)
 }
 END_TEST
 
+START_TEST(a_draft_that_was_removed_before_its_commit_is_made_again)
+{
+    prepare("none");
+    struct output *output = start();
+    add(output, "abcd", 0);
+    ck_assert_int_eq(remove("out/_tmp/w/0"), 0);
+    ck_assert(!output_commit(output, &error));
+    output_close(output);
+
+    output = start();
+    add(output, "abcd", 0);
+    ck_assert(output_commit(output, &error));
+    output_close(output);
+    assert_files("out/s/*/*", "abcd|");
+}
+END_TEST
+
+START_TEST(records_that_could_not_be_published_follow_a_new_output_dir)
+{
+    prepare("none");
+    struct output *output = start();
+    ck_assert(file_replace("out/s", slice_of_text("in the way"), &error));
+    add(output, "abcd", 0);
+    ck_assert(!output_commit(output, &error));
+    output_close(output);
+
+    ck_assert_int_eq(rename("out", "old"), 0);
+    output = start();
+    add(output, "abcd", 0);
+    ck_assert(output_commit(output, &error));
+    output_close(output);
+    assert_files("out/s/*/*", "abcd|");
+}
+END_TEST
+
 static void release(void)
 {
     stream_free(stream);
@@ -138,6 +173,8 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, release);
     tcase_add_loop_test(tests, a_replay_repeats_nothing_that_was_committed, 0, 3);
+    tcase_add_test(tests, a_draft_that_was_removed_before_its_commit_is_made_again);
+    tcase_add_test(tests, records_that_could_not_be_published_follow_a_new_output_dir);
     tcase_add_test(tests, a_file_holds_one_day);
     tcase_add_test(tests, a_committed_draft_that_is_gone_is_damage);
 }

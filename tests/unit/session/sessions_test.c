@@ -89,6 +89,18 @@ START_TEST(a_part_is_sorted_and_then_divided_at_gaps)
 }
 END_TEST
 
+START_TEST(new_rules_leave_sessions_open)
+{
+    struct bench bench = {0};
+    bench_configure(&bench, SCHEMA, GIB);
+    bench_send(&bench, "a", 1, 6, false);
+    bench_configure(&bench, SCHEMA "order_by: t", GIB);
+    bench_send(&bench, "a", NONE, 5, true);
+    ASSERT_CLOSED(&bench, "a/0:1[5,6]end");
+    bench_release(&bench);
+}
+END_TEST
+
 START_TEST(keys_stay_apart_as_the_table_grows_and_shrinks)
 {
     struct bench bench = {0};
@@ -118,5 +130,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, stragglers_join_during_the_grace_and_do_not_extend_it);
     tcase_add_test(tests, one_long_tick_closes_sessions_in_the_order_they_fell_due);
     tcase_add_test(tests, a_part_is_sorted_and_then_divided_at_gaps);
+    tcase_add_test(tests, new_rules_leave_sessions_open);
     tcase_add_test(tests, keys_stay_apart_as_the_table_grows_and_shrinks);
 }
