@@ -104,14 +104,14 @@ START_TEST(rejected_events_are_kept_as_json_lines)
 {
     struct harness harness;
     harness_open(&harness, STREAM);
-    harness_run_text(&harness, "{'k':1,'a':'x'}\r\n{\xff}");
+    harness_run_text(&harness, "{'k':1,'a':'x'}\r\n{'\xff'}");
     ck_assert_str_eq(buffer_text(&harness.batch.rejected_lines),
                      "{\"time\":\"2025-12-25T08:06:40.123Z\",\"reason\":\"value\",\"field\":\"a\","
                      "\"message\":\"expected an integer, got \\\"x\\\"\","
                      "\"raw\":\"{\\\"k\\\":1,\\\"a\\\":\\\"x\\\"}\"}\n"
                      "{\"time\":\"2025-12-25T08:06:40.123Z\",\"reason\":\"syntax\",\"field\":\"\","
-                     "\"message\":\"the event is not valid UTF-8\",\"raw\":\"{\uFFFD}\","
-                     "\"raw_base64\":\"e/99\"}\n");
+                     "\"message\":\"the event is not valid UTF-8\",\"raw\":\"{\\\"\uFFFD\\\"}\","
+                     "\"raw_base64\":\"eyL/In0=\"}\n");
     harness_close(&harness);
 }
 
