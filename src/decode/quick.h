@@ -52,20 +52,6 @@ ALWAYS_INLINE uint64_t quick_join(const uint8_t *digits, size_t count, uint64_t 
            quick_join_word(u64_get(digits + count - 8), 8, faults);
 }
 
-/* varint_put() without its loop, whose end is hard to predict. It may write 8 bytes. */
-ALWAYS_INLINE uint8_t *quick_put_varint(uint8_t *to, uint64_t value)
-{
-    if (value >> 56)
-        return varint_put(to, value);
-    size_t size = varint_size(value);
-    /* Each line parts neighbours, until every seven bits have a byte. */
-    value = (value & 0x000000000fffffff) | (value & 0x00fffffff0000000) << 4;
-    value = (value & 0x00003fff00003fff) | (value & 0x0fffc0000fffc000) << 2;
-    value = (value & 0x007f007f007f007f) | (value & 0x3f803f803f803f80) << 1;
-    u64_put(to, value | (EACH_BYTE(0x80) >> 8) >> (64 - 8 * size));
-    return to + size;
-}
-
 ALWAYS_INLINE uint8_t *quick_put_integer(const struct quick *quick, struct slice text, uint8_t *to)
 {
     bool is_negative = text.data[0] == '-';
@@ -78,8 +64,7 @@ ALWAYS_INLINE uint8_t *quick_put_integer(const struct quick *quick, struct slice
     if (__builtin_mul_overflow(quick_join(digits, count, &faults), quick->scale, &value) || faults)
         return NULL;
     value = is_negative ? -value : value;
-    return value >= quick->min && value <= quick->max ? quick_put_varint(to, (uint64_t)value)
-                                                      : NULL;
+    return value >= quick->min && value <= quick->max ? varint_put(to, (uint64_t)value) : NULL;
 }
 
 /* How many of a word's bytes come before its first point; 8 if it has none. */
