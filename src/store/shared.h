@@ -98,8 +98,8 @@ void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_u
 
 /* One commit of the chain, with its trouble and its metrics. */
 bool commit_chain(struct store *store, struct submission *first, struct error *error);
-void *commit_thread_run(void *store);
+void *commit_thread_run(void *argument);
 
 /* One turn of the partition, which is opened first if need be, and closed if it fails. */
 bool apply_stretch(struct store *store, uint64_t log_end, struct error *error);
-void *apply_thread_run(void *store);
+void *apply_thread_run(void *argument);

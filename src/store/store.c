@@ -27,7 +27,8 @@ void store_begin_trouble(struct store *store, enum trouble trouble, const char *
 
 void store_end_trouble(struct store *store, enum trouble trouble)
 {
-    if (!store_has_trouble(store, trouble) || (store->troubles &= ~(1U << trouble)))
+    unsigned bit = 1U << trouble;
+    if (!(store->troubles & bit) || atomic_fetch_and(&store->troubles, ~bit) != bit)
         return;
     store->metrics->ready = 1;
     report(REPORT_INFO, "accepting events again");
