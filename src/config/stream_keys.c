@@ -250,6 +250,8 @@ static const struct key stream_keys[] = {
     {"context", .read = read_context},
     {"steps", .read = read_steps, .required = "{item_id: int64}"},
     {"order_by", .read = read_order_by},
+    {"dedupe_window", .read = read_duration, FIELD(dedupe_window_ms), .fallback = "1h",
+     KEY_RANGE(1, DURATION_MAX_MS)},
     {"unknown", .read = read_either, FIELD(reject_unknown), .fallback = "ignore",
      .choices = unknowns},
     {"steps_at", .read = read_steps_at, .fallback = "_steps"},

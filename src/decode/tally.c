@@ -40,7 +40,7 @@ static bool begin_entry(struct tally *tally)
     size_t size = 1 + 2 * VARINT_MAX + strlen(tally->stream->name);
     if (!room_in_batch(&tally->batch->entry, size, tally->request->claim))
         return false;
-    entry_begin_batch(&tally->batch->entry, tally->stream);
+    entry_begin_batch(&tally->batch->entry, tally->stream, NULL);
     return true;
 }
 

@@ -69,11 +69,7 @@ static bool try_in_segment(struct log_reader *reader, uint64_t end, bool *found,
     if (!bytes || !frame_parse_head(bytes, reader->place.id, reader->position, &head))
         return true;
     if (head.version > FRAME_VERSION)
-        return error_of_kind(
-            error, ERROR_VERSION,
-            "%s has format version %u, and this seqd reads up to %u: run the newer "
-            "seqd that wrote it",
-            reader->segment.path, head.version, FRAME_VERSION);
+        return error_newer_format(error, reader->segment.path, head.version, FRAME_VERSION);
 
     size_t size = FRAME_HEAD_SIZE + (size_t)head.body_size;
     if (!view(reader, reader->position, size, end, &bytes, error))

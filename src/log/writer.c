@@ -33,7 +33,10 @@ static bool find_end(struct log_writer *writer, struct log_reader *reader, uint6
         return false;
     if (later != SEGMENT_NONE)
         return log_reader_damaged(reader, "a frame is unreadable, and later ones follow it", error);
-    if (reader->position < known_end || (!reader->segment.path && reader->position > 0))
+    uint64_t size = 0;
+    if (reader->segment.path && !file_size(&reader->segment, &size, error))
+        return false;
+    if (reader->position < known_end || reader->position > reader->segment_start + size)
         return log_reader_damaged(reader, "the log ends here, but is known to have gone on", error);
 
     writer->end = reader->position;

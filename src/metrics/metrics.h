@@ -14,6 +14,11 @@ typedef _Atomic uint64_t metric;
 /*      field, name, type, help */
 #define STREAM_METRICS(X)                                                                          \
     X(accepted, "seqd_events_accepted_total", "counter", "Events acknowledged.")                   \
+    X(duplicates, "seqd_events_duplicate_total", "counter",                                        \
+      "Accepted events that were retries, and so had no effect.")                                  \
+    X(ids, "seqd_dedupe_ids", "gauge", "Ids remembered in order to recognise retries.")            \
+    X(ids_dropped, "seqd_dedupe_ids_dropped_total", "counter",                                     \
+      "Ids forgotten before dedupe_window had passed, for want of memory.")                        \
     X(stepless, "seqd_events_stepless_total", "counter",                                           \
       "Accepted events that added no step, only context or an end.")                               \
     X(unknown_fields, "seqd_unknown_fields_total", "counter", "Undeclared fields ignored.")        \
@@ -29,6 +34,15 @@ typedef _Atomic uint64_t metric;
 #define SERVER_METRICS(X)                                                                          \
     X(log_bytes, "seqd_log_bytes", "gauge", "Size of the log that a restart would replay.")        \
     X(log_lag_bytes, "seqd_log_lag_bytes", "gauge", "Log that has not yet reached the sessions.")  \
+    X(checkpoints, "seqd_checkpoints_total", "counter", "Checkpoints written.")                    \
+    X(checkpoint_bytes, "seqd_checkpoint_bytes", "gauge", "Size of the latest checkpoint.")        \
+    X(disk_free_bytes, "seqd_disk_free_bytes", "gauge",                                            \
+      "Free space for data_dir or output_dir, whichever is less.")                                 \
+    X(disk_reserved_bytes, "seqd_disk_reserved_bytes", "gauge",                                    \
+      "Free space below which events are refused.")                                                \
+    X(reloads, "seqd_config_reloads_total", "counter", "Reloads that took effect.")                \
+    X(reload_failures, "seqd_config_reload_failures_total", "counter",                             \
+      "Reloads that were refused.")                                                                \
     X(memory_limit_bytes, "seqd_memory_limit_bytes", "gauge", "The value of limits.memory.")       \
     X(connections_open, "seqd_connections_open", "gauge", "Open connections of senders.")          \
     X(ready, "seqd_ready", "gauge", "1 while events are accepted, else 0.")

@@ -61,13 +61,13 @@ bool ledger_load(struct ledger *ledger, const char *path, struct error *error)
 {
     struct block_reader reader;
     block_reader_start(&reader, path, &format, error);
-    block_reader_has_item(&reader);
-    ledger->sequences = cursor_varint(&reader.items);
-    ledger->log_position = cursor_varint(&reader.items);
-    ledger->next_number = cursor_varint(&reader.items);
-    ledger->serial_us = (int64_t)cursor_varint(&reader.items);
-    while (block_reader_has_item(&reader))
-        list_append(&ledger->drafts, &take_draft(&reader.items)->link);
+    block_reader_next(&reader);
+    ledger->sequences = cursor_varint(&reader.item);
+    ledger->log_position = cursor_varint(&reader.item);
+    ledger->next_number = cursor_varint(&reader.item);
+    ledger->serial_us = (int64_t)cursor_varint(&reader.item);
+    while (block_reader_next(&reader))
+        list_append(&ledger->drafts, &take_draft(&reader.item)->link);
     if (block_reader_finish(&reader))
         return true;
     return error_is_missing_file(error) &&
@@ -78,13 +78,12 @@ bool ledger_save(const struct ledger *ledger, const char *path, struct error *er
 {
     struct block_writer writer;
     block_writer_start(&writer, path, &format, error);
-    buffer_add_varint(&writer.block, ledger->sequences);
-    buffer_add_varint(&writer.block, ledger->log_position);
-    buffer_add_varint(&writer.block, ledger->next_number);
-    buffer_add_varint(&writer.block, (uint64_t)ledger->serial_us);
-    LIST_EACH (link, &ledger->drafts) {
-        add_draft(&writer.block, CONTAINER_OF(link, struct draft, link));
-        block_writer_end_item(&writer);
-    }
+    struct buffer *head = block_writer_next(&writer);
+    buffer_add_varint(head, ledger->sequences);
+    buffer_add_varint(head, ledger->log_position);
+    buffer_add_varint(head, ledger->next_number);
+    buffer_add_varint(head, (uint64_t)ledger->serial_us);
+    LIST_EACH (link, &ledger->drafts)
+        add_draft(block_writer_next(&writer), CONTAINER_OF(link, struct draft, link));
     return block_writer_finish(&writer);
 }

@@ -293,6 +293,14 @@ size_t output_memory_bytes(const struct output *output)
     return output->buffered_bytes;
 }
 
+uint64_t output_unwritten_bytes(const struct output *output)
+{
+    uint64_t bytes = 0;
+    LIST_EACH (link, &output->ledger.drafts)
+        bytes += CONTAINER_OF(link, struct draft, link)->unwritten.size;
+    return bytes;
+}
+
 struct backlog output_backlog(const struct output *output, const char *stream)
 {
     struct backlog backlog = {0};

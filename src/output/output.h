@@ -49,6 +49,8 @@ uint64_t output_sequence_count(const struct output *output);
 /* When the next draft is old enough to be sealed, or UINT64_MAX. */
 uint64_t output_due_us(const struct output *output);
 size_t output_memory_bytes(const struct output *output);
+/* The size of the records that are still in memory. */
+uint64_t output_unwritten_bytes(const struct output *output);
 
 struct backlog {
     uint64_t steps;

@@ -58,6 +58,9 @@ struct stream {
     size_t step_count;
     const struct feature *order_by; /* one of `steps`, or NULL */
 
+    char *dedupe_by; /* a declared scalar feature, or else a field of the event; or NULL */
+    uint64_t dedupe_window_ms;
+
     bool reject_unknown;
     char *steps_at;
     struct close_rules close;

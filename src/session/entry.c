@@ -1,5 +1,11 @@
 #include "session/entry.h"
 
+#include <xxhash.h>
+
+enum batch_flag {
+    BATCH_REQUEST_ID = 1,
+};
+
 void entry_add_tick(struct buffer *entry, uint64_t elapsed_ms, int64_t wall_ms)
 {
     buffer_add_byte(entry, ENTRY_TICK);
@@ -13,10 +19,14 @@ void entry_add_settings(struct buffer *entry, struct stream *const *streams, siz
     buffer_add_byte(entry, ENTRY_SETTINGS);
     buffer_add_varint(entry, memory_bytes);
     buffer_add_varint(entry, first_session);
-    for (size_t i = 0; i < count; i++) {
-        buffer_add_sized(entry, slice_of_text(streams[i]->name));
-        buffer_add_sized(entry, slice_of_text(streams[i]->source));
-    }
+    for (size_t i = 0; i < count; i++)
+        entry_add_stream(entry, streams[i]);
+}
+
+void entry_add_stream(struct buffer *to, const struct stream *stream)
+{
+    buffer_add_sized(to, slice_of_text(stream->name));
+    buffer_add_sized(to, slice_of_text(stream->source));
 }
 
 void entry_add_flush(struct buffer *entry, bool close_all)
@@ -25,9 +35,33 @@ void entry_add_flush(struct buffer *entry, bool close_all)
     buffer_add_byte(entry, close_all);
 }
 
-void entry_begin_batch(struct buffer *entry, const struct stream *stream)
+struct id id_of(struct slice scope, struct slice name)
+{
+    /* Not the scope's hash as a seed: XXH3 mixes a seed too weakly into a short input. */
+    XXH128_hash_t parts[] = {XXH3_128bits(scope.data, scope.size),
+                             XXH3_128bits(name.data, name.size)};
+    XXH128_hash_t hash = XXH3_128bits(parts, sizeof parts);
+    struct id id;
+    memcpy(u64_put(id.bytes, hash.low64), &hash.high64, sizeof id.bytes - 8);
+    return id;
+}
+
+void entry_begin_batch(struct buffer *entry, const struct stream *stream, const struct id *request)
 {
     buffer_add_byte(entry, ENTRY_BATCH);
     buffer_add_sized(entry, slice_of_text(stream->name));
     buffer_add_varint(entry, stream->version);
+    buffer_add_byte(entry, request ? BATCH_REQUEST_ID : 0);
+    if (request)
+        buffer_add(entry, request, sizeof *request);
+}
+
+void entry_take_batch_head(struct cursor *from, struct batch_head *head)
+{
+    head->stream = cursor_sized(from);
+    head->version = cursor_varint(from);
+    uint64_t flags = cursor_varint(from);
+    head->request = flags & BATCH_REQUEST_ID
+                        ? (const struct id *)cursor_bytes(from, sizeof(struct id)).data
+                        : NULL;
 }

@@ -19,14 +19,37 @@ void entry_add_settings(struct buffer *entry, struct stream *const *streams, siz
                         uint64_t memory_bytes, uint64_t first_session);
 /* Asks for every closed sequence to be published, after ending all sessions if `close_all`. */
 void entry_add_flush(struct buffer *entry, bool close_all);
-/* Starts the entry of one request. Its events follow, up to the end of the entry. */
-void entry_begin_batch(struct buffer *entry, const struct stream *stream);
+/* A stream's name and source. */
+void entry_add_stream(struct buffer *to, const struct stream *stream);
+
+/* What a retry is recognised by. */
+struct id {
+    uint8_t bytes[11];
+};
+
+/* The id of `name` within `scope`. Ids are stored, so this never changes. */
+struct id id_of(struct slice scope, struct slice name);
+
+/* Starts the entry of one request. Its events follow, up to the end of the entry. `request` is the
+ * id of a request that has an Idempotency-Key, and else NULL. */
+void entry_begin_batch(struct buffer *entry, const struct stream *stream, const struct id *request);
+
+struct batch_head {
+    struct slice stream;
+    uint64_t version;
+    const struct id *request;
+};
+
+void entry_take_batch_head(struct cursor *from, struct batch_head *head);
 
 enum event_flag {
     EVENT_END = 1,
     EVENT_CONTEXT = 2,
     EVENT_ONE_STEP = 4,
     EVENT_STEPS = 8,
+    EVENT_ID = 16,
+    EVENT_STEP_IDS = 32,
+    EVENT_REJECTED = 64,
 };
 
 /* A checked event. Context and steps are rows (schema/row.h); either may be empty. */
@@ -35,13 +58,19 @@ struct event {
     struct slice context;
     struct slice steps;
     size_t step_count;
+    /* None; one for the whole event; or one for each of several steps, all zeros where a step has
+     * no id. An event whose steps are all duplicates is one. */
+    const struct id *ids;
+    size_t id_count;
     bool ends;
+    bool is_rejected; /* only keeps a place, in a batch that has a request id */
 };
 
 /* No less than entry_add_event() adds. */
 static inline size_t event_size_bound(const struct event *event)
 {
-    return 1 + 4 * VARINT_MAX + event->key.size + event->context.size + event->steps.size;
+    return 1 + 4 * VARINT_MAX + event->key.size + event->context.size + event->steps.size +
+           event->id_count * sizeof(struct id);
 }
 
 static inline void entry_add_event(struct buffer *entry, const struct event *event)
@@ -49,7 +78,10 @@ static inline void entry_add_event(struct buffer *entry, const struct event *eve
     uint8_t *to = buffer_reserve(entry, event_size_bound(event));
     *to++ = (uint8_t)((event->ends ? EVENT_END : 0) | (event->context.size ? EVENT_CONTEXT : 0) |
                       (event->step_count == 1 ? EVENT_ONE_STEP : 0) |
-                      (event->step_count > 1 ? EVENT_STEPS : 0));
+                      (event->step_count > 1 ? EVENT_STEPS : 0) |
+                      (event->id_count == 1 ? EVENT_ID : 0) |
+                      (event->id_count > 1 ? EVENT_STEP_IDS : 0) |
+                      (event->is_rejected ? EVENT_REJECTED : 0));
     to = slice_put(varint_put(to, event->key.size), event->key);
     if (event->context.size > 0)
         to = slice_put(varint_put(to, event->context.size), event->context);
@@ -57,7 +89,7 @@ static inline void entry_add_event(struct buffer *entry, const struct event *eve
         to = varint_put(to, event->step_count);
     if (event->step_count > 0)
         to = slice_put(varint_put(to, event->steps.size), event->steps);
-    buffer_commit(entry, to);
+    buffer_commit(entry, slice_put(to, slice_of(event->ids, event->id_count * sizeof(struct id))));
 }
 
 /* Reads the next event of a batch. The caller checks `from->failed`. */
@@ -70,4 +102,7 @@ static inline void entry_take_event(struct cursor *from, struct event *event)
     event->context = flags & EVENT_CONTEXT ? cursor_sized(from) : none;
     event->step_count = flags & EVENT_STEPS ? cursor_varint(from) : (flags & EVENT_ONE_STEP) != 0;
     event->steps = event->step_count > 0 ? cursor_sized(from) : none;
+    event->id_count = flags & EVENT_STEP_IDS ? event->step_count : (flags & EVENT_ID) != 0;
+    event->ids = (const struct id *)cursor_bytes(from, event->id_count * sizeof(struct id)).data;
+    event->is_rejected = flags & EVENT_REJECTED;
 }

@@ -3,33 +3,72 @@
 #include "record/encoder.h"
 #include "schema/row.h"
 #include "util/alloc.h"
+#include "util/shares.h"
 
-struct roster *roster_new(struct commons *commons, struct stream *stream)
+/* What sorting and encoding need for each step, beside the record itself. */
+#define STEP_WORK_BYTES 32
+
+struct roster *roster_new(struct sessions *all, struct stream *stream)
 {
     struct roster *roster = alloc_zeroed(1, sizeof *roster);
-    roster->commons = commons;
-    roster->stream = stream;
+    roster->all = all;
+    roster->versions = alloc_bytes(sizeof(struct stream *));
+    roster->stream = roster->versions[roster->version_count++] = stream;
     table_init(&roster->table);
+    ids_init(&roster->ids);
     for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
         list_init(&roster->by_state[state]);
     list_init(&roster->by_age);
-    return roster;
-}
-
-static struct session *first_in_state(const struct roster *roster, size_t state)
-{
-    const struct link *head = &roster->by_state[state];
-    return list_is_empty(head) ? NULL : CONTAINER_OF(head->next, struct session, in_state);
+    all->rosters = alloc_resize(all->rosters, all->roster_count + 1, sizeof(struct roster *));
+    return all->rosters[all->roster_count++] = roster;
 }
 
 void roster_free(struct roster *roster)
 {
     for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
-        for (struct session *session; (session = first_in_state(roster, state));)
+        for (struct session *session; (session = roster_first(roster, state));)
             session_free(session);
     table_release(&roster->table);
-    stream_free(roster->stream);
+    ids_release(&roster->ids);
+    for (size_t i = 0; i < roster->version_count; i++)
+        stream_free(roster->versions[i]);
+    free(roster->versions);
     free(roster);
+}
+
+struct roster *roster_find(const struct sessions *all, struct slice name)
+{
+    for (size_t i = 0; i < all->roster_count; i++)
+        if (slice_is(name, all->rosters[i]->stream->name))
+            return all->rosters[i];
+    return NULL;
+}
+
+/* `sign` is 1, or -1 as unsigned arithmetic wraps. */
+static void add_to_sums(struct roster *roster, const struct session *session, uint64_t sign)
+{
+    size_t bytes = sign * session_bytes(session);
+    roster->all->session_bytes += bytes;
+    roster->all->resting_bytes += session->state == SESSION_RESTING ? bytes : 0;
+    roster->tally.steps_open += sign * session->step_count;
+    roster->record_bytes += sign * session->record_bytes;
+}
+
+void roster_count(struct roster *roster, const struct session *session)
+{
+    add_to_sums(roster, session, 1);
+}
+
+void roster_uncount(struct roster *roster, const struct session *session)
+{
+    add_to_sums(roster, session, UINT64_MAX);
+}
+
+bool roster_part_is_too_large(const struct roster *roster, uint64_t record_bytes,
+                              uint64_t step_count)
+{
+    return record_bytes + step_count * STEP_WORK_BYTES >
+           share_for_record(roster->all->memory_limit_bytes);
 }
 
 static bool lacks_context(const struct stream *stream, struct slice context)
@@ -46,64 +85,72 @@ static void emit(struct roster *roster, struct session *session, size_t first, s
                  enum close_reason reason)
 {
     const struct stream *stream = roster->stream;
-    struct commons *commons = roster->commons;
+    struct sessions *all = roster->all;
     struct sequence sequence = {
         .stream = stream,
         .key = session_key(session),
         .context = session_context(session),
-        .steps = commons->order.steps + first,
+        .steps = all->order.steps + first,
         .step_count = end - first,
         .session = (int64_t)(session->id & INT64_MAX),
         .part = session->part++,
         .closed_by = reason,
-        .closed_wall_ms = commons->wall_ms,
+        .closed_wall_ms = all->wall_ms,
         .is_incomplete = end - first < stream->close.min_steps ||
                          lacks_context(stream, session_context(session)),
     };
     roster->tally.recent.closed[reason]++;
     roster->tally.recent.incomplete += sequence.is_incomplete;
-    commons->sink.take(commons->sink.context, &sequence);
+    all->sink.take(all->sink.context, &sequence);
 }
 
-/* Closes the open part, if there is one. The session goes on. */
-static void cut(struct roster *roster, struct session *session, enum close_reason reason)
+void roster_cut(struct roster *roster, struct session *session, enum close_reason reason)
 {
-    struct commons *commons = roster->commons;
+    struct sessions *all = roster->all;
     size_t count = session->step_count;
     if (count == 0 && !session->has_new_context)
         return;
 
-    order_sort(&commons->order, roster->stream, session->steps, count);
+    order_sort(&all->order, roster->stream, session->steps, count);
     size_t first = 0;
     do {
-        size_t end = order_find_gap(&commons->order, roster->stream, first, count);
+        size_t end = order_find_gap(&all->order, roster->stream, first, count);
         emit(roster, session, first, end, end < count ? CLOSED_BY_GAP : reason);
         first = end;
     } while (first < count);
-    order_shrink(&commons->order);
+    order_shrink(&all->order);
 
-    roster->tally.steps_open -= count;
-    commons->session_bytes -= session_bytes(session);
+    roster_uncount(roster, session);
     session_drop_steps(session);
-    commons->session_bytes += session_bytes(session);
+    roster_count(roster, session);
     session->has_new_context = false;
     list_remove(&session->in_age);
 }
 
-static void end(struct roster *roster, struct session *session, enum close_reason reason)
+void roster_end(struct roster *roster, struct session *session, enum close_reason reason)
 {
-    cut(roster, session, session->state == SESSION_ENDING ? CLOSED_BY_END : reason);
+    roster_cut(roster, session, session->state == SESSION_ENDING ? CLOSED_BY_END : reason);
     table_remove(&roster->table, session);
-    roster->commons->session_bytes -= session_bytes(session);
+    roster_uncount(roster, session);
     session_free(session);
 }
 
-static void enter_state(struct roster *roster, struct session *session, enum session_state state)
+static void move_to_state(struct roster *roster, struct session *session, enum session_state state)
 {
+    if (session->state == SESSION_RESTING)
+        roster->all->resting_bytes -= session_bytes(session);
+    if (state == SESSION_RESTING)
+        roster->all->resting_bytes += session_bytes(session);
     list_remove(&session->in_state);
     list_append(&roster->by_state[state], &session->in_state);
     session->state = (uint8_t)state;
-    session->since_ms = roster->commons->now_ms;
+}
+
+void roster_rest(struct roster *roster, struct session *session)
+{
+    if (session->step_count > 0)
+        roster_cut(roster, session, CLOSED_BY_MEMORY);
+    move_to_state(roster, session, SESSION_RESTING);
 }
 
 static void open_part(struct roster *roster, struct session *session)
@@ -111,16 +158,16 @@ static void open_part(struct roster *roster, struct session *session)
     if (!list_is_empty(&session->in_age))
         return;
     list_append(&roster->by_age, &session->in_age);
-    session->opened_ms = roster->commons->now_ms;
+    session->opened_ms = roster->all->now_ms;
 }
 
 static void add_context(struct roster *roster, struct session *session, struct slice context)
 {
-    struct commons *commons = roster->commons;
-    commons->session_bytes -= session_bytes(session);
-    session_merge_context(session, roster->stream, context, &commons->scratch);
-    commons->session_bytes += session_bytes(session);
-    buffer_reset(&commons->scratch, 64 * KIB);
+    struct sessions *all = roster->all;
+    roster_uncount(roster, session);
+    session_merge_context(session, roster->stream, context, &all->scratch);
+    roster_count(roster, session);
+    buffer_reset(&all->scratch, 64 * KIB);
     if (session->has_new_context)
         open_part(roster, session);
 }
@@ -130,22 +177,27 @@ static void add_step(struct roster *roster, struct session *session, struct slic
     const struct close_rules *rules = &roster->stream->close;
     size_t record_bytes = encoder_step_size(step, roster->stream->step_count);
     if (session->step_count >= rules->max_steps)
-        cut(roster, session, CLOSED_BY_MAX_STEPS);
+        roster_cut(roster, session, CLOSED_BY_MAX_STEPS);
     else if (session->step_count > 0 && session->record_bytes + record_bytes > rules->max_bytes)
-        cut(roster, session, CLOSED_BY_MAX_BYTES);
+        roster_cut(roster, session, CLOSED_BY_MAX_BYTES);
+    else if (session->step_count > 0 &&
+             roster_part_is_too_large(roster, session->record_bytes + record_bytes,
+                                      session->step_count + 1))
+        roster_cut(roster, session, CLOSED_BY_MEMORY);
 
     if (session->step_count == 0)
         open_part(roster, session);
     if (step.size > session->steps_capacity - session->steps_size) {
-        roster->commons->session_bytes -= session_bytes(session);
+        roster_uncount(roster, session);
         session_reserve_steps(session, session->steps_size + step.size);
-        roster->commons->session_bytes += session_bytes(session);
+        roster_count(roster, session);
     }
     slice_put(session->steps + session->steps_size, step);
     session->steps_size += (uint32_t)step.size;
     session->record_bytes += (uint32_t)record_bytes;
     session->step_count++;
     roster->tally.steps_open++;
+    roster->record_bytes += record_bytes;
 }
 
 static void add_steps(struct roster *roster, struct session *session, const struct event *event)
@@ -166,9 +218,9 @@ void roster_add_event(struct roster *roster, const struct event *event)
     if (!session) {
         if (event->step_count == 0 && event->context.size == 0)
             return;
-        session = session_new(event->key, event->context.size, roster->commons->next_session++);
+        session = session_new(event->key, event->context.size, roster->all->next_session++);
         table_insert(&roster->table, hash, session);
-        roster->commons->session_bytes += session_bytes(session);
+        roster_count(roster, session);
     }
 
     /* Context first, so that every part which this event's steps close carries it. */
@@ -178,10 +230,12 @@ void roster_add_event(struct roster *roster, const struct event *event)
 
     if (session->state == SESSION_ENDING)
         return;
-    if (event->ends && roster->stream->close.grace_ms == 0)
-        end(roster, session, CLOSED_BY_END);
-    else
-        enter_state(roster, session, event->ends ? SESSION_ENDING : SESSION_ACTIVE);
+    if (event->ends && roster->stream->close.grace_ms == 0) {
+        roster_end(roster, session, CLOSED_BY_END);
+        return;
+    }
+    move_to_state(roster, session, event->ends ? SESSION_ENDING : SESSION_ACTIVE);
+    session->since_ms = roster->all->now_ms;
 }
 
 struct due {
@@ -195,7 +249,7 @@ static struct due next_due(const struct roster *roster)
     const struct close_rules *rules = &roster->stream->close;
     struct due due = {.at_ms = UINT64_MAX};
     for (size_t state = 0; state < SESSION_STATE_COUNT; state++) {
-        struct session *session = first_in_state(roster, state);
+        struct session *session = roster_first(roster, state);
         uint64_t wait_ms = state == SESSION_ENDING ? rules->grace_ms : rules->idle_ms;
         if (session && session->since_ms + wait_ms < due.at_ms)
             due = (struct due){session->since_ms + wait_ms, session, CLOSED_BY_IDLE};
@@ -215,13 +269,14 @@ uint64_t roster_due_ms(const struct roster *roster)
 
 void roster_expire(struct roster *roster)
 {
-    for (struct due due; (due = next_due(roster)).session && due.at_ms <= roster->commons->now_ms;)
-        (due.reason == CLOSED_BY_MAX_AGE ? cut : end)(roster, due.session, due.reason);
+    for (struct due due; (due = next_due(roster)).session && due.at_ms <= roster->all->now_ms;)
+        (due.reason == CLOSED_BY_MAX_AGE ? roster_cut : roster_end)(roster, due.session,
+                                                                    due.reason);
 }
 
 void roster_end_all(struct roster *roster, enum close_reason reason)
 {
     for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
-        for (struct session *session; (session = first_in_state(roster, state));)
-            end(roster, session, reason);
+        for (struct session *session; (session = roster_first(roster, state));)
+            roster_end(roster, session, reason);
 }

@@ -3,9 +3,12 @@
 #include "schema/row.h"
 #include "util/alloc.h"
 
-/* What malloc adds to a block, and a session's share of the table, both on average. */
+/* These decide where sessions are cut for memory, so they are part of the log's format: a release
+ * with other values would not replay its predecessor's log to the same sequences. */
 #define ALLOCATION_OVERHEAD 16
-#define TABLE_SHARE 40
+#define HEADER_BYTES 160 /* the struct, malloc's overhead, and a share of the table */
+
+_Static_assert(sizeof(struct session) + ALLOCATION_OVERHEAD + 32 <= HEADER_BYTES, "count it all");
 
 struct session *session_new(struct slice key, size_t context_room, uint64_t id)
 {
@@ -39,8 +42,7 @@ void session_free(struct session *session)
 
 size_t session_bytes(const struct session *session)
 {
-    return TABLE_SHARE + ALLOCATION_OVERHEAD + sizeof *session + session->key_size +
-           session->context_room +
+    return HEADER_BYTES + session->key_size + session->context_room +
            (context_is_outside(session) ? ALLOCATION_OVERHEAD + session->context_size : 0) +
            (session->steps ? ALLOCATION_OVERHEAD + session->steps_capacity : 0);
 }
@@ -89,6 +91,15 @@ void session_reserve_steps(struct session *session, size_t size)
     assert(capacity <= UINT32_MAX);
     session->steps = alloc_resize(session->steps, capacity, 1);
     session->steps_capacity = (uint32_t)capacity;
+}
+
+void session_set_steps(struct session *session, struct slice steps)
+{
+    if (steps.size == 0)
+        return;
+    session_reserve_steps(session, steps.size);
+    slice_put(session->steps, steps);
+    session->steps_size = (uint32_t)steps.size;
 }
 
 void session_drop_steps(struct session *session)

@@ -9,8 +9,9 @@
 
 /* Each state is one list in the roster, ordered by `since_ms`. */
 enum session_state {
-    SESSION_ACTIVE, /* since its last event */
-    SESSION_ENDING, /* since it was told to end; stragglers may still come */
+    SESSION_ACTIVE,  /* since its last event */
+    SESSION_ENDING,  /* since it was told to end; stragglers may still come */
+    SESSION_RESTING, /* since its last event too; it has been cut for memory */
     SESSION_STATE_COUNT,
 };
 
@@ -34,6 +35,7 @@ struct session {
     uint64_t id;
     uint32_t part;
     uint32_t context_room;
+    uint32_t age_rank; /* means something only while a snapshot is saved or restored */
     uint8_t key[];
 };
 
@@ -62,4 +64,6 @@ void session_merge_context(struct session *session, const struct stream *stream,
 
 /* Makes room for `size` bytes of steps in all. The capacity depends on that size alone. */
 void session_reserve_steps(struct session *session, size_t size);
+/* Replaces the bytes of the steps, but not their count. */
+void session_set_steps(struct session *session, struct slice steps);
 void session_drop_steps(struct session *session);

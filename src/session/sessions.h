@@ -12,7 +12,7 @@
 /* Where sequences go. It cannot refuse one. */
 struct sink {
     void (*take)(void *context, const struct sequence *sequence);
-    /* The stream is about to be freed: its settings have changed. */
+    /* The stream's settings have changed, or it was removed. The pointer may be freed. */
     void (*retire)(void *context, const struct stream *stream);
     void *context;
 };
@@ -28,15 +28,20 @@ bool sessions_apply(struct sessions *sessions, struct slice entry, struct error 
 /* How long a tick would have to be for something to close; UINT64_MAX if nothing is waiting. */
 uint64_t sessions_next_due_ms(const struct sessions *sessions);
 size_t sessions_memory_bytes(const struct sessions *sessions);
+/* About how large the records would be if every session ended now. */
+uint64_t sessions_output_bytes(const struct sessions *sessions);
 
 struct tally {
     const char *stream;
     uint64_t sessions_open;
     uint64_t steps_open;
+    uint64_t ids;
     /* Since the last sessions_tally(). */
     struct {
         uint64_t closed[CLOSE_REASON_COUNT];
         uint64_t incomplete;
+        uint64_t duplicates;
+        uint64_t ids_dropped; /* for want of memory */
     } recent;
 };
 

@@ -5,7 +5,7 @@
 /* Sessions that fall due within this of each other share a tick. */
 #define TICK_SPACING_US 20000
 
-bool apply_stretch(struct store *store, uint64_t log_end, struct error *error)
+static bool apply_stretch(struct store *store, uint64_t log_end, struct error *error)
 {
     if (!store->partition)
         store->partition = partition_open(store->data_dir, store->counted_from, clock_now(),
@@ -22,18 +22,26 @@ bool apply_stretch(struct store *store, uint64_t log_end, struct error *error)
 }
 
 /* Publishes how far the partition has come, and answers the flushes that this settles. */
-static void announce(struct store *store)
+static void announce(struct store *store, bool has_recovered)
 {
     struct queue settled;
     queue_init(&settled);
     pthread_mutex_lock(&store->mutex);
-    if (store->partition)
+    if (store->partition) {
         store->applied = partition_position(store->partition);
+        store->checkpointed = partition_checkpoint_position(store->partition);
+        store->room_bytes = partition_room_bytes(store->partition);
+    }
+    store->metrics->log_bytes = GREATER(store->log_end, store->checkpointed) - store->checkpointed;
     store->metrics->log_lag_bytes = GREATER(store->log_end, store->applied) - store->applied;
     while (store->flushes.first &&
            (!store->partition || store->flushes.first->position <= store->applied))
         queue_push(&settled, queue_pop(&store->flushes));
-    if (store->is_awaiting_apply || store->troubles)
+    bool is_news = has_recovered && !store->has_recovered;
+    store->has_recovered |= has_recovered;
+    store->stops_apply |= is_news && store->has_failed;
+    if (is_news || store->is_awaiting_apply || store->troubles ||
+        store->room_bytes < ROOM_BYTES_MIN)
         pthread_cond_signal(&store->wake_commit);
     pthread_mutex_unlock(&store->mutex);
 
@@ -47,16 +55,16 @@ static void announce(struct store *store)
 /* Waits until the partition has something to do. With the mutex held. */
 static void await_work(struct store *store, uint64_t *asked_us)
 {
-    uint64_t rotation_us = partition_rotation_due_us(store->partition);
+    uint64_t due_us = partition_due_us(store->partition);
     uint64_t tick_us = partition_tick_due_us(store->partition);
     while (store->applied >= store->log_end && !store->stops_apply) {
         uint64_t now_us = clock_steady_us();
         uint64_t ask_us =
             GREATER(tick_us, *asked_us + (store->troubles ? RETRY_US : TICK_SPACING_US));
-        if (now_us >= rotation_us)
+        if (now_us >= due_us)
             return;
         if (now_us < ask_us) {
-            store_wait(store, &store->wake_apply, LESSER(rotation_us, ask_us));
+            store_wait(store, &store->wake_apply, LESSER(due_us, ask_us));
             continue;
         }
         *asked_us = now_us;
@@ -71,33 +79,48 @@ static void await_retry(struct store *store, uint64_t retry_us)
         store_wait(store, &store->wake_apply, retry_us);
 }
 
+static void handle_failure(struct store *store, bool is_starting, bool is_stopping)
+{
+    const struct error *failure = &store->failure;
+    store->has_failed =
+        is_stopping || failure->kind != ERROR_SYSTEM || (is_starting && !is_disk_full(failure));
+    if (store->has_failed && (is_starting || is_stopping))
+        return;
+    store_begin_trouble(store, TROUBLE_OUTPUT, failure->message);
+    if (store->has_failed)
+        store->on_fatal(store->context);
+}
+
 void *apply_thread_run(void *argument)
 {
     struct store *store = argument;
     uint64_t asked_us = 0;
+    uint64_t retry_us = 0;
     for (bool is_done = false; !is_done;) {
         pthread_mutex_lock(&store->mutex);
         if (store->partition)
             await_work(store, &asked_us);
         else
-            await_retry(store, store->has_failed ? UINT64_MAX : clock_steady_us() + RETRY_US);
+            await_retry(store, store->has_failed ? UINT64_MAX : retry_us);
         uint64_t log_end = store->log_end;
-        bool stops = store->stops_apply;
+        bool is_starting = !store->has_recovered;
+        bool is_stopping = store->stops_apply;
         pthread_mutex_unlock(&store->mutex);
 
+        uint64_t started_us = clock_steady_us();
+        bool was_open = store->partition != NULL;
         bool works = !store->has_failed && apply_stretch(store, log_end, &store->failure);
         bool has_caught_up = works && partition_position(store->partition) >= log_end;
         if (has_caught_up)
             store_end_trouble(store, TROUBLE_OUTPUT);
-        if (!works && !store->has_failed) {
-            store_begin_trouble(store, TROUBLE_OUTPUT, store->failure.message);
-            store->has_failed = stops || store->failure.kind != ERROR_SYSTEM;
-            if (store->has_failed && !stops)
-                store->on_fatal(store->context);
-        }
-        announce(store);
-        is_done = stops && (has_caught_up || !works);
+        if (!works && !store->has_failed)
+            handle_failure(store, is_starting, is_stopping);
+        /* Each try loads the checkpoint, so a large one is tried less often. */
+        if (!was_open)
+            retry_us = clock_steady_us() + RETRY_US + 4 * (clock_steady_us() - started_us);
+        announce(store, has_caught_up || !works);
+        is_done = is_stopping && (has_caught_up || !works);
     }
-    store->has_failed = store->has_failed || !partition_finish(store->partition, &store->failure);
+    store->has_failed = store->has_failed || !partition_settle(store->partition, &store->failure);
     return NULL;
 }

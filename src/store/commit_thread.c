@@ -22,25 +22,62 @@ bool commit_chain(struct store *store, struct submission *first, struct error *e
     return true;
 }
 
-static bool is_behind(const struct store *store)
+static uint64_t lag_bytes(const struct store *store)
 {
-    return store->log_end > store->applied + store->config->limits.memory_bytes / 2;
+    return GREATER(store->log_end, store->applied) - store->applied;
 }
 
-/* Backpressure: replies slow down to the output's pace, and stop if it stops. */
-static void await_apply(struct store *store)
+static bool is_behind(const struct store *store)
 {
-    uint64_t until_us = clock_steady_us() + PATIENCE_US;
+    return lag_bytes(store) > store->config->limits.memory_bytes / 2;
+}
+
+static bool lacks_room(const struct store *store, uint64_t bytes)
+{
+    return lag_bytes(store) + bytes > store->room_bytes;
+}
+
+/* Backpressure: replies slow down to the output's pace, and stop if it stops. What the log still
+ * holds for the output is also why the room may be too little. With the mutex held. */
+static void await_apply(struct store *store, uint64_t bytes)
+{
+    uint64_t until_us = 0;
+    uint64_t seen = UINT64_MAX;
     store->is_awaiting_apply = true;
-    for (uint64_t seen = store->applied; is_behind(store) && !store->troubles;) {
-        store_wait(store, &store->wake_commit, until_us);
+    while (!store->troubles &&
+           (is_behind(store) || (lacks_room(store, bytes) && lag_bytes(store) > 0))) {
         if (store->applied != seen)
             until_us = clock_steady_us() + PATIENCE_US;
-        else if (clock_steady_us() >= until_us)
+        store->stalled_at = seen = store->applied;
+        if (clock_steady_us() < until_us)
+            store_wait(store, &store->wake_commit, until_us);
+        else
             store_begin_trouble(store, TROUBLE_BEHIND, "is output_dir blocked?");
-        seen = store->applied;
     }
     store->is_awaiting_apply = false;
+}
+
+/* Decides whether there is room for a group of this size. With the mutex held. */
+static void watch_room(struct store *store, uint64_t bytes)
+{
+    if (store->troubles == 0 && lag_bytes(store) == 0 &&
+        lacks_room(store, GREATER(bytes, ROOM_BYTES_MIN))) {
+        /* Asking for more than was missing keeps a disk at the edge from flapping. */
+        store->wanted_room_bytes = 2 * ROOM_BYTES_MIN + LESSER(bytes, GROUP_BYTES);
+        store_begin_trouble(
+            store, TROUBLE_SPACE,
+            "what is left is kept for the open sessions; move published files away, "
+            "or end the sessions with a flush");
+    } else if (store_has_trouble(store, TROUBLE_SPACE) &&
+               !lacks_room(store, store->wanted_room_bytes)) {
+        committer_skip_time(store->committer, clock_now());
+        store_end_trouble(store, TROUBLE_SPACE);
+    }
+    if (store_has_trouble(store, TROUBLE_BEHIND) && store->applied != store->stalled_at &&
+        !is_behind(store)) {
+        committer_skip_time(store->committer, clock_now());
+        store_end_trouble(store, TROUBLE_BEHIND);
+    }
 }
 
 /* Moves the next group of submissions to `group`, and returns the size of their entries. */
@@ -69,18 +106,24 @@ static void keep_rejected(struct store *store, const struct submission *submissi
     store->is_losing_rejected = lost > 0;
 }
 
-static void commit_group(struct store *store, struct queue *group, bool needs_frame)
+static void commit_group(struct store *store, struct queue *group, bool wants_tick)
 {
     const char *refusal = store->intake.refusal(&store->intake);
+    /* A flush is the way out of a full disk, so the room that was kept is for it. */
+    bool takes_flush = store->troubles == 1U << TROUBLE_SPACE;
+    bool needs_frame = wants_tick && !refusal;
     for (struct submission *submission = group->first; submission; submission = submission->next) {
-        submission->outcome = refusal ? OUTCOME_REFUSED : OUTCOME_STORED;
-        submission->refusal = refusal ? refusal : trouble_text(TROUBLE_LOG);
+        submission->refusal = submission->is_flush && takes_flush ? NULL : refusal;
+        submission->outcome = submission->refusal ? OUTCOME_REFUSED : OUTCOME_STORED;
+        needs_frame |= !submission->refusal && submission->entry.size > 0;
     }
     struct error reported;
     if (refusal)
         committer_skip_time(store->committer, clock_now());
-    else if (needs_frame)
-        commit_chain(store, group->first, &reported);
+    if (!needs_frame || commit_chain(store, group->first, &reported))
+        return;
+    for (struct submission *submission = group->first; submission; submission = submission->next)
+        submission->refusal = trouble_text(TROUBLE_LOG);
 }
 
 /* Flushes go on to the apply thread; the rest are answered now. */
@@ -94,7 +137,7 @@ static void answer_group(struct store *store, struct queue *group)
         queue_push(waits ? &store->flushes : &answered, submission);
     }
     store->log_end = committer_end(store->committer);
-    store->metrics->log_bytes = store->log_end;
+    store->metrics->log_bytes = GREATER(store->log_end, store->checkpointed) - store->checkpointed;
     pthread_mutex_unlock(&store->mutex);
 
     for (struct submission *submission; (submission = queue_pop(&answered));) {
@@ -107,40 +150,34 @@ static void answer_group(struct store *store, struct queue *group)
     pthread_cond_signal(&store->wake_apply);
 }
 
-/* Tries the log again, and notices an output that has caught up. */
-static void retry(struct store *store, bool is_still_behind)
-{
-    struct error reported;
-    committer_skip_time(store->committer, clock_now());
-    if (!is_still_behind)
-        store_end_trouble(store, TROUBLE_BEHIND);
-    if (store_has_trouble(store, TROUBLE_LOG))
-        commit_chain(store, NULL, &reported);
-}
-
 void *commit_thread_run(void *argument)
 {
     struct store *store = argument;
     uint64_t retry_us = 0;
     for (bool is_last = false; !is_last;) {
         pthread_mutex_lock(&store->mutex);
+        watch_room(store, 0);
         if (!store->submitted.first && !store->wants_tick && !store->stops_commit)
-            store_wait(store, &store->wake_commit, store->troubles ? retry_us : UINT64_MAX);
-        if (is_behind(store))
-            await_apply(store);
+            store_wait(store, &store->wake_commit,
+                       store->troubles ? clock_steady_us() + RETRY_US : UINT64_MAX);
         struct queue group;
-        bool needs_frame =
-            take_group(store, &group) > 0 || store->wants_tick || store->stops_commit;
-        bool is_still_behind = is_behind(store);
-        is_last = store->stops_commit && !store->submitted.first;
+        size_t bytes = take_group(store, &group);
+        bool wants_tick = store->wants_tick || store->stops_commit;
         store->wants_tick = false;
+        is_last = store->stops_commit && !store->submitted.first;
+        if (store->new_config)
+            committer_configure(store->committer, store->new_config);
+        store->new_config = NULL;
+        await_apply(store, bytes);
+        watch_room(store, bytes);
         pthread_mutex_unlock(&store->mutex);
 
-        if (store->troubles && clock_steady_us() >= retry_us) {
-            retry(store, is_still_behind);
+        struct error reported;
+        if (store_has_trouble(store, TROUBLE_LOG) && clock_steady_us() >= retry_us) {
+            commit_chain(store, NULL, &reported);
             retry_us = clock_steady_us() + RETRY_US;
         }
-        commit_group(store, &group, needs_frame);
+        commit_group(store, &group, wants_tick);
         answer_group(store, &group);
     }
     return NULL;

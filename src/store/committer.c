@@ -63,7 +63,8 @@ static enum append_result append(struct committer *committer, const struct submi
     add_entry(committer, &committer->tick);
     add_entry(committer, &committer->settings);
     for (const struct submission *submission = first; submission; submission = submission->next)
-        add_entry(committer, &submission->entry);
+        if (!submission->refusal)
+            add_entry(committer, &submission->entry);
 
     enum append_result result =
         log_writer_append(committer->writer, (const struct slice *)committer->entries.data,
@@ -88,7 +89,7 @@ bool committer_commit(struct committer *committer, struct submission *first, str
                                     ? append(committer, first, now, error)
                                     : APPEND_REFUSED;
     for (struct submission *submission = first; submission; submission = submission->next) {
-        submission->outcome = outcomes[result];
+        submission->outcome = submission->refusal ? OUTCOME_REFUSED : outcomes[result];
         submission->position = committer->end;
     }
     return result == APPEND_STORED;

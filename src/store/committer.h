@@ -23,7 +23,8 @@ void committer_configure(struct committer *committer, const struct config *confi
 void committer_skip_time(struct committer *committer, struct moment now);
 
 /* Appends the entries of the chain, which may be empty, and sets each submission's `outcome` and
- * `position`. After a failure, the next call repairs the log first. */
+ * `position`. One that has a `refusal` already is left out. After a failure, the next call repairs
+ * the log first. */
 bool committer_commit(struct committer *committer, struct submission *first, struct moment now,
                       struct error *error);
 

@@ -5,12 +5,14 @@
 #include <stdio.h>
 
 #include "output/ledger.h"
+#include "store/checkpoint.h"
 #include "util/alloc.h"
 #include "util/blocks.h"
 #include "util/random.h"
 #include "util/shares.h"
 
-#define SEGMENT_BYTES (8 * MIB)
+#define SEGMENT_BYTES_MIN (64 * KIB)
+#define SEGMENT_BYTES_MAX (8 * MIB)
 
 /* This version covers the layout of the whole folder, and is checked before all else. */
 static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'd', 'i', 'r'}, 1};
@@ -50,7 +52,7 @@ static bool set_up(struct data_dir *data_dir, const char *identity, struct error
     struct block_writer writer;
     random_fill(&data_dir->log.id, sizeof data_dir->log.id);
     block_writer_start(&writer, identity, &format, error);
-    buffer_add_varint(&writer.block, data_dir->log.id);
+    buffer_add_varint(block_writer_next(&writer), data_dir->log.id);
     return block_writer_finish(&writer);
 }
 
@@ -59,12 +61,25 @@ static bool load_identity(struct data_dir *data_dir, struct error *error)
     struct path path = path_format("%s/identity", data_dir->path);
     struct block_reader reader;
     block_reader_start(&reader, path.text, &format, error);
-    block_reader_has_item(&reader);
-    data_dir->log.id = cursor_varint(&reader.items);
+    block_reader_next(&reader);
+    data_dir->log.id = cursor_varint(&reader.item);
     if (block_reader_finish(&reader))
         /* The last run may have died between a rename in this folder and its sync. */
         return folder_sync(data_dir->path, error);
     return error_is_missing_file(error) && set_up(data_dir, path.text, error);
+}
+
+/* The segment being written cannot be given up, so on a small disk it must be small. */
+static bool choose_sizes(struct data_dir *data_dir, struct error *error)
+{
+    uint64_t free_bytes;
+    if (!folder_free_bytes(data_dir->path, &free_bytes, error))
+        return false;
+    data_dir->log.segment_bytes =
+        GREATER(SEGMENT_BYTES_MIN, LESSER(free_bytes / 64, SEGMENT_BYTES_MAX));
+    data_dir->checkpoint_log_bytes = 4 * data_dir->log.segment_bytes;
+    data_dir->slack_bytes = MIB;
+    return true;
 }
 
 struct data_dir *data_dir_open(const struct config *config, struct error *error)
@@ -74,9 +89,10 @@ struct data_dir *data_dir_open(const struct config *config, struct error *error)
     data_dir->rejected_folder = alloc_format("%s/rejected", data_dir->path);
     data_dir->log_folder = alloc_format("%s/log", data_dir->path);
     data_dir->ledger_path = alloc_format("%s/ledger", data_dir->path);
-    data_dir->log = (struct log_place){data_dir->log_folder, .segment_bytes = SEGMENT_BYTES};
+    data_dir->checkpoint_path = alloc_format("%s/checkpoint", data_dir->path);
+    data_dir->log.folder = data_dir->log_folder;
     if (!folder_make(data_dir->path, error) || !take_lock(data_dir, error) ||
-        !load_identity(data_dir, error)) {
+        !load_identity(data_dir, error) || !choose_sizes(data_dir, error)) {
         data_dir_close(data_dir);
         return NULL;
     }
@@ -102,5 +118,19 @@ void data_dir_close(struct data_dir *data_dir)
     free(data_dir->rejected_folder);
     free(data_dir->log_folder);
     free(data_dir->ledger_path);
+    free(data_dir->checkpoint_path);
     free(data_dir);
+}
+
+struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error *error)
+{
+    struct checkpoint checkpoint;
+    struct ledger ledger;
+    ledger_init(&ledger);
+    bool is_whole = ledger_load(&ledger, data_dir->ledger_path, error) &&
+                    checkpoint_load(data_dir->checkpoint_path, &checkpoint, NULL, error);
+    ledger_release(&ledger);
+    return is_whole
+               ? log_writer_open(&data_dir->log, checkpoint.position, ledger.log_position, error)
+               : NULL;
 }

@@ -10,6 +10,9 @@
 struct data_dir {
     char *path;
     char *rejected_folder;
+    char *checkpoint_path;
+    uint64_t checkpoint_log_bytes; /* the least log that is worth a checkpoint on a busy server */
+    uint64_t slack_bytes;          /* of disk, kept free beyond what the open sessions need */
     struct log_place log;
     struct output_place output;
     struct file lock;
@@ -24,3 +27,7 @@ struct data_dir {
 /* Locks the folder, and sets it up if it is new. The config must outlive it. */
 struct data_dir *data_dir_open(const struct config *config, struct error *error);
 void data_dir_close(struct data_dir *data_dir);
+
+/* Reads the ledger, the checkpoint and the log after it, and changes nothing. So damage or a newer
+ * format stops a start before it has touched anything. */
+struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error *error);

@@ -1,5 +1,6 @@
 sources += files(
   'apply_thread.c',
+  'checkpoint.c',
   'commit_thread.c',
   'committer.c',
   'data_dir.c',

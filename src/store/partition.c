@@ -1,7 +1,7 @@
 #include "store/partition.h"
 
 #include "session/entry.h"
-#include "session/sessions.h"
+#include "store/checkpoint.h"
 #include "util/alloc.h"
 
 #define STRETCH_BYTES (2 * MIB)
@@ -9,6 +9,11 @@
 #define TICK_AFTER_BATCH_MS 1000
 /* At most this much of a session's idle time is forgotten in a crash. */
 #define TICK_WHILE_WAITING_MS 10000
+/* After this long without a batch, a smaller log is worth a checkpoint. */
+#define QUIET_US 5000000
+#define MEASURE_US 500000
+/* How much disk a byte of log is taken to need: itself, and its share of checkpoint and record. */
+#define LOG_GROWTH 8
 
 struct partition {
     const struct data_dir *data_dir;
@@ -18,6 +23,14 @@ struct partition {
     struct output *output;
     uint64_t counted_from;
 
+    struct checkpoint checkpoint;
+    bool has_spares;
+
+    uint64_t free_bytes; /* on the fuller disk, when last measured */
+    uint64_t measured_us;
+    uint64_t measured_position;
+
+    uint64_t batch_us;
     uint64_t ticked_us;
     bool ends_with_batch;
 };
@@ -29,7 +42,38 @@ static void take_sequence(void *context, const struct sequence *sequence)
 
 static void retire_stream(void *context, const struct stream *stream)
 {
-    output_retire(((struct partition *)context)->output, stream);
+    struct partition *partition = context;
+    if (partition->output)
+        output_retire(partition->output, stream);
+}
+
+static bool measure_disks(struct partition *partition, struct moment now, struct error *error)
+{
+    uint64_t data_bytes;
+    uint64_t output_bytes;
+    if (!folder_free_bytes(partition->data_dir->path, &data_bytes, error) ||
+        !folder_free_bytes(partition->data_dir->output.output_dir, &output_bytes, error))
+        return false;
+    partition->metrics->disk_free_bytes = partition->free_bytes = LESSER(data_bytes, output_bytes);
+    partition->measured_us = now.steady_us;
+    partition->measured_position = partition_position(partition);
+    return true;
+}
+
+static bool recover(struct partition *partition, struct moment now, struct error *error)
+{
+    const struct data_dir *data_dir = partition->data_dir;
+    struct checkpoint *checkpoint = &partition->checkpoint;
+    /* The checkpoint's name must be durable before any log is given up for it. */
+    if (!checkpoint_load(data_dir->checkpoint_path, checkpoint, partition->sessions, error) ||
+        !folder_sync(data_dir->path, error) ||
+        !log_release(&data_dir->log, checkpoint->position, false, error))
+        return false;
+    partition->metrics->checkpoint_bytes = checkpoint->size;
+    partition->reader = log_reader_open(&data_dir->log, checkpoint->position);
+    partition->output =
+        output_open(&data_dir->output, checkpoint->sequences, now, partition->metrics, error);
+    return partition->output && measure_disks(partition, now, error);
 }
 
 struct partition *partition_open(const struct data_dir *data_dir, uint64_t counted_from,
@@ -39,11 +83,9 @@ struct partition *partition_open(const struct data_dir *data_dir, uint64_t count
     partition->data_dir = data_dir;
     partition->metrics = metrics;
     partition->counted_from = counted_from;
-    partition->ticked_us = now.steady_us;
+    partition->ticked_us = partition->batch_us = now.steady_us;
     partition->sessions = sessions_new((struct sink){take_sequence, retire_stream, partition});
-    partition->reader = log_reader_open(&data_dir->log, 0);
-    partition->output = output_open(&data_dir->output, 0, now, metrics, error);
-    if (partition->output)
+    if (recover(partition, now, error))
         return partition;
     partition_close(partition);
     return NULL;
@@ -59,6 +101,20 @@ void partition_close(struct partition *partition)
     free(partition);
 }
 
+/* Both disks are asked for all of it, since they are usually one. */
+static uint64_t reserved_bytes(const struct partition *partition)
+{
+    return partition->data_dir->slack_bytes + sessions_memory_bytes(partition->sessions) +
+           sessions_output_bytes(partition->sessions) + output_unwritten_bytes(partition->output);
+}
+
+uint64_t partition_room_bytes(const struct partition *partition)
+{
+    uint64_t since = partition_position(partition) - partition->measured_position;
+    uint64_t taken = reserved_bytes(partition) + LOG_GROWTH * since;
+    return partition->free_bytes > taken ? (partition->free_bytes - taken) / LOG_GROWTH : 0;
+}
+
 static void update_metrics(struct partition *partition)
 {
     bool is_news = partition_position(partition) > partition->counted_from;
@@ -67,15 +123,19 @@ static void update_metrics(struct partition *partition)
         struct stream_metrics *metrics = metrics_of_stream(partition->metrics, tally.stream);
         struct backlog backlog = output_backlog(partition->output, tally.stream);
         metrics->sessions_open = tally.sessions_open;
+        metrics->ids = tally.ids;
         metrics->steps_pending = tally.steps_open + backlog.steps;
         metrics->oldest_unpublished_us = backlog.oldest_us;
         if (!is_news)
             continue;
+        metrics->duplicates += tally.recent.duplicates;
+        metrics->ids_dropped += tally.recent.ids_dropped;
         metrics->incomplete += tally.recent.incomplete;
         for (size_t reason = 0; reason < CLOSE_REASON_COUNT; reason++)
             if (tally.recent.closed[reason] > 0)
                 metrics->closed[reason] += tally.recent.closed[reason];
     }
+    partition->metrics->disk_reserved_bytes = reserved_bytes(partition);
     partition->metrics->state_memory_bytes =
         sessions_memory_bytes(partition->sessions) + output_memory_bytes(partition->output);
 }
@@ -91,35 +151,100 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
         if (!sessions_apply(partition->sessions, entry, error))
             return false;
         partition->ends_with_batch = entry.data[0] == ENTRY_BATCH;
+        if (partition->ends_with_batch)
+            partition->batch_us = now.steady_us;
         if (entry.data[0] == ENTRY_FLUSH)
             output_seal(partition->output, true);
     }
     return true;
 }
 
-bool partition_advance(struct partition *partition, uint64_t log_end, struct moment now,
-                       struct error *error)
+static bool save_checkpoint(struct partition *partition, bool recycle, struct error *error)
+{
+    const struct data_dir *data_dir = partition->data_dir;
+    struct checkpoint checkpoint = {partition_position(partition),
+                                    output_sequence_count(partition->output), 0};
+    if (!output_commit(partition->output, error))
+        return false;
+    if (checkpoint.position > partition->checkpoint.position) {
+        if (!checkpoint_save(data_dir->checkpoint_path, &checkpoint, partition->sessions, error))
+            return false;
+        partition->checkpoint = checkpoint;
+        partition->metrics->checkpoints++;
+        partition->metrics->checkpoint_bytes = checkpoint.size;
+    }
+    partition->has_spares = recycle;
+    partition->measured_us = 0;
+    return log_release(&data_dir->log, checkpoint.position, recycle, error);
+}
+
+/* A checkpoint is written only for more log than it will itself take, which bounds its cost. */
+static bool checkpoint_if_due(struct partition *partition, struct moment now, struct error *error)
+{
+    uint64_t log_bytes = partition_position(partition) - partition->checkpoint.position;
+    uint64_t state_bytes = sessions_memory_bytes(partition->sessions);
+    uint64_t least_bytes = partition->data_dir->checkpoint_log_bytes;
+    bool is_tight = partition_room_bytes(partition) < least_bytes;
+    bool is_quiet = now.steady_us >= partition->batch_us + QUIET_US;
+    if (is_tight || is_quiet) {
+        if (log_bytes >= GREATER(partition->data_dir->log.segment_bytes / 2, state_bytes))
+            return save_checkpoint(partition, false, error);
+        if (!partition->has_spares)
+            return true;
+        partition->has_spares = false;
+        return log_release(&partition->data_dir->log, partition->checkpoint.position, false, error);
+    }
+    return log_bytes < GREATER(least_bytes, 3 * state_bytes) ||
+           save_checkpoint(partition, true, error);
+}
+
+static bool apply_frames(struct partition *partition, uint64_t log_end, struct moment now,
+                         struct error *error)
 {
     uint64_t start = partition_position(partition);
-    uint64_t stop = LESSER(log_end, start + STRETCH_BYTES);
+    uint64_t stop = start + 1 + LESSER(partition_room_bytes(partition) / 4, STRETCH_BYTES);
     if (start < partition->counted_from)
         stop = LESSER(stop, partition->counted_from);
     output_advance(partition->output, now, start);
-    while (partition_position(partition) < stop)
+    while (partition_position(partition) < LESSER(stop, log_end))
         if (!apply_frame(partition, log_end, now, error))
             return false;
+    return true;
+}
 
-    output_seal(partition->output, false);
-    if (output_needs_commit(partition->output) && !output_commit(partition->output, error))
+static bool measure_if_due(struct partition *partition, struct moment now, struct error *error)
+{
+    uint64_t since = partition_position(partition) - partition->measured_position;
+    bool is_due = partition->measured_us == 0 ||
+                  now.steady_us >= partition->measured_us + MEASURE_US ||
+                  8 * since > partition_room_bytes(partition);
+    return !is_due || measure_disks(partition, now, error);
+}
+
+bool partition_advance(struct partition *partition, uint64_t log_end, struct moment now,
+                       struct error *error)
+{
+    if (!apply_frames(partition, log_end, now, error) || !measure_if_due(partition, now, error))
+        return false;
+    /* With no room left, all that can be is published, since only moving files away makes room. */
+    output_seal(partition->output,
+                partition_room_bytes(partition) < partition->data_dir->slack_bytes / LOG_GROWTH);
+    if ((output_needs_commit(partition->output) && !output_commit(partition->output, error)) ||
+        !checkpoint_if_due(partition, now, error) || !measure_if_due(partition, now, error))
         return false;
     update_metrics(partition);
     return true;
 }
 
-bool partition_finish(struct partition *partition, struct error *error)
+bool partition_settle(struct partition *partition, struct error *error)
 {
     output_seal(partition->output, true);
-    return output_commit(partition->output, error);
+    return save_checkpoint(partition, false, error);
+}
+
+uint64_t partition_checkpoint_position(const struct partition *partition)
+{
+    return partition->checkpoint.position;
 }
 
 uint64_t partition_position(const struct partition *partition)
@@ -136,7 +261,8 @@ uint64_t partition_tick_due_us(const struct partition *partition)
     return partition->ticked_us + 1000 * LESSER(wait_ms, most_ms);
 }
 
-uint64_t partition_rotation_due_us(const struct partition *partition)
+uint64_t partition_due_us(const struct partition *partition)
 {
-    return output_due_us(partition->output);
+    uint64_t rotation_us = output_due_us(partition->output);
+    return LESSER(rotation_us, partition->measured_us + MEASURE_US);
 }

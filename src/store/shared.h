@@ -1,6 +1,7 @@
 /* What the store's two threads share. Only store.c and those threads' files include this. */
 #pragma once
 
+#include <errno.h>
 #include <pthread.h>
 
 #include "store/committer.h"
@@ -12,6 +13,7 @@
 #define TROUBLES(X)                                                                                \
     X(TROUBLE_LOG, "the log cannot be written")                                                    \
     X(TROUBLE_OUTPUT, "the output cannot be written")                                              \
+    X(TROUBLE_SPACE, "the disk is nearly full")                                                    \
     X(TROUBLE_BEHIND, "the output is too far behind")
 
 enum trouble {
@@ -22,6 +24,9 @@ enum trouble {
 
 /* How often a thread that is in trouble tries again. */
 #define RETRY_US 500000
+
+/* With less room than this for the log, the server is not ready. */
+#define ROOM_BYTES_MIN (64 * KIB)
 
 struct queue {
     struct submission *first;
@@ -42,12 +47,14 @@ struct store {
     struct committer *committer;
     struct rejected *rejected;
     bool is_losing_rejected;
+    uint64_t stalled_at;        /* `applied` must move on from here to end TROUBLE_BEHIND */
+    uint64_t wanted_room_bytes; /* to end TROUBLE_SPACE */
 
     /* The apply thread's. */
     pthread_t apply_thread;
     struct partition *partition; /* NULL between a failure and the next try */
     uint64_t counted_from;
-    struct error failure; /* why the store did not stop cleanly, if `has_failed` */
+    struct error failure; /* why the store cannot go on, if `has_failed` */
     bool has_failed;
 
     pthread_mutex_t mutex; /* guards the rest */
@@ -57,6 +64,10 @@ struct store {
     struct queue flushes; /* in the log, and waiting to be applied */
     uint64_t log_end;
     uint64_t applied;
+    uint64_t checkpointed;
+    uint64_t room_bytes; /* for log beyond `applied` */
+    const struct config *new_config;
+    bool has_recovered; /* the apply thread has caught up, or failed, for the first time */
     bool wants_tick;
     bool is_awaiting_apply;
     bool stops_commit;
@@ -96,10 +107,14 @@ const char *trouble_text(enum trouble trouble);
 /* With the mutex held. UINT64_MAX waits without a limit. */
 void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_us);
 
+/* A full disk is waited out, even at the start. Other failures there are mistakes in the setup. */
+static inline bool is_disk_full(const struct error *error)
+{
+    return error->kind == ERROR_SYSTEM && (error->code == ENOSPC || error->code == EDQUOT);
+}
+
 /* One commit of the chain, with its trouble and its metrics. */
 bool commit_chain(struct store *store, struct submission *first, struct error *error);
 void *commit_thread_run(void *argument);
 
-/* One turn of the partition, which is opened first if need be, and closed if it fails. */
-bool apply_stretch(struct store *store, uint64_t log_end, struct error *error);
 void *apply_thread_run(void *argument);

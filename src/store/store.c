@@ -1,10 +1,8 @@
 #include "store/shared.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <time.h>
 
-#include "output/ledger.h"
 #include "util/alloc.h"
 #include "util/report.h"
 
@@ -92,47 +90,17 @@ static void store_free(struct store *store)
     free(store);
 }
 
-/* Reads the whole log, and changes nothing. */
-static struct log_writer *check_log(const struct data_dir *data_dir, struct error *error)
+static bool open_log(struct store *store, struct error *error)
 {
-    struct ledger ledger;
-    ledger_init(&ledger);
-    bool is_loaded = ledger_load(&ledger, data_dir->ledger_path, error);
-    ledger_release(&ledger);
-    return is_loaded ? log_writer_open(&data_dir->log, 0, ledger.log_position, error) : NULL;
-}
-
-/* A full disk is waited out, even at the start. Other failures there are mistakes in the setup. */
-static bool may_pass(const struct error *error)
-{
-    return error->kind == ERROR_SYSTEM && (error->code == ENOSPC || error->code == EDQUOT);
-}
-
-static bool recover(struct store *store, struct error *error)
-{
-    uint64_t started_us = clock_steady_us();
-    struct log_writer *writer = check_log(store->data_dir, error);
+    struct log_writer *writer = data_dir_check(store->data_dir, error);
     if (!writer)
         return false;
     store->counted_from = log_writer_end(writer);
     store->committer = committer_new(writer, clock_now());
     committer_configure(store->committer, store->config);
-    if (!commit_chain(store, NULL, error) && !may_pass(error))
-        return false;
-
-    store->metrics->log_bytes = store->log_end = committer_end(store->committer);
-    do {
-        if (!apply_stretch(store, store->log_end, error)) {
-            if (may_pass(error))
-                store_begin_trouble(store, TROUBLE_OUTPUT, error->message);
-            return may_pass(error);
-        }
-        store->applied = partition_position(store->partition);
-    } while (store->applied < store->log_end);
-    committer_skip_time(store->committer, clock_now());
-    report(REPORT_INFO, "opened data_dir %s as node %s in %" PRIu64 " ms", store->data_dir->path,
-           store->data_dir->output.node, (clock_steady_us() - started_us) / 1000);
-    return true;
+    bool is_open = commit_chain(store, NULL, error) || is_disk_full(error);
+    store->log_end = committer_end(store->committer);
+    return is_open;
 }
 
 static void start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *store)
@@ -145,23 +113,60 @@ static void start_thread(pthread_t *thread, const char *name, void *(*run)(void 
     pthread_setname_np(*thread, name);
 }
 
+/* The replay runs on the apply thread, so that the sessions' memory is all in one malloc arena. */
+static bool replay(struct store *store, struct error *error)
+{
+    start_thread(&store->apply_thread, "seqd-apply", apply_thread_run, store);
+    pthread_mutex_lock(&store->mutex);
+    while (!store->has_recovered)
+        store_wait(store, &store->wake_commit, UINT64_MAX);
+    bool has_stopped = store->stops_apply;
+    pthread_mutex_unlock(&store->mutex);
+    if (has_stopped) {
+        pthread_join(store->apply_thread, NULL);
+        *error = store->failure;
+    }
+    return !has_stopped;
+}
+
+static void advise(struct error *error)
+{
+    if (error->kind == ERROR_DAMAGE)
+        error_append(
+            error,
+            "; restore data_dir from a backup, or run `seqd salvage` to recover what is readable");
+}
+
 struct store *store_open(const struct config *config, struct metrics *metrics,
                          void (*on_fatal)(void *context), void *context, struct error *error)
 {
+    uint64_t started_us = clock_steady_us();
     struct store *store = store_new(config, metrics);
     store->on_fatal = on_fatal;
     store->context = context;
+    metrics->ready = 1;
     store->data_dir = data_dir_open(config, error);
-    if (!store->data_dir || !recover(store, error)) {
+    if (!store->data_dir || !open_log(store, error) || !replay(store, error)) {
+        advise(error);
         store_free(store);
         return NULL;
     }
+    report(REPORT_INFO, "opened data_dir %s as node %s in %" PRIu64 " ms", store->data_dir->path,
+           store->data_dir->output.node, (clock_steady_us() - started_us) / 1000);
     store->rejected =
         rejected_open(store->data_dir->rejected_folder, config->limits.rejected_bytes);
-    metrics->ready = !store->troubles;
+    committer_skip_time(store->committer, clock_now());
     start_thread(&store->commit_thread, "seqd-commit", commit_thread_run, store);
-    start_thread(&store->apply_thread, "seqd-apply", apply_thread_run, store);
     return store;
+}
+
+void store_configure(struct store *store, const struct config *config)
+{
+    pthread_mutex_lock(&store->mutex);
+    store->new_config = config;
+    store->wants_tick = true;
+    pthread_cond_signal(&store->wake_commit);
+    pthread_mutex_unlock(&store->mutex);
 }
 
 struct intake *store_intake(struct store *store)
@@ -183,8 +188,10 @@ bool store_close(struct store *store, struct error *error)
     stop_thread(store, store->commit_thread, &store->stops_commit, &store->wake_commit);
     stop_thread(store, store->apply_thread, &store->stops_apply, &store->wake_apply);
     bool is_clean = !store->has_failed;
-    if (!is_clean)
+    if (!is_clean) {
         *error = store->failure;
+        advise(error);
+    }
     store_free(store);
     return is_clean;
 }

@@ -22,6 +22,10 @@ struct store *store_open(const struct config *config, struct metrics *metrics,
 
 struct intake *store_intake(struct store *store);
 
+/* Has a reloaded config's streams logged ahead of whatever is submitted after this call. The config
+ * must outlive the store. Any thread may call it. */
+void store_configure(struct store *store, const struct config *config);
+
 /* Once nothing more will be submitted: publishes what is closed, and frees the store. Open
  * sessions stay in data_dir. */
 bool store_close(struct store *store, struct error *error);

@@ -4,31 +4,19 @@
 
 #include "util/checksum.h"
 
-#define BLOCK_TARGET (256 * KIB)
-#define BLOCK_HEAD_SIZE 8
+#define CHUNK_BYTES (256 * KIB)
 #define FILE_HEAD_SIZE 16
+#define BLOCK_HEAD_SIZE 12
 
 _Static_assert(sizeof(struct block_format) == FILE_HEAD_SIZE - 4,
                "the head is the format and a CRC");
 
-static void write_bytes(struct block_writer *writer, struct slice head, struct slice body)
+/* It covers the offset, so a block cannot be moved unnoticed, and can be found beyond damage. */
+static uint32_t head_checksum(const uint8_t *head, uint64_t offset)
 {
-    struct iovec pieces[] = {{(void *)head.data, head.size}, {(void *)body.data, body.size}};
-    writer->failed = writer->failed ||
-                     !file_write_pieces(&writer->draft, writer->size, pieces, 2, writer->error);
-    writer->size += head.size + body.size;
-}
-
-/* Each checksum continues the one before, so a block cannot be dropped or moved unnoticed. */
-static void write_block(struct block_writer *writer)
-{
-    uint8_t head[BLOCK_HEAD_SIZE];
-    struct slice body = buffer_slice(&writer->block);
-    u32_put(head, (uint32_t)body.size);
-    writer->crc = checksum_add(checksum_add(writer->crc, slice_of(head, 4)), body);
-    u32_put(head + 4, writer->crc);
-    write_bytes(writer, slice_of(head, sizeof head), body);
-    buffer_reset(&writer->block, 2 * BLOCK_TARGET);
+    uint8_t covered[16];
+    memcpy(u64_put(covered, offset), head, 8);
+    return checksum_add(0, slice_of(covered, sizeof covered));
 }
 
 void block_writer_start(struct block_writer *writer, const char *path,
@@ -36,106 +24,157 @@ void block_writer_start(struct block_writer *writer, const char *path,
 {
     *writer = (struct block_writer){.path = path_format("%s", path), .error = error};
     writer->failed = !file_open_draft(&writer->draft, path, error);
-    writer->crc = checksum_add(0, slice_of(format, sizeof *format));
-    write_bytes(writer, slice_of(format, sizeof *format), slice_of(&writer->crc, 4));
+    uint32_t crc = checksum_add(0, slice_of(format, sizeof *format));
+    buffer_add(&writer->unwritten, format, sizeof *format);
+    buffer_add(&writer->unwritten, &crc, sizeof crc);
 }
 
-void block_writer_end_item(struct block_writer *writer)
+static void end_item(struct block_writer *writer)
 {
-    if (writer->block.size < BLOCK_TARGET)
+    struct buffer *unwritten = &writer->unwritten;
+    if (writer->item_start == 0)
         return;
-    uint64_t start = writer->size;
-    write_block(writer);
+    size_t head_at = writer->item_start - BLOCK_HEAD_SIZE;
+    uint8_t *head = unwritten->data + head_at;
+    struct slice item = slice_between(head + BLOCK_HEAD_SIZE, unwritten->data + unwritten->size);
+    assert(item.size <= UINT32_MAX);
+    uint8_t *at = u32_put(u32_put(head, (uint32_t)item.size), checksum_add(0, item));
+    u32_put(at, head_checksum(head, writer->size + head_at));
+}
+
+static void write_out(struct block_writer *writer)
+{
+    struct slice bytes = buffer_slice(&writer->unwritten);
+    writer->failed =
+        writer->failed || !file_write(&writer->draft, writer->size, bytes, writer->error);
     if (!writer->failed)
-        file_start_writeback(&writer->draft, start, writer->size);
+        file_start_writeback(&writer->draft, writer->size, writer->size + bytes.size);
+    writer->size += bytes.size;
+    buffer_reset(&writer->unwritten, 2 * CHUNK_BYTES);
+}
+
+struct buffer *block_writer_next(struct block_writer *writer)
+{
+    struct buffer *unwritten = &writer->unwritten;
+    end_item(writer);
+    if (unwritten->size >= CHUNK_BYTES)
+        write_out(writer);
+    buffer_commit(unwritten, buffer_reserve(unwritten, BLOCK_HEAD_SIZE) + BLOCK_HEAD_SIZE);
+    writer->item_start = unwritten->size;
+    return unwritten;
 }
 
 bool block_writer_finish(struct block_writer *writer)
 {
-    if (writer->block.size > 0)
-        write_block(writer);
-    write_block(writer);
-    buffer_free(&writer->block);
+    block_writer_next(writer);
+    end_item(writer);
+    write_out(writer);
+    buffer_free(&writer->unwritten);
     return writer->draft.path &&
            file_install_draft(&writer->draft, writer->path.text, !writer->failed, writer->error);
 }
 
-static bool damaged(struct block_reader *reader, const char *how)
+static const uint8_t *fail(struct block_reader *reader, const char *how)
 {
-    return error_of_kind(reader->error, ERROR_DAMAGE, "%s is damaged at offset %" PRIu64 ": %s",
-                         reader->file.path, reader->block_offset, how);
+    error_of_kind(reader->error, ERROR_DAMAGE, "%s is damaged at offset %" PRIu64 ": %s",
+                  reader->file.path, reader->offset, how);
+    reader->failed = true;
+    return NULL;
 }
 
-static bool read_next(struct block_reader *reader, size_t size)
+/* `size` bytes from the current offset on; NULL after a failure. */
+static const uint8_t *view(struct block_reader *reader, size_t size)
 {
-    buffer_reset(&reader->block, 2 * BLOCK_TARGET);
-    if (size <= reader->size - reader->next_offset &&
-        !file_read(&reader->file, reader->next_offset, size, &reader->block, reader->error))
-        return false;
-    reader->next_offset += reader->block.size;
-    return reader->block.size == size || damaged(reader, "it is cut short");
-}
-
-static bool read_file_head(struct block_reader *reader, const struct block_format *format)
-{
-    if (!read_next(reader, FILE_HEAD_SIZE))
-        return false;
-    const uint8_t *head = reader->block.data;
-    reader->crc = checksum_add(0, slice_of(head, sizeof *format));
-    if (memcmp(head, format->magic, sizeof format->magic) != 0 || reader->crc != u32_get(head + 12))
-        return damaged(reader, "its header is wrong");
-    if (u32_get(head + 8) > format->version)
-        return error_of_kind(
-            reader->error, ERROR_VERSION,
-            "%s has format version %u, and this seqd reads up to %u: run the newer "
-            "seqd that wrote it",
-            reader->file.path, u32_get(head + 8), format->version);
-    return true;
+    struct buffer *window = &reader->window;
+    if (size > reader->size - reader->offset)
+        return fail(reader, "it is cut short");
+    if (reader->offset + size > reader->window_offset + window->size) {
+        size_t wanted = LESSER(GREATER(size, CHUNK_BYTES), reader->size - reader->offset);
+        buffer_reset(window, CHUNK_BYTES);
+        reader->window_offset = reader->offset;
+        reader->failed = !file_read(&reader->file, reader->offset, wanted, window, reader->error);
+        if (reader->failed)
+            return NULL;
+        if (window->size < size)
+            return fail(reader, "it is cut short");
+    }
+    return window->data + (reader->offset - reader->window_offset);
 }
 
 void block_reader_start(struct block_reader *reader, const char *path,
                         const struct block_format *format, struct error *error)
 {
-    *reader = (struct block_reader){.items = cursor_of(slice_of_text("")), .error = error};
+    *reader = (struct block_reader){
+        .item = cursor_of(slice_of_text("")), .next_offset = FILE_HEAD_SIZE, .error = error};
     reader->failed = !file_open(&reader->file, path, DISK_READ, error) ||
-                     !file_size(&reader->file, &reader->size, error) ||
-                     !read_file_head(reader, format);
+                     !file_size(&reader->file, &reader->size, error);
+    const uint8_t *head = reader->failed ? NULL : view(reader, FILE_HEAD_SIZE);
+    if (!head)
+        return;
+    if (memcmp(head, format->magic, sizeof format->magic) != 0 ||
+        checksum_add(0, slice_of(head, sizeof *format)) != u32_get(head + 12))
+        fail(reader, "its header is wrong");
+    else if (u32_get(head + 8) > format->version)
+        reader->failed = !error_newer_format(error, path, u32_get(head + 8), format->version);
 }
 
-static bool read_block(struct block_reader *reader)
+static bool head_is_whole(const uint8_t *head, uint64_t offset)
 {
-    reader->items = cursor_of(slice_of_text(""));
-    reader->block_offset = reader->next_offset;
-    if (!read_next(reader, BLOCK_HEAD_SIZE))
-        return false;
-    uint32_t size = u32_get(reader->block.data);
-    uint32_t expected = u32_get(reader->block.data + 4);
-    reader->crc = checksum_add(reader->crc, slice_of(reader->block.data, 4));
-    if (!read_next(reader, size))
-        return false;
-    reader->crc = checksum_add(reader->crc, buffer_slice(&reader->block));
-    if (reader->crc != expected)
-        return damaged(reader, "a block's checksum is wrong");
-    reader->items = cursor_of(buffer_slice(&reader->block));
+    return u32_get(head + 8) == head_checksum(head, offset);
+}
+
+static void read_block(struct block_reader *reader)
+{
+    reader->offset = reader->next_offset;
+    const uint8_t *head = view(reader, BLOCK_HEAD_SIZE);
+    if (head && !head_is_whole(head, reader->offset))
+        head = fail(reader, "a block's header is wrong");
+    size_t size = head ? u32_get(head) : 0;
+    if (!head || !(head = view(reader, BLOCK_HEAD_SIZE + size)))
+        return;
+    struct slice item = slice_of(head + BLOCK_HEAD_SIZE, size);
+    if (checksum_add(0, item) != u32_get(head + 4)) {
+        fail(reader, "a block's checksum is wrong");
+        return;
+    }
+    reader->item = cursor_of(item);
+    reader->next_offset += BLOCK_HEAD_SIZE + size;
     reader->ended = size == 0;
-    return true;
 }
 
-bool block_reader_has_item(struct block_reader *reader)
+bool block_reader_next(struct block_reader *reader)
 {
-    if (reader->failed || reader->ended || reader->items.failed)
+    if (!reader->failed && (reader->item.failed || cursor_left(&reader->item) > 0))
+        fail(reader, "a block's content makes no sense");
+    reader->item = cursor_of(slice_of_text(""));
+    if (!reader->failed && !reader->ended)
+        read_block(reader);
+    return !reader->failed && !reader->ended;
+}
+
+bool block_reader_skip_damage(struct block_reader *reader)
+{
+    if (!reader->failed || reader->error->kind != ERROR_DAMAGE)
         return false;
-    if (cursor_left(&reader->items) == 0)
-        reader->failed = !read_block(reader);
-    return cursor_left(&reader->items) > 0;
+    while (++reader->offset + BLOCK_HEAD_SIZE <= reader->size) {
+        const uint8_t *head = view(reader, BLOCK_HEAD_SIZE);
+        if (!head)
+            break;
+        if (head_is_whole(head, reader->offset)) {
+            reader->next_offset = reader->offset;
+            reader->failed = false;
+            return true;
+        }
+    }
+    reader->failed = true;
+    return false;
 }
 
 bool block_reader_finish(struct block_reader *reader)
 {
-    bool is_unread = block_reader_has_item(reader);
-    if (!reader->failed && (is_unread || reader->items.failed))
-        reader->failed = !damaged(reader, "a block's content makes no sense");
+    if (block_reader_next(reader))
+        fail(reader, "it goes on past its last item");
     file_close(&reader->file);
-    buffer_free(&reader->block);
+    buffer_free(&reader->window);
     return !reader->failed;
 }

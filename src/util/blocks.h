@@ -1,8 +1,11 @@
 /* Block files: the container of every file in data_dir but the log and the rejected events.
  *
- * Eight bytes name the kind of file and four its version; then come checksummed blocks, the last
- * of them empty. A writer replaces the file durably and whole. A reader holds one block at a time,
- * and fails with ERROR_DAMAGE or ERROR_VERSION if the file is not as this release writes it. */
+ * Eight bytes name the kind of file and four its version. Then each item is one checksummed block,
+ * so that damage to one costs no other, and an empty block ends the file. A writer replaces the
+ * file durably and whole. A reader holds little more than one block, and fails with ERROR_DAMAGE or
+ * ERROR_VERSION if the file is not as this release writes it.
+ *
+ * Both remember a failure and report it when they finish, which they must always do. */
 #pragma once
 
 #include "util/files.h"
@@ -14,39 +17,43 @@ struct block_format {
 };
 
 struct block_writer {
-    struct buffer block; /* add items here; an item never spans blocks */
-    uint64_t size;       /* of the file so far */
+    uint64_t size; /* of what has been written */
+
+    struct buffer unwritten;
+    size_t item_start;
     struct file draft;
     struct path path;
-    uint32_t crc;
     bool failed;
     struct error *error;
 };
 
-/* A failure is remembered and reported by block_writer_finish(), which must always be called. */
 void block_writer_start(struct block_writer *writer, const char *path,
                         const struct block_format *format, struct error *error);
-/* Call between items. Writes the block out if it is large enough. */
-void block_writer_end_item(struct block_writer *writer);
+/* Ends the item before, and returns the buffer to which the next is added. It may not be empty. */
+struct buffer *block_writer_next(struct block_writer *writer);
 bool block_writer_finish(struct block_writer *writer);
 
 struct block_reader {
-    struct cursor items; /* what is left of the current block */
-    uint64_t size;       /* of the file */
+    struct cursor item;
+    uint64_t size;   /* of the file */
+    uint64_t offset; /* of the current block */
+
     struct file file;
-    struct buffer block;
-    uint64_t block_offset;
+    struct buffer window;
+    uint64_t window_offset;
     uint64_t next_offset;
-    uint32_t crc;
     bool ended;
     bool failed;
     struct error *error;
 };
 
-/* As with the writer, failures are reported at the end. */
 void block_reader_start(struct block_reader *reader, const char *path,
                         const struct block_format *format, struct error *error);
-/* Whether another item waits in `items`. Read it whole before asking again. */
-bool block_reader_has_item(struct block_reader *reader);
-/* Fails too if items were left unread, or if the caller failed the cursor. */
+/* Puts the next item in `item`. False, with an empty item, at the end or after a failure. An item
+ * that was not read to its end, or whose cursor was failed, counts as damage. */
+bool block_reader_next(struct block_reader *reader);
+/* After damage: goes on to the next block that looks whole. False if there is none, or if the
+ * failure was of another kind. */
+bool block_reader_skip_damage(struct block_reader *reader);
+/* Fails too if items were left unread. */
 bool block_reader_finish(struct block_reader *reader);

@@ -38,6 +38,14 @@ bool error_system(struct error *error, int code, const char *format, ...)
     return error_append(error, ": %s", strerror_r(code, reason, sizeof reason));
 }
 
+bool error_newer_format(struct error *error, const char *path, unsigned found, unsigned known)
+{
+    return error_of_kind(error, ERROR_VERSION,
+                         "%s has format version %u, and this seqd reads up to %u: run the newer "
+                         "seqd that wrote it",
+                         path, found, known);
+}
+
 bool error_prefix(struct error *error, const char *format, ...)
 {
     struct error inner = *error;

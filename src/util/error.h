@@ -27,6 +27,8 @@ bool error_of_kind(struct error *error, enum error_kind kind, const char *format
     PRINTF_LIKE(3, 4);
 /* An ERROR_SYSTEM: the message, a colon, and the text of errno `code`. */
 bool error_system(struct error *error, int code, const char *format, ...) PRINTF_LIKE(3, 4);
+/* An ERROR_VERSION. */
+bool error_newer_format(struct error *error, const char *path, unsigned found, unsigned known);
 /* Puts text and ": " before the message. */
 bool error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Puts text after the message. */

@@ -179,6 +179,13 @@ bool folder_sync(const char *path, struct error *error)
     return succeeded(disk_sync_folder(path), "sync", path, error);
 }
 
+bool folder_free_bytes(const char *path, uint64_t *bytes, struct error *error)
+{
+    int64_t result = disk_free_bytes(path);
+    *bytes = result < 0 ? 0 : (uint64_t)result;
+    return succeeded(result, "measure the free space of", path, error);
+}
+
 bool folder_make(const char *path, struct error *error)
 {
     /* A run that crashed may have made any of the parents and not synced it, so all are synced. */

@@ -1,0 +1,150 @@
+#include "session/batch.h"
+
+#include "schema/row.h"
+#include "session/memory.h"
+#include "session/translate.h"
+#include "util/alloc.h"
+
+struct reading {
+    struct roster *roster;
+    const struct id *request; /* NULL unless the request had an Idempotency-Key */
+    bool is_retry;
+    uint64_t index; /* of the event in its request */
+
+    /* From the batch's schema version to the roster's, one version at a time. There are some only
+     * if a reload overtook the request. */
+    struct translation *translations;
+    size_t translation_count;
+    struct buffer rows[2];
+};
+
+static bool remember(struct roster *roster, const struct id *id)
+{
+    if (!ids_add(&roster->ids, id, roster->all->now_ms))
+        return false;
+    roster->all->id_bytes += ID_MEMORY_BYTES;
+    return true;
+}
+
+/* A retry repeats its request's events, with one exception: an event that was rejected the first
+ * time, and that a new config accepts. So a rejection leaves a mark, and so does making it good. */
+enum mark {
+    MARK_REJECTED,
+    MARK_MADE_GOOD,
+};
+
+static struct id mark_of(const struct reading *reading, enum mark mark)
+{
+    uint64_t which = 2 * reading->index + mark;
+    return id_of(slice_of(reading->request, sizeof *reading->request),
+                 slice_of(&which, sizeof which));
+}
+
+static bool is_new_in_request(struct reading *reading)
+{
+    if (!reading->is_retry)
+        return true;
+    struct id rejected = mark_of(reading, MARK_REJECTED);
+    struct id made_good = mark_of(reading, MARK_MADE_GOOD);
+    return ids_contain(&reading->roster->ids, &rejected) && remember(reading->roster, &made_good);
+}
+
+/* Hands on an event of at most one step, if it needs translating. */
+static void add(struct reading *reading, struct event event)
+{
+    for (size_t i = 0; i < reading->translation_count; i++) {
+        struct buffer *rows = &reading->rows[i % 2];
+        rows->size = 0;
+        translate_context(&reading->translations[i], event.context, rows);
+        size_t context_size = rows->size;
+        if (event.step_count > 0)
+            translate_step(&reading->translations[i], event.steps.data, rows);
+        event.context = slice_of(buffer_slice(rows).data, context_size);
+        event.steps = slice_of(event.context.data + context_size, rows->size - context_size);
+    }
+    roster_add_event(reading->roster, &event);
+}
+
+/* Each step goes on as an event of its own, unless its id is known. Returns whether any did. */
+static bool add_by_step(struct reading *reading, const struct event *event, size_t feature_count)
+{
+    static const struct id none;
+    struct event single = {.key = event->key, .context = event->context, .step_count = 1};
+    bool has_added = false;
+    const uint8_t *at = event->steps.data;
+    for (size_t i = 0; i < event->step_count; i++) {
+        single.steps = slice_between(at, row_skip_step(at, feature_count));
+        at += single.steps.size;
+        if (event->id_count > 1 && memcmp(&event->ids[i], &none, sizeof none) != 0 &&
+            !remember(reading->roster, &event->ids[i]))
+            continue;
+        add(reading, single);
+        single.context.size = 0;
+        has_added = true;
+    }
+    if (has_added && event->ends)
+        add(reading, (struct event){.key = event->key, .context = single.context, .ends = true});
+    return has_added;
+}
+
+/* False for a duplicate, which has no effect at all. */
+static bool add_event(struct reading *reading, const struct event *event, size_t feature_count)
+{
+    if (!is_new_in_request(reading) ||
+        (event->id_count == 1 && !remember(reading->roster, event->ids)))
+        return false;
+    if (event->step_count > 1 && (event->id_count > 1 || reading->translation_count > 0))
+        return add_by_step(reading, event, feature_count);
+    add(reading, *event);
+    return true;
+}
+
+static void add_events(struct reading *reading, struct cursor *entry, size_t feature_count)
+{
+    struct roster *roster = reading->roster;
+    reading->is_retry = reading->request && !remember(roster, reading->request);
+    for (; cursor_left(entry) > 0; reading->index++) {
+        struct event event;
+        entry_take_event(entry, &event);
+        if (entry->failed)
+            return;
+        if (!event.is_rejected) {
+            roster->tally.recent.duplicates += !add_event(reading, &event, feature_count);
+        } else if (reading->request && !reading->is_retry) {
+            struct id rejected = mark_of(reading, MARK_REJECTED);
+            remember(roster, &rejected);
+        }
+        memory_enforce(roster->all);
+    }
+}
+
+void batch_apply(struct sessions *all, struct cursor *entry)
+{
+    struct batch_head head;
+    entry_take_batch_head(entry, &head);
+    struct roster *roster = entry->failed ? NULL : roster_find(all, head.stream);
+    size_t index = roster ? roster->version_count : 0;
+    while (index > 0 && roster->versions[index - 1]->version != head.version)
+        index--;
+    if (index-- == 0) {
+        cursor_fail(entry);
+        return;
+    }
+
+    struct stream *const *versions = roster->versions + index;
+    size_t count = roster->version_count - index - 1;
+    struct reading reading = {roster, head.request, .translation_count = count};
+    if (count > 0)
+        reading.translations = alloc_zeroed(count, sizeof *reading.translations);
+    for (size_t i = 0; i < count; i++)
+        translation_init(&reading.translations[i], versions[i], versions[i + 1]);
+    add_events(&reading, entry, versions[0]->step_count);
+    if (roster->is_removed)
+        roster_end_all(roster, CLOSED_BY_FLUSH);
+
+    for (size_t i = 0; i < count; i++)
+        translation_release(&reading.translations[i]);
+    free(reading.translations);
+    buffer_free(&reading.rows[0]);
+    buffer_free(&reading.rows[1]);
+}

@@ -1,0 +1,11 @@
+/* Settings: new rules and new schema versions, brought to the sessions that are open. */
+#pragma once
+
+#include "session/roster.h"
+
+/* Reads an ENTRY_SETTINGS from after its type. */
+bool settings_apply(struct sessions *all, struct cursor *entry, struct error *error);
+
+/* Reads one stream's name and source, and makes it that stream's latest. NULL if it is unreadable.
+ */
+struct roster *settings_take_stream(struct sessions *all, struct cursor *from, struct error *error);

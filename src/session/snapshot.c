@@ -1,0 +1,171 @@
+#include "session/snapshot.h"
+
+#include "session/settings.h"
+#include "util/alloc.h"
+
+#define IDS_IN_ITEM 256
+
+enum item_type {
+    ITEM_SESSION = 1,
+    ITEM_IDS = 2,
+};
+
+void snapshot_save_head(const struct sessions *all, struct buffer *to)
+{
+    buffer_add_varint(to, all->now_ms);
+    buffer_add_varint(to, (uint64_t)all->wall_ms);
+    buffer_add_varint(to, all->next_session);
+    buffer_add_varint(to, all->memory_limit_bytes);
+    for (size_t i = 0; i < all->roster_count; i++) {
+        const struct roster *roster = all->rosters[i];
+        for (size_t j = 0; j < roster->version_count; j++) {
+            entry_add_stream(to, roster->versions[j]);
+            buffer_add_varint(to, roster->is_removed);
+        }
+    }
+}
+
+bool snapshot_restore_head(struct sessions *all, struct cursor *from, struct error *error)
+{
+    all->now_ms = cursor_varint(from);
+    all->wall_ms = (int64_t)cursor_varint(from);
+    all->next_session = cursor_varint(from);
+    all->memory_limit_bytes = cursor_varint(from);
+    while (cursor_left(from) > 0) {
+        struct roster *roster = settings_take_stream(all, from, error);
+        if (!roster)
+            return false;
+        roster->is_removed = cursor_varint(from);
+    }
+    return true;
+}
+
+static void save_session(const struct session *session, uint64_t now_ms, struct buffer *to)
+{
+    buffer_add_sized(to, session_key(session));
+    buffer_add_varint(to, session->context_room);
+    buffer_add_varint(to, session->id);
+    buffer_add_varint(to, session->part);
+    buffer_add_varint(to, session->state);
+    buffer_add_varint(to, now_ms - session->since_ms);
+    buffer_add_varint(to, session->has_new_context);
+    buffer_add_sized(to, session_context(session));
+    buffer_add_varint(to, list_is_empty(&session->in_age) ? 0 : session->age_rank);
+    if (list_is_empty(&session->in_age))
+        return;
+    buffer_add_varint(to, now_ms - session->opened_ms);
+    buffer_add_varint(to, session->step_count);
+    buffer_add_varint(to, session->record_bytes);
+    buffer_add_sized(to, slice_of(session->steps, session->steps_size));
+}
+
+static void restore_part(struct roster *roster, struct session *session, struct cursor *from)
+{
+    list_append(&roster->by_age, &session->in_age);
+    session->opened_ms = roster->all->now_ms - cursor_varint(from);
+    session->step_count = (uint32_t)cursor_varint(from);
+    session->record_bytes = (uint32_t)cursor_varint(from);
+    session_set_steps(session, cursor_sized(from));
+}
+
+static void restore_session(struct roster *roster, struct cursor *from)
+{
+    struct slice key = cursor_sized(from);
+    uint64_t context_room = cursor_varint(from);
+    uint64_t hash = table_hash(&roster->table, key);
+    if (key.size > STREAM_KEY_MAX || context_room > GIB || table_find(&roster->table, hash, key)) {
+        cursor_fail(from);
+        return;
+    }
+    struct session *session = session_new(key, context_room, cursor_varint(from));
+    session->part = (uint32_t)cursor_varint(from);
+    session->state = (uint8_t)(cursor_varint(from) % SESSION_STATE_COUNT);
+    session->since_ms = roster->all->now_ms - cursor_varint(from);
+    session->has_new_context = cursor_varint(from);
+    session_set_context(session, cursor_sized(from));
+    session->age_rank = (uint32_t)cursor_varint(from);
+    if (session->age_rank > 0)
+        restore_part(roster, session, from);
+    list_append(&roster->by_state[session->state], &session->in_state);
+    table_insert(&roster->table, hash, session);
+    roster_count(roster, session);
+}
+
+static void save_ids(const struct ids *ids, size_t first, struct buffer *to)
+{
+    uint64_t before_ms = 0;
+    for (size_t i = first; i < LESSER(first + IDS_IN_ITEM, ids_count(ids)); i++) {
+        struct id id;
+        uint64_t ms = ids_get(ids, i, &id);
+        uint8_t *at = buffer_reserve(to, VARINT_MAX + sizeof id);
+        buffer_commit(to, slice_put(varint_put(at, ms - before_ms), slice_of(&id, sizeof id)));
+        before_ms = ms;
+    }
+}
+
+static void restore_ids(struct roster *roster, struct cursor *from)
+{
+    for (uint64_t ms = 0; cursor_left(from) > 0;) {
+        ms += cursor_varint(from);
+        const struct id *id = (const struct id *)cursor_bytes(from, sizeof *id).data;
+        if (!from->failed && ids_add(&roster->ids, id, ms))
+            roster->all->id_bytes += ID_MEMORY_BYTES;
+    }
+}
+
+static struct buffer *begin_item(struct buffer *to, enum item_type type, size_t roster_index)
+{
+    buffer_add_byte(to, type);
+    buffer_add_varint(to, roster_index);
+    return to;
+}
+
+void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
+{
+    for (size_t i = 0; i < all->roster_count; i++) {
+        struct roster *roster = all->rosters[i];
+        /* The items are in the order of one list. The rank keeps the order of the other. */
+        uint32_t rank = 0;
+        LIST_EACH (link, &roster->by_age)
+            CONTAINER_OF(link, struct session, in_age)->age_rank = ++rank;
+        for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
+            LIST_EACH (link, &roster->by_state[state])
+                save_session(CONTAINER_OF(link, struct session, in_state), all->now_ms,
+                             begin_item(next(context), ITEM_SESSION, i));
+        for (size_t first = 0; first < ids_count(&roster->ids); first += IDS_IN_ITEM)
+            save_ids(&roster->ids, first, begin_item(next(context), ITEM_IDS, i));
+    }
+}
+
+void snapshot_restore_item(struct sessions *all, struct cursor *from)
+{
+    uint64_t type = cursor_varint(from);
+    uint64_t index = cursor_varint(from);
+    if (type == ITEM_SESSION && index < all->roster_count)
+        restore_session(all->rosters[index], from);
+    else if (type == ITEM_IDS && index < all->roster_count)
+        restore_ids(all->rosters[index], from);
+    else
+        cursor_fail(from);
+}
+
+static void order_by_age(struct roster *roster)
+{
+    size_t count = 0;
+    LIST_EACH (link, &roster->by_age)
+        count = GREATER(count, CONTAINER_OF(link, struct session, in_age)->age_rank);
+    struct link **ranked = alloc_zeroed(count + 1, sizeof(struct link *));
+    LIST_EACH (link, &roster->by_age)
+        ranked[CONTAINER_OF(link, struct session, in_age)->age_rank] = link;
+    list_init(&roster->by_age);
+    for (size_t rank = 1; rank <= count; rank++)
+        if (ranked[rank])
+            list_append(&roster->by_age, ranked[rank]);
+    free(ranked);
+}
+
+void snapshot_restore_finish(struct sessions *all)
+{
+    for (size_t i = 0; i < all->roster_count; i++)
+        order_by_age(all->rosters[i]);
+}

@@ -1,0 +1,87 @@
+#include "session/translate.h"
+
+#include "record/encoder.h"
+#include "schema/row.h"
+#include "util/alloc.h"
+
+#define ABSENT SIZE_MAX
+
+/* Fills in `sources`, and returns how many of the features were found. */
+static size_t match(const struct feature *from, size_t from_count, const struct feature *to,
+                    size_t to_count, size_t *sources)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < to_count; i++) {
+        sources[i] = ABSENT;
+        for (size_t j = 0; j < from_count; j++)
+            if (strcmp(from[j].name, to[i].name) == 0 && feature_same_layout(&from[j], &to[i]))
+                sources[i] = j;
+        found += sources[i] != ABSENT;
+    }
+    return found;
+}
+
+void translation_init(struct translation *translation, const struct stream *from,
+                      const struct stream *to)
+{
+    size_t from_count = from->context_count + from->step_count;
+    size_t to_count = to->context_count + to->step_count;
+    size_t *sources = alloc_zeroed(to_count, sizeof *sources);
+    size_t *step_sources = sources + to->context_count;
+    size_t found =
+        match(from->context, from->context_count, to->context, to->context_count, sources) +
+        match(from->steps, from->step_count, to->steps, to->step_count, step_sources);
+    *translation = (struct translation){
+        .from = from,
+        .to = to,
+        .is_identity = found == from_count && found == to_count,
+        .is_lossy = found < from_count,
+        .sources = sources,
+        .cells = alloc_zeroed(from_count, sizeof(struct slice)),
+    };
+    for (size_t i = 0; i < to->step_count; i++) {
+        size_t size = to->steps[i].default_payload.size;
+        if (step_sources[i] != ABSENT)
+            continue;
+        translation->is_lossy |= !to->steps[i].has_default;
+        translation->added_bytes += varint_size(size) + size;
+        translation->added_record_bytes +=
+            encoder_field_size(encoder_field_size(encoder_field_size(size)));
+    }
+}
+
+void translation_release(struct translation *translation)
+{
+    free(translation->sources);
+    free(translation->cells);
+}
+
+void translate_context(struct translation *translation, struct slice context, struct buffer *to)
+{
+    const uint8_t *at = context.data;
+    for (size_t i = 0; i < translation->from->context_count; i++)
+        translation->cells[i] = row_take_context_cell(&at, context.data + context.size);
+    size_t start = to->size;
+    bool has_any = false;
+    for (size_t i = 0; i < translation->to->context_count; i++) {
+        size_t source = translation->sources[i];
+        struct slice payload = source == ABSENT ? slice_of(NULL, 0) : translation->cells[source];
+        row_add_context_cell(to, payload);
+        has_any |= payload.data != NULL;
+    }
+    if (!has_any)
+        to->size = start;
+}
+
+const uint8_t *translate_step(struct translation *translation, const uint8_t *step,
+                              struct buffer *to)
+{
+    const struct stream *stream = translation->to;
+    const size_t *sources = translation->sources + stream->context_count;
+    for (size_t i = 0; i < translation->from->step_count; i++)
+        translation->cells[i] = row_take_cell(&step);
+    for (size_t i = 0; i < stream->step_count; i++)
+        buffer_add_sized(to, sources[i] == ABSENT ? buffer_slice(&stream->steps[i].default_payload)
+                                                  : translation->cells[sources[i]]);
+    return step;
+}

@@ -1,0 +1,29 @@
+/* Translation: rows of one schema version to rows of another. Features are matched by name; a step
+ * takes the default of one that it lacks, and drops one that is no longer there. */
+#pragma once
+
+#include "schema/stream.h"
+
+struct translation {
+    const struct stream *from;
+    const struct stream *to;
+    bool is_identity;
+    /* Values would be dropped, or a step would lack one: only so if a version was skipped. */
+    bool is_lossy;
+    /* By how much the defaults make a step grow, in a row and in a record. */
+    size_t added_bytes;
+    size_t added_record_bytes;
+
+    size_t *sources;     /* for each context and then step feature of `to`: its index in `from` */
+    struct slice *cells; /* scratch */
+};
+
+void translation_init(struct translation *translation, const struct stream *from,
+                      const struct stream *to);
+void translation_release(struct translation *translation);
+
+/* These add to `to`. */
+void translate_context(struct translation *translation, struct slice context, struct buffer *to);
+/* Returns the end of the step that it read. */
+const uint8_t *translate_step(struct translation *translation, const uint8_t *step,
+                              struct buffer *to);

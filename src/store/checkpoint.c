@@ -1,0 +1,76 @@
+#include "store/checkpoint.h"
+
+#include "session/snapshot.h"
+
+static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'c', 'k', 'p'}, 1};
+
+/* The first byte of the item that no salvage could do without. It is both first and last in the
+ * file. The snapshot's own items start with other bytes. */
+#define ITEM_HEAD 0
+
+static struct buffer *next_block(void *writer)
+{
+    return block_writer_next(writer);
+}
+
+static void save_head(struct buffer *to, const struct checkpoint *checkpoint,
+                      const struct sessions *sessions)
+{
+    buffer_add_byte(to, ITEM_HEAD);
+    buffer_add_varint(to, checkpoint->position);
+    buffer_add_varint(to, checkpoint->sequences);
+    snapshot_save_head(sessions, to);
+}
+
+bool checkpoint_save(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
+                     struct error *error)
+{
+    struct block_writer writer;
+    block_writer_start(&writer, path, &format, error);
+    save_head(block_writer_next(&writer), checkpoint, sessions);
+    snapshot_save_rest(sessions, next_block, &writer);
+    save_head(block_writer_next(&writer), checkpoint, sessions);
+    bool is_saved = block_writer_finish(&writer);
+    checkpoint->size = writer.size;
+    return is_saved;
+}
+
+static bool restore_head(struct cursor *from, struct checkpoint *checkpoint,
+                         struct sessions *sessions, struct error *error)
+{
+    if (cursor_varint(from) != ITEM_HEAD)
+        cursor_fail(from);
+    checkpoint->position = cursor_varint(from);
+    checkpoint->sequences = cursor_varint(from);
+    return !sessions || snapshot_restore_head(sessions, from, error);
+}
+
+static void restore_item(struct cursor *from, struct sessions *sessions)
+{
+    if (sessions && *from->at != ITEM_HEAD)
+        snapshot_restore_item(sessions, from);
+    else
+        from->at = from->end;
+}
+
+bool checkpoint_load(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
+                     struct error *error)
+{
+    struct block_reader reader;
+    struct error unreadable;
+    *checkpoint = (struct checkpoint){0};
+    block_reader_start(&reader, path, &format, error);
+    checkpoint->size = reader.size;
+    block_reader_next(&reader);
+    bool has_head = restore_head(&reader.item, checkpoint, sessions, &unreadable);
+    reader.item.at = reader.item.end;
+    while (has_head && block_reader_next(&reader))
+        restore_item(&reader.item, sessions);
+    if (sessions)
+        snapshot_restore_finish(sessions);
+
+    bool is_whole = block_reader_finish(&reader) || error_is_missing_file(error);
+    if (!has_head)
+        *error = unreadable;
+    return has_head && is_whole;
+}

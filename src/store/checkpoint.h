@@ -1,0 +1,20 @@
+/* The checkpoint: the sessions as they were at one position, so that the log before it can go. */
+#pragma once
+
+#include "session/sessions.h"
+#include "util/blocks.h"
+
+struct checkpoint {
+    uint64_t position;
+    uint64_t sequences; /* how many the log had yielded by then; the ledger holds them all */
+    uint64_t size;      /* of the file */
+};
+
+/* Sets `size`. */
+bool checkpoint_save(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
+                     struct error *error);
+
+/* Restores it into new sessions, or only checks it if `sessions` is NULL. With no file, the
+ * checkpoint is the start of the log. */
+bool checkpoint_load(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
+                     struct error *error);
