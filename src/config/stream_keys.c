@@ -123,6 +123,41 @@ static bool read_steps_at(struct setting setting, struct error *error)
            node_fail(setting.node, error, "%s is read from that field; name another", reader->name);
 }
 
+static bool check_id_field(const struct stream *stream, const char *field, const struct node *node,
+                           struct error *error)
+{
+    const char *fault = NULL;
+    if (strcmp(field, stream->key.from[0]) == 0)
+        fault = "is the session key, which all events of a session share";
+    else if (strcmp(field, FEATURE_FROM_RECEIVED) == 0)
+        fault = "is the time of arrival, which a retry does not repeat";
+    else if (strcmp(field, "_end") == 0 || strcmp(field, stream->steps_at) == 0)
+        fault = "has another meaning";
+    return !fault ||
+           node_fail(node, error, "%s %s; name a field that identifies the event, such as event_id",
+                     text_excerpt(slice_of_text(field)).text, fault);
+}
+
+static bool read_dedupe_by(struct setting setting, struct error *error)
+{
+    struct stream *stream = setting.field;
+    const struct node *node = setting.node;
+    setting.field = &stream->dedupe_by;
+    if (!read_text(setting, error))
+        return false;
+    const struct feature *feature = strcmp(node->text, stream->key.name) == 0
+                                        ? &stream->key
+                                        : stream_find_feature(stream, node->text);
+    if (!feature)
+        return check_id_field(stream, node->text, node, error);
+    if (feature->rank > 0)
+        return node_fail(node, error, "%s has a shape; name a feature of one value", feature->name);
+    for (size_t i = 0; i < feature->from_count; i++)
+        if (!check_id_field(stream, feature->from[i], node, error))
+            return false;
+    return true;
+}
+
 static bool read_gap(struct setting setting, struct error *error)
 {
     struct stream *stream = setting.field;
@@ -255,6 +290,7 @@ static const struct key stream_keys[] = {
     {"unknown", .read = read_either, FIELD(reject_unknown), .fallback = "ignore",
      .choices = unknowns},
     {"steps_at", .read = read_steps_at, .fallback = "_steps"},
+    {"dedupe_by", .read = read_dedupe_by},
     {"close", .read = read_close, .section = close_keys},
     {"output", .read = read_section, .section = output_keys},
     {"public", .read = read_boolean, FIELD(is_public), .is_access = true},

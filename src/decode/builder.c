@@ -2,6 +2,7 @@
 
 #include "decode/cell.h"
 #include "decode/endings.h"
+#include "decode/identity.h"
 #include "decode/key.h"
 #include "decode/room.h"
 #include "util/alloc.h"
@@ -25,6 +26,7 @@ struct builder {
     const struct fields *fields;
     struct source key;
     struct endings endings;
+    struct identity identity;
     struct row context;
     struct row steps;
 
@@ -62,6 +64,7 @@ struct builder *builder_new(const struct stream *stream, struct fields *fields)
     /* Steps may repeat the key, which is then not unknown. */
     builder->key = fields_add(fields, stream->key.from[0], FIELD_FOR_EVENT | FIELD_FOR_STEP);
     endings_init(&builder->endings, stream, fields);
+    identity_init(&builder->identity, stream, fields);
     init_row(builder, &builder->context, stream->context, stream->context_count, fields);
     init_row(builder, &builder->steps, stream->steps, stream->step_count, fields);
     builder->defaulted = alloc_zeroed(stream->step_count, sizeof *builder->defaulted);
@@ -81,6 +84,7 @@ static void release_row(struct row *row)
 void builder_free(struct builder *builder)
 {
     endings_release(&builder->endings);
+    identity_release(&builder->identity);
     release_row(&builder->context);
     release_row(&builder->steps);
     free(builder->defaulted);
@@ -112,6 +116,7 @@ bool builder_begin(struct builder *builder, const struct decode_request *request
 
 void builder_end(struct builder *builder)
 {
+    identity_end(&builder->identity, builder->setting.claim);
     room_release_scratch(&builder->context.bytes, builder->setting.claim);
     room_release_scratch(&builder->steps.bytes, builder->setting.claim);
 }
@@ -295,7 +300,9 @@ static bool take_common(struct builder *builder, struct value *values)
     return key_read(&builder->stream->key, source_read(builder->key, values), &builder->key_digits,
                     &event->key, refusal) &&
            (!value_is_given(end) || endings_read_flag(end, &event->ends, refusal)) &&
-           add_context(builder, values);
+           add_context(builder, values) &&
+           (!builder->identity.name ||
+            identity_take_event(&builder->identity, &builder->setting, event->key, values));
 }
 
 bool builder_take_event(struct builder *builder, struct value *values)
@@ -318,6 +325,7 @@ static bool is_stray(const struct builder *builder, const struct binding *bindin
                      struct source source, const struct value *values)
 {
     return builder->fields->items[source.key].uses == FIELD_FOR_STEP &&
+           !identity_reads(&builder->identity, source) &&
            binding_takes(binding, source_read(source, values));
 }
 
@@ -330,7 +338,8 @@ bool builder_take_head(struct builder *builder, struct value *values)
         for (size_t j = 0; j < binding->feature->from_count; j++)
             if (is_stray(builder, binding, binding->sources[j], values))
                 return refuse(builder->setting.refusal, REJECT_SHAPE, binding->feature->from[j],
-                              "expected only the key, context and _end beside %s, got a step field",
+                              "expected only the key, context, an id and _end beside %s, "
+                              "got a step field",
                               builder->stream->steps_at);
     }
     return true;
@@ -340,13 +349,16 @@ bool builder_add_step(struct builder *builder, struct value *values)
 {
     fill_from_request(builder, values);
     note_field_endings(builder, values);
-    return add_step(builder, values);
+    return add_step(builder, values) &&
+           (!builder->identity.is_by_step ||
+            identity_take_step(&builder->identity, &builder->setting, builder->event.key, values));
 }
 
 const struct event *builder_event(struct builder *builder)
 {
     builder->event.context = buffer_slice(&builder->context.bytes);
     builder->event.steps = buffer_slice(&builder->steps.bytes);
+    identity_fill(&builder->identity, &builder->event);
     return &builder->event;
 }
 

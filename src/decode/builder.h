@@ -1,7 +1,7 @@
 /* The builder: the values of an event's fields to a checked event, whatever format they came in.
  *
- * It holds the contract's rules for events: the key, context, when there is a step, defaults, and
- * what ends a session. For each body, call builder_begin() and builder_end(). Between them, for
+ * It holds the contract's rules for events: the key, context, when there is a step, defaults, ids
+ * and what ends a session. For each body, call builder_begin() and builder_end(). Between them, for
  * each event, call either builder_take_event(), or builder_take_head() and then builder_add_step()
  * for each step. If all succeed, builder_event() is the result; else the refusal says why. */
 #pragma once

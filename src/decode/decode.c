@@ -84,10 +84,8 @@ static bool settle_event(struct decoder *decoder, bool is_open, struct slice raw
     if (is_open && build_event(decoder))
         return tally_accept(&decoder->tally, builder_event(decoder->builder),
                             builder_defaulted(decoder->builder), decoder->reader.unknown_count);
-    if (decoder->refusal.is_out_of_memory)
-        return false;
-    tally_reject(&decoder->tally, &decoder->refusal, raw);
-    return true;
+    return !decoder->refusal.is_out_of_memory &&
+           tally_reject(&decoder->tally, &decoder->refusal, raw);
 }
 
 static enum decode_status read_events(struct decoder *decoder, const struct decode_request *request,

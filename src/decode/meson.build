@@ -4,6 +4,7 @@ sources += files(
   'decode.c',
   'endings.c',
   'fields.c',
+  'identity.c',
   'json_escape.c',
   'json_index.c',
   'json_reader.c',

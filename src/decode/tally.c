@@ -1,5 +1,6 @@
 #include "decode/tally.h"
 
+#include "decode/identity.h"
 #include "decode/room.h"
 #include "util/alloc.h"
 #include "util/clock.h"
@@ -35,23 +36,41 @@ void tally_begin(struct tally *tally, const struct decode_request *request, stru
     batch->defaulted = tally->defaulted;
 }
 
+static inline bool add_event(struct tally *tally, const struct event *event)
+{
+    if (!room_in_batch(&tally->batch->entry, event_size_bound(event), tally->request->claim))
+        return false;
+    entry_add_event(&tally->batch->entry, event);
+    return true;
+}
+
+/* A retry under an Idempotency-Key is matched by position, so rejected events keep theirs. */
+static bool keep_places(struct tally *tally, size_t count)
+{
+    for (size_t i = 0; tally->request->idempotency_key.data && i < count; i++)
+        if (!add_event(tally, &(struct event){.is_rejected = true}))
+            return false;
+    return true;
+}
+
 static bool begin_entry(struct tally *tally)
 {
-    size_t size = 1 + 2 * VARINT_MAX + strlen(tally->stream->name);
-    if (!room_in_batch(&tally->batch->entry, size, tally->request->claim))
+    const struct decode_request *request = tally->request;
+    size_t size = 2 + 2 * VARINT_MAX + strlen(tally->stream->name) + sizeof(struct id);
+    if (!room_in_batch(&tally->batch->entry, size, request->claim))
         return false;
-    entry_begin_batch(&tally->batch->entry, tally->stream, NULL);
-    return true;
+    bool has_id = request->idempotency_key.data != NULL;
+    struct id id = has_id ? identity_of_request(request) : (struct id){0};
+    entry_begin_batch(&tally->batch->entry, tally->stream, has_id ? &id : NULL);
+    return keep_places(tally, tally->batch->rejected);
 }
 
 bool tally_accept(struct tally *tally, const struct event *event, const uint64_t *defaulted,
                   size_t unknown_fields)
 {
     struct batch *batch = tally->batch;
-    if ((batch->accepted == 0 && !begin_entry(tally)) ||
-        !room_in_batch(&batch->entry, event_size_bound(event), tally->request->claim))
+    if ((batch->accepted == 0 && !begin_entry(tally)) || !add_event(tally, event))
         return false;
-    entry_add_event(&batch->entry, event);
     batch->accepted++;
     batch->stepless += event->step_count == 0;
     batch->unknown_fields += unknown_fields;
@@ -121,7 +140,7 @@ static bool keep_line(struct tally *tally, enum reject_reason reason,
     return true;
 }
 
-void tally_reject(struct tally *tally, const struct refusal *refusal, struct slice raw)
+bool tally_reject(struct tally *tally, const struct refusal *refusal, struct slice raw)
 {
     struct batch *batch = tally->batch;
     struct rejection unlisted;
@@ -134,6 +153,7 @@ void tally_reject(struct tally *tally, const struct refusal *refusal, struct sli
     batch->rejected_by[refusal->reason]++;
     tally->keeps_lines = tally->keeps_lines && keep_line(tally, refusal->reason, rejection, raw);
     batch->rejected_unkept += !tally->keeps_lines;
+    return batch->accepted == 0 || keep_places(tally, 1);
 }
 
 void tally_discard(struct tally *tally)

@@ -22,9 +22,9 @@ void tally_release(struct tally *tally);
 
 /* Starts an empty batch. */
 void tally_begin(struct tally *tally, const struct decode_request *request, struct batch *batch);
-/* Fails if the claim is refused. `defaulted` is a count for each step feature, or NULL. */
+/* Both fail if the claim is refused. `defaulted` is a count for each step feature, or NULL. */
 bool tally_accept(struct tally *tally, const struct event *event, const uint64_t *defaulted,
                   size_t unknown_fields);
-void tally_reject(struct tally *tally, const struct refusal *refusal, struct slice raw);
+bool tally_reject(struct tally *tally, const struct refusal *refusal, struct slice raw);
 /* Empties the batch again, and gives back what was paid for it. */
 void tally_discard(struct tally *tally);

@@ -8,6 +8,7 @@
 #include "net/http_parser.h"
 #include "net/receipt.h"
 #include "net/url.h"
+#include "session/entry.h"
 #include "util/decompress.h"
 
 /* What a route is told. Its slices last only for the call. */
@@ -22,7 +23,9 @@ struct posting {
     struct feed *feed;
     bool is_atomic;
     bool closes;
-    size_t key_size; /* 0 if events carry their own */
+    bool has_idempotency_key;
+    struct id idempotency_key; /* its hash, since the header does not outlast the head */
+    size_t key_size;           /* 0 if events carry their own */
     uint8_t key[STREAM_KEY_MAX];
     uint64_t received_us; /* by clock_steady_us() */
     size_t batch_bytes;   /* claimed for the submission's buffers */

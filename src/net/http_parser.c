@@ -57,6 +57,10 @@ static void take_header(struct http_parser *parser, struct slice name, struct sl
         head->is_chunked = true;
     } else if (http_token_is(name, "expect")) {
         head->expects_continue = http_token_is(value, "100-continue");
+    } else if (http_token_is(name, "idempotency-key")) {
+        if (head->idempotency_key.data)
+            fail(parser, 400, "there is more than one Idempotency-Key");
+        head->idempotency_key = value;
     } else if (http_token_is(name, "origin")) {
         head->origin = value;
     }

@@ -125,6 +125,8 @@ static void take_body(struct exchange *exchange, struct slice body)
         .received_us = clock_wall_us(),
         .claim = claim,
     };
+    if (posting->has_idempotency_key)
+        request.idempotency_key = slice_of(&posting->idempotency_key, sizeof(struct id));
     posting->received_us = clock_steady_us();
 
     struct batch batch;
@@ -183,11 +185,20 @@ static bool read_atomic(struct exchange *exchange, struct slice query)
     return false;
 }
 
+/* An empty header is a variable that the sender never set, and no key. */
+static void note_idempotency_key(struct posting *posting, struct slice header)
+{
+    posting->has_idempotency_key = header.size > 0;
+    if (header.size > 0)
+        posting->idempotency_key = id_of(slice_of(NULL, 0), header);
+}
+
 static void begin(struct exchange *exchange, const struct request *request, bool has_key,
                   bool closes)
 {
     exchange->posting.closes = closes;
     exchange->posting.key_size = 0;
+    note_idempotency_key(&exchange->posting, request->head->idempotency_key);
     if (read_stream(exchange, request->captures[0]) &&
         (!has_key || read_key(exchange, request->captures[1])) &&
         read_atomic(exchange, request->url.query) && exchange_check_intake(exchange))

@@ -45,6 +45,7 @@ void stream_free(struct stream *stream)
     free_features(stream->steps, stream->step_count);
     free_end_rules(stream->close.when, stream->close.when_count);
     free(stream->name);
+    free(stream->dedupe_by);
     free(stream->steps_at);
     free(stream->source);
     free(stream);

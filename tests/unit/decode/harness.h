@@ -1,8 +1,10 @@
 /* Decodes a body for a stream, and writes the outcome as text that a table can hold:
  *
- *     key{context cells}(step cells)(step cells)$ !index:field
+ *     key{context cells}(step cells)(step cells)$#id _ !index:field
  *
- * Cells are in the order of their features' names; `-` is absent context, and `$` an ending. */
+ * Cells are in the order of their features' names; `-` is absent context, and `$` an ending.
+ * Ids are numbered from 1 as they first appear, 0 being none. `_` keeps a rejected event's place.
+ */
 #pragma once
 
 #include <inttypes.h>
@@ -28,6 +30,9 @@ struct harness {
     struct batch batch;
     struct error error;
     struct buffer shown;
+    struct id request_id;
+    struct id ids[16]; /* zeros, then those seen so far */
+    size_t id_count;
 };
 
 /* `keys` is the inside of a YAML flow mapping. The session key is `k`. */
@@ -127,19 +132,40 @@ static inline void show_event(struct buffer *to, const struct stream *stream,
         buffer_add_text(to, ")");
     }
     REQUIRE(at == event->steps.data + event->steps.size);
-    buffer_add_text(to, event->ends ? "$ " : " ");
+    buffer_add_text(to, event->ends ? "$" : "");
+}
+
+static inline void show_ids(struct harness *harness, const struct event *event)
+{
+    for (size_t i = 0; i < event->id_count; i++) {
+        size_t at = 0;
+        while (at <= harness->id_count &&
+               memcmp(&harness->ids[at], &event->ids[i], sizeof(struct id)) != 0)
+            at++;
+        REQUIRE(at < COUNT_OF(harness->ids));
+        harness->ids[at] = event->ids[i];
+        harness->id_count += at > harness->id_count;
+        buffer_format(&harness->shown, "#%zu", at);
+    }
 }
 
 static inline void show_entry(struct harness *harness)
 {
     struct cursor from = cursor_of(buffer_slice(&harness->batch.entry));
-    REQUIRE(cursor_varint(&from) == ENTRY_BATCH && slice_is(cursor_sized(&from), "s"));
-    REQUIRE(cursor_varint(&from) == harness->stream->version);
-    for (size_t i = 0; i < harness->batch.accepted; i++) {
+    REQUIRE(cursor_varint(&from) == ENTRY_BATCH);
+    struct batch_head head;
+    entry_take_batch_head(&from, &head);
+    REQUIRE(slice_is(head.stream, "s") && head.version == harness->stream->version);
+    REQUIRE(!head.request == !harness->request.idempotency_key.data);
+    harness->request_id = head.request ? *head.request : (struct id){0};
+    const struct batch *batch = &harness->batch;
+    for (size_t i = 0; i < batch->accepted + (head.request ? batch->rejected : 0); i++) {
         struct event event;
         entry_take_event(&from, &event);
         REQUIRE(!from.failed);
         show_event(&harness->shown, harness->stream, &event);
+        show_ids(harness, &event);
+        buffer_add_text(&harness->shown, event.is_rejected ? "_ " : " ");
     }
     REQUIRE(cursor_left(&from) == 0);
 }
