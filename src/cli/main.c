@@ -10,6 +10,7 @@ static const struct command *const commands[] = {
     &command_serve,
     &command_check,
     &command_cat,
+    &command_salvage,
 };
 
 static void print_overview(FILE *to)

@@ -41,6 +41,11 @@ struct output {
     struct error failure;
 };
 
+struct path output_drafts_folder(const struct output_place *place)
+{
+    return path_format("%s/_tmp/%s", place->output_dir, place->writer);
+}
+
 /* The time, which never goes back, sorts the names. The random part keeps them apart where the
  * ledger cannot: after data_dir was wiped or restored, or between nodes that share a name. */
 static struct path next_serial(struct output *output)
@@ -82,7 +87,7 @@ struct output *output_open(const struct output_place *place, uint64_t first_sequ
 {
     struct output *output = alloc_zeroed(1, sizeof *output);
     output->place = *place;
-    output->folder = alloc_format("%s/_tmp/%s", place->output_dir, place->writer);
+    output->folder = alloc_text(output_drafts_folder(place).text);
     output->publisher =
         (struct publisher){output->folder, place->output_dir, place->ledger_path, metrics};
     output->now = now;

@@ -12,7 +12,7 @@
 #include "metrics/metrics.h"
 #include "schema/sequence.h"
 #include "util/clock.h"
-#include "util/error.h"
+#include "util/files.h"
 
 /* The strings must outlive the output. */
 struct output_place {
@@ -22,6 +22,9 @@ struct output_place {
     const char *ledger_path;
     size_t buffer_bytes; /* for all drafts together */
 };
+
+/* Where the drafts are. */
+struct path output_drafts_folder(const struct output_place *place);
 
 struct output;
 

@@ -77,6 +77,11 @@ uint64_t sessions_next_due_ms(const struct sessions *all)
     return due_ms == UINT64_MAX ? due_ms : GREATER(due_ms, all->now_ms) - all->now_ms;
 }
 
+int64_t sessions_wall_ms(const struct sessions *all)
+{
+    return all->wall_ms;
+}
+
 size_t sessions_memory_bytes(const struct sessions *all)
 {
     return all->session_bytes + all->id_bytes;

@@ -20,16 +20,18 @@ struct sink {
 struct sessions;
 
 struct sessions *sessions_new(struct sink sink);
-void sessions_free(struct sessions *sessions);
+void sessions_free(struct sessions *all);
 
 /* Fails only for an entry that this release cannot have written. */
-bool sessions_apply(struct sessions *sessions, struct slice entry, struct error *error);
+bool sessions_apply(struct sessions *all, struct slice entry, struct error *error);
 
 /* How long a tick would have to be for something to close; UINT64_MAX if nothing is waiting. */
-uint64_t sessions_next_due_ms(const struct sessions *sessions);
-size_t sessions_memory_bytes(const struct sessions *sessions);
+uint64_t sessions_next_due_ms(const struct sessions *all);
+/* The wall clock at the last tick; 0 before the first. */
+int64_t sessions_wall_ms(const struct sessions *all);
+size_t sessions_memory_bytes(const struct sessions *all);
 /* About how large the records would be if every session ended now. */
-uint64_t sessions_output_bytes(const struct sessions *sessions);
+uint64_t sessions_output_bytes(const struct sessions *all);
 
 struct tally {
     const char *stream;
@@ -46,4 +48,4 @@ struct tally {
 };
 
 /* The figures of the stream with this index; false after the last. */
-bool sessions_tally(struct sessions *sessions, size_t index, struct tally *tally);
+bool sessions_tally(struct sessions *all, size_t index, struct tally *tally);

@@ -74,3 +74,52 @@ bool checkpoint_load(const char *path, struct checkpoint *checkpoint, struct ses
         *error = unreadable;
     return has_head && is_whole;
 }
+
+/* The next whole item, whatever lies before it. */
+static bool next_whole_item(struct block_reader *reader, size_t *lost_bytes)
+{
+    reader->item = cursor_of(slice_of_text(""));
+    while (!block_reader_next(reader)) {
+        uint64_t damage_at = reader->offset;
+        if (!reader->failed)
+            return false;
+        bool goes_on = block_reader_skip_damage(reader);
+        *lost_bytes += (goes_on ? reader->offset : reader->size) - damage_at;
+        if (!goes_on)
+            return false;
+    }
+    return true;
+}
+
+static bool finish_salvage(struct block_reader *reader, const struct error *error)
+{
+    reader->ended = true;
+    reader->item = cursor_of(slice_of_text(""));
+    return block_reader_finish(reader) || error->kind == ERROR_DAMAGE ||
+           error_is_missing_file(error);
+}
+
+bool checkpoint_salvage(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
+                        size_t *lost_bytes, struct error *error)
+{
+    struct block_reader reader;
+    struct error unreadable;
+    block_reader_start(&reader, path, &format, error);
+    *checkpoint = (struct checkpoint){.size = reader.size};
+    *lost_bytes = 0;
+    bool has_head = false;
+    while (!has_head && next_whole_item(&reader, lost_bytes))
+        has_head = *reader.item.at == ITEM_HEAD &&
+                   restore_head(&reader.item, checkpoint, sessions, &unreadable);
+    if (!finish_salvage(&reader, error))
+        return false;
+    *lost_bytes = has_head ? 0 : checkpoint->size;
+    if (!has_head)
+        return true;
+
+    block_reader_start(&reader, path, &format, error);
+    while (next_whole_item(&reader, lost_bytes))
+        restore_item(&reader.item, sessions);
+    snapshot_restore_finish(sessions);
+    return finish_salvage(&reader, error);
+}

@@ -18,3 +18,8 @@ bool checkpoint_save(const char *path, struct checkpoint *checkpoint, struct ses
  * checkpoint is the start of the log. */
 bool checkpoint_load(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
                      struct error *error);
+
+/* Restores the items that are whole, and says how many bytes of the file were given up. If the head
+ * is lost, that is all of them, and the checkpoint is the start of the log. */
+bool checkpoint_salvage(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
+                        size_t *lost_bytes, struct error *error);

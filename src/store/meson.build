@@ -6,5 +6,7 @@ sources += files(
   'data_dir.c',
   'partition.c',
   'rejected.c',
+  'salvage.c',
+  'schemas.c',
   'store.c',
 )

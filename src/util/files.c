@@ -174,6 +174,31 @@ bool file_replace(const char *path, struct slice content, struct error *error)
            file_install_draft(&draft, path, file_write(&draft, 0, content, error), error);
 }
 
+static bool copy_content(const struct file *from, const struct file *to, struct error *error)
+{
+    struct buffer piece = {0};
+    uint64_t offset = 0;
+    bool done;
+    do {
+        piece.size = 0;
+        done = file_read(from, offset, MIB, &piece, error) &&
+               file_write(to, offset, buffer_slice(&piece), error);
+        offset += piece.size;
+    } while (done && piece.size > 0);
+    buffer_free(&piece);
+    return done;
+}
+
+bool file_copy(const char *from, const char *to, struct error *error)
+{
+    struct file source;
+    struct file draft;
+    bool done = file_open(&source, from, DISK_READ, error) && file_open_draft(&draft, to, error) &&
+                file_install_draft(&draft, to, copy_content(&source, &draft, error), error);
+    file_close(&source);
+    return done;
+}
+
 bool folder_sync(const char *path, struct error *error)
 {
     return succeeded(disk_sync_folder(path), "sync", path, error);

@@ -51,6 +51,9 @@ bool file_open_draft(struct file *draft, const char *path, struct error *error);
 bool file_install_draft(struct file *draft, const char *path, bool written, struct error *error);
 bool file_replace(const char *path, struct slice content, struct error *error);
 
+/* Replaces `to` in that way. */
+bool file_copy(const char *from, const char *to, struct error *error);
+
 bool error_is_missing_file(const struct error *error);
 
 bool folder_sync(const char *path, struct error *error);

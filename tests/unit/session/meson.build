@@ -1,1 +1,1 @@
-units += ['session/order_test', 'session/sessions_test']
+units += ['session/memory_test', 'session/order_test', 'session/sessions_test', 'session/settings_test']

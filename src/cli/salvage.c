@@ -1,0 +1,38 @@
+/* seqd salvage: recovers what is readable from a damaged data_dir. */
+#include "store/salvage.h"
+
+#include <stdio.h>
+
+#include "cli/cli.h"
+
+enum {
+    FLAG_CONFIG,
+};
+
+static const struct flag flags[] = {
+    [FLAG_CONFIG] = {"config", 'c', "FILE", "the config file", true},
+    {0},
+};
+
+static enum exit_status run(const struct invocation *invocation)
+{
+    struct error error;
+    struct config *config = config_load(cli_value(invocation, FLAG_CONFIG), &error);
+    if (!config)
+        return cli_fail(EXIT_USAGE, &error);
+    struct buffer account = {0};
+    bool done = salvage(config, &account, &error);
+    fputs(buffer_text(&account), stdout);
+    buffer_free(&account);
+    config_free(config);
+    return done ? EXIT_DONE : cli_fail(EXIT_FAILED, &error);
+}
+
+const struct command command_salvage = {
+    .name = "salvage",
+    .summary = "Recover what is readable from a damaged data_dir",
+    .details = "Stop the server first. It keeps a copy of the original files in data_dir, says "
+               "what\nwas lost, and leaves a data_dir that `seqd serve` accepts.",
+    .flags = flags,
+    .run = run,
+};
