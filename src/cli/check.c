@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "config/config.h"
 #include "config/units.h"
+#include "store/schemas.h"
 #include "util/text.h"
 
 enum {
@@ -37,6 +38,11 @@ static void add_rules(struct buffer *to, const struct stream *stream)
         [COMPRESSION_NONE] = "", [COMPRESSION_GZIP] = ".gz", [COMPRESSION_ZSTD] = ".zst"};
     const struct output_rules *output = &stream->output;
     buffer_format(to, "  order    by %s\n", stream->order_by ? stream->order_by->name : "arrival");
+    if (stream->dedupe_by) {
+        buffer_add_text(to, "  dedupe   by ");
+        text_add_printable(to, slice_of_text(stream->dedupe_by));
+        buffer_format(to, ", for %s\n", units_format(MEASURE_MS, stream->dedupe_window_ms).text);
+    }
     buffer_format(to, "  close    after %s idle; cut at %" PRIu64 " steps, %s or %s\n",
                   units_format(MEASURE_MS, stream->close.idle_ms).text, stream->close.max_steps,
                   units_format(MEASURE_BYTES, stream->close.max_bytes).text,
@@ -84,6 +90,18 @@ static void print_warnings(const struct config *config)
                     config->streams[i]->name);
 }
 
+static enum exit_status check(const struct config *config, const char *path)
+{
+    struct error error;
+    if (!schemas_check(config, &error)) {
+        error_prefix(&error, "%s", path);
+        return cli_fail(error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_FAILED, &error);
+    }
+    print_warnings(config);
+    print_summary(config, path);
+    return EXIT_DONE;
+}
+
 static enum exit_status run_check(const struct invocation *invocation)
 {
     const char *path = cli_value(invocation, FLAG_CONFIG);
@@ -91,10 +109,9 @@ static enum exit_status run_check(const struct invocation *invocation)
     struct config *config = config_load(path, &error);
     if (!config)
         return cli_fail(EXIT_USAGE, &error);
-    print_warnings(config);
-    print_summary(config, path);
+    enum exit_status status = check(config, path);
     config_free(config);
-    return EXIT_DONE;
+    return status;
 }
 
 static const struct flag flags[] = {
@@ -105,7 +122,8 @@ static const struct flag flags[] = {
 const struct command command_check = {
     .name = "check",
     .summary = "Check a config and summarise its streams",
-    .details = "Exits with 2, naming file, line and key, if the config would be refused.",
+    .details = "Exits with 2, naming file, line and key, if the config would be refused.\n"
+               "It is also compared with the earlier schemas in data_dir, which may be in use.",
     .flags = flags,
     .run = run_check,
 };

@@ -1,6 +1,8 @@
 /* seqd serve: runs the server. */
 #include "cli/cli.h"
+#include "server/reload.h"
 #include "server/server.h"
+#include "store/schemas.h"
 #include "util/report.h"
 
 enum {
@@ -12,24 +14,39 @@ static const struct flag flags[] = {
     {0},
 };
 
-static enum exit_status run(const struct invocation *invocation)
+static enum exit_status serve(const char *path, const struct config *config)
 {
     struct error error;
-    struct config *config = config_load(cli_value(invocation, FLAG_CONFIG), &error);
+    /* The store checks again under its lock. Here a refusal is told apart as a bad config. */
+    bool is_allowed = schemas_check(config, &error);
+    if (!is_allowed && error.kind == ERROR_INPUT) {
+        error_prefix(&error, "%s", path);
+        return cli_fail(EXIT_USAGE, &error);
+    }
+    if (is_allowed && server_run(path, config, &error))
+        return EXIT_DONE;
+    report(REPORT_ERROR, "%s", error.message);
+    return EXIT_FAILED;
+}
+
+static enum exit_status run(const struct invocation *invocation)
+{
+    reloader_block_signal();
+    const char *path = cli_value(invocation, FLAG_CONFIG);
+    struct error error;
+    struct config *config = config_load(path, &error);
     if (!config)
         return cli_fail(EXIT_USAGE, &error);
-    bool is_clean = server_run(config, &error);
-    if (!is_clean)
-        report(REPORT_ERROR, "%s", error.message);
+    enum exit_status status = serve(path, config);
     config_free(config);
-    return is_clean ? EXIT_DONE : EXIT_FAILED;
+    return status;
 }
 
 const struct command command_serve = {
     .name = "serve",
     .summary = "Run the server",
     .details = "SIGTERM or SIGINT publishes what is closed, keeps open sessions in data_dir, and "
-               "exits.",
+               "exits.\nSIGHUP reloads the config; a bad one leaves the running config in force.",
     .flags = flags,
     .run = run,
 };

@@ -11,4 +11,5 @@ sources += files(
   'stream_keys.c',
   'units.c',
   'values.c',
+  'versions.c',
 )

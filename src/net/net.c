@@ -15,8 +15,17 @@
 /* For the two kinds of connection above, the loops, the log and the rejected files. */
 #define SPARE_DESCRIPTORS 256
 
+/* A new catalog on its way to one worker, and then the word that it has arrived. */
+struct delivery {
+    struct letter letter;
+    struct net *net;
+    struct worker *worker;
+    struct catalog *catalog;
+};
+
 struct net {
     uv_loop_t *loop;
+    struct metrics *metrics;
     struct listener http;
     struct listener admin;
     bool is_running;
@@ -25,7 +34,14 @@ struct net {
     struct worker **workers;
     size_t worker_count;
     size_t next_worker;
-    _Atomic uint64_t *quiet_until_us; /* for the catalogs */
+
+    /* For the catalogs: an array for each config so far. */
+    _Atomic uint64_t **quiet_until_us;
+    size_t config_count;
+    struct delivery *deliveries; /* one for each of `workers` */
+    size_t deliveries_left;
+    void (*on_configured)(void *context);
+    void *context;
 
     struct budget budget;
     /* An operator must get through when senders have used up the budget. Connections that draw on
@@ -83,7 +99,7 @@ static uint64_t shard_descriptors(const struct config *config)
     return count;
 }
 
-static bool check_descriptors(const struct config *config, struct error *error)
+bool net_check(const struct config *config, struct error *error)
 {
     uint64_t descriptors = raise_descriptor_limit();
     return shard_descriptors(config) <= descriptors / 4 ||
@@ -119,20 +135,36 @@ static void set_gates(struct net *net, const struct config *config, struct metri
                                      TURNED_AWAY_MAX};
 }
 
-static bool make_workers(struct net *net, const struct config *config, struct metrics *metrics,
-                         struct error *error)
+/* Makes what the loops share of a config. A stream's metrics show before its first event. */
+static void add_config(struct net *net, const struct config *config)
+{
+    net->quiet_until_us =
+        alloc_resize(net->quiet_until_us, net->config_count + 1, sizeof *net->quiet_until_us);
+    net->quiet_until_us[net->config_count++] =
+        alloc_zeroed(config->stream_count, sizeof **net->quiet_until_us);
+    for (size_t i = 0; i < config->stream_count; i++)
+        metrics_of_stream(net->metrics, config->streams[i]->name);
+}
+
+/* Of the config that was added last. */
+static struct catalog *make_catalog(const struct net *net, const struct config *config)
+{
+    return catalog_new(config, net->metrics, net->quiet_until_us[net->config_count - 1]);
+}
+
+static bool make_workers(struct net *net, const struct config *config, struct error *error)
 {
     size_t count = config->threads > 0 ? config->threads : uv_available_parallelism();
-    net->quiet_until_us = alloc_zeroed(config->stream_count, sizeof *net->quiet_until_us);
+    add_config(net, config);
+    net->deliveries = alloc_zeroed(count, sizeof *net->deliveries);
     net->workers = alloc_zeroed(count, sizeof(struct worker *));
     for (; net->worker_count < count; net->worker_count++) {
-        struct catalog *catalog = catalog_new(config, metrics, net->quiet_until_us);
+        struct catalog *catalog = make_catalog(net, config);
         net->workers[net->worker_count] = worker_new(NULL, catalog, &net->budget, error);
         if (!net->workers[net->worker_count])
             return false;
     }
-    struct catalog *catalog = catalog_new(config, metrics, net->quiet_until_us);
-    net->main_worker = worker_new(net->loop, catalog, &net->budget, error);
+    net->main_worker = worker_new(net->loop, make_catalog(net, config), &net->budget, error);
     return net->main_worker != NULL;
 }
 
@@ -144,14 +176,14 @@ struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory
 
     struct net *net = alloc_zeroed(1, sizeof *net);
     net->loop = loop;
+    net->metrics = metrics;
     net->http = (struct listener){.name = "http", .on_connection = on_sender};
     net->admin = (struct listener){.name = "admin", .on_connection = on_operator};
     net->budget.limit = memory_bytes;
     net->unlimited.limit = SIZE_MAX;
     set_gates(net, config, metrics);
-    if (check_descriptors(config, error) && listener_bind(&net->http, &config->http, error) &&
-        listener_bind(&net->admin, &config->admin, error) &&
-        make_workers(net, config, metrics, error))
+    if (net_check(config, error) && listener_bind(&net->http, &config->http, error) &&
+        listener_bind(&net->admin, &config->admin, error) && make_workers(net, config, error))
         return net;
     net_stop(net);
     net_free(net);
@@ -168,6 +200,40 @@ void net_start(struct net *net, struct intake *intake)
     net->is_running = true;
     listener_start(&net->http, net->loop);
     listener_start(&net->admin, net->loop);
+}
+
+static void on_delivered(struct letter *letter)
+{
+    struct net *net = CONTAINER_OF(letter, struct delivery, letter)->net;
+    if (--net->deliveries_left == 0 && net->is_running)
+        net->on_configured(net->context);
+}
+
+/* On the worker's loop. The main mailbox is still open, as net_stop() waits for this thread. */
+static void on_delivery(struct letter *letter)
+{
+    struct delivery *delivery = CONTAINER_OF(letter, struct delivery, letter);
+    worker_set_catalog(delivery->worker, delivery->catalog);
+    letter->open = on_delivered;
+    mailbox_post(&delivery->net->main_worker->mailbox, letter);
+}
+
+void net_configure(struct net *net, const struct config *config, void (*on_done)(void *context),
+                   void *context)
+{
+    assert(net->is_running && net->deliveries_left == 0);
+    net->on_configured = on_done;
+    net->context = context;
+    net->senders.open_max = connections_max(config);
+    add_config(net, config);
+    worker_set_catalog(net->main_worker, make_catalog(net, config));
+    net->deliveries_left = net->worker_count;
+    for (size_t i = 0; i < net->worker_count; i++) {
+        struct delivery *delivery = &net->deliveries[i];
+        *delivery = (struct delivery){
+            {.open = on_delivery}, net, net->workers[i], make_catalog(net, config)};
+        mailbox_post(&delivery->worker->mailbox, &delivery->letter);
+    }
 }
 
 void net_stop(struct net *net)
@@ -192,6 +258,9 @@ void net_free(struct net *net)
     for (size_t i = 0; i < net->worker_count; i++)
         worker_free(net->workers[i]);
     free(net->workers);
+    free(net->deliveries);
+    for (size_t i = 0; i < net->config_count; i++)
+        free(net->quiet_until_us[i]);
     free(net->quiet_until_us);
     free(net);
 }

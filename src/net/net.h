@@ -22,6 +22,15 @@ struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory
 /* Starts the loops, and reports each listener's address. */
 void net_start(struct net *net, struct intake *intake);
 
+/* Whether there are descriptors enough for the config's shards. Any thread may call it. */
+bool net_check(const struct config *config, struct error *error);
+
+/* Puts a reloaded config, which must outlive the net, in force on every loop of a running net.
+ * `on_done` is called on `loop` once all new requests see it, unless the net stops first. Only then
+ * may this be called again. */
+void net_configure(struct net *net, const struct config *config, void (*on_done)(void *context),
+                   void *context);
+
 /* Stops accepting, answers what has been submitted, and closes every connection. The intake must
  * keep answering meanwhile. This waits for the other loops; the admin connections end as `loop`
  * runs on, and after that the net has no handle left on it. Harmless before net_start(). */

@@ -80,16 +80,29 @@ static void run(void *context)
     uv_run(worker->loop, UV_RUN_DEFAULT);
 }
 
-void worker_start(struct worker *worker, struct intake *intake)
+static void schedule_sweep(struct worker *worker)
 {
     uint64_t sweep_ms = worker->catalog->config->limits.request_time_ms / 8;
     sweep_ms = GREATER(SWEEP_MIN_MS, LESSER(sweep_ms, SWEEP_MAX_MS));
+    uv_timer_start(&worker->sweep, on_sweep, sweep_ms, sweep_ms);
+}
+
+void worker_set_catalog(struct worker *worker, struct catalog *catalog)
+{
+    assert(!worker->is_stopping);
+    catalog_release(worker->catalog);
+    worker->catalog = catalog;
+    schedule_sweep(worker);
+}
+
+void worker_start(struct worker *worker, struct intake *intake)
+{
     worker->intake = intake;
     mailbox_open(&worker->mailbox, worker->loop);
     uv_prepare_init(worker->loop, &worker->turn_end);
     uv_prepare_start(&worker->turn_end, on_turn_end);
     uv_timer_init(worker->loop, &worker->sweep);
-    uv_timer_start(&worker->sweep, on_sweep, sweep_ms, sweep_ms);
+    schedule_sweep(worker);
 
     int status = has_own_loop(worker) ? uv_thread_create(&worker->thread, run, worker) : 0;
     if (status < 0) {

@@ -1,7 +1,7 @@
 /* A worker: one event loop, and what the connections on it share.
  *
  * It either has a loop and a thread of its own, or lodges on the caller's loop. The functions here
- * belong to the thread that made it, but for worker_submit(); the fields belong to the loop. */
+ * belong to the thread that made it, unless they say otherwise; the fields belong to the loop. */
 #pragma once
 
 #include "net/catalog.h"
@@ -39,6 +39,8 @@ struct worker {
 struct worker *worker_new(uv_loop_t *loop, struct catalog *catalog, struct budget *budget,
                           struct error *error);
 void worker_start(struct worker *worker, struct intake *intake);
+/* On the loop. Takes over the caller's hold. Requests that have begun keep the old catalog. */
+void worker_set_catalog(struct worker *worker, struct catalog *catalog);
 /* Asks it to end its connections and then leave its loop. No connection may be sent after this. */
 void worker_stop(struct worker *worker);
 /* Waits for a stopped worker's own thread. */

@@ -1,3 +1,6 @@
 sources += files(
+  'heap.c',
+  'changes.c',
+  'reload.c',
   'server.c',
 )

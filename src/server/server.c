@@ -3,6 +3,8 @@
 #include <signal.h>
 
 #include "net/net.h"
+#include "server/heap.h"
+#include "server/reload.h"
 #include "store/store.h"
 #include "util/report.h"
 #include "util/shares.h"
@@ -16,6 +18,7 @@ struct server {
     struct metrics *metrics;
     struct net *net;
     struct store *store;
+    struct reloader *reloader;
     bool is_stopping;
 };
 
@@ -28,6 +31,7 @@ static void stop(struct server *server)
     for (size_t i = 0; i < COUNT_OF(server->signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
     uv_unref((uv_handle_t *)&server->fatal);
+    reloader_stop(server->reloader);
     net_stop(server->net);
 }
 
@@ -66,6 +70,7 @@ static bool serve(struct server *server, const struct config *config, struct err
     server->store = store_open(config, server->metrics, send_fatal, server, error);
     if (server->store) {
         net_start(server->net, store_intake(server->store));
+        reloader_start(server->reloader, &server->loop, server->store, server->net);
         report(REPORT_INFO, "ready");
     } else {
         stop(server);
@@ -76,7 +81,7 @@ static bool serve(struct server *server, const struct config *config, struct err
     return is_clean;
 }
 
-bool server_run(const struct config *config, struct error *error)
+bool server_run(const char *path, const struct config *config, struct error *error)
 {
     /* A file that meets ulimit -f is a failed write like any other. */
     signal(SIGXFSZ, SIG_IGN);
@@ -88,17 +93,18 @@ bool server_run(const struct config *config, struct error *error)
         return error_system(error, -result, "cannot start the event loop");
     server.metrics = metrics_new();
     server.metrics->memory_limit_bytes = config->limits.memory_bytes;
-    for (size_t i = 0; i < config->stream_count; i++)
-        metrics_of_stream(server.metrics, config->streams[i]->name);
 
     report(REPORT_INFO, "seqd %s is starting", SEQD_VERSION);
-    bool is_clean = serve(&server, config, error);
+    server.reloader = reloader_new(path, config, server.metrics, error);
+    bool is_clean = server.reloader && serve(&server, config, error);
+    heap_stop(heap);
     if (is_clean)
         report(REPORT_INFO, "stopped");
 
     uv_close((uv_handle_t *)&server.fatal, NULL);
     uv_run(&server.loop, UV_RUN_DEFAULT);
     uv_loop_close(&server.loop);
+    reloader_free(server.reloader);
     metrics_free(server.metrics);
     return is_clean;
 }

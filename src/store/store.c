@@ -1,8 +1,11 @@
 #include "store/shared.h"
 
 #include <inttypes.h>
+#include <semaphore.h>
 #include <time.h>
 
+#include "session/entry.h"
+#include "store/schemas.h"
 #include "util/alloc.h"
 #include "util/report.h"
 
@@ -14,12 +17,21 @@ const char *trouble_text(enum trouble trouble)
     return texts[trouble];
 }
 
+/* Another thread may change the troubles between the reading and the writing. */
+static void publish_readiness(struct store *store)
+{
+    bool is_ready;
+    do
+        store->metrics->ready = is_ready = store->troubles == 0;
+    while (is_ready != (store->troubles == 0));
+}
+
 void store_begin_trouble(struct store *store, enum trouble trouble, const char *cause)
 {
     if (store_has_trouble(store, trouble))
         return;
     store->troubles |= 1U << trouble;
-    store->metrics->ready = 0;
+    publish_readiness(store);
     report(REPORT_ERROR, "refusing events, because %s: %s", trouble_text(trouble), cause);
 }
 
@@ -28,8 +40,28 @@ void store_end_trouble(struct store *store, enum trouble trouble)
     unsigned bit = 1U << trouble;
     if (!(store->troubles & bit) || atomic_fetch_and(&store->troubles, ~bit) != bit)
         return;
-    store->metrics->ready = 1;
+    publish_readiness(store);
     report(REPORT_INFO, "accepting events again");
+}
+
+void store_lack_room(struct store *store, uint64_t bytes)
+{
+    store->cramped_us = clock_steady_us();
+    /* Asking for more than was missing keeps a disk at the edge from flapping. */
+    store->wanted_room_bytes = 2 * ROOM_BYTES_MIN + bytes;
+    store_begin_trouble(store, TROUBLE_SPACE,
+                        "what is left is kept for the open sessions; move published files away, "
+                        "or end the sessions with a flush");
+}
+
+void store_fail(struct store *store, enum trouble trouble, const struct error *error)
+{
+    store_begin_trouble(store, trouble, error->message);
+    if (!is_disk_full(error))
+        return;
+    pthread_mutex_lock(&store->mutex);
+    store_lack_room(store, 0);
+    pthread_mutex_unlock(&store->mutex);
 }
 
 void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_us)
@@ -97,6 +129,8 @@ static bool open_log(struct store *store, struct error *error)
         return false;
     store->counted_from = log_writer_end(writer);
     store->committer = committer_new(writer, clock_now());
+    if (!schemas_record(store->config, error))
+        return false;
     committer_configure(store->committer, store->config);
     bool is_open = commit_chain(store, NULL, error) || is_disk_full(error);
     store->log_end = committer_end(store->committer);
@@ -158,6 +192,39 @@ struct store *store_open(const struct config *config, struct metrics *metrics,
     committer_skip_time(store->committer, clock_now());
     start_thread(&store->commit_thread, "seqd-commit", commit_thread_run, store);
     return store;
+}
+
+struct barrier {
+    struct submission submission;
+    sem_t passed;
+};
+
+static void on_barrier_passed(struct submission *submission)
+{
+    sem_post(&CONTAINER_OF(submission, struct barrier, submission)->passed);
+}
+
+/* Settings that still wait for a frame would be overwritten by the next, and a request in flight
+ * could then log a batch of a version that the log never had. Any frame takes them along. */
+static bool await_frame(struct store *store, struct error *error)
+{
+    struct barrier barrier = {.submission.done = on_barrier_passed};
+    sem_init(&barrier.passed, 0, 0);
+    entry_add_tick(&barrier.submission.entry, 0, clock_wall_us() / 1000);
+    submit(&store->intake, &barrier.submission);
+    while (sem_wait(&barrier.passed) != 0)
+        assert(errno == EINTR);
+    sem_destroy(&barrier.passed);
+    buffer_free(&barrier.submission.entry);
+    return barrier.submission.outcome == OUTCOME_STORED ||
+           error_of_kind(error, ERROR_SYSTEM, "%s; reload again once events are accepted",
+                         barrier.submission.refusal);
+}
+
+bool store_prepare(struct store *store, const struct config *config, struct error *error)
+{
+    return schemas_check(config, error) && await_frame(store, error) &&
+           schemas_record(config, error);
 }
 
 void store_configure(struct store *store, const struct config *config)

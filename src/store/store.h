@@ -22,8 +22,13 @@ struct store *store_open(const struct config *config, struct metrics *metrics,
 
 struct intake *store_intake(struct store *store);
 
-/* Has a reloaded config's streams logged ahead of whatever is submitted after this call. The config
- * must outlive the store. Any thread may call it. */
+/* The two halves of a reload, of which one may be under way at a time, on any thread.
+ *
+ * The first waits for the disk: it checks the config's schemas and saves the new ones. It fails
+ * while events are being refused. */
+bool store_prepare(struct store *store, const struct config *config, struct error *error);
+/* The second has the config's streams logged ahead of whatever is submitted after this call. The
+ * config must outlive the store. */
 void store_configure(struct store *store, const struct config *config);
 
 /* Once nothing more will be submitted: publishes what is closed, and frees the store. Open

@@ -1,0 +1,70 @@
+#include "server/changes.h"
+
+#include "config/versions.h"
+
+static bool same_address(const struct address *a, const struct address *b)
+{
+    return a->is_on == b->is_on && (!a->is_on || slice_equal(slice_of(&a->socket, a->socket_size),
+                                                             slice_of(&b->socket, b->socket_size)));
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool check_fixed_keys(const struct config *a, const struct config *b, struct error *error)
+{
+    const struct {
+        const char *name;
+        bool is_same;
+    } keys[] = {
+        {"listen.http", same_address(&a->http, &b->http)},
+        {"listen.admin", same_address(&a->admin, &b->admin)},
+        {"data_dir", same_text(a->data_dir, b->data_dir)},
+        {"output_dir", same_text(a->output_dir, b->output_dir)},
+        {"node", same_text(a->node, b->node)},
+        {"threads", a->threads == b->threads},
+        {"limits.memory", a->limits.memory_bytes == b->limits.memory_bytes},
+        {"limits.connections", a->limits.connections == b->limits.connections},
+        {"limits.rejected", a->limits.rejected_bytes == b->limits.rejected_bytes},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (!keys[i].is_same)
+            return error_set(error,
+                             "%s: this cannot change while seqd runs; change it back, or restart",
+                             keys[i].name);
+    return true;
+}
+
+bool changes_check(const struct config *running, const struct config *next, struct error *error)
+{
+    if (!check_fixed_keys(running, next, error))
+        return false;
+    /* The history in data_dir has these versions too, unless someone has removed it. */
+    for (size_t i = 0; i < next->stream_count; i++) {
+        const struct stream *stream = next->streams[i];
+        const struct stream *current = config_find_stream(running, slice_of_text(stream->name));
+        if (current && !versions_check(stream, &current, 1, error))
+            return false;
+    }
+    return true;
+}
+
+static bool same_stream(const struct stream *a, const struct stream *b)
+{
+    return same_text(a->name, b->name) && same_text(a->source, b->source) &&
+           a->is_public == b->is_public;
+}
+
+bool changes_exist(const struct config *running, const struct config *next)
+{
+    if (running->limits.body_bytes != next->limits.body_bytes ||
+        running->limits.request_time_ms != next->limits.request_time_ms ||
+        running->stream_count != next->stream_count)
+        return true;
+    for (size_t i = 0; i < next->stream_count; i++)
+        if (!same_stream(running->streams[i], next->streams[i]))
+            return true;
+    return false;
+}

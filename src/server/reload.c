@@ -1,0 +1,186 @@
+#include "server/reload.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "server/changes.h"
+#include "util/alloc.h"
+#include "util/report.h"
+
+enum verdict {
+    VERDICT_REFUSED,
+    VERDICT_UNCHANGED,
+    VERDICT_CHANGED,
+};
+
+struct reloader {
+    const char *path;
+    struct metrics *metrics;
+    struct store *store;
+    struct net *net;
+    int signals;
+    uv_poll_t poll;
+    bool is_running;
+
+    const struct config *config; /* the one in force */
+    /* A request may outlast any number of reloads, so these are kept to the end. */
+    struct config **loaded;
+    size_t loaded_count;
+
+    /* The reload that is under way. */
+    uv_work_t work;
+    struct config *next;
+    enum verdict verdict;
+    struct error error;
+};
+
+static sigset_t hangup_set(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGHUP);
+    return set;
+}
+
+void reloader_block_signal(void)
+{
+    sigset_t set = hangup_set();
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+}
+
+struct reloader *reloader_new(const char *path, const struct config *config,
+                              struct metrics *metrics, struct error *error)
+{
+    sigset_t set = hangup_set();
+    int signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (signals < 0) {
+        error_system(error, errno, "cannot watch for SIGHUP");
+        return NULL;
+    }
+    struct reloader *reloader = alloc_bytes(sizeof *reloader);
+    *reloader =
+        (struct reloader){.path = path, .metrics = metrics, .signals = signals, .config = config};
+    return reloader;
+}
+
+void reloader_free(struct reloader *reloader)
+{
+    if (!reloader)
+        return;
+    for (size_t i = 0; i < reloader->loaded_count; i++)
+        config_free(reloader->loaded[i]);
+    free(reloader->loaded);
+    close(reloader->signals);
+    free(reloader);
+}
+
+/* A pipe is empty by now, or would keep the reload, and so the shutdown, waiting for a writer. */
+static struct config *load_again(const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
+        return config_load(path, error);
+    error_set(error, "%s is not a regular file, so it cannot be read again; restart instead", path);
+    return NULL;
+}
+
+static enum verdict judge(const struct reloader *reloader, const struct config *next,
+                          struct error *error)
+{
+    if (changes_check(reloader->config, next, error)) {
+        if (!changes_exist(reloader->config, next))
+            return VERDICT_UNCHANGED;
+        if (net_check(next, error) && store_prepare(reloader->store, next, error))
+            return VERDICT_CHANGED;
+    }
+    if (error->kind == ERROR_INPUT)
+        error_prefix(error, "%s", reloader->path);
+    return VERDICT_REFUSED;
+}
+
+/* On the thread pool. */
+static void prepare(uv_work_t *work)
+{
+    struct reloader *reloader = CONTAINER_OF(work, struct reloader, work);
+    reloader->next = load_again(reloader->path, &reloader->error);
+    reloader->verdict =
+        reloader->next ? judge(reloader, reloader->next, &reloader->error) : VERDICT_REFUSED;
+}
+
+static void on_signal(uv_poll_t *poll, int status, int events);
+
+static void await_signal(struct reloader *reloader)
+{
+    uv_poll_start(&reloader->poll, UV_READABLE, on_signal);
+}
+
+static void finish(void *context)
+{
+    struct reloader *reloader = context;
+    if (reloader->verdict == VERDICT_REFUSED) {
+        reloader->metrics->reload_failures++;
+        report(REPORT_ERROR, "reload refused, so the running config stays: %s",
+               reloader->error.message);
+    } else {
+        reloader->metrics->reloads++;
+        report(REPORT_INFO, "reloaded %s%s", reloader->path,
+               reloader->verdict == VERDICT_UNCHANGED ? "; nothing changed" : "");
+    }
+    if (reloader->is_running)
+        await_signal(reloader);
+}
+
+static void adopt(struct reloader *reloader, struct config *config)
+{
+    reloader->loaded =
+        alloc_resize(reloader->loaded, reloader->loaded_count + 1, sizeof(struct config *));
+    reloader->config = reloader->loaded[reloader->loaded_count++] = config;
+    store_configure(reloader->store, config);
+    net_configure(reloader->net, config, finish, reloader);
+}
+
+static void on_prepared(uv_work_t *work, int status)
+{
+    assert(status == 0);
+    struct reloader *reloader = CONTAINER_OF(work, struct reloader, work);
+    if (reloader->is_running && reloader->verdict == VERDICT_CHANGED) {
+        adopt(reloader, reloader->next);
+        return;
+    }
+    config_free(reloader->next);
+    if (reloader->is_running)
+        finish(reloader);
+}
+
+static void on_signal(uv_poll_t *poll, int status, int events)
+{
+    struct reloader *reloader = CONTAINER_OF(poll, struct reloader, poll);
+    struct signalfd_siginfo info;
+    if (status < 0 || !(events & UV_READABLE) || read(reloader->signals, &info, sizeof info) < 0)
+        return;
+    uv_poll_stop(poll);
+    uv_queue_work(poll->loop, &reloader->work, prepare, on_prepared);
+}
+
+void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct store *store,
+                    struct net *net)
+{
+    reloader->store = store;
+    reloader->net = net;
+    int result = uv_poll_init(loop, &reloader->poll, reloader->signals);
+    reloader->is_running = result == 0;
+    if (reloader->is_running)
+        await_signal(reloader);
+    else
+        report(REPORT_WARNING, "SIGHUP will be ignored: %s", uv_strerror(result));
+}
+
+void reloader_stop(struct reloader *reloader)
+{
+    if (reloader->is_running)
+        uv_close((uv_handle_t *)&reloader->poll, NULL);
+    reloader->is_running = false;
+}

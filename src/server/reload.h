@@ -1,0 +1,30 @@
+/* Reloading: SIGHUP to a new config in force, or to one report of why not.
+ *
+ * One reload runs at a time. The file is read and checked and its schemas are saved on libuv's
+ * thread pool; then the store is told, and only then the event loops, so that the log has a version
+ * before it has a batch of that version.
+ *
+ * SIGHUP stays blocked in every thread and is read from a descriptor. So it can never end the
+ * process, and one that comes during recovery or during a reload waits its turn.
+ *
+ * These functions belong to the thread that runs `loop`. */
+#pragma once
+
+#include "net/net.h"
+#include "store/store.h"
+
+struct reloader;
+
+/* Call before the config is first read, and before any thread is started. */
+void reloader_block_signal(void);
+
+/* `config` came from `path`. Those two and the metrics must outlive the reloader. */
+struct reloader *reloader_new(const char *path, const struct config *config,
+                              struct metrics *metrics, struct error *error);
+void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct store *store,
+                    struct net *net);
+/* Call before net_stop(). A reload that is under way is dropped, but may use the store until `loop`
+ * has run dry. Harmless before reloader_start(). */
+void reloader_stop(struct reloader *reloader);
+/* Frees the configs that it loaded, so the store and the net must be gone. */
+void reloader_free(struct reloader *reloader);

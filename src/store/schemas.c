@@ -1,0 +1,158 @@
+#include "store/schemas.h"
+
+#include "config/versions.h"
+#include "util/alloc.h"
+#include "util/blocks.h"
+
+/* Each item is one version: the stream's name and its source, both sized. */
+static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 's', 'c', 'h'}, 1};
+
+struct schemas {
+    struct stream **streams; /* sorted by name, and then by version */
+    size_t count;
+};
+
+static struct path path_in(const char *data_dir)
+{
+    return path_format("%s/schemas", data_dir);
+}
+
+static int compare_versions(const void *a, const void *b)
+{
+    const struct stream *first = *(struct stream *const *)a;
+    const struct stream *second = *(struct stream *const *)b;
+    int order = strcmp(first->name, second->name);
+    return order ? order : (first->version > second->version) - (first->version < second->version);
+}
+
+static bool take_version(struct schemas *schemas, struct cursor *item, struct error *error)
+{
+    struct slice name = cursor_sized(item);
+    struct slice source = cursor_sized(item);
+    if (item->failed)
+        return true; /* for the block reader to report */
+    struct stream *stream = config_parse_stream(name, source, error);
+    if (!stream)
+        return false;
+    schemas->streams = alloc_resize(schemas->streams, schemas->count + 1, sizeof(struct stream *));
+    schemas->streams[schemas->count++] = stream;
+    return true;
+}
+
+static bool read_file(struct schemas *schemas, const char *path, struct error *error)
+{
+    struct block_reader reader;
+    struct error unreadable;
+    bool is_readable = true;
+    block_reader_start(&reader, path, &format, error);
+    while (is_readable && block_reader_next(&reader))
+        is_readable = take_version(schemas, &reader.item, &unreadable);
+    bool is_whole = block_reader_finish(&reader) || error_is_missing_file(error);
+    if (!is_readable)
+        return error_of_kind(error, ERROR_VERSION,
+                             "%s holds settings that this seqd cannot read: run the newer seqd "
+                             "that wrote it (%s)",
+                             path, unreadable.message);
+    if (!is_whole && error->kind == ERROR_DAMAGE)
+        error_append(error, "; restore it from a backup, or remove it and start with the config "
+                            "that last ran, which forgets the earlier versions but loses no event");
+    return is_whole;
+}
+
+struct schemas *schemas_load(const char *data_dir, struct error *error)
+{
+    struct schemas *schemas = alloc_zeroed(1, sizeof *schemas);
+    if (!read_file(schemas, path_in(data_dir).text, error)) {
+        schemas_free(schemas);
+        return NULL;
+    }
+    if (schemas->count > 0)
+        qsort(schemas->streams, schemas->count, sizeof(struct stream *), compare_versions);
+    return schemas;
+}
+
+void schemas_free(struct schemas *schemas)
+{
+    if (!schemas)
+        return;
+    for (size_t i = 0; i < schemas->count; i++)
+        stream_free(schemas->streams[i]);
+    free(schemas->streams);
+    free(schemas);
+}
+
+const struct stream *const *schemas_versions(const struct schemas *schemas, const char *name,
+                                             size_t *count)
+{
+    size_t first = 0;
+    while (first < schemas->count && strcmp(schemas->streams[first]->name, name) != 0)
+        first++;
+    size_t end = first;
+    while (end < schemas->count && strcmp(schemas->streams[end]->name, name) == 0)
+        end++;
+    *count = end - first;
+    return *count > 0 ? (const struct stream *const *)&schemas->streams[first] : NULL;
+}
+
+static bool allows(const struct schemas *schemas, const struct config *config, struct error *error)
+{
+    for (size_t i = 0; i < config->stream_count; i++) {
+        size_t count;
+        const struct stream *stream = config->streams[i];
+        const struct stream *const *earlier = schemas_versions(schemas, stream->name, &count);
+        if (!versions_check(stream, earlier, count, error))
+            return false;
+    }
+    return true;
+}
+
+bool schemas_check(const struct config *config, struct error *error)
+{
+    struct schemas *schemas = schemas_load(config->data_dir, error);
+    bool is_allowed = schemas && allows(schemas, config, error);
+    schemas_free(schemas);
+    return is_allowed;
+}
+
+static bool is_new(const struct schemas *schemas, const struct stream *stream)
+{
+    size_t count;
+    const struct stream *const *earlier = schemas_versions(schemas, stream->name, &count);
+    return count == 0 || earlier[count - 1]->version < stream->version;
+}
+
+static void add_version(struct block_writer *writer, const struct stream *stream)
+{
+    struct buffer *item = block_writer_next(writer);
+    buffer_add_sized(item, slice_of_text(stream->name));
+    buffer_add_sized(item, slice_of_text(stream->source));
+}
+
+static bool save_if_new(const struct schemas *schemas, const struct config *config,
+                        struct error *error)
+{
+    bool has_news = false;
+    for (size_t i = 0; i < config->stream_count; i++)
+        has_news |= is_new(schemas, config->streams[i]);
+    /* An earlier try may have failed between its rename and the sync of the folder. */
+    if (!has_news)
+        return folder_sync(config->data_dir, error);
+
+    struct block_writer writer;
+    block_writer_start(&writer, path_in(config->data_dir).text, &format, error);
+    for (size_t i = 0; i < schemas->count; i++)
+        add_version(&writer, schemas->streams[i]);
+    for (size_t i = 0; i < config->stream_count; i++)
+        if (is_new(schemas, config->streams[i]))
+            add_version(&writer, config->streams[i]);
+    return block_writer_finish(&writer);
+}
+
+bool schemas_record(const struct config *config, struct error *error)
+{
+    struct schemas *schemas = schemas_load(config->data_dir, error);
+    bool is_recorded =
+        schemas && allows(schemas, config, error) && save_if_new(schemas, config, error);
+    schemas_free(schemas);
+    return is_recorded;
+}

@@ -1,0 +1,28 @@
+/* Schemas: every version that each stream has had, kept in <data_dir>/schemas.
+ *
+ * The log and the checkpoint hold what the open sessions need; this holds what a new config is
+ * checked against, and what a reader of all the output must know. It only grows: a stream that was
+ * removed keeps its history, since its files may still be about. A version is kept as it was first
+ * seen.
+ *
+ * The file is replaced whole, so reading it needs no lock. A missing one is an empty history. */
+#pragma once
+
+#include "config/config.h"
+
+struct schemas;
+
+struct schemas *schemas_load(const char *data_dir, struct error *error);
+void schemas_free(struct schemas *schemas);
+
+/* The stream's versions, oldest first; `*count` may be 0. They last as long as `schemas`. */
+const struct stream *const *schemas_versions(const struct schemas *schemas, const char *name,
+                                             size_t *count);
+
+/* Checks the streams against the history in the config's data_dir, and changes nothing. An
+ * ERROR_INPUT is a refusal of the config; other kinds are about the file. */
+bool schemas_check(const struct config *config, struct error *error);
+
+/* The same, and then durably adds the versions that are new. Only for the holder of data_dir's
+ * lock, who must do it before the log hears of them. */
+bool schemas_record(const struct config *config, struct error *error);
