@@ -1,0 +1,153 @@
+#include "consumer.h"
+
+#include <xxhash.h>
+
+#include "record/framing.h"
+#include "util/decompress.h"
+#include "util/files.h"
+#include "util/wire.h"
+
+void consumer_release(struct consumer *consumer)
+{
+    for (size_t i = 0; i < consumer->files.count; i++)
+        free(consumer->files.items[i].path);
+    for (size_t i = 0; i < consumer->records.count; i++)
+        example_release(&consumer->records.items[i].example);
+    free(consumer->files.items);
+    free(consumer->records.items);
+}
+
+static void unpack(const char *path, enum packing packing, struct slice bytes, struct buffer *to)
+{
+    const size_t room = 16 * KIB;
+    struct error error;
+    struct decompressor *decompressor = decompressor_new(packing, 8 * MIB);
+    struct slice left = bytes;
+    size_t before;
+    do {
+        before = to->size;
+        EXPECT(decompressor_run(decompressor, &left, to, room, &error), "%s: %s", path,
+               error.message);
+    } while (to->size - before == room);
+    EXPECT(decompressor_finish(decompressor, &error), "%s: %s", path, error.message);
+    decompressor_free(decompressor);
+    /* A gzip member ends with the size of its own data. */
+    EXPECT(packing != PACKING_GZIP || u32_get(bytes.data + bytes.size - 4) == to->size,
+           "%s has several gzip members", path);
+}
+
+static struct slice take_checked(const char *path, struct cursor *from, uint64_t size)
+{
+    struct slice bytes = cursor_bytes(from, size);
+    struct slice checksum = cursor_bytes(from, 4);
+    EXPECT(!from->failed && u32_get(checksum.data) == framing_checksum(bytes),
+           "%s is cut short or damaged", path);
+    return bytes;
+}
+
+static void read_records(struct consumer *consumer, const char *path, struct slice bytes)
+{
+    EXPECT(bytes.size > 0, "%s has no records", path);
+    for (struct cursor from = cursor_of(bytes); cursor_left(&from) > 0;) {
+        struct slice message =
+            take_checked(path, &from, u64_get(take_checked(path, &from, 8).data));
+        struct record record = {.hash = XXH3_64bits(message.data, message.size),
+                                .file = consumer->files.count};
+        struct error error;
+        EXPECT(example_parse(&record.example, message, &error), "%s: %s", path, error.message);
+        ARRAY_ADD(consumer->records, record);
+    }
+}
+
+static void read_file(struct consumer *consumer, const char *path, struct slice bytes)
+{
+    const char *suffix = strstr(path, ".tfrecord");
+    EXPECT(suffix && bytes.size > 0, "%s is empty or no record file", path);
+    struct buffer unpacked = {0};
+    if (strcmp(suffix, ".tfrecord") != 0) {
+        unpack(path, strstr(suffix, ".gz") ? PACKING_GZIP : PACKING_ZSTD, bytes, &unpacked);
+        bytes = buffer_slice(&unpacked);
+    }
+    read_records(consumer, path, bytes);
+    buffer_free(&unpacked);
+}
+
+static struct published *look_at(struct consumer *consumer, const char *path, struct inode *inode)
+{
+    struct slice bytes = slice_of(inode->content.cached, inode->content.size);
+    uint64_t hash = XXH3_64bits(bytes.data, bytes.size);
+    inode->seen_revision = inode->content.revision;
+    for (size_t i = 0; i < consumer->files.count; i++) {
+        struct published *file = &consumer->files.items[i];
+        if (strcmp(file->path, path) != 0)
+            continue;
+        EXPECT(file->hash == hash, "%s has changed", path);
+        EXPECT(!file->is_taken, "%s was taken away, and has been published again", path);
+        return file;
+    }
+    read_file(consumer, path, bytes);
+    ARRAY_ADD(consumer->files, (struct published){alloc_text(path), hash, false});
+    figures.files++;
+    return &consumer->files.items[consumer->files.count - 1];
+}
+
+/* A consumer that did not sync its own move could get a file twice from any writer. */
+static void take(struct consumer *consumer, const char *path)
+{
+    struct volume *volume = &consumer->machine->volume;
+    struct spot spot =
+        volume_spot(volume, path_format("%s/%s", consumer->scenario->output_dir, path).text);
+    trace("the consumer takes %s", path);
+    volume_remove(volume, &spot);
+    volume_sync_latest(volume);
+}
+
+static void visit(struct consumer *consumer, const struct inode *folder, const char *prefix,
+                  uint64_t take_percent)
+{
+    /* Backwards, since taking a name moves the last one into its place. */
+    for (size_t i = folder->cached.count; i-- > 0;) {
+        struct name name = folder->cached.items[i];
+        struct inode *inode = name.inode;
+        bool takes = dice_percent(consumer->machine->dice, take_percent);
+        if (strcmp(name.text, "_tmp") == 0 ||
+            (!takes && inode->seen_revision == inode->content.revision))
+            continue;
+        char *path = alloc_format("%s%s%s", prefix, *prefix ? "/" : "", name.text);
+        if (inode->is_folder)
+            visit(consumer, inode, path, take_percent);
+        else
+            look_at(consumer, path, inode)->is_taken = takes;
+        if (takes && inode->cached.count == 0)
+            take(consumer, path);
+        free(path);
+    }
+}
+
+void consumer_visit(struct consumer *consumer, uint64_t take_percent)
+{
+    const struct inode *folder =
+        volume_find(&consumer->machine->volume, consumer->scenario->output_dir);
+    if (folder)
+        visit(consumer, folder, "", take_percent);
+}
+
+static void expect_no_files(const struct inode *folder)
+{
+    for (size_t i = 0; folder && i < folder->cached.count; i++) {
+        struct name name = folder->cached.items[i];
+        EXPECT(name.inode->is_folder, "draft %s was left under _tmp", name.text);
+        expect_no_files(name.inode);
+    }
+}
+
+void consumer_finish(struct consumer *consumer)
+{
+    for (size_t i = 0; i < consumer->files.count; i++)
+        figures.files_taken += consumer->files.items[i].is_taken;
+    consumer_visit(consumer, 100);
+    for (size_t i = 0; i < consumer->files.count; i++)
+        EXPECT(consumer->files.items[i].is_taken, "%s was published, and is gone",
+               consumer->files.items[i].path);
+    expect_no_files(volume_find(&consumer->machine->volume, consumer->scenario->output_dir));
+}

@@ -1,0 +1,21 @@
+# machine.c defines all that util/disk.c, random.c and report.c do, so the linker leaves those out.
+simulation = executable(
+  'simulation',
+  files(
+    'common.c',
+    'consumer.c',
+    'content.c',
+    'machine.c',
+    'main.c',
+    'model.c',
+    'process.c',
+    'run.c',
+    'scenario.c',
+    'senders.c',
+    'volume.c',
+    'witness.c',
+  ),
+  dependencies: core,
+  build_by_default: false,
+)
+test('simulation', simulation, args: ['1', '200'], suite: 'simulation', timeout: 300, priority: 1)

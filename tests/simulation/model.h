@@ -1,0 +1,9 @@
+/* The model: the promise, checked against what was sent and what the consumer got. It shares no
+ * code with the sessions. From the log it learns only the order in which requests arrived. */
+#pragma once
+
+#include "consumer.h"
+#include "senders.h"
+
+/* Once every session has ended and all is published. */
+void model_check(const struct senders *senders, const struct consumer *consumer);

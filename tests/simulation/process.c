@@ -1,0 +1,193 @@
+#include "process.h"
+
+#include <errno.h>
+
+#define SPARES_MAX 8
+
+static bool note_failure(struct process *process, const struct error *error)
+{
+    process->failure = *error;
+    trace("seqd: %s", error->message);
+    EXPECT(error->kind == ERROR_SYSTEM, "a false alarm: %s", error->message);
+    return false;
+}
+
+static bool commit_chain(struct process *process, struct submission *first)
+{
+    struct machine *machine = process->machine;
+    struct error error;
+    if (process->has_log_trouble || process->has_output_trouble)
+        committer_skip_time(process->committer, machine->now);
+    machine_pass_time(machine, dice_between(machine->dice, 1000, 5000));
+    process->is_committing = true;
+    process->has_log_trouble = !committer_commit(process->committer, first, machine->now, &error);
+    process->is_committing = false;
+    if (process->has_log_trouble)
+        return note_failure(process, &error);
+
+    bool was_calm = machine->is_calm;
+    machine->is_calm = true;
+    witness_read(process->witness, &process->data_dir->log, committer_end(process->committer));
+    machine->is_calm = was_calm;
+    return true;
+}
+
+static void shrink(struct data_dir *data_dir, const struct scenario *scenario)
+{
+    data_dir->log.segment_bytes = scenario->segment_bytes;
+    data_dir->checkpoint_log_bytes = scenario->checkpoint_log_bytes;
+    data_dir->slack_bytes = scenario->slack_bytes;
+    data_dir->output.buffer_bytes = scenario->buffer_bytes;
+}
+
+bool process_start(struct process *process, const struct config *config)
+{
+    struct error error;
+    trace("== start");
+    process->metrics = metrics_new();
+    process->data_dir = data_dir_open(config, &error);
+    if (!process->data_dir)
+        return note_failure(process, &error);
+    shrink(process->data_dir, process->scenario);
+    struct log_writer *writer = data_dir_check(process->data_dir, &error);
+    if (!writer)
+        return note_failure(process, &error);
+    process->counted_from = log_writer_end(writer);
+    EXPECT(process->counted_from >= process->witness->position,
+           "the log was durable up to %" PRIu64 ", and now ends at %" PRIu64,
+           process->witness->position, process->counted_from);
+    process->committer = committer_new(writer, process->machine->now);
+    committer_configure(process->committer, config);
+    if (!commit_chain(process, NULL) && process->failure.code != ENOSPC)
+        return false;
+    process->has_recovered = process_catch_up(process) || process->failure.code == ENOSPC;
+    return process->has_recovered;
+}
+
+void process_end(struct process *process)
+{
+    if (process->metrics) {
+        figures.checkpoints += process->metrics->checkpoints;
+        figures.crashes_in_recovery += process->machine->has_crashed && !process->has_recovered;
+        metrics_free(process->metrics);
+    }
+    witness_close_log(process->witness);
+    partition_close(process->partition);
+    committer_free(process->committer);
+    data_dir_close(process->data_dir);
+    *process = (struct process){
+        .scenario = process->scenario, .machine = process->machine, .witness = process->witness};
+}
+
+static uint64_t lag_bytes(const struct process *process)
+{
+    return GREATER(committer_end(process->committer), process->applied) - process->applied;
+}
+
+static bool lacks_room(const struct process *process, const struct submission *first)
+{
+    uint64_t bytes = lag_bytes(process);
+    for (; first; first = first->next)
+        bytes += first->entry.size;
+    return bytes > process->room_bytes;
+}
+
+bool process_commit(struct process *process, struct submission *first)
+{
+    if (lacks_room(process, first) && !process->is_applying && !process->has_output_trouble) {
+        /* These submissions keep their turn while they wait. */
+        process->is_committing = true;
+        process_catch_up(process);
+        process->is_committing = false;
+    }
+    /* A trouble may begin just after the commit thread has looked. */
+    bool is_troubled = process->has_log_trouble || process->has_output_trouble;
+    bool is_refused = (is_troubled && dice_one_in(process->machine->dice, 2)) ||
+                      (lacks_room(process, first) && !(first && first->is_flush));
+    for (struct submission *submission = first; submission; submission = submission->next)
+        submission->outcome = OUTCOME_REFUSED;
+    if (!is_refused)
+        return commit_chain(process, first);
+    if (process->has_log_trouble)
+        commit_chain(process, NULL);
+    else
+        committer_skip_time(process->committer, process->machine->now);
+    return false;
+}
+
+/* The files hold what no checkpoint covers, the segments at either end of that, and the spares. */
+static void check_log_is_bounded(const struct process *process)
+{
+    const struct scenario *scenario = process->scenario;
+    const struct inode *folder = volume_find(&process->machine->volume, DATA_DIR "/log");
+    uint64_t bytes = 0;
+    size_t spares = 0;
+    for (size_t i = 0; i < folder->cached.count; i++) {
+        bool is_spare = strstr(folder->cached.items[i].text, ".spare") != NULL;
+        spares += is_spare;
+        bytes += is_spare ? 0 : folder->cached.items[i].inode->content.size;
+    }
+    /* Frames that failed were not witnessed, but are no larger than this. */
+    uint64_t frame_bytes = process->witness->largest_frame_bytes + 64 * scenario->pad_bytes;
+    uint64_t state_bytes = process->metrics->state_memory_bytes;
+    uint64_t most_bytes = process->witness->position - process->applied +
+                          GREATER(scenario->checkpoint_log_bytes, 3 * state_bytes) +
+                          3 * (scenario->segment_bytes + frame_bytes);
+    EXPECT(bytes <= most_bytes && spares <= SPARES_MAX,
+           "the log has grown to %" PRIu64 " bytes and %zu spares", bytes, spares);
+}
+
+static bool advance(struct process *process, struct error *error)
+{
+    uint64_t log_end = committer_end(process->committer);
+    if (!process->partition)
+        process->partition = partition_open(process->data_dir, process->counted_from,
+                                            process->machine->now, process->metrics, error);
+    if (!process->partition ||
+        !partition_advance(process->partition, log_end, process->machine->now, error))
+        return false;
+    process->applied = partition_position(process->partition);
+    process->counted_from = GREATER(process->counted_from, process->applied);
+    process->room_bytes = partition_room_bytes(process->partition);
+    process->has_output_trouble &= process->applied < log_end;
+    /* Until the first commit, the log may hold frames that the witness has yet to see. */
+    if (log_end > 0)
+        check_log_is_bounded(process);
+    return true;
+}
+
+bool process_apply(struct process *process)
+{
+    struct error error;
+    process->is_applying = true;
+    bool works = advance(process, &error);
+    process->is_applying = false;
+    if (works)
+        return true;
+    partition_close(process->partition);
+    process->partition = NULL;
+    process->has_output_trouble = true;
+    return note_failure(process, &error);
+}
+
+bool process_catch_up(struct process *process)
+{
+    uint64_t log_end = committer_end(process->committer);
+    while (process_apply(process))
+        if (process->applied >= log_end)
+            return true;
+    return false;
+}
+
+bool process_stop(struct process *process)
+{
+    struct error error;
+    trace("== stop");
+    process_commit(process, NULL);
+    if (!process_catch_up(process))
+        return false;
+    if (!partition_settle(process->partition, &error))
+        return note_failure(process, &error);
+    figures.clean_stops++;
+    return true;
+}

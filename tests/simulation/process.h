@@ -1,0 +1,45 @@
+/* The process: seqd's real store, driven as src/store's two threads drive it, but a call at a time.
+ *
+ * The faults that the machine injects must only ever come back as ERROR_SYSTEM. Any other kind of
+ * error is a false alarm, and fails the run. */
+#pragma once
+
+#include "store/committer.h"
+#include "store/partition.h"
+#include "witness.h"
+
+struct process {
+    const struct scenario *scenario;
+    struct machine *machine;
+    struct witness *witness;
+
+    /* NULL unless it runs. */
+    struct data_dir *data_dir;
+    struct metrics *metrics;
+    struct committer *committer;
+    struct partition *partition; /* NULL after a failure too */
+
+    uint64_t counted_from;
+    uint64_t applied;
+    uint64_t room_bytes;
+    bool has_recovered;
+    bool has_log_trouble;
+    bool has_output_trouble;
+    bool is_applying;
+    bool is_committing;
+    struct error failure; /* the latest */
+};
+
+/* False if it gave up; then end it. The config must outlive it. */
+bool process_start(struct process *process, const struct config *config);
+/* Frees it, and writes nothing. */
+void process_end(struct process *process);
+/* As on SIGTERM. False if something failed. Either way, end it next. */
+bool process_stop(struct process *process);
+
+/* The commit thread's turn: a chain of submissions to their outcomes, or a tick for NULL. Returns
+ * whether it was stored. */
+bool process_commit(struct process *process, struct submission *first);
+/* The apply thread's turn. False if the partition failed. */
+bool process_apply(struct process *process);
+bool process_catch_up(struct process *process);

@@ -1,0 +1,225 @@
+#include "run.h"
+
+#include "model.h"
+#include "process.h"
+#include "session/entry.h"
+
+#define DAY_US 86400000000
+/* Every recovery parses every version, which would soon take most of the time. */
+#define VERSIONS_MAX 5
+
+struct run {
+    struct dice dice;
+    struct scenario scenario;
+    struct machine machine;
+    struct senders senders;
+    struct witness witness;
+    struct consumer consumer;
+    struct process process;
+    ARRAY(struct config *) configs; /* one for each version so far */
+};
+
+static const struct config *latest_config(const struct run *run)
+{
+    return run->configs.items[run->configs.count - 1];
+}
+
+static void add_version(struct run *run)
+{
+    struct config *config = scenario_config(&run->scenario, run->configs.count + 1);
+    ARRAY_ADD(run->configs, config);
+}
+
+static void maybe_reload(struct run *run)
+{
+    /* As store_prepare() has it, a frame must first take the settings before along. */
+    if (run->configs.count == VERSIONS_MAX || !dice_one_in(&run->dice, run->scenario.reload_odds) ||
+        (run->process.committer && !process_commit(&run->process, NULL)))
+        return;
+    add_version(run);
+    if (run->process.committer)
+        committer_configure(run->process.committer, latest_config(run));
+    figures.reloads++;
+}
+
+static void send_group(struct run *run)
+{
+    struct group group;
+    uint64_t now_us = run->machine.now.steady_us;
+    senders_send(&run->senders, latest_config(run), now_us, &group);
+    /* A reload may overtake requests that are already decoded. */
+    maybe_reload(run);
+    process_commit(&run->process, group.submissions);
+    for (size_t i = 0; i < group.count; i++)
+        if (run->machine.has_crashed)
+            group.submissions[i].outcome = OUTCOME_UNKNOWN;
+    senders_hear(&run->senders, &group, now_us);
+}
+
+static bool flush(struct run *run, bool closes_all)
+{
+    struct submission submission = {.is_flush = true};
+    trace("flush%s", closes_all ? ", closing all" : "");
+    entry_add_flush(&submission.entry, closes_all);
+    bool is_stored = process_commit(&run->process, &submission);
+    buffer_free(&submission.entry);
+    figures.flushes += is_stored;
+    return is_stored;
+}
+
+static void apply(struct run *run)
+{
+    if (!process_apply(&run->process) || run->process.applied < run->witness.flush_position)
+        return;
+    consumer_visit(&run->consumer, 0);
+    EXPECT(run->consumer.records.count >= run->witness.flush_records,
+           "a flush would be answered before its files are in place");
+}
+
+/* Between any two disk calls the consumer may act, and the commit thread beside the other. */
+static void meanwhile(void *context)
+{
+    struct run *run = context;
+    struct process *process = &run->process;
+    if (dice_one_in(&run->dice, 50))
+        consumer_visit(&run->consumer, run->scenario.take_percent);
+    if (process->is_applying && process->has_recovered && !process->is_committing &&
+        dice_one_in(&run->dice, 100))
+        send_group(run);
+}
+
+static void restart_machine(struct run *run, bool loses_power)
+{
+    process_end(&run->process);
+    machine_restart(&run->machine, loses_power);
+    consumer_visit(&run->consumer, 0);
+}
+
+static void end_process(struct run *run)
+{
+    restart_machine(run, dice_percent(&run->dice, run->scenario.power_percent));
+    machine_pass_time(&run->machine, DICE_PICK(&run->dice, 1000, 1000, 500000, 60000000));
+}
+
+static void change_surroundings(struct run *run)
+{
+    struct dice *dice = &run->dice;
+    struct machine *machine = &run->machine;
+    machine_pass_time(machine, dice_one_in(dice, 40) ? 6000000 : dice_between(dice, 0, 100000));
+    if (dice_one_in(dice, 100))
+        machine->now.wall_us += (int64_t)dice_between(dice, 0, 4 * DAY_US) - 2 * DAY_US;
+    /* Another program fills the disk, and later frees it. */
+    if (run->scenario.capacity_bytes < GIB && dice_one_in(dice, 40))
+        machine->capacity_bytes = machine->volume.used_bytes + dice_between(dice, 0, 2 * KIB);
+    else if (dice_one_in(dice, 6))
+        machine->capacity_bytes = run->scenario.capacity_bytes;
+    maybe_reload(run);
+}
+
+/* False if the process has ended. */
+static bool serve(struct run *run)
+{
+    struct dice *dice = &run->dice;
+    if (dice_one_in(dice, 100)) {
+        process_stop(&run->process);
+        return false;
+    }
+    if (dice_one_in(dice, 30))
+        flush(run, dice_one_in(dice, 3));
+    else if (dice_one_in(dice, 8))
+        process_commit(&run->process, NULL);
+    else
+        send_group(run);
+    if (dice_percent(dice, run->scenario.apply_percent))
+        apply(run);
+    run->machine.has_crashed |= dice_one_in(dice, run->scenario.odds.crash / 10);
+    return true;
+}
+
+static void take_turn(struct run *run)
+{
+    change_surroundings(run);
+    bool goes_on =
+        run->process.data_dir ? serve(run) : process_start(&run->process, latest_config(run));
+    if (!goes_on || run->machine.has_crashed)
+        end_process(run);
+}
+
+/* With the faults gone, a process that still runs must recover by itself. What it has published
+ * when it stops must outlast a power loss. */
+static void finish(struct run *run)
+{
+    struct process *process = &run->process;
+    trace("== calm");
+    run->machine.is_calm = true;
+    run->machine.capacity_bytes = GIB;
+    EXPECT(process->data_dir || process_start(process, latest_config(run)), "it cannot start: %s",
+           process->failure.message);
+    bool is_flushed = false;
+    for (int tries = 0; tries < 64 && !is_flushed; tries++)
+        is_flushed = process_catch_up(process) && flush(run, true);
+    EXPECT(is_flushed && process_stop(process), "it does not recover: %s",
+           process->failure.message);
+    restart_machine(run, true);
+    consumer_finish(&run->consumer);
+}
+
+static int compare_hashes(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void check_against_witness(struct run *run)
+{
+    size_t count = run->consumer.records.count;
+    EXPECT(count == run->witness.record_hashes.count,
+           "the output has %zu records, and an uninterrupted replay %zu", count,
+           run->witness.record_hashes.count);
+    ARRAY_SORT(run->witness.record_hashes, compare_hashes);
+    for (size_t i = 0; i < count; i++) {
+        const struct record *record = &run->consumer.records.items[i];
+        EXPECT(bsearch(&record->hash, run->witness.record_hashes.items, count, sizeof(uint64_t),
+                       compare_hashes),
+               "%s has a record that an uninterrupted replay does not make",
+               run->consumer.files.items[record->file].path);
+    }
+}
+
+static void set_up(struct run *run, uint64_t seed)
+{
+    *run = (struct run){.dice = {seed}};
+    scenario_choose(&run->scenario, &run->dice);
+    machine_init(&run->machine, &run->dice, run->scenario.odds);
+    run->machine.capacity_bytes = run->scenario.capacity_bytes;
+    run->machine.meanwhile = meanwhile;
+    run->machine.context = run;
+    run->senders = (struct senders){.scenario = &run->scenario, .dice = &run->dice};
+    witness_init(&run->witness, &run->senders);
+    run->consumer = (struct consumer){.scenario = &run->scenario, .machine = &run->machine};
+    run->process = (struct process){
+        .scenario = &run->scenario, .machine = &run->machine, .witness = &run->witness};
+    add_version(run);
+}
+
+static void tear_down(struct run *run)
+{
+    for (size_t i = 0; i < run->configs.count; i++)
+        config_free(run->configs.items[i]);
+    free(run->configs.items);
+    consumer_release(&run->consumer);
+    witness_release(&run->witness);
+    senders_release(&run->senders);
+    machine_release(&run->machine);
+}
+
+void run_seed(uint64_t seed)
+{
+    struct run run;
+    set_up(&run, seed);
+    for (uint64_t turn = 0; turn < run.scenario.turns; turn++)
+        take_turn(&run);
+    finish(&run);
+    model_check(&run.senders, &run.consumer);
+    check_against_witness(&run);
+    tear_down(&run);
+}

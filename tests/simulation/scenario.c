@@ -1,0 +1,100 @@
+#include "scenario.h"
+
+static void choose_rules(struct rules *rules, struct dice *dice)
+{
+    rules->is_ordered = dice_percent(dice, 70);
+    rules->has_event_ids = dice_percent(dice, 50);
+    rules->needs_label = dice_percent(dice, 30);
+    rules->gap = rules->is_ordered ? DICE_PICK(dice, 0, 0, 10, 40) : 0;
+    rules->min_steps = DICE_PICK(dice, 0, 1, 1, 2);
+    rules->max_steps = DICE_PICK(dice, 3, 10, 10000);
+    rules->idle_ms = DICE_PICK(dice, 300, 5000, 1800000);
+    rules->max_age_ms = DICE_PICK(dice, 2000, 86400000, 86400000);
+    rules->grace_ms = DICE_PICK(dice, 0, 0, 200);
+    rules->shards = DICE_PICK(dice, 1, 1, 2, 4);
+    rules->compression = DICE_PICK(dice, COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD);
+    rules->rotate_bytes = DICE_PICK(dice, 3 * KIB, 20 * KIB, GIB);
+    rules->rotate_records = DICE_PICK(dice, 3, 20, 1000000, 1000000);
+    rules->rotate_ms = DICE_PICK(dice, 1000, 20000, 600000);
+}
+
+void scenario_choose(struct scenario *scenario, struct dice *dice)
+{
+    *scenario = (struct scenario){.stream_count = dice_between(dice, 1, STREAMS_MAX)};
+    for (size_t i = 0; i < scenario->stream_count; i++) {
+        scenario->streams[i].name[0] = (char)('a' + i);
+        choose_rules(&scenario->streams[i], dice);
+    }
+    scenario->output_dir = dice_one_in(dice, 3) ? DATA_DIR "/out" : "/mnt/out";
+    scenario->memory_bytes = DICE_PICK(dice, 6 * KIB, 24 * KIB, GIB, GIB);
+    scenario->dedupe_window_ms = DICE_PICK(dice, 3000, 3600000);
+
+    scenario->segment_bytes = DICE_PICK(dice, 256, KIB, 4 * KIB);
+    scenario->checkpoint_log_bytes = scenario->segment_bytes * DICE_PICK(dice, 1, 4);
+    scenario->slack_bytes = DICE_PICK(dice, KIB, 8 * KIB);
+    scenario->buffer_bytes = DICE_PICK(dice, 0, 2 * KIB, MIB);
+
+    scenario->odds.crash = DICE_PICK(dice, 0, 300, 300, 1000, 3000);
+    scenario->odds.error = DICE_PICK(dice, 0, 200, 200, 1500);
+    scenario->odds.shortfall = DICE_PICK(dice, 0, 3, 30);
+    scenario->capacity_bytes = DICE_PICK(dice, 48 * KIB, 160 * KIB, GIB, GIB);
+    scenario->turns = DICE_PICK(dice, 30, 150, 400);
+    scenario->keys = DICE_PICK(dice, 2, 10, 60);
+    scenario->pad_bytes = DICE_PICK(dice, 4, 60, 400);
+    scenario->apply_percent = DICE_PICK(dice, 10, 50, 100);
+    scenario->take_percent = DICE_PICK(dice, 0, 30, 100);
+    scenario->power_percent = DICE_PICK(dice, 30, 50, 90);
+    scenario->reload_odds = DICE_PICK(dice, 0, 20, 150);
+}
+
+static void add_schema(struct buffer *yaml, const struct rules *rules, uint64_t version)
+{
+    buffer_format(yaml, "    version: %" PRIu64 "\n    session_key: key\n", version);
+    buffer_format(yaml, "    context: {label: {type: int64%s}}\n",
+                  rules->needs_label ? "" : ", default: -1");
+    buffer_format(yaml, "    steps: {n: int64, ts: int64, pad: string%s}\n",
+                  version_has_extra(version) ? ", extra: {type: int64, default: -1}" : "");
+    if (rules->is_ordered)
+        buffer_add_text(yaml, "    order_by: ts\n");
+    if (rules->has_event_ids)
+        buffer_add_text(yaml, "    dedupe_by: id\n");
+}
+
+static void add_rules(struct buffer *yaml, const struct rules *rules)
+{
+    static const char *const compressions[] = {
+        [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd"};
+    buffer_format(yaml,
+                  "    close: {min_steps: %" PRIu64 ", max_steps: %" PRIu64 ", idle: %" PRIu64
+                  "ms, max_age: %" PRIu64 "ms, grace: %" PRIu64 "ms",
+                  rules->min_steps, rules->max_steps, rules->idle_ms, rules->max_age_ms,
+                  rules->grace_ms);
+    if (rules->gap > 0)
+        buffer_format(yaml, ", gap: %" PRIu64, rules->gap);
+    buffer_format(yaml,
+                  "}\n    output: {shards: %" PRIu64 ", compression: %s, rotate: {size: %" PRIu64
+                  "KiB, records: %" PRIu64 ", age: %" PRIu64 "ms}}\n",
+                  rules->shards, compressions[rules->compression], rules->rotate_bytes / KIB,
+                  rules->rotate_records, rules->rotate_ms);
+}
+
+struct config *scenario_config(const struct scenario *scenario, uint64_t version)
+{
+    struct buffer yaml = {0};
+    buffer_format(&yaml, "data_dir: %s\noutput_dir: %s\nstreams:\n", DATA_DIR,
+                  scenario->output_dir);
+    for (size_t i = 0; i < scenario->stream_count; i++) {
+        buffer_format(&yaml, "  %s:\n    dedupe_window: %" PRIu64 "ms\n", scenario->streams[i].name,
+                      scenario->dedupe_window_ms);
+        add_schema(&yaml, &scenario->streams[i], version);
+        add_rules(&yaml, &scenario->streams[i]);
+    }
+    trace("%s", buffer_text(&yaml));
+    struct error error;
+    struct config *config = config_parse("scenario", buffer_slice(&yaml), &error);
+    EXPECT(config, "%s", error.message);
+    buffer_free(&yaml);
+    /* Less than a config file may ask for. */
+    config->limits.memory_bytes = scenario->memory_bytes;
+    return config;
+}

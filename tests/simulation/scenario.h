@@ -1,0 +1,62 @@
+/* A scenario: all that a seed settles before its run starts, and the configs that follow from it.
+ *
+ * A step has `n`, which no other step has, `ts` and `pad`; even schema versions add `extra`. The
+ * context is `label`, the number of the event that brought it. */
+#pragma once
+
+#include "config/config.h"
+#include "machine.h"
+
+#define STREAMS_MAX 2
+#define DATA_DIR "/srv/data"
+#define DEFAULT_VALUE (-1)
+
+struct rules {
+    char name[4];
+    bool is_ordered;
+    bool has_event_ids;
+    bool needs_label;
+    uint64_t gap; /* or 0 */
+    uint64_t min_steps;
+    uint64_t max_steps;
+    uint64_t idle_ms;
+    uint64_t max_age_ms;
+    uint64_t grace_ms;
+    uint64_t shards;
+    enum compression compression;
+    uint64_t rotate_bytes;
+    uint64_t rotate_records;
+    uint64_t rotate_ms;
+};
+
+struct scenario {
+    struct rules streams[STREAMS_MAX];
+    size_t stream_count;
+    const char *output_dir;
+    uint64_t memory_bytes;
+    uint64_t dedupe_window_ms;
+
+    /* Far below a real server's, so that a short run goes through many segments and checkpoints. */
+    uint64_t segment_bytes;
+    uint64_t checkpoint_log_bytes;
+    uint64_t slack_bytes;
+    uint64_t buffer_bytes;
+
+    struct odds odds;
+    uint64_t capacity_bytes;
+    uint64_t turns;
+    uint64_t keys;
+    uint64_t pad_bytes;
+    uint64_t apply_percent; /* the lower, the further the partition lags */
+    uint64_t take_percent;  /* of the files that the consumer comes across */
+    uint64_t power_percent; /* of the restarts */
+    uint64_t reload_odds;
+};
+
+void scenario_choose(struct scenario *scenario, struct dice *dice);
+struct config *scenario_config(const struct scenario *scenario, uint64_t version);
+
+static inline bool version_has_extra(uint64_t version)
+{
+    return version % 2 == 0;
+}

@@ -1,0 +1,70 @@
+#include "witness.h"
+
+#include <xxhash.h>
+
+#include "record/encoder.h"
+#include "session/entry.h"
+
+static void take(void *context, const struct sequence *sequence)
+{
+    struct witness *witness = context;
+    struct buffer record = {0};
+    struct encoder *encoder = encoder_new(sequence->stream);
+    encoder_add(encoder, sequence, &record);
+    ARRAY_ADD(witness->record_hashes, XXH3_64bits(record.data, record.size));
+    encoder_free(encoder);
+    buffer_free(&record);
+    figures.cuts_for_memory += sequence->closed_by == CLOSED_BY_MEMORY;
+    figures.cuts_for_schema += sequence->closed_by == CLOSED_BY_SCHEMA;
+}
+
+static void retire(void *context, const struct stream *stream)
+{
+    (void)context;
+    (void)stream;
+}
+
+void witness_init(struct witness *witness, struct senders *senders)
+{
+    *witness =
+        (struct witness){senders, .sessions = sessions_new((struct sink){take, retire, witness})};
+}
+
+void witness_release(struct witness *witness)
+{
+    sessions_free(witness->sessions);
+    free(witness->record_hashes.items);
+}
+
+static void apply(struct witness *witness, struct slice entry)
+{
+    struct error error;
+    EXPECT(sessions_apply(witness->sessions, entry, &error), "%s", error.message);
+    if (entry.data[0] == ENTRY_BATCH)
+        senders_witness(witness->senders, entry);
+    if (entry.data[0] == ENTRY_FLUSH) {
+        witness->flush_position = witness->position;
+        witness->flush_records = witness->record_hashes.count;
+    }
+}
+
+void witness_read(struct witness *witness, const struct log_place *log, uint64_t end)
+{
+    if (!witness->reader)
+        witness->reader = log_reader_open(log, witness->position);
+    while (witness->position < end) {
+        struct error error;
+        EXPECT(log_reader_next_frame(witness->reader, end, &error), "%s", error.message);
+        uint64_t size = log_reader_position(witness->reader) - witness->position;
+        witness->largest_frame_bytes = GREATER(witness->largest_frame_bytes, size);
+        witness->position += size;
+        for (struct slice entry; log_reader_next_entry(witness->reader, &entry);)
+            apply(witness, entry);
+    }
+}
+
+void witness_close_log(struct witness *witness)
+{
+    log_reader_close(witness->reader);
+    witness->reader = NULL;
+}

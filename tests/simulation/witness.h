@@ -1,0 +1,28 @@
+/* The witness: reads each frame as soon as the log calls it durable, and applies it to sessions
+ * that never crash and never see a checkpoint. The output must hold exactly their records. */
+#pragma once
+
+#include "log/log.h"
+#include "senders.h"
+#include "session/sessions.h"
+
+struct witness {
+    struct senders *senders;
+    struct sessions *sessions;
+    struct log_reader *reader;
+    uint64_t position;
+    uint64_t largest_frame_bytes;
+    ARRAY(uint64_t) record_hashes;
+
+    /* Of the latest flush: the end of its frame, and how many records it must publish. */
+    uint64_t flush_position;
+    size_t flush_records;
+};
+
+void witness_init(struct witness *witness, struct senders *senders);
+void witness_release(struct witness *witness);
+
+/* The machine must be calm. */
+void witness_read(struct witness *witness, const struct log_place *log, uint64_t end);
+/* Before a restart. */
+void witness_close_log(struct witness *witness);
