@@ -1,1 +1,1 @@
-units += ['decode/body_test', 'decode/quick_test', 'decode/rules_test']
+units += ['decode/body_test', 'decode/identity_test', 'decode/quick_test', 'decode/rules_test']

@@ -13,6 +13,8 @@ static void describe_head(const struct http_head *head, struct buffer *to)
                   head->keeps_alive ? "" : " last", head->expects_continue ? " waits" : "");
     if (head->content_encoding.data)
         buffer_format(to, " encoding=%.*s", SLICE_PRINTF(head->content_encoding));
+    if (head->idempotency_key.data)
+        buffer_format(to, " key=%.*s", SLICE_PRINTF(head->idempotency_key));
     if (head->origin.data)
         buffer_format(to, " origin=%.*s", SLICE_PRINTF(head->origin));
     buffer_add_text(to, " [");
@@ -87,6 +89,8 @@ static const struct {
     {POST "Expect: 100-Continue\r\nContent-Length: 1\r\n\r\n", "POST /p waits ["},
     {POST "Content-Encoding:  gzip \t\r\nOrigin: null\r\n\r\n",
      "POST /p encoding=gzip origin=null []"},
+    {POST "idempotency-KEY: a b \r\n\r\n", "POST /p key=a b []"},
+    {POST "Idempotency-Key: a\r\nIdempotency-Key: b\r\n\r\n", "400"},
     {POST "Origin:\r\nX: y\r\n\r\n", "POST /p origin= []"},
     {POST "Connection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: 1\r\n\r\na"
           "GET / HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n\r\n" POST "\r\n",
