@@ -72,6 +72,12 @@ static bool try_in_segment(struct log_reader *reader, uint64_t end, bool *found,
         return error_newer_format(error, reader->segment.path, head.version, FRAME_VERSION);
 
     size_t size = FRAME_HEAD_SIZE + (size_t)head.body_size;
+    /* A size that is merely claimed must not decide how much memory is taken. */
+    uint64_t segment_size = UINT64_MAX;
+    if (size > WINDOW_BYTES && !file_size(&reader->segment, &segment_size, error))
+        return false;
+    if (reader->position - reader->segment_start + size > segment_size)
+        return true;
     if (!view(reader, reader->position, size, end, &bytes, error))
         return false;
     if (!bytes || !frame_body_is_whole(&head, bytes + FRAME_HEAD_SIZE))

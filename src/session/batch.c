@@ -106,6 +106,8 @@ static void add_events(struct reading *reading, struct cursor *entry, size_t fea
     for (; cursor_left(entry) > 0; reading->index++) {
         struct event event;
         entry_take_event(entry, &event);
+        if (event.key.size > STREAM_KEY_MAX || event.step_count > event.steps.size)
+            cursor_fail(entry);
         if (entry->failed)
             return;
         if (!event.is_rejected) {

@@ -1,7 +1,6 @@
 #include "session/snapshot.h"
 
 #include "session/settings.h"
-#include "util/alloc.h"
 
 #define IDS_IN_ITEM 256
 
@@ -66,6 +65,10 @@ static void restore_part(struct roster *roster, struct session *session, struct 
     session->step_count = (uint32_t)cursor_varint(from);
     session->record_bytes = (uint32_t)cursor_varint(from);
     session_set_steps(session, cursor_sized(from));
+    /* An open part that holds nothing would be due for ever, since cutting it does nothing. */
+    if (session->step_count > session->steps_size ||
+        (session->step_count == 0 && !session->has_new_context))
+        cursor_fail(from);
 }
 
 static void restore_session(struct roster *roster, struct cursor *from)
@@ -86,6 +89,10 @@ static void restore_session(struct roster *roster, struct cursor *from)
     session->age_rank = (uint32_t)cursor_varint(from);
     if (session->age_rank > 0)
         restore_part(roster, session, from);
+    if (from->failed) {
+        session_free(session);
+        return;
+    }
     list_append(&roster->by_state[session->state], &session->in_state);
     table_insert(&roster->table, hash, session);
     roster_count(roster, session);
@@ -149,23 +156,32 @@ void snapshot_restore_item(struct sessions *all, struct cursor *from)
         cursor_fail(from);
 }
 
-static void order_by_age(struct roster *roster)
+static uint32_t rank_of(const struct link *link)
 {
-    size_t count = 0;
-    LIST_EACH (link, &roster->by_age)
-        count = GREATER(count, CONTAINER_OF(link, struct session, in_age)->age_rank);
-    struct link **ranked = alloc_zeroed(count + 1, sizeof(struct link *));
-    LIST_EACH (link, &roster->by_age)
-        ranked[CONTAINER_OF(link, struct session, in_age)->age_rank] = link;
-    list_init(&roster->by_age);
-    for (size_t rank = 1; rank <= count; rank++)
-        if (ranked[rank])
-            list_append(&roster->by_age, ranked[rank]);
-    free(ranked);
+    return CONTAINER_OF(link, struct session, in_age)->age_rank;
+}
+
+/* A radix sort, a byte at a time: it needs no memory, whatever gaps or repeats the ranks have. */
+static void order_by_age(struct link *by_age)
+{
+    uint32_t greatest = 1;
+    for (unsigned shift = 0; shift < 32 && greatest >> shift > 0; shift += 8) {
+        struct link piles[256];
+        for (size_t i = 0; i < COUNT_OF(piles); i++)
+            list_init(&piles[i]);
+        while (!list_is_empty(by_age)) {
+            struct link *link = by_age->next;
+            greatest = GREATER(greatest, rank_of(link));
+            list_remove(link);
+            list_append(&piles[rank_of(link) >> shift & 0xff], link);
+        }
+        for (size_t i = 0; i < COUNT_OF(piles); i++)
+            list_append_all(by_age, &piles[i]);
+    }
 }
 
 void snapshot_restore_finish(struct sessions *all)
 {
     for (size_t i = 0; i < all->roster_count; i++)
-        order_by_age(all->rosters[i]);
+        order_by_age(&all->rosters[i]->by_age);
 }

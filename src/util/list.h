@@ -41,3 +41,15 @@ static inline void list_remove(struct link *link)
     link->next->previous = link->previous;
     list_init(link);
 }
+
+/* Moves all of `from` to the end of the list, and leaves it empty. */
+static inline void list_append_all(struct link *head, struct link *from)
+{
+    if (list_is_empty(from))
+        return;
+    from->next->previous = head->previous;
+    head->previous->next = from->next;
+    from->previous->next = head;
+    head->previous = from->previous;
+    list_init(from);
+}

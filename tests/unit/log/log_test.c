@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "log/frame.h"
-#include "log/segment.h"
+#include "log/reader.h"
 #include "support/unit.h"
 #include "util/checksum.h"
 #include "util/wire.h"
@@ -149,6 +149,24 @@ START_TEST(a_newer_frame_is_refused)
 }
 END_TEST
 
+START_TEST(a_frame_that_claims_more_than_its_file_holds_takes_no_memory)
+{
+    append_letters(0, "a");
+    struct buffer content = load_segment(0);
+    u32_put(content.data + 16, UINT32_MAX);
+    uint32_t salt = checksum_add(0, slice_of(&place.id, sizeof place.id));
+    u32_put(content.data + 24, checksum_add(salt, slice_of(content.data, 24)));
+    save_segment(0, buffer_slice(&content));
+    buffer_free(&content);
+    struct error error;
+    bool found;
+    struct log_reader *reader = log_reader_open(&place, 0);
+    ck_assert(log_reader_try_frame(reader, UINT64_MAX, &found, &error) && !found);
+    ck_assert_uint_lt(reader->window.capacity, MIB);
+    log_reader_close(reader);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, entries_come_back_in_order_across_segments_and_restarts);
@@ -157,4 +175,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_missing_segment_is_damage, 0, 3);
     tcase_add_test(tests, old_frames_in_a_recycled_segment_are_not_part_of_the_log);
     tcase_add_test(tests, a_newer_frame_is_refused);
+    tcase_add_test(tests, a_frame_that_claims_more_than_its_file_holds_takes_no_memory);
 }

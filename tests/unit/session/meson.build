@@ -1,1 +1,7 @@
-units += ['session/memory_test', 'session/order_test', 'session/sessions_test', 'session/settings_test']
+units += [
+  'session/memory_test',
+  'session/nonsense_test',
+  'session/order_test',
+  'session/sessions_test',
+  'session/settings_test',
+]
