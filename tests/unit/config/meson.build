@@ -3,4 +3,5 @@ units += [
   'config/load_test',
   'config/refusal_test',
   'config/units_test',
+  'config/versions_test',
 ]

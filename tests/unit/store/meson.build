@@ -1,0 +1,1 @@
+units += ['store/schemas_test']
