@@ -1,0 +1,20 @@
+# Only tests/fuzz/run builds these, with clang. Every build lists them, for clang-tidy's sake.
+fuzz_support = static_library(
+  'fuzz_support',
+  files('fuzz.c', 'rows.c', 'samples.c'),
+  dependencies: core,
+  build_by_default: false,
+)
+
+fuzzers = []
+foreach name : ['config', 'events', 'files', 'http', 'records', 'sessions', 'unpack']
+  fuzzers += executable(
+    name + '_fuzz',
+    name + '_fuzz.c',
+    link_whole: fuzz_support,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: core,
+    build_by_default: false,
+  )
+endforeach
+alias_target('fuzzers', fuzzers)

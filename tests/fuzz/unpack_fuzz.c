@@ -1,0 +1,42 @@
+/* The input is a choice of packing, and a body. Unpacked at once or a few bytes at a time, it gives
+ * the same, within its limit, and all that was claimed is given back. */
+#include "fuzz.h"
+#include "net/claimed.h"
+#include "net/unpack.h"
+
+#define BODY_MAX_BYTES (100 * KIB)
+
+static bool unpack_slowly(enum packing packing, struct slice packed, struct buffer *to)
+{
+    struct decompressor *decompressor = decompressor_new(packing, 128 * MIB);
+    struct error error;
+    bool is_sound = true;
+    for (size_t at = 0; is_sound && at < packed.size; at += 3) {
+        struct slice piece = slice_of(packed.data + at, LESSER(3, packed.size - at));
+        size_t full_size;
+        do {
+            full_size = to->size + 500;
+            is_sound = decompressor_run(decompressor, &piece, to, 500, &error);
+        } while (is_sound && to->size == full_size);
+    }
+    is_sound = is_sound && decompressor_finish(decompressor, &error);
+    decompressor_free(decompressor);
+    return is_sound;
+}
+
+void fuzz(struct slice input)
+{
+    enum packing packing = PACKING_GZIP + take_choice(&input, 3);
+    struct budget budget = {.limit = MIB};
+    struct claim claim = {.budget = &budget};
+    struct buffer body = {0}, again = {0};
+    struct error error;
+    if (unpack(packing, input, BODY_MAX_BYTES, &claim, &body, &error) == UNPACK_DONE) {
+        bool is_sound = unpack_slowly(packing, input, &again);
+        assert(is_sound && body.size <= BODY_MAX_BYTES);
+        assert(slice_equal(buffer_slice(&body), buffer_slice(&again)));
+    }
+    claimed_free(&claim, &body);
+    buffer_free(&again);
+    assert(claim.held == 0);
+}
