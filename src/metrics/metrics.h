@@ -36,6 +36,8 @@ typedef _Atomic uint64_t metric;
     X(log_lag_bytes, "seqd_log_lag_bytes", "gauge", "Log that has not yet reached the sessions.")  \
     X(checkpoints, "seqd_checkpoints_total", "counter", "Checkpoints written.")                    \
     X(checkpoint_bytes, "seqd_checkpoint_bytes", "gauge", "Size of the latest checkpoint.")        \
+    X(compactions, "seqd_memory_compactions_total", "counter",                                     \
+      "Times the sessions were read back to pack them in memory.")                                 \
     X(disk_free_bytes, "seqd_disk_free_bytes", "gauge",                                            \
       "Free space for data_dir or output_dir, whichever is less.")                                 \
     X(disk_reserved_bytes, "seqd_disk_reserved_bytes", "gauge",                                    \

@@ -81,7 +81,7 @@ static void check_body(struct http *http, const struct http_head *head)
                       text_excerpt(head->content_encoding).text);
     } else if (head->content_length > limits_of(http)->body_bytes) {
         fail_too_large(http, "");
-    } else if (head->content_length > claim->budget->limit) {
+    } else if (head->content_length > budget_claim_max(claim->budget)) {
         claim->never_fits = true;
         exchange_fail_memory(&http->exchange);
     }

@@ -180,6 +180,7 @@ struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory
     net->http = (struct listener){.name = "http", .on_connection = on_sender};
     net->admin = (struct listener){.name = "admin", .on_connection = on_operator};
     net->budget.limit = memory_bytes;
+    net->budget.common = memory_bytes / 8;
     net->unlimited.limit = SIZE_MAX;
     set_gates(net, config, metrics);
     if (net_check(config, error) && listener_bind(&net->http, &config->http, error) &&

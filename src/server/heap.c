@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <string.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -11,6 +12,8 @@
 /* Mapping a buffer costs a fault for each page, so the larger the limit, the fewer are mapped. */
 #define MAPPED_BYTES_MIN (128 * KIB)
 #define MAPPED_BYTES_MAX (16 * MIB)
+/* What is free in one arena is of no use to another. */
+#define BYTES_PER_ARENA (64 * MIB)
 /* About as fast as fresh pages can be touched. It sets how soon to look again. */
 #define GROWTH_BYTES_PER_US 2000
 #define PAUSE_US_MIN 2000
@@ -19,6 +22,8 @@
 
 struct heap {
     uint64_t limit_bytes;
+    void (*on_fragmented)(void *context);
+    void *context;
     int statm; /* kept open, to work when descriptors have run out; negative without /proc */
     uint64_t trimmed_us;
     uint64_t trimmed_bytes; /* what stayed resident */
@@ -29,24 +34,53 @@ struct heap {
     bool stops;
 };
 
-static uint64_t resident_bytes(const struct heap *heap)
+struct residence {
+    uint64_t bytes;
+    uint64_t file_bytes; /* the program and its libraries */
+};
+
+static struct residence measure(const struct heap *heap)
 {
     char text[128] = "";
-    const char *second = pread(heap->statm, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
-    return second ? strtoull(second, NULL, 10) * (uint64_t)getpagesize() : 0;
+    char *at = pread(heap->statm, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
+    struct residence residence = {0};
+    if (at) {
+        residence.bytes = strtoull(at, &at, 10) * (uint64_t)getpagesize();
+        residence.file_bytes = strtoull(at, &at, 10) * (uint64_t)getpagesize();
+    }
+    return residence;
+}
+
+static uint64_t allocated_bytes(void)
+{
+    struct mallinfo2 figures = mallinfo2();
+    return figures.uordblks + figures.hblkhd;
+}
+
+static void trim(struct heap *heap)
+{
+    /* Counted on both sides, so that what other threads do meanwhile does not pass for waste. */
+    uint64_t allocated = allocated_bytes();
+    malloc_trim(0);
+    struct residence left = measure(heap);
+    uint64_t allocated_after = allocated_bytes();
+    allocated = GREATER(allocated, allocated_after);
+    heap->trimmed_us = clock_steady_us();
+    heap->trimmed_bytes = left.bytes;
+    /* A sanitizer's allocator reports nothing. */
+    if (allocated > 0 && left.bytes > left.file_bytes + allocated + heap->limit_bytes / 8)
+        heap->on_fragmented(heap->context);
 }
 
 /* Returns how long it is safe to look away. */
 static uint64_t trim_if_due(struct heap *heap)
 {
-    uint64_t resident = resident_bytes(heap);
-    bool may_help = resident > heap->trimmed_bytes + heap->limit_bytes / 16 ||
+    uint64_t resident = measure(heap).bytes;
+    heap->trimmed_bytes = LESSER(heap->trimmed_bytes, resident);
+    bool may_help = resident > heap->trimmed_bytes + heap->limit_bytes / 32 ||
                     clock_steady_us() > heap->trimmed_us + RETRIM_US;
-    if (resident > heap->limit_bytes && may_help) {
-        malloc_trim(0);
-        heap->trimmed_us = clock_steady_us();
-        heap->trimmed_bytes = resident = resident_bytes(heap);
-    }
+    if (resident > heap->limit_bytes && may_help)
+        trim(heap);
     uint64_t headroom = heap->limit_bytes - LESSER(resident, heap->limit_bytes);
     return GREATER(PAUSE_US_MIN, (headroom + heap->limit_bytes / 16) / GROWTH_BYTES_PER_US);
 }
@@ -65,12 +99,14 @@ static void run(void *context)
     }
 }
 
-/* Setting these also stops glibc from raising them to the largest buffer that it has seen. */
-static void set_thresholds(uint64_t limit_bytes)
+/* Setting the thresholds also stops glibc from raising them to the largest buffer that it has seen.
+ */
+static void tune_allocator(uint64_t limit_bytes)
 {
-    int mapped_bytes = (int)GREATER(MAPPED_BYTES_MIN, LESSER(limit_bytes / 128, MAPPED_BYTES_MAX));
+    int mapped_bytes = (int)GREATER(MAPPED_BYTES_MIN, LESSER(limit_bytes / 256, MAPPED_BYTES_MAX));
     mallopt(M_MMAP_THRESHOLD, mapped_bytes);
-    mallopt(M_TRIM_THRESHOLD, 2 * mapped_bytes);
+    mallopt(M_TRIM_THRESHOLD, 4 * mapped_bytes);
+    mallopt(M_ARENA_MAX, (int)GREATER(1, limit_bytes / BYTES_PER_ARENA));
 }
 
 static void heap_free(struct heap *heap)
@@ -82,11 +118,14 @@ static void heap_free(struct heap *heap)
     free(heap);
 }
 
-struct heap *heap_start(uint64_t limit_bytes, struct error *error)
+struct heap *heap_start(uint64_t limit_bytes, void (*on_fragmented)(void *context), void *context,
+                        struct error *error)
 {
-    set_thresholds(limit_bytes);
+    tune_allocator(limit_bytes);
     struct heap *heap = alloc_zeroed(1, sizeof *heap);
     heap->limit_bytes = limit_bytes;
+    heap->on_fragmented = on_fragmented;
+    heap->context = context;
     heap->statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
     uv_mutex_init(&heap->mutex);
     uv_cond_init(&heap->wake);

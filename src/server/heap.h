@@ -3,7 +3,8 @@
  * The budgets count what is in use. Left alone, glibc keeps what is freed, in an arena for each
  * thread, so that resident size tends to the sum of every thread's peak. Here large buffers are
  * mapped one by one, and a thread of its own gives the free pages between small ones back to the
- * system whenever resident size passes the limit. Below the limit it costs requests nothing. */
+ * system whenever resident size passes the limit. Pages that a few small survivors pin cannot be
+ * given back, so if they are many it asks for the survivors to be moved. */
 #pragma once
 
 #include <stdint.h>
@@ -12,6 +13,8 @@
 
 struct heap;
 
-/* Changes the allocator's settings for the whole process: call it before other threads start. */
-struct heap *heap_start(uint64_t limit_bytes, struct error *error);
+/* Changes the allocator's settings for the whole process: call it before other threads start.
+ * `on_fragmented` is called on the keeper's thread. */
+struct heap *heap_start(uint64_t limit_bytes, void (*on_fragmented)(void *context), void *context,
+                        struct error *error);
 void heap_stop(struct heap *heap);

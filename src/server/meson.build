@@ -1,6 +1,6 @@
 sources += files(
-  'heap.c',
   'changes.c',
+  'heap.c',
   'reload.c',
   'server.c',
 )

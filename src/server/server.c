@@ -15,6 +15,7 @@ struct server {
     uv_loop_t loop;
     uv_signal_t signals[COUNT_OF(stop_signals)];
     uv_async_t fatal;
+    uv_async_t fragmented;
     struct metrics *metrics;
     struct net *net;
     struct store *store;
@@ -51,6 +52,18 @@ static void send_fatal(void *server)
     uv_async_send(&((struct server *)server)->fatal);
 }
 
+static void on_fragmented(uv_async_t *handle)
+{
+    struct server *server = CONTAINER_OF(handle, struct server, fragmented);
+    if (server->store && !server->is_stopping)
+        store_compact(server->store);
+}
+
+static void send_fragmented(void *server)
+{
+    uv_async_send(&((struct server *)server)->fragmented);
+}
+
 static void watch_signals(struct server *server)
 {
     for (size_t i = 0; i < COUNT_OF(server->signals); i++) {
@@ -81,6 +94,18 @@ static bool serve(struct server *server, const struct config *config, struct err
     return is_clean;
 }
 
+static bool serve_within_limit(struct server *server, const struct config *config,
+                               struct error *error)
+{
+    uv_async_init(&server->loop, &server->fragmented, on_fragmented);
+    uv_unref((uv_handle_t *)&server->fragmented);
+    struct heap *heap = heap_start(config->limits.memory_bytes, send_fragmented, server, error);
+    bool is_clean = heap && serve(server, config, error);
+    heap_stop(heap);
+    uv_close((uv_handle_t *)&server->fragmented, NULL);
+    return is_clean;
+}
+
 bool server_run(const char *path, const struct config *config, struct error *error)
 {
     /* A file that meets ulimit -f is a failed write like any other. */
@@ -96,8 +121,7 @@ bool server_run(const char *path, const struct config *config, struct error *err
 
     report(REPORT_INFO, "seqd %s is starting", SEQD_VERSION);
     server.reloader = reloader_new(path, config, server.metrics, error);
-    bool is_clean = server.reloader && serve(&server, config, error);
-    heap_stop(heap);
+    bool is_clean = server.reloader && serve_within_limit(&server, config, error);
     if (is_clean)
         report(REPORT_INFO, "stopped");
 

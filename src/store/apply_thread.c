@@ -5,12 +5,33 @@
 /* Sessions that fall due within this of each other share a tick. */
 #define TICK_SPACING_US 20000
 
+static bool open_partition(struct store *store, struct error *error)
+{
+    store->partition =
+        partition_open(store->data_dir, store->counted_from, clock_now(), store->metrics, error);
+    return store->partition != NULL;
+}
+
+/* It takes at most a fifth of the time, since the waste may not be the sessions' at all. */
+static bool compact_if_wanted(struct store *store, struct error *error)
+{
+    uint64_t started_us = clock_steady_us();
+    if (!store->wants_compaction || store->troubles || started_us < store->compact_after_us)
+        return true;
+    bool is_saved = partition_settle(store->partition, error);
+    partition_close(store->partition);
+    store->partition = NULL;
+    if (!is_saved || !open_partition(store, error))
+        return false;
+    store->wants_compaction = false;
+    store->compact_after_us = clock_steady_us() + 4 * (clock_steady_us() - started_us);
+    store->metrics->compactions++;
+    return true;
+}
+
 static bool apply_stretch(struct store *store, uint64_t log_end, struct error *error)
 {
-    if (!store->partition)
-        store->partition = partition_open(store->data_dir, store->counted_from, clock_now(),
-                                          store->metrics, error);
-    if (!store->partition)
+    if (!(store->partition ? compact_if_wanted(store, error) : open_partition(store, error)))
         return false;
     if (partition_advance(store->partition, log_end, clock_now(), error)) {
         store->counted_from = GREATER(store->counted_from, partition_position(store->partition));
@@ -31,6 +52,7 @@ static void announce(struct store *store, bool has_recovered)
         store->applied = partition_position(store->partition);
         store->checkpointed = partition_checkpoint_position(store->partition);
         store->room_bytes = partition_room_bytes(store->partition);
+        store->measured_us = partition_measured_us(store->partition);
     }
     store->metrics->log_bytes = GREATER(store->log_end, store->checkpointed) - store->checkpointed;
     store->metrics->log_lag_bytes = GREATER(store->log_end, store->applied) - store->applied;
@@ -86,7 +108,7 @@ static void handle_failure(struct store *store, bool is_starting, bool is_stoppi
         is_stopping || failure->kind != ERROR_SYSTEM || (is_starting && !is_disk_full(failure));
     if (store->has_failed && (is_starting || is_stopping))
         return;
-    store_begin_trouble(store, TROUBLE_OUTPUT, failure->message);
+    store_fail(store, TROUBLE_OUTPUT, failure);
     if (store->has_failed)
         store->on_fatal(store->context);
 }

@@ -14,7 +14,7 @@ bool commit_chain(struct store *store, struct submission *first, struct error *e
     if (store->troubles)
         committer_skip_time(store->committer, now);
     if (!committer_commit(store->committer, first, now, error)) {
-        store_begin_trouble(store, TROUBLE_LOG, error->message);
+        store_fail(store, TROUBLE_LOG, error);
         return false;
     }
     histogram_observe(&store->metrics->sync_duration, clock_steady_us() - now.steady_us);
@@ -62,13 +62,8 @@ static void watch_room(struct store *store, uint64_t bytes)
 {
     if (store->troubles == 0 && lag_bytes(store) == 0 &&
         lacks_room(store, GREATER(bytes, ROOM_BYTES_MIN))) {
-        /* Asking for more than was missing keeps a disk at the edge from flapping. */
-        store->wanted_room_bytes = 2 * ROOM_BYTES_MIN + LESSER(bytes, GROUP_BYTES);
-        store_begin_trouble(
-            store, TROUBLE_SPACE,
-            "what is left is kept for the open sessions; move published files away, "
-            "or end the sessions with a flush");
-    } else if (store_has_trouble(store, TROUBLE_SPACE) &&
+        store_lack_room(store, LESSER(bytes, GROUP_BYTES));
+    } else if (store_has_trouble(store, TROUBLE_SPACE) && store->measured_us > store->cramped_us &&
                !lacks_room(store, store->wanted_room_bytes)) {
         committer_skip_time(store->committer, clock_now());
         store_end_trouble(store, TROUBLE_SPACE);

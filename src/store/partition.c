@@ -25,6 +25,7 @@ struct partition {
 
     struct checkpoint checkpoint;
     bool has_spares;
+    bool has_shrunk; /* new settings made the state smaller than a replay would find it */
 
     uint64_t free_bytes; /* on the fuller disk, when last measured */
     uint64_t measured_us;
@@ -115,6 +116,11 @@ uint64_t partition_room_bytes(const struct partition *partition)
     return partition->free_bytes > taken ? (partition->free_bytes - taken) / LOG_GROWTH : 0;
 }
 
+uint64_t partition_measured_us(const struct partition *partition)
+{
+    return partition->measured_us;
+}
+
 static void update_metrics(struct partition *partition)
 {
     bool is_news = partition_position(partition) > partition->counted_from;
@@ -148,8 +154,11 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
     output_advance(partition->output, now, partition_position(partition));
     partition->ticked_us = now.steady_us;
     for (struct slice entry; log_reader_next_entry(partition->reader, &entry);) {
+        size_t state_bytes = sessions_memory_bytes(partition->sessions);
         if (!sessions_apply(partition->sessions, entry, error))
             return false;
+        if (entry.data[0] == ENTRY_SETTINGS)
+            partition->has_shrunk |= sessions_memory_bytes(partition->sessions) < state_bytes;
         partition->ends_with_batch = entry.data[0] == ENTRY_BATCH;
         if (partition->ends_with_batch)
             partition->batch_us = now.steady_us;
@@ -174,6 +183,7 @@ static bool save_checkpoint(struct partition *partition, bool recycle, struct er
         partition->metrics->checkpoint_bytes = checkpoint.size;
     }
     partition->has_spares = recycle;
+    partition->has_shrunk = false;
     partition->measured_us = 0;
     return log_release(&data_dir->log, checkpoint.position, recycle, error);
 }
@@ -186,6 +196,9 @@ static bool checkpoint_if_due(struct partition *partition, struct moment now, st
     uint64_t least_bytes = partition->data_dir->checkpoint_log_bytes;
     bool is_tight = partition_room_bytes(partition) < least_bytes;
     bool is_quiet = now.steady_us >= partition->batch_us + QUIET_US;
+    /* Or else each start would pass through more memory than limits.memory now allows. */
+    if (partition->has_shrunk)
+        return save_checkpoint(partition, false, error);
     if (is_tight || is_quiet) {
         if (log_bytes >= GREATER(partition->data_dir->log.segment_bytes / 2, state_bytes))
             return save_checkpoint(partition, false, error);

@@ -32,6 +32,8 @@ uint64_t partition_checkpoint_position(const struct partition *partition);
 /* How much log may follow the position before the disk could fill. It leaves room for a checkpoint
  * and for the records of all open sessions, so that a full disk cannot lock them in. */
 uint64_t partition_room_bytes(const struct partition *partition);
+/* When the disks were last asked how much room they have. */
+uint64_t partition_measured_us(const struct partition *partition);
 /* When the log should get a tick, even if no event comes; or UINT64_MAX. */
 uint64_t partition_tick_due_us(const struct partition *partition);
 /* When partition_advance() should be called, even if the log has not grown. */

@@ -41,19 +41,20 @@ struct store {
     void (*on_fatal)(void *context);
     void *context;
     _Atomic unsigned troubles; /* a bit for each; events are refused while any is set */
+    _Atomic bool wants_compaction;
 
     /* The commit thread's. */
     pthread_t commit_thread;
     struct committer *committer;
     struct rejected *rejected;
     bool is_losing_rejected;
-    uint64_t stalled_at;        /* `applied` must move on from here to end TROUBLE_BEHIND */
-    uint64_t wanted_room_bytes; /* to end TROUBLE_SPACE */
+    uint64_t stalled_at; /* `applied` must move on from here to end TROUBLE_BEHIND */
 
     /* The apply thread's. */
     pthread_t apply_thread;
     struct partition *partition; /* NULL between a failure and the next try */
     uint64_t counted_from;
+    uint64_t compact_after_us;
     struct error failure; /* why the store cannot go on, if `has_failed` */
     bool has_failed;
 
@@ -65,7 +66,10 @@ struct store {
     uint64_t log_end;
     uint64_t applied;
     uint64_t checkpointed;
-    uint64_t room_bytes; /* for log beyond `applied` */
+    uint64_t room_bytes;        /* for log beyond `applied` */
+    uint64_t measured_us;       /* when that was */
+    uint64_t cramped_us;        /* TROUBLE_SPACE ends once a later measure finds... */
+    uint64_t wanted_room_bytes; /* ...this much */
     const struct config *new_config;
     bool has_recovered; /* the apply thread has caught up, or failed, for the first time */
     bool wants_tick;
@@ -99,10 +103,17 @@ static inline bool store_has_trouble(const struct store *store, enum trouble tro
     return store->troubles & (1U << trouble);
 }
 
-/* These report a change, and keep quiet otherwise. Each trouble is one thread's to change. */
+/* These report a change, and keep quiet otherwise. Each trouble is one thread's to change, but for
+ * TROUBLE_SPACE, which the mutex guards. */
 void store_begin_trouble(struct store *store, enum trouble trouble, const char *cause);
 void store_end_trouble(struct store *store, enum trouble trouble);
 const char *trouble_text(enum trouble trouble);
+
+/* Begins TROUBLE_SPACE, for want of room for so many bytes of log. With the mutex held. */
+void store_lack_room(struct store *store, uint64_t bytes);
+/* Begins the trouble. On a full disk a small retry may well succeed, so TROUBLE_SPACE begins too.
+ */
+void store_fail(struct store *store, enum trouble trouble, const struct error *error);
 
 /* With the mutex held. UINT64_MAX waits without a limit. */
 void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_us);

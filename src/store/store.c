@@ -236,6 +236,11 @@ void store_configure(struct store *store, const struct config *config)
     pthread_mutex_unlock(&store->mutex);
 }
 
+void store_compact(struct store *store)
+{
+    store->wants_compaction = true;
+}
+
 struct intake *store_intake(struct store *store)
 {
     return &store->intake;

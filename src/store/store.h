@@ -31,6 +31,10 @@ bool store_prepare(struct store *store, const struct config *config, struct erro
  * config must outlive the store. */
 void store_configure(struct store *store, const struct config *config);
 
+/* Has the sessions written to a checkpoint and read back, which packs them in memory. Any thread
+ * may call it, as often as it likes. */
+void store_compact(struct store *store);
+
 /* Once nothing more will be submitted: publishes what is closed, and frees the store. Open
  * sessions stay in data_dir. */
 bool store_close(struct store *store, struct error *error);

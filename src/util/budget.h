@@ -8,7 +8,15 @@
 struct budget {
     _Atomic size_t used;
     size_t limit;
+    /* No one claim may take this last part. Others always hold a little, and without it a claim
+     * that grows without end would be told each time that it was their fault. */
+    size_t common;
 };
+
+static inline size_t budget_claim_max(const struct budget *budget)
+{
+    return budget->limit - budget->common;
+}
 
 /* Takes all of `size`, or nothing. */
 static inline bool budget_take(struct budget *budget, size_t size)
@@ -35,8 +43,9 @@ struct claim {
 
 static inline bool claim_take(struct claim *claim, size_t size)
 {
-    if (!budget_take(claim->budget, size)) {
-        claim->never_fits = size > claim->budget->limit - claim->held;
+    bool never_fits = size > budget_claim_max(claim->budget) - claim->held;
+    if (never_fits || !budget_take(claim->budget, size)) {
+        claim->never_fits = never_fits;
         return false;
     }
     claim->held += size;

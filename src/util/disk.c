@@ -105,9 +105,15 @@ int disk_sync_folder(const char *path)
 
 int disk_list(const char *path, void (*visit)(void *context, const char *name), void *context)
 {
-    DIR *folder = opendir(path);
-    if (!folder)
+    /* TSan does not see opendir() take its descriptor, and reports a race with the last holder. */
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
         return -errno;
+    DIR *folder = fdopendir(descriptor);
+    if (!folder) {
+        close(descriptor);
+        return -ENOMEM;
+    }
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(folder);
