@@ -16,9 +16,10 @@ def serve(tmp_path_factory):
     """Starts servers (see Server.configure). Those left running must then exit cleanly."""
     servers = []
 
-    def start(settings=None, **top_level):
+    def start(settings=None, environment=None, **top_level):
         server = Server(tmp_path_factory.mktemp("seqd"))
         server.configure(settings or stream(), **top_level)
+        server.environment = environment or {}
         servers.append(server)
         server.start()
         return server

@@ -30,6 +30,11 @@ def seqd(*arguments, **options):
     )
 
 
+def is_sanitized():
+    program = SEQD.read_bytes()
+    return b"__asan_init" in program or b"__tsan_init" in program
+
+
 def sample(name):
     """The path of a public data file that is not ours to distribute. Skips the test without it."""
     path = ROOT.parent / "shared/data" / name

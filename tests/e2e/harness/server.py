@@ -1,6 +1,7 @@
 """A real seqd process, in a folder and on ports of its own."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -22,6 +23,7 @@ class Server:
         self.output_dir = self.data_dir / "out"
         self.log_path = folder / "stderr"
         self.process = None
+        self.environment = {}
         self.ports = {}
         self._log_start = 0
         self.log_path.touch()
@@ -32,12 +34,15 @@ class Server:
             config = {"listen": ANY_PORT, "streams": {"s": stream}, **settings}
             stream = json.dumps(config, indent=2)  # JSON is YAML
         self.config.write_text(stream)
+        self.data_dir = self.folder / settings.get("data_dir", "data")
+        self.output_dir = self.folder / settings.get("output_dir", self.data_dir / "out")
 
     def start(self):
         self._log_start = self.log_path.stat().st_size
         with self.log_path.open("ab") as log:
             command = [SEQD, "serve", "-c", self.config]
-            self.process = subprocess.Popen(command, cwd=self.folder, stderr=log)
+            environment = os.environ | self.environment
+            self.process = subprocess.Popen(command, cwd=self.folder, stderr=log, env=environment)
         wait_until(self._is_ready, "seqd to start")
         listeners = re.findall(r"listening for (\w+) on \S+:(\d+)", self.log())
         self.ports = {name: int(port) for name, port in listeners}
@@ -86,6 +91,14 @@ class Server:
         reply = self.post(body, f"/v1/streams/{stream}/events")
         assert reply.status == 200, reply.body
         assert reply.json["rejected"] == 0, reply.body
+
+    def is_accepting(self):
+        return self.call("GET", "/readyz", listener="admin").status == 200
+
+    def memory_bytes(self, field="VmHWM"):
+        """The most that the process has had resident, or with VmRSS what it has now."""
+        with open(f"/proc/{self.process.pid}/status") as status:
+            return 1024 * int(re.search(rf"{field}:\s*(\d+) kB", status.read())[1])
 
     def flush(self, close_all=False):
         path = "/v1/flush?close=all" if close_all else "/v1/flush"

@@ -1,0 +1,48 @@
+/* Preloaded into seqd, this makes its disk fail on demand.
+ *
+ * $FAULTS names a folder. While it holds a symbolic link `write`, `sync` or `hang`, that fault
+ * strikes every file whose path starts with the link's target. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+static bool strikes(const char *fault, int descriptor)
+{
+    char link[PATH_MAX];
+    char prefix[PATH_MAX] = "";
+    char path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "%s/%s", getenv("FAULTS"), fault);
+    if (readlink(link, prefix, sizeof prefix - 1) < 0)
+        return false;
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    return readlink(link, path, sizeof path - 1) > 0 && strncmp(path, prefix, strlen(prefix)) == 0;
+}
+
+ssize_t pwritev64(int descriptor, const struct iovec *pieces, int count, off64_t offset)
+{
+    while (strikes("hang", descriptor))
+        usleep(10000);
+    if (strikes("write", descriptor)) {
+        errno = EIO;
+        return -1;
+    }
+    __typeof__(pwritev64) *next = dlsym(RTLD_NEXT, "pwritev64");
+    return next(descriptor, pieces, count, offset);
+}
+
+int fdatasync(int descriptor)
+{
+    if (strikes("sync", descriptor)) {
+        errno = EIO;
+        return -1;
+    }
+    __typeof__(fdatasync) *next = dlsym(RTLD_NEXT, "fdatasync");
+    return next(descriptor);
+}
