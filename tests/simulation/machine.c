@@ -44,6 +44,8 @@ void machine_restart(struct machine *machine, bool loses_power)
 {
     for (size_t i = 0; i < COUNT_OF(machine->open); i++)
         EXPECT(!machine->open[i], "descriptor %zu was never closed", i);
+    if (!machine->is_calm)
+        loses_power = machine->is_ambushed || (loses_power && machine->ambush_calls == 0);
     trace(loses_power ? "== power loss" : "== the process is gone; the cache stays");
     figures.power_losses += loses_power;
     figures.kills += machine->has_crashed && !loses_power;
@@ -51,12 +53,14 @@ void machine_restart(struct machine *machine, bool loses_power)
         volume_lose_power(&machine->volume, machine->dice);
     else if (dice_one_in(machine->dice, 4))
         volume_evict(&machine->volume);
-    machine->has_crashed = false;
+    machine->has_crashed = machine->is_ambushed = false;
     machine->burst_calls = dice_one_in(machine->dice, 2) ? 2 * BURST_CALLS : 0;
 }
 
 static bool strikes(uint64_t odds, uint64_t weight)
 {
+    if (current->ambush_calls > 0)
+        return false;
     if (odds > 0 && current->burst_calls > 0)
         odds = BURST_ODDS;
     return dice_one_in(current->dice, odds / weight);
@@ -92,7 +96,8 @@ static int begin(const char *call, const char *path, int descriptor, uint64_t we
         trace("  %s #%d", call, descriptor);
     figures.disk_calls++;
     current->burst_calls -= current->burst_calls > 0;
-    if (strikes(current->odds.crash, weight)) {
+    current->is_ambushed = current->ambush_calls > 0 && --current->ambush_calls == 0;
+    if (current->is_ambushed || strikes(current->odds.crash, weight)) {
         trace("    crashes");
         current->has_crashed = true;
         return -EIO;
@@ -277,9 +282,27 @@ int disk_make_folder(const char *path)
     return 0;
 }
 
+/* Chance alone would seldom hit a sync that happens once in a data_dir's life, and then the short
+ * while in which that matters. So the rarer a name, the likelier an ambush. */
+static int maybe_ambush(void)
+{
+    const struct volume *volume = &current->volume;
+    if (current->is_calm || current->odds.crash == 0 || current->ambush_calls > 0 ||
+        volume->journal.count == 0)
+        return 0;
+    size_t letter = volume->journal.items[volume->journal.count - 1].to.text[0] & 127;
+    if (!dice_one_in(current->dice, 4 * ++current->folder_syncs[letter]))
+        return 0;
+    current->ambush_calls = dice_between(current->dice, 1, BURST_CALLS);
+    current->has_crashed = dice_one_in(current->dice, 2);
+    trace(current->has_crashed ? "    crashes" : "    fails");
+    return -EIO;
+}
+
 int disk_sync_folder(const char *path)
 {
     int failure = begin("sync folder", path, 0, SYNC_WEIGHT / 2);
+    failure = failure ? failure : maybe_ambush();
     const struct inode *folder = volume_find(&current->volume, path);
     if (failure || !folder)
         return failure ? failure : -ENOENT;

@@ -28,6 +28,11 @@ struct machine {
     uint64_t burst_calls;  /* for this many more, faults are likelier */
     uint64_t outage_calls; /* this many more fail */
 
+    /* An ambush: a folder's sync fails, and the next fault is a power loss this many calls on. */
+    uint64_t ambush_calls;
+    bool is_ambushed;
+    uint64_t folder_syncs[128]; /* by the first letter of the latest name to change */
+
     /* What other threads and programs do just before a call. */
     void (*meanwhile)(void *context);
     void *context;
@@ -39,5 +44,6 @@ void machine_init(struct machine *machine, struct dice *dice, struct odds odds);
 void machine_release(struct machine *machine);
 
 void machine_pass_time(struct machine *machine, uint64_t us);
-/* Once the process has ended, in whatever way: lets the next one start. */
+/* Once the process has ended, in whatever way: lets the next one start. An ambush overrules
+ * `loses_power`. */
 void machine_restart(struct machine *machine, bool loses_power);

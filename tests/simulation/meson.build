@@ -18,4 +18,6 @@ simulation = executable(
   dependencies: core,
   build_by_default: false,
 )
-test('simulation', simulation, args: ['1', '200'], suite: 'simulation', timeout: 300, priority: 1)
+foreach first : ['1', '151']
+  test('simulation from seed ' + first, simulation, args: [first, '150'], timeout: 300, priority: 1)
+endforeach

@@ -23,9 +23,9 @@ void senders_release(struct senders *senders)
     free(senders->to_retry.items);
 }
 
-char pad_letter(size_t step, size_t at)
+uint8_t pad_letter(size_t step, size_t at)
 {
-    return (char)('a' + (step + at * at / 7) % 26);
+    return (uint8_t)('a' + (step + at * at / 7) % 26);
 }
 
 static void make_event(struct senders *senders, bool needs_step)
@@ -90,7 +90,7 @@ static void write_step(const struct senders *senders, size_t n, struct buffer *b
     buffer_format(body, "\"n\":%zu,\"extra\":%zu,\"ts\":%" PRId64 ",\"pad\":\"", n, n, step->ts);
     uint8_t *pad = buffer_reserve(body, step->pad_size);
     for (size_t i = 0; i < step->pad_size; i++)
-        pad[i] = (uint8_t)pad_letter(n, i);
+        pad[i] = pad_letter(n, i);
     buffer_commit(body, pad + step->pad_size);
     buffer_add_byte(body, '"');
 }

@@ -77,4 +77,4 @@ void senders_hear(struct senders *senders, struct group *group, uint64_t now_us)
 void senders_witness(struct senders *senders, struct slice entry);
 
 /* The letter that a step's `pad` has at this place. */
-char pad_letter(size_t step, size_t at);
+uint8_t pad_letter(size_t step, size_t at);
