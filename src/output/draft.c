@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "util/alloc.h"
+#include "util/checksum.h"
 
 /* Bounds the packer's buffer, however large a record is. */
 #define PIECE_MAX (512 * KIB)
@@ -29,18 +30,36 @@ struct path draft_final_path(const struct draft *draft, const char *output_dir)
                        compression_suffix(draft->packing.compression));
 }
 
+/* What is wrong with the committed part of the open file, or NULL. */
+static bool find_fault(const struct draft *draft, const char **fault, struct error *error)
+{
+    struct buffer piece = {0};
+    uint32_t crc = 0;
+    uint64_t size = 0;
+    bool is_read;
+    do {
+        piece.size = 0;
+        is_read =
+            file_read(&draft->file, size, LESSER(draft->size - size, PIECE_MAX), &piece, error);
+        crc = checksum_add(crc, buffer_slice(&piece));
+        size += piece.size;
+    } while (is_read && piece.size > 0);
+    buffer_free(&piece);
+    *fault = size < draft->size ? "cut short" : crc != draft->crc ? "damaged" : NULL;
+    return is_read;
+}
+
 bool draft_reopen(struct draft *draft, const char *folder, struct error *error)
 {
     struct path path = draft_path(draft, folder);
-    uint64_t size = 0;
-    bool is_there = file_open(&draft->file, path.text, DISK_UPDATE, error) &&
-                    file_size(&draft->file, &size, error);
-    if (!is_there && !error_is_missing_file(error))
+    const char *fault = "missing";
+    if (file_open(&draft->file, path.text, DISK_UPDATE, error) ? !find_fault(draft, &fault, error)
+                                                               : !error_is_missing_file(error))
         return false;
-    if (size < draft->size)
-        return error_of_kind(
-            error, ERROR_DAMAGE, "%s is %s, and held %" PRIu64 " unpublished records of stream %s",
-            path.text, is_there ? "cut short" : "missing", draft->records, draft->stream);
+    if (fault)
+        return error_of_kind(error, ERROR_DAMAGE,
+                             "%s is %s, and held %" PRIu64 " unpublished records of stream %s",
+                             path.text, fault, draft->records, draft->stream);
     return file_truncate(&draft->file, draft->size, error);
 }
 
@@ -50,6 +69,7 @@ static bool append(struct draft *draft, struct slice bytes, struct error *error)
         return false;
     file_start_writeback(&draft->file, draft->size, draft->size + bytes.size);
     draft->size += bytes.size;
+    draft->crc = checksum_add(draft->crc, bytes);
     draft->is_unsynced = true;
     return true;
 }

@@ -13,9 +13,11 @@ struct draft {
     /* What the ledger keeps. */
     uint64_t number;
     char *stream;
-    char *stem;   /* the final path within output_dir, up to the serial */
-    char *serial; /* NULL until it is sealed */
+    char *stem;       /* the final path within output_dir, up to the serial */
+    char *serial;     /* NULL until it is sealed */
+    uint64_t version; /* of the schema */
     uint64_t size;
+    uint32_t crc; /* of those `size` bytes */
     struct packing_state packing;
     uint64_t records;
     uint64_t steps;
@@ -35,7 +37,8 @@ void draft_free(struct draft *draft);
 struct path draft_path(const struct draft *draft, const char *folder);
 struct path draft_final_path(const struct draft *draft, const char *output_dir);
 
-/* Opens the file of a draft that the ledger lists, and cuts off what was never committed. */
+/* Opens the file of a draft that the ledger lists, checks it, and cuts off what was never
+ * committed. */
 bool draft_reopen(struct draft *draft, const char *folder, struct error *error);
 
 bool draft_write(struct draft *draft, struct packer *packer, struct error *error);

@@ -24,7 +24,9 @@ static void add_draft(struct buffer *to, const struct draft *draft)
     buffer_add_sized(to, slice_of_text(draft->stream));
     buffer_add_sized(to, slice_of_text(draft->stem));
     buffer_add_sized(to, slice_of_text(draft->serial ? draft->serial : ""));
+    buffer_add_varint(to, draft->version);
     buffer_add_varint(to, draft->size);
+    buffer_add_varint(to, draft->crc);
     buffer_add_varint(to, draft->packing.compression);
     buffer_add_varint(to, draft->packing.raw_bytes);
     buffer_add_varint(to, draft->packing.gzip_crc);
@@ -45,7 +47,9 @@ static struct draft *take_draft(struct cursor *from)
     draft->stem = text_of(cursor_sized(from));
     struct slice serial = cursor_sized(from);
     draft->serial = serial.size > 0 ? text_of(serial) : NULL;
+    draft->version = cursor_varint(from);
     draft->size = cursor_varint(from);
+    draft->crc = (uint32_t)cursor_varint(from);
     uint64_t compression = cursor_varint(from);
     if (compression > COMPRESSION_ZSTD)
         cursor_fail(from);
@@ -64,6 +68,7 @@ bool ledger_load(struct ledger *ledger, const char *path, struct error *error)
     block_reader_next(&reader);
     ledger->sequences = cursor_varint(&reader.item);
     ledger->log_position = cursor_varint(&reader.item);
+    ledger->emptied_position = cursor_varint(&reader.item);
     ledger->next_number = cursor_varint(&reader.item);
     ledger->serial_us = (int64_t)cursor_varint(&reader.item);
     while (block_reader_next(&reader))
@@ -81,6 +86,7 @@ bool ledger_save(const struct ledger *ledger, const char *path, struct error *er
     struct buffer *head = block_writer_next(&writer);
     buffer_add_varint(head, ledger->sequences);
     buffer_add_varint(head, ledger->log_position);
+    buffer_add_varint(head, ledger->emptied_position);
     buffer_add_varint(head, ledger->next_number);
     buffer_add_varint(head, (uint64_t)ledger->serial_us);
     LIST_EACH (link, &ledger->drafts)

@@ -8,7 +8,8 @@
 
 struct ledger {
     uint64_t sequences;
-    uint64_t log_position; /* the log was durable this far, so a shorter one is damaged */
+    uint64_t log_position;     /* the log was durable this far, so a shorter one is damaged */
+    uint64_t emptied_position; /* the last flush of all sessions, which a salvage must not miss */
     uint64_t next_number;
     int64_t serial_us; /* the time in the latest serial */
     struct link drafts;

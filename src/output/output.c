@@ -164,6 +164,7 @@ static void open_draft(struct output *output, const struct sequence *sequence, u
                                sequence->is_incomplete ? "_incomplete/" : "", stream->name,
                                clock_format(sequence->closed_wall_ms).text, stream->name,
                                output->place.node, shard);
+    draft->version = stream->version;
     draft->day = sequence->closed_wall_ms / DAY_MS;
     draft->packing.compression = stream->output.compression;
     draft->opened_us = output->now.steady_us;
@@ -253,6 +254,13 @@ void output_seal(struct output *output, bool all)
         if (!draft->serial && (all || draft->due_us <= output->now.steady_us))
             seal(output, draft);
     }
+}
+
+void output_flush(struct output *output, bool has_ended_all, uint64_t log_position)
+{
+    if (has_ended_all)
+        output->ledger.emptied_position = GREATER(output->ledger.emptied_position, log_position);
+    output_seal(output, true);
 }
 
 bool output_needs_commit(const struct output *output)

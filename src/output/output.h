@@ -42,6 +42,9 @@ void output_retire(struct output *output, const struct stream *stream);
 /* Seals the drafts that are old enough, or all of them. */
 void output_seal(struct output *output, bool all);
 
+/* Seals all, for a flush in the frame that ends at this position. */
+void output_flush(struct output *output, bool has_ended_all, uint64_t log_position);
+
 /* Whether a commit would publish something, or has a failure to return. */
 bool output_needs_commit(const struct output *output);
 /* Makes all that was added durable, and publishes what is sealed. */

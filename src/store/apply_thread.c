@@ -101,6 +101,16 @@ static void await_retry(struct store *store, uint64_t retry_us)
         store_wait(store, &store->wake_apply, retry_us);
 }
 
+/* A replay alone may write nothing, and so would pass for a recovery. */
+static bool prove_output(struct store *store)
+{
+    if (partition_settle(store->partition, &store->failure))
+        return true;
+    partition_close(store->partition);
+    store->partition = NULL;
+    return false;
+}
+
 static void handle_failure(struct store *store, bool is_starting, bool is_stopping)
 {
     const struct error *failure = &store->failure;
@@ -133,6 +143,8 @@ void *apply_thread_run(void *argument)
         bool was_open = store->partition != NULL;
         bool works = !store->has_failed && apply_stretch(store, log_end, &store->failure);
         bool has_caught_up = works && partition_position(store->partition) >= log_end;
+        if (has_caught_up && store_has_trouble(store, TROUBLE_OUTPUT))
+            works = has_caught_up = prove_output(store);
         if (has_caught_up)
             store_end_trouble(store, TROUBLE_OUTPUT);
         if (!works && !store->has_failed)

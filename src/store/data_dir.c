@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "log/reader.h"
 #include "output/ledger.h"
 #include "store/checkpoint.h"
 #include "util/alloc.h"
@@ -32,6 +33,14 @@ static bool take_lock(struct data_dir *data_dir, struct error *error)
     return result == 0 || error_system(error, -result, "cannot lock %s", path.text);
 }
 
+static bool save_identity(const char *path, uint64_t id, struct error *error)
+{
+    struct block_writer writer;
+    block_writer_start(&writer, path, &format, error);
+    buffer_add_varint(block_writer_next(&writer), id);
+    return block_writer_finish(&writer);
+}
+
 /* The identity is written last, so a folder without one has never held an event. */
 static bool set_up(struct data_dir *data_dir, const char *identity, struct error *error)
 {
@@ -49,11 +58,8 @@ static bool set_up(struct data_dir *data_dir, const char *identity, struct error
     if (!folder_make(data_dir->log_folder, error) ||
         !ledger_save(&ledger, data_dir->ledger_path, error))
         return false;
-    struct block_writer writer;
     random_fill(&data_dir->log.id, sizeof data_dir->log.id);
-    block_writer_start(&writer, identity, &format, error);
-    buffer_add_varint(block_writer_next(&writer), data_dir->log.id);
-    return block_writer_finish(&writer);
+    return save_identity(identity, data_dir->log.id, error);
 }
 
 static bool load_identity(struct data_dir *data_dir, struct error *error)
@@ -133,4 +139,42 @@ struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error 
     return is_whole
                ? log_writer_open(&data_dir->log, checkpoint.position, ledger.log_position, error)
                : NULL;
+}
+
+/* A frame's checksum covers the id, so only the right one reads it. */
+static bool reads_log(const struct log_place *place)
+{
+    struct error ignored;
+    uint64_t holder;
+    uint64_t next;
+    if (!segment_find(place, 0, &holder, &next, &ignored))
+        return false;
+    bool found = false;
+    struct log_reader *reader = log_reader_open(place, LESSER(holder, next));
+    log_reader_try_frame(reader, UINT64_MAX, &found, &ignored);
+    log_reader_close(reader);
+    return found;
+}
+
+bool data_dir_restore_identity(const struct config *config, struct error *error)
+{
+    struct path folder = path_format("%s/log", config->data_dir);
+    struct path path = path_format("%s/identity", config->data_dir);
+    struct log_place place = {.folder = folder.text};
+    struct error ignored;
+    struct names writers;
+    folder_list(path_format("%s/_tmp", config->output_dir).text, &writers, &ignored);
+    bool found = false;
+    for (size_t i = 0; i < writers.count && !found; i++) {
+        place.id = strtoull(writers.items[i], NULL, 16);
+        found = reads_log(&place);
+    }
+    names_free(&writers);
+    if (!found)
+        return error_append(error,
+                            ", and %s/_tmp does not have the id; restore the file from a backup",
+                            config->output_dir);
+    return (file_copy(path.text, path_format("%s.damaged", path.text).text, error) ||
+            error_is_missing_file(error)) &&
+           save_identity(path.text, place.id, error);
 }

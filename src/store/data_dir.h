@@ -31,3 +31,7 @@ void data_dir_close(struct data_dir *data_dir);
 /* Reads the ledger, the checkpoint and the log after it, and changes nothing. So damage or a newer
  * format stops a start before it has touched anything. */
 struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error *error);
+
+/* For an identity that is damaged or missing: finds the id among the writers' folders in
+ * output_dir. If it is not there, `error` keeps its message and says so too. */
+bool data_dir_restore_identity(const struct config *config, struct error *error);

@@ -163,7 +163,8 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
         if (partition->ends_with_batch)
             partition->batch_us = now.steady_us;
         if (entry.data[0] == ENTRY_FLUSH)
-            output_seal(partition->output, true);
+            output_flush(partition->output, entry.size > 1 && entry.data[1],
+                         partition_position(partition));
     }
     return true;
 }

@@ -7,6 +7,7 @@
 #include "session/entry.h"
 #include "store/checkpoint.h"
 #include "store/partition.h"
+#include "store/schemas.h"
 #include "util/alloc.h"
 #include "util/random.h"
 
@@ -26,6 +27,7 @@ struct rescue {
     /* What the ledger said, and whether the records that it counted are all there. */
     uint64_t held_sequences;
     uint64_t held_position;
+    uint64_t emptied_position;
     bool holds_all;
 
     bool is_exact;      /* the replay has missed nothing so far */
@@ -144,6 +146,7 @@ static bool mend_ledger(struct rescue *rescue, struct error *error)
     }
     rescue->held_sequences = ledger.sequences;
     rescue->held_position = ledger.log_position;
+    rescue->emptied_position = ledger.emptied_position;
     done =
         done && folder_make(folder.text, error) && ledger_save(&ledger, place->ledger_path, error);
     ledger_release(&ledger);
@@ -235,6 +238,15 @@ static void note_gap(struct rescue *rescue, const struct log_reader *reader, uin
         buffer_format(rescue->account, ", acknowledged after %s", clock_format(wall_ms).text);
     buffer_format(rescue->account, " (%s)\n", where.message);
     rescue->is_exact = false;
+    if (rescue->sequences < rescue->held_sequences && reader->position < rescue->held_position)
+        buffer_add_text(rescue->account,
+                        "note: a session that was cut or ended there may repeat published steps\n");
+    if (reader->position < rescue->emptied_position && rescue->emptied_position <= end) {
+        struct buffer flush = {0};
+        entry_add_flush(&flush, true);
+        apply(rescue, buffer_slice(&flush));
+        buffer_free(&flush);
+    }
 }
 
 static bool replay(struct rescue *rescue, struct log_reader *reader, struct error *error)
@@ -256,6 +268,10 @@ static bool replay(struct rescue *rescue, struct log_reader *reader, struct erro
     }
     if (rescue->held_position != rescue->fresh_position && reader->position < rescue->held_position)
         note_gap(rescue, reader, rescue->held_position);
+    if (!reader->segment.path)
+        buffer_format(rescue->account,
+                      "lost: any events acknowledged after %s, since the log is gone\n",
+                      clock_format(sessions_wall_ms(rescue->sessions)).text);
     return true;
 }
 
@@ -310,22 +326,40 @@ static bool rebuild(struct rescue *rescue, struct error *error)
     return done;
 }
 
+/* The next start begins a new history with its config. */
+static bool set_schemas_aside(const struct rescue *rescue, struct error *error)
+{
+    struct schemas *schemas = schemas_load(rescue->data_dir->path, error);
+    if (schemas)
+        schemas_free(schemas);
+    if (schemas || error->kind != ERROR_DAMAGE)
+        return schemas != NULL;
+    struct path path = path_format("%s/schemas", rescue->data_dir->path);
+    buffer_format(rescue->account,
+                  "lost: the history of schema versions, so start with the config that last "
+                  "ran\nkept: the damaged %s, in %s\n",
+                  path.text, rescue->originals.text);
+    return folder_make(rescue->originals.text, error) &&
+           copy_if_there(path.text, rescue->originals.text, error) && file_remove(path.text, error);
+}
+
 static bool rescue_if_damaged(struct rescue *rescue, struct error *error)
 {
-    if (starts(rescue, error)) {
-        buffer_format(rescue->account, "%s is not damaged\n", rescue->data_dir->path);
-        return true;
-    }
-    if (error->kind != ERROR_DAMAGE)
-        return false;
-    buffer_format(rescue->account, "found: %s\n", error->message);
     struct time_text time = clock_format_compact(clock_wall_us());
     rescue->originals = path_format("%s/damaged-%s", rescue->data_dir->path, time.text);
     rescue->aside_ledger = path_format("%s/salvaged-ledger", rescue->originals.text);
     rescue->aside_dir = path_format("%s/_salvaged/%s", rescue->config->output_dir, time.text);
-    if (!rebuild(rescue, error))
+    if (!set_schemas_aside(rescue, error))
         return false;
-    buffer_format(rescue->account, "%s can be served again\n", rescue->data_dir->path);
+    if (!starts(rescue, error)) {
+        if (error->kind != ERROR_DAMAGE)
+            return false;
+        buffer_format(rescue->account, "found: %s\n", error->message);
+        if (!rebuild(rescue, error))
+            return false;
+    }
+    const char *verdict = rescue->account->size > 0 ? "can be served again" : "is not damaged";
+    buffer_format(rescue->account, "%s %s\n", rescue->data_dir->path, verdict);
     return true;
 }
 
@@ -337,6 +371,10 @@ bool salvage(const struct config *config, struct buffer *account, struct error *
     if (!exists)
         return error_set(error, "%s is not a data_dir that seqd has used", config->data_dir);
     struct data_dir *data_dir = data_dir_open(config, error);
+    if (!data_dir && error->kind == ERROR_DAMAGE && data_dir_restore_identity(config, error)) {
+        buffer_add_text(account, "rebuilt: the identity, from the name of its folder under _tmp\n");
+        data_dir = data_dir_open(config, error);
+    }
     if (!data_dir)
         return false;
     struct rescue *rescue = alloc_bytes(sizeof *rescue);

@@ -118,3 +118,20 @@ def test_names_and_session_ids_do_not_repeat_after_data_dir_is_wiped(serve):
         server.start()
     first, second = records.read(server.files())
     assert first["seqd_session"] != second["seqd_session"]
+
+
+def test_an_output_that_cannot_publish_keeps_the_server_refusing(serve):
+    server = serve(stream(output={"rotate": {"age": "200ms"}}))
+    (server.output_dir / "s").write_text("in the way")
+    server.send(events("a", [1], end=True))
+    wait_until(lambda: server.post(events("b", [])).status == 503, "a refusal")
+    # Each try saves the ledger, so its time tells how many there have been.
+    tries = set()
+    wait_until(
+        lambda: tries.update([(server.data_dir / "ledger").stat().st_mtime_ns]) or len(tries) > 2,
+        "three tries",
+    )
+    assert "accepting events again" not in server.log()
+    (server.output_dir / "s").unlink()
+    wait_until(lambda: server.post(events("b", [])).status == 200, "the recovery")
+    assert [record["id"] for record in server.records()] == ["a"]

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import pytest
+
 from harness import records
 from harness.common import events, seqd, stream
 
@@ -130,6 +132,48 @@ def test_a_removed_draft_is_named_and_its_records_are_set_aside(serve):
     assert "held 1 unpublished records" in refuse_then_salvage(server)
     assert steps(server.drain()) == {"a": [1], "b": [2]}
     assert steps(set_aside(server))["c"] == [3]
+
+
+def test_a_damaged_draft_is_not_published(serve):
+    server = serve(stream(output={"shards": 1, "rotate": {"records": 2}}))
+    server.send(
+        [*events("a", [1], end=True), *events("b", [2], end=True), *events("victim", [3], end=True)]
+    )
+    server.wait_for_metric("seqd_files_published_total", 1)
+    server.kill()
+    flip(*server.output_dir.glob("_tmp/*/*"), b"victim")
+    assert "is damaged, and held 1 unpublished records" in refuse_then_salvage(server)
+    assert steps(server.drain()) == {"a": [1], "b": [2]}
+
+
+def test_a_lost_flush_does_not_publish_its_sessions_again(server):
+    server.send(events("a", [1]))
+    server.flush(close_all=True)
+    server.send(events("b", [2]))
+    server.kill()
+    flip(segments(server)[0], b"\x04\x01sql")
+    refuse_then_salvage(server, segments(server)[0])
+    assert sorted(record["id"] for record in server.drain()) == ["a", "b"]
+
+
+def test_a_log_that_is_gone_is_called_a_loss(server):
+    server.send(events("a", [1]))
+    server.stop()
+    segments(server)[0].unlink()
+    assert "lost: any events acknowledged after 2" in refuse_then_salvage(server)
+    assert steps(server.drain()) == {"a": [1]}
+
+
+@pytest.mark.parametrize("name", ["identity", "schemas"])
+def test_damage_to_the_small_files_costs_no_event(server, name):
+    server.send(events("a", [1]))
+    server.kill()
+    flip(server.data_dir / name, b"seqd-")
+    assert seqd("serve", "-c", server.config, cwd=server.folder).returncode == 1
+    result = seqd("salvage", "-c", server.config, cwd=server.folder)
+    assert result.stdout.endswith("data can be served again\n"), result.stderr
+    server.start()
+    assert steps(server.drain()) == {"a": [1]}
 
 
 def test_a_sound_data_dir_is_left_alone_and_a_running_server_is_refused(server):
