@@ -138,8 +138,12 @@ void batch_apply(struct sessions *all, struct cursor *entry)
     struct reading reading = {roster, head.request, .translation_count = count};
     if (count > 0)
         reading.translations = alloc_zeroed(count, sizeof *reading.translations);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         translation_init(&reading.translations[i], versions[i], versions[i + 1]);
+        /* Versions are skipped only across a restart, which no request outlives. */
+        if (reading.translations[i].leaves_gap)
+            cursor_fail(entry);
+    }
     add_events(&reading, entry, versions[0]->step_count);
     if (roster->is_removed)
         roster_end_all(roster, CLOSED_BY_FLUSH);

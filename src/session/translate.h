@@ -8,8 +8,8 @@ struct translation {
     const struct stream *from;
     const struct stream *to;
     bool is_identity;
-    /* Values would be dropped, or a step would lack one: only so if a version was skipped. */
-    bool is_lossy;
+    bool is_lossy;   /* values would be dropped, or there is a gap */
+    bool leaves_gap; /* a step would lack a value: only so if a version was skipped */
     /* By how much the defaults make a step grow, in a row and in a record. */
     size_t added_bytes;
     size_t added_record_bytes;

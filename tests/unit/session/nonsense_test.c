@@ -65,9 +65,26 @@ START_TEST(an_event_with_impossible_sizes_is_damage)
     bench_release(&bench);
 }
 
+START_TEST(a_batch_that_cannot_be_translated_is_damage)
+{
+    struct bench bench = {0};
+    struct error error;
+    bench_configure(&bench, SCHEMA, GIB);
+    entry_begin_batch(&bench.entry, bench.stream, NULL);
+    bench_add(&bench, "k", NONE, 7, (struct event){0});
+    struct buffer late = bench.entry;
+    bench.entry = (struct buffer){0};
+    bench_configure(&bench, "{version: 3, session_key: k, steps: {t: int64, u: int64}}", GIB);
+    ck_assert(!sessions_apply(bench.sessions, buffer_slice(&late), &error));
+    ck_assert_uint_eq(sessions_memory_bytes(bench.sessions), 0);
+    buffer_free(&late);
+    bench_release(&bench);
+}
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, ranks_may_be_huge_or_repeat);
     tcase_add_test(tests, a_refused_item_leaves_no_session);
     tcase_add_loop_test(tests, an_event_with_impossible_sizes_is_damage, 0, 2);
+    tcase_add_test(tests, a_batch_that_cannot_be_translated_is_damage);
 }
