@@ -67,7 +67,10 @@ bool log_release(const struct log_place *place, uint64_t position, bool recycle,
     uint64_t holder;
     uint64_t next;
     struct names names;
+    /* A segment that starts at the position may be so new that its name is not yet durable. If the
+     * older ones went first, a power loss could leave the log with none that reaches this far. */
     if (!segment_find(place, position, &holder, &next, error) ||
+        (holder == position && !folder_sync(place->folder, error)) ||
         !folder_list(place->folder, &names, error))
         return false;
 

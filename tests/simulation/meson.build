@@ -18,6 +18,6 @@ simulation = executable(
   dependencies: core,
   build_by_default: false,
 )
-foreach first : ['1', '151']
-  test('simulation from seed ' + first, simulation, args: [first, '150'], timeout: 300, priority: 1)
+foreach first : ['1', '201']
+  test('simulation from seed ' + first, simulation, args: [first, '200'], timeout: 300, priority: 1)
 endforeach

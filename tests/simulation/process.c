@@ -137,6 +137,23 @@ static void check_log_is_bounded(const struct process *process)
            "the log has grown to %" PRIu64 " bytes and %zu spares", bytes, spares);
 }
 
+/* A power loss could keep each removal and lose each new name. It seldom does, so this is checked
+ * without waiting for one. */
+static void check_log_has_a_durable_start(const struct process *process)
+{
+    const struct inode *folder = volume_find(&process->machine->volume, DATA_DIR "/log");
+    uint64_t position = partition_checkpoint_position(process->partition);
+    bool is_held = position == 0;
+    for (size_t i = 0; i < folder->durable.count && !is_held; i++) {
+        const char *name = folder->durable.items[i].text;
+        is_held =
+            strstr(name, ".log") && strtoull(name, NULL, 16) <= position &&
+            volume_find(&process->machine->volume, path_format(DATA_DIR "/log/%s", name).text);
+    }
+    EXPECT(is_held, "a power loss could leave the log with no file for position %" PRIu64,
+           position);
+}
+
 static bool advance(struct process *process, struct error *error)
 {
     uint64_t log_end = committer_end(process->committer);
@@ -150,6 +167,7 @@ static bool advance(struct process *process, struct error *error)
     process->counted_from = GREATER(process->counted_from, process->applied);
     process->room_bytes = partition_room_bytes(process->partition);
     process->has_output_trouble &= process->applied < log_end;
+    check_log_has_a_durable_start(process);
     /* Until the first commit, the log may hold frames that the witness has yet to see. */
     if (log_end > 0)
         check_log_is_bounded(process);
