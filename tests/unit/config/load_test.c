@@ -146,8 +146,8 @@ START_TEST(defaults_are_filled_in_and_stored)
     ck_assert(stream->key.type == FEATURE_STRING && !stream->order_by && !stream->is_public);
     ck_assert(stream->output.rotate.max_records == UINT64_MAX && !stream->close.gap.is_set);
     ck_assert_str_eq(stream->source,
-                     "session_key: k\nsteps: {x: int64}\nversion: 1\nunknown: ignore\n"
-                     "steps_at: _steps\n"
+                     "session_key: k\nsteps: {x: int64}\nversion: 1\ndedupe_window: 1h\n"
+                     "unknown: ignore\nsteps_at: _steps\n"
                      "close: {idle: 30m, max_steps: 10000, max_bytes: 16MiB, max_age: 24h, "
                      "min_steps: 1, grace: 0s}\n"
                      "output:\n  shards: 4\n  compression: none\n"
