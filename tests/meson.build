@@ -4,3 +4,11 @@ if check.found()
 endif
 subdir('fuzz')
 subdir('simulation')
+
+# The tests that preload this build it themselves. It is here so that clang-tidy knows its flags.
+shared_module(
+  'failing_disk',
+  'e2e/harness/failing_disk.c',
+  c_args: '-Wno-missing-prototypes',
+  build_by_default: false,
+)

@@ -32,7 +32,8 @@ static inline struct slice row_take_context_cell(const uint8_t **at, const uint8
 static inline void row_add_context_cell(struct buffer *row, struct slice payload)
 {
     buffer_add_varint(row, payload.data ? payload.size + 1 : 0);
-    buffer_add_slice(row, payload);
+    if (payload.data)
+        buffer_add_slice(row, payload);
 }
 
 /* The end of the step that starts at `at`. */

@@ -45,7 +45,9 @@ class FailingDisk:
         self.folder = folder
         library = folder / "failing_disk.so"
         source = Path(__file__).with_name("failing_disk.c")
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
+        subprocess.run(
+            ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True
+        )
         self.environment = {
             "LD_PRELOAD": str(library),
             "FAULTS": str(folder),

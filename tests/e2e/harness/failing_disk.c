@@ -2,7 +2,6 @@
  *
  * $FAULTS names a folder. While it holds a symbolic link `write`, `sync` or `hang`, that fault
  * strikes every file whose path starts with the link's target. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -25,6 +24,7 @@ static bool strikes(const char *fault, int descriptor)
     return readlink(link, path, sizeof path - 1) > 0 && strncmp(path, prefix, strlen(prefix)) == 0;
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
 ssize_t pwritev64(int descriptor, const struct iovec *pieces, int count, off64_t offset)
 {
     while (strikes("hang", descriptor))
@@ -37,6 +37,7 @@ ssize_t pwritev64(int descriptor, const struct iovec *pieces, int count, off64_t
     return next(descriptor, pieces, count, offset);
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 int fdatasync(int descriptor)
 {
     if (strikes("sync", descriptor)) {
