@@ -59,7 +59,7 @@ static void add_rules(struct buffer *to, const struct stream *stream)
 static void add_stream(struct buffer *to, const struct stream *stream)
 {
     buffer_format(to, "%s, version %" PRIu64 "%s\n", stream->name, stream->version,
-                  stream->is_public ? ", public" : "");
+                  stream->access.is_public ? ", public" : "");
     add_features(to, "key", &stream->key, 1);
     add_features(to, "context", stream->context, stream->context_count);
     add_features(to, "steps", stream->steps, stream->step_count);

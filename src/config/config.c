@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "config/access_keys.h"
 #include "config/address.h"
 #include "config/document.h"
 #include "config/keys.h"
@@ -19,9 +20,15 @@ static bool read_listen(struct setting setting, struct error *error)
     const struct config *config = setting.field;
     if (!read_section(setting, error))
         return false;
-    return !address_overlaps(&config->http, &config->admin) ||
-           node_fail(setting.node, error, "http (%s) and admin (%s) need different ports",
-                     config->http.text, config->admin.text);
+    const struct address *addresses[] = {&config->http, &config->tcp, &config->admin};
+    const struct key *keys = setting.key->section;
+    for (size_t i = 0; i < COUNT_OF(addresses); i++)
+        for (size_t j = 0; j < i; j++)
+            if (address_overlaps(addresses[j], addresses[i]))
+                return node_fail(setting.node, error, "%s (%s) and %s (%s) need different ports",
+                                 keys[j].name, addresses[j]->text, keys[i].name,
+                                 addresses[i]->text);
+    return true;
 }
 
 static bool read_folder(struct setting setting, struct error *error)
@@ -55,16 +62,6 @@ static bool read_node_name(struct setting setting, struct error *error)
                          error);
 }
 
-static bool check_access(const struct config *config, const struct stream *stream,
-                         const struct node *node, struct error *error)
-{
-    return !config->http.is_on || config->http.is_loopback || stream->is_public ||
-           node_fail(node, error,
-                     "anyone who reaches %s could post to this stream; add `public: true` to "
-                     "allow that, or listen on 127.0.0.1",
-                     config->http.text);
-}
-
 static int compare_streams(const void *a, const void *b)
 {
     return strcmp((*(struct stream *const *)a)->name, (*(struct stream *const *)b)->name);
@@ -83,7 +80,7 @@ static bool read_streams(struct setting setting, struct error *error)
         if (!stream)
             return false;
         config->streams[config->stream_count++] = stream;
-        if (!check_access(config, stream, map->items[i], error))
+        if (!access_check(config, map->items[i], error))
             return false;
     }
     qsort(config->streams, config->stream_count, sizeof(struct stream *), compare_streams);
@@ -94,6 +91,7 @@ static bool read_streams(struct setting setting, struct error *error)
 
 static const struct key listen_keys[] = {
     {"http", .read = read_address, FIELD(http), .fallback = "127.0.0.1:8470"},
+    {"tcp", .read = read_address, FIELD(tcp), .fallback = "127.0.0.1:8471"},
     {"admin", .read = read_address, FIELD(admin), .fallback = "127.0.0.1:8472"},
     {0},
 };
@@ -111,8 +109,21 @@ static const struct key limit_keys[] = {
     {0},
 };
 
+static const struct key tls_keys[] = {
+    {"cert", .read = read_text, FIELD(tls_cert), .required = "cert.pem"},
+    {"key", .read = read_text, FIELD(tls_key), .required = "key.pem"},
+    {0},
+};
+
+static bool read_tls(struct setting setting, struct error *error)
+{
+    return keys_read(tls_keys, setting.node, setting.field, error);
+}
+
 static const struct key config_keys[] = {
     {"listen", .read = read_listen, .section = listen_keys},
+    {"tls", .read = read_tls},
+    {"admin_tokens", .read = read_tokens, FIELD(admin_tokens)},
     {"data_dir", .read = read_folder, FIELD(data_dir), .fallback = "data"},
     {"output_dir", .read = read_output_dir},
     {"node", .read = read_node_name, FIELD(node)},
@@ -168,7 +179,11 @@ void config_free(struct config *config)
         stream_free(config->streams[i]);
     free(config->streams);
     free(config->http.text);
+    free(config->tcp.text);
     free(config->admin.text);
+    free(config->tls_cert);
+    free(config->tls_key);
+    texts_release(&config->admin_tokens);
     free(config->data_dir);
     free(config->output_dir);
     free(config->node);

@@ -4,18 +4,8 @@
  * file, line, key and what to write instead. A config never changes after that. */
 #pragma once
 
-#include <sys/socket.h>
-
 #include "schema/stream.h"
 #include "util/error.h"
-
-struct address {
-    bool is_on;
-    bool is_loopback;
-    char *text;                     /* as in the file */
-    struct sockaddr_storage socket; /* port 0 lets the system choose */
-    socklen_t socket_size;
-};
 
 struct limits {
     uint64_t memory_bytes; /* at least 16 MiB */
@@ -27,7 +17,11 @@ struct limits {
 
 struct config {
     struct address http;
+    struct address tcp;
     struct address admin;
+    char *tls_cert; /* paths; both or neither are NULL */
+    char *tls_key;
+    struct texts admin_tokens;
     char *data_dir;
     char *output_dir;
     char *node;       /* or NULL */

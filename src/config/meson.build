@@ -1,5 +1,7 @@
 sources += files(
+  'access_keys.c',
   'address.c',
+  'audio_keys.c',
   'config.c',
   'document_expand.c',
   'document_parse.c',

@@ -54,6 +54,16 @@ static bool take_feature(struct node *taken, const struct feature *feature,
     return is_free;
 }
 
+static bool take_audio(struct node *taken, const struct feature *feature, const char *suffix,
+                       const struct node *node, struct error *error)
+{
+    char *name = alloc_format("%s_%s", feature->name, suffix);
+    bool is_free =
+        take(taken, name, node, alloc_format("what audio adds for %s", feature->name), error);
+    free(name);
+    return is_free;
+}
+
 bool names_check_unique(const struct stream *stream, const struct node *map, struct error *error)
 {
     struct node *taken = node_new(NODE_MAP, 0);
@@ -63,6 +73,10 @@ bool names_check_unique(const struct stream *stream, const struct node *map, str
         unique = take_feature(taken, &stream->context[i], node_find(map, "context"), error);
     for (size_t i = 0; unique && i < stream->step_count; i++)
         unique = take_feature(taken, &stream->steps[i], node_find(map, "steps"), error);
+    if (unique && stream->audio.feature)
+        unique =
+            take_audio(taken, stream->audio.feature, "padding", node_find(map, "audio"), error) &&
+            take_audio(taken, stream->audio.feature, "sample_rate", node_find(map, "audio"), error);
     node_free(taken);
     return unique;
 }

@@ -1,5 +1,8 @@
 #include "config/stream_keys.h"
 
+#include "config/access_keys.h"
+#include "config/address.h"
+#include "config/audio_keys.h"
 #include "config/document.h"
 #include "config/feature_keys.h"
 #include "config/keys.h"
@@ -291,9 +294,14 @@ static const struct key stream_keys[] = {
      .choices = unknowns},
     {"steps_at", .read = read_steps_at, .fallback = "_steps"},
     {"dedupe_by", .read = read_dedupe_by},
+    {"audio", .read = read_audio},
     {"close", .read = read_close, .section = close_keys},
     {"output", .read = read_section, .section = output_keys},
-    {"public", .read = read_boolean, FIELD(is_public), .is_access = true},
+    {"routes", .read = read_routes, FIELD(access), .is_access = true},
+    {"lines", .read = read_address, FIELD(access.lines), .is_access = true},
+    {"tokens", .read = read_tokens, FIELD(access.tokens), .is_access = true},
+    {"public", .read = read_boolean, FIELD(access.is_public), .is_access = true},
+    {"origins", .read = read_origins, FIELD(access.origins), .is_access = true},
     {0},
 };
 

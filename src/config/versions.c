@@ -49,6 +49,27 @@ static bool check_key(const struct stream *stream, const struct stream *earlier,
                      feature_type_name(earlier->key.type), earlier->version);
 }
 
+/* Samples that wait in open sessions must go on to the same feature, at the same rate. */
+static bool check_audio(const struct stream *stream, const struct stream *latest,
+                        struct error *error)
+{
+    const struct audio *is = &stream->audio;
+    const struct audio *was = &latest->audio;
+    if (!was->feature)
+        return !is->feature || stream->version > latest->version ||
+               error_set(
+                   error,
+                   "streams.%s.audio: this was added, and adds context; write `version: %" PRIu64
+                   "`",
+                   stream->name, latest->version + 1);
+    return (is->feature && strcmp(is->feature->name, was->feature->name) == 0 &&
+            is->sample_rate == was->sample_rate) ||
+           error_set(error,
+                     "streams.%s.audio: this was %s at %" PRIu64 " Hz in version %" PRIu64
+                     "; change it back, or give the stream a new name",
+                     stream->name, was->feature->name, was->sample_rate, latest->version);
+}
+
 /* What no version may change, even after the feature was away for some. */
 static bool check_layout(const struct stream *stream, const struct feature *feature,
                          const struct stream *earlier, struct error *error)
@@ -147,7 +168,7 @@ bool versions_check(const struct stream *stream, const struct stream *const *ear
                          " has been used; to go back to an earlier schema, write it with "
                          "`version: %" PRIu64 "`",
                          stream->name, stream->version, latest->version, latest->version + 1);
-    if (!check_key(stream, latest, error))
+    if (!check_key(stream, latest, error) || !check_audio(stream, latest, error))
         return false;
     for (size_t version = count; version-- > 0;)
         for (size_t i = 0; i < feature_count(stream); i++)

@@ -61,7 +61,7 @@ static bool begin_entry(struct tally *tally)
         return false;
     bool has_id = request->idempotency_key.data != NULL;
     struct id id = has_id ? identity_of_request(request) : (struct id){0};
-    entry_begin_batch(&tally->batch->entry, tally->stream, has_id ? &id : NULL);
+    entry_begin_batch(&tally->batch->entry, tally->stream, (struct origin){has_id ? &id : NULL, 0});
     return keep_places(tally, tally->batch->rejected);
 }
 

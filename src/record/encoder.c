@@ -31,6 +31,7 @@ enum source {
     SOURCE_SESSION,
     SOURCE_PART,
     SOURCE_CLOSED_BY,
+    SOURCE_PADDING,
 };
 
 struct context_entry {
@@ -100,6 +101,16 @@ static void add_step_shape(struct encoder *encoder, const struct feature *featur
     free(name);
 }
 
+static void add_audio(struct encoder *encoder, const struct audio *audio)
+{
+    char *padding = alloc_format("%s_padding", audio->feature->name);
+    char *sample_rate = alloc_format("%s_sample_rate", audio->feature->name);
+    add_entry(encoder, padding, KIND_INT64, SOURCE_PADDING);
+    add_constant(encoder, sample_rate, &(int64_t){(int64_t)audio->sample_rate}, 1);
+    free(padding);
+    free(sample_rate);
+}
+
 static int compare_entries(const void *a, const void *b)
 {
     return strcmp(((const struct context_entry *)a)->name, ((const struct context_entry *)b)->name);
@@ -114,6 +125,8 @@ static void lay_out_context(struct encoder *encoder, const struct stream *stream
     }
     for (size_t i = 0; i < stream->step_count; i++)
         add_step_shape(encoder, &stream->steps[i]);
+    if (stream->audio.feature)
+        add_audio(encoder, &stream->audio);
     add_entry(encoder, stream->key.name, kind_of(&stream->key), SOURCE_KEY);
     add_entry(encoder, "seqd_length", KIND_INT64, SOURCE_LENGTH);
     add_entry(encoder, "seqd_session", KIND_INT64, SOURCE_SESSION);
@@ -199,6 +212,8 @@ static struct slice find_payload(struct context_entry *entry, const struct seque
         return make_number(entry, sequence->part);
     case SOURCE_CLOSED_BY:
         return make_text(entry, slice_of_text(close_reason_name(sequence->closed_by)));
+    case SOURCE_PADDING:
+        return make_number(entry, sequence->padding);
     case SOURCE_CONSTANT:
         break;
     }

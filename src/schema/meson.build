@@ -1,2 +1,9 @@
-sources += files('base64.c', 'number.c', 'scalar.c', 'timestamp.c')
-sources += files('feature.c', 'stream.c')
+sources += files(
+  'access.c',
+  'base64.c',
+  'feature.c',
+  'number.c',
+  'scalar.c',
+  'stream.c',
+  'timestamp.c',
+)

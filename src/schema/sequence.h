@@ -38,6 +38,7 @@ struct sequence {
     struct slice context;        /* see schema/row.h; defaults are not yet filled in */
     const uint8_t *const *steps; /* where each step starts, in output order */
     size_t step_count;
+    uint32_t padding; /* samples of silence, for each channel, at the end of the last step */
     int64_t session;
     uint64_t part;
     enum close_reason closed_by;

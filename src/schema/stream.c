@@ -44,6 +44,7 @@ void stream_free(struct stream *stream)
     free_features(stream->context, stream->context_count);
     free_features(stream->steps, stream->step_count);
     free_end_rules(stream->close.when, stream->close.when_count);
+    access_release(&stream->access);
     free(stream->name);
     free(stream->dedupe_by);
     free(stream->steps_at);

@@ -2,6 +2,7 @@
  * changes afterwards, so any thread may read it. */
 #pragma once
 
+#include "schema/access.h"
 #include "schema/feature.h"
 
 #define STREAM_KEY_MAX 256
@@ -44,6 +45,12 @@ struct output_rules {
     struct rotation rotate;
 };
 
+struct audio {
+    const struct feature *feature; /* one of `steps`; NULL if the stream takes no audio */
+    uint64_t sample_rate;
+    uint64_t channels;
+};
+
 struct stream {
     char *name;
     uint64_t version;
@@ -63,6 +70,7 @@ struct stream {
 
     bool reject_unknown;
     char *steps_at;
+    struct audio audio;
     struct close_rules close;
     struct output_rules output;
 
@@ -70,7 +78,7 @@ struct stream {
      * environment is already filled in, and nothing about access is in it. */
     char *source;
 
-    bool is_public;
+    struct access access;
 };
 
 /* The context or step feature of that name, or NULL. */

@@ -20,7 +20,9 @@ static bool check_fixed_keys(const struct config *a, const struct config *b, str
         bool is_same;
     } keys[] = {
         {"listen.http", same_address(&a->http, &b->http)},
+        {"listen.tcp", same_address(&a->tcp, &b->tcp)},
         {"listen.admin", same_address(&a->admin, &b->admin)},
+        {"tls", !a->tls_cert == !b->tls_cert},
         {"data_dir", same_text(a->data_dir, b->data_dir)},
         {"output_dir", same_text(a->output_dir, b->output_dir)},
         {"node", same_text(a->node, b->node)},
@@ -51,16 +53,36 @@ bool changes_check(const struct config *running, const struct config *next, stru
     return true;
 }
 
+static bool same_texts(const struct texts *a, const struct texts *b)
+{
+    for (size_t i = 0; i < LESSER(a->count, b->count); i++)
+        if (!same_text(a->items[i], b->items[i]))
+            return false;
+    return a->count == b->count;
+}
+
+static bool same_access(const struct access *a, const struct access *b)
+{
+    for (size_t i = 0; i < LESSER(a->route_count, b->route_count); i++)
+        if (!same_text(a->routes[i].path, b->routes[i].path) ||
+            !same_text(a->routes[i].events_at, b->routes[i].events_at))
+            return false;
+    return a->route_count == b->route_count && same_texts(&a->tokens, &b->tokens) &&
+           same_texts(&a->origins, &b->origins) && same_address(&a->lines, &b->lines) &&
+           a->is_public == b->is_public;
+}
+
 static bool same_stream(const struct stream *a, const struct stream *b)
 {
     return same_text(a->name, b->name) && same_text(a->source, b->source) &&
-           a->is_public == b->is_public;
+           same_access(&a->access, &b->access);
 }
 
 bool changes_exist(const struct config *running, const struct config *next)
 {
     if (running->limits.body_bytes != next->limits.body_bytes ||
         running->limits.request_time_ms != next->limits.request_time_ms ||
+        !same_texts(&running->admin_tokens, &next->admin_tokens) ||
         running->stream_count != next->stream_count)
         return true;
     for (size_t i = 0; i < next->stream_count; i++)

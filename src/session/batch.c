@@ -7,7 +7,7 @@
 
 struct reading {
     struct roster *roster;
-    const struct id *request; /* NULL unless the request had an Idempotency-Key */
+    struct origin origin;
     bool is_retry;
     uint64_t index; /* of the event in its request */
 
@@ -35,9 +35,21 @@ enum mark {
 
 static struct id mark_of(const struct reading *reading, enum mark mark)
 {
-    uint64_t which = 2 * reading->index + mark;
-    return id_of(slice_of(reading->request, sizeof *reading->request),
-                 slice_of(&which, sizeof which));
+    uint64_t which[] = {2 * reading->index + mark, reading->origin.serial};
+    return id_of(slice_of(reading->origin.id, sizeof(struct id)),
+                 slice_of(which, reading->origin.serial ? sizeof which : sizeof which[0]));
+}
+
+static bool remember_origin(struct roster *roster, struct origin origin)
+{
+    if (origin.serial == 0)
+        return remember(roster, origin.id);
+    struct producers *producers = &roster->producers;
+    roster->all->id_bytes -= producers->bytes;
+    bool is_new = producers_add_serial(
+        producers, producers_touch(producers, origin.id, roster->all->now_ms), origin.serial);
+    roster->all->id_bytes += producers->bytes;
+    return is_new;
 }
 
 static bool is_new_in_request(struct reading *reading)
@@ -102,7 +114,7 @@ static bool add_event(struct reading *reading, const struct event *event, size_t
 static void add_events(struct reading *reading, struct cursor *entry, size_t feature_count)
 {
     struct roster *roster = reading->roster;
-    reading->is_retry = reading->request && !remember(roster, reading->request);
+    reading->is_retry = reading->origin.id && !remember_origin(roster, reading->origin);
     for (; cursor_left(entry) > 0; reading->index++) {
         struct event event;
         entry_take_event(entry, &event);
@@ -112,7 +124,7 @@ static void add_events(struct reading *reading, struct cursor *entry, size_t fea
             return;
         if (!event.is_rejected) {
             roster->tally.recent.duplicates += !add_event(reading, &event, feature_count);
-        } else if (reading->request && !reading->is_retry) {
+        } else if (reading->origin.id && !reading->is_retry) {
             struct id rejected = mark_of(reading, MARK_REJECTED);
             remember(roster, &rejected);
         }
@@ -135,7 +147,7 @@ void batch_apply(struct sessions *all, struct cursor *entry)
 
     struct stream *const *versions = roster->versions + index;
     size_t count = roster->version_count - index - 1;
-    struct reading reading = {roster, head.request, .translation_count = count};
+    struct reading reading = {roster, head.origin, .translation_count = count};
     if (count > 0)
         reading.translations = alloc_zeroed(count, sizeof *reading.translations);
     for (size_t i = 0; i < count; i++) {

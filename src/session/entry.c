@@ -3,7 +3,8 @@
 #include <xxhash.h>
 
 enum batch_flag {
-    BATCH_REQUEST_ID = 1,
+    BATCH_ID = 1,
+    BATCH_SERIAL = 2,
 };
 
 void entry_add_tick(struct buffer *entry, uint64_t elapsed_ms, int64_t wall_ms)
@@ -46,22 +47,25 @@ struct id id_of(struct slice scope, struct slice name)
     return id;
 }
 
-void entry_begin_batch(struct buffer *entry, const struct stream *stream, const struct id *request)
+void entry_begin_batch(struct buffer *entry, const struct stream *stream, struct origin origin)
 {
     buffer_add_byte(entry, ENTRY_BATCH);
     buffer_add_sized(entry, slice_of_text(stream->name));
     buffer_add_varint(entry, stream->version);
-    buffer_add_byte(entry, request ? BATCH_REQUEST_ID : 0);
-    if (request)
-        buffer_add(entry, request, sizeof *request);
+    buffer_add_byte(entry, !origin.id ? 0 : origin.serial ? BATCH_ID | BATCH_SERIAL : BATCH_ID);
+    if (origin.id)
+        buffer_add(entry, origin.id, sizeof *origin.id);
+    if (origin.id && origin.serial)
+        buffer_add_varint(entry, origin.serial);
 }
 
 void entry_take_batch_head(struct cursor *from, struct batch_head *head)
 {
-    head->stream = cursor_sized(from);
+    *head = (struct batch_head){.stream = cursor_sized(from)};
     head->version = cursor_varint(from);
     uint64_t flags = cursor_varint(from);
-    head->request = flags & BATCH_REQUEST_ID
-                        ? (const struct id *)cursor_bytes(from, sizeof(struct id)).data
-                        : NULL;
+    if (flags & BATCH_ID)
+        head->origin.id = (const struct id *)cursor_bytes(from, sizeof(struct id)).data;
+    if (flags & BATCH_SERIAL)
+        head->origin.serial = cursor_varint(from);
 }

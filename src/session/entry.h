@@ -30,14 +30,19 @@ struct id {
 /* The id of `name` within `scope`. Ids are stored, so this never changes. */
 struct id id_of(struct slice scope, struct slice name);
 
-/* Starts the entry of one request. Its events follow, up to the end of the entry. `request` is the
- * id of a request that has an Idempotency-Key, and else NULL. */
-void entry_begin_batch(struct buffer *entry, const struct stream *stream, const struct id *request);
+/* What a batch is known by if it comes again. */
+struct origin {
+    const struct id *id; /* of a request with an Idempotency-Key, or of a TCP producer; or NULL */
+    uint64_t serial;     /* the producer's, from 1; else 0 */
+};
+
+/* Starts the entry of one request. Its events follow, up to the end of the entry. */
+void entry_begin_batch(struct buffer *entry, const struct stream *stream, struct origin origin);
 
 struct batch_head {
     struct slice stream;
     uint64_t version;
-    const struct id *request;
+    struct origin origin;
 };
 
 void entry_take_batch_head(struct cursor *from, struct batch_head *head);
@@ -50,6 +55,8 @@ enum event_flag {
     EVENT_ID = 16,
     EVENT_STEP_IDS = 32,
     EVENT_REJECTED = 64,
+    EVENT_PCM = 128,
+    EVENT_FLOATS = 256,
 };
 
 /* A checked event. Context and steps are rows (schema/row.h); either may be empty. */
@@ -62,6 +69,9 @@ struct event {
      * no id. An event whose steps are all duplicates is one. */
     const struct id *ids;
     size_t id_count;
+    /* Audio, in place of steps: any number of bytes of 16-bit PCM, or of float32 samples. */
+    struct slice samples;
+    bool samples_are_floats;
     bool ends;
     bool is_rejected; /* only keeps a place, in a batch that has a request id */
 };
@@ -69,19 +79,24 @@ struct event {
 /* No less than entry_add_event() adds. */
 static inline size_t event_size_bound(const struct event *event)
 {
-    return 1 + 4 * VARINT_MAX + event->key.size + event->context.size + event->steps.size +
-           event->id_count * sizeof(struct id);
+    return 6 * VARINT_MAX + event->samples.size + event->key.size + event->context.size +
+           event->steps.size + event->id_count * sizeof(struct id);
+}
+
+static inline unsigned event_flags(const struct event *event)
+{
+    unsigned samples = event->samples_are_floats ? EVENT_FLOATS : EVENT_PCM;
+    return (event->ends ? EVENT_END : 0) | (event->context.size ? EVENT_CONTEXT : 0) |
+           (event->step_count == 1 ? EVENT_ONE_STEP : 0) |
+           (event->step_count > 1 ? EVENT_STEPS : 0) | (event->id_count == 1 ? EVENT_ID : 0) |
+           (event->id_count > 1 ? EVENT_STEP_IDS : 0) | (event->is_rejected ? EVENT_REJECTED : 0) |
+           (event->samples.size ? samples : 0);
 }
 
 static inline void entry_add_event(struct buffer *entry, const struct event *event)
 {
     uint8_t *to = buffer_reserve(entry, event_size_bound(event));
-    *to++ = (uint8_t)((event->ends ? EVENT_END : 0) | (event->context.size ? EVENT_CONTEXT : 0) |
-                      (event->step_count == 1 ? EVENT_ONE_STEP : 0) |
-                      (event->step_count > 1 ? EVENT_STEPS : 0) |
-                      (event->id_count == 1 ? EVENT_ID : 0) |
-                      (event->id_count > 1 ? EVENT_STEP_IDS : 0) |
-                      (event->is_rejected ? EVENT_REJECTED : 0));
+    to = varint_put(to, event_flags(event));
     to = slice_put(varint_put(to, event->key.size), event->key);
     if (event->context.size > 0)
         to = slice_put(varint_put(to, event->context.size), event->context);
@@ -89,6 +104,8 @@ static inline void entry_add_event(struct buffer *entry, const struct event *eve
         to = varint_put(to, event->step_count);
     if (event->step_count > 0)
         to = slice_put(varint_put(to, event->steps.size), event->steps);
+    if (event->samples.size > 0)
+        to = slice_put(varint_put(to, event->samples.size), event->samples);
     buffer_commit(entry, slice_put(to, slice_of(event->ids, event->id_count * sizeof(struct id))));
 }
 
@@ -102,6 +119,8 @@ static inline void entry_take_event(struct cursor *from, struct event *event)
     event->context = flags & EVENT_CONTEXT ? cursor_sized(from) : none;
     event->step_count = flags & EVENT_STEPS ? cursor_varint(from) : (flags & EVENT_ONE_STEP) != 0;
     event->steps = event->step_count > 0 ? cursor_sized(from) : none;
+    event->samples = flags & (EVENT_PCM | EVENT_FLOATS) ? cursor_sized(from) : none;
+    event->samples_are_floats = flags & EVENT_FLOATS;
     event->id_count = flags & EVENT_STEP_IDS ? event->step_count : (flags & EVENT_ID) != 0;
     event->ids = (const struct id *)cursor_bytes(from, event->id_count * sizeof(struct id)).data;
     event->is_rejected = flags & EVENT_REJECTED;

@@ -1,29 +1,40 @@
 #include "session/memory.h"
 
-static void drop_id(struct roster *roster)
+/* When the stream's oldest id or quietest producer was last seen; UINT64_MAX if it has neither. */
+static uint64_t oldest_ms(const struct roster *roster)
 {
-    ids_drop_oldest(&roster->ids);
-    roster->all->id_bytes -= ID_MEMORY_BYTES;
+    const struct producer *producer = producers_quietest(&roster->producers);
+    uint64_t id_ms = ids_count(&roster->ids) > 0 ? ids_oldest_ms(&roster->ids) : UINT64_MAX;
+    return producer ? LESSER(producer->last_ms, id_ms) : id_ms;
+}
+
+static void forget_oldest(struct roster *roster)
+{
+    struct sessions *all = roster->all;
+    if (ids_count(&roster->ids) > 0 && ids_oldest_ms(&roster->ids) == oldest_ms(roster)) {
+        ids_drop_oldest(&roster->ids);
+        all->id_bytes -= ID_MEMORY_BYTES;
+        return;
+    }
+    all->id_bytes -= roster->producers.bytes;
+    producers_drop_quietest(&roster->producers);
+    all->id_bytes += roster->producers.bytes;
 }
 
 void memory_expire_ids(struct roster *roster)
 {
-    while (ids_count(&roster->ids) > 0 &&
-           ids_oldest_ms(&roster->ids) + roster->stream->dedupe_window_ms < roster->all->now_ms)
-        drop_id(roster);
+    uint64_t window_ms = roster->stream->dedupe_window_ms;
+    while (roster->all->now_ms > window_ms && oldest_ms(roster) < roster->all->now_ms - window_ms)
+        forget_oldest(roster);
 }
 
 static void drop_oldest_id(struct sessions *all)
 {
-    struct roster *oldest = NULL;
-    for (size_t i = 0; i < all->roster_count; i++) {
-        struct roster *roster = all->rosters[i];
-        if (ids_count(&roster->ids) > 0 &&
-            (!oldest || ids_oldest_ms(&roster->ids) < ids_oldest_ms(&oldest->ids)))
-            oldest = roster;
-    }
-    assert(oldest);
-    drop_id(oldest);
+    struct roster *oldest = all->rosters[0];
+    for (size_t i = 1; i < all->roster_count; i++)
+        if (oldest_ms(all->rosters[i]) < oldest_ms(oldest))
+            oldest = all->rosters[i];
+    forget_oldest(oldest);
     oldest->tally.recent.ids_dropped++;
 }
 

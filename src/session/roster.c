@@ -16,6 +16,7 @@ struct roster *roster_new(struct sessions *all, struct stream *stream)
     roster->stream = roster->versions[roster->version_count++] = stream;
     table_init(&roster->table);
     ids_init(&roster->ids);
+    producers_init(&roster->producers);
     for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
         list_init(&roster->by_state[state]);
     list_init(&roster->by_age);
@@ -30,6 +31,7 @@ void roster_free(struct roster *roster)
             session_free(session);
     table_release(&roster->table);
     ids_release(&roster->ids);
+    producers_release(&roster->producers);
     for (size_t i = 0; i < roster->version_count; i++)
         stream_free(roster->versions[i]);
     free(roster->versions);
@@ -82,7 +84,7 @@ static bool lacks_context(const struct stream *stream, struct slice context)
 }
 
 static void emit(struct roster *roster, struct session *session, size_t first, size_t end,
-                 enum close_reason reason)
+                 enum close_reason reason, uint32_t padding)
 {
     const struct stream *stream = roster->stream;
     struct sessions *all = roster->all;
@@ -92,6 +94,7 @@ static void emit(struct roster *roster, struct session *session, size_t first, s
         .context = session_context(session),
         .steps = all->order.steps + first,
         .step_count = end - first,
+        .padding = padding,
         .session = (int64_t)(session->id & INT64_MAX),
         .part = session->part++,
         .closed_by = reason,
@@ -104,7 +107,9 @@ static void emit(struct roster *roster, struct session *session, size_t first, s
     all->sink.take(all->sink.context, &sequence);
 }
 
-void roster_cut(struct roster *roster, struct session *session, enum close_reason reason)
+/* A stream with audio has no order_by, and so a part with padding has no gaps. */
+static void close_part(struct roster *roster, struct session *session, enum close_reason reason,
+                       uint32_t padding)
 {
     struct sessions *all = roster->all;
     size_t count = session->step_count;
@@ -115,7 +120,7 @@ void roster_cut(struct roster *roster, struct session *session, enum close_reaso
     size_t first = 0;
     do {
         size_t end = order_find_gap(&all->order, roster->stream, first, count);
-        emit(roster, session, first, end, end < count ? CLOSED_BY_GAP : reason);
+        emit(roster, session, first, end, end < count ? CLOSED_BY_GAP : reason, padding);
         first = end;
     } while (first < count);
     order_shrink(&all->order);
@@ -127,12 +132,9 @@ void roster_cut(struct roster *roster, struct session *session, enum close_reaso
     list_remove(&session->in_age);
 }
 
-void roster_end(struct roster *roster, struct session *session, enum close_reason reason)
+void roster_cut(struct roster *roster, struct session *session, enum close_reason reason)
 {
-    roster_cut(roster, session, session->state == SESSION_ENDING ? CLOSED_BY_END : reason);
-    table_remove(&roster->table, session);
-    roster_uncount(roster, session);
-    session_free(session);
+    close_part(roster, session, reason, 0);
 }
 
 static void move_to_state(struct roster *roster, struct session *session, enum session_state state)
@@ -211,12 +213,46 @@ static void add_steps(struct roster *roster, struct session *session, const stru
     }
 }
 
+static void add_leftover_step(struct roster *roster, struct session *session)
+{
+    struct buffer *row = &roster->all->scratch;
+    row->size = 0;
+    leftover_take_step(session->leftover, roster->stream, row);
+    add_step(roster, session, buffer_slice(row));
+    buffer_reset(row, 64 * KIB);
+}
+
+static void add_samples(struct roster *roster, struct session *session, const struct event *event)
+{
+    if (!session->leftover) {
+        roster_uncount(roster, session);
+        session->leftover = leftover_new(roster->stream);
+        roster_count(roster, session);
+    }
+    struct slice piece = event->samples;
+    while (leftover_fill(session->leftover, &piece, event->samples_are_floats))
+        add_leftover_step(roster, session);
+}
+
+void roster_end(struct roster *roster, struct session *session, enum close_reason reason)
+{
+    uint32_t padding = 0;
+    if (session->leftover && session->leftover->count > 0) {
+        padding = leftover_pad(session->leftover, roster->stream);
+        add_leftover_step(roster, session);
+    }
+    close_part(roster, session, session->state == SESSION_ENDING ? CLOSED_BY_END : reason, padding);
+    table_remove(&roster->table, session);
+    roster_uncount(roster, session);
+    session_free(session);
+}
+
 void roster_add_event(struct roster *roster, const struct event *event)
 {
     uint64_t hash = table_hash(&roster->table, event->key);
     struct session *session = table_find(&roster->table, hash, event->key);
     if (!session) {
-        if (event->step_count == 0 && event->context.size == 0)
+        if (event->step_count == 0 && event->context.size == 0 && event->samples.size == 0)
             return;
         session = session_new(event->key, event->context.size, roster->all->next_session++);
         table_insert(&roster->table, hash, session);
@@ -227,6 +263,8 @@ void roster_add_event(struct roster *roster, const struct event *event)
     if (event->context.size > 0 && !slice_equal(event->context, session_context(session)))
         add_context(roster, session, event->context);
     add_steps(roster, session, event);
+    if (event->samples.size > 0 && roster->stream->audio.feature)
+        add_samples(roster, session, event);
 
     if (session->state == SESSION_ENDING)
         return;

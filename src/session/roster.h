@@ -4,6 +4,7 @@
 #include "session/entry.h"
 #include "session/ids.h"
 #include "session/order.h"
+#include "session/producers.h"
 #include "session/sessions.h"
 #include "session/table.h"
 
@@ -20,7 +21,7 @@ struct sessions {
 
     size_t session_bytes;
     size_t resting_bytes; /* the part of those that resting sessions hold */
-    size_t id_bytes;
+    size_t id_bytes;      /* producers included */
 
     struct order order;
     struct buffer scratch;
@@ -39,6 +40,7 @@ struct roster {
     struct link by_state[SESSION_STATE_COUNT];
     struct link by_age;
     struct ids ids;
+    struct producers producers;
     uint64_t record_bytes; /* of all its sessions */
     struct tally tally;
 };

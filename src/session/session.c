@@ -6,7 +6,7 @@
 /* These decide where sessions are cut for memory, so they are part of the log's format: a release
  * with other values would not replay its predecessor's log to the same sequences. */
 #define ALLOCATION_OVERHEAD 16
-#define HEADER_BYTES 160 /* the struct, malloc's overhead, and a share of the table */
+#define HEADER_BYTES 168 /* the struct, malloc's overhead, and a share of the table */
 
 _Static_assert(sizeof(struct session) + ALLOCATION_OVERHEAD + 32 <= HEADER_BYTES, "count it all");
 
@@ -36,13 +36,15 @@ void session_free(struct session *session)
     list_remove(&session->in_age);
     if (context_is_outside(session))
         free(session->context);
+    free(session->leftover);
     free(session->steps);
     free(session);
 }
 
 size_t session_bytes(const struct session *session)
 {
-    return HEADER_BYTES + session->key_size + session->context_room +
+    return HEADER_BYTES + (session->leftover ? leftover_bytes(session->leftover) : 0) +
+           session->key_size + session->context_room +
            (context_is_outside(session) ? ALLOCATION_OVERHEAD + session->context_size : 0) +
            (session->steps ? ALLOCATION_OVERHEAD + session->steps_capacity : 0);
 }

@@ -4,7 +4,7 @@
  * event touches it. */
 #pragma once
 
-#include "schema/stream.h"
+#include "session/samples.h"
 #include "util/list.h"
 
 /* Each state is one list in the roster, ordered by `since_ms`. */
@@ -33,6 +33,7 @@ struct session {
     struct link in_age;
     uint64_t opened_ms;
     uint64_t id;
+    struct leftover *leftover; /* NULL unless it has had samples */
     uint32_t part;
     uint32_t context_room;
     uint32_t age_rank; /* means something only while a snapshot is saved or restored */

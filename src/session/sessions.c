@@ -71,7 +71,7 @@ uint64_t sessions_next_due_ms(const struct sessions *all)
         uint64_t roster_ms = roster_due_ms(roster);
         due_ms = LESSER(due_ms, roster_ms);
         /* No hurry: the tick that comes with the next batch expires them in time. */
-        if (ids_count(&roster->ids) > 0)
+        if (ids_count(&roster->ids) > 0 || roster->producers.bytes > 0)
             due_ms = LESSER(due_ms, all->now_ms + GREATER(roster->stream->dedupe_window_ms, 1000));
     }
     return due_ms == UINT64_MAX ? due_ms : GREATER(due_ms, all->now_ms) - all->now_ms;
@@ -93,8 +93,11 @@ uint64_t sessions_output_bytes(const struct sessions *all)
     for (size_t i = 0; i < all->roster_count; i++) {
         const struct roster *roster = all->rosters[i];
         size_t features = roster->stream->context_count + roster->stream->step_count;
-        bytes += roster->record_bytes +
-                 roster->table.count * (RECORD_BYTES + features * RECORD_BYTES_FOR_FEATURE);
+        size_t padded = roster->stream->audio.feature
+                            ? roster->stream->audio.feature->width * sizeof(float)
+                            : 0;
+        bytes += roster->record_bytes + roster->table.count * (RECORD_BYTES + padded +
+                                                               features * RECORD_BYTES_FOR_FEATURE);
     }
     return bytes;
 }

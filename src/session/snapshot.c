@@ -7,6 +7,7 @@
 enum item_type {
     ITEM_SESSION = 1,
     ITEM_IDS = 2,
+    ITEM_PRODUCER = 3,
 };
 
 void snapshot_save_head(const struct sessions *all, struct buffer *to)
@@ -39,6 +40,33 @@ bool snapshot_restore_head(struct sessions *all, struct cursor *from, struct err
     return true;
 }
 
+static void save_part(const struct session *session, uint64_t now_ms, struct buffer *to)
+{
+    buffer_add_varint(to, now_ms - session->opened_ms);
+    buffer_add_varint(to, session->step_count);
+    buffer_add_varint(to, session->record_bytes);
+    buffer_add_sized(to, slice_of(session->steps, session->steps_size));
+}
+
+static void save_leftover(const struct leftover *leftover, struct buffer *to)
+{
+    buffer_add_sized(to, slice_of(leftover->samples, leftover->count * sizeof(float)));
+    buffer_add_sized(to, slice_of(&leftover->byte, leftover->has_byte));
+}
+
+static void restore_leftover(const struct stream *stream, struct session *session,
+                             struct cursor *from)
+{
+    struct slice samples = cursor_sized(from);
+    struct slice byte = cursor_sized(from);
+    session->leftover = leftover_new(stream);
+    if (leftover_fill(session->leftover, &samples, true) ||
+        leftover_fill(session->leftover, &byte, false)) {
+        session->leftover->count = 0;
+        cursor_fail(from);
+    }
+}
+
 static void save_session(const struct session *session, uint64_t now_ms, struct buffer *to)
 {
     buffer_add_sized(to, session_key(session));
@@ -50,12 +78,10 @@ static void save_session(const struct session *session, uint64_t now_ms, struct 
     buffer_add_varint(to, session->has_new_context);
     buffer_add_sized(to, session_context(session));
     buffer_add_varint(to, list_is_empty(&session->in_age) ? 0 : session->age_rank);
-    if (list_is_empty(&session->in_age))
-        return;
-    buffer_add_varint(to, now_ms - session->opened_ms);
-    buffer_add_varint(to, session->step_count);
-    buffer_add_varint(to, session->record_bytes);
-    buffer_add_sized(to, slice_of(session->steps, session->steps_size));
+    if (!list_is_empty(&session->in_age))
+        save_part(session, now_ms, to);
+    if (session->leftover)
+        save_leftover(session->leftover, to);
 }
 
 static void restore_part(struct roster *roster, struct session *session, struct cursor *from)
@@ -89,6 +115,8 @@ static void restore_session(struct roster *roster, struct cursor *from)
     session->age_rank = (uint32_t)cursor_varint(from);
     if (session->age_rank > 0)
         restore_part(roster, session, from);
+    if (cursor_left(from) > 0 && roster->stream->audio.feature)
+        restore_leftover(roster->stream, session, from);
     if (from->failed) {
         session_free(session);
         return;
@@ -120,6 +148,31 @@ static void restore_ids(struct roster *roster, struct cursor *from)
     }
 }
 
+static void save_producer(const struct producer *producer, struct buffer *to)
+{
+    buffer_add(to, &producer->id, sizeof producer->id);
+    buffer_add_varint(to, producer->last_ms);
+    for (size_t i = 0; i < producer->run_count; i++) {
+        buffer_add_varint(to, producer->runs[i].first);
+        buffer_add_varint(to, producer->runs[i].last);
+    }
+}
+
+static void restore_producer(struct roster *roster, struct cursor *from)
+{
+    struct producers *producers = &roster->producers;
+    const struct id *id = (const struct id *)cursor_bytes(from, sizeof *id).data;
+    if (from->failed)
+        return;
+    roster->all->id_bytes -= producers->bytes;
+    struct producer *producer = producers_touch(producers, id, cursor_varint(from));
+    while (cursor_left(from) > 0) {
+        uint64_t first = cursor_varint(from);
+        producers_append_run(producers, producer, (struct run){first, cursor_varint(from)});
+    }
+    roster->all->id_bytes += producers->bytes;
+}
+
 static struct buffer *begin_item(struct buffer *to, enum item_type type, size_t roster_index)
 {
     buffer_add_byte(to, type);
@@ -141,6 +194,9 @@ void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
                              begin_item(next(context), ITEM_SESSION, i));
         for (size_t first = 0; first < ids_count(&roster->ids); first += IDS_IN_ITEM)
             save_ids(&roster->ids, first, begin_item(next(context), ITEM_IDS, i));
+        LIST_EACH (link, &roster->producers.by_time)
+            save_producer(CONTAINER_OF(link, struct producer, link),
+                          begin_item(next(context), ITEM_PRODUCER, i));
     }
 }
 
@@ -152,6 +208,8 @@ void snapshot_restore_item(struct sessions *all, struct cursor *from)
         restore_session(all->rosters[index], from);
     else if (type == ITEM_IDS && index < all->roster_count)
         restore_ids(all->rosters[index], from);
+    else if (type == ITEM_PRODUCER && index < all->roster_count)
+        restore_producer(all->rosters[index], from);
     else
         cursor_fail(from);
 }

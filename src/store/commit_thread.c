@@ -109,6 +109,8 @@ static void commit_group(struct store *store, struct queue *group, bool wants_ti
     bool needs_frame = wants_tick && !refusal;
     for (struct submission *submission = group->first; submission; submission = submission->next) {
         submission->refusal = submission->is_flush && takes_flush ? NULL : refusal;
+        if (!submission->refusal && submission->is_broken && *submission->is_broken)
+            submission->refusal = "an earlier batch was not stored";
         submission->outcome = submission->refusal ? OUTCOME_REFUSED : OUTCOME_STORED;
         needs_frame |= !submission->refusal && submission->entry.size > 0;
     }
@@ -129,6 +131,8 @@ static void answer_group(struct store *store, struct queue *group)
     pthread_mutex_lock(&store->mutex);
     for (struct submission *submission; (submission = queue_pop(group));) {
         bool waits = submission->is_flush && submission->outcome == OUTCOME_STORED;
+        if (submission->is_broken && submission->outcome != OUTCOME_STORED)
+            *submission->is_broken = true;
         queue_push(waits ? &store->flushes : &answered, submission);
     }
     store->log_end = committer_end(store->committer);

@@ -17,6 +17,9 @@ struct submission {
     struct buffer rejected_lines; /* for <data_dir>/rejected/<stream>/ */
     const char *stream;           /* NULL for a flush */
     bool is_flush;
+    /* NULL, or a flag that starts false and that only the store touches. Once a submission with it
+     * is not stored, all later ones with it are refused: so a pipeline never has a hole. */
+    bool *is_broken;
 
     /* Called once, on one of the store's threads. Submissions other than flushes are answered in
      * the order in which they were made. */

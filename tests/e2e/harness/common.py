@@ -63,4 +63,4 @@ def example_config():
     text = (ROOT / "config/seqd.yaml").read_text()
     assert ":8470" in text
     assert ":8472" in text
-    return text.replace(":8470", ":0").replace(":8472", ":0")
+    return text.replace(":8470", ":0").replace(":8471", ":0").replace(":8472", ":0")

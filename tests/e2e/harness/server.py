@@ -10,7 +10,7 @@ from harness import records
 from harness.client import EVENTS, Client, RawClient
 from harness.common import PATIENCE_S, SEQD, wait_until
 
-ANY_PORT = {"http": "127.0.0.1:0", "admin": "127.0.0.1:0"}
+ANY_PORT = {"http": "127.0.0.1:0", "tcp": "127.0.0.1:0", "admin": "127.0.0.1:0"}
 
 
 class Server:

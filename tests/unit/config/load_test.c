@@ -112,7 +112,7 @@ START_TEST(every_key_reaches_its_field)
     ck_assert_uint_eq(limits->rejected_bytes, 0);
     ck_assert_ptr_eq(config_find_stream(config, slice_of("zz", 1)), config->streams[1]);
     ck_assert_ptr_null(config_find_stream(config, slice_of_text("zz")));
-    ck_assert(config->streams[0]->is_public);
+    ck_assert(config->streams[0]->access.is_public);
     assert_full_stream(config->streams[0]);
     config_free(config);
 }
@@ -126,7 +126,7 @@ START_TEST(the_source_gives_the_same_stream_without_access_or_environment)
     ck_assert_msg(again, "%s", error.message);
     assert_full_stream(again);
     ck_assert_str_eq(again->source, source);
-    ck_assert(!again->is_public);
+    ck_assert(!again->access.is_public);
     stream_free(again);
     config_free(config);
 }
@@ -143,7 +143,7 @@ START_TEST(defaults_are_filled_in_and_stored)
     ck_assert(limits->memory_bytes == GIB && limits->body_bytes == 32 * MIB);
     ck_assert(limits->connections == 10000 && limits->request_time_ms == 30000);
     ck_assert_uint_eq(limits->rejected_bytes, GIB);
-    ck_assert(stream->key.type == FEATURE_STRING && !stream->order_by && !stream->is_public);
+    ck_assert(stream->key.type == FEATURE_STRING && !stream->order_by && !stream->access.is_public);
     ck_assert(stream->output.rotate.max_records == UINT64_MAX && !stream->close.gap.is_set);
     ck_assert_str_eq(stream->source,
                      "session_key: k\nsteps: {x: int64}\nversion: 1\ndedupe_window: 1h\n"

@@ -156,10 +156,10 @@ static inline void show_entry(struct harness *harness)
     struct batch_head head;
     entry_take_batch_head(&from, &head);
     REQUIRE(slice_is(head.stream, "s") && head.version == harness->stream->version);
-    REQUIRE(!head.request == !harness->request.idempotency_key.data);
-    harness->request_id = head.request ? *head.request : (struct id){0};
+    REQUIRE(!head.origin.id == !harness->request.idempotency_key.data);
+    harness->request_id = head.origin.id ? *head.origin.id : (struct id){0};
     const struct batch *batch = &harness->batch;
-    for (size_t i = 0; i < batch->accepted + (head.request ? batch->rejected : 0); i++) {
+    for (size_t i = 0; i < batch->accepted + (head.origin.id ? batch->rejected : 0); i++) {
         struct event event;
         entry_take_event(&from, &event);
         REQUIRE(!from.failed);

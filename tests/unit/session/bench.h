@@ -94,7 +94,7 @@ static inline void bench_add(struct bench *bench, const char *key, int64_t label
 static inline void bench_send(struct bench *bench, const char *key, int64_t label, int64_t step,
                               bool ends)
 {
-    entry_begin_batch(&bench->entry, bench->stream, NULL);
+    entry_begin_batch(&bench->entry, bench->stream, (struct origin){0});
     bench_add(bench, key, label, step, (struct event){.ends = ends});
     bench_apply(bench);
 }

@@ -12,7 +12,7 @@ static struct id numbered(uint64_t number)
 static void send_with_id(struct bench *bench, uint64_t number)
 {
     struct id id = numbered(number);
-    entry_begin_batch(&bench->entry, bench->stream, NULL);
+    entry_begin_batch(&bench->entry, bench->stream, (struct origin){0});
     bench_add(bench, "a", 1, (int64_t)number,
               (struct event){.ids = &id, .id_count = 1, .ends = true});
     bench_apply(bench);
@@ -21,8 +21,8 @@ static void send_with_id(struct bench *bench, uint64_t number)
 START_TEST(the_quietest_session_is_cut_and_goes_on_with_its_context)
 {
     struct bench bench = {0};
-    /* A session of one small step costs 243 bytes, and 163 once it is cut. */
-    bench_configure(&bench, SCHEMA, 1800);
+    /* A session of one small step costs 251 bytes, and 171 once it is cut. */
+    bench_configure(&bench, SCHEMA, 1860);
     bench_send(&bench, "a", 7, 1, false);
     bench_send(&bench, "b", 8, 2, false);
     bench_send(&bench, "a", NONE, 3, false);

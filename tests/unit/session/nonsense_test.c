@@ -58,7 +58,7 @@ START_TEST(an_event_with_impossible_sizes_is_damage)
     struct bench bench = {0};
     struct error error;
     bench_configure(&bench, SCHEMA, GIB);
-    entry_begin_batch(&bench.entry, bench.stream, NULL);
+    entry_begin_batch(&bench.entry, bench.stream, (struct origin){0});
     entry_add_event(&bench.entry, &events[_i]);
     ck_assert(!sessions_apply(bench.sessions, buffer_slice(&bench.entry), &error));
     ck_assert_int_eq(error.kind, ERROR_DAMAGE);

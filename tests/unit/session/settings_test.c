@@ -10,7 +10,7 @@ START_TEST(earlier_steps_and_late_batches_take_an_added_default)
     bench_configure(&bench, SCHEMA, GIB);
     bench_send(&bench, "a", 1, 5, false);
     struct buffer late = {0};
-    entry_begin_batch(&bench.entry, bench.stream, NULL);
+    entry_begin_batch(&bench.entry, bench.stream, (struct origin){0});
     bench_add(&bench, "a", 2, 6, (struct event){.ends = true});
     buffer_add_slice(&late, buffer_slice(&bench.entry));
     bench.entry.size = 0;

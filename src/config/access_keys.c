@@ -1,0 +1,162 @@
+#include "config/access_keys.h"
+
+#include <ctype.h>
+
+#include "config/address.h"
+#include "util/alloc.h"
+
+static bool is_visible_ascii(const char *text)
+{
+    for (; *text; text++)
+        if (*text <= ' ' || *text > '~')
+            return false;
+    return true;
+}
+
+bool read_tokens(struct setting setting, struct error *error)
+{
+    struct texts *tokens = setting.field;
+    if (!keys_copy_values(setting.node, &tokens->items, &tokens->count, error))
+        return false;
+    for (size_t i = 0; i < tokens->count; i++) {
+        const char *token = tokens->items[i];
+        if (!token[0] || strlen(token) > ACCESS_TOKEN_MAX || !is_visible_ascii(token))
+            return node_fail(keys_value(setting.node, i), error,
+                             "a token has 1 to %d ASCII characters, and no spaces",
+                             ACCESS_TOKEN_MAX);
+    }
+    return true;
+}
+
+/* As a browser writes it: scheme, host and port in lower case, without the scheme's own port. */
+static bool normalise_origin(char *origin)
+{
+    size_t size = strlen(origin);
+    for (size_t i = 0; i < size; i++)
+        origin[i] = (char)tolower((unsigned char)origin[i]);
+    if (size > 0 && origin[size - 1] == '/')
+        origin[size - 1] = '\0';
+    char *port = strrchr(origin, ':');
+    if (port && ((strncmp(origin, "https:", 6) == 0 && strcmp(port, ":443") == 0) ||
+                 (strncmp(origin, "http:", 5) == 0 && strcmp(port, ":80") == 0)))
+        *port = '\0';
+    const char *host = strstr(origin, "://");
+    return host && host > origin && host[3] && !strpbrk(host + 3, "/*?#") &&
+           is_visible_ascii(origin);
+}
+
+bool read_origins(struct setting setting, struct error *error)
+{
+    struct texts *origins = setting.field;
+    if (!keys_copy_values(setting.node, &origins->items, &origins->count, error))
+        return false;
+    for (size_t i = 0; i < origins->count; i++)
+        if (strcmp(origins->items[i], ACCESS_ANY_ORIGIN) != 0 &&
+            !normalise_origin(origins->items[i]))
+            return node_expected(keys_value(setting.node, i),
+                                 "an origin such as https://shop.example, with no path; or \"*\"",
+                                 error);
+    return true;
+}
+
+static bool read_path(struct setting setting, struct error *error)
+{
+    if (!read_text(setting, error))
+        return false;
+    const char *path = setting.node->text;
+    if (path[0] != '/' || strpbrk(path, "?#*") || !is_visible_ascii(path))
+        return node_expected(setting.node, "a path such as /v1/batch", error);
+    bool is_ours = strncmp(path, "/v1/streams/", strlen("/v1/streams/")) == 0 ||
+                   strcmp(path, "/healthz") == 0 || strcmp(path, "/readyz") == 0;
+    return !is_ours ||
+           node_fail(setting.node, error, "seqd serves that path itself; choose another");
+}
+
+static const struct key route_keys[] = {
+    {"path", .read = read_path, .offset = offsetof(struct sender_route, path),
+     .required = "/v1/batch"},
+    {"events_at", .read = read_text, .offset = offsetof(struct sender_route, events_at)},
+    {0},
+};
+
+bool read_routes(struct setting setting, struct error *error)
+{
+    struct access *access = setting.field;
+    const struct node *list = setting.node;
+    if (list->kind != NODE_LIST && list->kind != NODE_NULL)
+        return node_expected(list, "a list such as [{path: /v1/batch, events_at: batch}]", error);
+    access->routes = alloc_zeroed(list->count, sizeof *access->routes);
+    for (size_t i = 0; i < list->count; i++) {
+        struct sender_route *route = &access->routes[access->route_count++];
+        if (!keys_read(route_keys, list->items[i], route, error))
+            return false;
+        for (size_t j = 0; j < i; j++)
+            if (strcmp(access->routes[j].path, route->path) == 0)
+                return node_fail(list->items[i], error, "%s is listed twice", route->path);
+    }
+    return true;
+}
+
+static bool is_exposed(const struct address *address)
+{
+    return address->is_on && !address->is_loopback;
+}
+
+static bool check_exposure(const struct config *config, const struct access *access,
+                           const struct node *node, struct error *error)
+{
+    if (access->lines.is_on && access->tokens.count > 0)
+        return node_fail(node_find(node, "lines"), error,
+                         "this listener takes no tokens, so it would let anyone past the stream's; "
+                         "remove `lines` or `tokens`");
+    if (is_exposed(&access->lines) && !access->is_public)
+        return node_fail(node_find(node, "lines"), error,
+                         "anyone who reaches %s could send to this stream; add `public: true` to "
+                         "allow that, or listen on 127.0.0.1",
+                         access->lines.text);
+    const struct address *exposed = is_exposed(&config->http) ? &config->http : &config->tcp;
+    return !is_exposed(exposed) || access->is_public || access->tokens.count > 0 ||
+           node_fail(node, error,
+                     "anyone who reaches %s could post to this stream; add `tokens`, or "
+                     "`public: true` to allow that, or listen on 127.0.0.1",
+                     exposed->text);
+}
+
+static bool tokens_tell_apart(const struct texts *a, const struct texts *b)
+{
+    for (size_t i = 0; i < a->count; i++)
+        for (size_t j = 0; j < b->count; j++)
+            if (strcmp(a->items[i], b->items[j]) == 0)
+                return false;
+    return a->count > 0 && b->count > 0;
+}
+
+static bool check_against(const struct access *access, const struct stream *other,
+                          const struct node *node, struct error *error)
+{
+    if (address_overlaps(&access->lines, &other->access.lines))
+        return node_fail(node_find(node, "lines"), error, "stream %s has that port; choose another",
+                         other->name);
+    for (size_t i = 0; i < access->route_count; i++)
+        if (access_find_route(&other->access, slice_of_text(access->routes[i].path)) &&
+            !tokens_tell_apart(&access->tokens, &other->access.tokens))
+            return node_fail(node_find(node, "routes"), error,
+                             "stream %s has the path %s too; to share it, give each stream tokens "
+                             "of its own",
+                             other->name, access->routes[i].path);
+    return true;
+}
+
+bool access_check(const struct config *config, const struct node *node, struct error *error)
+{
+    const struct access *access = &config->streams[config->stream_count - 1]->access;
+    const struct address *lines = &access->lines;
+    if (address_overlaps(lines, &config->http) || address_overlaps(lines, &config->tcp) ||
+        address_overlaps(lines, &config->admin))
+        return node_fail(node_find(node, "lines"), error,
+                         "a listener under `listen` has that port; choose another");
+    for (size_t i = 0; i + 1 < config->stream_count; i++)
+        if (!check_against(access, config->streams[i], node, error))
+            return false;
+    return check_exposure(config, access, node, error);
+}

@@ -1,0 +1,14 @@
+/* A stream's access keys: the ways by which senders reach it, and who may. No message here ever
+ * quotes a token. */
+#pragma once
+
+#include "config/config.h"
+#include "config/keys.h"
+
+bool read_tokens(struct setting setting, struct error *error);  /* struct texts */
+bool read_origins(struct setting setting, struct error *error); /* struct texts */
+bool read_routes(struct setting setting, struct error *error);  /* struct access */
+
+/* Checks the last of the config's streams, which `node` describes, against the listeners and the
+ * streams before it. */
+bool access_check(const struct config *config, const struct node *node, struct error *error);

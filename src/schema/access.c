@@ -1,0 +1,30 @@
+#include "schema/access.h"
+
+#include <stdlib.h>
+
+const struct sender_route *access_find_route(const struct access *access, struct slice path)
+{
+    for (size_t i = 0; i < access->route_count; i++)
+        if (slice_is(path, access->routes[i].path))
+            return &access->routes[i];
+    return NULL;
+}
+
+void texts_release(struct texts *texts)
+{
+    for (size_t i = 0; i < texts->count; i++)
+        free(texts->items[i]);
+    free(texts->items);
+}
+
+void access_release(struct access *access)
+{
+    texts_release(&access->tokens);
+    texts_release(&access->origins);
+    for (size_t i = 0; i < access->route_count; i++) {
+        free(access->routes[i].path);
+        free(access->routes[i].events_at);
+    }
+    free(access->routes);
+    free(access->lines.text);
+}

@@ -1,0 +1,45 @@
+/* Access: the ways by which senders reach a stream, and who may. None of it is ever stored. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "util/slice.h"
+
+#define ACCESS_TOKEN_MAX 256
+#define ACCESS_ANY_ORIGIN "*"
+
+struct address {
+    bool is_on;
+    bool is_loopback;
+    char *text;                     /* as in the file */
+    struct sockaddr_storage socket; /* port 0 lets the system choose */
+    socklen_t socket_size;
+};
+
+struct texts {
+    char **items;
+    size_t count;
+};
+
+/* A further URL, for a sender that cannot be told where to post. */
+struct sender_route {
+    char *path;
+    char *events_at; /* the field of the body that holds the events; NULL if the body is them */
+};
+
+struct access {
+    struct texts tokens;  /* if there are any, a sender needs one */
+    struct texts origins; /* as browsers write them, or ACCESS_ANY_ORIGIN */
+    /* Streams share a path only if they all have tokens, and none in common. */
+    struct sender_route *routes;
+    size_t route_count;
+    struct address lines; /* on only if there are no tokens */
+    bool is_public;
+};
+
+/* NULL if there is none. */
+const struct sender_route *access_find_route(const struct access *access, struct slice path);
+
+/* These free what the struct points to. */
+void texts_release(struct texts *texts);
+void access_release(struct access *access);

@@ -1,0 +1,35 @@
+#include "session/samples.h"
+#include "support/unit.h"
+#include "util/alloc.h"
+
+START_TEST(pieces_of_any_length_give_the_same_steps)
+{
+    struct feature feature = {.type = FEATURE_FLOAT, .width = 6};
+    struct stream stream = {.steps = &feature, .step_count = 1, .audio = {&feature, 8000, 2}};
+    const int16_t pcm[] = {0, 1, -1, 32767, -32768, 256, -256, 12345};
+    struct leftover *leftover = leftover_new(&stream);
+    struct buffer rows = {0};
+    size_t step = (size_t)_i;
+    for (size_t at = 0; at < sizeof pcm; at += step) {
+        struct slice piece = slice_of((const char *)pcm + at, LESSER(step, sizeof pcm - at));
+        while (leftover_fill(leftover, &piece, false))
+            leftover_take_step(leftover, &stream, &rows);
+    }
+    ck_assert_uint_eq(leftover_pad(leftover, &stream), 2);
+    leftover_take_step(leftover, &stream, &rows);
+
+    ck_assert_uint_eq(rows.size, 2 * (1 + 6 * sizeof(float)));
+    for (size_t i = 0; i < 12; i++) {
+        float sample;
+        memcpy(&sample, rows.data + 1 + i / 6 + i * sizeof sample, sizeof sample);
+        ck_assert_float_eq(sample * 32768, i < COUNT_OF(pcm) ? (float)pcm[i] : 0);
+    }
+    buffer_free(&rows);
+    free(leftover);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, pieces_of_any_length_give_the_same_steps, 1, 17);
+}
