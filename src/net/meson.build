@@ -12,6 +12,7 @@ sources += files(
   'route_admin.c',
   'route_events.c',
   'routes.c',
+  'tokens.c',
   'unpack.c',
   'url.c',
   'worker.c',

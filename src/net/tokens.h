@@ -1,0 +1,9 @@
+/* Tokens: whether a sender's is one of a list's. Pure, and for any thread.
+ *
+ * The time taken tells nothing of a listed token's bytes, nor which of them matched. */
+#pragma once
+
+#include "schema/access.h"
+
+/* True if `given` is listed, or the list is empty. */
+bool tokens_admit(const struct texts *tokens, struct slice given);
