@@ -13,6 +13,7 @@ sources += files(
   'route_events.c',
   'routes.c',
   'tokens.c',
+  'tcp.c',
   'unpack.c',
   'url.c',
   'worker.c',
