@@ -41,6 +41,7 @@ struct decode_request {
     struct slice body; /* followed by BUFFER_PADDING readable bytes */
     struct slice key;  /* from the URL, percent-decoded; `data` is NULL if events carry their own */
     bool closes;       /* the close route: the body is empty or one object of context */
+    const char *events_at;        /* the field of the body that holds the events, or NULL */
     struct slice idempotency_key; /* `data` is NULL if there is none */
     int64_t received_us;
     struct claim *claim; /* pays for the batch, and for large scratch space during the call */

@@ -10,6 +10,7 @@
 #define STATUSES(X)                                                                                \
     X(200, "OK")                                                                                   \
     X(400, "Bad Request")                                                                          \
+    X(401, "Unauthorized")                                                                         \
     X(403, "Forbidden")                                                                            \
     X(404, "Not Found")                                                                            \
     X(405, "Method Not Allowed")                                                                   \
@@ -51,6 +52,7 @@ void exchange_release(struct exchange *exchange)
     exchange->catalog = NULL;
     exchange->take_body = NULL;
     exchange->omits_body = false;
+    exchange->origin_size = 0;
 }
 
 struct buffer *exchange_reply_body(struct exchange *exchange)
@@ -68,6 +70,11 @@ void exchange_reply(struct exchange *exchange, int status, const char *headers)
 
     buffer_add_text(reply, status_line(status));
     buffer_add_text(reply, headers);
+    if (exchange->origin_size > 0)
+        cors_add_headers(reply, slice_of(exchange->origin, exchange->origin_size));
+    /* Offering Basic would have browsers ask a page's visitor for a password. */
+    if (status == 401)
+        buffer_add_text(reply, "WWW-Authenticate: Bearer realm=\"seqd\"\r\n");
     if (status == 503)
         buffer_add_text(reply, "Retry-After: 1\r\n");
     if (closes)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "net/connection.h"
+#include "net/cors.h"
 #include "net/http_parser.h"
 #include "net/receipt.h"
 #include "net/url.h"
@@ -21,6 +22,7 @@ struct request {
 /* What the routes that take events keep between head, body and outcome. */
 struct posting {
     struct feed *feed;
+    const char *events_at;
     bool is_atomic;
     bool closes;
     bool has_idempotency_key;
@@ -39,6 +41,8 @@ struct exchange {
     bool omits_body;         /* the method is HEAD */
     bool is_http_1_0;
     bool keeps_alive;
+    size_t origin_size; /* 0 unless the request comes from a web page that is allowed */
+    uint8_t origin[CORS_ORIGIN_MAX];
 
     /* The body comes decompressed, lasts for the call, and is followed by BUFFER_PADDING bytes. */
     void (*take_body)(struct exchange *exchange, struct slice body);

@@ -61,8 +61,16 @@ static void take_header(struct http_parser *parser, struct slice name, struct sl
         if (head->idempotency_key.data)
             fail(parser, 400, "there is more than one Idempotency-Key");
         head->idempotency_key = value;
+    } else if (http_token_is(name, "authorization")) {
+        if (head->authorization.data)
+            fail(parser, 400, "there is more than one Authorization");
+        head->authorization = value;
     } else if (http_token_is(name, "origin")) {
+        if (head->origin.data)
+            fail(parser, 400, "there is more than one Origin");
         head->origin = value;
+    } else if (http_token_is(name, "access-control-request-headers")) {
+        head->preflight_names = value;
     }
 }
 

@@ -23,7 +23,9 @@ struct http_head {
     uint64_t content_length; /* 0 if chunked */
     struct slice content_encoding;
     struct slice idempotency_key;
+    struct slice authorization;
     struct slice origin;
+    struct slice preflight_names; /* Access-Control-Request-Headers */
 };
 
 enum http_step {

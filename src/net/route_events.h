@@ -1,9 +1,9 @@
-/* The routes that take events: a body is decoded, submitted as one entry, and answered when the
- * store says what became of it. The first capture is the stream, the second the session's key. */
+/* The routes that take events as JSON. What they share with others is in posting.h. */
 #pragma once
 
 #include "net/exchange.h"
 
+/* Also serves the paths in a stream's `routes`. */
 void route_events(struct exchange *exchange, const struct request *request);
 void route_session_events(struct exchange *exchange, const struct request *request);
 void route_session_close(struct exchange *exchange, const struct request *request);

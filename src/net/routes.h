@@ -9,5 +9,6 @@ enum site {
     SITE_ADMIN = 2,
 };
 
-/* Calls the handler for this head, or replies that there is none. */
+/* Calls the handler for this head, or replies that there is none or that the sender may not. Every
+ * request passes the guard here, so handlers check neither token nor origin. */
 void routes_dispatch(struct exchange *exchange, enum site site, const struct http_head *head);
