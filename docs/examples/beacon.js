@@ -1,0 +1,34 @@
+// Sends a page's events to seqd with sendBeacon. See docs/browser.md.
+//
+//   const track = seqdTracker("https://seqd.example/v1/streams/clicks/events?token=...");
+//   track({event: "view", item_id: 42});
+
+function seqdTracker(url) {
+  const BATCH_EVENTS = 20; // browsers queue only 64 KiB of beacons at a time
+  const BATCH_MS = 5000;
+  const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const sessionId = (sessionStorage.seqdSession ??= newId()); // one for each tab
+  const lines = [];
+  let timer;
+
+  function flush() {
+    clearTimeout(timer);
+    timer = undefined;
+    // Plain text needs no preflight. What the browser will not queue waits for the next try.
+    while (lines.length > 0 && navigator.sendBeacon(url, lines.slice(0, BATCH_EVENTS).join("\n")))
+      lines.splice(0, BATCH_EVENTS);
+    if (lines.length > 0) timer = setTimeout(flush, BATCH_MS);
+  }
+
+  // Either may be the last thing that a page hears of.
+  addEventListener("pagehide", flush);
+  document.addEventListener("visibilitychange", () => document.hidden && flush());
+
+  let lastMs = 0;
+  return function track(fields) {
+    lastMs = Math.max(Date.now(), lastMs + 1); // beacons overtake each other, so avoid ties
+    lines.push(JSON.stringify({session_id: sessionId, event_id: newId(), ts: lastMs, ...fields}));
+    if (lines.length >= BATCH_EVENTS) flush();
+    else timer ??= setTimeout(flush, BATCH_MS);
+  };
+}
