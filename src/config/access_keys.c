@@ -147,15 +147,15 @@ static bool check_against(const struct access *access, const struct stream *othe
     return true;
 }
 
-bool access_check(const struct config *config, const struct node *node, struct error *error)
+bool access_check(const struct config *config, const struct access *access, const struct node *node,
+                  struct error *error)
 {
-    const struct access *access = &config->streams[config->stream_count - 1]->access;
     const struct address *lines = &access->lines;
     if (address_overlaps(lines, &config->http) || address_overlaps(lines, &config->tcp) ||
         address_overlaps(lines, &config->admin))
         return node_fail(node_find(node, "lines"), error,
                          "a listener under `listen` has that port; choose another");
-    for (size_t i = 0; i + 1 < config->stream_count; i++)
+    for (size_t i = 0; i < config->stream_count; i++)
         if (!check_against(access, config->streams[i], node, error))
             return false;
     return check_exposure(config, access, node, error);

@@ -9,6 +9,6 @@ bool read_tokens(struct setting setting, struct error *error);  /* struct texts 
 bool read_origins(struct setting setting, struct error *error); /* struct texts */
 bool read_routes(struct setting setting, struct error *error);  /* struct access */
 
-/* Checks the last of the config's streams, which `node` describes, against the listeners and the
- * streams before it. */
-bool access_check(const struct config *config, const struct node *node, struct error *error);
+/* Checks the stream that `node` describes against the listeners and the streams read so far. */
+bool access_check(const struct config *config, const struct access *access, const struct node *node,
+                  struct error *error);

@@ -76,12 +76,10 @@ static bool read_streams(struct setting setting, struct error *error)
                          setting.key->required);
     config->streams = alloc_zeroed(map->count, sizeof(struct stream *));
     for (size_t i = 0; i < map->count; i++) {
-        struct stream *stream = stream_read(map->items[i]->key, map->items[i], error);
+        struct stream *stream = stream_read(config, map->items[i]->key, map->items[i], error);
         if (!stream)
             return false;
         config->streams[config->stream_count++] = stream;
-        if (!access_check(config, map->items[i], error))
-            return false;
     }
     qsort(config->streams, config->stream_count, sizeof(struct stream *), compare_streams);
     return true;
@@ -202,7 +200,7 @@ struct stream *config_parse_stream(struct slice name, struct slice source, struc
 {
     char *text = alloc_format("%.*s", SLICE_PRINTF(name));
     struct node *root = document_parse(text, source, error);
-    struct stream *stream = root ? stream_read(text, root, error) : NULL;
+    struct stream *stream = root ? stream_read(NULL, text, root, error) : NULL;
     node_free(root);
     free(text);
     return stream;

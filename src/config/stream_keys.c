@@ -18,6 +18,12 @@ static bool read_declared_key(struct feature *key, struct node *node, struct err
 {
     if (!feature_read(key, node, false, error))
         return false;
+    /* A key is never a vector: of several fields, it is the first that an event has. */
+    if (key->from_is_list) {
+        key->from_is_list = false;
+        key->rank = 0;
+        key->width = 1;
+    }
     if (key->type == FEATURE_BYTES)
         key->type = FEATURE_STRING;
     if ((key->type != FEATURE_STRING && key->type != FEATURE_INT64) || key->rank > 0)
@@ -130,7 +136,7 @@ static bool check_id_field(const struct stream *stream, const char *field, const
                            struct error *error)
 {
     const char *fault = NULL;
-    if (strcmp(field, stream->key.from[0]) == 0)
+    if (find_reader(&stream->key, 1, field))
         fault = "is the session key, which all events of a session share";
     else if (strcmp(field, FEATURE_FROM_RECEIVED) == 0)
         fault = "is the time of arrival, which a retry does not repeat";
@@ -305,7 +311,8 @@ static const struct key stream_keys[] = {
     {0},
 };
 
-struct stream *stream_read(const char *name, struct node *map, struct error *error)
+struct stream *stream_read(const struct config *config, const char *name, struct node *map,
+                           struct error *error)
 {
     if (!name_check(name, error)) {
         node_blame(map, error);
@@ -314,7 +321,8 @@ struct stream *stream_read(const char *name, struct node *map, struct error *err
     struct stream *stream = alloc_zeroed(1, sizeof *stream);
     stream->name = alloc_text(name);
     stream->output.rotate.max_records = UINT64_MAX;
-    if (!keys_read(stream_keys, map, stream, error)) {
+    if (!keys_read(stream_keys, map, stream, error) ||
+        (config && !access_check(config, &stream->access, map, error))) {
         stream_free(stream);
         return NULL;
     }

@@ -24,7 +24,7 @@ struct row {
 struct builder {
     const struct stream *stream;
     const struct fields *fields;
-    struct source key;
+    struct source *keys; /* for each of the key's `from` */
     struct endings endings;
     struct identity identity;
     struct row context;
@@ -38,6 +38,7 @@ struct builder {
 
     /* Of the current event. */
     struct event event;
+    struct source key; /* the one of `keys` that it uses */
     struct key_digits key_digits;
     bool has_defaulted;
     uint64_t *defaulted;
@@ -62,7 +63,10 @@ struct builder *builder_new(const struct stream *stream, struct fields *fields)
     builder->stream = stream;
     builder->fields = fields;
     /* Steps may repeat the key, which is then not unknown. */
-    builder->key = fields_add(fields, stream->key.from[0], FIELD_FOR_EVENT | FIELD_FOR_STEP);
+    builder->keys = alloc_zeroed(stream->key.from_count, sizeof *builder->keys);
+    for (size_t i = 0; i < stream->key.from_count; i++)
+        builder->keys[i] =
+            fields_add(fields, stream->key.from[i], FIELD_FOR_EVENT | FIELD_FOR_STEP);
     endings_init(&builder->endings, stream, fields);
     identity_init(&builder->identity, stream, fields);
     init_row(builder, &builder->context, stream->context, stream->context_count, fields);
@@ -88,6 +92,7 @@ void builder_free(struct builder *builder)
     release_row(&builder->context);
     release_row(&builder->steps);
     free(builder->defaulted);
+    free(builder->keys);
     free(builder);
 }
 
@@ -274,13 +279,36 @@ static void fill_from_request(const struct builder *builder, struct value *value
 {
     values[FIELD_RECEIVED].kind = VALUE_RECEIVED;
     if (builder->url_key.kind != VALUE_ABSENT)
-        values[builder->key.key] = builder->url_key;
+        values[builder->keys[0].key] = builder->url_key;
 }
 
 static void note_field_endings(struct builder *builder, const struct value *values)
 {
     if (builder->endings.rule_count > 0 && endings_match_fields(&builder->endings, values))
         builder->event.ends = true;
+}
+
+/* The first of the key's fields that holds something; if none does, the first, to be refused. */
+static size_t choose_key(const struct builder *builder, const struct value *values)
+{
+    for (size_t i = 0; i < builder->stream->key.from_count; i++) {
+        const struct value *value = source_read(builder->keys[i], values);
+        if (value_is_given(value) && !(value->kind == VALUE_TEXT && value->text.size == 0))
+            return i;
+    }
+    return 0;
+}
+
+static bool take_key(struct builder *builder, const struct value *values)
+{
+    const struct feature *feature = &builder->stream->key;
+    size_t chosen = choose_key(builder, values);
+    builder->key = builder->keys[chosen];
+    if (key_read(feature, source_read(builder->key, values), &builder->key_digits,
+                 &builder->event.key, builder->setting.refusal))
+        return true;
+    builder->setting.refusal->field = slice_of_text(feature->from[chosen]);
+    return false;
 }
 
 static bool take_common(struct builder *builder, struct value *values)
@@ -297,8 +325,7 @@ static bool take_common(struct builder *builder, struct value *values)
     note_field_endings(builder, values);
     struct refusal *refusal = builder->setting.refusal;
     const struct value *end = &values[builder->endings.end.key];
-    return key_read(&builder->stream->key, source_read(builder->key, values), &builder->key_digits,
-                    &event->key, refusal) &&
+    return take_key(builder, values) &&
            (!value_is_given(end) || endings_read_flag(end, &event->ends, refusal)) &&
            add_context(builder, values) &&
            (!builder->identity.name ||

@@ -3,11 +3,15 @@
  * them in the schema's order (builder.h). The outcome goes into the batch (tally.h). */
 #include "decode/decode.h"
 
+#include "decode/json_envelope.h"
 #include "decode/json_split.h"
 #include "decode/json_steps.h"
 #include "decode/tally.h"
 #include "util/alloc.h"
 #include "util/text.h"
+
+/* Enough of a line that is too long to tell whose it was. */
+#define LONG_LINE_KEPT_BYTES 256
 
 struct decoder {
     const struct stream *stream;
@@ -89,10 +93,11 @@ static bool settle_event(struct decoder *decoder, bool is_open, struct slice raw
 }
 
 static enum decode_status read_events(struct decoder *decoder, const struct decode_request *request,
-                                      struct error *error)
+                                      struct slice text, struct error *error)
 {
     struct splitter splitter;
-    split_begin(&splitter, request->body);
+    split_begin(&splitter, text);
+    splitter.start = request->body.data; /* messages count bytes from there */
     struct piece piece;
     enum split_status status;
     while ((status = split_next(&splitter, &piece, error)) == SPLIT_PIECE) {
@@ -106,16 +111,58 @@ static enum decode_status read_events(struct decoder *decoder, const struct deco
     return status == SPLIT_END ? DECODE_DONE : DECODE_UNREADABLE;
 }
 
+static enum decode_status read_one(struct decoder *decoder, const struct decode_request *request,
+                                   struct slice text)
+{
+    bool is_open = json_open_event(&decoder->reader, text, request->claim, decoder->values);
+    return settle_event(decoder, is_open, text) ? DECODE_DONE : DECODE_NO_MEMORY;
+}
+
+static bool settle_line(struct decoder *decoder, const struct decode_request *request,
+                        struct slice line)
+{
+    if (line.size > request->line_max_bytes) {
+        refuse(&decoder->refusal, REJECT_SYNTAX, NULL,
+               "the line is too long for limits.body or limits.memory");
+        return tally_reject(&decoder->tally, &decoder->refusal,
+                            slice_of(line.data, LESSER(line.size, LONG_LINE_KEPT_BYTES)));
+    }
+    struct slice text = split_trim(line);
+    if (text.size == 0)
+        return true;
+    bool is_open = json_open_event(&decoder->reader, text, request->claim, decoder->values);
+    return settle_event(decoder, is_open, text);
+}
+
+static enum decode_status read_lines(struct decoder *decoder, const struct decode_request *request)
+{
+    const uint8_t *end = request->body.data + request->body.size;
+    for (const uint8_t *at = request->body.data; at < end;) {
+        const uint8_t *newline = memchr(at, '\n', (size_t)(end - at));
+        if (!settle_line(decoder, request, slice_between(at, newline ? newline : end)))
+            return DECODE_NO_MEMORY;
+        at = newline ? newline + 1 : end;
+    }
+    return DECODE_DONE;
+}
+
 /* The close route's body is one event, whatever it holds. */
 static enum decode_status read_closing(struct decoder *decoder,
                                        const struct decode_request *request)
 {
     static const char no_context[2 + BUFFER_PADDING] = "{}";
     struct slice text = split_trim(request->body);
-    if (text.size == 0)
-        text = slice_of_text(no_context);
-    bool is_open = json_open_event(&decoder->reader, text, request->claim, decoder->values);
-    return settle_event(decoder, is_open, text) ? DECODE_DONE : DECODE_NO_MEMORY;
+    return read_one(decoder, request, text.size > 0 ? text : slice_of_text(no_context));
+}
+
+static enum decode_status read_envelope(struct decoder *decoder,
+                                        const struct decode_request *request, struct error *error)
+{
+    struct slice events;
+    if (!envelope_open(request->body, request->events_at, &events, error))
+        return DECODE_UNREADABLE;
+    return events.data[0] == '[' ? read_events(decoder, request, events, error)
+                                 : read_one(decoder, request, events);
 }
 
 static enum decode_status read_body(struct decoder *decoder, const struct decode_request *request,
@@ -125,7 +172,12 @@ static enum decode_status read_body(struct decoder *decoder, const struct decode
         error_set(error, "the session key in the URL: %s", decoder->refusal.error.message);
         return DECODE_UNREADABLE;
     }
-    return request->closes ? read_closing(decoder, request) : read_events(decoder, request, error);
+    if (request->line_max_bytes > 0)
+        return read_lines(decoder, request);
+    if (request->closes)
+        return read_closing(decoder, request);
+    return request->events_at ? read_envelope(decoder, request, error)
+                              : read_events(decoder, request, request->body, error);
 }
 
 enum decode_status decode_json(struct decoder *decoder, const struct decode_request *request,

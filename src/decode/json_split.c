@@ -87,6 +87,14 @@ static const uint8_t *scan_loosely(const uint8_t *at, const uint8_t *end)
     return NULL;
 }
 
+struct slice split_first_value(struct slice text)
+{
+    const uint8_t *end = text.data + text.size;
+    const uint8_t *start = skip_spaces(text.data, end);
+    const uint8_t *after = start < end ? scan_loosely(start, end) : NULL;
+    return slice_between(start, after ? after : start);
+}
+
 struct slice split_trim(struct slice body)
 {
     if (body.size == 0)

@@ -35,6 +35,9 @@ enum split_status {
 /* The body without a byte order mark, and without white space at either end. */
 struct slice split_trim(struct slice body);
 
+/* The first value in `text`, by its brackets and quotes alone. Empty if there is no whole one. */
+struct slice split_first_value(struct slice text);
+
 void split_begin(struct splitter *splitter, struct slice body);
 enum split_status split_next(struct splitter *splitter, struct piece *piece, struct error *error);
 /* Takes back the last piece, a guess that was not one object. It will not be guessed again. */

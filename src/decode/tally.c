@@ -44,10 +44,11 @@ static inline bool add_event(struct tally *tally, const struct event *event)
     return true;
 }
 
-/* A retry under an Idempotency-Key is matched by position, so rejected events keep theirs. */
+/* The retry of a request or a Batch is matched by position, so rejected events keep theirs. */
 static bool keep_places(struct tally *tally, size_t count)
 {
-    for (size_t i = 0; tally->request->idempotency_key.data && i < count; i++)
+    bool has_origin = tally->request->idempotency_key.data || tally->request->producer.id;
+    for (size_t i = 0; has_origin && i < count; i++)
         if (!add_event(tally, &(struct event){.is_rejected = true}))
             return false;
     return true;
@@ -56,12 +57,13 @@ static bool keep_places(struct tally *tally, size_t count)
 static bool begin_entry(struct tally *tally)
 {
     const struct decode_request *request = tally->request;
-    size_t size = 2 + 2 * VARINT_MAX + strlen(tally->stream->name) + sizeof(struct id);
+    size_t size = 2 + 3 * VARINT_MAX + strlen(tally->stream->name) + sizeof(struct id);
     if (!room_in_batch(&tally->batch->entry, size, request->claim))
         return false;
     bool has_id = request->idempotency_key.data != NULL;
     struct id id = has_id ? identity_of_request(request) : (struct id){0};
-    entry_begin_batch(&tally->batch->entry, tally->stream, (struct origin){has_id ? &id : NULL, 0});
+    entry_begin_batch(&tally->batch->entry, tally->stream,
+                      has_id ? (struct origin){&id, 0} : request->producer);
     return keep_places(tally, tally->batch->rejected);
 }
 
@@ -72,7 +74,7 @@ bool tally_accept(struct tally *tally, const struct event *event, const uint64_t
     if ((batch->accepted == 0 && !begin_entry(tally)) || !add_event(tally, event))
         return false;
     batch->accepted++;
-    batch->stepless += event->step_count == 0;
+    batch->stepless += event->step_count == 0 && event->samples.size == 0;
     batch->unknown_fields += unknown_fields;
     for (size_t i = 0; defaulted && i < tally->stream->step_count; i++)
         tally->defaulted[i] += defaulted[i];
@@ -140,6 +142,35 @@ static bool keep_line(struct tally *tally, enum reject_reason reason,
     return true;
 }
 
+/* Some trackers repeat their token in the body, from where it must reach no file, log or reply. */
+static void hide_tokens(const struct texts *tokens, void *text, size_t size)
+{
+    uint8_t *end = (uint8_t *)text + size;
+    for (size_t i = 0; i < tokens->count; i++) {
+        size_t length = strlen(tokens->items[i]);
+        for (uint8_t *at = text; (at = memmem(at, (size_t)(end - at), tokens->items[i], length));
+             at += length)
+            memset(at, '*', length);
+    }
+}
+
+static bool keep_line_without_tokens(struct tally *tally, enum reject_reason reason,
+                                     const struct rejection *rejection, struct slice raw)
+{
+    const struct texts *tokens = &tally->stream->access.tokens;
+    if (tokens->count == 0 || raw.size == 0)
+        return keep_line(tally, reason, rejection, raw);
+    if (!claim_take(tally->request->claim, raw.size))
+        return false;
+    uint8_t *copy = alloc_bytes(raw.size);
+    slice_put(copy, raw);
+    hide_tokens(tokens, copy, raw.size);
+    bool is_kept = keep_line(tally, reason, rejection, slice_of(copy, raw.size));
+    free(copy);
+    claim_give(tally->request->claim, raw.size);
+    return is_kept;
+}
+
 bool tally_reject(struct tally *tally, const struct refusal *refusal, struct slice raw)
 {
     struct batch *batch = tally->batch;
@@ -149,9 +180,12 @@ bool tally_reject(struct tally *tally, const struct refusal *refusal, struct sli
     rejection->index = batch->accepted + batch->rejected;
     copy_text(rejection->field, sizeof rejection->field, refusal->field);
     copy_text(rejection->message, sizeof rejection->message, slice_of_text(refusal->error.message));
+    hide_tokens(&tally->stream->access.tokens, rejection->field, strlen(rejection->field));
+    hide_tokens(&tally->stream->access.tokens, rejection->message, strlen(rejection->message));
     batch->rejected++;
     batch->rejected_by[refusal->reason]++;
-    tally->keeps_lines = tally->keeps_lines && keep_line(tally, refusal->reason, rejection, raw);
+    tally->keeps_lines =
+        tally->keeps_lines && keep_line_without_tokens(tally, refusal->reason, rejection, raw);
     batch->rejected_unkept += !tally->keeps_lines;
     return batch->accepted == 0 || keep_places(tally, 1);
 }

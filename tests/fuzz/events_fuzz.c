@@ -10,7 +10,8 @@ enum request_flag {
     WITH_URL_KEY = 2,
     WITH_CLOSE = 4,
     WITH_LITTLE_MEMORY = 8,
-    REQUEST_CHOICES = 16,
+    WITH_ENVELOPE = 16,
+    REQUEST_CHOICES = 32,
 };
 
 struct step_counts {
@@ -95,6 +96,8 @@ void fuzz(struct slice input)
         .closes = flags & WITH_CLOSE, .received_us = 1766650000123456, .claim = &claim};
     if (flags & WITH_IDEMPOTENCY_KEY)
         request.idempotency_key = slice_of_text("i");
+    if (flags & WITH_ENVELOPE)
+        request.events_at = "e.b";
     struct buffer key = {0};
     if (flags & (WITH_URL_KEY | WITH_CLOSE)) {
         key = padded_copy(take_part(&input));

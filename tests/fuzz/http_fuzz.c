@@ -1,6 +1,9 @@
 /* The input is what a connection receives. However it is split, it gives the same requests. */
 #include "fuzz.h"
+#include "net/cors.h"
+#include "net/credential.h"
 #include "net/http_parser.h"
+#include "net/tokens.h"
 #include "net/url.h"
 #include "util/alloc.h"
 #include "util/checksum.h"
@@ -27,6 +30,35 @@ static void read_url(struct slice target, struct buffer *seen)
     }
 }
 
+static size_t count_byte(struct slice text, uint8_t byte)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += text.data[i] == byte;
+    return count;
+}
+
+/* Only the listed token gets in, and nothing that is echoed adds a line to the reply. */
+static void read_access(const struct http_head *head, struct buffer *seen)
+{
+    char token[] = "secret", any[] = ACCESS_ANY_ORIGIN;
+    struct credential credential;
+    credential_read(&credential, head->authorization, url_split(head->target).query);
+    struct slice given = credential_token(&credential);
+    assert(tokens_admit(&(struct texts){(char *[]){token}, 1}, given) == slice_is(given, token));
+    buffer_add_sized(seen, given);
+
+    if (!cors_allows(&(struct texts){(char *[]){any}, 1}, head->origin))
+        return;
+    struct buffer headers = {0};
+    cors_add_headers(&headers, head->origin);
+    assert(count_byte(buffer_slice(&headers), '\n') == 4);
+    cors_add_preflight_headers(&headers, head->preflight_names);
+    assert(count_byte(buffer_slice(&headers), '\n') <= 7);
+    buffer_add_sized(seen, buffer_slice(&headers));
+    buffer_free(&headers);
+}
+
 static void read_head(const struct http_head *head, struct buffer *seen)
 {
     assert(!head->is_chunked || head->content_length == 0);
@@ -37,6 +69,7 @@ static void read_head(const struct http_head *head, struct buffer *seen)
     buffer_add_sized(seen, head->idempotency_key);
     buffer_add_sized(seen, head->origin);
     read_url(head->target, seen);
+    read_access(head, seen);
 }
 
 /* Returns how many of the bytes were taken. They are a copy, so that ASan knows their bounds. */

@@ -1,4 +1,6 @@
 units += [
+  'config/access_test',
+  'config/audio_test',
   'config/document_test',
   'config/load_test',
   'config/refusal_test',

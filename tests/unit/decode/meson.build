@@ -1,1 +1,8 @@
-units += ['decode/body_test', 'decode/identity_test', 'decode/quick_test', 'decode/rules_test']
+units += [
+  'decode/audio_test',
+  'decode/body_test',
+  'decode/envelope_test',
+  'decode/identity_test',
+  'decode/quick_test',
+  'decode/rules_test',
+]
