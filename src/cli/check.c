@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "config/config.h"
 #include "config/units.h"
+#include "net/tls_identity.h"
 #include "store/schemas.h"
 #include "util/text.h"
 
@@ -56,7 +57,36 @@ static void add_rules(struct buffer *to, const struct stream *stream)
     buffer_add_byte(to, '\n');
 }
 
-static void add_stream(struct buffer *to, const struct stream *stream)
+static void add_way(struct buffer *to, const char *label, const char *text)
+{
+    buffer_format(to, "  %-8s ", label);
+    text_add_printable(to, slice_of_text(text));
+}
+
+static void add_senders(struct buffer *to, const struct access *access, const struct config *config)
+{
+    size_t count = access->tokens.count;
+    if (count > 0)
+        buffer_format(to, "  senders  need a token (%zu listed)\n", count);
+    else
+        buffer_add_text(to, "  senders  need no token\n");
+    for (size_t i = 0; config->http.is_on && i < access->route_count; i++) {
+        add_way(to, i == 0 ? "routes" : "", access->routes[i].path);
+        if (access->routes[i].events_at) {
+            buffer_add_text(to, ", events at ");
+            text_add_printable(to, slice_of_text(access->routes[i].events_at));
+        }
+        buffer_add_byte(to, '\n');
+    }
+    for (size_t i = 0; config->http.is_on && i < access->origins.count; i++) {
+        add_way(to, i == 0 ? "origins" : "", access->origins.items[i]);
+        buffer_add_byte(to, '\n');
+    }
+    if (access->lines.is_on)
+        buffer_format(to, "  lines    %s\n", access->lines.text);
+}
+
+static void add_stream(struct buffer *to, const struct stream *stream, const struct config *config)
 {
     buffer_format(to, "%s, version %" PRIu64 "%s\n", stream->name, stream->version,
                   stream->access.is_public ? ", public" : "");
@@ -64,16 +94,23 @@ static void add_stream(struct buffer *to, const struct stream *stream)
     add_features(to, "context", stream->context, stream->context_count);
     add_features(to, "steps", stream->steps, stream->step_count);
     add_rules(to, stream);
+    add_senders(to, &stream->access, config);
     buffer_add_byte(to, '\n');
+}
+
+static const char *tls_note(const struct config *config, const struct address *address)
+{
+    return config->tls_cert && address->is_on ? " with TLS" : "";
 }
 
 static void print_summary(const struct config *config, const char *path)
 {
     struct buffer text = {0};
     for (size_t i = 0; i < config->stream_count; i++)
-        add_stream(&text, config->streams[i]);
+        add_stream(&text, config->streams[i], config);
     text_add_printable(&text, slice_of_text(path));
-    buffer_format(&text, " is valid: http %s, admin %s, records in ", config->http.text,
+    buffer_format(&text, " is valid: http %s%s, tcp %s%s, admin %s, records in ", config->http.text,
+                  tls_note(config, &config->http), config->tcp.text, tls_note(config, &config->tcp),
                   config->admin.text);
     text_add_printable(&text, slice_of_text(config->output_dir));
     puts(buffer_text(&text));
@@ -93,7 +130,7 @@ static void print_warnings(const struct config *config)
 static enum exit_status check(const struct config *config, const char *path)
 {
     struct error error;
-    if (!schemas_check(config, &error)) {
+    if (!schemas_check(config, &error) || !tls_identity_check(config, &error)) {
         error_prefix(&error, "%s", path);
         return cli_fail(error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_FAILED, &error);
     }

@@ -1,5 +1,6 @@
 /* seqd serve: runs the server. */
 #include "cli/cli.h"
+#include "net/tls_identity.h"
 #include "server/reload.h"
 #include "server/server.h"
 #include "store/schemas.h"
@@ -17,8 +18,8 @@ static const struct flag flags[] = {
 static enum exit_status serve(const char *path, const struct config *config)
 {
     struct error error;
-    /* The store checks again under its lock. Here a refusal is told apart as a bad config. */
-    bool is_allowed = schemas_check(config, &error);
+    /* The store and the net check again. Here a refusal is told apart as a bad config. */
+    bool is_allowed = schemas_check(config, &error) && tls_identity_check(config, &error);
     if (!is_allowed && error.kind == ERROR_INPUT) {
         error_prefix(&error, "%s", path);
         return cli_fail(EXIT_USAGE, &error);

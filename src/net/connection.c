@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "net/claimed.h"
+#include "net/tls.h"
 #include "util/alloc.h"
 
 /* How long a peer may take to read a reply, or go on sending after the last one. */
@@ -10,6 +11,7 @@
 #define PATIENCE_WHEN_STOPPING_MS 1000
 /* A lingering connection closes after this much silence. */
 #define LINGER_MS 2000
+#define SEALED_KEEP_BYTES (64 * KIB)
 
 /* The part of a reply that the socket would not take at once. */
 struct write {
@@ -19,6 +21,7 @@ struct write {
 };
 
 static void resume(struct connection *connection);
+static void send_sealed(struct connection *connection);
 
 static uv_stream_t *stream_of(struct connection *connection)
 {
@@ -32,19 +35,37 @@ static uint64_t now_ms(const struct connection *connection)
 
 static bool is_busy(const struct connection *connection)
 {
-    return connection->writes > 0 ||
+    return connection->writes > 0 || connection->is_resting ||
            connection->in_flight >= connection->gate->protocol->in_flight_max;
 }
 
 static bool owes_reply(const struct connection *connection)
 {
-    return connection->writes > 0 || connection->in_flight > 0;
+    return connection->writes > 0 || connection->in_flight > 0 || connection->is_resting;
+}
+
+static bool is_lossless(const struct connection *connection)
+{
+    return connection->gate->protocol->is_lossless;
 }
 
 bool connection_is_ready(const struct connection *connection)
 {
     return connection->state == CONNECTION_OPEN && !is_busy(connection) &&
-           !connection->worker->is_stopping;
+           (!connection->worker->is_stopping || is_lossless(connection));
+}
+
+size_t connection_headroom_bytes(const struct budget *budget)
+{
+    return budget->limit / 4;
+}
+
+/* Whether the headroom would be left if all other claims stayed as they are, and this one ended. */
+static bool has_headroom(const struct claim *claim)
+{
+    const struct budget *budget = claim->budget;
+    return atomic_load(&budget->used) - claim->held <=
+           budget->limit - connection_headroom_bytes(budget);
 }
 
 /* Closing */
@@ -56,7 +77,8 @@ static void free_if_done(struct connection *connection)
     const struct gate *gate = connection->gate;
     gate->protocol->release(connection);
     claimed_free(&connection->claim, &connection->input);
-    claim_give(&connection->claim, gate->protocol->size);
+    tls_free(connection->tls);
+    claim_give(&connection->claim, gate->protocol->size + connection->tls_bytes);
     assert(connection->claim.held == 0);
     atomic_fetch_sub(gate->open, 1);
     worker_forget(connection->worker, &connection->link);
@@ -70,12 +92,26 @@ static void on_closed(uv_handle_t *handle)
     free_if_done(connection);
 }
 
-void connection_close(struct connection *connection)
+static void close_socket(struct connection *connection)
 {
     if (connection->state >= CONNECTION_CLOSING)
         return;
     connection->state = CONNECTION_CLOSING;
     uv_close((uv_handle_t *)&connection->socket, on_closed);
+}
+
+static void end_tls(struct connection *connection)
+{
+    if (!connection->tls || connection->state != CONNECTION_OPEN)
+        return;
+    tls_close(connection->tls, &connection->worker->sealed_output);
+    send_sealed(connection);
+}
+
+void connection_close(struct connection *connection)
+{
+    end_tls(connection);
+    close_socket(connection);
 }
 
 static void begin_patience(struct connection *connection)
@@ -87,7 +123,8 @@ static void begin_patience(struct connection *connection)
 
 void connection_finish(struct connection *connection)
 {
-    if (connection->state != CONNECTION_OPEN)
+    end_tls(connection);
+    if (connection->state >= CONNECTION_LINGERING)
         return;
     connection->state = CONNECTION_LINGERING;
     connection_set_deadline(connection, LINGER_MS);
@@ -99,7 +136,7 @@ void connection_finish(struct connection *connection)
 void connection_stop(struct connection *connection)
 {
     begin_patience(connection);
-    if (connection->state == CONNECTION_OPEN && !owes_reply(connection))
+    if (connection->state < CONNECTION_LINGERING && !owes_reply(connection))
         connection_close(connection);
 }
 
@@ -110,16 +147,24 @@ void connection_set_deadline(struct connection *connection, uint64_t from_now_ms
     connection->deadline_ms = now_ms(connection) + from_now_ms;
 }
 
+void connection_rest(struct connection *connection)
+{
+    connection->is_resting = true;
+}
+
 void connection_check_deadline(struct connection *connection)
 {
-    bool is_lingering = connection->state == CONNECTION_LINGERING;
     bool is_late = !owes_reply(connection) && now_ms(connection) >= connection->deadline_ms;
-    bool tries_patience = is_lingering || connection->writes > 0;
-    if ((is_late && is_lingering) ||
+    bool tries_patience = connection->state == CONNECTION_LINGERING || connection->writes > 0 ||
+                          (connection->is_resting && connection->worker->is_stopping);
+    if ((is_late && connection->state != CONNECTION_OPEN) ||
         (tries_patience && now_ms(connection) >= connection->patience_ends_ms)) {
         connection_close(connection);
-    } else if (is_late && connection->state == CONNECTION_OPEN) {
+    } else if (is_late) {
         connection->gate->protocol->expire(connection);
+        resume(connection);
+    } else if (connection->is_resting) {
+        connection->is_resting = false;
         resume(connection);
     }
 }
@@ -157,10 +202,8 @@ static bool queue_write(struct connection *connection, struct slice bytes)
     return true;
 }
 
-void connection_send(struct connection *connection, struct slice bytes)
+static void write_socket(struct connection *connection, struct slice bytes)
 {
-    if (connection->state != CONNECTION_OPEN)
-        return;
     uv_buf_t piece = {.base = (char *)bytes.data, .len = bytes.size};
     int status = uv_try_write(stream_of(connection), &piece, 1);
     size_t sent = status < 0 ? 0 : (size_t)status;
@@ -168,7 +211,29 @@ void connection_send(struct connection *connection, struct slice bytes)
         return;
     if ((status < 0 && status != UV_EAGAIN) ||
         !queue_write(connection, slice_of(bytes.data + sent, bytes.size - sent)))
-        connection_close(connection);
+        close_socket(connection);
+}
+
+static void send_sealed(struct connection *connection)
+{
+    struct buffer *sealed = &connection->worker->sealed_output;
+    if (sealed->size > 0)
+        write_socket(connection, buffer_slice(sealed));
+    buffer_reset(sealed, SEALED_KEEP_BYTES);
+}
+
+void connection_send(struct connection *connection, struct slice bytes)
+{
+    if (connection->state != CONNECTION_OPEN)
+        return;
+    if (!connection->tls) {
+        write_socket(connection, bytes);
+        return;
+    }
+    bool is_sealed = tls_send(connection->tls, bytes, &connection->worker->sealed_output);
+    send_sealed(connection);
+    if (!is_sealed)
+        close_socket(connection);
 }
 
 /* Reading */
@@ -228,29 +293,84 @@ static void take_input(struct connection *connection, struct slice bytes)
         offer_kept_input(connection);
 }
 
+static void end_handshake(struct connection *connection)
+{
+    claim_give(&connection->claim, connection->tls_bytes - TLS_ESTABLISHED_BYTES);
+    connection->tls_bytes = TLS_ESTABLISHED_BYTES;
+    connection->state = CONNECTION_OPEN;
+    connection->gate->protocol->start(connection);
+}
+
+static void take_sealed_input(struct connection *connection, struct slice sealed)
+{
+    struct worker *worker = connection->worker;
+    struct buffer plain = worker->read_space;
+    enum tls_status status = tls_receive(connection->tls, sealed, &plain, &worker->sealed_output);
+    send_sealed(connection);
+    if (status == TLS_FAILED)
+        connection_finish(connection);
+    else if (status != TLS_HANDSHAKING && connection->state == CONNECTION_HANDSHAKING)
+        end_handshake(connection);
+    if (plain.size > 0 && connection->state == CONNECTION_OPEN)
+        take_input(connection, buffer_slice(&plain));
+    connection->peer_is_done = status == TLS_ENDED;
+}
+
+/* The bytes are in room that was reserved for them; there are none at the end of the input. */
+static void take_lossless_input(struct connection *connection, size_t size)
+{
+    connection->input.size += size;
+    if (connection->input.size > 0)
+        claimed_trim(&connection->claim, &connection->input);
+    else
+        drop_input(connection);
+    if (connection_is_ready(connection))
+        offer_kept_input(connection);
+}
+
+static uv_buf_t spare_room(const struct buffer *buffer)
+{
+    return (uv_buf_t){.base = (char *)buffer->data + buffer->size,
+                      .len = buffer->capacity - buffer->size};
+}
+
 static void on_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *space)
 {
     (void)suggested;
     struct connection *connection = handle->data;
-    struct buffer *to = &connection->input;
-    if (to->size == to->capacity)
-        to = &connection->worker->read_space;
-    *space = (uv_buf_t){.base = (char *)to->data + to->size, .len = to->capacity - to->size};
+    struct worker *worker = connection->worker;
+    struct buffer *input = &connection->input;
+    if (connection->tls) {
+        space->len = WORKER_READ_BYTES - TLS_SURPLUS_BYTES;
+        space->base = (char *)buffer_reserve(&worker->sealed_input, space->len);
+    } else if (is_lossless(connection)) {
+        bool has_room = has_headroom(&connection->claim) &&
+                        claimed_reserve(&connection->claim, input, WORKER_READ_BYTES, 0);
+        *space = has_room ? spare_room(input) : (uv_buf_t){0};
+    } else {
+        *space = spare_room(input->size < input->capacity ? input : &worker->read_space);
+    }
 }
 
 static void settle(struct connection *connection);
 
-static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *space)
+static void on_read(uv_stream_t *stream, ssize_t status, const uv_buf_t *space)
 {
     struct connection *connection = stream->data;
-    if (size == UV_EOF)
-        connection->peer_is_done = true;
-    else if (size < 0)
-        connection_close(connection);
-    else if (size > 0 && connection->state == CONNECTION_LINGERING)
+    struct slice bytes = slice_of(space->base, status > 0 ? (size_t)status : 0);
+    connection->peer_is_done |= status == UV_EOF;
+    if (status == UV_ENOBUFS)
+        connection_rest(connection);
+    else if (status < 0 && status != UV_EOF)
+        close_socket(connection);
+    else if (is_lossless(connection))
+        take_lossless_input(connection, bytes.size);
+    else if (bytes.size > 0 && connection->state == CONNECTION_LINGERING)
         connection_set_deadline(connection, LINGER_MS);
-    else if (size > 0)
-        take_input(connection, slice_of(space->base, (size_t)size));
+    else if (bytes.size > 0 && connection->tls)
+        take_sealed_input(connection, bytes);
+    else if (bytes.size > 0)
+        take_input(connection, bytes);
     settle(connection);
 }
 
@@ -265,24 +385,37 @@ static void set_reading(struct connection *connection, bool reads)
         connection_close(connection);
 }
 
+/* An orderly end would tell a lossless peer that all it has sent was taken. */
+static void end_for_stop(struct connection *connection)
+{
+    if (is_lossless(connection))
+        connection_close(connection);
+    else
+        connection_finish(connection);
+}
+
+/* A peer that awaits its reply sends nothing, so reading stays on and costs no system call. But TLS
+ * answers some records by itself, and a peer that does not read must not pile those answers up. */
+static bool is_backed_up(const struct connection *connection)
+{
+    return connection->state == CONNECTION_OPEN && !connection_is_ready(connection) &&
+           (connection->input.size > 0 || connection->is_starved || is_lossless(connection) ||
+            (connection->tls && connection->writes > 0));
+}
+
 /* Ends each callback: draws the consequences of whatever has changed. */
 static void settle(struct connection *connection)
 {
     if (connection->is_starved && connection_is_ready(connection))
         connection->gate->protocol->starve(connection);
     if (connection->worker->is_stopping && !owes_reply(connection))
-        connection_finish(connection);
+        end_for_stop(connection);
     if (connection->peer_is_done && !owes_reply(connection))
         connection_close(connection);
     if (connection->state != CONNECTION_OPEN)
         drop_input(connection);
-    if (connection->state >= CONNECTION_CLOSING)
-        return;
-
-    /* A peer that awaits its reply sends nothing, so reading stays on and costs no system call. */
-    bool is_backed_up = connection->state == CONNECTION_OPEN && !connection_is_ready(connection) &&
-                        (connection->input.size > 0 || connection->is_starved);
-    set_reading(connection, !connection->peer_is_done && !is_backed_up);
+    if (connection->state < CONNECTION_CLOSING)
+        set_reading(connection, !connection->peer_is_done && !is_backed_up(connection));
 }
 
 static void resume(struct connection *connection)
@@ -330,17 +463,23 @@ static void on_arrival(struct letter *letter)
     connection->socket.data = connection;
     if (uv_tcp_open(&connection->socket, connection->descriptor) < 0) {
         close(connection->descriptor);
-        connection_close(connection);
+        close_socket(connection);
         return;
     }
-    connection->gate->protocol->start(connection);
+    if (connection->tls)
+        connection_set_deadline(connection,
+                                connection->worker->catalog->config->limits.request_time_ms);
+    else
+        connection->gate->protocol->start(connection);
     settle(connection);
 }
 
 bool connection_admit(const struct gate *gate, struct worker *worker, int descriptor)
 {
     struct claim claim = {.budget = gate->budget};
-    if (atomic_load(gate->open) >= gate->open_max || !claim_take(&claim, gate->protocol->size))
+    size_t tls_bytes = gate->identity ? TLS_HANDSHAKE_BYTES : 0;
+    if (atomic_load(gate->open) >= gate->open_max || (gate->identity && !has_headroom(&claim)) ||
+        !claim_take(&claim, gate->protocol->size + tls_bytes))
         return false;
     atomic_fetch_add(gate->open, 1);
 
@@ -349,6 +488,9 @@ bool connection_admit(const struct gate *gate, struct worker *worker, int descri
     connection->claim = claim;
     connection->gate = gate;
     connection->descriptor = descriptor;
+    connection->state = gate->identity ? CONNECTION_HANDSHAKING : CONNECTION_OPEN;
+    connection->tls = gate->identity ? tls_new(gate->identity) : NULL;
+    connection->tls_bytes = tls_bytes;
     connection->arrival.open = on_arrival;
     mailbox_post(&worker->mailbox, &connection->arrival);
     return true;

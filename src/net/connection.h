@@ -6,6 +6,8 @@
  * reply is unsent or it has all the submissions in flight that it may: nothing is offered then,
  * and if more arrives reading stops.
  *
+ * Under TLS a protocol sees only plain bytes, and is started once the handshake is over.
+ *
  * But for connection_admit(), all of this runs on the worker's loop. A connection frees itself in
  * a later callback, once its socket is closed and its last submission answered. */
 #pragma once
@@ -13,10 +15,16 @@
 #include "net/worker.h"
 
 struct connection;
+struct tls;
+struct tls_identity;
 
 struct protocol {
     size_t size; /* of the protocol's struct, which begins with the connection and starts zeroed */
     size_t in_flight_max;
+    /* For a peer that cannot be asked to send again. Nothing is read while the connection is busy,
+     * or before there is memory to keep it, so it never starves. What was read is still offered
+     * at the end of the input, and while the worker stops. Not with TLS. */
+    bool is_lossless;
 
     void (*start)(struct connection *connection);
     /* Takes what it can off the front of `input`, for as long as connection_is_ready(). `input`
@@ -35,10 +43,13 @@ struct gate {
     struct budget *budget;
     metric *open; /* how many there are */
     uint64_t open_max;
+    struct tls_identity *identity; /* NULL for plain TCP */
+    const char *stream;            /* NULL unless all its connections feed this one */
 };
 
 enum connection_state {
     CONNECTION_OPEN,
+    CONNECTION_HANDSHAKING,
     CONNECTION_LINGERING,
     CONNECTION_CLOSING,
     CONNECTION_CLOSED,
@@ -50,17 +61,22 @@ struct connection {
     /* The protocol sets this to the size that the input it has left must reach, if it knows. */
     size_t expected_bytes;
 
-    /* The rest is private. */
+    /* A protocol may read these. */
     const struct gate *gate;
+    int descriptor;
+    bool peer_is_done;
+
+    /* The rest is private. */
     struct link link;
     struct letter arrival;
-    int descriptor;
     uv_tcp_t socket;
     uv_shutdown_t shutdown;
+    struct tls *tls;
+    size_t tls_bytes; /* claimed for it */
     enum connection_state state;
     bool is_reading;
+    bool is_resting;
     bool is_starved;
-    bool peer_is_done;
     struct buffer input;
     size_t input_taken;
     size_t writes;
@@ -81,6 +97,10 @@ struct parcel {
 /* Sends a socket to a worker, unless the gate is full. One thread makes all calls for a gate. */
 bool connection_admit(const struct gate *gate, struct worker *worker, int descriptor);
 
+/* The part of a budget that neither handshakes nor lossless connections will cut into, so that
+ * however many of those there are, one connection can always finish what it has begun. */
+size_t connection_headroom_bytes(const struct budget *budget);
+
 bool connection_is_ready(const struct connection *connection);
 /* Copies what cannot be written at once. Does nothing unless the connection is open. */
 void connection_send(struct connection *connection, struct slice bytes);
@@ -88,6 +108,8 @@ void connection_send(struct connection *connection, struct slice bytes);
 void connection_submit(struct connection *connection, struct parcel *parcel);
 /* Replaces the deadline. It cannot expire while the connection is busy. */
 void connection_set_deadline(struct connection *connection, uint64_t from_now_ms);
+/* Makes the connection busy for up to a second, after which its input is offered again. */
+void connection_rest(struct connection *connection);
 
 /* Closes once the peer has had time to read what was sent. Input is discarded meanwhile, because
  * closing a socket with unread input resets it, which can cost the peer the last reply. */

@@ -10,14 +10,26 @@
 #define ACCEPTS_PER_TURN 64
 #define PAUSE_MS 100
 #define REPORT_INTERVAL_MS 10000
+/* A peer that has vanished is noticed after two minutes of silence. */
+#define KEEPALIVE_IDLE_S 60
+#define KEEPALIVE_INTERVAL_S 10
+#define KEEPALIVE_PROBES 6
 
-/* Connections inherit TCP_NODELAY. There is no SO_REUSEPORT: with it a second seqd on the same
+static bool set_option(int descriptor, int level, int name, int value)
+{
+    return setsockopt(descriptor, level, name, &value, sizeof value) == 0;
+}
+
+/* Connections inherit these options. There is no SO_REUSEPORT: with it a second seqd on the same
  * port would silently take half of each session. */
 static bool prepare_socket(int descriptor, const struct address *address)
 {
-    int on = 1;
-    return setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-           setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
+    return set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, true) &&
+           set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, true) &&
+           set_option(descriptor, SOL_SOCKET, SO_KEEPALIVE, true) &&
+           set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S) &&
+           set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S) &&
+           set_option(descriptor, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES) &&
            bind(descriptor, (const struct sockaddr *)&address->socket, address->socket_size) == 0 &&
            listen(descriptor, SOMAXCONN) == 0;
 }
@@ -29,7 +41,7 @@ bool listener_bind(struct listener *listener, const struct address *address, str
     int descriptor =
         socket(address->socket.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (descriptor < 0 || !prepare_socket(descriptor, address)) {
-        error_system(error, errno, "listen.%s: cannot listen on %s", listener->name, address->text);
+        error_system(error, errno, "%s: cannot listen on %s", listener->key, address->text);
         if (descriptor >= 0)
             close(descriptor);
         return false;
@@ -41,13 +53,10 @@ bool listener_bind(struct listener *listener, const struct address *address, str
 
 static void on_readable(uv_poll_t *poll, int status, int events);
 
-static void on_pause_over(uv_timer_t *timer)
-{
-    uv_poll_start(&CONTAINER_OF(timer, struct listener, pause)->poll, UV_READABLE, on_readable);
-}
+static void on_pause_over(uv_timer_t *timer);
 
 /* The connection stays in the backlog and the socket readable, so trying again would spin. */
-static void pause_accepting(struct listener *listener, int code)
+static void pause_accepting(struct listener *listener, const char *reason)
 {
     uv_poll_stop(&listener->poll);
     uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
@@ -55,8 +64,23 @@ static void pause_accepting(struct listener *listener, int code)
     if (now_ms < listener->quiet_until_ms)
         return;
     listener->quiet_until_ms = now_ms + REPORT_INTERVAL_MS;
-    report(REPORT_WARNING, "listen.%s: new connections must wait: %s", listener->name,
-           uv_strerror(-code));
+    report(REPORT_WARNING, "%s: new connections must wait: %s", listener->key, reason);
+}
+
+static bool offer(struct listener *listener, int descriptor)
+{
+    listener->has_waiting = !listener->on_connection(listener, descriptor);
+    listener->waiting_descriptor = descriptor;
+    if (listener->has_waiting)
+        pause_accepting(listener, "limits.connections or limits.memory is reached");
+    return !listener->has_waiting;
+}
+
+static void on_pause_over(uv_timer_t *timer)
+{
+    struct listener *listener = CONTAINER_OF(timer, struct listener, pause);
+    if (!listener->has_waiting || offer(listener, listener->waiting_descriptor))
+        uv_poll_start(&listener->poll, UV_READABLE, on_readable);
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events)
@@ -64,17 +88,18 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     (void)events;
     struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
     if (status < 0) {
-        pause_accepting(listener, -status);
+        pause_accepting(listener, uv_strerror(status));
         return;
     }
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         int descriptor = accept4(listener->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (descriptor < 0) {
             if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
-                pause_accepting(listener, errno);
+                pause_accepting(listener, uv_strerror(-errno));
             return;
         }
-        listener->on_connection(listener, descriptor);
+        if (!offer(listener, descriptor))
+            return;
     }
 }
 
@@ -113,5 +138,7 @@ void listener_close(struct listener *listener)
     }
     if (listener->is_bound)
         close(listener->descriptor);
-    listener->is_started = listener->is_bound = false;
+    if (listener->has_waiting)
+        close(listener->waiting_descriptor);
+    listener->is_started = listener->is_bound = listener->has_waiting = false;
 }

@@ -6,14 +6,18 @@
 #include "config/config.h"
 
 struct listener {
-    const char *name; /* its key under `listen` */
-    /* Takes over the descriptor of a new connection. */
-    void (*on_connection)(struct listener *listener, int descriptor);
+    const char *name; /* for the report of its address */
+    const char *key;  /* in the config */
+    /* Takes over the descriptor of a new connection, or else has it offered again after a pause,
+     * during which later connections wait in the backlog. */
+    bool (*on_connection)(struct listener *listener, int descriptor);
 
     /* The rest is private, and starts zeroed. */
     bool is_bound;
     bool is_started;
+    bool has_waiting;
     int descriptor;
+    int waiting_descriptor;
     uv_poll_t poll;
     uv_timer_t pause;
     uint64_t quiet_until_ms;

@@ -6,7 +6,10 @@
 #include <unistd.h>
 
 #include "net/http.h"
+#include "net/lines.h"
 #include "net/listener.h"
+#include "net/tcp.h"
+#include "net/tls_identity.h"
 #include "util/alloc.h"
 #include "util/report.h"
 
@@ -23,11 +26,45 @@ struct delivery {
     struct catalog *catalog;
 };
 
+/* What a listener's connections speak, and what those are told for which there is no room. */
+struct service {
+    const struct protocol *protocol;
+    const struct protocol *busy_protocol; /* NULL if they cannot be told, and so must wait */
+    struct slice (*busy_reply)(void);
+};
+
+static const struct service http_service = {&http_events_protocol, &http_busy_protocol,
+                                            http_busy_reply};
+static const struct service tcp_service = {&tcp_protocol, &tcp_busy_protocol, tcp_busy_reply};
+static const struct service admin_service = {&http_admin_protocol, &http_busy_protocol,
+                                             http_busy_reply};
+static const struct service lines_service = {.protocol = &lines_protocol};
+
+/* A listener, and the gates that its connections go through. */
+struct door {
+    struct listener listener;
+    struct net *net;
+    const struct service *service;
+    struct gate admitted;
+    struct gate turned_away;
+    struct buffer name;
+    struct buffer key;
+};
+
+/* The doors for `lines` follow these. */
+enum {
+    DOOR_HTTP,
+    DOOR_TCP,
+    DOOR_ADMIN,
+    DOOR_FIXED_COUNT,
+};
+
 struct net {
     uv_loop_t *loop;
     struct metrics *metrics;
-    struct listener http;
-    struct listener admin;
+    struct door *doors;
+    size_t door_count;
+    struct tls_identity *identity; /* or NULL */
     bool is_running;
 
     struct worker *main_worker; /* on `loop`: serves admin, and turns connections away */
@@ -47,37 +84,39 @@ struct net {
     /* An operator must get through when senders have used up the budget. Connections that draw on
      * this one are few, and have no bodies. */
     struct budget unlimited;
-    struct gate senders;
-    struct gate operators;
-    struct gate turned_away;
     metric operators_open;
     metric turned_away_open;
 };
 
-static void turn_away(struct net *net, int descriptor)
+static bool turn_away(struct door *door, int descriptor)
 {
-    if (connection_admit(&net->turned_away, net->main_worker, descriptor))
-        return;
+    if (!door->service->busy_protocol)
+        return false;
+    if (connection_admit(&door->turned_away, door->net->main_worker, descriptor))
+        return true;
     /* With no room even to linger, the peer may see a reset instead of the reply. */
-    struct slice reply = http_busy_reply();
-    send(descriptor, reply.data, reply.size, MSG_NOSIGNAL);
+    struct slice reply = door->service->busy_reply();
+    if (!door->turned_away.identity)
+        send(descriptor, reply.data, reply.size, MSG_NOSIGNAL);
     close(descriptor);
+    return true;
 }
 
-static void on_sender(struct listener *listener, int descriptor)
+static bool on_sender(struct listener *listener, int descriptor)
 {
-    struct net *net = CONTAINER_OF(listener, struct net, http);
-    if (connection_admit(&net->senders, net->workers[net->next_worker], descriptor))
-        net->next_worker = (net->next_worker + 1) % net->worker_count;
-    else
-        turn_away(net, descriptor);
+    struct door *door = CONTAINER_OF(listener, struct door, listener);
+    struct net *net = door->net;
+    if (!connection_admit(&door->admitted, net->workers[net->next_worker], descriptor))
+        return turn_away(door, descriptor);
+    net->next_worker = (net->next_worker + 1) % net->worker_count;
+    return true;
 }
 
-static void on_operator(struct listener *listener, int descriptor)
+static bool on_operator(struct listener *listener, int descriptor)
 {
-    struct net *net = CONTAINER_OF(listener, struct net, admin);
-    if (!connection_admit(&net->operators, net->main_worker, descriptor))
-        turn_away(net, descriptor);
+    struct door *door = CONTAINER_OF(listener, struct door, listener);
+    return connection_admit(&door->admitted, door->net->main_worker, descriptor) ||
+           turn_away(door, descriptor);
 }
 
 /* The usual soft limit of 1,024 is there for programs that use select(). */
@@ -125,14 +164,87 @@ static uint64_t connections_max(const struct config *config)
     return room;
 }
 
-static void set_gates(struct net *net, const struct config *config, struct metrics *metrics)
+/* All senders share one count, whichever door they come by. */
+static void limit_senders(struct net *net, const struct config *config)
 {
-    net->senders = (struct gate){&http_events_protocol, &net->budget, &metrics->connections_open,
-                                 connections_max(config)};
-    net->operators = (struct gate){&http_admin_protocol, &net->unlimited, &net->operators_open,
-                                   ADMIN_CONNECTIONS_MAX};
-    net->turned_away = (struct gate){&http_busy_protocol, &net->unlimited, &net->turned_away_open,
-                                     TURNED_AWAY_MAX};
+    uint64_t open_max = connections_max(config);
+    for (size_t i = 0; i < net->door_count; i++)
+        if (i != DOOR_ADMIN)
+            net->doors[i].admitted.open_max = open_max;
+}
+
+void net_set_identity(struct net *net, struct tls_identity *identity)
+{
+    tls_identity_release(net->identity);
+    net->identity = identity;
+    for (size_t i = DOOR_HTTP; i <= DOOR_TCP; i++)
+        net->doors[i].admitted.identity = net->doors[i].turned_away.identity = identity;
+}
+
+static struct door *add_door(struct net *net, const struct service *service, const char *name,
+                             const char *key)
+{
+    struct door *door = &net->doors[net->door_count++];
+    *door = (struct door){
+        .listener = {.name = name, .key = key, .on_connection = on_sender},
+        .net = net,
+        .service = service,
+        .admitted.protocol = service->protocol,
+        .admitted.budget = &net->budget,
+        .admitted.open = &net->metrics->connections_open,
+        .turned_away.protocol = service->busy_protocol,
+        .turned_away.budget = &net->unlimited,
+        .turned_away.open = &net->turned_away_open,
+        .turned_away.open_max = TURNED_AWAY_MAX,
+    };
+    return door;
+}
+
+static void add_fixed_doors(struct net *net)
+{
+    add_door(net, &http_service, "http", "listen.http");
+    add_door(net, &tcp_service, "tcp", "listen.tcp");
+    struct door *admin = add_door(net, &admin_service, "admin", "listen.admin");
+    admin->listener.on_connection = on_operator;
+    admin->admitted.budget = &net->unlimited;
+    admin->admitted.open = &net->operators_open;
+    admin->admitted.open_max = ADMIN_CONNECTIONS_MAX;
+}
+
+static struct door *add_lines_door(struct net *net, const char *stream)
+{
+    struct door *door = add_door(net, &lines_service, NULL, NULL);
+    buffer_format(&door->name, "lines_%s", stream);
+    buffer_format(&door->key, "streams.%s.lines", stream);
+    door->listener.name = buffer_text(&door->name);
+    door->listener.key = buffer_text(&door->key);
+    door->admitted.stream = stream;
+    return door;
+}
+
+static bool open_doors(struct net *net, const struct config *config, struct error *error)
+{
+    net->doors = alloc_zeroed(DOOR_FIXED_COUNT + config->stream_count, sizeof *net->doors);
+    add_fixed_doors(net);
+    bool is_bound = listener_bind(&net->doors[DOOR_HTTP].listener, &config->http, error) &&
+                    listener_bind(&net->doors[DOOR_TCP].listener, &config->tcp, error) &&
+                    listener_bind(&net->doors[DOOR_ADMIN].listener, &config->admin, error);
+    for (size_t i = 0; is_bound && i < config->stream_count; i++) {
+        const struct stream *stream = config->streams[i];
+        if (stream->access.lines.is_on)
+            is_bound = listener_bind(&add_lines_door(net, stream->name)->listener,
+                                     &stream->access.lines, error);
+    }
+    limit_senders(net, config);
+    return is_bound;
+}
+
+static bool load_identity(struct net *net, const struct config *config, struct error *error)
+{
+    struct tls_identity *identity;
+    bool is_loaded = tls_identity_load(config, &identity, error);
+    net_set_identity(net, identity);
+    return is_loaded;
 }
 
 /* Makes what the loops share of a config. A stream's metrics show before its first event. */
@@ -177,14 +289,11 @@ struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory
     struct net *net = alloc_zeroed(1, sizeof *net);
     net->loop = loop;
     net->metrics = metrics;
-    net->http = (struct listener){.name = "http", .on_connection = on_sender};
-    net->admin = (struct listener){.name = "admin", .on_connection = on_operator};
     net->budget.limit = memory_bytes;
     net->budget.common = memory_bytes / 8;
     net->unlimited.limit = SIZE_MAX;
-    set_gates(net, config, metrics);
-    if (net_check(config, error) && listener_bind(&net->http, &config->http, error) &&
-        listener_bind(&net->admin, &config->admin, error) && make_workers(net, config, error))
+    if (net_check(config, error) && open_doors(net, config, error) &&
+        load_identity(net, config, error) && make_workers(net, config, error))
         return net;
     net_stop(net);
     net_free(net);
@@ -199,8 +308,8 @@ void net_start(struct net *net, struct intake *intake)
     for (size_t i = 0; i < net->worker_count; i++)
         worker_start(net->workers[i], intake);
     net->is_running = true;
-    listener_start(&net->http, net->loop);
-    listener_start(&net->admin, net->loop);
+    for (size_t i = 0; i < net->door_count; i++)
+        listener_start(&net->doors[i].listener, net->loop);
 }
 
 static void on_delivered(struct letter *letter)
@@ -225,7 +334,7 @@ void net_configure(struct net *net, const struct config *config, void (*on_done)
     assert(net->is_running && net->deliveries_left == 0);
     net->on_configured = on_done;
     net->context = context;
-    net->senders.open_max = connections_max(config);
+    limit_senders(net, config);
     add_config(net, config);
     worker_set_catalog(net->main_worker, make_catalog(net, config));
     net->deliveries_left = net->worker_count;
@@ -239,8 +348,8 @@ void net_configure(struct net *net, const struct config *config, void (*on_done)
 
 void net_stop(struct net *net)
 {
-    listener_close(&net->http);
-    listener_close(&net->admin);
+    for (size_t i = 0; i < net->door_count; i++)
+        listener_close(&net->doors[i].listener);
     if (!net->is_running)
         return;
     net->is_running = false;
@@ -263,5 +372,11 @@ void net_free(struct net *net)
     for (size_t i = 0; i < net->config_count; i++)
         free(net->quiet_until_us[i]);
     free(net->quiet_until_us);
+    for (size_t i = 0; i < net->door_count; i++) {
+        buffer_free(&net->doors[i].name);
+        buffer_free(&net->doors[i].key);
+    }
+    free(net->doors);
+    tls_identity_release(net->identity);
     free(net);
 }

@@ -12,10 +12,11 @@
 #include "store/submission.h"
 
 struct net;
+struct tls_identity;
 
-/* Binds the listeners, so that a port in use is noticed before anything is changed on disk. The
- * config and the metrics must outlive the net. `memory_bytes` bounds all connections and requests
- * together. */
+/* Binds the listeners and loads the certificate, so that a port in use or a bad file is noticed
+ * before anything is changed on disk. The config and the metrics must outlive the net.
+ * `memory_bytes` bounds all connections and requests together. */
 struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory_bytes,
                      struct metrics *metrics, struct error *error);
 
@@ -30,6 +31,10 @@ bool net_check(const struct config *config, struct error *error);
  * may this be called again. */
 void net_configure(struct net *net, const struct config *config, void (*on_done)(void *context),
                    void *context);
+
+/* Has new connections use another certificate, if the net was opened with one. Takes over the
+ * caller's hold. */
+void net_set_identity(struct net *net, struct tls_identity *identity);
 
 /* Stops accepting, answers what has been submitted, and closes every connection. The intake must
  * keep answering meanwhile. This waits for the other loops; the admin connections end as `loop`

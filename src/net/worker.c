@@ -43,6 +43,8 @@ void worker_free(struct worker *worker)
     buffer_free(&worker->read_space);
     buffer_free(&worker->reply_body);
     buffer_free(&worker->reply);
+    buffer_free(&worker->sealed_input);
+    buffer_free(&worker->sealed_output);
     free(worker);
 }
 

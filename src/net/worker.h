@@ -24,6 +24,8 @@ struct worker {
     struct buffer read_space;
     struct buffer reply_body;
     struct buffer reply;
+    struct buffer sealed_input; /* these two stay unallocated without TLS */
+    struct buffer sealed_output;
 
     /* The rest is private. */
     struct submission *submissions;

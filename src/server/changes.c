@@ -39,9 +39,26 @@ static bool check_fixed_keys(const struct config *a, const struct config *b, str
     return true;
 }
 
+/* Whether each `lines` listener of `a` is in `b` too. */
+static bool check_lines(const struct config *a, const struct config *b, struct error *error)
+{
+    for (size_t i = 0; i < a->stream_count; i++) {
+        const struct stream *stream = a->streams[i];
+        const struct stream *other = config_find_stream(b, slice_of_text(stream->name));
+        if (stream->access.lines.is_on &&
+            !(other && same_address(&stream->access.lines, &other->access.lines)))
+            return error_set(error,
+                             "streams.%s.lines: a listener cannot be added, moved or removed while "
+                             "seqd runs; change it back, or restart",
+                             stream->name);
+    }
+    return true;
+}
+
 bool changes_check(const struct config *running, const struct config *next, struct error *error)
 {
-    if (!check_fixed_keys(running, next, error))
+    if (!check_fixed_keys(running, next, error) || !check_lines(running, next, error) ||
+        !check_lines(next, running, error))
         return false;
     /* The history in data_dir has these versions too, unless someone has removed it. */
     for (size_t i = 0; i < next->stream_count; i++) {
@@ -68,14 +85,18 @@ static bool same_access(const struct access *a, const struct access *b)
             !same_text(a->routes[i].events_at, b->routes[i].events_at))
             return false;
     return a->route_count == b->route_count && same_texts(&a->tokens, &b->tokens) &&
-           same_texts(&a->origins, &b->origins) && same_address(&a->lines, &b->lines) &&
-           a->is_public == b->is_public;
+           same_texts(&a->origins, &b->origins) && a->is_public == b->is_public;
 }
 
-static bool same_stream(const struct stream *a, const struct stream *b)
+bool changes_concern_store(const struct config *running, const struct config *next)
 {
-    return same_text(a->name, b->name) && same_text(a->source, b->source) &&
-           same_access(&a->access, &b->access);
+    if (running->stream_count != next->stream_count)
+        return true;
+    for (size_t i = 0; i < next->stream_count; i++)
+        if (!same_text(running->streams[i]->name, next->streams[i]->name) ||
+            !same_text(running->streams[i]->source, next->streams[i]->source))
+            return true;
+    return false;
 }
 
 bool changes_exist(const struct config *running, const struct config *next)
@@ -83,10 +104,10 @@ bool changes_exist(const struct config *running, const struct config *next)
     if (running->limits.body_bytes != next->limits.body_bytes ||
         running->limits.request_time_ms != next->limits.request_time_ms ||
         !same_texts(&running->admin_tokens, &next->admin_tokens) ||
-        running->stream_count != next->stream_count)
+        changes_concern_store(running, next))
         return true;
     for (size_t i = 0; i < next->stream_count; i++)
-        if (!same_stream(running->streams[i], next->streams[i]))
+        if (!same_access(&running->streams[i]->access, &next->streams[i]->access))
             return true;
     return false;
 }

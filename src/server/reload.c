@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "net/tls_identity.h"
 #include "server/changes.h"
 #include "util/alloc.h"
 #include "util/report.h"
@@ -33,6 +34,7 @@ struct reloader {
     /* The reload that is under way. */
     uv_work_t work;
     struct config *next;
+    struct tls_identity *identity;
     enum verdict verdict;
     struct error error;
 };
@@ -87,13 +89,14 @@ static struct config *load_again(const char *path, struct error *error)
     return NULL;
 }
 
-static enum verdict judge(const struct reloader *reloader, const struct config *next,
-                          struct error *error)
+static enum verdict judge(struct reloader *reloader, const struct config *next, struct error *error)
 {
-    if (changes_check(reloader->config, next, error)) {
+    if (changes_check(reloader->config, next, error) &&
+        tls_identity_load(next, &reloader->identity, error)) {
         if (!changes_exist(reloader->config, next))
             return VERDICT_UNCHANGED;
-        if (net_check(next, error) && store_prepare(reloader->store, next, error))
+        if (!changes_concern_store(reloader->config, next) ||
+            (net_check(next, error) && store_prepare(reloader->store, next, error)))
             return VERDICT_CHANGED;
     }
     if (error->kind == ERROR_INPUT)
@@ -117,6 +120,13 @@ static void await_signal(struct reloader *reloader)
     uv_poll_start(&reloader->poll, UV_READABLE, on_signal);
 }
 
+static const char *remark(const struct reloader *reloader)
+{
+    if (reloader->config->tls_cert)
+        return " and its certificate";
+    return reloader->verdict == VERDICT_UNCHANGED ? "; nothing changed" : "";
+}
+
 static void finish(void *context)
 {
     struct reloader *reloader = context;
@@ -126,8 +136,7 @@ static void finish(void *context)
                reloader->error.message);
     } else {
         reloader->metrics->reloads++;
-        report(REPORT_INFO, "reloaded %s%s", reloader->path,
-               reloader->verdict == VERDICT_UNCHANGED ? "; nothing changed" : "");
+        report(REPORT_INFO, "reloaded %s%s", reloader->path, remark(reloader));
     }
     if (reloader->is_running)
         await_signal(reloader);
@@ -135,10 +144,11 @@ static void finish(void *context)
 
 static void adopt(struct reloader *reloader, struct config *config)
 {
+    if (changes_concern_store(reloader->config, config))
+        store_configure(reloader->store, config);
     reloader->loaded =
         alloc_resize(reloader->loaded, reloader->loaded_count + 1, sizeof(struct config *));
     reloader->config = reloader->loaded[reloader->loaded_count++] = config;
-    store_configure(reloader->store, config);
     net_configure(reloader->net, config, finish, reloader);
 }
 
@@ -146,6 +156,11 @@ static void on_prepared(uv_work_t *work, int status)
 {
     assert(status == 0);
     struct reloader *reloader = CONTAINER_OF(work, struct reloader, work);
+    if (reloader->is_running && reloader->verdict != VERDICT_REFUSED)
+        net_set_identity(reloader->net, reloader->identity);
+    else
+        tls_identity_release(reloader->identity);
+    reloader->identity = NULL;
     if (reloader->is_running && reloader->verdict == VERDICT_CHANGED) {
         adopt(reloader, reloader->next);
         return;

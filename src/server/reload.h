@@ -2,7 +2,8 @@
  *
  * One reload runs at a time. The file is read and checked and its schemas are saved on libuv's
  * thread pool; then the store is told, and only then the event loops, so that the log has a version
- * before it has a batch of that version.
+ * before it has a batch of that version. The store is left out if no stream's data is affected, so
+ * a token can be revoked while the disk is full. The certificate is read again every time.
  *
  * SIGHUP stays blocked in every thread and is read from a descriptor. So it can never end the
  * process, and one that comes during recovery or during a reload waits its turn.
