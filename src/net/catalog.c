@@ -26,6 +26,8 @@ void catalog_release(struct catalog *catalog)
     for (size_t i = 0; i < catalog->config->stream_count; i++) {
         if (catalog->feeds[i].stream) {
             decoder_free(catalog->feeds[i].decoder);
+            audio_decoder_free(catalog->feeds[i].audio_decoder);
+            chunk_decoder_free(catalog->feeds[i].chunk_decoder);
             free(catalog->feeds[i].defaulted);
         }
     }
@@ -39,6 +41,8 @@ static void fill_feed(struct catalog *catalog, size_t index)
     *feed = (struct feed){
         .stream = stream,
         .decoder = decoder_new(stream),
+        .audio_decoder = audio_decoder_new(stream),
+        .chunk_decoder = chunk_decoder_new(stream),
         .metrics = metrics_of_stream(catalog->metrics, stream->name),
         .defaulted = alloc_zeroed(stream->step_count, sizeof(metric *)),
         .quiet_until_us = &catalog->quiet_until_us[index],

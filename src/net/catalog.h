@@ -5,6 +5,8 @@
 #pragma once
 
 #include "config/config.h"
+#include "decode/chunk.h"
+#include "decode/audio.h"
 #include "decode/decode.h"
 #include "metrics/metrics.h"
 
@@ -12,6 +14,8 @@
 struct feed {
     const struct stream *stream;
     struct decoder *decoder;
+    struct audio_decoder *audio_decoder; /* NULL if the stream takes no audio */
+    struct chunk_decoder *chunk_decoder;
     struct stream_metrics *metrics;
     metric **defaulted; /* for each step feature; NULL for one that has no default */
     /* Shared by all loops: no rejection is reported before this time, by clock_steady_us(). */

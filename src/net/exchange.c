@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "net/claimed.h"
 #include "util/text.h"
 
 #define SCRATCH_KEEP_BYTES (64 * KIB)
@@ -50,6 +51,7 @@ void exchange_release(struct exchange *exchange)
     if (exchange->catalog)
         catalog_release(exchange->catalog);
     exchange->catalog = NULL;
+    claimed_free(&exchange->connection.claim, &exchange->posting.notes);
     exchange->take_body = NULL;
     exchange->omits_body = false;
     exchange->origin_size = 0;

@@ -33,6 +33,10 @@ struct posting {
     size_t batch_bytes;   /* claimed for the submission's buffers */
     struct receipt receipt;
     struct buffer errors; /* the reply's members after `rejected`, if there are rejections */
+
+    /* Of the audio route. */
+    struct buffer notes; /* claimed */
+    bool ends;
 };
 
 struct exchange {

@@ -22,6 +22,7 @@ struct http_head {
     bool is_chunked;
     uint64_t content_length; /* 0 if chunked */
     struct slice content_encoding;
+    struct slice content_type;
     struct slice idempotency_key;
     struct slice authorization;
     struct slice origin;

@@ -2,6 +2,7 @@
 
 #include "net/guard.h"
 #include "net/route_admin.h"
+#include "net/route_audio.h"
 #include "net/route_events.h"
 #include "util/text.h"
 
@@ -23,6 +24,7 @@ struct route {
 static const struct route routes[] = {
     {"/v1/streams/*/events", HTTP_POST, SITE_EVENTS, route_events, FOR_SENDERS},
     {"/v1/streams/*/sessions/*/events", HTTP_POST, SITE_EVENTS, route_session_events, FOR_SENDERS},
+    {"/v1/streams/*/sessions/*/audio", HTTP_POST, SITE_EVENTS, route_session_audio, FOR_SENDERS},
     {"/v1/streams/*/sessions/*/close", HTTP_POST, SITE_EVENTS, route_session_close, FOR_SENDERS},
     {"/healthz", HTTP_GET, SITE_EVENTS | SITE_ADMIN, route_health, FOR_ANYONE},
     {"/readyz", HTTP_GET, SITE_EVENTS | SITE_ADMIN, route_readiness, FOR_ANYONE},

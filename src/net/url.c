@@ -49,12 +49,20 @@ bool url_match(struct slice path, const char *pattern, struct slice captures[URL
     return at == end;
 }
 
+bool url_next_parameter(struct slice *query, struct slice *name, struct slice *value)
+{
+    if (query->size == 0)
+        return false;
+    *value = take_until(query, '&');
+    *name = take_until(value, '=');
+    return true;
+}
+
 bool url_find_parameter(struct slice query, const char *name, struct slice *value)
 {
-    while (query.size > 0) {
-        struct slice parameter = take_until(&query, '&');
-        if (slice_is(take_until(&parameter, '='), name)) {
-            *value = parameter;
+    for (struct slice its_name, its_value; url_next_parameter(&query, &its_name, &its_value);) {
+        if (slice_is(its_name, name)) {
+            *value = its_value;
             return true;
         }
     }
@@ -69,11 +77,12 @@ static int hex_value(uint8_t digit)
     return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
 }
 
-enum url_status url_decode(struct slice text, uint8_t *to, size_t capacity, size_t *size)
+static enum url_status decode(struct slice text, uint8_t plus, uint8_t *to, size_t capacity,
+                              size_t *size)
 {
     *size = 0;
     for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = text.data[i];
+        uint8_t byte = text.data[i] == '+' ? plus : text.data[i];
         if (byte == '%') {
             if (text.size - i < 3)
                 return URL_BAD_ESCAPE;
@@ -88,4 +97,14 @@ enum url_status url_decode(struct slice text, uint8_t *to, size_t capacity, size
         to[(*size)++] = byte;
     }
     return URL_DECODED;
+}
+
+enum url_status url_decode(struct slice text, uint8_t *to, size_t capacity, size_t *size)
+{
+    return decode(text, '+', to, capacity, size);
+}
+
+enum url_status url_decode_form(struct slice text, uint8_t *to, size_t capacity, size_t *size)
+{
+    return decode(text, ' ', to, capacity, size);
 }

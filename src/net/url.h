@@ -17,6 +17,8 @@ struct url url_split(struct slice target);
  * encoded, so that an encoded slash divides nothing. */
 bool url_match(struct slice path, const char *pattern, struct slice captures[URL_CAPTURES_MAX]);
 
+/* Takes the next parameter off the front of `query`, still encoded. False if there is none. */
+bool url_next_parameter(struct slice *query, struct slice *name, struct slice *value);
 /* Finds the first parameter of that name. Its value is still encoded, and empty without a "=". */
 bool url_find_parameter(struct slice query, const char *name, struct slice *value);
 
@@ -28,3 +30,5 @@ enum url_status {
 
 /* Decodes a segment of a path, in which "+" is itself. */
 enum url_status url_decode(struct slice text, uint8_t *to, size_t capacity, size_t *size);
+/* Decodes a parameter's name or value, in which "+" is a space. */
+enum url_status url_decode_form(struct slice text, uint8_t *to, size_t capacity, size_t *size);

@@ -24,7 +24,8 @@ const char *scratch_folder(void);
 void scratch_write(const char *path, struct slice content);
 
 /* Streams that use every kind of rule between them. Several are versions of one. */
-#define SAMPLE_COUNT 7
+#define SAMPLE_COUNT 8
+#define SAMPLE_AUDIO 7
 struct stream *sample_stream(size_t index);
 
 /* Whether rows are as schema/row.h has them. The sessions and the encoder take that on trust. */

@@ -26,6 +26,9 @@ static const char *const samples[SAMPLE_COUNT][2] = {
               " context: {key: {type: int64, from: m.k}, c: {type: float, from: m.x.c}}, steps: {"
               " a: {type: int64, from: m.x.a, min: 0}, s: {type: string, from: m, default: ''}}}"},
     {"bytes", "{session_key: k, dedupe_by: b, steps: {b: bytes}}"},
+    {"audio", "{session_key: k, dedupe_by: i, audio: {feature: w, sample_rate: 8000},"
+              " context: {c: {type: int64, default: 0}}, close: {max_steps: 3, idle: 100ms},"
+              " steps: {w: {type: float, shape: [3, 2]}, v: {type: string, default: x}}}"},
 };
 
 struct stream *sample_stream(size_t index)

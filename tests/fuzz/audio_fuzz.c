@@ -1,0 +1,100 @@
+/* The input is a choice of request, a content type, a field's name, its text, and a body. What is
+ * accepted ends up in valid records, with each sample once, and a WAV file's samples are finite. */
+#include <math.h>
+
+#include "decode/audio.h"
+#include "fuzz.h"
+#include "session/sessions.h"
+#include "util/text.h"
+
+enum request_flag {
+    WITH_IDEMPOTENCY_KEY = 1,
+    WITH_END = 2,
+    WITH_LITTLE_MEMORY = 4,
+    REQUEST_CHOICES = 8,
+};
+
+/* Returns the number of samples. */
+static size_t check_entry(const struct stream *stream, const struct buffer *entry)
+{
+    struct cursor from = cursor_of(buffer_slice(entry));
+    cursor_varint(&from);
+    entry_take_batch_head(&from, &(struct batch_head){0});
+    struct event event;
+    entry_take_event(&from, &event);
+    assert(!from.failed && cursor_left(&from) == 0);
+    assert(event.step_count == 0 && context_is_sound(stream, event.context));
+    if (!event.samples_are_floats)
+        return event.samples.size / sizeof(int16_t);
+    assert(event.ends && event.samples.size % (stream->audio.channels * sizeof(float)) == 0);
+    for (size_t at = 0; at < event.samples.size; at += sizeof(float)) {
+        float sample;
+        memcpy(&sample, event.samples.data + at, sizeof sample);
+        assert(isfinite(sample));
+    }
+    return event.samples.size / sizeof(float);
+}
+
+static void take(void *step_count, const struct sequence *sequence)
+{
+    struct buffer record = {0};
+    encode_and_check(sequence, &record);
+    buffer_free(&record);
+    *(size_t *)step_count += sequence->step_count;
+}
+
+static void retire(void *context, const struct stream *stream)
+{
+    (void)context, (void)stream;
+}
+
+static void store(struct stream *stream, const struct buffer *entry)
+{
+    size_t sample_count = check_entry(stream, entry);
+    size_t step_count = 0;
+    struct sessions *sessions = sessions_new((struct sink){take, retire, &step_count});
+    struct buffer settings = {0}, flush = {0};
+    entry_add_settings(&settings, &stream, 1, GIB, 1);
+    entry_add_flush(&flush, true);
+    struct error error;
+    bool is_applied = sessions_apply(sessions, buffer_slice(&settings), &error) &&
+                      sessions_apply(sessions, buffer_slice(entry), &error) &&
+                      sessions_apply(sessions, buffer_slice(&flush), &error);
+    size_t width = stream->audio.feature->width;
+    assert(is_applied && step_count == (sample_count + width - 1) / width);
+    sessions_free(sessions);
+    buffer_free(&settings);
+    buffer_free(&flush);
+}
+
+void fuzz(struct slice input)
+{
+    struct stream *stream = sample_stream(SAMPLE_AUDIO);
+    size_t flags = take_choice(&input, REQUEST_CHOICES);
+    struct audio_notes notes = {.content_type = take_part(&input), .ends = flags & WITH_END};
+    struct buffer fields = {0};
+    buffer_add_sized(&fields, take_part(&input));
+    buffer_add_sized(&fields, take_part(&input));
+    notes.fields = buffer_slice(&fields);
+
+    struct budget budget = {.limit = flags & WITH_LITTLE_MEMORY ? 400 : GIB};
+    struct claim claim = {.budget = &budget};
+    struct decode_request request = {.body = input, .key = slice_of_text("k"), .claim = &claim};
+    if (flags & WITH_IDEMPOTENCY_KEY)
+        request.idempotency_key = slice_of_text("i");
+
+    struct audio_decoder *decoder = audio_decoder_new(stream);
+    struct batch batch;
+    struct error error;
+    enum decode_status status = decode_audio(decoder, &request, &notes, &batch, &error);
+    assert(claim.held == batch.entry.capacity + batch.rejected_lines.capacity);
+    assert(batch.accepted + batch.rejected == (status == DECODE_DONE));
+    assert(text_is_utf8(buffer_slice(&batch.rejected_lines)));
+    if (batch.accepted > 0)
+        store(stream, &batch.entry);
+
+    audio_decoder_free(decoder);
+    buffer_free(&batch.entry);
+    buffer_free(&batch.rejected_lines);
+    buffer_free(&fields);
+}
