@@ -5,8 +5,8 @@
 #pragma once
 
 #include "config/config.h"
-#include "decode/chunk.h"
 #include "decode/audio.h"
+#include "decode/chunk.h"
 #include "decode/decode.h"
 #include "metrics/metrics.h"
 
