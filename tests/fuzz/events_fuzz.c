@@ -27,7 +27,7 @@ static struct step_counts check_entry(const struct stream *stream, const struct 
     cursor_varint(&from);
     entry_take_batch_head(&from, &head);
     struct step_counts counts = {0};
-    for (size_t i = 0; i < batch->accepted + (head.request ? batch->rejected : 0); i++) {
+    for (size_t i = 0; i < batch->accepted + (head.origin.id ? batch->rejected : 0); i++) {
         struct event event;
         entry_take_event(&from, &event);
         assert(!from.failed && (event.key.size == 0) == event.is_rejected);
