@@ -68,3 +68,4 @@ libraries = [
 subdir('proto')
 subdir('src')
 subdir('tests')
+subdir('docs/examples')

@@ -7,6 +7,7 @@
 
 #include "schema/reject.h"
 #include "schema/stream.h"
+#include "session/entry.h"
 #include "util/budget.h"
 #include "util/error.h"
 
@@ -43,6 +44,10 @@ struct decode_request {
     bool closes;       /* the close route: the body is empty or one object of context */
     const char *events_at;        /* the field of the body that holds the events, or NULL */
     struct slice idempotency_key; /* `data` is NULL if there is none */
+    /* If not 0, each line is one event, so that it does not matter where a flow of lines was
+     * divided into bodies. A line that is longer than this is rejected unread. */
+    size_t line_max_bytes;
+    struct origin producer; /* of a TCP Batch; `id` is NULL if there is none */
     int64_t received_us;
     struct claim *claim; /* pays for the batch, and for large scratch space during the call */
 };

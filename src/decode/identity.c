@@ -59,7 +59,7 @@ static bool read_field(const struct identity *identity, const struct value *valu
     return true;
 }
 
-static bool is_blank(enum feature_type type, struct slice payload)
+bool identity_is_blank(enum feature_type type, struct slice payload)
 {
     if (type == FEATURE_FLOAT)
         return (u32_get(payload.data) & 0x7fffffff) > 0x7f800000;
@@ -72,7 +72,8 @@ static bool read_feature(struct identity *identity, const struct cell_setting *s
     struct buffer *payload = &identity->payload;
     payload->size = 0;
     enum cell_outcome outcome = cell_encode(setting, &identity->binding, values, payload);
-    if (outcome == CELL_GIVEN && !is_blank(identity->binding.feature->type, buffer_slice(payload)))
+    if (outcome == CELL_GIVEN &&
+        !identity_is_blank(identity->binding.feature->type, buffer_slice(payload)))
         *name = buffer_slice(payload);
     return outcome != CELL_REFUSED;
 }

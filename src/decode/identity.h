@@ -38,5 +38,8 @@ bool identity_take_step(struct identity *identity, const struct cell_setting *se
                         struct slice key, const struct value *values);
 void identity_fill(const struct identity *identity, struct event *event);
 
+/* Whether a scalar's payload is one that senders write for "no id". */
+bool identity_is_blank(enum feature_type type, struct slice payload);
+
 /* For a request that has an `idempotency_key`. */
 struct id identity_of_request(const struct decode_request *request);

@@ -35,7 +35,7 @@ static uint64_t now_ms(const struct connection *connection)
 
 static bool is_busy(const struct connection *connection)
 {
-    return connection->writes > 0 || connection->is_resting ||
+    return connection->writes > 0 || connection->is_resting || connection->is_paused ||
            connection->in_flight >= connection->gate->protocol->in_flight_max;
 }
 
@@ -432,6 +432,7 @@ static void on_outcome(struct letter *letter)
     struct parcel *parcel = CONTAINER_OF(letter, struct parcel, letter);
     struct connection *connection = parcel->connection;
     connection->in_flight--;
+    connection->is_paused = false;
     parcel->answer(parcel);
     resume(connection);
     free_if_done(connection);
@@ -451,6 +452,12 @@ void connection_submit(struct connection *connection, struct parcel *parcel)
     parcel->submission.done = on_done;
     connection->in_flight++;
     worker_submit(connection->worker, &parcel->submission);
+}
+
+void connection_pause(struct connection *connection)
+{
+    assert(connection->in_flight > 0);
+    connection->is_paused = true;
 }
 
 /* Opening */

@@ -77,6 +77,7 @@ struct connection {
     bool is_reading;
     bool is_resting;
     bool is_starved;
+    bool is_paused;
     struct buffer input;
     size_t input_taken;
     size_t writes;
@@ -106,6 +107,9 @@ bool connection_is_ready(const struct connection *connection);
 void connection_send(struct connection *connection, struct slice bytes);
 /* The caller fills in the submission, except for `done`, and `answer`. */
 void connection_submit(struct connection *connection, struct parcel *parcel);
+/* Makes it busy until the next outcome, for which a submission must be in flight. A protocol that
+ * must finish the connection may do this instead, and finish it from `answer`. */
+void connection_pause(struct connection *connection);
 /* Replaces the deadline. It cannot expire while the connection is busy. */
 void connection_set_deadline(struct connection *connection, uint64_t from_now_ms);
 /* Makes the connection busy for up to a second, after which its input is offered again. */

@@ -14,6 +14,8 @@
 #define KEEPALIVE_IDLE_S 60
 #define KEEPALIVE_INTERVAL_S 10
 #define KEEPALIVE_PROBES 6
+/* No probe is sent while a reply is unacknowledged, so that case needs a limit of its own. */
+#define UNACKNOWLEDGED_MS (1000 * (KEEPALIVE_IDLE_S + KEEPALIVE_PROBES * KEEPALIVE_INTERVAL_S))
 
 static bool set_option(int descriptor, int level, int name, int value)
 {
@@ -30,6 +32,7 @@ static bool prepare_socket(int descriptor, const struct address *address)
            set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S) &&
            set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S) &&
            set_option(descriptor, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES) &&
+           set_option(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, UNACKNOWLEDGED_MS) &&
            bind(descriptor, (const struct sockaddr *)&address->socket, address->socket_size) == 0 &&
            listen(descriptor, SOMAXCONN) == 0;
 }

@@ -22,6 +22,7 @@ sources += files(
   'tls_identity.c',
   'tokens.c',
   'tcp.c',
+  'tcp_messages.c',
   'unpack.c',
   'url.c',
   'worker.c',

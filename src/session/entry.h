@@ -102,11 +102,20 @@ static inline void entry_add_event(struct buffer *entry, const struct event *eve
         to = slice_put(varint_put(to, event->context.size), event->context);
     if (event->step_count > 1)
         to = varint_put(to, event->step_count);
-    if (event->step_count > 0)
-        to = slice_put(varint_put(to, event->steps.size), event->steps);
+    if (event->step_count > 0) {
+        to = varint_put(to, event->steps.size);
+        to = event->steps.data ? slice_put(to, event->steps) : to + event->steps.size;
+    }
     if (event->samples.size > 0)
         to = slice_put(varint_put(to, event->samples.size), event->samples);
     buffer_commit(entry, slice_put(to, slice_of(event->ids, event->id_count * sizeof(struct id))));
+}
+
+/* Steps that have a size but no `data` are left for the caller to write. This is their place, while
+ * that event is the entry's last. */
+static inline uint8_t *entry_last_steps(struct buffer *entry, const struct event *event)
+{
+    return entry->data + entry->size - event->id_count * sizeof(struct id) - event->steps.size;
 }
 
 /* Reads the next event of a batch. The caller checks `from->failed`. */

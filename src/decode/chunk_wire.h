@@ -1,0 +1,112 @@
+/* The Batches, Chunks and Columns of proto/ingest.proto, read where they lie.
+ *
+ * protobuf-c would allocate for each Column and copy every value, before any claim could know how
+ * much. This allocates nothing. It takes repeated numbers packed, unpacked or in several runs, and
+ * skips unknown fields. A known field of the wrong wire type makes a message broken, where protobuf
+ * would skip it: that would be to drop data and acknowledge it. */
+#pragma once
+
+#include "util/wire.h"
+
+enum proto_type {
+    PROTO_VARINT = 0,
+    PROTO_FIXED64 = 1,
+    PROTO_SIZED = 2,
+    PROTO_FIXED32 = 5,
+};
+
+struct proto_field {
+    uint64_t number;
+    enum proto_type type;
+    struct slice bytes; /* of the value, whatever its type */
+    uint64_t value;     /* of a varint */
+};
+
+/* False at the end of the message, and if it is broken: see `message->failed`. */
+bool proto_next(struct cursor *message, struct proto_field *field);
+/* These fail the message if the field is of another type. */
+struct slice proto_bytes(struct cursor *message, const struct proto_field *field);
+uint64_t proto_number(struct cursor *message, const struct proto_field *field);
+/* Moves on to the next field of that number. */
+bool proto_find(struct cursor *message, uint64_t number, struct slice *bytes);
+
+/* For field numbers below 16. A zero is left out, as proto3 does. */
+void proto_add_number(struct buffer *to, unsigned number, uint64_t value);
+void proto_add_bytes(struct buffer *to, unsigned number, struct slice bytes);
+/* Makes the text valid UTF-8, without which a client could not parse the message. */
+void proto_add_text(struct buffer *to, unsigned number, struct slice text);
+
+/* Field numbers. */
+enum {
+    BATCH_SERIAL = 1,
+    BATCH_CHUNKS
+};
+enum {
+    CHUNK_SESSION = 1,
+    CHUNK_STEPS,
+    CHUNK_COLUMNS,
+    CHUNK_CONTEXT,
+    CHUNK_END
+};
+enum {
+    COLUMN_NAME = 1,
+    COLUMN_INTS,
+    COLUMN_FLOATS,
+    COLUMN_STRINGS,
+    COLUMN_PCM16,
+    COLUMN_LENGTHS
+};
+enum {
+    REPLY_SERIAL = 1,
+    REPLY_ACCEPTED,
+    REPLY_REJECTED,
+    REPLY_FAILURE
+};
+enum {
+    REJECTION_INDEX = 1,
+    REJECTION_FIELD,
+    REJECTION_MESSAGE
+};
+
+struct chunk {
+    struct slice message;
+    struct slice session;
+    uint64_t steps;
+    bool ends;
+};
+
+struct chunk_column {
+    struct slice message;
+    struct slice name;
+    unsigned kind; /* the number of the field that holds the values; 0 if there are none */
+    bool is_mixed; /* several fields hold some */
+    size_t count;  /* of values; for pcm16, of bytes */
+    size_t length_count;
+    struct slice last_run; /* all of pcm16; all floats too, unless they came in pieces */
+};
+
+/* These fail if the message is broken. A Batch's Chunks are not looked into; a Chunk's Columns
+ * are, so that chunk_next_column() need not fail. */
+bool chunk_read_serial(struct slice batch, uint64_t *serial);
+bool chunk_read(struct slice message, struct chunk *chunk);
+/* `list` is CHUNK_COLUMNS or CHUNK_CONTEXT. */
+bool chunk_next_column(struct cursor *chunk, unsigned list, struct chunk_column *column);
+
+/* The name that the .proto file gives to a Column's field. */
+const char *chunk_kind_name(unsigned kind);
+
+/* Reads one repeated field of a Column. Take no more values than it has. */
+struct chunk_values {
+    unsigned kind;
+    struct cursor message;
+    struct cursor run;
+};
+
+static inline struct chunk_values chunk_values_of(const struct chunk_column *column, unsigned kind)
+{
+    return (struct chunk_values){.kind = kind, .message = cursor_of(column->message)};
+}
+
+uint64_t chunk_take_number(struct chunk_values *values);
+float chunk_take_float(struct chunk_values *values);
+struct slice chunk_take_string(struct chunk_values *values);
