@@ -214,7 +214,9 @@ static bool parse_alias(struct parser *parser, struct node *node)
     const char *name = (const char *)parser->event.data.alias.anchor;
     const struct node *target = node_find(parser->anchors, name);
     if (!target)
-        return node_fail(node, parser->error, "no value before this is marked &%s", name);
+        return node_fail(
+            node, parser->error,
+            "no value before this is marked with this name; quote text that starts with *");
     return copy_into(parser, node, target);
 }
 

@@ -11,7 +11,8 @@ void lane_init(struct lane *lane, const struct stream *stream, const struct feat
         .end_payloads = endings_list_payloads(stream, feature),
         .is_id = stream->dedupe_by && strcmp(stream->dedupe_by, feature->name) == 0,
         .is_received = strcmp(from, FEATURE_FROM_RECEIVED) == 0,
-        .is_from_key = feature->rank == 0 && strcmp(from, stream->key.from[0]) == 0,
+        .is_from_key = feature->rank == 0 && stream->key.from_count == 1 &&
+                       strcmp(from, stream->key.from[0]) == 0,
     };
     chunk_rule_init(&lane->rule, feature);
 }

@@ -154,6 +154,20 @@ static void hide_tokens(const struct texts *tokens, void *text, size_t size)
     }
 }
 
+/* A message quotes an excerpt, which may end in the middle of a token. */
+static void hide_tokens_in_message(const struct texts *tokens, char *message)
+{
+    hide_tokens(tokens, message, strlen(message));
+    for (char *cut = message; (cut = strstr(cut, "...")); cut++) {
+        for (size_t i = 0; i < tokens->count; i++) {
+            size_t length = LESSER(strlen(tokens->items[i]), (size_t)(cut - message));
+            while (length > 0 && memcmp(cut - length, tokens->items[i], length) != 0)
+                length--;
+            memset(cut - length, '*', length);
+        }
+    }
+}
+
 static bool keep_line_without_tokens(struct tally *tally, enum reject_reason reason,
                                      const struct rejection *rejection, struct slice raw)
 {
@@ -181,7 +195,7 @@ bool tally_reject(struct tally *tally, const struct refusal *refusal, struct sli
     copy_text(rejection->field, sizeof rejection->field, refusal->field);
     copy_text(rejection->message, sizeof rejection->message, slice_of_text(refusal->error.message));
     hide_tokens(&tally->stream->access.tokens, rejection->field, strlen(rejection->field));
-    hide_tokens(&tally->stream->access.tokens, rejection->message, strlen(rejection->message));
+    hide_tokens_in_message(&tally->stream->access.tokens, rejection->message);
     batch->rejected++;
     batch->rejected_by[refusal->reason]++;
     tally->keeps_lines =

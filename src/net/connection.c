@@ -410,6 +410,10 @@ static void settle(struct connection *connection)
         connection->gate->protocol->starve(connection);
     if (connection->worker->is_stopping && !owes_reply(connection))
         end_for_stop(connection);
+    if (connection->peer_is_done && !owes_reply(connection) &&
+        connection->state == CONNECTION_OPEN && connection->input.size > connection->input_taken &&
+        connection->gate->protocol->cut_short)
+        connection->gate->protocol->cut_short(connection);
     if (connection->peer_is_done && !owes_reply(connection))
         connection_close(connection);
     if (connection->state != CONNECTION_OPEN)

@@ -34,6 +34,8 @@ struct protocol {
     void (*expire)(struct connection *connection);
     /* Input was lost for want of memory. Must finish or close the connection. */
     void (*starve)(struct connection *connection);
+    /* The peer has ended its side in the middle of a message. May be NULL. */
+    void (*cut_short)(struct connection *connection);
     void (*release)(struct connection *connection);
 };
 

@@ -9,6 +9,7 @@
 struct lines {
     struct connection connection;
     size_t searched_bytes; /* the input is known to have no newline before this */
+    bool has_begun;        /* some input has been taken */
     bool is_skipping;      /* the rest of a line that was rejected for its length */
 
     /* The batch, from its decoding until it is stored. */
@@ -147,7 +148,17 @@ static void take(struct lines *lines, struct slice *input, size_t size)
 {
     lines->is_skipping = input->data[size - 1] != '\n';
     lines->searched_bytes = 0;
+    lines->has_begun = true;
     *input = slice_of(input->data + size, input->size - size);
+}
+
+/* A method and a path. Any web page can have its visitor's browser post lines to loopback. */
+static bool starts_like_http(struct slice input)
+{
+    size_t at = 0;
+    while (at < input.size && input.data[at] >= 'A' && input.data[at] <= 'Z')
+        at++;
+    return at > 0 && at + 1 < input.size && input.data[at] == ' ' && input.data[at + 1] == '/';
 }
 
 static void take_batch(struct lines *lines, struct slice *input)
@@ -157,6 +168,10 @@ static void take_batch(struct lines *lines, struct slice *input)
     size_t size = ripe_size(lines, *input);
     if (size == 0)
         return;
+    if (!lines->has_begun && starts_like_http(*input)) {
+        connection_close(&lines->connection);
+        return;
+    }
     size = decode_some(lines, slice_of(input->data, size));
     if (size > 0)
         take(lines, input, size);

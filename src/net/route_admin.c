@@ -1,7 +1,6 @@
 #include "net/route_admin.h"
 
 #include "session/entry.h"
-#include "util/text.h"
 
 static void reply_status(struct exchange *exchange, const char *status)
 {
@@ -44,7 +43,7 @@ void route_flush(struct exchange *exchange, const struct request *request)
     struct slice which;
     bool closes_all = url_find_parameter(request->url.query, "close", &which);
     if (closes_all && !slice_is(which, "all")) {
-        exchange_fail(exchange, 400, "close: expected all, got \"%s\"", text_excerpt(which).text);
+        exchange_fail(exchange, 400, "close: expected all, got \"%s\"", url_excerpt(which).text);
         return;
     }
     exchange->parcel = (struct parcel){.submission.is_flush = true, .answer = answer_flush};

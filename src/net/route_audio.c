@@ -2,7 +2,6 @@
 
 #include "net/claimed.h"
 #include "net/posting.h"
-#include "util/text.h"
 
 /* The head does not last until the body is there, so `posting.notes` keeps the content type, and
  * then the query's fields, each after its size. */
@@ -43,7 +42,7 @@ static bool read_end(struct exchange *exchange, struct slice value)
     if (exchange->posting.ends || http_token_is(value, "false") || slice_is(value, "0"))
         return true;
     exchange_fail(exchange, 400, "end: expected true or false, got \"%s\"",
-                  text_excerpt(value).text);
+                  url_excerpt(value).text);
     return false;
 }
 
@@ -56,7 +55,7 @@ static bool read_parameter(struct exchange *exchange, struct slice name, struct 
             URL_DECODED) {
         exchange_fail(exchange, 400,
                       "the query parameter \"%s\" has a %% without two hex digits; write %%25",
-                      text_excerpt(name).text);
+                      url_excerpt(name).text);
         return false;
     }
     name = slice_of(text, name_size);

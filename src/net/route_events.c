@@ -1,7 +1,6 @@
 #include "net/route_events.h"
 
 #include "net/posting.h"
-#include "util/text.h"
 
 static enum decode_status decode(struct exchange *exchange, struct decode_request *request,
                                  struct batch *batch, struct error *error)
@@ -24,7 +23,7 @@ static bool read_atomic(struct exchange *exchange, struct slice query)
     if (exchange->posting.is_atomic || http_token_is(value, "false") || slice_is(value, "0"))
         return true;
     exchange_fail(exchange, 400, "atomic: expected true or false, got \"%s\"",
-                  text_excerpt(value).text);
+                  url_excerpt(value).text);
     return false;
 }
 

@@ -4,7 +4,6 @@
 #include "net/route_admin.h"
 #include "net/route_audio.h"
 #include "net/route_events.h"
-#include "util/text.h"
 
 enum audience {
     FOR_SENDERS,   /* those of one stream, which the first capture names */
@@ -64,7 +63,7 @@ static bool check_route(struct exchange *exchange, enum site site, const struct 
     const struct config *config = exchange->catalog->config;
     if (!route)
         exchange_fail(exchange, 404, "there is no route \"%s\"%s",
-                      text_excerpt(request->url.path).text,
+                      url_excerpt(request->url.path).text,
                       site == SITE_EVENTS ? "; events go to /v1/streams/{stream}/events" : "");
     else if (!(route->sites & site))
         exchange_fail(exchange, 404, "this route is served at the address in listen.%s",
@@ -77,8 +76,7 @@ static bool check_route(struct exchange *exchange, enum site site, const struct 
     else if (!takes_method(route, request->head->method))
         exchange_fail_method(exchange, route->method == HTTP_POST);
     else if (route->audience == FOR_SENDERS && !addressee_exists(addressee, config))
-        exchange_fail(exchange, 404, "there is no stream \"%s\"",
-                      text_excerpt(addressee.text).text);
+        exchange_fail(exchange, 404, "there is no stream \"%s\"", url_excerpt(addressee.text).text);
     else
         return true;
     return false;

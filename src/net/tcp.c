@@ -382,6 +382,12 @@ static void expire(struct connection *connection)
                       limits_of(tcp)->request_time_ms));
 }
 
+static void cut_short(struct connection *connection)
+{
+    fail(tcp_of(connection), 0, true,
+         alloc_text("the connection ended in the middle of a message"));
+}
+
 static void starve(struct connection *connection)
 {
     fail_for_memory(tcp_of(connection), 0, false);
@@ -414,7 +420,8 @@ static void start_busy(struct connection *connection)
 #define TCP_PROTOCOL(start_function)                                                               \
     {                                                                                              \
         .size = sizeof(struct tcp), .in_flight_max = IN_FLIGHT_MAX, .start = (start_function),     \
-        .receive = receive, .expire = expire, .starve = starve, .release = release,                \
+        .receive = receive, .expire = expire, .starve = starve, .cut_short = cut_short,            \
+        .release = release,                                                                        \
     }
 
 const struct protocol tcp_protocol = TCP_PROTOCOL(start);

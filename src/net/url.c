@@ -108,3 +108,11 @@ enum url_status url_decode_form(struct slice text, uint8_t *to, size_t capacity,
 {
     return decode(text, ' ', to, capacity, size);
 }
+
+struct excerpt url_excerpt(struct slice text)
+{
+    size_t size = 0;
+    while (size < text.size && text.data[size] != '?' && text.data[size] != '&')
+        size++;
+    return text_excerpt(slice_of(text.data, LESSER(size + 1, text.size)));
+}

@@ -1,7 +1,7 @@
 /* The target of a request: its path, its query and their percent-encoding. Nothing allocates. */
 #pragma once
 
-#include "util/slice.h"
+#include "util/text.h"
 
 #define URL_CAPTURES_MAX 2
 
@@ -32,3 +32,6 @@ enum url_status {
 enum url_status url_decode(struct slice text, uint8_t *to, size_t capacity, size_t *size);
 /* Decodes a parameter's name or value, in which "+" is a space. */
 enum url_status url_decode_form(struct slice text, uint8_t *to, size_t capacity, size_t *size);
+
+/* A part of a URL as a message may quote it. A misplaced `?` or `&` may have a token behind it. */
+struct excerpt url_excerpt(struct slice text);

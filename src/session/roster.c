@@ -234,13 +234,19 @@ static void add_samples(struct roster *roster, struct session *session, const st
         add_leftover_step(roster, session);
 }
 
+/* Makes a step of the samples that wait, if any do, and returns how many zeros that took. */
+static uint32_t pad_leftover(struct roster *roster, struct session *session)
+{
+    if (!session->leftover || session->leftover->count == 0)
+        return 0;
+    uint32_t padding = leftover_pad(session->leftover, roster->stream);
+    add_leftover_step(roster, session);
+    return padding;
+}
+
 void roster_end(struct roster *roster, struct session *session, enum close_reason reason)
 {
-    uint32_t padding = 0;
-    if (session->leftover && session->leftover->count > 0) {
-        padding = leftover_pad(session->leftover, roster->stream);
-        add_leftover_step(roster, session);
-    }
+    uint32_t padding = pad_leftover(roster, session);
     close_part(roster, session, session->state == SESSION_ENDING ? CLOSED_BY_END : reason, padding);
     table_remove(&roster->table, session);
     roster_uncount(roster, session);
@@ -262,6 +268,8 @@ void roster_add_event(struct roster *roster, const struct event *event)
     /* Context first, so that every part which this event's steps close carries it. */
     if (event->context.size > 0 && !slice_equal(event->context, session_context(session)))
         add_context(roster, session, event->context);
+    if (event->step_count > 0)
+        pad_leftover(roster, session); /* whole steps must not overtake earlier samples */
     add_steps(roster, session, event);
     if (event->samples.size > 0 && roster->stream->audio.feature)
         add_samples(roster, session, event);

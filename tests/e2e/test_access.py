@@ -219,3 +219,18 @@ def test_a_header_that_decides_access_may_come_only_once(guarded, header):
     with guarded.connect_raw() as client:
         client.send(request(b"{}", header, header))
         assert "more than one" in client.reply().json["error"]
+
+
+def test_a_token_is_not_quoted_in_part_or_from_a_misplaced_query(serve):
+    token = "SECRET" + "0123456789abcdef" * 4
+    server = serve(stream(tokens=[token]))
+    headers = {"Authorization": f"Bearer {token}"}
+    replies = [
+        server.post({"id": "k", "n": token}, headers=headers),
+        server.post(f"writeKey={token}", headers=headers),
+        server.post({}, f"/v1/streams/s/events&token={token}", headers),
+        server.post({}, f"/v1/streams/s/events?atomic=true?token={token}", headers),
+    ]
+    assert [reply.status for reply in replies] == [400, 400, 404, 400]
+    seen = [server.log(), str(server.rejected()), *(reply.body.decode() for reply in replies)]
+    assert not [text for text in seen if "SECRET" in text]

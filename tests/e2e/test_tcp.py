@@ -2,6 +2,7 @@
 
 import json
 import math
+import socket
 import ssl
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -329,3 +330,18 @@ def test_spoken_digits_streamed_as_pcm_equal_decode_wav(serve):
     for key, record in found.items():
         samples = [value for step in record.steps["wave"] for value in step]
         assert samples == expected[key] + [0] * record["wave_padding"], key
+
+
+def test_a_frame_that_the_end_of_the_input_cuts_short_gets_a_failure(server):
+    with TcpClient(server) as client:
+        client.send(numbered(1)[:-2])
+        client.socket.shutdown(socket.SHUT_WR)
+        client.expect_failure("in the middle of a message", retry=True)
+
+
+def test_whole_steps_do_not_overtake_samples_that_wait(serve):
+    steps = {"wave": {"type": "float", "shape": [2]}}
+    server = serve(stream(steps=steps, audio={"feature": "wave", "sample_rate": 8000}))
+    assert server.post(struct.pack("<h", 16384), "/v1/streams/s/sessions/a/audio").status == 200
+    server.send({"id": "a", "wave": [0.25, 0.75]})
+    assert server.drain()[0].steps["wave"] == [[0.5, 0], [0.25, 0.75]]

@@ -82,7 +82,7 @@ static const char *const mistakes[][2] = {
     {"a: 1\n---\nb: 2", "f:2: a second YAML document"},
     {"a: !include b", "f:1: a: YAML tags are not read"},
     {"[a]: 1", "f:1: a key must be a name"},
-    {"a: &a [*a]", "f:1: a[0]: no value before this is marked &a"},
+    {"a: &a [*a]", "f:1: a[0]: no value before this is marked with this name"},
     {"a: {<<: 1}", "f:1: a.<<: expected a map to merge"},
     {"a:\n  b: ${SEQD_UNSET}", "f:2: a.b: the environment variable SEQD_UNSET is not set"},
     {"a: ${LATIN}", "the environment variable LATIN is not UTF-8"},
