@@ -1,0 +1,114 @@
+"""One round of measurements. Each gives figures by name, and fails if the output lacks an event."""
+
+import os
+import random
+import statistics
+import tempfile
+import time
+
+from clients import post_all, post_paced, run_wrk, send_frames
+from servers import FluentBit, Nginx, Python, Seqd, wait_until
+from workloads import CLICK, DEDUPE, FRAMES, MILLION, SINGLE, TENSOR, click_bodies
+
+
+def check_output(server, acknowledged):
+    stored = server.stored()
+    if stored is not None and stored < acknowledged:
+        raise RuntimeError(f"{server.name} acknowledged {acknowledged} events, and wrote {stored}")
+
+
+def rate(kind, workload, options):
+    """Events for each CPU-second of the server, the last flush included; and for each second."""
+    seconds = max(1, round(options.seconds * workload.time_factor))
+    with kind(workload, options) as server:
+        cpu_before, started = server.cpu_seconds(), time.monotonic()
+        events = (send_frames if workload is FRAMES else run_wrk)(server, seconds)
+        server.flush()
+        cpu_s, wall_s = server.cpu_seconds() - cpu_before, time.monotonic() - started
+        check_output(server, events)
+    name = f"{workload.name} {kind.name}"
+    return {name: events / cpu_s, f"{name} wall": events / wall_s}
+
+
+def sync_seconds(options):
+    """The median time to write and fdatasync 64 KiB at the end of a file."""
+    times = []
+    with tempfile.TemporaryFile(dir=options.folder, buffering=0) as file:
+        for _ in range(200):
+            started = time.monotonic()
+            file.write(bytes(64 * 1024))
+            os.fdatasync(file.fileno())
+            times.append(time.monotonic() - started)
+    return statistics.median(times)
+
+
+def reply_time(options, figures):
+    rng = random.Random(1)
+    bodies = click_bodies(rng.randrange(CLICK.sessions) for _ in range(100_000))
+    per_second = figures["click seqd wall"] / CLICK.batch / 2
+    allowed_s = 10 * sync_seconds(options) + 0.005
+    with Seqd(CLICK, options) as server:
+        delays = post_paced(server, bodies, per_second, 2 * options.seconds)
+        checkpoints = server.metric("seqd_checkpoints_total")
+        server.flush()
+        check_output(server, len(delays) * CLICK.batch)
+    return {
+        "p99 seqd": 1000 * statistics.quantiles(delays, n=100)[98],
+        "p99 allowed": 1000 * allowed_s,
+        "p99 checkpoints": checkpoints,
+    }
+
+
+def session_bytes(kind, options):
+    count = options.sessions
+    bodies = click_bodies([key for _ in range(5) for key in range(count)])
+    with kind(CLICK, options) as server:
+        before = server.resident_bytes()
+        post_all(server, bodies)
+        if kind is Seqd:
+            wait_until(lambda: server.metric("seqd_steps_pending") == 5 * count, "the sessions")
+        grown = server.resident_bytes() - before
+        server.flush()
+        check_output(server, 5 * count)
+    return {f"memory {kind.name}": grown / count}
+
+
+def restart_time(options):
+    """From kill -9 to ready, after a history and after one ten times as long."""
+    figures = {}
+    for name, seconds in (("short", options.history), ("long", 10 * options.history)):
+        with Seqd(CLICK, options) as server:
+            events = run_wrk(server, seconds)
+            server.kill()
+            started = time.monotonic()
+            server.start()
+            figures[f"restart {name}"] = 1000 * (time.monotonic() - started)
+            server.flush()
+            server.has_restarted = True
+            check_output(server, events)
+    return figures
+
+
+def beside_peers(workload):
+    def measure(options, _):
+        kinds = [Seqd, Python, Nginx, *([FluentBit] if options.fluent_bit else [])]
+        return {k: v for kind in kinds for k, v in rate(kind, workload, options).items()}
+
+    return measure
+
+
+def alone(workload):
+    return lambda options, _: rate(Seqd, workload, options)
+
+
+MEASURES = {
+    "click": beside_peers(CLICK),
+    "dedupe": alone(DEDUPE),
+    "million": alone(MILLION),
+    "latency": reply_time,
+    "single": beside_peers(SINGLE),
+    "tensor": beside_peers(TENSOR),
+    "frames": alone(FRAMES),
+    "memory": lambda options, _: session_bytes(Seqd, options) | session_bytes(Python, options),
+    "restart": lambda options, _: restart_time(options),
+}

@@ -1,0 +1,125 @@
+"""The results as Markdown tables and an SVG chart. A ratio is taken within each round."""
+
+import math
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+SERVERS = ["seqd", "Python", "Fluent Bit", "nginx"]
+WORKLOADS = ["click", "dedupe+gzip", "million", "single", "tensor", "frames"]
+
+
+@dataclass
+class Target:
+    label: str
+    ours: str
+    theirs: str
+    ratio: float
+    unit: str = ""  # a rate has none, and should reach the ratio; the others should stay under it
+
+
+TARGETS = [
+    Target("click, to Python", "click seqd", "click Python", 20),
+    Target("click, to Fluent Bit", "click seqd", "click Fluent Bit", 10),
+    Target("click with ids and gzip, to click", "dedupe+gzip seqd", "click seqd", 0.5),
+    Target("click with a million sessions, to click", "million seqd", "click seqd", 0.5),
+    Target("single, to nginx", "single seqd", "single nginx", 0.5),
+    Target("tensor, to Python", "tensor seqd", "tensor Python", 8),
+    Target("frames, to Python's tensor", "frames seqd", "tensor Python", 25),
+    Target("99th-percentile reply, to 10 syncs + 5 ms", "p99 seqd", "p99 allowed", 1, " ms"),
+    Target("memory for a session, to Python", "memory seqd", "memory Python", 0.25, " B"),
+    Target(
+        "restart, to one with a tenth of the history", "restart long", "restart short", 1, " ms"
+    ),
+]
+
+
+def short(number):
+    for size, suffix in ((1e6, "M"), (1e4, "k")):
+        if number >= size:
+            return f"{number / (1e6 if suffix == 'M' else 1e3):.3g}{suffix}"
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
+def middle(rounds, name):
+    return median(figures[name] for figures in rounds) if name in rounds[0] else None
+
+
+def table(rows):
+    head, *body = ["| " + " | ".join(row) + " |" for row in rows]
+    return "\n".join([head, "|" + "---|" * len(rows[0]), *body])
+
+
+def rates_table(rounds):
+    servers = [name for name in SERVERS if any(f"{w} {name}" in rounds[0] for w in WORKLOADS)]
+    rows = [["Events for each CPU-second", *servers, "seqd, for each second"]]
+    for workload in WORKLOADS:
+        figures = [middle(rounds, f"{workload} {name}") for name in [*servers, "seqd wall"]]
+        if figures[0]:
+            rows.append([workload, *(short(figure) if figure else "" for figure in figures)])
+    return table(rows)
+
+
+def targets_table(rounds):
+    rows = [["Measure", "seqd", "Beside", "Ratio", "Lowest to highest", "Target", "Met"]]
+    for target in TARGETS:
+        if not {target.ours, target.theirs} <= rounds[0].keys():
+            continue
+        ratios = [figures[target.ours] / figures[target.theirs] for figures in rounds]
+        ratio = median(ratios)
+        is_met = ratio <= target.ratio if target.unit else ratio >= target.ratio
+        rows.append(
+            [
+                target.label,
+                *(
+                    short(middle(rounds, name)) + target.unit
+                    for name in (target.ours, target.theirs)
+                ),
+                short(ratio),
+                f"{short(min(ratios))} to {short(max(ratios))}",
+                f"{'≤' if target.unit else '≥'} {target.ratio:g}",
+                "yes" if is_met else "no",
+            ]
+        )
+    return table(rows)
+
+
+def machine():
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{os.cpu_count()} cores of {model[1] if model else os.uname().machine}"
+
+
+def chart(rounds):
+    """Bars on a linear scale for each workload. nginx does none of the job, and is left out."""
+    left, width, row = 170, 440, 22
+    parts, y = [], 50
+    for workload in ("click", "single", "tensor"):
+        bars = [(name, middle(rounds, f"{workload} {name}")) for name in SERVERS[:3]]
+        if workload == "tensor":
+            bars.insert(0, ("seqd over TCP", middle(rounds, "frames seqd")))
+        bars = [(name, value) for name, value in bars if value]
+        if bars:
+            parts.append(f'<text x="12" y="{y + 13}" font-weight="bold">{workload}</text>')
+        for name, value in bars:
+            length = math.ceil(width * value / max(value for _, value in bars))
+            colour = "#1f6feb" if name.startswith("seqd") else "#9aa4af"
+            parts += [
+                f'<text x="{left - 8}" y="{y + 13}" text-anchor="end">{name}</text>',
+                f'<rect x="{left}" y="{y}" width="{length}" height="17" fill="{colour}"/>',
+                f'<text x="{left + length + 6}" y="{y + 13}">{short(value)}</text>',
+            ]
+            y += row
+        y += 14
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="680" height="{y}" '
+            'font-family="sans-serif" font-size="13" fill="#1f2328">',
+            '<rect width="100%" height="100%" fill="white"/>',
+            '<text x="12" y="26" font-size="15" font-weight="bold">'
+            "Events for each CPU-second (only seqd syncs before it replies)</text>",
+            *parts,
+            "</svg>\n",
+        ]
+    )

@@ -1,0 +1,191 @@
+"""The servers that are measured. Each runs on loopback in a folder of its own, for one `with`."""
+
+import gzip
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+PATIENCE_S = 120
+# A record's context entry for seqd_length, up to its varint.
+LENGTH = re.compile(rb"\n\x0bseqd_length\x12.\x1a.\n.([\x80-\xff]*[\x00-\x7f])", re.DOTALL)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.001)
+
+
+def call(port, path, body=None):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://127.0.0.1:{port}{path}", body, PATIENCE_S) as reply:
+        return reply.read().decode()
+
+
+def count_steps(paths):
+    """Reads the files with none of seqd's code."""
+    total = 0
+    for path in paths:
+        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        for varint in LENGTH.findall(data):
+            total += sum((byte & 0x7F) << 7 * at for at, byte in enumerate(varint))
+    return total
+
+
+class Server:
+    path = "/v1/streams/s/events"
+
+    def __init__(self, workload, options):
+        self.workload = workload
+        self.options = options
+        self.port = free_port()
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="bench-", dir=self.options.folder))
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        with (self.folder / "log.txt").open("w") as log:
+            self.process = subprocess.Popen(self.command(), cwd=self.folder, stdout=log, stderr=log)
+        wait_until(self._has_started, f"{self.name} to start")
+
+    def _has_started(self):
+        if self.process.poll() is not None:
+            raise RuntimeError(f"{self.name} exited:\n{self.log()}")
+        return self.is_ready()
+
+    def is_ready(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def log(self):
+        return (self.folder / "log.txt").read_text()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def resident_bytes(self):
+        pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+    def flush(self):
+        """Returns once all that was received is written."""
+
+    def stored(self):
+        """How many events the output holds; None if there is no output."""
+
+
+class Seqd(Server):
+    name = "seqd"
+    has_restarted = False  # and so has lost its counters
+
+    def __init__(self, workload, options):
+        super().__init__(workload, options)
+        self.tcp_port, self.admin_port = free_port(), free_port()
+
+    def command(self):
+        ports = {"http": self.port, "tcp": self.tcp_port, "admin": self.admin_port}
+        config = {
+            "listen": {name: f"127.0.0.1:{port}" for name, port in ports.items()},
+            "limits": {"memory": self.workload.memory},
+            "streams": {"s": self.workload.stream},
+        }
+        (self.folder / "seqd.yaml").write_text(json.dumps(config))
+        return [os.environ["SEQD"], "serve", "-c", "seqd.yaml"]
+
+    def is_ready(self):
+        return " ready\n" in self.log()
+
+    def metric(self, name):
+        text = call(self.admin_port, "/metrics")
+        return float(re.search(rf"^{name}\S* (\S+)", text, re.MULTILINE)[1])
+
+    def flush(self):
+        call(self.admin_port, "/v1/flush?close=all", b"")
+
+    def stored(self):
+        count = count_steps(self.folder.glob("data/out/s/*/*"))
+        accepted = self.metric("seqd_events_accepted_total")
+        if count != accepted and not self.has_restarted:
+            raise RuntimeError(f"seqd accepted {accepted:.0f} events, and wrote {count}")
+        return count
+
+
+class Python(Server):
+    name = "Python"
+
+    def command(self):
+        script = Path(__file__).with_name("baseline.py")
+        return [sys.executable, script, str(self.port), "out.tfrecord"]
+
+    def flush(self):
+        call(self.port, "/flush", b"")
+
+    def stored(self):
+        return count_steps([self.folder / "out.tfrecord"])
+
+
+class Nginx(Server):
+    """One process, which discards the body and answers 204: the floor for any HTTP server."""
+
+    name = "nginx"
+
+    def command(self):
+        paths = "".join(
+            f"{kind}_temp_path .; " for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
+        (self.folder / "nginx.conf").write_text(
+            "daemon off; master_process off; pid nginx.pid; events {} "
+            f"http {{ access_log off; keepalive_requests 1000000000; {paths}"
+            f"server {{ listen 127.0.0.1:{self.port}; return 204; }} }}"
+        )
+        program = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+        return [program, "-p", self.folder, "-e", "stderr", "-c", "nginx.conf"]
+
+
+class FluentBit(Server):
+    """HTTP in, a buffer on disk, and JSON lines out. It replies before it syncs."""
+
+    name = "Fluent Bit"
+    path = "/s"
+
+    def command(self):
+        (self.folder / "fluent-bit.conf").write_text(
+            "[SERVICE]\n  flush 0.2\n  storage.path buffer\n"
+            f"[INPUT]\n  name http\n  listen 127.0.0.1\n  port {self.port}\n"
+            "  storage.type filesystem\n"
+            "[OUTPUT]\n  name file\n  match *\n  format plain\n  file out.ndjson\n"
+        )
+        return [self.options.fluent_bit, "-c", "fluent-bit.conf"]
+
+    def flush(self):
+        wait_until(lambda: not any(self.folder.glob("buffer/*/*.flb")), "Fluent Bit's buffer")
+
+    def stored(self):
+        with (self.folder / "out.ndjson").open("rb") as lines:
+            return sum(1 for _ in lines)

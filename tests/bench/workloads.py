@@ -1,0 +1,115 @@
+"""What is sent. Sessions are interleaved at random, and cut at 50 steps.
+
+Bodies are templates: load.lua writes a fresh key, time and id over the runs of #, @ and $."""
+
+import random
+import struct
+from dataclasses import dataclass, replace
+
+MAX_STEPS = 50
+FRAME_WIDTH = 128
+KINDS = ["view", "view", "view", "click", "cart", "purchase"]
+CATEGORIES = ["shoes/running", "books/fiction", "home/kitchen", "toys", "garden/tools", "audio"]
+LOCALE = "en-US"
+
+CLICK_STREAM = {
+    "session_key": "session_id",
+    "order_by": "ts",
+    "context": {"locale": "string"},
+    "steps": {
+        "ts": "timestamp",
+        "event": "string",
+        "item_id": "int64",
+        "category": "string",
+        "price": "float",
+        "dwell_ms": "int64",
+    },
+    "close": {"max_steps": MAX_STEPS},
+}
+TENSOR_STREAM = {
+    "session_key": "session_id",
+    "steps": {"frame": {"type": "float", "shape": [FRAME_WIDTH]}},
+    "close": {"max_steps": MAX_STEPS},
+}
+
+
+def click(rng, key="#" * 8, ts="@" * 13, extra=""):
+    return (
+        f'{{"session_id":"s-{key}",{extra}"ts":{ts},"event":"{rng.choice(KINDS)}",'
+        f'"item_id":{rng.randrange(1_000_000)},"category":"{rng.choice(CATEGORIES)}",'
+        f'"price":{rng.randrange(100, 20000) / 100},"dwell_ms":{rng.randrange(10_000)},'
+        f'"locale":"{LOCALE}"}}\n'
+    )
+
+
+def click_with_id(rng):
+    return click(rng, extra=f'"event_id":"e-{"$" * 12}",')
+
+
+def tensor(rng):
+    frame = ",".join(f"{rng.uniform(-1, 1):.6f}" for _ in range(FRAME_WIDTH))
+    return f'{{"session_id":"s-{"#" * 8}","frame":[{frame}]}}\n'
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    stream: dict
+    event: object  # makes one event's template
+    batch: int  # events in a request
+    connections: int
+    sessions: int
+    memory: str = "1GiB"
+    time_factor: float = 1
+
+    def templates(self):
+        rng = random.Random(1)
+        count = max(20, 2000 // self.batch)
+        return ["".join(self.event(rng) for _ in range(self.batch)) for _ in range(count)]
+
+
+CLICK = Workload("click", CLICK_STREAM, click, 500, 16, 10_000)
+SINGLE = replace(CLICK, name="single", batch=1, connections=64)
+TENSOR = Workload("tensor", TENSOR_STREAM, tensor, 50, 16, 1000)
+FRAMES = replace(TENSOR, name="frames", event=None, batch=500)
+DEDUPE = replace(
+    CLICK,
+    name="dedupe+gzip",
+    stream={**CLICK_STREAM, "dedupe_by": "event_id", "output": {"compression": "gzip"}},
+    event=click_with_id,
+)
+# Longer, so that nearly every key is drawn; and with the memory to hold them all.
+MILLION = replace(CLICK, name="million", sessions=1_000_000, memory="8GiB", time_factor=2.5)
+
+
+def click_bodies(keys):
+    """Finished bodies with one click for each of `keys`, in that order."""
+    rng = random.Random(1)
+    events = [click(rng, f"{key:08d}", 1766650000000 + n) for n, key in enumerate(keys)]
+    return [
+        "".join(events[at : at + CLICK.batch]).encode() for at in range(0, len(events), CLICK.batch)
+    ]
+
+
+def varint(number):
+    low = bytearray()
+    while number > 0x7F:
+        low.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*low, number])
+
+
+def field(number, content):
+    return bytes([number << 3 | 2]) + varint(len(content)) + content
+
+
+def frame_batches():
+    """The chunks of many Batches of proto/ingest.proto: 10 in each, of 50 steps."""
+    rng = random.Random(1)
+    steps = FRAMES.batch // 10
+    values = [rng.uniform(-1, 1) for _ in range(steps * FRAME_WIDTH)]
+    column = field(1, b"frame") + field(3, struct.pack(f"<{len(values)}f", *values))
+    keys = [b"s-%08d" % key for key in range(FRAMES.sessions)]
+    rng.shuffle(keys)
+    chunks = [field(2, field(1, key) + b"\x10" + varint(steps) + field(3, column)) for key in keys]
+    return [b"".join(chunks[at : at + 10]) for at in range(0, len(chunks), 10)]
