@@ -9,7 +9,7 @@
 #include "util/text.h"
 
 /* Lists are read this many items at a time. */
-#define ITEMS_AT_ONCE 32
+#define ITEMS_AT_ONCE QUICK_FLOATS_MAX
 
 /* A payload in the making. */
 struct cell {
@@ -127,7 +127,8 @@ static size_t add_quickly(struct cell *cell, const struct value *values, size_t 
 {
     const struct quick quick = cell->binding->quick;
     uint8_t *to = cell->row->data + cell->row->size;
-    size_t done = 0;
+    size_t done = quick.way == QUICK_FLOAT ? quick_put_floats(&quick, values, count, to) : 0;
+    to += done * sizeof(float);
     for (uint8_t *end; done < count && (end = quick_put(&quick, &values[done], to)); done++)
         to = end;
     buffer_commit(cell->row, to);

@@ -187,6 +187,16 @@ static size_t read_list(struct list_reader *lists, struct value *list, struct va
     if (first_byte(&text, at) == '[' && first_byte(&text, at + 1) == ']')
         return 0;
     size_t count = 0;
+    /* A run of numbers, each directly before its comma, needs no more than this. */
+    for (; count < room && !json_is_closing(first_byte(&text, at)); count++, at += 2) {
+        const uint8_t *start = text.bytes + text.starts[at + 1];
+        if ((uint8_t)(*start - '-') > '9' - '-')
+            break;
+        const uint8_t *end = text.bytes + text.starts[at + 2];
+        if (end[-1] <= ' ')
+            break;
+        items[count] = (struct value){slice_between(start, end), VALUE_NUMBER, 0};
+    }
     while (count < room && at != MALFORMED && !json_is_closing(first_byte(&text, at))) {
         at = take_value(reader, &text, at + 1, &items[count]);
         count += at != MALFORMED;

@@ -40,3 +40,29 @@ struct quick quick_for(const struct feature *feature)
     }
     return quick;
 }
+
+/* Reading and dividing are two loops, since together they are too long a chain of steps for the
+ * processor to overlap, and the second can use vector instructions. */
+size_t quick_put_floats(const struct quick *quick, const struct value *values, size_t count,
+                        uint8_t *to)
+{
+    double reals[QUICK_FLOATS_MAX];
+    double divisors[QUICK_FLOATS_MAX];
+    assert(count <= QUICK_FLOATS_MAX);
+    size_t done = 0;
+    while (done < count && values[done].kind == VALUE_NUMBER &&
+           quick_read_decimal(values[done].text, &reals[done], &divisors[done]))
+        done++;
+
+    float floats[QUICK_FLOATS_MAX];
+    for (size_t i = 0; i < done; i++) {
+        reals[i] /= divisors[i];
+        floats[i] = (float)reals[i];
+    }
+    memcpy(to, floats, done * sizeof *floats);
+    bool has_bounds = quick->real_min > -INFINITY || quick->real_max < INFINITY;
+    for (size_t i = 0; has_bounds && i < done; i++)
+        if (reals[i] < quick->real_min || reals[i] > quick->real_max)
+            return i;
+    return done;
+}

@@ -28,6 +28,13 @@ struct quick {
 
 struct quick quick_for(const struct feature *feature);
 
+#define QUICK_FLOATS_MAX 32
+
+/* For vectors, the bulk of sensor data: puts as many of the first values as it can, as floats, and
+ * returns how many. */
+size_t quick_put_floats(const struct quick *quick, const struct value *values, size_t count,
+                        uint8_t *to);
+
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
@@ -75,35 +82,54 @@ ALWAYS_INLINE size_t quick_find_point(uint64_t word)
     return zeros ? (size_t)__builtin_ctzll(zeros) / 8 : 8;
 }
 
-/* At most 15 digits and their power of ten are both exact as doubles, so the one division rounds
- * correctly (Clinger). */
-ALWAYS_INLINE uint8_t *quick_put_float(const struct quick *quick, struct slice text, uint8_t *to)
+/* A decimal as a quotient. With at most 15 digits both sides are exact as doubles, so the one
+ * division rounds correctly (Clinger). */
+ALWAYS_INLINE bool quick_read_decimal(struct slice text, double *dividend, double *divisor)
 {
-    static const int64_t powers[] = {
-        1,           10,           100,           1000,           10000,
-        100000,      1000000,      10000000,      100000000,      1000000000,
-        10000000000, 100000000000, 1000000000000, 10000000000000, 100000000000000};
+    /* Signs are as good as random, so they must not cost a branch. */
+    static const double powers[2][15] = {
+        {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14},
+        {-1e0, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7, -1e8, -1e9, -1e10, -1e11, -1e12, -1e13,
+         -1e14},
+    };
     bool is_negative = text.data[0] == '-';
     const uint8_t *digits = text.data + is_negative;
     size_t count = text.size - is_negative;
     uint64_t word = u64_get(digits);
+    uint64_t faults = 0;
+    if (digits[1] == '.' && count - 3 <= 6) {
+        /* The usual form of a scaled value. Its first digit takes the point's place. */
+        uint64_t joined = (u64_get(digits + 1) & ~UINT64_C(0xff)) | (word & 0xff);
+        *dividend = (double)(int64_t)quick_join_word(joined, count - 1, &faults);
+        *divisor = powers[is_negative][count - 2];
+        return !faults;
+    }
     size_t whole = quick_find_point(word);
     whole = LESSER(whole, count);
     if (count > 16 || whole == 0 || ((digits[0] == '0') & (whole > 1)))
-        return NULL;
-    uint64_t faults = 0;
+        return false;
     uint64_t joined = quick_join_word(word, whole, &faults);
     size_t places = 0;
     if (whole < count) {
         places = count - whole - 1;
         if (places == 0 || digits[whole] != '.')
-            return NULL;
-        joined =
-            joined * (uint64_t)powers[places] + quick_join(digits + whole + 1, places, &faults);
+            return false;
+        joined = joined * (uint64_t)(int64_t)powers[0][places] +
+                 quick_join(digits + whole + 1, places, &faults);
     }
-    /* Signs are as good as random, so this must not be a branch. */
-    double value = (double)(int64_t)joined / (double)(powers[places] * (1 - 2 * is_negative));
-    if (faults || value < quick->real_min || value > quick->real_max)
+    *dividend = (double)(int64_t)joined;
+    *divisor = powers[is_negative][places];
+    return !faults;
+}
+
+ALWAYS_INLINE uint8_t *quick_put_float(const struct quick *quick, struct slice text, uint8_t *to)
+{
+    double dividend;
+    double divisor;
+    if (!quick_read_decimal(text, &dividend, &divisor))
+        return NULL;
+    double value = dividend / divisor;
+    if (value < quick->real_min || value > quick->real_max)
         return NULL;
     float narrow = (float)value;
     memcpy(to, &narrow, sizeof narrow);

@@ -53,7 +53,32 @@ START_TEST(the_quick_way_agrees_with_the_full_one)
     buffer_free(&full);
 }
 
+START_TEST(a_run_of_floats_is_the_same_as_each_alone)
+{
+    struct quick quick = quick_for(&features[2 + _i]);
+    uint64_t seed = 7;
+    size_t taken = 0;
+    for (int round = 0; round < 20000; round++) {
+        uint8_t texts[4][20 + BUFFER_PADDING] = {0}, run[4 * sizeof(float)], alone[4 * QUICK_ROOM];
+        struct value values[4];
+        for (size_t i = 0; i < 4; i++) {
+            fill_text(texts[i], 28, &seed);
+            values[i] =
+                (struct value){slice_of(texts[i], 1 + unit_random(&seed, 5)), VALUE_NUMBER, 0};
+        }
+        size_t count = 0;
+        while (count < 4 && quick_put(&quick, &values[count], alone + count * sizeof(float)))
+            count++;
+        if (quick_put_floats(&quick, values, 4, run) != count ||
+            memcmp(run, alone, count * sizeof(float)) != 0)
+            ck_abort_msg("they differ in round %d", round);
+        taken += count;
+    }
+    ck_assert_uint_gt(taken, 1000);
+}
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_run_of_floats_is_the_same_as_each_alone, 0, 2);
     tcase_add_loop_test(tests, the_quick_way_agrees_with_the_full_one, 0, COUNT_OF(features));
 }
