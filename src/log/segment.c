@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define SPARES_MAX 8
+#define SPARES_MAX 32
 
 struct path segment_path(const struct log_place *place, uint64_t start)
 {

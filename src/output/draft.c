@@ -6,7 +6,7 @@
 #include "util/checksum.h"
 
 /* Bounds the packer's buffer, however large a record is. */
-#define PIECE_MAX (512 * KIB)
+#define PIECE_MAX (MIB + 32 * KIB)
 
 void draft_free(struct draft *draft)
 {
@@ -60,47 +60,48 @@ bool draft_reopen(struct draft *draft, const char *folder, struct error *error)
         return error_of_kind(error, ERROR_DAMAGE,
                              "%s is %s, and held %" PRIu64 " unpublished records of stream %s",
                              path.text, fault, draft->records, draft->stream);
-    return file_truncate(&draft->file, draft->size, error);
+    return file_truncate(&draft->file, draft->size, error) &&
+           spool_resume(&draft->spool, &draft->file, draft->size, error);
 }
 
-static bool append(struct draft *draft, struct slice bytes, struct error *error)
+static bool append(struct draft *draft, struct desk *desk, struct slice bytes, struct error *error)
 {
-    if (!file_write(&draft->file, draft->size, bytes, error))
+    if (!spool_add(&draft->spool, &draft->file, &desk->staging, bytes, error))
         return false;
-    file_start_writeback(&draft->file, draft->size, draft->size + bytes.size);
     draft->size += bytes.size;
     draft->crc = checksum_add(draft->crc, bytes);
     draft->is_unsynced = true;
     return true;
 }
 
-bool draft_write(struct draft *draft, struct packer *packer, struct error *error)
+bool draft_write(struct draft *draft, struct desk *desk, struct error *error)
 {
     struct buffer *unwritten = &draft->unwritten;
     for (size_t at = 0; at < unwritten->size; at += PIECE_MAX) {
         struct slice piece =
             slice_of(unwritten->data + at, LESSER(unwritten->size - at, PIECE_MAX));
-        if (!append(draft, packer_pack(packer, &draft->packing, piece), error))
+        if (!append(draft, desk, packer_pack(desk->packer, &draft->packing, piece), error))
             return false;
     }
-    buffer_reset(unwritten, PIECE_MAX);
+    buffer_reset(unwritten, 2 * PIECE_MAX);
     return true;
 }
 
-bool draft_sync(struct draft *draft, struct packer *packer, struct error *error)
+bool draft_sync(struct draft *draft, struct desk *desk, struct error *error)
 {
-    if (!draft_write(draft, packer, error) ||
-        (draft->is_unsynced && !file_sync(&draft->file, error)))
+    if (!draft_write(draft, desk, error) ||
+        (draft->is_unsynced &&
+         !(spool_flush(&draft->spool, &draft->file, error) && file_sync(&draft->file, error))))
         return false;
     draft->is_unsynced = false;
     return true;
 }
 
-bool draft_seal(struct draft *draft, struct packer *packer, const char *serial, struct error *error)
+bool draft_seal(struct draft *draft, struct desk *desk, const char *serial, struct error *error)
 {
-    if (!draft_write(draft, packer, error) ||
-        !append(draft, packer_finish(packer, &draft->packing), error) ||
-        !draft_sync(draft, packer, error))
+    if (!draft_write(draft, desk, error) ||
+        !append(draft, desk, packer_finish(desk->packer, &draft->packing), error) ||
+        !draft_sync(draft, desk, error))
         return false;
     draft->serial = alloc_text(serial);
     file_close(&draft->file);

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "output/packer.h"
-#include "util/files.h"
 #include "util/list.h"
+#include "util/spool.h"
 
 struct draft {
     struct link link;
@@ -17,18 +17,25 @@ struct draft {
     char *serial;     /* NULL until it is sealed */
     uint64_t version; /* of the schema */
     uint64_t size;
-    uint32_t crc; /* of those `size` bytes */
+    uint32_t crc; /* of those bytes */
     struct packing_state packing;
     uint64_t records;
     uint64_t steps;
 
     struct file file;
+    struct spool spool;
     struct buffer unwritten; /* framed records; counted in `records`, but not yet in `size` */
     bool is_unsynced;
     uint64_t opened_us;
     uint64_t due_us;
     int64_t day;
     struct draft **lane; /* what points to it while it is open */
+};
+
+/* What all of one output's drafts are written with. */
+struct desk {
+    struct packer *packer;
+    struct staging staging;
 };
 
 /* Takes it out of its list too. */
@@ -41,8 +48,7 @@ struct path draft_final_path(const struct draft *draft, const char *output_dir);
  * committed. */
 bool draft_reopen(struct draft *draft, const char *folder, struct error *error);
 
-bool draft_write(struct draft *draft, struct packer *packer, struct error *error);
+bool draft_write(struct draft *draft, struct desk *desk, struct error *error);
 /* Writes, and makes durable all that has been added. */
-bool draft_sync(struct draft *draft, struct packer *packer, struct error *error);
-bool draft_seal(struct draft *draft, struct packer *packer, const char *serial,
-                struct error *error);
+bool draft_sync(struct draft *draft, struct desk *desk, struct error *error);
+bool draft_seal(struct draft *draft, struct desk *desk, const char *serial, struct error *error);

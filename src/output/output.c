@@ -10,7 +10,7 @@
 #include "util/clock.h"
 #include "util/random.h"
 
-#define WRITE_BYTES (256 * KIB)
+#define WRITE_BYTES (512 * KIB)
 /* Bounds the ledger when one entry fills a great many files. */
 #define SEALED_MAX 256
 #define DAY_MS 86400000
@@ -34,7 +34,7 @@ struct output {
     uint64_t sequence_count;
     size_t sealed_count;
     struct outlet *outlets;
-    struct packer *packer;
+    struct desk desk;
     size_t buffered_bytes;
 
     bool failed;
@@ -61,7 +61,7 @@ static void seal(struct output *output, struct draft *draft)
     if (output->failed)
         return;
     output->buffered_bytes -= draft->unwritten.capacity;
-    output->failed = !draft_seal(draft, output->packer, next_serial(output).text, &output->failure);
+    output->failed = !draft_seal(draft, &output->desk, next_serial(output).text, &output->failure);
     output->sealed_count++;
     if (draft->lane)
         *draft->lane = NULL;
@@ -92,7 +92,7 @@ struct output *output_open(const struct output_place *place, uint64_t first_sequ
         (struct publisher){output->folder, place->output_dir, place->ledger_path, metrics};
     output->now = now;
     output->sequence_count = first_sequence;
-    output->packer = packer_new();
+    output->desk.packer = packer_new();
     ledger_init(&output->ledger);
     if (recover(output, error))
         return output;
@@ -115,7 +115,8 @@ void output_close(struct output *output)
     while (output->outlets)
         drop_outlet(&output->outlets);
     ledger_release(&output->ledger);
-    packer_free(output->packer);
+    packer_free(output->desk.packer);
+    staging_release(&output->desk.staging);
     free(output->folder);
     free(output);
 }
@@ -192,7 +193,7 @@ static void write_all(struct output *output)
 {
     LIST_EACH (link, &output->ledger.drafts) {
         struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        output->failed = output->failed || !draft_write(draft, output->packer, &output->failure);
+        output->failed = output->failed || !draft_write(draft, &output->desk, &output->failure);
         buffer_free(&draft->unwritten);
     }
     output->buffered_bytes = 0;
@@ -208,7 +209,7 @@ static void add_record(struct output *output, struct draft *draft, struct encode
     draft->records++;
     draft->steps += sequence->step_count;
     if (draft->unwritten.size >= WRITE_BYTES)
-        output->failed = !draft_write(draft, output->packer, &output->failure);
+        output->failed = !draft_write(draft, &output->desk, &output->failure);
     output->buffered_bytes += draft->unwritten.capacity;
     if (output->buffered_bytes > output->place.buffer_bytes)
         write_all(output);
@@ -272,7 +273,7 @@ static bool commit(struct output *output, struct error *error)
 {
     struct ledger *ledger = &output->ledger;
     LIST_EACH (link, &ledger->drafts)
-        if (!draft_sync(CONTAINER_OF(link, struct draft, link), output->packer, error))
+        if (!draft_sync(CONTAINER_OF(link, struct draft, link), &output->desk, error))
             return false;
     ledger->sequences = GREATER(ledger->sequences, output->sequence_count);
     output->sealed_count = 0;

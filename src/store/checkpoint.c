@@ -31,7 +31,7 @@ bool checkpoint_save(const char *path, struct checkpoint *checkpoint, struct ses
     snapshot_save_rest(sessions, next_block, &writer);
     save_head(block_writer_next(&writer), checkpoint, sessions);
     bool is_saved = block_writer_finish(&writer);
-    checkpoint->size = writer.size;
+    checkpoint->size = writer.spool.size;
     return is_saved;
 }
 

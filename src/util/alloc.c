@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *or_abort(void *memory)
 {
@@ -23,9 +24,24 @@ void *alloc_zeroed(size_t count, size_t size)
     return or_abort(calloc(count ? count : 1, size));
 }
 
+void *alloc_table(size_t count, size_t size)
+{
+    size_t bytes = count * size;
+    if (bytes % HUGE_PAGE != 0)
+        return alloc_zeroed(count, size);
+    void *table = alloc_aligned(HUGE_PAGE, bytes);
+    madvise(table, bytes, MADV_HUGEPAGE);
+    return memset(table, 0, bytes);
+}
+
 void *alloc_resize(void *memory, size_t count, size_t size)
 {
     return or_abort(reallocarray(memory, count ? count : 1, size));
+}
+
+void *alloc_aligned(size_t alignment, size_t size)
+{
+    return or_abort(aligned_alloc(alignment, size));
 }
 
 char *alloc_text(const char *text)

@@ -4,7 +4,7 @@
 
 #include "util/checksum.h"
 
-#define CHUNK_BYTES (256 * KIB)
+#define CHUNK_BYTES (512 * KIB)
 #define FILE_HEAD_SIZE 16
 #define BLOCK_HEAD_SIZE 12
 
@@ -39,17 +39,14 @@ static void end_item(struct block_writer *writer)
     struct slice item = slice_between(head + BLOCK_HEAD_SIZE, unwritten->data + unwritten->size);
     assert(item.size <= UINT32_MAX);
     uint8_t *at = u32_put(u32_put(head, (uint32_t)item.size), checksum_add(0, item));
-    u32_put(at, head_checksum(head, writer->size + head_at));
+    u32_put(at, head_checksum(head, writer->spool.size + head_at));
 }
 
 static void write_out(struct block_writer *writer)
 {
     struct slice bytes = buffer_slice(&writer->unwritten);
-    writer->failed =
-        writer->failed || !file_write(&writer->draft, writer->size, bytes, writer->error);
-    if (!writer->failed)
-        file_start_writeback(&writer->draft, writer->size, writer->size + bytes.size);
-    writer->size += bytes.size;
+    writer->failed = writer->failed || !spool_add(&writer->spool, &writer->draft, &writer->staging,
+                                                  bytes, writer->error);
     buffer_reset(&writer->unwritten, 2 * CHUNK_BYTES);
 }
 
@@ -70,6 +67,8 @@ bool block_writer_finish(struct block_writer *writer)
     end_item(writer);
     write_out(writer);
     buffer_free(&writer->unwritten);
+    staging_release(&writer->staging);
+    writer->failed = writer->failed || !spool_flush(&writer->spool, &writer->draft, writer->error);
     return writer->draft.path &&
            file_install_draft(&writer->draft, writer->path.text, !writer->failed, writer->error);
 }

@@ -8,7 +8,7 @@
  * Both remember a failure and report it when they finish, which they must always do. */
 #pragma once
 
-#include "util/files.h"
+#include "util/spool.h"
 #include "util/wire.h"
 
 struct block_format {
@@ -17,8 +17,8 @@ struct block_format {
 };
 
 struct block_writer {
-    uint64_t size; /* of what has been written */
-
+    struct spool spool;
+    struct staging staging;
     struct buffer unwritten;
     size_t item_start;
     struct file draft;

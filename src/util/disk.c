@@ -13,6 +13,9 @@
 
 #include "util/macros.h"
 
+#define DIRECT_ALIGNMENT 4096
+#define DIRECT_BYTES_MIN (64 * KIB)
+
 static int64_t or_errno(int64_t result)
 {
     return result < 0 ? -errno : result;
@@ -38,8 +41,21 @@ ssize_t disk_read(int descriptor, void *to, size_t size, uint64_t offset)
     return or_errno(pread(descriptor, to, size, (off_t)offset));
 }
 
+static bool suits_direct_io(const struct iovec *piece, uint64_t offset)
+{
+    return piece->iov_len >= DIRECT_BYTES_MIN &&
+           ((uintptr_t)piece->iov_base | piece->iov_len | offset) % DIRECT_ALIGNMENT == 0;
+}
+
 ssize_t disk_write(int descriptor, const struct iovec *pieces, size_t count, uint64_t offset)
 {
+    if (count == 1 && suits_direct_io(pieces, offset) &&
+        fcntl(descriptor, F_SETFL, O_DIRECT) == 0) {
+        ssize_t result = or_errno(pwritev(descriptor, pieces, 1, (off_t)offset));
+        fcntl(descriptor, F_SETFL, 0);
+        if (result != -EINVAL)
+            return result;
+    }
     return or_errno(pwritev(descriptor, pieces, (int)LESSER(count, IOV_MAX), (off_t)offset));
 }
 
@@ -57,11 +73,6 @@ int disk_truncate(int descriptor, uint64_t size)
 int disk_sync(int descriptor)
 {
     return (int)or_errno(fdatasync(descriptor));
-}
-
-void disk_start_writeback(int descriptor, uint64_t offset, uint64_t size)
-{
-    sync_file_range(descriptor, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
 }
 
 int disk_lock(int descriptor)

@@ -19,15 +19,14 @@ enum disk_mode {
 /* Returns a descriptor. */
 int disk_open(const char *path, enum disk_mode mode);
 void disk_close(int descriptor);
-/* Reads and writes may be short. */
+/* Reads and writes may be short. A large write of whole, aligned pages goes past the page cache
+ * where the file system allows; it needs a sync all the same. */
 ssize_t disk_read(int descriptor, void *to, size_t size, uint64_t offset);
 ssize_t disk_write(int descriptor, const struct iovec *pieces, size_t count, uint64_t offset);
 int64_t disk_size(int descriptor);
 int disk_truncate(int descriptor, uint64_t size);
 /* Makes the file's content and size durable, but not its name. */
 int disk_sync(int descriptor);
-/* A hint that promises nothing: starts writing a range out, so that a later sync is short. */
-void disk_start_writeback(int descriptor, uint64_t offset, uint64_t size);
 /* Excludes other processes until the descriptor is closed; -EWOULDBLOCK if one holds it. */
 int disk_lock(int descriptor);
 

@@ -113,15 +113,6 @@ bool file_sync(const struct file *file, struct error *error)
     return succeeded(disk_sync(file->descriptor), "sync", file->path, error);
 }
 
-void file_start_writeback(const struct file *file, uint64_t old_size, uint64_t new_size)
-{
-    const uint64_t stride = 2 * MIB;
-    uint64_t from = old_size / stride * stride;
-    uint64_t to = new_size / stride * stride;
-    if (to > from)
-        disk_start_writeback(file->descriptor, from, to - from);
-}
-
 bool file_exists(const char *path, bool *exists, struct error *error)
 {
     struct file file;

@@ -33,9 +33,6 @@ bool file_write_pieces(const struct file *file, uint64_t offset, struct iovec *p
 bool file_size(const struct file *file, uint64_t *size, struct error *error);
 bool file_truncate(const struct file *file, uint64_t size, struct error *error);
 bool file_sync(const struct file *file, struct error *error);
-/* Call as a file grows from `old_size` to `new_size`. It has the data written out in the
- * background, so that the sync at the end does not hold up the log's syncs behind it. */
-void file_start_writeback(const struct file *file, uint64_t old_size, uint64_t new_size);
 
 bool file_exists(const char *path, bool *exists, struct error *error);
 /* Adds a whole file to `to`. */

@@ -9,5 +9,6 @@ sources += files(
   'files.c',
   'random.c',
   'report.c',
+  'spool.c',
   'text.c',
 )

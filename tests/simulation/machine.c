@@ -230,13 +230,6 @@ int disk_sync(int descriptor)
     return failure;
 }
 
-void disk_start_writeback(int descriptor, uint64_t offset, uint64_t size)
-{
-    (void)offset;
-    (void)size;
-    content_write_back(content_of(descriptor), current->dice);
-}
-
 int disk_lock(int descriptor)
 {
     return begin("lock", NULL, descriptor, 1);
