@@ -1,6 +1,7 @@
 #include "session/batch.h"
 
 #include "schema/row.h"
+#include "session/lookahead.h"
 #include "session/memory.h"
 #include "session/translate.h"
 #include "util/alloc.h"
@@ -10,6 +11,7 @@ struct reading {
     struct origin origin;
     bool is_retry;
     uint64_t index; /* of the event in its request */
+    uint64_t hash;  /* of its key */
 
     /* From the batch's schema version to the roster's, one version at a time. There are some only
      * if a reload overtook the request. */
@@ -61,8 +63,8 @@ static bool is_new_in_request(struct reading *reading)
     return ids_contain(&reading->roster->ids, &rejected) && remember(reading->roster, &made_good);
 }
 
-/* Hands on an event of at most one step, if it needs translating. */
-static void add(struct reading *reading, struct event event)
+/* Of an event of at most one step. */
+static void add_translated(struct reading *reading, struct event event)
 {
     for (size_t i = 0; i < reading->translation_count; i++) {
         struct buffer *rows = &reading->rows[i % 2];
@@ -74,7 +76,15 @@ static void add(struct reading *reading, struct event event)
         event.context = slice_of(buffer_slice(rows).data, context_size);
         event.steps = slice_of(event.context.data + context_size, rows->size - context_size);
     }
-    roster_add_event(reading->roster, &event);
+    roster_add_event(reading->roster, &event, reading->hash);
+}
+
+static void add(struct reading *reading, const struct event *event)
+{
+    if (reading->translation_count > 0)
+        add_translated(reading, *event);
+    else
+        roster_add_event(reading->roster, event, reading->hash);
 }
 
 /* Each step goes on as an event of its own, unless its id is known. Returns whether any did. */
@@ -90,12 +100,12 @@ static bool add_by_step(struct reading *reading, const struct event *event, size
         if (event->id_count > 1 && memcmp(&event->ids[i], &none, sizeof none) != 0 &&
             !remember(reading->roster, &event->ids[i]))
             continue;
-        add(reading, single);
+        add(reading, &single);
         single.context.size = 0;
         has_added = true;
     }
     if (has_added && event->ends)
-        add(reading, (struct event){.key = event->key, .context = single.context, .ends = true});
+        add(reading, &(struct event){.key = event->key, .context = single.context, .ends = true});
     return has_added;
 }
 
@@ -107,28 +117,30 @@ static bool add_event(struct reading *reading, const struct event *event, size_t
         return false;
     if (event->step_count > 1 && (event->id_count > 1 || reading->translation_count > 0))
         return add_by_step(reading, event, feature_count);
-    add(reading, *event);
+    add(reading, event);
     return true;
+}
+
+static void take_event(struct reading *reading, const struct event *event, size_t feature_count)
+{
+    struct roster *roster = reading->roster;
+    if (!event->is_rejected) {
+        roster->tally.recent.duplicates += !add_event(reading, event, feature_count);
+    } else if (reading->origin.id && !reading->is_retry) {
+        struct id rejected = mark_of(reading, MARK_REJECTED);
+        remember(roster, &rejected);
+    }
+    memory_enforce(roster->all);
 }
 
 static void add_events(struct reading *reading, struct cursor *entry, size_t feature_count)
 {
-    struct roster *roster = reading->roster;
-    reading->is_retry = reading->origin.id && !remember_origin(roster, reading->origin);
-    for (; cursor_left(entry) > 0; reading->index++) {
-        struct event event;
-        entry_take_event(entry, &event);
-        if (event.key.size > STREAM_KEY_MAX || event.step_count > event.steps.size)
-            cursor_fail(entry);
-        if (entry->failed)
-            return;
-        if (!event.is_rejected) {
-            roster->tally.recent.duplicates += !add_event(reading, &event, feature_count);
-        } else if (reading->origin.id && !reading->is_retry) {
-            struct id rejected = mark_of(reading, MARK_REJECTED);
-            remember(roster, &rejected);
+    reading->is_retry = reading->origin.id && !remember_origin(reading->roster, reading->origin);
+    for (struct lookahead ahead; lookahead_fill(&ahead, reading->roster, entry);) {
+        for (size_t i = 0; i < ahead.count; i++, reading->index++) {
+            reading->hash = ahead.hashes[i];
+            take_event(reading, &ahead.events[i], feature_count);
         }
-        memory_enforce(roster->all);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "session/entry.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum batch_flag {

@@ -5,6 +5,8 @@
 
 #define CHUNK_IDS 1024
 #define SLOTS_MIN 16
+/* Ids are dropped in order, so the slot of a later one can be on its way. */
+#define DROP_LOOKAHEAD 8
 #define HIGH_MASK 0xffffff
 
 void ids_init(struct ids *ids)
@@ -65,7 +67,7 @@ static void resize_table(struct ids *ids, size_t slot_count)
 {
     uint64_t *old = ids->slots;
     size_t old_count = ids->slot_mask + 1;
-    ids->slots = alloc_zeroed(slot_count, sizeof *ids->slots);
+    ids->slots = alloc_table(slot_count, sizeof *ids->slots);
     ids->slot_mask = slot_count - 1;
     for (size_t i = 0; i < old_count; i++) {
         if (!old[i])
@@ -91,6 +93,16 @@ static void add_chunk(struct ids *ids)
     *chunk_of(ids, ids->end) = alloc_bytes(CHUNK_IDS * sizeof(struct remembered));
 }
 
+static void prefetch_slot(const struct ids *ids, uint64_t low)
+{
+    __builtin_prefetch(&ids->slots[hash_of(ids, low) & ids->slot_mask], 1);
+}
+
+void ids_prefetch(const struct ids *ids, const struct id *id)
+{
+    prefetch_slot(ids, u64_get(id->bytes));
+}
+
 bool ids_contain(const struct ids *ids, const struct id *id)
 {
     return ids->slots[find_slot(ids, pack(id, 0))] != 0;
@@ -113,6 +125,8 @@ bool ids_add(struct ids *ids, const struct id *id, uint64_t now_ms)
 
 void ids_drop_oldest(struct ids *ids)
 {
+    if (ids_count(ids) > DROP_LOOKAHEAD)
+        prefetch_slot(ids, item_of(ids, ids->first + DROP_LOOKAHEAD)->low);
     size_t mask = ids->slot_mask;
     uint64_t oldest = ids->first << 32 | hash_of(ids, item_of(ids, ids->first)->low);
     size_t hole = oldest & mask;

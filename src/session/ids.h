@@ -35,6 +35,8 @@ static inline size_t ids_count(const struct ids *ids)
     return ids->end - ids->first;
 }
 
+/* A hint that this id is about to be added. */
+void ids_prefetch(const struct ids *ids, const struct id *id);
 bool ids_contain(const struct ids *ids, const struct id *id);
 /* False if it was there already. Time must not go back. */
 bool ids_add(struct ids *ids, const struct id *id, uint64_t now_ms);

@@ -7,6 +7,7 @@
 
 /* What sorting and encoding need for each step, beside the record itself. */
 #define STEP_WORK_BYTES 32
+#define PREFETCH_BYTES (32 * KIB)
 
 struct roster *roster_new(struct sessions *all, struct stream *stream)
 {
@@ -28,7 +29,7 @@ void roster_free(struct roster *roster)
 {
     for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
         for (struct session *session; (session = roster_first(roster, state));)
-            session_free(session);
+            session_free(&roster->all->pool, session);
     table_release(&roster->table);
     ids_release(&roster->ids);
     producers_release(&roster->producers);
@@ -107,6 +108,13 @@ static void emit(struct roster *roster, struct session *session, size_t first, s
     all->sink.take(all->sink.context, &sequence);
 }
 
+/* They have long left the cache, and walking them would wait for one line after another. */
+static void prefetch_steps(const struct session *session)
+{
+    for (size_t at = 0; at < LESSER(session->steps_size, PREFETCH_BYTES); at += CACHE_LINE)
+        __builtin_prefetch(session->steps + at);
+}
+
 /* A stream with audio has no order_by, and so a part with padding has no gaps. */
 static void close_part(struct roster *roster, struct session *session, enum close_reason reason,
                        uint32_t padding)
@@ -116,6 +124,7 @@ static void close_part(struct roster *roster, struct session *session, enum clos
     if (count == 0 && !session->has_new_context)
         return;
 
+    prefetch_steps(session);
     order_sort(&all->order, roster->stream, session->steps, count);
     size_t first = 0;
     do {
@@ -126,7 +135,10 @@ static void close_part(struct roster *roster, struct session *session, enum clos
     order_shrink(&all->order);
 
     roster_uncount(roster, session);
-    session_drop_steps(session);
+    /* A session that has filled one part is likely to fill the next, and has its first step here.
+     */
+    bool is_full = reason == CLOSED_BY_MAX_STEPS || reason == CLOSED_BY_MAX_BYTES;
+    session_drop_steps(&roster->all->pool, session, is_full);
     roster_count(roster, session);
     session->has_new_context = false;
     list_remove(&session->in_age);
@@ -191,7 +203,7 @@ static void add_step(struct roster *roster, struct session *session, struct slic
         open_part(roster, session);
     if (step.size > session->steps_capacity - session->steps_size) {
         roster_uncount(roster, session);
-        session_reserve_steps(session, session->steps_size + step.size);
+        session_reserve_steps(&roster->all->pool, session, session->steps_size + step.size);
         roster_count(roster, session);
     }
     slice_put(session->steps + session->steps_size, step);
@@ -250,17 +262,17 @@ void roster_end(struct roster *roster, struct session *session, enum close_reaso
     close_part(roster, session, session->state == SESSION_ENDING ? CLOSED_BY_END : reason, padding);
     table_remove(&roster->table, session);
     roster_uncount(roster, session);
-    session_free(session);
+    session_free(&roster->all->pool, session);
 }
 
-void roster_add_event(struct roster *roster, const struct event *event)
+void roster_add_event(struct roster *roster, const struct event *event, uint64_t hash)
 {
-    uint64_t hash = table_hash(&roster->table, event->key);
     struct session *session = table_find(&roster->table, hash, event->key);
     if (!session) {
         if (event->step_count == 0 && event->context.size == 0 && event->samples.size == 0)
             return;
-        session = session_new(event->key, event->context.size, roster->all->next_session++);
+        session = session_new(&roster->all->pool, event->key, event->context.size,
+                              roster->all->next_session++);
         table_insert(&roster->table, hash, session);
         roster_count(roster, session);
     }
@@ -320,9 +332,25 @@ void roster_expire(struct roster *roster)
                                                                     due.reason);
 }
 
+/* Starts fetching all that ending the next session will touch, and the header of the one after. */
+static void prefetch_next(const struct roster *roster, const struct session *session)
+{
+    if (session->in_state.next == &roster->by_state[session->state])
+        return;
+    const struct session *next = CONTAINER_OF(session->in_state.next, struct session, in_state);
+    session_prefetch(CONTAINER_OF(next->in_state.next, struct session, in_state));
+    prefetch_steps(next);
+    __builtin_prefetch(next->in_age.next, 1);
+    __builtin_prefetch(next->in_age.previous, 1);
+    table_prefetch(&roster->table, table_hash(&roster->table, session_key(next)));
+}
+
 void roster_end_all(struct roster *roster, enum close_reason reason)
 {
-    for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
-        for (struct session *session; (session = roster_first(roster, state));)
+    for (size_t state = 0; state < SESSION_STATE_COUNT; state++) {
+        for (struct session *session; (session = roster_first(roster, state));) {
+            prefetch_next(roster, session);
             roster_end(roster, session, reason);
+        }
+    }
 }

@@ -23,6 +23,7 @@ struct sessions {
     size_t resting_bytes; /* the part of those that resting sessions hold */
     size_t id_bytes;      /* producers included */
 
+    struct pool pool;
     struct order order;
     struct buffer scratch;
 };
@@ -62,7 +63,8 @@ static inline struct session *roster_first(const struct roster *roster, enum ses
 void roster_count(struct roster *roster, const struct session *session);
 void roster_uncount(struct roster *roster, const struct session *session);
 
-void roster_add_event(struct roster *roster, const struct event *event);
+/* `hash` is the table's, of the event's key. */
+void roster_add_event(struct roster *roster, const struct event *event, uint64_t hash);
 
 /* Closes the open part, if there is one. The session goes on. */
 void roster_cut(struct roster *roster, struct session *session, enum close_reason reason);

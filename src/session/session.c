@@ -10,10 +10,10 @@
 
 _Static_assert(sizeof(struct session) + ALLOCATION_OVERHEAD + 32 <= HEADER_BYTES, "count it all");
 
-struct session *session_new(struct slice key, size_t context_room, uint64_t id)
+struct session *session_new(struct pool *pool, struct slice key, size_t context_room, uint64_t id)
 {
     assert(key.size <= STREAM_KEY_MAX);
-    struct session *session = alloc_bytes(sizeof *session + key.size + context_room);
+    struct session *session = pool_take(pool, sizeof *session + key.size + context_room);
     *session = (struct session){
         .id = id,
         .key_size = (uint16_t)key.size,
@@ -30,15 +30,15 @@ static bool context_is_outside(const struct session *session)
     return session->context_size > session->context_room;
 }
 
-void session_free(struct session *session)
+void session_free(struct pool *pool, struct session *session)
 {
     list_remove(&session->in_state);
     list_remove(&session->in_age);
     if (context_is_outside(session))
         free(session->context);
     free(session->leftover);
-    free(session->steps);
-    free(session);
+    pool_give(pool, session->steps, session->steps_capacity);
+    pool_give(pool, session, sizeof *session + session->key_size + session->context_room);
 }
 
 size_t session_bytes(const struct session *session)
@@ -78,36 +78,48 @@ void session_merge_context(struct session *session, const struct stream *stream,
     session->has_new_context = true;
 }
 
-/* Two sizes for each power of two: few enough that freed blocks are soon reused. */
+/* Large strides while the steps are few, since each growth of a cold session is several cache
+ * misses; then two sizes for each power of two, few enough that freed blocks are soon reused. */
 static size_t size_class(size_t size)
 {
-    if (size <= 64)
-        return 64;
+    if (size <= 256)
+        return size <= 64 ? 64 : 256;
     size_t power = (size_t)1 << (63 - __builtin_clzll(size - 1));
-    return size <= power + power / 2 ? power + power / 2 : 2 * power;
+    return power >= KIB && size <= power + power / 2 ? power + power / 2 : 2 * power;
 }
 
-void session_reserve_steps(struct session *session, size_t size)
+void session_reserve_steps(struct pool *pool, struct session *session, size_t size)
 {
     size_t capacity = size_class(size);
     assert(capacity <= UINT32_MAX);
-    session->steps = alloc_resize(session->steps, capacity, 1);
+    if (capacity <= session->steps_capacity)
+        return;
+    if (session->steps_capacity > POOL_BLOCK_MAX) {
+        session->steps = alloc_resize(session->steps, capacity, 1);
+    } else {
+        uint8_t *steps = pool_take(pool, capacity);
+        slice_put(steps, slice_of(session->steps, session->steps ? session->steps_size : 0));
+        pool_give(pool, session->steps, session->steps_capacity);
+        session->steps = steps;
+    }
     session->steps_capacity = (uint32_t)capacity;
 }
 
-void session_set_steps(struct session *session, struct slice steps)
+void session_set_steps(struct pool *pool, struct session *session, struct slice steps)
 {
     if (steps.size == 0)
         return;
-    session_reserve_steps(session, steps.size);
+    session_reserve_steps(pool, session, steps.size);
     slice_put(session->steps, steps);
     session->steps_size = (uint32_t)steps.size;
 }
 
-void session_drop_steps(struct session *session)
+void session_drop_steps(struct pool *pool, struct session *session, bool keeps_room)
 {
-    free(session->steps);
+    session->steps_size = session->step_count = session->record_bytes = 0;
+    if (keeps_room && session->steps_capacity <= SESSION_KEPT_ROOM_MAX)
+        return;
+    pool_give(pool, session->steps, session->steps_capacity);
     session->steps = NULL;
-    session->steps_size = session->steps_capacity = 0;
-    session->step_count = session->record_bytes = 0;
+    session->steps_capacity = 0;
 }

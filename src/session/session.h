@@ -4,8 +4,12 @@
  * event touches it. */
 #pragma once
 
+#include "session/pool.h"
 #include "session/samples.h"
 #include "util/list.h"
+
+/* Room for steps is kept from one part to the next only up to this size. */
+#define SESSION_KEPT_ROOM_MAX (64 * KIB)
 
 /* Each state is one list in the roster, ordered by `since_ms`. */
 enum session_state {
@@ -41,12 +45,19 @@ struct session {
 };
 
 /* `context_room` is the size of context that is expected. */
-struct session *session_new(struct slice key, size_t context_room, uint64_t id);
+struct session *session_new(struct pool *pool, struct slice key, size_t context_room, uint64_t id);
 /* Takes it out of its lists too. */
-void session_free(struct session *session);
+void session_free(struct pool *pool, struct session *session);
 
 /* The memory that it holds, by a rule that does not depend on the allocator. */
 size_t session_bytes(const struct session *session);
+
+/* Three lines hold the header, and the key and context if they are of the usual size. */
+static inline void session_prefetch(const struct session *session)
+{
+    for (size_t line = 0; line < 3; line++)
+        __builtin_prefetch((const char *)session + line * CACHE_LINE, 1);
+}
 
 static inline struct slice session_key(const struct session *session)
 {
@@ -63,8 +74,8 @@ void session_set_context(struct session *session, struct slice context);
 void session_merge_context(struct session *session, const struct stream *stream,
                            struct slice context, struct buffer *scratch);
 
-/* Makes room for `size` bytes of steps in all. The capacity depends on that size alone. */
-void session_reserve_steps(struct session *session, size_t size);
+/* Makes room for `size` bytes of steps in all. Room is never given back by this. */
+void session_reserve_steps(struct pool *pool, struct session *session, size_t size);
 /* Replaces the bytes of the steps, but not their count. */
-void session_set_steps(struct session *session, struct slice steps);
-void session_drop_steps(struct session *session);
+void session_set_steps(struct pool *pool, struct session *session, struct slice steps);
+void session_drop_steps(struct pool *pool, struct session *session, bool keeps_room);

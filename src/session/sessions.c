@@ -23,6 +23,7 @@ void sessions_free(struct sessions *all)
     for (size_t i = 0; i < all->roster_count; i++)
         roster_free(all->rosters[i]);
     free(all->rosters);
+    pool_release(&all->pool);
     order_release(&all->order);
     buffer_free(&all->scratch);
     free(all);

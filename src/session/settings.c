@@ -40,7 +40,7 @@ static void translate_session(struct roster *roster, struct session *session,
         session->record_bytes += (uint32_t)encoder_step_size(
             slice_of(rows->data + start, rows->size - start), translation->to->step_count);
     }
-    session_set_steps(session, buffer_slice(rows));
+    session_set_steps(&roster->all->pool, session, buffer_slice(rows));
     roster_count(roster, session);
 }
 
@@ -92,6 +92,7 @@ struct roster *settings_take_stream(struct sessions *all, struct cursor *from, s
 bool settings_apply(struct sessions *all, struct cursor *entry, struct error *error)
 {
     all->memory_limit_bytes = cursor_varint(entry);
+    pool_prepare(&all->pool, all->memory_limit_bytes);
     all->next_session = cursor_varint(entry);
     for (size_t i = 0; i < all->roster_count; i++)
         all->rosters[i]->is_removed = true;

@@ -31,6 +31,7 @@ bool snapshot_restore_head(struct sessions *all, struct cursor *from, struct err
     all->wall_ms = (int64_t)cursor_varint(from);
     all->next_session = cursor_varint(from);
     all->memory_limit_bytes = cursor_varint(from);
+    pool_prepare(&all->pool, all->memory_limit_bytes);
     while (cursor_left(from) > 0) {
         struct roster *roster = settings_take_stream(all, from, error);
         if (!roster)
@@ -45,6 +46,7 @@ static void save_part(const struct session *session, uint64_t now_ms, struct buf
     buffer_add_varint(to, now_ms - session->opened_ms);
     buffer_add_varint(to, session->step_count);
     buffer_add_varint(to, session->record_bytes);
+    buffer_add_varint(to, session->steps_capacity);
     buffer_add_sized(to, slice_of(session->steps, session->steps_size));
 }
 
@@ -90,7 +92,13 @@ static void restore_part(struct roster *roster, struct session *session, struct 
     session->opened_ms = roster->all->now_ms - cursor_varint(from);
     session->step_count = (uint32_t)cursor_varint(from);
     session->record_bytes = (uint32_t)cursor_varint(from);
-    session_set_steps(session, cursor_sized(from));
+    uint64_t capacity = cursor_varint(from);
+    struct slice steps = cursor_sized(from);
+    if (capacity > GREATER(2 * steps.size, SESSION_KEPT_ROOM_MAX))
+        cursor_fail(from);
+    else if (capacity > 0)
+        session_reserve_steps(&roster->all->pool, session, capacity);
+    session_set_steps(&roster->all->pool, session, steps);
     /* An open part that holds nothing would be due for ever, since cutting it does nothing. */
     if (session->step_count > session->steps_size ||
         (session->step_count == 0 && !session->has_new_context))
@@ -106,7 +114,8 @@ static void restore_session(struct roster *roster, struct cursor *from)
         cursor_fail(from);
         return;
     }
-    struct session *session = session_new(key, context_room, cursor_varint(from));
+    struct session *session =
+        session_new(&roster->all->pool, key, context_room, cursor_varint(from));
     session->part = (uint32_t)cursor_varint(from);
     session->state = (uint8_t)(cursor_varint(from) % SESSION_STATE_COUNT);
     session->since_ms = roster->all->now_ms - cursor_varint(from);
@@ -118,7 +127,7 @@ static void restore_session(struct roster *roster, struct cursor *from)
     if (cursor_left(from) > 0 && roster->stream->audio.feature)
         restore_leftover(roster->stream, session, from);
     if (from->failed) {
-        session_free(session);
+        session_free(&roster->all->pool, session);
         return;
     }
     list_append(&roster->by_state[session->state], &session->in_state);

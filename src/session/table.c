@@ -1,5 +1,6 @@
 #include "session/table.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "util/alloc.h"
@@ -36,7 +37,7 @@ static void resize(struct table *table, size_t slot_count)
 {
     struct table_slot *old = table->slots;
     size_t old_count = table->mask + 1;
-    table->slots = alloc_zeroed(slot_count, sizeof *table->slots);
+    table->slots = alloc_table(slot_count, sizeof *table->slots);
     table->mask = slot_count - 1;
     for (size_t i = 0; i < old_count; i++)
         if (old[i].session)

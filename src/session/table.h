@@ -35,3 +35,17 @@ static inline struct session *table_find(const struct table *table, uint64_t has
     }
     return NULL;
 }
+
+static inline void table_prefetch(const struct table *table, uint64_t hash)
+{
+    __builtin_prefetch(&table->slots[hash & table->mask]);
+}
+
+/* The first session with this hash, found without touching it; or NULL. */
+static inline const struct session *table_guess(const struct table *table, uint64_t hash)
+{
+    size_t at = hash & table->mask;
+    while (table->slots[at].session && table->slots[at].hash != hash)
+        at = (at + 1) & table->mask;
+    return table->slots[at].session;
+}

@@ -2,6 +2,7 @@ units += [
   'session/memory_test',
   'session/nonsense_test',
   'session/order_test',
+  'session/pool_test',
   'session/producers_test',
   'session/samples_test',
   'session/sessions_test',

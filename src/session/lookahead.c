@@ -1,0 +1,39 @@
+#include "session/lookahead.h"
+
+static void fetch_what_it_points_to(const struct session *session)
+{
+    __builtin_prefetch(session->in_state.next, 1);
+    __builtin_prefetch(session->in_state.previous, 1);
+    if (!session->steps)
+        return;
+    __builtin_prefetch(session->steps + session->steps_size, 1);
+    __builtin_prefetch(session->steps + session->steps_size + CACHE_LINE - 1, 1);
+}
+
+bool lookahead_fill(struct lookahead *ahead, const struct roster *roster, struct cursor *entry)
+{
+    const struct table *table = &roster->table;
+    size_t count = 0;
+    for (; count < LOOKAHEAD_EVENTS && cursor_left(entry) > 0; count++) {
+        struct event *event = &ahead->events[count];
+        entry_take_event(entry, event);
+        if (event->key.size > STREAM_KEY_MAX || event->step_count > event->steps.size)
+            cursor_fail(entry);
+        if (entry->failed)
+            break;
+        ahead->hashes[count] = table_hash(table, event->key);
+        table_prefetch(table, ahead->hashes[count]);
+        if (event->id_count > 0)
+            ids_prefetch(&roster->ids, event->ids);
+    }
+
+    const struct session *likely[LOOKAHEAD_EVENTS];
+    for (size_t i = 0; i < count; i++)
+        if ((likely[i] = table_guess(table, ahead->hashes[i])))
+            session_prefetch(likely[i]);
+    for (size_t i = 0; i < count; i++)
+        if (likely[i])
+            fetch_what_it_points_to(likely[i]);
+    ahead->count = count;
+    return count > 0;
+}

@@ -1,0 +1,77 @@
+#include "session/pool.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "util/alloc.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#endif
+
+#define LIMIT_BYTES_MIN (512 * MIB)
+#define REGION_BYTES_MAX (4 * GIB)
+
+void pool_prepare(struct pool *pool, uint64_t memory_limit_bytes)
+{
+    if (pool->start || memory_limit_bytes < LIMIT_BYTES_MIN)
+        return;
+    size_t size = LESSER(memory_limit_bytes / 4, REGION_BYTES_MAX) / HUGE_PAGE * HUGE_PAGE;
+    pool->start = pool->unused = aligned_alloc(HUGE_PAGE, size);
+    if (!pool->start)
+        return;
+    pool->end = pool->start + size;
+    madvise(pool->start, size, MADV_HUGEPAGE);
+}
+
+void pool_release(struct pool *pool)
+{
+    free(pool->start);
+}
+
+static size_t lines_of(size_t size)
+{
+    return (size + CACHE_LINE - 1) / CACHE_LINE;
+}
+
+void *pool_take(struct pool *pool, size_t size)
+{
+    if (size > POOL_BLOCK_MAX || !pool->start)
+        return alloc_bytes(size);
+    size_t lines = lines_of(size);
+    void *block = pool->free_blocks[lines];
+    if (block) {
+        ASAN_UNPOISON_MEMORY_REGION(block, size);
+        pool->free_blocks[lines] = *(void **)block;
+        __builtin_prefetch(pool->free_blocks[lines], 1);
+    } else if ((size_t)(pool->end - pool->unused) >= lines * CACHE_LINE) {
+        block = pool->unused;
+        pool->unused += lines * CACHE_LINE;
+        ASAN_POISON_MEMORY_REGION(block, lines * CACHE_LINE);
+        ASAN_UNPOISON_MEMORY_REGION(block, size);
+    } else {
+        return alloc_bytes(size);
+    }
+    pool->block_count++;
+    return block;
+}
+
+void pool_give(struct pool *pool, void *block, size_t size)
+{
+    if ((uintptr_t)block < (uintptr_t)pool->start || (uintptr_t)block >= (uintptr_t)pool->end) {
+        free(block);
+        return;
+    }
+    size_t lines = lines_of(size);
+    *(void **)block = pool->free_blocks[lines];
+    pool->free_blocks[lines] = block;
+    ASAN_POISON_MEMORY_REGION(block, lines * CACHE_LINE);
+    if (--pool->block_count > 0)
+        return;
+    /* With every block back, the region is whole again for any size. */
+    memset(pool->free_blocks, 0, sizeof pool->free_blocks);
+    pool->unused = pool->start;
+}

@@ -1,0 +1,30 @@
+/* The pool: small blocks for sessions, from one region of huge pages.
+ *
+ * With a million sessions, malloc spends more on looking at cold neighbours, and the processor on
+ * page tables, than the events themselves cost. Here a block is a whole number of cache lines, and
+ * is taken from and given to a list for its size. What one size frees is of no use to another, so
+ * the region is only a part of limits.memory, and malloc serves what it cannot. */
+#pragma once
+
+#include <stdint.h>
+
+#include "util/macros.h"
+
+#define POOL_BLOCK_MAX (4 * KIB)
+
+/* A zeroed struct is a pool with no region. */
+struct pool {
+    uint8_t *start;
+    uint8_t *unused;
+    uint8_t *end;
+    size_t block_count;
+    void *free_blocks[POOL_BLOCK_MAX / CACHE_LINE + 1];
+};
+
+/* Gives it a region, unless it has one or the limit is too small to spare one. */
+void pool_prepare(struct pool *pool, uint64_t memory_limit_bytes);
+void pool_release(struct pool *pool);
+
+void *pool_take(struct pool *pool, size_t size) __attribute__((returns_nonnull));
+/* `size` is what was asked for. Harmless for NULL. */
+void pool_give(struct pool *pool, void *block, size_t size);
