@@ -6,6 +6,7 @@ project(
   default_options: [
     'buildtype=release',
     'debug=true',
+    'b_lto=true',
     'b_ndebug=false',
     'c_std=gnu17',
     'cpp_std=c++17',

@@ -443,10 +443,16 @@ static void on_outcome(struct letter *letter)
 }
 
 /* On one of the store's threads. */
-static void on_done(struct submission *submission)
+static void on_done(struct submission *first)
 {
-    struct parcel *parcel = CONTAINER_OF(submission, struct parcel, submission);
-    mailbox_post(&parcel->connection->worker->mailbox, &parcel->letter);
+    struct parcel *last = CONTAINER_OF(first, struct parcel, submission);
+    while (last->submission.next) {
+        struct parcel *next = CONTAINER_OF(last->submission.next, struct parcel, submission);
+        last->letter.next = &next->letter;
+        last = next;
+    }
+    mailbox_post_chain(first->home, &CONTAINER_OF(first, struct parcel, submission)->letter,
+                       &last->letter);
 }
 
 void connection_submit(struct connection *connection, struct parcel *parcel)
@@ -454,6 +460,7 @@ void connection_submit(struct connection *connection, struct parcel *parcel)
     parcel->connection = connection;
     parcel->letter.open = on_outcome;
     parcel->submission.done = on_done;
+    parcel->submission.home = &connection->worker->mailbox;
     connection->in_flight++;
     worker_submit(connection->worker, &parcel->submission);
 }

@@ -40,11 +40,16 @@ void mailbox_close(struct mailbox *mailbox)
 
 void mailbox_post(struct mailbox *mailbox, struct letter *letter)
 {
-    letter->next = NULL;
+    mailbox_post_chain(mailbox, letter, letter);
+}
+
+void mailbox_post_chain(struct mailbox *mailbox, struct letter *first, struct letter *last)
+{
+    last->next = NULL;
     uv_mutex_lock(&mailbox->lock);
     bool was_empty = !mailbox->first;
-    *mailbox->end = letter;
-    mailbox->end = &letter->next;
+    *mailbox->end = first;
+    mailbox->end = &last->next;
     /* Under the lock, or the loop could open its last letter and close the bell before it rings. */
     if (was_empty)
         uv_async_send(&mailbox->bell);

@@ -22,3 +22,5 @@ void mailbox_open(struct mailbox *mailbox, uv_loop_t *loop);
 /* On the loop, once no further letter can come. */
 void mailbox_close(struct mailbox *mailbox);
 void mailbox_post(struct mailbox *mailbox, struct letter *letter);
+/* The same for letters that are linked by `next`. */
+void mailbox_post_chain(struct mailbox *mailbox, struct letter *first, struct letter *last);

@@ -4,6 +4,8 @@
 
 /* Sessions that fall due within this of each other share a tick. */
 #define TICK_SPACING_US 20000
+/* On a busy server, small frames pile up for this long rather than each waking the thread. */
+#define DOZE_US 5000
 
 static bool open_partition(struct store *store, struct error *error)
 {
@@ -67,16 +69,21 @@ static void announce(struct store *store, bool has_recovered)
         pthread_cond_signal(&store->wake_commit);
     pthread_mutex_unlock(&store->mutex);
 
-    for (struct submission *flush; (flush = queue_pop(&settled));) {
+    for (struct submission *flush = settled.first; flush; flush = flush->next) {
         flush->outcome = store->partition ? OUTCOME_STORED : OUTCOME_REFUSED;
         flush->refusal = "the output cannot be written; the flush will take effect once it can";
-        flush->done(flush);
     }
+    queue_answer(&settled);
 }
 
 /* Waits until the partition has something to do. With the mutex held. */
 static void await_work(struct store *store, uint64_t *asked_us)
 {
+    store->is_dozing = true;
+    if (store->applied >= store->log_end && !store->stops_apply)
+        store_wait(store, &store->wake_apply, clock_steady_us() + DOZE_US);
+    store->is_dozing = false;
+
     uint64_t due_us = partition_due_us(store->partition);
     uint64_t tick_us = partition_tick_due_us(store->partition);
     while (store->applied >= store->log_end && !store->stops_apply) {
@@ -126,6 +133,9 @@ static void handle_failure(struct store *store, bool is_starting, bool is_stoppi
 void *apply_thread_run(void *argument)
 {
     struct store *store = argument;
+    /* No sender waits for this thread, so it should not push aside one that a sender does wait for.
+     */
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     uint64_t asked_us = 0;
     uint64_t retry_us = 0;
     for (bool is_done = false; !is_done;) {

@@ -3,8 +3,10 @@
 #include "store/shared.h"
 #include "util/report.h"
 
-/* A frame is read back whole, so it is kept small, unless one entry is larger. */
-#define GROUP_BYTES (2 * MIB)
+/* The longest that a group waits for senders who are expected. */
+#define GATHER_US_MAX 1000
+/* The apply thread is left to doze while it is no further behind than this. */
+#define DOZE_BYTES MIB
 /* How long senders are kept waiting for an output that does not move, before they are refused. */
 #define PATIENCE_US 3000000
 
@@ -17,7 +19,8 @@ bool commit_chain(struct store *store, struct submission *first, struct error *e
         store_fail(store, TROUBLE_LOG, error);
         return false;
     }
-    histogram_observe(&store->metrics->sync_duration, clock_steady_us() - now.steady_us);
+    store->sync_us = clock_steady_us() - now.steady_us;
+    histogram_observe(&store->metrics->sync_duration, store->sync_us);
     store_end_trouble(store, TROUBLE_LOG);
     return true;
 }
@@ -75,6 +78,22 @@ static void watch_room(struct store *store, uint64_t bytes)
     }
 }
 
+/* Waits for work. A sync costs as much CPU as dozens of requests, and senders who have just been
+ * answered are about to send again; so if `expected` were at it a moment ago, it waits for that
+ * many, but for no longer than two syncs take. A lone sender never waits. With the mutex held. */
+static void gather(struct store *store, size_t expected)
+{
+    uint64_t until_us = clock_steady_us() + LESSER(2 * store->sync_us, GATHER_US_MAX);
+    store->awaited_count = expected;
+    if (expected > 1 && !commit_group_is_ready(store, expected) && !store->stops_commit)
+        store_wait(store, &store->wake_commit, until_us);
+    store->awaited_count = 1;
+    if (!store->submitted.first && !store->wants_tick && !store->stops_commit)
+        store_wait(store, &store->wake_commit,
+                   store->troubles ? clock_steady_us() + RETRY_US : UINT64_MAX);
+    store->awaited_count = 0;
+}
+
 /* Moves the next group of submissions to `group`, and returns the size of their entries. */
 static size_t take_group(struct store *store, struct queue *group)
 {
@@ -83,8 +102,10 @@ static size_t take_group(struct store *store, struct queue *group)
     while (store->submitted.first &&
            (bytes == 0 || bytes + store->submitted.first->entry.size <= GROUP_BYTES)) {
         bytes += store->submitted.first->entry.size;
+        store->submitted_count--;
         queue_push(group, queue_pop(&store->submitted));
     }
+    store->submitted_bytes -= bytes;
     return bytes;
 }
 
@@ -123,13 +144,15 @@ static void commit_group(struct store *store, struct queue *group, bool wants_ti
         submission->refusal = trouble_text(TROUBLE_LOG);
 }
 
-/* Flushes go on to the apply thread; the rest are answered now. */
-static void answer_group(struct store *store, struct queue *group)
+/* Flushes go on to the apply thread; the rest are answered now. Returns how many submissions were
+ * under way. */
+static size_t answer_group(struct store *store, struct queue *group)
 {
     struct queue answered;
     queue_init(&answered);
+    size_t count = 0;
     pthread_mutex_lock(&store->mutex);
-    for (struct submission *submission; (submission = queue_pop(group));) {
+    for (struct submission *submission; (submission = queue_pop(group)); count++) {
         bool waits = submission->is_flush && submission->outcome == OUTCOME_STORED;
         if (submission->is_broken && submission->outcome != OUTCOME_STORED)
             *submission->is_broken = true;
@@ -137,28 +160,33 @@ static void answer_group(struct store *store, struct queue *group)
     }
     store->log_end = committer_end(store->committer);
     store->metrics->log_bytes = GREATER(store->log_end, store->checkpointed) - store->checkpointed;
+    count += store->submitted_count;
+    bool wakes_apply =
+        !store->is_dozing || count <= 1 || store->flushes.first || lag_bytes(store) >= DOZE_BYTES;
     pthread_mutex_unlock(&store->mutex);
 
-    for (struct submission *submission; (submission = queue_pop(&answered));) {
+    for (struct submission *submission = answered.first; submission;
+         submission = submission->next) {
         /* A request that is refused will come again, and bring its bad events with it. */
         bool is_final = submission->outcome == OUTCOME_STORED || submission->entry.size == 0;
         if (submission->rejected_lines.size > 0 && is_final)
             keep_rejected(store, submission);
-        submission->done(submission);
     }
-    pthread_cond_signal(&store->wake_apply);
+    queue_answer(&answered);
+    if (wakes_apply)
+        pthread_cond_signal(&store->wake_apply);
+    return count;
 }
 
 void *commit_thread_run(void *argument)
 {
     struct store *store = argument;
     uint64_t retry_us = 0;
+    size_t expected = 0;
     for (bool is_last = false; !is_last;) {
         pthread_mutex_lock(&store->mutex);
         watch_room(store, 0);
-        if (!store->submitted.first && !store->wants_tick && !store->stops_commit)
-            store_wait(store, &store->wake_commit,
-                       store->troubles ? clock_steady_us() + RETRY_US : UINT64_MAX);
+        gather(store, expected);
         struct queue group;
         size_t bytes = take_group(store, &group);
         bool wants_tick = store->wants_tick || store->stops_commit;
@@ -177,7 +205,7 @@ void *commit_thread_run(void *argument)
             retry_us = clock_steady_us() + RETRY_US;
         }
         commit_group(store, &group, wants_tick);
-        answer_group(store, &group);
+        expected = answer_group(store, &group);
     }
     return NULL;
 }

@@ -28,6 +28,9 @@ enum trouble {
 /* With less room than this for the log, the server is not ready. */
 #define ROOM_BYTES_MIN (64 * KIB)
 
+/* A frame is read back whole, so it is kept small, unless one entry is larger. */
+#define GROUP_BYTES (2 * MIB)
+
 struct queue {
     struct submission *first;
     struct submission **end;
@@ -48,6 +51,7 @@ struct store {
     struct committer *committer;
     struct rejected *rejected;
     bool is_losing_rejected;
+    uint64_t sync_us;    /* how long the last commit took */
     uint64_t stalled_at; /* `applied` must move on from here to end TROUBLE_BEHIND */
 
     /* The apply thread's. */
@@ -62,6 +66,9 @@ struct store {
     pthread_cond_t wake_commit;
     pthread_cond_t wake_apply;
     struct queue submitted;
+    size_t submitted_count;
+    size_t submitted_bytes;
+    size_t awaited_count; /* the commit thread sleeps until this many are there; 0 if it is awake */
     struct queue flushes; /* in the log, and waiting to be applied */
     uint64_t log_end;
     uint64_t applied;
@@ -74,6 +81,7 @@ struct store {
     bool has_recovered; /* the apply thread has caught up, or failed, for the first time */
     bool wants_tick;
     bool is_awaiting_apply;
+    bool is_dozing; /* the apply thread will soon look at the log unasked */
     bool stops_commit;
     bool stops_apply;
 };
@@ -97,6 +105,9 @@ static inline struct submission *queue_pop(struct queue *queue)
         queue->end = &queue->first;
     return submission;
 }
+
+/* Calls `done` for all of them, and leaves the queue empty. */
+void queue_answer(struct queue *queue);
 
 static inline bool store_has_trouble(const struct store *store, enum trouble trouble)
 {
@@ -122,6 +133,11 @@ void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_u
 static inline bool is_disk_full(const struct error *error)
 {
     return error->kind == ERROR_SYSTEM && (error->code == ENOSPC || error->code == EDQUOT);
+}
+
+static inline bool commit_group_is_ready(const struct store *store, size_t awaited_count)
+{
+    return store->submitted_count >= awaited_count || store->submitted_bytes >= GROUP_BYTES / 2;
 }
 
 /* One commit of the chain, with its trouble and its metrics. */

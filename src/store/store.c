@@ -73,17 +73,37 @@ void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_u
         pthread_cond_timedwait(condition, &store->mutex, &until);
 }
 
+void queue_answer(struct queue *queue)
+{
+    while (queue->first) {
+        struct queue same;
+        struct submission *first = queue->first;
+        queue_init(&same);
+        queue_init(queue);
+        for (struct submission *submission = first, *next; submission; submission = next) {
+            next = submission->next;
+            queue_push(submission->home == first->home ? &same : queue, submission);
+        }
+        first->done(first);
+    }
+}
+
 static void submit(struct intake *intake, struct submission *first)
 {
     struct store *store = CONTAINER_OF(intake, struct store, intake);
-    struct submission *last = first;
-    while (last->next)
-        last = last->next;
     pthread_mutex_lock(&store->mutex);
-    *store->submitted.end = first;
-    store->submitted.end = &last->next;
+    for (struct submission *submission = first, *next; submission; submission = next) {
+        next = submission->next;
+        store->submitted_count++;
+        store->submitted_bytes += submission->entry.size;
+        queue_push(&store->submitted, submission);
+    }
+    bool wakes = store->awaited_count > 0 && commit_group_is_ready(store, store->awaited_count);
+    if (wakes)
+        store->awaited_count = 0;
     pthread_mutex_unlock(&store->mutex);
-    pthread_cond_signal(&store->wake_commit);
+    if (wakes)
+        pthread_cond_signal(&store->wake_commit);
 }
 
 static const char *refusal(struct intake *intake)

@@ -21,9 +21,11 @@ struct submission {
      * is not stored, all later ones with it are refused: so a pipeline never has a hole. */
     bool *is_broken;
 
-    /* Called once, on one of the store's threads. Submissions other than flushes are answered in
-     * the order in which they were made. */
-    void (*done)(struct submission *submission);
+    /* Called on one of the store's threads, with a chain of submissions that have the same `home`,
+     * so that a thread is woken once for all of its own. Submissions other than flushes are
+     * answered in the order in which they were made. */
+    void (*done)(struct submission *first);
+    void *home;
     enum outcome outcome;
     const char *refusal; /* static text */
 
