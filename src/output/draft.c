@@ -30,38 +30,39 @@ struct path draft_final_path(const struct draft *draft, const char *output_dir)
                        compression_suffix(draft->packing.compression));
 }
 
-/* What is wrong with the committed part of the open file, or NULL. */
-static bool find_fault(const struct draft *draft, const char **fault, struct error *error)
+static bool is_lost(const struct draft *draft, const char *path, const char *how,
+                    struct error *error)
 {
-    struct buffer piece = {0};
-    uint32_t crc = 0;
-    uint64_t size = 0;
-    bool is_read;
-    do {
-        piece.size = 0;
-        is_read =
-            file_read(&draft->file, size, LESSER(draft->size - size, PIECE_MAX), &piece, error);
-        crc = checksum_add(crc, buffer_slice(&piece));
-        size += piece.size;
-    } while (is_read && piece.size > 0);
-    buffer_free(&piece);
-    *fault = size < draft->size ? "cut short" : crc != draft->crc ? "damaged" : NULL;
-    return is_read;
+    return error_of_kind(error, ERROR_DAMAGE,
+                         "%s is %s, and held %" PRIu64 " unpublished records of stream %s", path,
+                         how, draft->records, draft->stream);
 }
 
 bool draft_reopen(struct draft *draft, const char *folder, struct error *error)
 {
     struct path path = draft_path(draft, folder);
-    const char *fault = "missing";
-    if (file_open(&draft->file, path.text, DISK_UPDATE, error) ? !find_fault(draft, &fault, error)
-                                                               : !error_is_missing_file(error))
-        return false;
-    if (fault)
-        return error_of_kind(error, ERROR_DAMAGE,
-                             "%s is %s, and held %" PRIu64 " unpublished records of stream %s",
-                             path.text, fault, draft->records, draft->stream);
-    return file_truncate(&draft->file, draft->size, error) &&
+    uint64_t size;
+    if (!file_open(&draft->file, path.text, DISK_UPDATE, error))
+        return error_is_missing_file(error) && is_lost(draft, path.text, "missing", error);
+    draft->is_unchecked = true;
+    return file_size(&draft->file, &size, error) &&
+           (size >= draft->size || is_lost(draft, path.text, "cut short", error)) &&
+           file_truncate(&draft->file, draft->size, error) &&
            spool_resume(&draft->spool, &draft->file, draft->size, error);
+}
+
+bool draft_check(const struct draft *draft, struct error *error)
+{
+    struct buffer piece = {0};
+    uint32_t crc = 0;
+    bool is_read = true;
+    for (uint64_t at = 0; is_read && at < draft->size; at += PIECE_MAX) {
+        piece.size = 0;
+        is_read = file_read(&draft->file, at, LESSER(draft->size - at, PIECE_MAX), &piece, error);
+        crc = checksum_add(crc, buffer_slice(&piece));
+    }
+    buffer_free(&piece);
+    return is_read && (crc == draft->crc || is_lost(draft, draft->file.path, "damaged", error));
 }
 
 static bool append(struct draft *draft, struct desk *desk, struct slice bytes, struct error *error)
@@ -99,7 +100,7 @@ bool draft_sync(struct draft *draft, struct desk *desk, struct error *error)
 
 bool draft_seal(struct draft *draft, struct desk *desk, const char *serial, struct error *error)
 {
-    if (!draft_write(draft, desk, error) ||
+    if ((draft->is_unchecked && !draft_check(draft, error)) || !draft_write(draft, desk, error) ||
         !append(draft, desk, packer_finish(desk->packer, &draft->packing), error) ||
         !draft_sync(draft, desk, error))
         return false;

@@ -26,6 +26,7 @@ struct draft {
     struct spool spool;
     struct buffer unwritten; /* framed records; counted in `records`, but not yet in `size` */
     bool is_unsynced;
+    bool is_unchecked; /* it was reopened, so it is read back before it is sealed */
     uint64_t opened_us;
     uint64_t due_us;
     int64_t day;
@@ -44,9 +45,10 @@ void draft_free(struct draft *draft);
 struct path draft_path(const struct draft *draft, const char *folder);
 struct path draft_final_path(const struct draft *draft, const char *output_dir);
 
-/* Opens the file of a draft that the ledger lists, checks it, and cuts off what was never
- * committed. */
+/* Opens the file of a draft that the ledger lists, and cuts off what was never committed. */
 bool draft_reopen(struct draft *draft, const char *folder, struct error *error);
+/* Reads the file back, and compares its checksum. */
+bool draft_check(const struct draft *draft, struct error *error);
 
 bool draft_write(struct draft *draft, struct desk *desk, struct error *error);
 /* Writes, and makes durable all that has been added. */

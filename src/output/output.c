@@ -13,6 +13,8 @@
 #define WRITE_BYTES (512 * KIB)
 /* Bounds the ledger when one entry fills a great many files. */
 #define SEALED_MAX 256
+#define PROMPT_BYTES (4 * MIB)
+#define POSTPONED_US 2000000
 #define DAY_MS 86400000
 
 /* What is kept for each stream that has had a sequence. A lane holds the open draft of one shard;
@@ -78,7 +80,13 @@ static bool recover(struct output *output, struct error *error)
                              output->place.ledger_path);
     if (!publish_recover(&output->publisher, ledger, error))
         return false;
-    output_seal(output, true);
+    /* Reading a large draft back would hold up the start, so that is left for a moment later. */
+    LIST_EACH (link, &ledger->drafts) {
+        struct draft *draft = CONTAINER_OF(link, struct draft, link);
+        draft->opened_us = output->now.steady_us;
+        draft->due_us = draft->size > PROMPT_BYTES ? draft->opened_us + POSTPONED_US : 0;
+    }
+    output_seal(output, false);
     return !output_needs_commit(output) || output_commit(output, error);
 }
 

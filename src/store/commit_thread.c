@@ -7,6 +7,7 @@
 #define GATHER_US_MAX 1000
 /* The apply thread is left to doze while it is no further behind than this. */
 #define DOZE_BYTES MIB
+#define LAG_BYTES_MIN (32 * MIB)
 /* How long senders are kept waiting for an output that does not move, before they are refused. */
 #define PATIENCE_US 3000000
 
@@ -32,7 +33,10 @@ static uint64_t lag_bytes(const struct store *store)
 
 static bool is_behind(const struct store *store)
 {
-    return lag_bytes(store) > store->config->limits.memory_bytes / 2;
+    /* Enough to go on through a checkpoint, which takes time in proportion to the state. More would
+     * only lengthen a restart, and keep segments from being recycled. */
+    uint64_t allowed = LAG_BYTES_MIN + store->metrics->state_memory_bytes;
+    return lag_bytes(store) > LESSER(allowed, store->config->limits.memory_bytes / 2);
 }
 
 static bool lacks_room(const struct store *store, uint64_t bytes)

@@ -68,6 +68,7 @@ static bool starts(const struct rescue *rescue, struct error *error)
     works = partition != NULL;
     while (works && partition_position(partition) < end)
         works = partition_advance(partition, end, clock_now(), error);
+    works = works && partition_settle(partition, error);
     partition_close(partition);
     return works;
 }
@@ -103,7 +104,7 @@ static bool mend_drafts(struct rescue *rescue, struct ledger *ledger, const char
     for (struct link *link = ledger->drafts.next; link != &ledger->drafts;) {
         struct draft *draft = CONTAINER_OF(link, struct draft, link);
         link = link->next;
-        if (draft->serial || draft_reopen(draft, folder, error))
+        if (draft->serial || (draft_reopen(draft, folder, error) && draft_check(draft, error)))
             continue;
         if (error->kind != ERROR_DAMAGE)
             return false;

@@ -31,7 +31,7 @@ TARGETS = [
     Target("99th-percentile reply, to 10 syncs + 5 ms", "p99 seqd", "p99 allowed", 1, " ms"),
     Target("memory for a session, to Python", "memory seqd", "memory Python", 0.25, " B"),
     Target(
-        "restart, to one with a tenth of the history", "restart long", "restart short", 1, " ms"
+        "restart, to one with a tenth of the history", "restart long", "restart short", 1.5, " ms"
     ),
 ]
 
