@@ -246,6 +246,35 @@ static bool read_close(struct setting setting, struct error *error)
                      node_find(setting.node, "max_steps")->text);
 }
 
+static int compare_splits(const void *a, const void *b)
+{
+    return strcmp(((const struct split *)a)->name, ((const struct split *)b)->name);
+}
+
+/* Sorted, so that reordering the file moves no session to another split. */
+static bool read_splits(struct setting setting, struct error *error)
+{
+    static const struct key percent = {"percent", KEY_RANGE(1, 100)};
+    struct output_rules *rules = setting.field;
+    struct node *map = setting.node;
+    if (!keys_expect_map(map, "names and percentages, such as {train: 90, eval: 10}", error))
+        return false;
+    uint64_t total = 0;
+    rules->splits = alloc_zeroed(map->count, sizeof *rules->splits);
+    for (size_t i = 0; i < map->count; i++) {
+        struct split *split = &rules->splits[rules->split_count++];
+        split->name = alloc_text(map->items[i]->key);
+        if (!name_check(split->name, error))
+            return node_blame(map->items[i], error);
+        if (!read_count((struct setting){&percent, map->items[i], &split->percent}, error))
+            return false;
+        total += split->percent;
+    }
+    qsort(rules->splits, rules->split_count, sizeof *rules->splits, compare_splits);
+    return map->count == 0 || total == 100 ||
+           node_fail(map, error, "the percentages add up to %u, not 100", (unsigned)total);
+}
+
 static const char *const unknowns[] = {"ignore", "reject", NULL};
 static const char *const compressions[] = {
     [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd", NULL};
@@ -285,6 +314,7 @@ static const struct key output_keys[] = {
     {"compression", .read = read_choice, FIELD(output.compression), .fallback = "none",
      .choices = compressions},
     {"rotate", .read = read_section, .section = rotate_keys},
+    {"split", .read = read_splits, FIELD(output)},
     {0},
 };
 

@@ -37,13 +37,7 @@ static const char *status_line(int status)
 
 void reply_add_number(struct buffer *to, uint64_t number)
 {
-    uint8_t digits[20];
-    uint8_t *start = digits + sizeof digits;
-    do {
-        *--start = (uint8_t)('0' + number % 10);
-        number /= 10;
-    } while (number > 0);
-    buffer_add_slice(to, slice_between(start, digits + sizeof digits));
+    buffer_commit(to, text_put_number(buffer_reserve(to, 20), number));
 }
 
 void exchange_release(struct exchange *exchange)

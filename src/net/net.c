@@ -129,12 +129,11 @@ static uint64_t raise_descriptor_limit(void)
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
-/* Each shard may have two files open: one of them under _incomplete. */
 static uint64_t shard_descriptors(const struct config *config)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < config->stream_count; i++)
-        count += 2 * config->streams[i]->output.shards;
+        count += output_rules_lanes(&config->streams[i]->output);
     return count;
 }
 

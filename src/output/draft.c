@@ -13,9 +13,10 @@ void draft_free(struct draft *draft)
     list_remove(&draft->link);
     file_close(&draft->file);
     buffer_free(&draft->unwritten);
+    buffer_free(&draft->sizes);
     free(draft->stream);
     free(draft->stem);
-    free(draft->serial);
+    free(draft->name);
     free(draft);
 }
 
@@ -26,8 +27,12 @@ struct path draft_path(const struct draft *draft, const char *folder)
 
 struct path draft_final_path(const struct draft *draft, const char *output_dir)
 {
-    return path_format("%s/%s%s.tfrecord%s", output_dir, draft->stem, draft->serial,
-                       compression_suffix(draft->packing.compression));
+    return path_format("%s/%s", output_dir, draft->name);
+}
+
+bool draft_create(struct draft *draft, const char *folder, struct error *error)
+{
+    return file_open(&draft->file, draft_path(draft, folder).text, DISK_CREATE, error);
 }
 
 static bool is_lost(const struct draft *draft, const char *path, const char *how,
@@ -98,13 +103,13 @@ bool draft_sync(struct draft *draft, struct desk *desk, struct error *error)
     return true;
 }
 
-bool draft_seal(struct draft *draft, struct desk *desk, const char *serial, struct error *error)
+bool draft_seal(struct draft *draft, struct desk *desk, const char *name, struct error *error)
 {
     if ((draft->is_unchecked && !draft_check(draft, error)) || !draft_write(draft, desk, error) ||
         !append(draft, desk, packer_finish(desk->packer, &draft->packing), error) ||
         !draft_sync(draft, desk, error))
         return false;
-    draft->serial = alloc_text(serial);
+    draft->name = alloc_text(name);
     file_close(&draft->file);
     buffer_free(&draft->unwritten);
     return true;

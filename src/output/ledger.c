@@ -17,13 +17,22 @@ void ledger_release(struct ledger *ledger)
         draft_free(CONTAINER_OF(ledger->drafts.next, struct draft, link));
 }
 
+struct draft *ledger_add_draft(struct ledger *ledger, const char *stream)
+{
+    struct draft *draft = alloc_zeroed(1, sizeof *draft);
+    list_append(&ledger->drafts, &draft->link);
+    draft->number = ledger->next_number++;
+    draft->stream = alloc_text(stream);
+    return draft;
+}
+
 static void add_draft(struct buffer *to, const struct draft *draft)
 {
     assert(draft->unwritten.size == 0 && !draft->is_unsynced);
     buffer_add_varint(to, draft->number);
     buffer_add_sized(to, slice_of_text(draft->stream));
-    buffer_add_sized(to, slice_of_text(draft->stem));
-    buffer_add_sized(to, slice_of_text(draft->serial ? draft->serial : ""));
+    buffer_add_sized(to, slice_of_text(draft->stem ? draft->stem : ""));
+    buffer_add_sized(to, slice_of_text(draft->name ? draft->name : ""));
     buffer_add_varint(to, draft->version);
     buffer_add_varint(to, draft->size);
     buffer_add_varint(to, draft->crc);
@@ -45,8 +54,8 @@ static struct draft *take_draft(struct cursor *from)
     draft->number = cursor_varint(from);
     draft->stream = text_of(cursor_sized(from));
     draft->stem = text_of(cursor_sized(from));
-    struct slice serial = cursor_sized(from);
-    draft->serial = serial.size > 0 ? text_of(serial) : NULL;
+    struct slice name = cursor_sized(from);
+    draft->name = name.size > 0 ? text_of(name) : NULL;
     draft->version = cursor_varint(from);
     draft->size = cursor_varint(from);
     draft->crc = (uint32_t)cursor_varint(from);

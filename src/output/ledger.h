@@ -18,6 +18,9 @@ struct ledger {
 void ledger_init(struct ledger *ledger);
 void ledger_release(struct ledger *ledger);
 
+/* Adds a draft with the next number. Its file is not yet made. */
+struct draft *ledger_add_draft(struct ledger *ledger, const char *stream);
+
 /* Into a ledger that was just initialised. */
 bool ledger_load(struct ledger *ledger, const char *path, struct error *error);
 /* Every draft must have been synced. */

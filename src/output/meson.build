@@ -1,6 +1,7 @@
 sources += files(
   'draft.c',
   'ledger.c',
+  'meta.c',
   'output.c',
   'packer.c',
   'publish.c',

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "output/meta.h"
 #include "output/publish.h"
 #include "record/encoder.h"
 #include "record/framing.h"
@@ -17,8 +18,8 @@
 #define POSTPONED_US 2000000
 #define DAY_MS 86400000
 
-/* What is kept for each stream that has had a sequence. A lane holds the open draft of one shard;
- * the second half of them are for incomplete sequences. */
+/* What is kept for each stream that has had a sequence. A lane holds the open draft of one shard
+ * of one split; the last shards' worth are for incomplete sequences. */
 struct outlet {
     struct outlet *next;
     const struct stream *stream;
@@ -38,6 +39,7 @@ struct output {
     struct outlet *outlets;
     struct desk desk;
     size_t buffered_bytes;
+    size_t sizes_bytes;
 
     bool failed;
     struct error failure;
@@ -52,27 +54,77 @@ struct path output_drafts_folder(const struct output_place *place)
  * ledger cannot: after data_dir was wiped or restored, or between nodes that share a name. */
 static struct path next_serial(struct output *output)
 {
+    if (output->place.run)
+        return path_format("%s%06" PRId64, output->place.run, output->ledger.serial_us++);
     uint32_t random;
     random_fill(&random, sizeof random);
     output->ledger.serial_us = GREATER(output->ledger.serial_us + 1, output->now.wall_us);
     return path_format("%s%08x", clock_format_compact(output->ledger.serial_us).text, random);
 }
 
+static struct meta_place meta_place_of(struct output *output)
+{
+    return (struct meta_place){&output->ledger, output->folder, &output->desk};
+}
+
+static void forget_sizes(struct output *output, struct draft *draft)
+{
+    output->sizes_bytes -= draft->sizes.capacity;
+    buffer_free(&draft->sizes);
+    draft->knows_sizes = false;
+}
+
 static void seal(struct output *output, struct draft *draft)
 {
     if (output->failed)
         return;
+    enum compression compression = draft->packing.compression;
+    struct path name = path_format("%s%s.tfrecord%s", draft->stem, next_serial(output).text,
+                                   compression_suffix(compression));
     output->buffered_bytes -= draft->unwritten.capacity;
-    output->failed = !draft_seal(draft, &output->desk, next_serial(output).text, &output->failure);
+    output->failed = !draft_seal(draft, &output->desk, name.text, &output->failure) ||
+                     (compression == COMPRESSION_NONE && draft_is_for_manifest(draft) &&
+                      !meta_add_index(meta_place_of(output), draft, &output->failure));
+    forget_sizes(output, draft);
     output->sealed_count++;
     if (draft->lane)
         *draft->lane = NULL;
     draft->lane = NULL;
 }
 
+/* One for each stream that has files to publish. */
+static bool add_manifests(struct output *output, struct error *error)
+{
+    struct names streams = {0};
+    LIST_EACH (link, &output->ledger.drafts) {
+        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
+        if (draft_is_for_manifest(draft) && !names_contain(&streams, draft->stream))
+            names_add(&streams, draft->stream);
+    }
+    bool done = true;
+    for (size_t i = 0; done && i < streams.count; i++) {
+        struct path name =
+            path_format("%s-%s", output->place.node,
+                        output->place.run ? output->place.run : next_serial(output).text);
+        done = meta_add_manifest(meta_place_of(output), streams.items[i], name.text, error);
+    }
+    names_free(&streams);
+    return done;
+}
+
+bool output_has_run(const struct output_place *place, const char *stream, bool *has_run,
+                    struct error *error)
+{
+    struct path manifest =
+        meta_manifest_path(stream, path_format("%s-%s", place->node, place->run).text);
+    return file_exists(path_format("%s/%s", place->output_dir, manifest.text).text, has_run, error);
+}
+
 static bool recover(struct output *output, struct error *error)
 {
     struct ledger *ledger = &output->ledger;
+    if (output->place.run)
+        return folder_make(output->folder, error);
     if (!ledger_load(ledger, output->place.ledger_path, error))
         return false;
     if (ledger->sequences < output->sequence_count)
@@ -116,12 +168,21 @@ static void drop_outlet(struct outlet **at)
     free(outlet);
 }
 
+static void remove_drafts(const struct output *output)
+{
+    LIST_EACH (link, &output->ledger.drafts)
+        disk_remove(draft_path(CONTAINER_OF(link, struct draft, link), output->folder).text);
+    disk_remove(output->folder);
+}
+
 void output_close(struct output *output)
 {
     if (!output)
         return;
     while (output->outlets)
         drop_outlet(&output->outlets);
+    if (output->place.run)
+        remove_drafts(output);
     ledger_release(&output->ledger);
     packer_free(output->desk.packer);
     staging_release(&output->desk.staging);
@@ -133,11 +194,6 @@ void output_advance(struct output *output, struct moment now, uint64_t log_posit
 {
     output->now = now;
     output->ledger.log_position = GREATER(output->ledger.log_position, log_position);
-}
-
-static size_t lane_count(const struct stream *stream)
-{
-    return 2 * stream->output.shards;
 }
 
 /* Where the stream's outlet is, or where it would go. */
@@ -153,47 +209,92 @@ static struct outlet *outlet_of(struct output *output, const struct stream *stre
 {
     struct outlet **at = find_outlet(output, stream);
     if (!*at) {
-        *at = alloc_zeroed(1, sizeof **at + lane_count(stream) * sizeof(struct draft *));
+        *at = alloc_zeroed(1, sizeof **at +
+                                  output_rules_lanes(&stream->output) * sizeof(struct draft *));
         (*at)->stream = stream;
         (*at)->encoder = encoder_new(stream);
+        output->failed = !meta_add_schema(meta_place_of(output), stream, &output->failure);
     }
     return *at;
 }
 
-static void open_draft(struct output *output, const struct sequence *sequence, uint64_t shard,
-                       struct draft **lane)
+/* Where a sequence belongs. `split` is an index among the stream's, or their count for an
+ * incomplete sequence. */
+struct destination {
+    uint64_t shard;
+    size_t split;
+};
+
+/* The two hashes have different seeds, so that each shard has its share of each split. */
+static struct destination destination_of(const struct sequence *sequence)
+{
+    const struct output_rules *rules = &sequence->stream->output;
+    struct slice key = sequence->key;
+    struct destination destination = {XXH64(key.data, key.size, 0) % rules->shards, 0};
+    if (sequence->is_incomplete) {
+        destination.split = GREATER(rules->split_count, 1);
+    } else if (rules->split_count > 0) {
+        uint64_t percentile = XXH64(key.data, key.size, 1) % 100;
+        while (percentile >= rules->splits[destination.split].percent)
+            percentile -= rules->splits[destination.split++].percent;
+    }
+    return destination;
+}
+
+static char *stem_of(const struct output *output, const struct sequence *sequence,
+                     struct destination destination)
 {
     const struct stream *stream = sequence->stream;
-    struct draft *draft = *lane = alloc_zeroed(1, sizeof *draft);
-    list_append(&output->ledger.drafts, &draft->link);
+    struct path folder =
+        sequence->is_incomplete ? path_format("_incomplete/%s", stream->name)
+        : stream->output.split_count == 0
+            ? path_format("%s", stream->name)
+            : path_format("%s/%s", stream->name, stream->output.splits[destination.split].name);
+    return alloc_format("%s/dt=%.10s/%s-%s-%" PRIu64 "-", folder.text,
+                        clock_format(sequence->closed_wall_ms).text, stream->name,
+                        output->place.node, destination.shard);
+}
+
+static void open_draft(struct output *output, const struct sequence *sequence,
+                       struct destination destination, struct draft **lane)
+{
+    const struct stream *stream = sequence->stream;
+    struct draft *draft = *lane = ledger_add_draft(&output->ledger, stream->name);
     draft->lane = lane;
-    draft->number = output->ledger.next_number++;
-    draft->stream = alloc_text(stream->name);
-    draft->stem = alloc_format("%s%s/dt=%.10s/%s-%s-%" PRIu64 "-",
-                               sequence->is_incomplete ? "_incomplete/" : "", stream->name,
-                               clock_format(sequence->closed_wall_ms).text, stream->name,
-                               output->place.node, shard);
+    draft->stem = stem_of(output, sequence, destination);
     draft->version = stream->version;
     draft->day = sequence->closed_wall_ms / DAY_MS;
     draft->packing.compression = stream->output.compression;
+    draft->knows_sizes = stream->output.compression == COMPRESSION_NONE;
     draft->opened_us = output->now.steady_us;
     draft->due_us = draft->opened_us + stream->output.rotate.max_age_ms * 1000;
-    output->failed = !file_open(&draft->file, draft_path(draft, output->folder).text, DISK_CREATE,
-                                &output->failure);
+    output->failed = !draft_create(draft, output->folder, &output->failure);
 }
 
 /* NULL after a failure. */
 static struct draft *draft_for(struct output *output, struct outlet *outlet,
                                const struct sequence *sequence)
 {
-    uint64_t shards = sequence->stream->output.shards;
-    uint64_t shard = XXH64(sequence->key.data, sequence->key.size, 0) % shards;
-    struct draft **lane = &outlet->lanes[shard + (sequence->is_incomplete ? shards : 0)];
+    struct destination destination = destination_of(sequence);
+    struct draft **lane =
+        &outlet->lanes[destination.split * sequence->stream->output.shards + destination.shard];
     if (*lane && (*lane)->day != sequence->closed_wall_ms / DAY_MS)
         seal(output, *lane);
     if (!*lane && !output->failed)
-        open_draft(output, sequence, shard, lane);
+        open_draft(output, sequence, destination, lane);
     return output->failed ? NULL : *lane;
+}
+
+/* When they take too much memory, a draft's sizes are read back from its file instead. */
+static void note_size(struct output *output, struct draft *draft, size_t size)
+{
+    if (!draft->knows_sizes)
+        return;
+    output->sizes_bytes -= draft->sizes.capacity;
+    buffer_add_varint(&draft->sizes, size);
+    output->sizes_bytes += draft->sizes.capacity;
+    if (output->sizes_bytes > output->place.buffer_bytes / 4)
+        forget_sizes(output, draft);
 }
 
 /* Writes out every draft's records, and gives their buffers back. */
@@ -214,6 +315,7 @@ static void add_record(struct output *output, struct draft *draft, struct encode
     size_t start = framing_begin(&draft->unwritten);
     encoder_add(encoder, sequence, &draft->unwritten);
     framing_end(&draft->unwritten, start);
+    note_size(output, draft, draft->unwritten.size - start);
     draft->records++;
     draft->steps += sequence->step_count;
     if (draft->unwritten.size >= WRITE_BYTES)
@@ -241,7 +343,7 @@ void output_add(struct output *output, const struct sequence *sequence)
     if (is_full(draft, &sequence->stream->output.rotate))
         seal(output, draft);
     struct error kept_in_failure;
-    if (output->sealed_count >= SEALED_MAX)
+    if (output->sealed_count >= SEALED_MAX && !output->place.run)
         output_commit(output, &kept_in_failure);
 }
 
@@ -250,7 +352,7 @@ void output_retire(struct output *output, const struct stream *stream)
     struct outlet **at = find_outlet(output, stream);
     if (!*at)
         return;
-    for (size_t i = 0; i < lane_count(stream); i++)
+    for (size_t i = 0; i < output_rules_lanes(&stream->output); i++)
         if ((*at)->lanes[i])
             seal(output, (*at)->lanes[i]);
     drop_outlet(at);
@@ -260,7 +362,7 @@ void output_seal(struct output *output, bool all)
 {
     LIST_EACH (link, &output->ledger.drafts) {
         struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (!draft->serial && (all || draft->due_us <= output->now.steady_us))
+        if (!draft->name && (all || draft->due_us <= output->now.steady_us))
             seal(output, draft);
     }
 }
@@ -285,7 +387,7 @@ static bool commit(struct output *output, struct error *error)
             return false;
     ledger->sequences = GREATER(ledger->sequences, output->sequence_count);
     output->sealed_count = 0;
-    return publish(&output->publisher, ledger, error);
+    return add_manifests(output, error) && publish(&output->publisher, ledger, error);
 }
 
 bool output_commit(struct output *output, struct error *error)
@@ -305,14 +407,17 @@ uint64_t output_sequence_count(const struct output *output)
 uint64_t output_due_us(const struct output *output)
 {
     uint64_t due_us = UINT64_MAX;
-    LIST_EACH (link, &output->ledger.drafts)
-        due_us = LESSER(due_us, CONTAINER_OF(link, struct draft, link)->due_us);
+    LIST_EACH (link, &output->ledger.drafts) {
+        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
+        if (!draft->name)
+            due_us = LESSER(due_us, draft->due_us);
+    }
     return due_us;
 }
 
 size_t output_memory_bytes(const struct output *output)
 {
-    return output->buffered_bytes;
+    return output->buffered_bytes + output->sizes_bytes;
 }
 
 uint64_t output_unwritten_bytes(const struct output *output)

@@ -21,17 +21,24 @@ struct output_place {
     const char *node;
     const char *ledger_path;
     size_t buffer_bytes; /* for all drafts together */
+    /* For an import, in place of a ledger: letters and digits that stand for its input. Files are
+     * then named for it, and published by the one commit at the end, the manifest last. */
+    const char *run;
 };
 
 /* Where the drafts are. */
 struct path output_drafts_folder(const struct output_place *place);
+
+/* Whether this import has been published whole before. */
+bool output_has_run(const struct output_place *place, const char *stream, bool *has_run,
+                    struct error *error);
 
 struct output;
 
 /* `first_sequence` is how many sequences the log yields before the first that will be added. */
 struct output *output_open(const struct output_place *place, uint64_t first_sequence,
                            struct moment now, struct metrics *metrics, struct error *error);
-/* Drops whatever was not committed. */
+/* Drops whatever was not committed. An import's folder under _tmp goes too. */
 void output_close(struct output *output);
 
 /* Tells the time, and how far the log is durable. */

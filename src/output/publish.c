@@ -13,13 +13,10 @@ static struct names list_destinations(const struct publisher *publisher,
     struct names folders = {0};
     LIST_EACH (link, &ledger->drafts) {
         const struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (!draft->serial)
+        if (!draft->name)
             continue;
         struct path folder = path_parent(draft_final_path(draft, publisher->output_dir).text);
-        size_t i = 0;
-        while (i < folders.count && strcmp(folders.items[i], folder.text) != 0)
-            i++;
-        if (i == folders.count)
+        if (!names_contain(&folders, folder.text))
             names_add(&folders, folder.text);
     }
     return folders;
@@ -60,14 +57,18 @@ static bool rename_draft(const struct publisher *publisher, const struct draft *
     if (!is_waiting)
         return true;
     if (!file_rename(from.text, to.text, false, error))
-        /* No one else chooses our names: this is a rename that a crash left half done. */
+        /* One name is one content: a schema, an import run again, or a rename left half done. */
         return error->code == EEXIST && file_remove(from.text, error);
+    if (draft->records == 0)
+        return true;
 
     struct stream_metrics *counters = metrics_of_stream(publisher->metrics, draft->stream);
     counters->files_published++;
     counters->steps_published += draft->steps;
-    report(REPORT_INFO, "published %s: %" PRIu64 " records, %" PRIu64 " steps, %" PRIu64 " bytes",
-           to.text, draft->records, draft->steps, draft->size);
+    if (publisher->ledger_path)
+        report(REPORT_INFO,
+               "published %s: %" PRIu64 " records, %" PRIu64 " steps, %" PRIu64 " bytes", to.text,
+               draft->records, draft->steps, draft->size);
     return true;
 }
 
@@ -77,9 +78,9 @@ static bool rename_sealed(const struct publisher *publisher, struct ledger *ledg
     for (struct link *link = ledger->drafts.next; link != &ledger->drafts;) {
         struct draft *draft = CONTAINER_OF(link, struct draft, link);
         link = link->next;
-        if (draft->serial && !rename_draft(publisher, draft, error))
+        if (draft->name && !rename_draft(publisher, draft, error))
             return false;
-        if (draft->serial)
+        if (draft->name)
             draft_free(draft);
     }
     return true;
@@ -90,18 +91,22 @@ static bool sync_unless_taken(const char *folder, struct error *error)
     return folder_sync(folder, error) || error_is_missing_file(error);
 }
 
+static bool save(const struct publisher *publisher, const struct ledger *ledger,
+                 struct error *error)
+{
+    return !publisher->ledger_path || ledger_save(ledger, publisher->ledger_path, error);
+}
+
 static bool record_and_rename(const struct publisher *publisher, struct ledger *ledger,
                               struct error *error)
 {
     struct names folders = list_destinations(publisher, ledger);
-    bool done = for_each(&folders, folder_make, error) &&
-                ledger_save(ledger, publisher->ledger_path, error);
+    bool done = for_each(&folders, folder_make, error) && save(publisher, ledger, error);
     /* Saving again leaves output_dir free to be emptied or changed. */
     if (done && folders.count > 0)
         done = rename_sealed(publisher, ledger, error) &&
                for_each(&folders, sync_unless_taken, error) &&
-               folder_sync(publisher->folder, error) &&
-               ledger_save(ledger, publisher->ledger_path, error);
+               folder_sync(publisher->folder, error) && save(publisher, ledger, error);
     names_free(&folders);
     return done;
 }
@@ -135,7 +140,7 @@ static bool find_drafts(const struct publisher *publisher, struct ledger *ledger
                              publisher->folder);
     LIST_EACH (link, &ledger->drafts) {
         struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (!draft->serial && !draft_reopen(draft, publisher->folder, error))
+        if (!draft->name && !draft_reopen(draft, publisher->folder, error))
             return false;
     }
     return true;

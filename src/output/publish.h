@@ -7,7 +7,7 @@
 struct publisher {
     const char *folder; /* of the drafts */
     const char *output_dir;
-    const char *ledger_path;
+    const char *ledger_path; /* NULL for an import, which keeps none and reports for itself */
     struct metrics *metrics;
 };
 

@@ -44,6 +44,9 @@ void stream_free(struct stream *stream)
     free_features(stream->context, stream->context_count);
     free_features(stream->steps, stream->step_count);
     free_end_rules(stream->close.when, stream->close.when_count);
+    for (size_t i = 0; i < stream->output.split_count; i++)
+        free(stream->output.splits[i].name);
+    free(stream->output.splits);
     access_release(&stream->access);
     free(stream->name);
     free(stream->dedupe_by);

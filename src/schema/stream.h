@@ -39,11 +39,24 @@ struct rotation {
     uint64_t max_age_ms;
 };
 
+struct split {
+    char *name;
+    uint64_t percent;
+};
+
 struct output_rules {
     uint64_t shards;
     enum compression compression;
     struct rotation rotate;
+    struct split *splits; /* sorted by name; the percentages add up to 100 */
+    size_t split_count;
 };
+
+/* How many files may be open at once: each shard has one for each split and one for _incomplete. */
+static inline size_t output_rules_lanes(const struct output_rules *rules)
+{
+    return rules->shards * (GREATER(rules->split_count, 1) + 1);
+}
 
 struct audio {
     const struct feature *feature; /* one of `steps`; NULL if the stream takes no audio */

@@ -104,7 +104,7 @@ static bool mend_drafts(struct rescue *rescue, struct ledger *ledger, const char
     for (struct link *link = ledger->drafts.next; link != &ledger->drafts;) {
         struct draft *draft = CONTAINER_OF(link, struct draft, link);
         link = link->next;
-        if (draft->serial || (draft_reopen(draft, folder, error) && draft_check(draft, error)))
+        if (draft->name || (draft_reopen(draft, folder, error) && draft_check(draft, error)))
             continue;
         if (error->kind != ERROR_DAMAGE)
             return false;

@@ -226,6 +226,14 @@ void names_add(struct names *names, const char *name)
     names->items[names->count++] = alloc_text(name);
 }
 
+bool names_contain(const struct names *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (strcmp(names->items[i], name) == 0)
+            return true;
+    return false;
+}
+
 static void add_name(void *names, const char *name)
 {
     names_add(names, name);

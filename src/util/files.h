@@ -66,4 +66,5 @@ struct names {
 /* The names in a folder, sorted bytewise. A missing folder is an empty one. */
 bool folder_list(const char *path, struct names *names, struct error *error);
 void names_add(struct names *names, const char *name);
+bool names_contain(const struct names *names, const char *name);
 void names_free(struct names *names);

@@ -74,6 +74,16 @@ void text_add_printable(struct buffer *to, struct slice text)
     }
 }
 
+uint8_t *text_put_number(uint8_t *to, uint64_t number)
+{
+    uint8_t digits[20];
+    uint8_t *first = digits + sizeof digits;
+    do
+        *--first = (uint8_t)('0' + number % 10);
+    while (number /= 10);
+    return slice_put(to, slice_between(first, digits + sizeof digits));
+}
+
 void text_add_base64(struct buffer *to, struct slice bytes)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

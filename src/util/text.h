@@ -12,6 +12,8 @@ void text_add_json(struct buffer *to, struct slice text);
 /* Adds `text` for one line of a terminal or log: control characters and bytes that are not UTF-8
  * become \xNN. */
 void text_add_printable(struct buffer *to, struct slice text);
+/* Writes up to 20 digits, far faster than printf, and returns their end. */
+uint8_t *text_put_number(uint8_t *to, uint64_t number);
 void text_add_base64(struct buffer *to, struct slice bytes);
 
 /* Text as a message quotes it: cut after whole characters, with "..." if there was more. */
