@@ -64,6 +64,16 @@ static bool take_audio(struct node *taken, const struct feature *feature, const 
     return is_free;
 }
 
+static bool take_lengths(struct node *taken, const struct feature *feature,
+                         const struct node *steps, struct error *error)
+{
+    char *name = alloc_format("%s_lengths", feature->name);
+    bool is_free = take(taken, name, node_find(steps, feature->name),
+                        alloc_format("the lengths of %s in a flat record", feature->name), error);
+    free(name);
+    return is_free;
+}
+
 bool names_check_unique(const struct stream *stream, const struct node *map, struct error *error)
 {
     struct node *taken = node_new(NODE_MAP, 0);
@@ -73,6 +83,9 @@ bool names_check_unique(const struct stream *stream, const struct node *map, str
         unique = take_feature(taken, &stream->context[i], node_find(map, "context"), error);
     for (size_t i = 0; unique && i < stream->step_count; i++)
         unique = take_feature(taken, &stream->steps[i], node_find(map, "steps"), error);
+    for (size_t i = 0; unique && i < stream->step_count; i++)
+        if (stream->output.is_flat && stream->steps[i].is_ragged)
+            unique = take_lengths(taken, &stream->steps[i], node_find(map, "steps"), error);
     if (unique && stream->audio.feature)
         unique =
             take_audio(taken, stream->audio.feature, "padding", node_find(map, "audio"), error) &&

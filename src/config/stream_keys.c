@@ -275,6 +275,17 @@ static bool read_splits(struct setting setting, struct error *error)
            node_fail(map, error, "the percentages add up to %u, not 100", (unsigned)total);
 }
 
+/* A flat record has further names, so they are checked again. */
+static bool read_record(struct setting setting, struct error *error)
+{
+    struct stream *stream = setting.field;
+    setting.field = &stream->output.is_flat;
+    return read_either(setting, error) &&
+           (!stream->output.is_flat ||
+            names_check_unique(stream, setting.node->parent->parent, error));
+}
+
+static const char *const layouts[] = {"sequence", "flat", NULL};
 static const char *const unknowns[] = {"ignore", "reject", NULL};
 static const char *const compressions[] = {
     [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd", NULL};
@@ -313,6 +324,7 @@ static const struct key output_keys[] = {
      KEY_RANGE(1, STREAM_SHARDS_MAX)},
     {"compression", .read = read_choice, FIELD(output.compression), .fallback = "none",
      .choices = compressions},
+    {"record", .read = read_record, .fallback = "sequence", .choices = layouts},
     {"rotate", .read = read_section, .section = rotate_keys},
     {"split", .read = read_splits, FIELD(output)},
     {0},

@@ -7,7 +7,10 @@
  *
  * Lengths come before content, so one pass over the steps sizes every list. Each list then has its
  * place in the output, and a second pass deals each step's cells out to them. Both passes read the
- * steps from front to back, and nothing is kept for each step. */
+ * steps from front to back, and nothing is kept for each step.
+ *
+ * A flat record is an Example, which has the bytes of a context alone. Each step feature is then
+ * one more entry of the context, and its cells are dealt out to that entry's payload. */
 #include "record/encoder.h"
 
 #include "util/alloc.h"
@@ -32,6 +35,8 @@ enum source {
     SOURCE_PART,
     SOURCE_CLOSED_BY,
     SOURCE_PADDING,
+    SOURCE_STEPS,
+    SOURCE_LENGTHS,
 };
 
 struct context_entry {
@@ -40,15 +45,18 @@ struct context_entry {
     enum kind kind;
     enum source source;
     const struct feature *declared;
-    struct buffer made;   /* the payload of a feature that seqd adds */
-    struct slice payload; /* for the sequence in hand; `data` is NULL if it is absent */
+    struct list_entry *list; /* of a step feature in a flat record */
+    struct buffer made;      /* the payload of a feature that seqd adds */
+    struct slice payload;    /* for the sequence in hand; `data` is NULL if it is absent */
 };
 
 struct list_entry {
     struct slice name;
     enum kind kind;
-    size_t size; /* of the FeatureList, for the sequence in hand */
-    uint8_t *to; /* where its next Feature goes */
+    size_t size; /* of the FeatureList or the flat payload, for the sequence in hand */
+    uint8_t *to; /* where its next cell goes */
+    bool has_lengths;
+    struct buffer lengths;
 };
 
 struct encoder {
@@ -56,6 +64,7 @@ struct encoder {
     size_t context_count;
     struct list_entry *lists;
     size_t list_count;
+    bool is_flat;
 };
 
 static enum kind kind_of(const struct feature *feature)
@@ -111,6 +120,18 @@ static void add_audio(struct encoder *encoder, const struct audio *audio)
     free(sample_rate);
 }
 
+static void add_flat_steps(struct encoder *encoder, const struct feature *feature,
+                           struct list_entry *list)
+{
+    add_entry(encoder, feature->name, list->kind, SOURCE_STEPS)->list = list;
+    list->has_lengths = feature->is_ragged;
+    if (!list->has_lengths)
+        return;
+    char *name = alloc_format("%s_lengths", feature->name);
+    add_entry(encoder, name, KIND_INT64, SOURCE_LENGTHS)->list = list;
+    free(name);
+}
+
 static int compare_entries(const void *a, const void *b)
 {
     return strcmp(((const struct context_entry *)a)->name, ((const struct context_entry *)b)->name);
@@ -125,6 +146,8 @@ static void lay_out_context(struct encoder *encoder, const struct stream *stream
     }
     for (size_t i = 0; i < stream->step_count; i++)
         add_step_shape(encoder, &stream->steps[i]);
+    for (size_t i = 0; encoder->is_flat && i < stream->step_count; i++)
+        add_flat_steps(encoder, &stream->steps[i], &encoder->lists[i]);
     if (stream->audio.feature)
         add_audio(encoder, &stream->audio);
     add_entry(encoder, stream->key.name, kind_of(&stream->key), SOURCE_KEY);
@@ -139,13 +162,14 @@ static void lay_out_context(struct encoder *encoder, const struct stream *stream
 struct encoder *encoder_new(const struct stream *stream)
 {
     struct encoder *encoder = alloc_zeroed(1, sizeof *encoder);
-    lay_out_context(encoder, stream);
+    encoder->is_flat = stream->output.is_flat;
     encoder->list_count = stream->step_count;
     encoder->lists = alloc_zeroed(stream->step_count, sizeof *encoder->lists);
     for (size_t i = 0; i < stream->step_count; i++) {
         encoder->lists[i].name = slice_of_text(stream->steps[i].name);
         encoder->lists[i].kind = kind_of(&stream->steps[i]);
     }
+    lay_out_context(encoder, stream);
     return encoder;
 }
 
@@ -157,6 +181,8 @@ void encoder_free(struct encoder *encoder)
         free(encoder->context[i].name);
         buffer_free(&encoder->context[i].made);
     }
+    for (size_t i = 0; i < encoder->list_count; i++)
+        buffer_free(&encoder->lists[i].lengths);
     free(encoder->context);
     free(encoder->lists);
     free(encoder);
@@ -214,6 +240,10 @@ static struct slice find_payload(struct context_entry *entry, const struct seque
         return make_text(entry, slice_of_text(close_reason_name(sequence->closed_by)));
     case SOURCE_PADDING:
         return make_number(entry, sequence->padding);
+    case SOURCE_STEPS: /* only its size: the bytes are dealt out later */
+        return slice_of("", entry->list->size);
+    case SOURCE_LENGTHS:
+        return buffer_slice(&entry->list->lengths);
     case SOURCE_CONSTANT:
         break;
     }
@@ -278,6 +308,35 @@ static size_t measure_lists(struct encoder *encoder, const struct sequence *sequ
     return size;
 }
 
+static size_t count_values(enum kind kind, struct slice payload)
+{
+    if (kind == KIND_FLOAT)
+        return payload.size / sizeof(float);
+    size_t count = 0;
+    for (const uint8_t *at = payload.data; at < payload.data + payload.size; count++) {
+        varint_take(&at); /* a number, or the tag before some bytes */
+        if (kind == KIND_BYTES)
+            row_take_cell(&at);
+    }
+    return count;
+}
+
+static void measure_flat_lists(struct encoder *encoder, const struct sequence *sequence)
+{
+    struct list_entry *first = encoder->lists, *end = first + encoder->list_count;
+    for (struct list_entry *list = first; list < end; list++)
+        list->size = list->lengths.size = 0;
+    for (size_t step = 0; step < sequence->step_count; step++) {
+        const uint8_t *at = sequence->steps[step];
+        for (struct list_entry *list = first; list < end; list++) {
+            struct slice cell = row_take_cell(&at);
+            list->size += cell.size;
+            if (list->has_lengths)
+                buffer_add_varint(&list->lengths, count_values(list->kind, cell));
+        }
+    }
+}
+
 static inline uint8_t *put_head(uint8_t *to, uint8_t tag, size_t size)
 {
     *to = tag;
@@ -306,19 +365,18 @@ static inline uint8_t *put_short(uint8_t *to, struct slice bytes)
     return to + size;
 }
 
-static uint8_t *put_long_feature(uint8_t *to, uint8_t tag, enum kind kind, struct slice payload)
+/* All of a Feature that comes before its payload. */
+static uint8_t *put_feature_head(uint8_t *to, uint8_t tag, enum kind kind, size_t payload_size)
 {
-    size_t size = list_size(kind, payload.size);
+    size_t size = list_size(kind, payload_size);
     to = put_head(put_head(to, tag, encoder_field_size(size)), kind, size);
-    if (is_packed(kind, payload.size))
-        to = put_head(to, FIELD_1, payload.size);
-    return slice_put(to, payload);
+    return is_packed(kind, payload_size) ? put_head(to, FIELD_1, payload_size) : to;
 }
 
 static inline uint8_t *put_feature(uint8_t *to, uint8_t tag, enum kind kind, struct slice payload)
 {
     if (__builtin_expect(payload.size > ENCODER_SHORT_PAYLOAD_MAX, 0))
-        return put_long_feature(to, tag, kind, payload);
+        return slice_put(put_feature_head(to, tag, kind, payload.size), payload);
     bool packed = is_packed(kind, payload.size);
     uint32_t size = (uint32_t)payload.size + (packed ? 2 : 0);
     to = u32_put(to, tag | (size + 2) << 8 | (uint32_t)kind << 16 | size << 24);
@@ -342,7 +400,12 @@ static uint8_t *put_context(uint8_t *to, const struct encoder *encoder)
             continue;
         to =
             put_entry_start(to, context_entry_size(entry), slice_of(entry->name, entry->name_size));
-        to = put_feature(to, FIELD_2, entry->kind, entry->payload);
+        if (entry->source == SOURCE_STEPS) {
+            entry->list->to = put_feature_head(to, FIELD_2, entry->kind, entry->payload.size);
+            to = entry->list->to + entry->payload.size;
+        } else {
+            to = put_feature(to, FIELD_2, entry->kind, entry->payload);
+        }
     }
     return to;
 }
@@ -363,7 +426,22 @@ static uint8_t *put_lists(uint8_t *to, struct encoder *encoder, const struct seq
     return to;
 }
 
-void encoder_add(struct encoder *encoder, const struct sequence *sequence, struct buffer *to)
+static void add_flat(struct encoder *encoder, const struct sequence *sequence, struct buffer *to)
+{
+    measure_flat_lists(encoder, sequence);
+    size_t size = measure_context(encoder, sequence);
+    uint8_t *start = buffer_reserve(to, encoder_field_size(size));
+    buffer_commit(to, put_context(put_head(start, FIELD_1, size), encoder));
+
+    struct list_entry *first = encoder->lists, *end = first + encoder->list_count;
+    for (size_t step = 0; step < sequence->step_count; step++) {
+        const uint8_t *at = sequence->steps[step];
+        for (struct list_entry *list = first; list < end; list++)
+            list->to = put_short(list->to, row_take_cell(&at));
+    }
+}
+
+static void add_nested(struct encoder *encoder, const struct sequence *sequence, struct buffer *to)
 {
     size_t context_size = measure_context(encoder, sequence);
     size_t lists_size = measure_lists(encoder, sequence);
@@ -374,4 +452,9 @@ void encoder_add(struct encoder *encoder, const struct sequence *sequence, struc
     end = put_lists(put_head(end, FIELD_2, lists_size), encoder, sequence);
     assert(end == start + size);
     buffer_commit(to, end);
+}
+
+void encoder_add(struct encoder *encoder, const struct sequence *sequence, struct buffer *to)
+{
+    (encoder->is_flat ? add_flat : add_nested)(encoder, sequence, to);
 }

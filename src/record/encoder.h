@@ -1,4 +1,5 @@
-/* The encoder: a sequence to the canonical bytes of a tf.train.SequenceExample.
+/* The encoder: a sequence to the canonical bytes of a tf.train.SequenceExample or, for a stream
+ * with `record: flat`, of a tf.train.Example.
  *
  * It writes the wire format directly, since a step's payloads are already the bytes that the
  * record holds. It adds the key, the seqd_* features, the shapes and the context's defaults; a

@@ -47,6 +47,7 @@ struct split {
 struct output_rules {
     uint64_t shards;
     enum compression compression;
+    bool is_flat; /* records are tf.train.Example */
     struct rotation rotate;
     struct split *splits; /* sorted by name; the percentages add up to 100 */
     size_t split_count;
