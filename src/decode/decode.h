@@ -16,6 +16,7 @@
 
 struct rejection {
     size_t index;
+    uint64_t line; /* of a CSV row, from 1; else 0 */
     char field[128]; /* empty if no one field is at fault */
     char message[256];
 };

@@ -3,6 +3,7 @@ sources += files(
   'audio_kind.c',
   'builder.c',
   'cell.c',
+  'charset.c',
   'chunk.c',
   'chunk_cell.c',
   'chunk_event.c',

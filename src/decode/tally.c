@@ -130,6 +130,8 @@ static bool keep_line(struct tally *tally, enum reject_reason reason,
         return false;
     add_member(lines, "{\"time\":", slice_of_text(clock_format(request->received_us / 1000).text));
     add_member(lines, ",\"reason\":", slice_of_text(reject_reason_name(reason)));
+    if (rejection->line > 0)
+        buffer_format(lines, ",\"line\":%llu", (unsigned long long)rejection->line);
     add_member(lines, ",\"field\":", field);
     add_member(lines, ",\"message\":", message);
     add_member(lines, ",\"raw\":", raw);
@@ -192,6 +194,7 @@ bool tally_reject(struct tally *tally, const struct refusal *refusal, struct sli
     struct rejection *rejection =
         batch->rejected < BATCH_REJECTIONS_MAX ? &batch->rejections[batch->rejected] : &unlisted;
     rejection->index = batch->accepted + batch->rejected;
+    rejection->line = tally->line;
     copy_text(rejection->field, sizeof rejection->field, refusal->field);
     copy_text(rejection->message, sizeof rejection->message, slice_of_text(refusal->error.message));
     hide_tokens(&tally->stream->access.tokens, rejection->field, strlen(rejection->field));

@@ -15,6 +15,7 @@ struct tally {
     const struct decode_request *request;
     struct batch *batch;
     bool keeps_lines;
+    uint64_t line; /* of the current event, for a format that sets it */
 };
 
 void tally_init(struct tally *tally, const struct stream *stream);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "schema/access.h"
+#include "schema/csv_rules.h"
 #include "schema/feature.h"
 
 #define STREAM_KEY_MAX 256
@@ -85,6 +86,7 @@ struct stream {
     bool reject_unknown;
     char *steps_at;
     struct audio audio;
+    struct csv_rules csv;
     struct close_rules close;
     struct output_rules output;
 

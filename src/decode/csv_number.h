@@ -1,0 +1,33 @@
+/* Numbers as spreadsheets write them: 2,6 and 1.234,5 and 1 234 567, to what number.h reads.
+ *
+ * Only one to three digits, a mark and three digits (1,234) can mean two things. The file's other
+ * numbers may settle that, so they are shown to csv_marks_learn() first. Pure. */
+#pragma once
+
+#include "schema/csv_rules.h"
+#include "util/error.h"
+#include "util/slice.h"
+
+/* What is known of one file's points and commas. Set the first two, and zero the rest. */
+struct csv_marks {
+    enum csv_decimal setting;
+    uint8_t delimiter;
+    unsigned seen;
+};
+
+enum csv_number {
+    CSV_NUMBER_NONE,      /* not a number */
+    CSV_NUMBER_PLAIN,     /* number_parse() reads it rightly as it is */
+    CSV_NUMBER_REWRITTEN, /* see `plain` */
+    CSV_NUMBER_AMBIGUOUS, /* or contrary to the setting; the error names `csv.decimal` */
+};
+
+void csv_marks_learn(struct csv_marks *marks, struct slice cell);
+/* `to` has room for the cell's size. `plain` is set for both kinds of good number. */
+enum csv_number csv_number_read(const struct csv_marks *marks, struct slice cell, uint8_t *to,
+                                struct slice *plain, struct error *error);
+
+/* NA, N/A, null, NaN, #N/A and their kin, in any case: no value, where a number is expected. */
+bool csv_is_missing(struct slice cell);
+/* Whether a plain number is like 1.23457E+12: a long integer whose last digits were dropped. */
+bool csv_is_rounded(struct slice plain);

@@ -1,0 +1,61 @@
+/* CSV rows: the bytes of one file to a header and rows of cells, with no schema.
+ *
+ * Feed a piece, then call csv_rows_next() until it gives neither CSV_ROW nor CSV_BAD_ROW. Nothing
+ * comes out until CSV_SAMPLE_BYTES or the last piece have gone in: delimiter and header are told
+ * from that sample, so the result does not depend on how the input is divided. Titles, empty rows
+ * and repeats of the header are skipped. It does no I/O and belongs to one thread. */
+#pragma once
+
+#include "schema/csv_rules.h"
+#include "util/buffer.h"
+#include "util/error.h"
+
+#define CSV_SAMPLE_BYTES (256 * KIB)
+#define CSV_ROW_MAX_BYTES (16 * MIB)
+#define CSV_COLUMNS_MAX 16384
+
+struct csv_row {
+    /* Valid UTF-8, without quotes or the spaces outside them; BUFFER_PADDING readable bytes follow
+     * each. A row has as many as the header, in which a column without a name has an empty one. */
+    const struct slice *cells;
+    size_t count;
+    uint64_t line; /* where it starts, from 1 */
+    struct slice raw;
+};
+
+enum csv_outcome {
+    CSV_ROW,
+    CSV_BAD_ROW,    /* the error says why; the row has only `line` and `raw`, and more may follow */
+    CSV_DRAINED,    /* feed the next piece; after the last, this is the end */
+    CSV_UNREADABLE, /* rows cannot be told apart from `line` on; the error says why */
+};
+
+/* Names that the header is likely to hold, which makes it certain where a guess would do else. */
+struct csv_hint {
+    bool (*knows)(const struct csv_hint *hint, struct slice name);
+};
+
+struct csv_rows;
+
+/* Either may be NULL. The hint must outlive the reader. */
+struct csv_rows *csv_rows_new(const struct csv_rules *rules, const struct csv_hint *hint);
+void csv_rows_free(struct csv_rows *rows);
+
+/* Copies the piece, which may be empty. */
+void csv_rows_feed(struct csv_rows *rows, struct slice piece, bool is_last);
+/* The row is valid until the next call on the reader. */
+enum csv_outcome csv_rows_next(struct csv_rows *rows, struct csv_row *row, struct error *error);
+
+/* NULL until csv_rows_next() has found it, and for an empty file. It lasts as long as `rows`. */
+const struct csv_row *csv_rows_header(const struct csv_rows *rows);
+/* These need the header. */
+uint8_t csv_rows_delimiter(const struct csv_rows *rows);
+/* Shows each good row of the sample, for a look ahead. Call it once, before the first
+ * csv_rows_next() and after csv_rows_open() has given CSV_ROW. */
+void csv_rows_preview(struct csv_rows *rows, void (*visit)(void *context, const struct csv_row *),
+                      void *context);
+/* Finds the header and gives it as a CSV_ROW. csv_rows_next() does this by itself if need be. */
+enum csv_outcome csv_rows_open(struct csv_rows *rows, struct csv_row *header, struct error *error);
+
+/* What the reader has allocated, which grows with the longest row and the largest piece. */
+size_t csv_rows_memory_bytes(const struct csv_rows *rows);
