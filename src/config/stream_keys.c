@@ -3,6 +3,7 @@
 #include "config/access_keys.h"
 #include "config/address.h"
 #include "config/audio_keys.h"
+#include "config/csv_keys.h"
 #include "config/document.h"
 #include "config/feature_keys.h"
 #include "config/keys.h"
@@ -343,6 +344,7 @@ static const struct key stream_keys[] = {
     {"steps_at", .read = read_steps_at, .fallback = "_steps"},
     {"dedupe_by", .read = read_dedupe_by},
     {"audio", .read = read_audio},
+    {"csv", .read = read_csv, FIELD(csv)},
     {"close", .read = read_close, .section = close_keys},
     {"output", .read = read_section, .section = output_keys},
     {"routes", .read = read_routes, FIELD(access), .is_access = true},

@@ -22,6 +22,8 @@ enum csv_number {
     CSV_NUMBER_AMBIGUOUS, /* or contrary to the setting; the error names `csv.decimal` */
 };
 
+/* Whether it is one, however its marks are meant. */
+bool csv_is_number(struct slice cell);
 void csv_marks_learn(struct csv_marks *marks, struct slice cell);
 /* `to` has room for the cell's size. `plain` is set for both kinds of good number. */
 enum csv_number csv_number_read(const struct csv_marks *marks, struct slice cell, uint8_t *to,
