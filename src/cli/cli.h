@@ -41,6 +41,7 @@ struct command {
 extern const struct command command_serve;
 extern const struct command command_check;
 extern const struct command command_cat;
+extern const struct command command_spec;
 extern const struct command command_salvage;
 
 /* The last argument given to a flag, or NULL. */

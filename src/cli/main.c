@@ -7,10 +7,7 @@
 #include "cli/usage.h"
 
 static const struct command *const commands[] = {
-    &command_serve,
-    &command_check,
-    &command_cat,
-    &command_salvage,
+    &command_serve, &command_check, &command_cat, &command_spec, &command_salvage,
 };
 
 static void print_overview(FILE *to)

@@ -1,0 +1,29 @@
+/* A lineage: every known version of one stream, for a reader of all its output.
+ *
+ * The server keeps versions in data_dir, and whoever writes records leaves theirs in output_dir.
+ * Either may be absent: an import has no data_dir, and a training machine may have only a copy of
+ * the output. Loading changes neither, and needs no lock. */
+#pragma once
+
+#include "config/config.h"
+
+struct lineage {
+    const struct stream **versions; /* oldest first; the last is the config's */
+    size_t count;
+
+    /* The owners of the earlier versions. */
+    struct schemas *stored;
+    struct stream **published;
+    size_t published_count;
+};
+
+/* An ERROR_INPUT means that `stream` contradicts its earlier versions. The config must outlive the
+ * lineage. Release it whether or not this succeeds. */
+bool lineage_load(struct lineage *lineage, const struct config *config, const struct stream *stream,
+                  struct error *error);
+void lineage_release(struct lineage *lineage);
+
+static inline const struct stream *lineage_latest(const struct lineage *lineage)
+{
+    return lineage->versions[lineage->count - 1];
+}

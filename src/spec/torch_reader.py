@@ -1,0 +1,275 @@
+"""Reads one stream's records for PyTorch. Written by `seqd spec`: run that again, don't edit.
+
+for context, steps in dataset("data/out/" + STREAM, batch_size=32, num_workers=4):
+    ...
+
+It needs the `tfrecord` package. `parse`, `read` and `pad` give NumPy arrays, and need no PyTorch.
+"""
+
+# mypy: disable-error-code="import-untyped, import-not-found, misc"
+
+import itertools
+import math
+import os
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from tfrecord import example_pb2, reader
+
+try:
+    from torch.utils.data import IterableDataset
+except ImportError:
+    IterableDataset = object
+
+BYTES, FLOAT, INT64 = "bytes_list", "float_list", "int64_list"
+# NumPy's own type for bytes would drop trailing zeros.
+_DTYPES: dict[str, Any] = {BYTES: object, FLOAT: np.float32, INT64: np.int64}
+
+Arrays = dict[str, Any]
+
+
+class Feature(NamedTuple):
+    name: str
+    kind: str
+    shape: tuple[int, ...]  # of one value; a first -1 varies
+    default: list[Any] | None = None  # flat; for records that lack the feature
+
+    @property
+    def is_ragged(self) -> bool:
+        return self.shape[:1] == (-1,)
+
+    @property
+    def width(self) -> int:
+        return abs(math.prod(self.shape))
+
+
+# fmt: off
+STREAM = ""
+VERSION = 0
+READS_FLAT = False
+CONTEXT: list[Feature] = []
+STEPS: list[Feature] = []
+# fmt: on
+
+
+def parse(record: bytes | memoryview) -> tuple[Arrays, Arrays]:
+    """Gives `(context, steps)` for one serialised record.
+
+    A step feature has the shape `[steps, *shape]`, or is a list of arrays if that starts with -1.
+    """
+    # An Example's features lie where a SequenceExample's context does.
+    message = example_pb2.SequenceExample.FromString(bytes(record))
+    found = message.context.feature
+    if message.HasField("feature_lists"):
+        rows = [_sequence_rows(each, message.feature_lists.feature_list) for each in STEPS]
+    elif READS_FLAT:
+        rows = [_flat_rows(each, found) for each in STEPS]
+    else:
+        raise ValueError(
+            "this is a flat tf.train.Example: write the reader with `seqd spec --dual`"
+        )
+    context = {each.name: _context_value(each, found) for each in CONTEXT}
+    length = max(int(context["seqd_length"]), *map(len, rows))
+    context["seqd_length"] = np.array(length, np.int64)
+    pairs = zip(STEPS, rows, strict=True)
+    return context, {each.name: _step_values(each, steps, length) for each, steps in pairs}
+
+
+def dataset(
+    folder: str | os.PathLike[str],
+    batch_size: int,
+    *,
+    split: str | None = None,
+    shuffle: int = 0,
+    **options: Any,
+) -> Any:
+    """Gives a `DataLoader` of `(context, steps)` batches; `options` are its, as `num_workers`.
+
+    Steps are padded with zeros or b"" to the longest sequence of the batch, and
+    `context["seqd_length"]` tells data from padding. Numbers are tensors, bytes stay in NumPy
+    arrays, and features that vary in size stay in lists.
+
+    `split` names one of `output.split`. `shuffle` is the size of a shuffle buffer, in records; the
+    files are then shuffled too, anew in each epoch, from PyTorch's seed.
+    """
+    from torch.utils.data import DataLoader
+
+    sequences = _Sequences(files(folder, split), shuffle)
+    return DataLoader(sequences, batch_size, collate_fn=_collate, **options)
+
+
+def files(folder: str | os.PathLike[str], split: str | None = None) -> list[Path]:
+    """Lists the record files under the stream's folder, or under a whole `output_dir`."""
+    root = Path(folder)
+    if (root / "_meta").is_dir():
+        root /= STREAM
+    if split is not None:
+        root /= split
+    paths = _walk(root) if root.exists() else []
+    if not paths:
+        raise FileNotFoundError(f"there are no record files under {root}")
+    for path in paths:
+        if path.suffix == ".zst":
+            raise ValueError(
+                f"{path}: the tfrecord package cannot read zstd; unpack it with `zstd -d --rm`, "
+                "and set `output.compression` to gzip or none"
+            )
+    return paths
+
+
+def read(
+    paths: Sequence[Path],
+    shard: tuple[int, int] = (0, 1),
+    shuffle: int = 0,
+    seed: int | None = None,
+) -> Iterator[tuple[Arrays, Arrays]]:
+    """Parses the share of reader number `shard[0]` of `shard[1]`. Shares never overlap."""
+    numbered = list(enumerate(paths))
+    chance = random.Random(seed)
+    if shuffle:
+        chance.shuffle(numbered)
+    records = (record for number, path in numbered for record in _share(path, number, shard))
+    return map(parse, _shuffled(records, shuffle, chance))
+
+
+def pad(batch: Sequence[tuple[Arrays, Arrays]]) -> tuple[Arrays, Arrays]:
+    """Joins parsed records into one batch."""
+    context = {each.name: _stack(each, [one[each.name] for one, _ in batch]) for each in CONTEXT}
+    return context, {each.name: _pad(each, [one[each.name] for _, one in batch]) for each in STEPS}
+
+
+class _Sequences(IterableDataset):
+    def __init__(self, paths: list[Path], shuffle: int) -> None:
+        self.paths = paths
+        self.shuffle = shuffle
+
+    def __iter__(self) -> Iterator[tuple[Arrays, Arrays]]:
+        import torch
+
+        worker = torch.utils.data.get_worker_info()
+        shard = (worker.id, worker.num_workers) if worker else (0, 1)
+        return read(self.paths, shard, self.shuffle, int(torch.randint(2**62, ())))
+
+
+def _collate(batch: Sequence[tuple[Arrays, Arrays]]) -> tuple[Arrays, Arrays]:
+    import torch
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: convert(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [convert(each) for each in value]
+        return value if value.dtype == object else torch.from_numpy(value)
+
+    context, steps = pad(batch)
+    return convert(context), convert(steps)
+
+
+def _walk(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    inside = sorted(each for each in path.iterdir() if not each.name.startswith(("_", ".")))
+    return [found for each in inside for found in _walk(each)]
+
+
+def _usable_index(path: Path) -> Path | None:
+    for folder in path.resolve().parents:
+        index = folder / "_meta" / STREAM / "index" / (path.name + ".idx")
+        if index.is_file():
+            with index.open() as lines:
+                # The tfrecord package fails on an index of one line.
+                return index if len(list(itertools.islice(lines, 2))) == 2 else None
+    return None
+
+
+def _share(path: Path, number: int, shard: tuple[int, int]) -> Iterator[bytes]:
+    """An index divides its file among the readers. Other files are dealt out whole."""
+    turn = (shard[0] + number) % shard[1]
+    records: Iterable[memoryview] = ()
+    if index := _usable_index(path):
+        records = reader.tfrecord_iterator(str(path), str(index), (turn, shard[1]))
+    elif turn == 0:
+        compression = "gzip" if path.suffix == ".gz" else None
+        records = reader.tfrecord_iterator(str(path), compression_type=compression)
+    return map(bytes, records)  # a copy, since the package uses its buffer again
+
+
+def _shuffled(records: Iterable[bytes], size: int, chance: random.Random) -> Iterator[bytes]:
+    held: list[bytes] = []
+    for record in records:
+        held.append(record)
+        if len(held) > size:
+            at = chance.randrange(len(held))
+            held[at], held[-1] = held[-1], held[at]
+            yield held.pop()
+    chance.shuffle(held)
+    yield from held
+
+
+def _values(feature: Feature, stored: Any) -> list[Any]:
+    kind = stored.WhichOneof("kind")
+    if kind not in (feature.kind, None):
+        raise ValueError(f"{feature.name}: expected {feature.kind}, got {kind}")
+    return list(getattr(stored, feature.kind).value)
+
+
+def _sequence_rows(feature: Feature, lists: Any) -> list[list[Any]]:
+    return [_values(feature, step) for step in lists[feature.name].feature]
+
+
+def _flat_rows(feature: Feature, found: Any) -> list[list[Any]]:
+    values = _values(feature, found[feature.name])
+    if not feature.is_ragged:
+        return [values[at : at + feature.width] for at in range(0, len(values), feature.width)]
+    lengths = found[feature.name + "_lengths"].int64_list.value
+    if sum(lengths) != len(values) or min(lengths, default=0) < 0:
+        raise ValueError(f"{feature.name}: its steps' lengths do not fit its values")
+    ends = itertools.accumulate(lengths, initial=0)
+    return [values[start:end] for start, end in itertools.pairwise(ends)]
+
+
+def _checked(feature: Feature, values: list[Any]) -> list[Any]:
+    if len(values) % feature.width if feature.is_ragged else len(values) != feature.width:
+        raise ValueError(
+            f"{feature.name}: {len(values)} values do not fit the shape {list(feature.shape)}"
+        )
+    return values
+
+
+def _array(feature: Feature, values: list[Any]) -> Any:
+    return np.array(_checked(feature, values), _DTYPES[feature.kind]).reshape(feature.shape)
+
+
+def _context_value(feature: Feature, found: Any) -> Any:
+    is_present = feature.name in found
+    values = _values(feature, found[feature.name]) if is_present else []
+    is_value = values or (is_present and feature.is_ragged)
+    return _array(feature, values if is_value else feature.default or [])
+
+
+def _step_values(feature: Feature, rows: list[list[Any]], length: int) -> Any:
+    if not rows and feature.default is not None:
+        rows = [feature.default] * length
+    if len(rows) != length:
+        raise ValueError(f"{feature.name}: it has {len(rows)} steps, but the record has {length}")
+    if feature.is_ragged:
+        return [_array(feature, row) for row in rows]
+    values = [_checked(feature, row) for row in rows]
+    return np.array(values, _DTYPES[feature.kind]).reshape(length, *feature.shape)
+
+
+def _stack(feature: Feature, values: list[Any]) -> Any:
+    return values if feature.is_ragged else np.stack(values)
+
+
+def _pad(feature: Feature, sequences: list[Any]) -> Any:
+    if feature.is_ragged:
+        return sequences
+    shape = (len(sequences), max(map(len, sequences)), *feature.shape)
+    padded = np.full(shape, b"" if feature.kind == BYTES else 0, _DTYPES[feature.kind])
+    for row, steps in zip(padded, sequences, strict=True):
+        row[: len(steps)] = steps
+    return padded
