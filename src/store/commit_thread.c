@@ -4,7 +4,7 @@
 #include "util/report.h"
 
 /* The longest that a group waits for senders who are expected. */
-#define GATHER_US_MAX 1000
+#define GATHER_US_MAX 1500
 /* The apply thread is left to doze while it is no further behind than this. */
 #define DOZE_BYTES MIB
 #define LAG_BYTES_MIN (32 * MIB)
@@ -84,10 +84,10 @@ static void watch_room(struct store *store, uint64_t bytes)
 
 /* Waits for work. A sync costs as much CPU as dozens of requests, and senders who have just been
  * answered are about to send again; so if `expected` were at it a moment ago, it waits for that
- * many, but for no longer than two syncs take. A lone sender never waits. With the mutex held. */
+ * many, but for no longer than a few syncs take. A lone sender never waits. With the mutex held. */
 static void gather(struct store *store, size_t expected)
 {
-    uint64_t until_us = clock_steady_us() + LESSER(2 * store->sync_us, GATHER_US_MAX);
+    uint64_t until_us = clock_steady_us() + LESSER(6 * store->sync_us, GATHER_US_MAX);
     store->awaited_count = expected;
     if (expected > 1 && !commit_group_is_ready(store, expected) && !store->stops_commit)
         store_wait(store, &store->wake_commit, until_us);

@@ -130,7 +130,7 @@ class Seqd(Server):
 
     def stored(self):
         count = count_steps(self.folder.glob("data/out/s/*/*"))
-        accepted = self.metric("seqd_events_accepted_total")
+        accepted = self.metric("seqd_events_accepted_total") * self.workload.steps
         if count != accepted and not self.has_restarted:
             raise RuntimeError(f"seqd accepted {accepted:.0f} events, and wrote {count}")
         return count

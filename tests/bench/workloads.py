@@ -61,6 +61,7 @@ class Workload:
     sessions: int
     memory: str = "1GiB"
     time_factor: float = 1
+    steps: int = 1  # in what seqd counts as one event
 
     def templates(self):
         rng = random.Random(1)
@@ -71,15 +72,16 @@ class Workload:
 CLICK = Workload("click", CLICK_STREAM, click, 500, 16, 10_000)
 SINGLE = replace(CLICK, name="single", batch=1, connections=64)
 TENSOR = Workload("tensor", TENSOR_STREAM, tensor, 50, 16, 1000)
-FRAMES = replace(TENSOR, name="frames", event=None, batch=500)
+FRAMES = replace(TENSOR, name="frames", event=None, batch=500, steps=50, time_factor=0.6)
 DEDUPE = replace(
     CLICK,
     name="dedupe+gzip",
     stream={**CLICK_STREAM, "dedupe_by": "event_id", "output": {"compression": "gzip"}},
     event=click_with_id,
+    time_factor=3,  # so that the ids fill their share, and the oldest are being dropped
 )
 # Longer, so that nearly every key is drawn; and with the memory to hold them all.
-MILLION = replace(CLICK, name="million", sessions=1_000_000, memory="8GiB", time_factor=2.5)
+MILLION = replace(CLICK, name="million", sessions=1_000_000, memory="8GiB", time_factor=4)
 
 
 def click_bodies(keys):
@@ -106,7 +108,7 @@ def field(number, content):
 def frame_batches():
     """The chunks of many Batches of proto/ingest.proto: 10 in each, of 50 steps."""
     rng = random.Random(1)
-    steps = FRAMES.batch // 10
+    steps = FRAMES.steps
     values = [rng.uniform(-1, 1) for _ in range(steps * FRAME_WIDTH)]
     column = field(1, b"frame") + field(3, struct.pack(f"<{len(values)}f", *values))
     keys = [b"s-%08d" % key for key in range(FRAMES.sessions)]
