@@ -1,9 +1,9 @@
 #include "output/output.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 #include "output/meta.h"
+#include "output/naming.h"
 #include "output/publish.h"
 #include "record/encoder.h"
 #include "record/framing.h"
@@ -218,50 +218,13 @@ static struct outlet *outlet_of(struct output *output, const struct stream *stre
     return *at;
 }
 
-/* Where a sequence belongs. `split` is an index among the stream's, or their count for an
- * incomplete sequence. */
-struct destination {
-    uint64_t shard;
-    size_t split;
-};
-
-/* The two hashes have different seeds, so that each shard has its share of each split. */
-static struct destination destination_of(const struct sequence *sequence)
-{
-    const struct output_rules *rules = &sequence->stream->output;
-    struct slice key = sequence->key;
-    struct destination destination = {XXH64(key.data, key.size, 0) % rules->shards, 0};
-    if (sequence->is_incomplete) {
-        destination.split = GREATER(rules->split_count, 1);
-    } else if (rules->split_count > 0) {
-        uint64_t percentile = XXH64(key.data, key.size, 1) % 100;
-        while (percentile >= rules->splits[destination.split].percent)
-            percentile -= rules->splits[destination.split++].percent;
-    }
-    return destination;
-}
-
-static char *stem_of(const struct output *output, const struct sequence *sequence,
-                     struct destination destination)
-{
-    const struct stream *stream = sequence->stream;
-    struct path folder =
-        sequence->is_incomplete ? path_format("_incomplete/%s", stream->name)
-        : stream->output.split_count == 0
-            ? path_format("%s", stream->name)
-            : path_format("%s/%s", stream->name, stream->output.splits[destination.split].name);
-    return alloc_format("%s/dt=%.10s/%s-%s-%" PRIu64 "-", folder.text,
-                        clock_format(sequence->closed_wall_ms).text, stream->name,
-                        output->place.node, destination.shard);
-}
-
 static void open_draft(struct output *output, const struct sequence *sequence,
                        struct destination destination, struct draft **lane)
 {
     const struct stream *stream = sequence->stream;
     struct draft *draft = *lane = ledger_add_draft(&output->ledger, stream->name);
     draft->lane = lane;
-    draft->stem = stem_of(output, sequence, destination);
+    draft->stem = naming_stem(sequence, destination, output->place.node);
     draft->version = stream->version;
     draft->day = sequence->closed_wall_ms / DAY_MS;
     draft->packing.compression = stream->output.compression;
@@ -275,9 +238,8 @@ static void open_draft(struct output *output, const struct sequence *sequence,
 static struct draft *draft_for(struct output *output, struct outlet *outlet,
                                const struct sequence *sequence)
 {
-    struct destination destination = destination_of(sequence);
-    struct draft **lane =
-        &outlet->lanes[destination.split * sequence->stream->output.shards + destination.shard];
+    struct destination destination = naming_destination(sequence);
+    struct draft **lane = &outlet->lanes[naming_lane(&sequence->stream->output, destination)];
     if (*lane && (*lane)->day != sequence->closed_wall_ms / DAY_MS)
         seal(output, *lane);
     if (!*lane && !output->failed)

@@ -1,0 +1,42 @@
+#include "output/naming.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "util/alloc.h"
+#include "util/clock.h"
+#include "util/files.h"
+
+/* The two hashes have different seeds, so that each shard has its share of each split. */
+struct destination naming_destination(const struct sequence *sequence)
+{
+    const struct output_rules *rules = &sequence->stream->output;
+    struct slice key = sequence->key;
+    struct destination destination = {XXH64(key.data, key.size, 0) % rules->shards, 0};
+    if (sequence->is_incomplete) {
+        destination.split = GREATER(rules->split_count, 1);
+    } else if (rules->split_count > 0) {
+        uint64_t percentile = XXH64(key.data, key.size, 1) % 100;
+        while (percentile >= rules->splits[destination.split].percent)
+            percentile -= rules->splits[destination.split++].percent;
+    }
+    return destination;
+}
+
+size_t naming_lane(const struct output_rules *rules, struct destination destination)
+{
+    return destination.split * rules->shards + destination.shard;
+}
+
+char *naming_stem(const struct sequence *sequence, struct destination destination, const char *node)
+{
+    const struct stream *stream = sequence->stream;
+    struct path folder =
+        sequence->is_incomplete ? path_format("_incomplete/%s", stream->name)
+        : stream->output.split_count == 0
+            ? path_format("%s", stream->name)
+            : path_format("%s/%s", stream->name, stream->output.splits[destination.split].name);
+    return alloc_format("%s/dt=%.10s/%s-%s-%" PRIu64 "-", folder.text,
+                        clock_format(sequence->closed_wall_ms).text, stream->name, node,
+                        destination.shard);
+}

@@ -1,0 +1,21 @@
+/* Naming: which split and shard a sequence belongs to, and what their files are called. Pure.
+ *
+ * Users rely on the hashes (docs/output.md), so these never change. */
+#pragma once
+
+#include "schema/sequence.h"
+
+struct destination {
+    uint64_t shard;
+    size_t split; /* an index among the stream's; one past the last for an incomplete sequence */
+};
+
+struct destination naming_destination(const struct sequence *sequence);
+
+/* The destination's index among output_rules_lanes(). */
+size_t naming_lane(const struct output_rules *rules, struct destination destination);
+
+/* The path within output_dir of a file that starts with this sequence, up to the serial. The caller
+ * frees it. */
+char *naming_stem(const struct sequence *sequence, struct destination destination,
+                  const char *node);
