@@ -23,6 +23,7 @@ struct decoder {
     struct builder *builder;
     struct tally tally;
     struct refusal refusal;
+    const uint8_t *counted; /* how far into the body `tally.line` has been brought */
 };
 
 static struct value *new_values(const struct fields *fields)
@@ -82,14 +83,21 @@ static bool build_event(struct decoder *decoder)
     return check_unknown(decoder) && is_built;
 }
 
+/* Lines are counted only up to an event that is rejected, and only in a file. */
+static bool reject_event(struct decoder *decoder, struct slice raw)
+{
+    for (; decoder->tally.line > 0 && decoder->counted < raw.data; decoder->counted++)
+        decoder->tally.line += *decoder->counted == '\n';
+    return tally_reject(&decoder->tally, &decoder->refusal, raw);
+}
+
 /* Accepts or rejects an event, after an attempt to open it. Fails only for want of memory. */
 static bool settle_event(struct decoder *decoder, bool is_open, struct slice raw)
 {
     if (is_open && build_event(decoder))
         return tally_accept(&decoder->tally, builder_event(decoder->builder),
                             builder_defaulted(decoder->builder), decoder->reader.unknown_count);
-    return !decoder->refusal.is_out_of_memory &&
-           tally_reject(&decoder->tally, &decoder->refusal, raw);
+    return !decoder->refusal.is_out_of_memory && reject_event(decoder, raw);
 }
 
 static enum decode_status read_events(struct decoder *decoder, const struct decode_request *request,
@@ -184,6 +192,8 @@ enum decode_status decode_json(struct decoder *decoder, const struct decode_requ
                                struct batch *batch, struct error *error)
 {
     tally_begin(&decoder->tally, request, batch);
+    decoder->tally.line = request->first_line;
+    decoder->counted = request->body.data;
     enum decode_status status = read_body(decoder, request, error);
     builder_end(decoder->builder);
     json_index_end(&decoder->reader.index, request->claim);

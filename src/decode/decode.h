@@ -16,7 +16,7 @@
 
 struct rejection {
     size_t index;
-    uint64_t line; /* of a CSV row, from 1; else 0 */
+    uint64_t line;   /* in CSV or a file, from 1; else 0 */
     char field[128]; /* empty if no one field is at fault */
     char message[256];
 };
@@ -48,6 +48,7 @@ struct decode_request {
     /* If not 0, each line is one event, so that it does not matter where a flow of lines was
      * divided into bodies. A line that is longer than this is rejected unread. */
     size_t line_max_bytes;
+    uint64_t first_line;    /* of a JSON body that is a piece of a file; else 0 */
     struct origin producer; /* of a TCP Batch; `id` is NULL if there is none */
     int64_t received_us;
     struct claim *claim; /* pays for the batch, and for large scratch space during the call */

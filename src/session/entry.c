@@ -37,6 +37,11 @@ void entry_add_flush(struct buffer *entry, bool close_all)
     buffer_add_byte(entry, close_all);
 }
 
+void entry_add_eof(struct buffer *entry)
+{
+    buffer_add_byte(entry, ENTRY_EOF);
+}
+
 struct id id_of(struct slice scope, struct slice name)
 {
     /* Not the scope's hash as a seed: XXH3 mixes a seed too weakly into a short input. */

@@ -10,6 +10,7 @@ enum entry_type {
     ENTRY_SETTINGS = 2,
     ENTRY_BATCH = 3,
     ENTRY_FLUSH = 4,
+    ENTRY_EOF = 5, /* only an import makes it, so it is in no log */
 };
 
 /* Time passes: `elapsed_ms` of serving since the last tick. */
@@ -19,6 +20,8 @@ void entry_add_settings(struct buffer *entry, struct stream *const *streams, siz
                         uint64_t memory_bytes, uint64_t first_session);
 /* Asks for every closed sequence to be published, after ending all sessions if `close_all`. */
 void entry_add_flush(struct buffer *entry, bool close_all);
+/* The input has nothing more for the sessions that are open. */
+void entry_add_eof(struct buffer *entry);
 /* A stream's name and source. */
 void entry_add_stream(struct buffer *to, const struct stream *stream);
 

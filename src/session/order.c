@@ -38,6 +38,18 @@ static double float_of_key(int64_t key)
     return key < 0 ? -magnitude : magnitude;
 }
 
+static inline int64_t key_of_payload(const struct stream *stream, const uint8_t *value)
+{
+    return stream->order_by->type == FEATURE_FLOAT ? key_of_float(u32_get(value))
+                                                   : (int64_t)varint_take(&value);
+}
+
+int64_t order_key_of_step(const struct stream *stream, const uint8_t *step)
+{
+    step = row_skip_step(step, (size_t)(stream->order_by - stream->steps));
+    return key_of_payload(stream, row_take_cell(&step).data);
+}
+
 /* Finds the steps and their keys, and returns whether they are in order already. */
 static bool index_steps(struct order *order, const struct stream *stream, const uint8_t *at,
                         size_t count)
@@ -50,9 +62,7 @@ static bool index_steps(struct order *order, const struct stream *stream, const 
         at = row_skip_step(at, before);
         if (!stream->order_by)
             continue;
-        const uint8_t *value = row_take_cell(&at).data;
-        order->keys[i] = stream->order_by->type == FEATURE_FLOAT ? key_of_float(u32_get(value))
-                                                                 : (int64_t)varint_take(&value);
+        order->keys[i] = key_of_payload(stream, row_take_cell(&at).data);
         is_sorted &= i == 0 || order->keys[i - 1] <= order->keys[i];
         at = row_skip_step(at, feature_count - before - 1);
     }

@@ -14,6 +14,9 @@ void order_release(struct order *order);
 /* Lets go of the room that an unusually long part needed. */
 void order_shrink(struct order *order);
 
+/* What a step sorts by, in a stream that has `order_by`. */
+int64_t order_key_of_step(const struct stream *stream, const uint8_t *step);
+
 /* Sorts by `order_by`, and keeps arrival order for ties. NaN sorts last. */
 void order_sort(struct order *order, const struct stream *stream, const uint8_t *rows,
                 size_t count);

@@ -39,11 +39,16 @@ static void apply_tick(struct sessions *all, struct cursor *entry)
     }
 }
 
+static void end_all(struct sessions *all, enum close_reason reason)
+{
+    for (size_t i = 0; i < all->roster_count; i++)
+        roster_end_all(all->rosters[i], reason);
+}
+
 static void apply_flush(struct sessions *all, struct cursor *entry)
 {
     if (cursor_varint(entry))
-        for (size_t i = 0; i < all->roster_count; i++)
-            roster_end_all(all->rosters[i], CLOSED_BY_FLUSH);
+        end_all(all, CLOSED_BY_FLUSH);
 }
 
 bool sessions_apply(struct sessions *all, struct slice bytes, struct error *error)
@@ -56,6 +61,8 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
         apply_tick(all, &entry);
     else if (type == ENTRY_FLUSH)
         apply_flush(all, &entry);
+    else if (type == ENTRY_EOF)
+        end_all(all, CLOSED_BY_EOF);
     else if (type != ENTRY_SETTINGS)
         cursor_fail(&entry);
     else if (!settings_apply(all, &entry, error))

@@ -1,0 +1,185 @@
+/* seqd import: backfills a stream from files. */
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "import/import.h"
+#include "import/infile.h"
+#include "import/stem.h"
+#include "schema/timestamp.h"
+#include "store/schemas.h"
+#include "util/text.h"
+
+enum {
+    FLAG_CONFIG,
+    FLAG_STREAM,
+    FLAG_SKIP_BAD,
+    FLAG_DATE,
+    FLAG_SESSION_PER_FILE,
+    FLAG_NAME_FIELDS,
+};
+
+static bool choose_stream(struct import_job *job, const char *name, struct error *error)
+{
+    const struct config *config = job->config;
+    error_set(error, "--stream: the config has no stream \"%s\"; it has ", name);
+    for (size_t i = 0; i < config->stream_count; i++) {
+        error_append(error, "%s%s", i > 0 ? ", " : "", config->streams[i]->name);
+        if (strcmp(config->streams[i]->name, name) == 0)
+            job->stream = config->streams[i];
+    }
+    return job->stream != NULL;
+}
+
+static bool take_date(struct import_job *job, const char *text, struct error *error)
+{
+    job->has_date = text != NULL;
+    return !text ||
+           (strlen(text) == strlen("2026-12-25") &&
+            timestamp_parse_iso(slice_of_text(text), &job->date_us) && job->date_us >= 0) ||
+           error_set(error, "--date: expected a day from 1970 on, such as 2026-12-25, got \"%s\"",
+                     text);
+}
+
+static bool check_names(const struct import_job *job, struct error *error)
+{
+    if (!job->has_session_per_file && !job->name_fields)
+        return true;
+    for (size_t i = 0; i < job->operand_count; i++)
+        if (strcmp(job->operands[i], INFILE_STANDARD) == 0)
+            return error_set(error, "--%s needs files with names, and standard input has none",
+                             job->name_fields ? "name-fields" : "session-per-file");
+    return !job->name_fields || stem_check_pattern(job->name_fields, job->stream, error) ||
+           error_prefix(error, "--name-fields");
+}
+
+static void add_count(struct buffer *to, const char *before, uint64_t count, const char *noun)
+{
+    buffer_format(to, "%s%" PRIu64 " %s%s", before, count, noun, count == 1 ? "" : "s");
+}
+
+static void add_line_end(struct buffer *to, const char *before, const char *users_text)
+{
+    buffer_add_text(to, before);
+    text_add_printable(to, slice_of_text(users_text));
+    buffer_add_byte(to, '\n');
+}
+
+static void add_reading(struct buffer *to, const struct import_summary *summary)
+{
+    add_count(to, "Read ", summary->events, "event");
+    add_count(to, " from ", summary->input_files, "file");
+    if (summary->duplicates > 0)
+        add_count(to, "; dropped ", summary->duplicates, "duplicate");
+    if (summary->unknown_fields > 0)
+        add_count(to, "; ignored ", summary->unknown_fields, "undeclared field");
+    buffer_add_byte(to, '\n');
+    if (summary->bad == 0 || summary->is_repeat)
+        return;
+    add_count(to, "Set aside ", summary->bad, "bad row");
+    if (summary->bad_unkept > 0)
+        buffer_format(to, " (%" PRIu64 " only counted)", summary->bad_unkept);
+    add_line_end(to, " in ", summary->bad_path.text);
+    add_line_end(to, "  the first: ", summary->first_bad.message);
+}
+
+static void add_writing(struct buffer *to, const struct import_summary *summary,
+                        const struct import_job *job)
+{
+    const char *output_dir = job->config->output_dir;
+    if (summary->is_repeat || (summary->records > 0 && summary->published_files == 0)) {
+        add_line_end(to, "Added nothing: this import is already in ", output_dir);
+        if (summary->is_repeat)
+            add_line_end(to, "  its files are listed in ", summary->manifest.text);
+        return;
+    }
+    add_count(to, "Wrote ", summary->records, "record");
+    add_count(to, " (", summary->sessions, "session");
+    add_count(to, ", ", summary->steps, "step");
+    add_count(to, ") to ", summary->published_files, "file");
+    add_line_end(to, " in ", path_format("%s/%s", output_dir, job->stream->name).text);
+    if (summary->incomplete > 0) {
+        buffer_format(to, "  %" PRIu64 " of them, lacking required context or min_steps,",
+                      summary->incomplete);
+        add_line_end(to, " went to ",
+                     path_format("%s/_incomplete/%s", output_dir, job->stream->name).text);
+    }
+    if (summary->cut_for_memory > 0)
+        buffer_format(to, "  %" PRIu64 " of them had to be cut to fit limits.memory\n",
+                      summary->cut_for_memory);
+}
+
+static enum exit_status run_job(const struct import_job *job)
+{
+    struct error error;
+    struct import_summary summary;
+    if (!import_run(job, &summary, &error))
+        return cli_fail(EXIT_FAILED, &error);
+    struct buffer text = {0};
+    add_reading(&text, &summary);
+    add_writing(&text, &summary, job);
+    fputs(buffer_text(&text), stdout);
+    buffer_free(&text);
+    return EXIT_DONE;
+}
+
+static enum exit_status import_with(const struct config *config,
+                                    const struct invocation *invocation)
+{
+    struct import_job job = {
+        .config = config,
+        .operands = invocation->operands,
+        .operand_count = invocation->operand_count,
+        .skips_bad = invocation->counts[FLAG_SKIP_BAD] > 0,
+        .has_session_per_file = invocation->counts[FLAG_SESSION_PER_FILE] > 0,
+        .name_fields = cli_value(invocation, FLAG_NAME_FIELDS),
+    };
+    struct error error;
+    if (!choose_stream(&job, cli_value(invocation, FLAG_STREAM), &error) ||
+        !take_date(&job, cli_value(invocation, FLAG_DATE), &error) || !check_names(&job, &error)) {
+        error_prefix(&error, "seqd import");
+        return cli_fail(EXIT_USAGE, &error);
+    }
+    if (!schemas_check(config, &error)) {
+        error_prefix(&error, "%s", cli_value(invocation, FLAG_CONFIG));
+        return cli_fail(error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_FAILED, &error);
+    }
+    return run_job(&job);
+}
+
+static enum exit_status run_import(const struct invocation *invocation)
+{
+    struct error error;
+    struct config *config = config_load(cli_value(invocation, FLAG_CONFIG), &error);
+    if (!config)
+        return cli_fail(EXIT_USAGE, &error);
+    enum exit_status status = import_with(config, invocation);
+    config_free(config);
+    return status;
+}
+
+static const struct flag flags[] = {
+    [FLAG_CONFIG] = {"config", 'c', "FILE", "The config", true},
+    [FLAG_STREAM] = {"stream", 0, "NAME", "The stream that the events belong to", true},
+    [FLAG_SKIP_BAD] = {"skip-bad", 0, NULL, "Set bad rows aside in data_dir, and go on", false},
+    [FLAG_DATE] = {"date", 0, "YYYY-MM-DD", "The dt of the files; by default the newest input's",
+                   false},
+    [FLAG_SESSION_PER_FILE] = {"session-per-file", 0, NULL,
+                               "Take each file's stem as the key, as for WAV", false},
+    [FLAG_NAME_FIELDS] = {"name-fields", 0, "PATTERN",
+                          "Take context from the stem, as in '{label}_{speaker}'", false},
+    {0},
+};
+
+const struct command command_import = {
+    .name = "import",
+    .summary = "Backfill a stream from NDJSON, JSON, CSV or WAV files",
+    .details =
+        "A FILE may be gzip or zstd, a folder, or - for standard input. No server is needed.\n"
+        "A bad row stops the import with nothing published. The same import run again adds\n"
+        "nothing.",
+    .operands = "FILE...",
+    .flags = flags,
+    .run = run_import,
+};

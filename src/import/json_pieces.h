@@ -1,0 +1,38 @@
+/* JSON pieces: a file of any size, to bodies that decode_json() reads as it would the whole. Pure.
+ *
+ * A file that starts with `[` is an array, or several, and each body is an array of some of its
+ * elements. Any other is cut between objects. */
+#pragma once
+
+#include "util/buffer.h"
+#include "util/error.h"
+
+enum json_layout {
+    LAYOUT_UNKNOWN,
+    LAYOUT_OBJECTS,
+    LAYOUT_BEFORE_ARRAY,
+    LAYOUT_ARRAY_START,
+    LAYOUT_AFTER_COMMA,
+};
+
+/* Starts zeroed but for `event_max_bytes`. */
+struct json_pieces {
+    size_t event_max_bytes;
+    struct buffer text; /* the caller adds UTF-8 here, and frees it */
+    uint64_t line;      /* where the last body starts, or where the fault is */
+
+    enum json_layout layout;
+    size_t used;       /* by the last body */
+    size_t tried_size; /* of the text when it last held no whole event */
+    size_t plain_size; /* how much of the text has no lone carriage return */
+};
+
+enum pieces_status {
+    PIECES_BODY,
+    PIECES_USED_UP, /* more text is needed; if there is none, that was all */
+    PIECES_BROKEN,  /* events cannot be told apart, or one is too large */
+};
+
+/* The body is valid until the text changes or this is called again. */
+enum pieces_status json_pieces_next(struct json_pieces *pieces, bool is_last, struct slice *body,
+                                    struct error *error);

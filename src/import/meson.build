@@ -1,0 +1,15 @@
+sources += files(
+  'aside.c',
+  'gather.c',
+  'import.c',
+  'infile.c',
+  'intake.c',
+  'json_pieces.c',
+  'replay.c',
+  'runs.c',
+  'sorter.c',
+  'stem.c',
+  'watch.c',
+  'wav_pieces.c',
+  'workspace.c',
+)
