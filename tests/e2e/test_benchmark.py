@@ -8,7 +8,7 @@ import pytest
 from harness.common import ROOT, SEQD
 
 
-@pytest.mark.senders
+@pytest.mark.systems
 def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path):
     rows = ["--only", "click", "frames", "--rounds", "1", "--seconds", "1"]
     places = ["--folder", tmp_path, "--chart", tmp_path / "chart.svg"]

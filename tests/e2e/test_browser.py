@@ -11,7 +11,7 @@ from harness.client import EVENTS
 from harness.common import ROOT, wait_until
 from harness.relay import listening, page
 
-pytestmark = pytest.mark.senders
+pytestmark = pytest.mark.systems
 
 CHROMIUM_FLAGS = [
     "--headless",

@@ -50,7 +50,7 @@ def deliver(serve, sdk, calls):
     return by_key
 
 
-@pytest.mark.senders
+@pytest.mark.systems
 @pytest.mark.parametrize("sdk", ["segment", "rudderstack"])
 def test_every_kind_of_call_arrives_once_and_in_order(serve, sdk):
     guest, member, user = {"anonymousId": "a"}, {"anonymousId": "a", "userId": "u"}, {"userId": "v"}
@@ -78,7 +78,7 @@ def test_every_kind_of_call_arrives_once_and_in_order(serve, sdk):
     assert second["event"][2:] == [f"e{i}" for i in range(9)]
 
 
-@pytest.mark.senders
+@pytest.mark.systems
 def test_every_kind_of_snowplow_event_arrives_once_and_in_order(serve):
     click = {"category": "shop", "action": "add", "value": 2.5}
     screen = {"schema": "iglu:example/screen/jsonschema/1-0-0", "data": {"name": "Cart"}}
