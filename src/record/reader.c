@@ -4,6 +4,7 @@
 
 #include "record/framing.h"
 #include "util/alloc.h"
+#include "util/checksum.h"
 #include "util/decompress.h"
 #include "util/files.h"
 #include "util/wire.h"
@@ -17,6 +18,7 @@
 struct reader {
     struct file file;
     uint64_t file_offset;
+    uint32_t file_crc;
 
     struct decompressor *decompressor; /* NULL for a plain file */
     struct buffer packed;
@@ -38,7 +40,9 @@ static bool read_chunk(struct reader *reader, struct buffer *to, struct error *e
 {
     size_t before = to->size;
     bool ok = file_read(&reader->file, reader->file_offset, CHUNK_BYTES, to, error);
-    reader->file_offset += to->size - before;
+    struct slice chunk = slice_of(buffer_slice(to).data + before, to->size - before);
+    reader->file_offset += chunk.size;
+    reader->file_crc = checksum_add(reader->file_crc, chunk);
     return ok;
 }
 
@@ -192,4 +196,15 @@ bool reader_blame(const struct reader *reader, struct error *error)
     return error_prefix(error, "%s: record %" PRIu64 " at offset %" PRIu64 "%s", reader->file.path,
                         reader->number, reader->offset,
                         reader->decompressor ? " (after decompression)" : "");
+}
+
+struct reader_totals reader_totals(const struct reader *reader)
+{
+    return (struct reader_totals){
+        .bytes = reader->file_offset,
+        .crc = reader->file_crc,
+        .is_packed = reader->decompressor != NULL,
+        .plain_bytes = reader->offset,
+        .gzip_members = reader->decompressor ? decompressor_gzip_members(reader->decompressor) : 0,
+    };
 }

@@ -30,3 +30,14 @@ enum read_result reader_next(struct reader *reader, struct record *record, struc
 
 /* Puts the file, and the place of the record last read, before the message. Returns false. */
 bool reader_blame(const struct reader *reader, struct error *error);
+
+struct reader_totals {
+    uint64_t bytes; /* of the file as it is stored */
+    uint32_t crc;   /* their CRC32C */
+    bool is_packed;
+    uint64_t plain_bytes; /* after decompression */
+    uint64_t gzip_members;
+};
+
+/* Of the whole file, after READ_END. */
+struct reader_totals reader_totals(const struct reader *reader);

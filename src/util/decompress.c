@@ -40,6 +40,7 @@ struct decompressor {
     enum packing packing;
     bool is_whole;   /* the input so far ends with a whole member or frame */
     bool has_member; /* at least one was whole */
+    uint64_t gzip_members;
     struct header header;
     struct inflate_state *inflate;
     ZSTD_DCtx *zstd;
@@ -231,6 +232,7 @@ static bool inflate_body(struct decompressor *decompressor, struct slice *input,
         return true;
     decompressor->header.part = PART_DONE;
     decompressor->is_whole = decompressor->has_member = true;
+    decompressor->gzip_members += decompressor->packing == PACKING_GZIP;
     /* ISA-L reads up to 8 bytes ahead: all of a gzip trailer, but more than a zlib one. */
     return state->read_in_length < 8 || fail_foreign(decompressor, error);
 }
@@ -301,4 +303,9 @@ bool decompressor_finish(const struct decompressor *decompressor, struct error *
 {
     return decompressor->is_whole ||
            error_set(error, "the %s data is cut short", name_of(decompressor));
+}
+
+uint64_t decompressor_gzip_members(const struct decompressor *decompressor)
+{
+    return decompressor->gzip_members;
 }

@@ -29,3 +29,5 @@ bool decompressor_run(struct decompressor *decompressor, struct slice *input, st
                       size_t room, struct error *error);
 /* After the last input: fails if the data was cut short. */
 bool decompressor_finish(const struct decompressor *decompressor, struct error *error);
+/* How many whole members there have been; 0 unless the data is gzip. */
+uint64_t decompressor_gzip_members(const struct decompressor *decompressor);

@@ -1,0 +1,12 @@
+sources += files(
+  'distinct.c',
+  'lexicon.c',
+  'manifests.c',
+  'members.c',
+  'quote.c',
+  'scan.c',
+  'stats.c',
+  'stats_print.c',
+  'verify.c',
+  'vocabulary.c',
+)
