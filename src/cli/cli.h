@@ -1,6 +1,7 @@
 /* The command line: what the commands share. Each command is one file. */
 #pragma once
 
+#include "schema/stream.h"
 #include "util/error.h"
 
 enum exit_status {
@@ -41,7 +42,12 @@ struct command {
 extern const struct command command_serve;
 extern const struct command command_check;
 extern const struct command command_cat;
+extern const struct command command_verify;
+extern const struct command command_stats;
 extern const struct command command_spec;
+extern const struct command command_import;
+extern const struct command command_convert;
+extern const struct command command_compare;
 extern const struct command command_salvage;
 
 /* The last argument given to a flag, or NULL. */
@@ -49,3 +55,11 @@ const char *cli_value(const struct invocation *invocation, size_t flag);
 
 /* Prints the message on standard error, and returns `status`. */
 enum exit_status cli_fail(enum exit_status status, const struct error *error);
+/* Prints what the user should know, though nothing failed, on standard error. */
+void cli_note(const char *text);
+
+/* Loads the config that one flag names, and gives `use` the stream that the other names. */
+enum exit_status cli_with_stream(const struct invocation *invocation, size_t config_flag,
+                                 size_t stream_flag,
+                                 enum exit_status (*use)(const struct invocation *invocation,
+                                                         const struct stream *stream));

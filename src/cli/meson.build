@@ -1,6 +1,20 @@
 seqd = executable(
   'seqd',
-  files('cat.c', 'check.c', 'cli.c', 'main.c', 'salvage.c', 'serve.c', 'spec.c', 'usage.c'),
+  files(
+    'cat.c',
+    'check.c',
+    'cli.c',
+    'compare.c',
+    'convert.c',
+    'import.c',
+    'main.c',
+    'salvage.c',
+    'serve.c',
+    'spec.c',
+    'stats.c',
+    'usage.c',
+    'verify.c',
+  ),
   dependencies: core,
   install: true,
 )
