@@ -1,6 +1,7 @@
 sources += files(
   'access.c',
   'base64.c',
+  'date_advice.c',
   'feature.c',
   'number.c',
   'scalar.c',

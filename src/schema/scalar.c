@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "schema/base64.h"
+#include "schema/date_advice.h"
 #include "schema/number.h"
 #include "schema/timestamp.h"
 #include "util/clock.h"
@@ -95,8 +96,10 @@ bool scalar_to_timestamp(const struct feature *feature, struct scalar scalar, in
                refuse_count(&number, feature->unit, scalar, error);
     if (scalar.kind == SCALAR_TEXT && timestamp_parse_iso(scalar.text, value_us))
         return true;
-    if (!feature->format)
-        return expected("a timestamp (a number or ISO 8601 text)", scalar, error);
+    if (!feature->format) {
+        expected("a timestamp (a number or ISO 8601 text)", scalar, error);
+        return date_advise(scalar.text, error);
+    }
     error_set(error, "expected a timestamp in the format \"%s\"", feature->format);
     return append_got(error, scalar);
 }

@@ -1,5 +1,6 @@
 #include "schema/timestamp.h"
 
+#include <stdio.h>
 #include <time.h>
 
 #include "util/wire.h"
@@ -150,6 +151,15 @@ static const char *parse_with_fraction(char *text, const char *format, const cha
     return from.failed ? NULL : strptime(text, rest, time);
 }
 
+/* strptime() takes "04" for %Y too, as a year of antiquity. */
+static bool has_short_year(struct slice text, const struct tm *time)
+{
+    char digits[16];
+    int year = time->tm_year + 1900;
+    return year < 1000 &&
+           !memmem(text.data, text.size, digits, (size_t)sprintf(digits, "%04d", year));
+}
+
 bool timestamp_parse_format(struct slice text, const char *format, int64_t *value_us)
 {
     char copy[TIMESTAMP_TEXT_MAX + 1];
@@ -161,5 +171,6 @@ bool timestamp_parse_format(struct slice text, const char *format, int64_t *valu
     const char *mark = find_fraction(format);
     const char *end = mark ? parse_with_fraction(copy, format, mark, &time, &fraction_us)
                            : strptime(copy, format, &time);
-    return end && *end == '\0' && join_fields(&time, fraction_us, value_us);
+    return end && *end == '\0' && !has_short_year(text, &time) &&
+           join_fields(&time, fraction_us, value_us);
 }
