@@ -3,6 +3,9 @@
  * them in the schema's order (builder.h). The outcome goes into the batch (tally.h). */
 #include "decode/decode.h"
 
+#include <inttypes.h>
+
+#include "decode/csv.h"
 #include "decode/json_envelope.h"
 #include "decode/json_split.h"
 #include "decode/json_steps.h"
@@ -203,5 +206,19 @@ enum decode_status decode_json(struct decoder *decoder, const struct decode_requ
         error_set(error, "the events need more memory than `limits.memory` leaves");
     else
         request->claim->never_fits = false; /* a refusal that we got round is no verdict */
+    return status;
+}
+
+enum decode_status decode_csv(struct decoder *decoder, const struct decode_request *request,
+                              struct batch *batch, struct error *error)
+{
+    struct csv_reader *reader = csv_reader_new(decoder->stream);
+    enum decode_status status = csv_read(reader, request, true, batch, error);
+    if (csv_reader_line(reader) > 0)
+        error_prefix(error, "line %" PRIu64, csv_reader_line(reader));
+    /* The counts have to outlast the reader. */
+    batch->defaulted = memcpy(decoder->tally.defaulted, batch->defaulted,
+                              decoder->stream->step_count * sizeof *batch->defaulted);
+    csv_reader_free(reader);
     return status;
 }

@@ -70,3 +70,6 @@ void decoder_free(struct decoder *decoder);
  * nothing. */
 enum decode_status decode_json(struct decoder *decoder, const struct decode_request *request,
                                struct batch *batch, struct error *error);
+/* Likewise for one whole body of CSV (csv.h). A message about a line starts with its number. */
+enum decode_status decode_csv(struct decoder *decoder, const struct decode_request *request,
+                              struct batch *batch, struct error *error);

@@ -104,6 +104,15 @@ struct slice split_trim(struct slice body)
     return trim_end(skip_spaces(body.data + (has_mark ? 3 : 0), end), end);
 }
 
+bool split_looks_like_json(struct slice body)
+{
+    struct slice text = split_trim(body);
+    if (text.size == 0 || text.data[0] != '[')
+        return text.size == 0 || text.data[0] == '{';
+    const uint8_t *end = text.data + text.size, *next = skip_spaces(text.data + 1, end);
+    return next == end || *next == '{' || *next == ']';
+}
+
 /* An array that fills the first of several lines is just a bad line of NDJSON. */
 static bool is_array(struct slice text)
 {

@@ -6,6 +6,7 @@
 
 #include "net/connection.h"
 #include "net/cors.h"
+#include "net/csv_label.h"
 #include "net/http_parser.h"
 #include "net/receipt.h"
 #include "net/url.h"
@@ -23,6 +24,7 @@ struct request {
 struct posting {
     struct feed *feed;
     const char *events_at;
+    enum csv_label csv_label;
     bool is_atomic;
     bool closes;
     bool has_idempotency_key;

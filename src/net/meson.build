@@ -4,6 +4,7 @@ sources += files(
   'connection.c',
   'cors.c',
   'credential.c',
+  'csv_label.c',
   'exchange.c',
   'guard.c',
   'http.c',

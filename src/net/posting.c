@@ -1,5 +1,7 @@
 #include "net/posting.h"
 
+#include <inttypes.h>
+
 #include "net/claimed.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -11,7 +13,10 @@ static void add_errors(struct buffer *to, const struct batch *batch)
     buffer_add_text(to, "\"errors\": [");
     for (size_t i = 0; i < LESSER(batch->rejected, BATCH_REJECTIONS_MAX); i++) {
         const struct rejection *rejection = &batch->rejections[i];
-        buffer_format(to, "%s{\"index\": %zu, \"field\": ", i > 0 ? ", " : "", rejection->index);
+        buffer_format(to, "%s{\"index\": %zu, ", i > 0 ? ", " : "", rejection->index);
+        if (rejection->line > 0)
+            buffer_format(to, "\"line\": %" PRIu64 ", ", rejection->line);
+        buffer_add_text(to, "\"field\": ");
         text_add_json(to, slice_of_text(rejection->field));
         buffer_add_text(to, ", \"message\": ");
         text_add_json(to, slice_of_text(rejection->message));

@@ -1,5 +1,6 @@
 #include "net/route_events.h"
 
+#include "decode/json_split.h"
 #include "net/posting.h"
 
 static enum decode_status decode(struct exchange *exchange, struct decode_request *request,
@@ -9,9 +10,22 @@ static enum decode_status decode(struct exchange *exchange, struct decode_reques
     return decode_json(exchange->posting.feed->decoder, request, batch, error);
 }
 
+static enum decode_status decode_rows(struct exchange *exchange, struct decode_request *request,
+                                      struct batch *batch, struct error *error)
+{
+    return decode_csv(exchange->posting.feed->decoder, request, batch, error);
+}
+
 static void take_body(struct exchange *exchange, struct slice body)
 {
-    posting_submit(exchange, body, decode);
+    enum csv_label label = exchange->posting.csv_label;
+    if (label == CSV_LABEL_NONE || split_looks_like_json(body))
+        posting_submit(exchange, body, decode);
+    else if (label == CSV_LABEL_READABLE)
+        posting_submit(exchange, body, decode_rows);
+    else
+        exchange_fail(exchange, 415,
+                      "Content-Type: expected the charset utf-8, utf-16 or windows-1252 for CSV");
 }
 
 static bool read_atomic(struct exchange *exchange, struct slice query)
@@ -37,6 +51,8 @@ static void begin(struct exchange *exchange, const struct request *request, bool
         access_find_route(&posting->feed->stream->access, request->url.path);
     posting->events_at = route ? route->events_at : NULL;
     posting->closes = closes;
+    posting->csv_label =
+        closes || posting->events_at ? CSV_LABEL_NONE : csv_label_of(request->head->content_type);
     exchange->take_body = take_body;
 }
 
