@@ -109,12 +109,19 @@ static size_t take_utf16(enum charset charset, struct slice text, struct buffer 
     return 4;
 }
 
+/* Western languages have their accents among ASCII letters. Cyrillic, Greek or Chinese do not. */
+static bool is_other_script(struct slice text)
+{
+    return text.size >= CHARACTER_MAX_BYTES &&
+           (text.data[0] & text.data[1] & text.data[2] & text.data[3]) >= 0x80;
+}
+
 static size_t take_windows_1252(const struct charset_reader *reader, struct slice text,
                                 struct buffer *to)
 {
     uint8_t byte = text.data[0];
     uint32_t code = byte < 0xa0 ? windows_1252[byte - 0x80] : byte;
-    if (code == 0 || (reader->is_guess && text_character_size(text) > 0))
+    if (code == 0 || (reader->is_guess && (text_character_size(text) > 0 || is_other_script(text))))
         return take_invalid(1, to);
     add_character(to, code);
     return 1;

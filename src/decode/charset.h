@@ -5,7 +5,7 @@
  *
  * A byte order mark outranks all else. Without one, UTF-16 is told by the zeros in its first bytes.
  * Between UTF-8 and Windows-1252 the first character beyond ASCII decides, and from then on the
- * other of the two is invalid. */
+ * other of the two is invalid. So is what looks like the code page of another script. */
 #pragma once
 
 #include "schema/csv_rules.h"

@@ -6,7 +6,7 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-#define ENCODING_ADVICE "the file is damaged or mixes encodings; `csv.encoding` sets one"
+#define ENCODING_ADVICE "the encoding is mixed or unknown; save as UTF-8, or set `csv.encoding`"
 
 /* A position in the text. */
 struct place {
