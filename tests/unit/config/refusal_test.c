@@ -14,7 +14,8 @@ static const char *const refusals[][2] = {
     {"- a", "f:1: expected a map of keys and values, got a list"},
     {"streams:", "f:1: streams: expected at least one stream"},
     {TOP("datadir: d"), "f:2: datadir: unknown key; did you mean data_dir?"},
-    {TOP("listen: {gopher: 1}"), "f:2: listen.gopher: unknown key; the keys here are http, tcp, admin"},
+    {TOP("listen: {gopher: 1}"),
+     "f:2: listen.gopher: unknown key; the keys here are http, tcp, admin"},
     {TOP("listen: {http: 8470}"), "listen.http: expected an address such as"},
     {TOP("listen: {http: 'example.org:80'}"), "expected an address"},
     {TOP("listen: {http: '127.0.0.1:65536'}"), "expected an address"},
@@ -69,6 +70,11 @@ static const char *const refusals[][2] = {
     {RULES("close: {when: {e: []}}"), "got an empty list"},
     {RULES("close: {when: {k: a}}"), "when.k: name a feature or field"},
     {RULES("output: {compression: lz4}"), "expected none, gzip or zstd"},
+    {RULES("output: {record: nested}"), "expected sequence or flat"},
+    {RULES("output: {split: {train: 90, eval: 5}}"), "add up to 95, not 100"},
+    {STREAM("session_key: k, steps: {x: {type: int64, shape: [-1]}, x_lengths: int64}, "
+            "output: {record: flat}"),
+     "both the lengths of x in a flat record and a step feature"},
     {RULES("output: {shards: 1025}"), "from 1 to 1024"},
 
     {STEPS("x: int"), "steps.x: expected int64, float, string, bytes or timestamp, got \"int\""},

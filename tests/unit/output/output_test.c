@@ -9,8 +9,9 @@
 #include "util/wire.h"
 
 #define DAY_MS INT64_C(86400000)
+#define FIRST_DRAFT "out/_tmp/w/1" /* after the schema */
 
-static const struct output_place place = {"out", "w", "n1", "ledger", MIB};
+static const struct output_place place = {"out", "w", "n1", "ledger", MIB, NULL};
 static struct metrics *metrics;
 static struct stream *stream;
 static struct error error;
@@ -122,7 +123,7 @@ START_TEST(a_committed_draft_that_is_gone_is_damage)
     add(output, "a", 0);
     ck_assert(output_commit(output, &error));
     output_close(output);
-    ck_assert_int_eq(remove("out/_tmp/w/0"), 0);
+    ck_assert_int_eq(remove(FIRST_DRAFT), 0);
     ck_assert_ptr_null(output_open(&place, 0, (struct moment){1, 1}, metrics, &error));
     ck_assert_int_eq(error.kind, ERROR_DAMAGE);
 }
@@ -133,7 +134,7 @@ START_TEST(a_draft_that_was_removed_before_its_commit_is_made_again)
     prepare("none");
     struct output *output = start();
     add(output, "abcd", 0);
-    ck_assert_int_eq(remove("out/_tmp/w/0"), 0);
+    ck_assert_int_eq(remove(FIRST_DRAFT), 0);
     ck_assert(!output_commit(output, &error));
     output_close(output);
 
