@@ -83,6 +83,7 @@ static struct cursor events_of(const struct batch *batch)
 {
     struct batch_head head;
     struct cursor events = cursor_of(buffer_slice(&batch->entry));
+    cursor_varint(&events); /* the entry's type */
     entry_take_batch_head(&events, &head);
     return events;
 }
@@ -133,6 +134,7 @@ static bool take_events(struct intake *intake, bool may_end, struct error *error
     for (struct cursor events = events_of(&intake->batch); cursor_left(&events) > 0;) {
         struct event event;
         entry_take_event(&events, &event);
+        assert(!events.failed);
         event.ends &= may_end;
         add_name_context(intake, &event);
         if (!gather_add(intake->setting.gather, &event, error))
