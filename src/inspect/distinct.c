@@ -58,7 +58,7 @@ void distinct_add(struct distinct *distinct, struct slice value)
     hash += hash == 0;
     if (distinct->hashes && *find_slot(distinct, hash))
         return;
-    if (distinct->count == DISTINCT_EXACT_MAX)
+    if (distinct->hashes && distinct->count == DISTINCT_EXACT_MAX)
         start_sketch(distinct);
     if (distinct->ranks) {
         add_to_sketch(distinct->ranks, hash);
