@@ -70,7 +70,7 @@ START_TEST(a_batch_that_cannot_be_translated_is_damage)
     struct bench bench = {0};
     struct error error;
     bench_configure(&bench, SCHEMA, GIB);
-    entry_begin_batch(&bench.entry, bench.stream, NULL);
+    entry_begin_batch(&bench.entry, bench.stream, (struct origin){0});
     bench_add(&bench, "k", NONE, 7, (struct event){0});
     struct buffer late = bench.entry;
     bench.entry = (struct buffer){0};
