@@ -93,6 +93,9 @@ void trace_turn_on(void);
     X(cuts_for_schema)                                                                             \
     X(files)                                                                                       \
     X(files_taken)                                                                                 \
+    X(manifest_lines)                                                                              \
+    X(indexes)                                                                                     \
+    X(records_in_splits)                                                                           \
     X(records)                                                                                     \
     X(steps)
 

@@ -15,6 +15,7 @@ void consumer_release(struct consumer *consumer)
         example_release(&consumer->records.items[i].example);
     free(consumer->files.items);
     free(consumer->records.items);
+    catalog_release(&consumer->catalog);
 }
 
 static void unpack(const char *path, enum packing packing, struct slice bytes, struct buffer *to)
@@ -45,10 +46,12 @@ static struct slice take_checked(const char *path, struct cursor *from, uint64_t
     return bytes;
 }
 
-static void read_records(struct consumer *consumer, const char *path, struct slice bytes)
+static void read_records(struct consumer *consumer, struct listing *listing, struct slice bytes)
 {
+    const char *path = listing->path;
     EXPECT(bytes.size > 0, "%s has no records", path);
     for (struct cursor from = cursor_of(bytes); cursor_left(&from) > 0;) {
+        const uint8_t *start = from.at;
         struct slice message =
             take_checked(path, &from, u64_get(take_checked(path, &from, 8).data));
         struct record record = {.hash = XXH3_64bits(message.data, message.size),
@@ -56,6 +59,8 @@ static void read_records(struct consumer *consumer, const char *path, struct sli
         struct error error;
         EXPECT(example_parse(&record.example, message, &error), "%s: %s", path, error.message);
         ARRAY_ADD(consumer->records, record);
+        listing_add(listing, consumer->scenario, &record.example, (uint64_t)(start - bytes.data),
+                    (uint64_t)(from.at - start));
     }
 }
 
@@ -63,12 +68,15 @@ static void read_file(struct consumer *consumer, const char *path, struct slice 
 {
     const char *suffix = strstr(path, ".tfrecord");
     EXPECT(suffix && bytes.size > 0, "%s is empty or no record file", path);
+    struct listing listing = {.path = path, .bytes = bytes};
     struct buffer unpacked = {0};
     if (strcmp(suffix, ".tfrecord") != 0) {
         unpack(path, strstr(suffix, ".gz") ? PACKING_GZIP : PACKING_ZSTD, bytes, &unpacked);
         bytes = buffer_slice(&unpacked);
     }
-    read_records(consumer, path, bytes);
+    read_records(consumer, &listing, bytes);
+    catalog_expect(&consumer->catalog, &listing);
+    figures.files++;
     buffer_free(&unpacked);
 }
 
@@ -82,12 +90,16 @@ static struct published *look_at(struct consumer *consumer, const char *path, st
         if (strcmp(file->path, path) != 0)
             continue;
         EXPECT(file->hash == hash, "%s has changed", path);
-        EXPECT(!file->is_taken, "%s was taken away, and has been published again", path);
+        /* A schema that is gone comes back with the next record after a start. */
+        EXPECT(!file->is_taken || strstr(path, "/schemas/"),
+               "%s was taken away, and has been published again", path);
         return file;
     }
-    read_file(consumer, path, bytes);
+    if (strncmp(path, "_meta/", strlen("_meta/")) == 0)
+        catalog_find(&consumer->catalog, path, bytes);
+    else
+        read_file(consumer, path, bytes);
     ARRAY_ADD(consumer->files, (struct published){alloc_text(path), hash, false});
-    figures.files++;
     return &consumer->files.items[consumer->files.count - 1];
 }
 
@@ -149,5 +161,6 @@ void consumer_finish(struct consumer *consumer)
     for (size_t i = 0; i < consumer->files.count; i++)
         EXPECT(consumer->files.items[i].is_taken, "%s was published, and is gone",
                consumer->files.items[i].path);
+    catalog_check(&consumer->catalog);
     expect_no_files(volume_find(&consumer->machine->volume, consumer->scenario->output_dir));
 }

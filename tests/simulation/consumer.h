@@ -4,8 +4,7 @@
  * loss may hide a file for a while, but each must be there in the end unless it was taken. */
 #pragma once
 
-#include "record/example.h"
-#include "scenario.h"
+#include "catalog.h"
 
 struct record {
     struct example example;
@@ -24,6 +23,7 @@ struct consumer {
     struct machine *machine;
     ARRAY(struct published) files;
     ARRAY(struct record) records;
+    struct catalog catalog;
 };
 
 void consumer_release(struct consumer *consumer);

@@ -4,7 +4,8 @@
  *   machine   the seams, and their faults         witness   an uninterrupted replay of the log
  *   volume    names, cached and durable           consumer  reads files and takes them away
  *   content   bytes, cached and durable           model     the promise
- *   senders   requests, retries and answers       run       the turns, and the verdict */
+ *   senders   requests, retries and answers       run       the turns, and the verdict
+ *   catalog   manifests, indexes and splits */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>

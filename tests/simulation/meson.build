@@ -2,6 +2,7 @@
 simulation = executable(
   'simulation',
   files(
+    'catalog.c',
     'common.c',
     'consumer.c',
     'content.c',

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#define SPARES_MAX 8
+#define SPARES_MAX 32
 
 static bool note_failure(struct process *process, const struct error *error)
 {

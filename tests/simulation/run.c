@@ -74,6 +74,8 @@ static void apply(struct run *run)
     consumer_visit(&run->consumer, 0);
     EXPECT(run->consumer.records.count >= run->witness.flush_records,
            "a flush would be answered before its files are in place");
+    EXPECT(run->consumer.catalog.found.count == run->consumer.catalog.expected.count,
+           "the manifests and indexes lag behind the files, or run ahead of them");
 }
 
 /* Between any two disk calls the consumer may act, and the commit thread beside the other. */

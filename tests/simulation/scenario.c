@@ -12,6 +12,7 @@ static void choose_rules(struct rules *rules, struct dice *dice)
     rules->max_age_ms = DICE_PICK(dice, 2000, 86400000, 86400000);
     rules->grace_ms = DICE_PICK(dice, 0, 0, 200);
     rules->shards = DICE_PICK(dice, 1, 1, 2, 4);
+    rules->eval_percent = dice_percent(dice, 50) ? dice_between(dice, 1, 99) : 0;
     rules->compression = DICE_PICK(dice, COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD);
     rules->rotate_bytes = DICE_PICK(dice, 3 * KIB, 20 * KIB, GIB);
     rules->rotate_records = DICE_PICK(dice, 3, 20, 1000000, 1000000);
@@ -73,9 +74,13 @@ static void add_rules(struct buffer *yaml, const struct rules *rules)
         buffer_format(yaml, ", gap: %" PRIu64, rules->gap);
     buffer_format(yaml,
                   "}\n    output: {shards: %" PRIu64 ", compression: %s, rotate: {size: %" PRIu64
-                  "KiB, records: %" PRIu64 ", age: %" PRIu64 "ms}}\n",
+                  "KiB, records: %" PRIu64 ", age: %" PRIu64 "ms}",
                   rules->shards, compressions[rules->compression], rules->rotate_bytes / KIB,
                   rules->rotate_records, rules->rotate_ms);
+    if (rules->eval_percent > 0)
+        buffer_format(yaml, ", split: {train: %" PRIu64 ", eval: %" PRIu64 "}",
+                      100 - rules->eval_percent, rules->eval_percent);
+    buffer_add_text(yaml, "}\n");
 }
 
 struct config *scenario_config(const struct scenario *scenario, uint64_t version)

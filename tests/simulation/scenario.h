@@ -23,6 +23,7 @@ struct rules {
     uint64_t max_age_ms;
     uint64_t grace_ms;
     uint64_t shards;
+    uint64_t eval_percent; /* or 0, for no splits */
     enum compression compression;
     uint64_t rotate_bytes;
     uint64_t rotate_records;
