@@ -4,7 +4,6 @@ import gzip
 import itertools
 import json
 import math
-import struct
 import subprocess
 import zlib
 from collections import Counter, defaultdict
@@ -286,7 +285,7 @@ def test_a_vocabulary_agrees_with_tensorflow():
 
 
 def test_a_vocabulary_too_large_for_memory_keeps_the_frequent_values(tmp_path):
-    rare = (struct.pack("<Q", n).hex().encode() * 4096 for n in range(1400))
+    rare = (b"%016d" % n * 4096 for n in range(1400))
     path = write(tmp_path / "file", (sequence({"word": [word, b"the"]}) for word in rare))
     done = seqd("stats", "--vocab", "word", path)
     assert done.returncode == 0
@@ -296,9 +295,9 @@ def test_a_vocabulary_too_large_for_memory_keeps_the_frequent_values(tmp_path):
 
 @pytest.mark.skipif(is_sanitized(), reason="sanitizers reserve memory of their own")
 def test_a_file_larger_than_the_memory_allowed(tmp_path):
-    limit_bytes, count, width = 16 << 20, 1000, 4096
+    limit_bytes, count, width = 16 << 20, 1000, 70
     messages = (
-        sequence(n=[range(2**60 + n * width, 2**60 + (n + 1) * width)]) for n in range(count)
+        sequence(word=[[b"%0512d" % (n * width + i) for i in range(width)]]) for n in range(count)
     )
     path = write(tmp_path / "file", messages)
     assert path.stat().st_size > 2 * limit_bytes
@@ -307,5 +306,6 @@ def test_a_file_larger_than_the_memory_allowed(tmp_path):
         return subprocess.check_output(["prlimit", f"--data={limit_bytes}", SEQD, *arguments, path])
 
     assert b"1000 records" in within_limit("verify")
-    found = json.loads(within_limit("stats", "--json"))["feature_lists"]["n"]
+    found = json.loads(within_limit("stats", "--json"))["feature_lists"]["word"]
+    assert not found["distinct_is_exact"]
     assert found["distinct"] == pytest.approx(count * width, 0.02)
