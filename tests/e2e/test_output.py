@@ -1,6 +1,5 @@
 """Files: their names, shards, rotation and compression."""
 
-import ctypes
 import re
 import shutil
 from datetime import datetime, timezone
@@ -8,7 +7,7 @@ from datetime import datetime, timezone
 import pytest
 
 from harness import records
-from harness.common import events, stream, wait_until
+from harness.common import events, stream, wait_until, xxh64
 
 
 def sessions(keys):
@@ -17,13 +16,6 @@ def sessions(keys):
 
 def today():
     return datetime.now(timezone.utc).date().isoformat()
-
-
-def xxh64(data):
-    function = ctypes.CDLL("libxxhash.so.0").XXH64
-    function.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64]
-    function.restype = ctypes.c_uint64
-    return function(data, len(data), 0)
 
 
 def test_a_streams_folder_holds_only_finished_files_named_as_documented(serve):

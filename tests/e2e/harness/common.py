@@ -1,5 +1,6 @@
 """Paths, waiting, and running the seqd command."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -56,6 +57,13 @@ def events(key, numbers, end=False):
 
 def ndjson(objects):
     return "".join(json.dumps(each) + "\n" for each in objects).encode()
+
+
+def xxh64(data, seed=0):
+    function = ctypes.CDLL("libxxhash.so.0").XXH64
+    function.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64]
+    function.restype = ctypes.c_uint64
+    return function(data, len(data), seed)
 
 
 def example_config():
