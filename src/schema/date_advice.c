@@ -39,9 +39,8 @@ static bool find_format(const char *date, const char *parts, struct format *form
 bool date_advise(struct slice text, struct error *error)
 {
     char date[DATE_MAX_BYTES + 1] = {0};
-    if (text.size > DATE_MAX_BYTES)
-        return false;
-    slice_put((uint8_t *)date, text);
+    if (text.size <= DATE_MAX_BYTES)
+        slice_put((uint8_t *)date, text);
     struct format first, second;
     bool has_first = find_format(date, strspn(date, DIGITS) == 4 ? "YmdHMSf" : "dmYHMSf", &first);
     bool has_second = find_format(date, "mdYHMSf", &second);
@@ -50,6 +49,8 @@ bool date_advise(struct slice text, struct error *error)
                             "; day or month may come first, so write `format: \"%s\"` or "
                             "`format: \"%s\"`",
                             first.text, second.text);
-    return (has_first || has_second) && error_append(error, "; `format: \"%s\"` would read it",
-                                                     has_first ? first.text : second.text);
+    if (has_first || has_second)
+        return error_append(error, "; `format: \"%s\"` would read it",
+                            has_first ? first.text : second.text);
+    return error_append(error, "; other dates need a `format`");
 }

@@ -5,5 +5,5 @@
 #include "util/slice.h"
 
 /* Adds to the message which format reads `text`, or which two if day and month could change places.
- * It adds nothing unless the text is a date in figures, with or without a time. Returns false. */
+ * Unless the text is a date in figures, it only names the setting. Returns false. */
 bool date_advise(struct slice text, struct error *error);

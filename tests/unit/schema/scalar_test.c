@@ -129,6 +129,7 @@ static const struct {
     {&millis, TEXT("25.03.04 18:00:00,5"), "!`format: \"%d.%m.%y %H:%M:%S,%f\"` would"},
     {&millis, TEXT("3/25/2004 6:00 PM"), "!`format: \"%m/%d/%Y %I:%M %p\"` would"},
     {&millis, TEXT("2004/03/10"), "!`format: \"%Y/%m/%d\"` would"},
+    {&millis, TEXT("10 Mar 2004"), "!need a `format`"},
     {&dotted, TEXT("10/03/04 18.00.00"), "!%d/%m/%Y"},
     {&dotted, TEXT("01/01/0001 00.00.00"), "-62135596800000000"},
     {&millis, BOOLEAN("true"), "!expected a timestamp"},
