@@ -1,0 +1,89 @@
+/* The input is a choice of stream and of piece size, and a file. What is accepted has
+ * sound rows, and is the same whether the file comes whole or in pieces. */
+#include "decode/csv.h"
+#include "decode/csv_split.h"
+#include "fuzz.h"
+#include "util/text.h"
+
+struct outcome {
+    enum decode_status status;
+    struct buffer events;
+    size_t rejected;
+};
+
+static void take_batch(const struct stream *stream, const struct batch *batch,
+                       struct outcome *outcome)
+{
+    assert(text_is_utf8(buffer_slice(&batch->rejected_lines)));
+    assert(batch->rejected == 0 || batch->rejections[0].line > 1);
+    outcome->rejected += batch->rejected;
+    if (batch->accepted == 0)
+        return;
+    struct cursor from = cursor_of(buffer_slice(&batch->entry));
+    struct batch_head head;
+    cursor_varint(&from);
+    entry_take_batch_head(&from, &head);
+    buffer_add_slice(&outcome->events, slice_between(from.at, from.end));
+    for (size_t i = 0; i < batch->accepted; i++) {
+        struct event event;
+        entry_take_event(&from, &event);
+        assert(!from.failed && event.key.size > 0 && text_is_utf8(event.key));
+        assert(context_is_sound(stream, event.context));
+        assert(steps_are_sound(stream, event.steps, event.step_count));
+    }
+    assert(cursor_left(&from) == 0);
+}
+
+static struct outcome read_file(const struct stream *stream, struct slice file, size_t piece_size)
+{
+    struct budget budget = {.limit = GIB};
+    struct claim claim = {.budget = &budget};
+    struct decode_request request = {.received_us = 1766650000123456, .claim = &claim};
+    struct csv_reader *reader = csv_reader_new(stream);
+    struct outcome outcome = {0};
+    struct cursor rest = cursor_of(file);
+    do {
+        struct batch batch;
+        struct error error;
+        request.body = cursor_bytes(&rest, LESSER(cursor_left(&rest), piece_size));
+        outcome.status = csv_read(reader, &request, cursor_left(&rest) == 0, &batch, &error);
+        assert(claim.held == batch.entry.capacity + batch.rejected_lines.capacity);
+        take_batch(stream, &batch, &outcome);
+        buffer_free(&batch.entry);
+        buffer_free(&batch.rejected_lines);
+        claim_give(&claim, claim.held);
+    } while (outcome.status == DECODE_DONE && cursor_left(&rest) > 0);
+    csv_reader_free(reader);
+    return outcome;
+}
+
+/* A reader holds so short a file back until it has all. In a long one, it relies on this. */
+static void check_cut_row(struct slice text, size_t cut_size)
+{
+    struct csv_split whole = {.delimiter = ','}, cut = whole;
+    enum csv_split_status status = csv_split_row(&cut, slice_of(text.data, cut_size), false);
+    if (status != CSV_SPLIT_SHORT) {
+        enum csv_split_status whole_status = csv_split_row(&whole, text, true);
+        assert(status == whole_status && cut.size == whole.size && cut.count == whole.count);
+        for (size_t i = 0; i < cut.count; i++)
+            assert(slice_equal(cut.cells[i], whole.cells[i]));
+    }
+    csv_split_release(&whole);
+    csv_split_release(&cut);
+}
+
+void fuzz(struct slice input)
+{
+    const struct stream *stream = sample_stream(take_choice(&input, SAMPLE_COUNT));
+    size_t piece_size = 1 + take_choice(&input, 64);
+    if (input.size == 0)
+        return;
+    check_cut_row(input, LESSER(piece_size, input.size));
+
+    struct outcome whole = read_file(stream, input, input.size);
+    struct outcome cut = read_file(stream, input, piece_size);
+    assert(whole.status == cut.status && whole.rejected == cut.rejected);
+    assert(slice_equal(buffer_slice(&whole.events), buffer_slice(&cut.events)));
+    buffer_free(&whole.events);
+    buffer_free(&cut.events);
+}
