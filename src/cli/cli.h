@@ -11,7 +11,7 @@ enum exit_status {
 };
 
 /* One flag of a command. Tables of these end with a zeroed entry. */
-struct flag {
+struct flag { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order that reads best */
     const char *name;     /* without the dashes */
     char letter;          /* or 0 */
     const char *argument; /* its name in the help; NULL if the flag takes none */
@@ -45,6 +45,7 @@ extern const struct command command_cat;
 extern const struct command command_verify;
 extern const struct command command_stats;
 extern const struct command command_spec;
+extern const struct command command_infer;
 extern const struct command command_import;
 extern const struct command command_convert;
 extern const struct command command_compare;

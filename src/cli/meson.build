@@ -7,6 +7,7 @@ seqd = executable(
     'compare.c',
     'convert.c',
     'import.c',
+    'infer.c',
     'main.c',
     'salvage.c',
     'serve.c',
