@@ -5,6 +5,7 @@
 #include "decode/json_grammar.h"
 #include "decode/json_reader.h"
 #include "decode/json_split.h"
+#include "infer/labels.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -280,7 +281,29 @@ static enum split_status open_next(struct events *events, struct splitter *split
     return status;
 }
 
-/* Steps are a list of objects that every event of the first body has. Of several, the longest. */
+/* Notes what looks most like the open event's session key, and tells if it was `seen` before. */
+static bool repeats_session(struct events *events, struct lexicon *seen)
+{
+    uint32_t best = 0;
+    size_t best_rank = LABEL_KEY_WEAK;
+    for (uint32_t at = 1; has_more(events, at); at = after(events, at + 2)) {
+        char *name = alloc_format("%.*s", SLICE_PRINTF(read_scalar(events, at).text));
+        size_t rank = json_is_punctuation(first_byte(events, at + 2)) ? 0 : label_key_rank(name);
+        best = rank > best_rank ? at + 2 : best;
+        best_rank = GREATER(rank, best_rank);
+        free(name);
+    }
+    if (!best || find_member(events, ENDINGS_FIELD))
+        return false;
+    struct slice key = read_scalar(events, best).text;
+    bool repeats = lexicon_find(seen, key);
+    if (!repeats)
+        lexicon_add(seen, key);
+    return repeats;
+}
+
+/* Steps are a list of objects that every event of the first body has. Of several, the longest.
+ * Where a session has many events they are its steps, and hold others only under a plain name. */
 static void seek_steps(struct events *events, struct slice body)
 {
     struct use {
@@ -288,14 +311,16 @@ static void seek_steps(struct events *events, struct slice body)
         size_t tokens;
     };
     struct lexicon keys = {.item_size = sizeof(struct use)};
+    struct lexicon sessions = {.item_size = 1};
     struct splitter splitter;
     struct piece piece;
     struct error ignored;
     size_t count = 0, most_tokens = 0;
-    bool has_own_steps = false;
+    bool has_own_steps = false, has_repeats = false;
     for (split_begin(&splitter, body);
          open_next(events, &splitter, &piece, &ignored) == SPLIT_PIECE;) {
         has_own_steps |= find_member(events, STEPS_FIELD) != 0;
+        has_repeats |= repeats_session(events, &sessions);
         count += !find_member(events, ENDINGS_FIELD);
         for (uint32_t at = 1; has_more(events, at); at = after(events, at + 2)) {
             struct slice key = read_scalar(events, at).text;
@@ -309,13 +334,16 @@ static void seek_steps(struct events *events, struct slice body)
     }
     for (size_t i = 0; i < keys.count && !has_own_steps; i++) {
         const struct use *use = lexicon_item(&keys, i);
-        if (use->events < count || use->tokens <= most_tokens)
+        struct slice key = lexicon_word(&keys, i);
+        if (use->events < count || use->tokens <= most_tokens ||
+            (has_repeats && !slice_is(key, "events") && !slice_is(key, "steps")))
             continue;
         most_tokens = use->tokens;
         free(events->sample->steps_at);
-        events->sample->steps_at = alloc_format("%.*s", SLICE_PRINTF(lexicon_word(&keys, i)));
+        events->sample->steps_at = alloc_format("%.*s", SLICE_PRINTF(key));
     }
     events->has_sought_steps = count > 0 || keys.count > 0;
+    lexicon_release(&sessions);
     lexicon_release(&keys);
 }
 
