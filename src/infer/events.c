@@ -130,7 +130,7 @@ static const char *add_atom(struct events *events, uint32_t at)
         [VALUE_BOOLEAN] = ATOM_BOOLEAN,
     };
     struct value value = read_scalar(events, at);
-    if (!value_check_syntax(&value, NULL, &events->refusal))
+    if (value.kind == VALUE_BAD_ESCAPE || !value_check_syntax(&value, NULL, &events->refusal))
         return "some of its values are not valid JSON";
     sample_add_atom(events->sample, kinds[value.kind], value.text);
     return NULL;
