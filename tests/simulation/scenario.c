@@ -27,7 +27,9 @@ void scenario_choose(struct scenario *scenario, struct dice *dice)
         choose_rules(&scenario->streams[i], dice);
     }
     scenario->output_dir = dice_one_in(dice, 3) ? DATA_DIR "/out" : "/mnt/out";
-    scenario->memory_bytes = DICE_PICK(dice, 6 * KIB, 24 * KIB, GIB, GIB);
+    /* From 512 MiB on, each start sets up the sessions' pool, which is slow under ASan. */
+    uint64_t ample_bytes = dice_percent(dice, 10) ? 512 * MIB : 256 * MIB;
+    scenario->memory_bytes = DICE_PICK(dice, 6 * KIB, 24 * KIB, ample_bytes, ample_bytes);
     scenario->dedupe_window_ms = DICE_PICK(dice, 3000, 3600000);
 
     scenario->segment_bytes = DICE_PICK(dice, 256, KIB, 4 * KIB);
