@@ -250,7 +250,7 @@ bool comparison_run(struct comparison *comparison, const struct stream *stream,
                     const struct names sets[2], struct error *error)
 {
     *comparison = (struct comparison){0};
-    struct work work = {.result = comparison, .sides = {{&sets[0]}, {&sets[1]}}};
+    struct work work = {.result = comparison, .sides = {{.files = &sets[0]}, {.files = &sets[1]}}};
     sheet_init(&work.sheet, stream);
     work.is_seen = alloc_zeroed(work.sheet.track_count, sizeof *work.is_seen);
     bool done = compare(&work, error);
