@@ -15,11 +15,23 @@
 #define LIMIT_BYTES_MIN (512 * MIB)
 #define REGION_BYTES_MAX (4 * GIB)
 
+static size_t region_bytes(uint64_t memory_limit_bytes)
+{
+    if (memory_limit_bytes < LIMIT_BYTES_MIN)
+        return 0;
+    return LESSER(memory_limit_bytes / 4, REGION_BYTES_MAX) / HUGE_PAGE * HUGE_PAGE;
+}
+
+bool pool_is_oversized(const struct pool *pool, uint64_t memory_limit_bytes)
+{
+    return pool->start && (size_t)(pool->end - pool->start) > region_bytes(memory_limit_bytes);
+}
+
 void pool_prepare(struct pool *pool, uint64_t memory_limit_bytes)
 {
-    if (pool->start || memory_limit_bytes < LIMIT_BYTES_MIN)
+    size_t size = region_bytes(memory_limit_bytes);
+    if (pool->start || size == 0)
         return;
-    size_t size = LESSER(memory_limit_bytes / 4, REGION_BYTES_MAX) / HUGE_PAGE * HUGE_PAGE;
     pool->start = pool->unused = aligned_alloc(HUGE_PAGE, size);
     if (!pool->start)
         return;

@@ -6,6 +6,7 @@
  * the region is only a part of limits.memory, and malloc serves what it cannot. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "util/macros.h"
@@ -24,6 +25,8 @@ struct pool {
 /* Gives it a region, unless it has one or the limit is too small to spare one. */
 void pool_prepare(struct pool *pool, uint64_t memory_limit_bytes);
 void pool_release(struct pool *pool);
+/* Whether its region was sized for a higher limit than this. */
+bool pool_is_oversized(const struct pool *pool, uint64_t memory_limit_bytes);
 
 void *pool_take(struct pool *pool, size_t size) __attribute__((returns_nonnull));
 /* `size` is what was asked for. Harmless for NULL. */

@@ -122,3 +122,8 @@ bool sessions_tally(struct sessions *all, size_t index, struct tally *tally)
     memset(&roster->tally.recent, 0, sizeof roster->tally.recent);
     return true;
 }
+
+bool sessions_are_oversized(const struct sessions *all)
+{
+    return pool_is_oversized(&all->pool, all->memory_limit_bytes);
+}

@@ -30,6 +30,8 @@ uint64_t sessions_next_due_ms(const struct sessions *all);
 /* The wall clock at the last tick; 0 before the first. */
 int64_t sessions_wall_ms(const struct sessions *all);
 size_t sessions_memory_bytes(const struct sessions *all);
+/* Whether they still hold memory that only an earlier, higher limit allowed. */
+bool sessions_are_oversized(const struct sessions *all);
 /* About how large the records would be if every session ended now. */
 uint64_t sessions_output_bytes(const struct sessions *all);
 

@@ -18,7 +18,8 @@ static bool open_partition(struct store *store, struct error *error)
 static bool compact_if_wanted(struct store *store, struct error *error)
 {
     uint64_t started_us = clock_steady_us();
-    if (!store->wants_compaction || store->troubles || started_us < store->compact_after_us)
+    bool is_wanted = store->wants_compaction || partition_is_oversized(store->partition);
+    if (!is_wanted || store->troubles || started_us < store->compact_after_us)
         return true;
     bool is_saved = partition_settle(store->partition, error);
     partition_close(store->partition);

@@ -256,6 +256,11 @@ bool partition_settle(struct partition *partition, struct error *error)
     return save_checkpoint(partition, false, error);
 }
 
+bool partition_is_oversized(const struct partition *partition)
+{
+    return sessions_are_oversized(partition->sessions);
+}
+
 uint64_t partition_checkpoint_position(const struct partition *partition)
 {
     return partition->checkpoint.position;

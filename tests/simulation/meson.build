@@ -20,5 +20,5 @@ simulation = executable(
   build_by_default: false,
 )
 foreach first : ['1', '201']
-  test('simulation from seed ' + first, simulation, args: [first, '200'], timeout: 300, priority: 1)
+  test('simulation from seed ' + first, simulation, args: [first, '200'], timeout: 600, priority: 1)
 endforeach

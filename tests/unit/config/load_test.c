@@ -150,7 +150,7 @@ START_TEST(defaults_are_filled_in_and_stored)
                      "unknown: ignore\nsteps_at: _steps\n"
                      "close: {idle: 30m, max_steps: 10000, max_bytes: 16MiB, max_age: 24h, "
                      "min_steps: 1, grace: 0s}\n"
-                     "output:\n  shards: 4\n  compression: none\n"
+                     "output:\n  shards: 4\n  compression: none\n  record: sequence\n"
                      "  rotate: {size: 256MiB, age: 10m}\n");
     config_free(config);
 }

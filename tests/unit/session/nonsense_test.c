@@ -11,7 +11,7 @@ static bool restore(struct bench *bench, const char *key, uint64_t rank, uint64_
     struct buffer item = {0};
     buffer_add(&item, "\x01\x00", 2);
     buffer_add_sized(&item, slice_of_text(key));
-    const uint64_t fields[] = {0, 1, 0, 0, 0, false, 0, rank, 0, step_count, 7};
+    const uint64_t fields[] = {0, 1, 0, 0, 0, false, 0, rank, 0, step_count, 7, strlen(steps)};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         buffer_add_varint(&item, fields[i]);
     buffer_add_sized(&item, slice_of_text(steps));
