@@ -49,6 +49,7 @@ struct decode_request {
      * divided into bodies. A line that is longer than this is rejected unread. */
     size_t line_max_bytes;
     uint64_t first_line;    /* of a JSON body that is a piece of a file; else 0 */
+    bool keeps_rejected;    /* all that the claim pays for, however small the body */
     struct origin producer; /* of a TCP Batch; `id` is NULL if there is none */
     int64_t received_us;
     struct claim *claim; /* pays for the batch, and for large scratch space during the call */

@@ -117,7 +117,7 @@ static bool keep_line(struct tally *tally, enum reject_reason reason,
 {
     const struct decode_request *request = tally->request;
     struct buffer *lines = &tally->batch->rejected_lines;
-    if (lines->size + raw.size > request->body.size + LINES_BEYOND_BODY)
+    if (!request->keeps_rejected && lines->size + raw.size > request->body.size + LINES_BEYOND_BODY)
         return false;
     struct slice field = slice_of_text(rejection->field);
     struct slice message = slice_of_text(rejection->message);

@@ -9,6 +9,8 @@
 
 #include "import/infile.h"
 #include "import/intake.h"
+#include "import/stem.h"
+#include "inspect/lexicon.h"
 #include "output/meta.h"
 #include "output/output.h"
 #include "record/paths.h"
@@ -56,6 +58,29 @@ static bool look_at(const char *path, struct stat *status, struct error *error)
     return result == 0 || error_system(error, errno, "cannot read %s", infile_name(path));
 }
 
+/* Patterns and folders overlap easily, and a file's rows must not count twice. A link with another
+ * stem may be another session. */
+static bool drop_repeats(struct names *paths, struct error *error)
+{
+    struct names kept = {0};
+    struct lexicon seen = {.item_size = 1};
+    struct stat status;
+    size_t i = 0;
+    for (; i < paths->count && look_at(paths->items[i], &status, error); i++) {
+        struct slice stem = stem_of_path(paths->items[i]);
+        uint64_t parts[] = {status.st_dev, status.st_ino, XXH3_64bits(stem.data, stem.size)};
+        if (lexicon_find(&seen, slice_of(parts, sizeof parts)))
+            continue;
+        lexicon_add(&seen, slice_of(parts, sizeof parts));
+        names_add(&kept, paths->items[i]);
+    }
+    bool ok = i == paths->count;
+    lexicon_release(&seen);
+    names_free(paths);
+    *paths = kept;
+    return ok;
+}
+
 static bool find_inputs(struct import *import, struct error *error)
 {
     for (size_t i = 0; i < import->job->operand_count; i++) {
@@ -68,7 +93,7 @@ static bool find_inputs(struct import *import, struct error *error)
         else if (!add_folder(&import->paths, operand, error))
             return false;
     }
-    return true;
+    return drop_repeats(&import->paths, error);
 }
 
 /* 0 if a pipe is among them. */

@@ -15,7 +15,7 @@
 
 struct import_job {
     const struct config *config;
-    struct stream *stream;
+    const struct stream *stream;
     char *const *operands; /* files, folders, or "-" */
     size_t operand_count;
     bool skips_bad;
@@ -29,6 +29,8 @@ struct import_summary {
     uint64_t input_files;
     uint64_t events;
     uint64_t unknown_fields;
+    uint64_t stepless;
+    struct error first_gap; /* a file that lacks a step feature throughout; or an empty message */
     uint64_t duplicates;
     uint64_t bad;
     uint64_t bad_unkept;

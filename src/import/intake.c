@@ -5,7 +5,6 @@
 #include "decode/audio.h"
 #include "decode/charset.h"
 #include "decode/csv.h"
-#include "decode/json_grammar.h"
 #include "decode/key.h"
 #include "decode/room.h"
 #include "decode/wav.h"
@@ -17,7 +16,7 @@
 #include "util/shares.h"
 #include "util/text.h"
 
-/* A batch keeps only so many bad rows, and a piece this small never has more. */
+/* A short row may make a long event or a long rejection, and a batch must fit in memory. */
 #define CSV_PIECE_BYTES (8 * KIB)
 /* The part of limits.memory that one event's text may take. */
 #define EVENT_SHARE 16
@@ -40,6 +39,8 @@ struct intake {
     struct decode_request request;
     struct buffer stem;
     struct buffer name_context;
+    uint64_t steps;
+    uint64_t *defaulted; /* for each step feature */
 };
 
 struct intake *intake_new(struct intake_setting setting)
@@ -50,12 +51,14 @@ struct intake *intake_new(struct intake_setting setting)
     intake->decoder = decoder_new(intake->stream);
     intake->audio_decoder = audio_decoder_new(intake->stream);
     intake->budget.limit = share_for_requests(setting.job->config->limits.memory_bytes);
+    intake->defaulted = alloc_zeroed(intake->stream->step_count, sizeof *intake->defaulted);
     intake->claim.budget = &intake->budget;
     return intake;
 }
 
 void intake_free(struct intake *intake)
 {
+    free(intake->defaulted);
     buffer_free(&intake->name_context);
     buffer_free(&intake->stem);
     buffer_free(&intake->bytes);
@@ -135,6 +138,7 @@ static bool take_events(struct intake *intake, bool may_end, struct error *error
         struct event event;
         entry_take_event(&events, &event);
         assert(!events.failed);
+        intake->steps += event.step_count;
         event.ends &= may_end;
         add_name_context(intake, &event);
         if (!gather_add(intake->setting.gather, &event, error))
@@ -147,6 +151,9 @@ static bool take_rows(struct intake *intake, struct error *error)
 {
     intake->setting.summary->events += intake->batch.accepted;
     intake->setting.summary->unknown_fields += intake->batch.unknown_fields;
+    intake->setting.summary->stepless += intake->batch.stepless;
+    for (size_t i = 0; i < intake->stream->step_count; i++)
+        intake->defaulted[i] += intake->batch.defaulted[i];
     bool ok = (intake->batch.rejected == 0 || take_rejections(intake, "rows", error)) &&
               take_events(intake, true, error);
     release_batch(intake);
@@ -314,30 +321,6 @@ static bool read_wav(struct intake *intake, struct error *error)
     return ok;
 }
 
-/* The next byte that is not white space, a byte order mark, or half of a UTF-16 character. */
-static uint8_t take_telling_byte(struct cursor *text)
-{
-    while (cursor_left(text) > 0) {
-        uint8_t byte = *text->at++;
-        if (!json_is_space(byte) && !strchr("\xef\xbb\xbf\xfe\xff", byte))
-            return byte;
-    }
-    return '\0';
-}
-
-/* A title or a column's name may start with a bracket too, but not like this. The name of the file
- * speaks for JSON whose first line is broken. */
-static bool is_json(const struct intake *intake)
-{
-    struct cursor text = cursor_of(buffer_slice(&intake->bytes));
-    uint8_t first = take_telling_byte(&text);
-    return first == '\0' || first == '{' ||
-           (first == '[' && strchr("{]", take_telling_byte(&text))) ||
-           stem_has_extension(intake->path, ".json") ||
-           stem_has_extension(intake->path, ".jsonl") ||
-           stem_has_extension(intake->path, ".ndjson");
-}
-
 static bool read_content(struct intake *intake, struct error *error)
 {
     const struct import_job *job = intake->setting.job;
@@ -350,7 +333,25 @@ static bool read_content(struct intake *intake, struct error *error)
         return false;
     if (is_wav)
         return read_wav(intake, error);
-    return is_json(intake) ? read_json(intake, error) : read_csv(intake, error);
+    bool is_json = json_pieces_suit(intake->path, buffer_slice(&intake->bytes));
+    return is_json ? read_json(intake, error) : read_csv(intake, error);
+}
+
+/* A misspelt name is no error where its feature has a default, so the summary has to tell. */
+static void note_gaps(struct intake *intake)
+{
+    struct error *gap = &intake->setting.summary->first_gap;
+    if (intake->steps == 0 || gap->message[0])
+        return;
+    for (size_t i = 0; i < intake->stream->step_count; i++) {
+        if (intake->defaulted[i] != intake->steps)
+            continue;
+        const char *name = intake->stream->steps[i].name;
+        if (gap->message[0])
+            error_append(gap, ", %s", name);
+        else
+            error_set(gap, "every step of %s took the default for %s", intake->name, name);
+    }
 }
 
 bool intake_read(struct intake *intake, const char *path, int64_t received_us, XXH128_hash_t *hash,
@@ -359,13 +360,16 @@ bool intake_read(struct intake *intake, const char *path, int64_t received_us, X
     const struct import_job *job = intake->setting.job;
     intake->path = path;
     intake->name = infile_name(path);
-    intake->request = (struct decode_request){.received_us = received_us, .claim = &intake->claim};
-    intake->stem.size = intake->name_context.size = 0;
+    intake->request = (struct decode_request){
+        .keeps_rejected = true, .received_us = received_us, .claim = &intake->claim};
+    intake->stem.size = intake->name_context.size = intake->steps = 0;
+    memset(intake->defaulted, 0, intake->stream->step_count * sizeof *intake->defaulted);
     buffer_add_slice(&intake->stem, stem_of_path(path));
     intake->file = infile_open(path, job->config->limits.memory_bytes / 4,
                                intake->setting.place->watch, error);
     bool ok = intake->file && read_content(intake, error);
     if (ok) {
+        note_gaps(intake);
         bool uses_stem = intake->request.key.data || job->name_fields;
         XXH128_hash_t parts[] = {
             infile_hash(intake->file),

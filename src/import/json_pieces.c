@@ -2,7 +2,14 @@
 
 #include "decode/json_grammar.h"
 #include "decode/json_split.h"
+#include "import/stem.h"
 #include "util/text.h"
+
+bool json_pieces_suit(const char *path, struct slice start)
+{
+    return split_looks_like_json(start) || stem_has_extension(path, ".json") ||
+           stem_has_extension(path, ".jsonl") || stem_has_extension(path, ".ndjson");
+}
 
 static size_t skip_spaces(const struct buffer *text, size_t at)
 {

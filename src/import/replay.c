@@ -42,8 +42,8 @@ struct replay *replay_open(const struct replay_settings *settings, const struct 
     replay->held = sorter_new(place);
     replay->context = alloc_zeroed(settings->stream->context_count + 1, sizeof *replay->context);
 
-    entry_add_settings(&replay->entry, &settings->stream, 1, settings->memory_bytes,
-                       settings->first_session);
+    entry_add_settings(&replay->entry, NULL, 0, settings->memory_bytes, settings->first_session);
+    entry_add_stream(&replay->entry, settings->stream);
     entry_add_tick(&replay->scratch, 0, settings->wall_ms);
     if (sessions_apply(replay->sessions, buffer_slice(&replay->entry), error) &&
         sessions_apply(replay->sessions, buffer_slice(&replay->scratch), error)) {

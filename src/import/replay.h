@@ -10,7 +10,7 @@
 #include "session/sessions.h"
 
 struct replay_settings {
-    struct stream *stream;
+    const struct stream *stream;
     uint64_t memory_bytes;
     uint64_t first_session;
     int64_t wall_ms; /* when every sequence closes */

@@ -1,0 +1,590 @@
+"""`seqd import`: files in, whole sessions out, and all of them or none."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import pty
+import random
+import re
+import signal
+import subprocess
+import sys
+import wave
+from collections import defaultdict
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from harness import records
+from harness.common import (
+    PATIENCE_S,
+    ROOT,
+    SEQD,
+    events,
+    is_sanitized,
+    ndjson,
+    sample,
+    seqd,
+    stream,
+    wait_until,
+)
+from harness.disks import small_disk
+from test_tutorial import run_blocks
+
+MIB = 1 << 20
+COMMAND = ["import", "-c", "seqd.yaml", "--stream", "s"]
+
+
+class Folder:
+    """Where imports into stream `s` run."""
+
+    def __init__(self, path):
+        self.path = path
+        self.output_dir = path / "data/out"
+        self.configure(stream())
+
+    def configure(self, settings, **top_level):
+        config = {"streams": {"s": settings}, **top_level}
+        (self.path / "seqd.yaml").write_text(json.dumps(config))
+
+    def write(self, name, content):
+        path = self.path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(ndjson(content) if isinstance(content, list) else content)
+        return name
+
+    def run(self, *arguments, **options):
+        return seqd(*COMMAND, *arguments, cwd=self.path, **options)
+
+    def load(self, *arguments, **options):
+        """Imports, and returns the summary."""
+        result = self.run(*arguments, **options)
+        assert (result.returncode, result.stderr) == (0, "")
+        return result.stdout
+
+    def refuse(self, *arguments, status=1):
+        """Fails to import, and returns the message."""
+        result = self.run(*arguments)
+        assert (result.returncode, result.stdout) == (status, ""), result.stderr
+        assert records.files(self.path / "data") == []
+        return result.stderr.removesuffix("\n")
+
+    def files(self, under="s"):
+        return records.files(self.output_dir / under)
+
+    def records(self, key="id", under="s"):
+        """By key, and then as they were written."""
+        return sorted(records.read(self.files(under)), key=lambda record: record[key])
+
+    def table(self, *names):
+        return [tuple(record[name] for name in names) for record in self.records()]
+
+    def snapshot(self):
+        paths = records.files(self.output_dir)
+        return {str(path.relative_to(self.output_dir)): path.read_bytes() for path in paths}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path)
+
+
+def microseconds(text, layout):
+    return int(datetime.strptime(text, layout).replace(tzinfo=UTC).timestamp()) * 10**6
+
+
+def wav(samples):
+    content = io.BytesIO()
+    with wave.open(content, "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(np.array(samples, "<i2").tobytes())
+    return content.getvalue()
+
+
+SPEECH = {
+    "session_key": "id",
+    "audio": {"feature": "wave", "sample_rate": 8000, "channels": 1},
+    "context": {"label": "int64", "speaker": "string"},
+    "steps": {"wave": {"type": "float", "shape": [160]}},
+}
+NAME_FIELDS = ["--name-fields", "{label}_{speaker}_{take}"]
+
+
+def samples_of(record):
+    padded = np.array(record.steps["wave"]).ravel()
+    return padded[: len(padded) - record["wave_padding"]]
+
+
+# Public data
+
+
+def test_diginetica_views(folder):
+    path = sample("clicks/diginetica-sample_train-item-views.csv")
+    steps = {"timeframe": "int64", "item_id": "int64", "eventdate": "timestamp"}
+    context = {"user_id": {"type": "int64", "default": -1}}
+    folder.configure(
+        {"session_key": "session_id", "order_by": "timeframe", "context": context, "steps": steps}
+    )
+    assert "Wrote 2986 records (2986 sessions, 12391 steps)" in folder.load(path)
+
+    sessions = defaultdict(list)
+    for view in csv.DictReader(path.read_text().splitlines(), delimiter=";"):
+        sessions[view["session_id"]].append(view)
+    found = folder.records("session_id")
+    assert [record["session_id"] for record in found] == sorted(sessions)
+    for record in found:
+        views = sessions[record["session_id"]]
+        users = [-1] + [int(view["user_id"]) for view in views if view["user_id"] != "NA"]
+        views.sort(key=lambda view: int(view["timeframe"]))
+        assert record["user_id"] == users[-1]
+        assert record["timeframe"] == [int(view["timeframe"]) for view in views]
+        assert record["item_id"] == [int(view["item_id"]) for view in views]
+        assert record["eventdate"] == [microseconds(v["eventdate"], "%Y-%m-%d") for v in views]
+
+
+def test_otto_sessions(folder):
+    path = sample("clicks/otto-train.jsonl")
+    steps = {"aid": "int64", "ts": "timestamp", "type": "string"}
+    folder.configure(
+        {"session_key": "session", "steps_at": "events", "order_by": "ts", "steps": steps}
+    )
+    assert "Wrote 20 records (20 sessions, 862 steps)" in folder.load(path)
+    assert {
+        record["session"]: list(zip(*(record[name] for name in steps), strict=True))
+        for record in folder.records("session")
+    } == {
+        str(line["session"]): [(e["aid"], e["ts"] * 1000, e["type"]) for e in line["events"]]
+        for line in map(json.loads, path.read_text().splitlines())
+    }
+
+
+def test_a_walk_with_an_inertial_sensor(folder):
+    path = sample("sensors/ngimu-short_walk.csv")
+
+    def vector(pattern):
+        return {"type": "float", "shape": [3], "from": [pattern.format(axis) for axis in "XYZ"]}
+
+    steps = {
+        "time": {"type": "float", "from": "Time (s)"},
+        "gyroscope": vector("Gyroscope {} (deg/s)"),
+        "accelerometer": vector("Accelerometer {} (g)"),
+    }
+    folder.configure(stream(steps=steps, order_by="time"))
+    folder.load("--session-per-file", path)
+    assert folder.table("id", "seqd_length") == [(path.stem, 10_000), (path.stem, 6_539)]
+    found = np.vstack([np.hstack([r.steps[name] for name in steps]) for r in folder.records()])
+    assert np.array_equal(found, np.loadtxt(path, delimiter=",", skiprows=1).astype(np.float32))
+
+
+def test_a_year_of_air_quality(folder):
+    path = sample("sensors/AirQualityUCI.csv")
+    header, *rows = csv.reader(path.read_text().splitlines(), delimiter=";")
+    rows = [row for row in rows if row[0]]
+    layout = "%d/%m/%Y %H.%M.%S"
+    steps = {"time": {"type": "timestamp", "from": ["Date", "Time"], "format": layout}}
+    for i in range(2, 15):
+        steps[f"c{i}"] = {"type": "float", "from": header[i], "missing": [-200], "default": -999}
+    folder.configure(stream(steps=steps, order_by="time"))
+    assert "Read 9357 events" in folder.load("--session-per-file", path)
+
+    (record,) = folder.records()
+    assert record["time"] == [microseconds(" ".join(row[:2]), layout) for row in rows]
+    for i in range(2, 15):
+        column = np.array([float(row[i].replace(",", ".")) for row in rows], np.float32)
+        assert np.array_equal(record[f"c{i}"], np.where(column == -200, -999, column)), header[i]
+
+
+def test_spoken_digits(folder):
+    path = sample("speech")
+    folder.configure(SPEECH)
+    assert "Read 20 events from 20 files" in folder.load(*NAME_FIELDS, path)
+    for record, file in zip(folder.records(), sorted(path.iterdir()), strict=True):
+        label, speaker, _ = file.stem.split("_")
+        assert (record["id"], record["label"], record["speaker"]) == (
+            file.stem,
+            int(label),
+            speaker,
+        )
+        audio, rate = tf.audio.decode_wav(file.read_bytes())
+        assert record["wave_sample_rate"] == rate
+        assert np.array_equal(samples_of(record), audio[:, 0])
+
+
+# Formats
+
+# More than is read at once, with text that looks like the places where JSON is divided.
+ROWS = [{"id": f"k{n % 7}", "n": n, "text": f'é}}\n{{"{n}"],'} for n in range(4000)]
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, rows[0])
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+FORMS = {
+    "lines": ndjson,
+    "no last line end": lambda rows: ndjson(rows).strip(),
+    "windows": lambda rows: b"\xef\xbb\xbf" + ndjson(rows).replace(b"\n", b"\r\n\r\n"),
+    "old mac": lambda rows: ndjson(rows).replace(b"\n", b"\r"),
+    "utf-16": lambda rows: ndjson(rows).decode().encode("utf-16"),
+    "one line": lambda rows: ndjson(rows).replace(b"\n", b""),
+    "indented objects": lambda rows: "\n".join(json.dumps(r, indent=0) for r in rows).encode(),
+    "array": lambda rows: json.dumps(rows, ensure_ascii=False).encode(),
+    "indented array": lambda rows: json.dumps(rows, indent=2).encode(),
+    "two arrays": lambda rows: ndjson([rows[:99], [], rows[99:]]),
+    "csv": as_csv,
+    "gzip": lambda rows: gzip.compress(ndjson(rows[:99])) + gzip.compress(ndjson(rows[99:])),
+    "zstd csv": lambda rows: records.zstd(as_csv(rows)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_content_tells_the_format(folder, form):
+    folder.configure(stream(steps={"n": "int64", "text": "string"}))
+    with (folder.path / folder.write("input", FORMS[form](ROWS))).open("rb") as file:
+        folder.load("-", stdin=file)
+    assert folder.table("id", "n", "text") == [
+        (f"k{k}", [row["n"] for row in ROWS[k::7]], [row["text"] for row in ROWS[k::7]])
+        for k in range(7)
+    ]
+
+
+def test_a_session_may_span_files_and_formats(folder):
+    folder.write("in/1.csv", b"id,n\na,1\n")
+    folder.write("in/2.json.gz", gzip.compress(b'[{"id": "a", "n": 2, "extra": 0}]'))
+    folder.write("in/.DS_Store", b"\0\1")
+    folder.write("in/_SUCCESS", b"done")
+    assert folder.load("in", "-", input='{"id": "a", "n": 3}') == (
+        "Read 3 events from 3 files; ignored 1 undeclared field\n"
+        "Wrote 1 record (1 session, 3 steps) to 1 file in data/out/s\n"
+    )
+    assert folder.table("n", "seqd_closed_by") == [([1, 2, 3], "eof")]
+
+
+def test_a_file_that_is_named_twice_is_read_once(folder):
+    name = folder.write("in/1.csv", b"id,n\na,1\n")
+    assert "Read 1 event from 1 file\n" in folder.load("in", name, f"./{name}")
+    assert folder.table("n") == [([1],)]
+
+
+def test_the_summary_tells_of_a_column_that_is_not_there_and_of_rows_without_a_step(folder):
+    optional = {"type": "int64", "default": 0}
+    folder.configure(stream(context={"c": "int64"}, steps={"n": optional, "price": optional}))
+    folder.write("1.csv", b"id,c,n,price\na,1,1,\na,1,2,5\na,1,,\n")
+    folder.write("2.csv", b"id,c,n,pirce\na,1,3,5\n")
+    assert folder.load("1.csv", "2.csv").splitlines()[1:3] == [
+        "  1 of them had only context or an end, and added no step",
+        "  every step of 2.csv took the default for price",
+    ]
+
+
+def test_a_long_recording_is_read_in_pieces(folder):
+    samples = np.random.default_rng(1).integers(-32768, 32768, 200_001)
+    folder.configure(SPEECH)
+    folder.load(*NAME_FIELDS, folder.write("7_a_1_b.wav.gz", gzip.compress(wav(samples))))
+    assert folder.table("id", "label", "speaker") == [("7_a_1_b", 7, "a")]
+    assert np.array_equal(samples_of(folder.records()[0]), samples / 32768)
+
+
+def test_names_give_keys_and_context(folder):
+    folder.configure(stream(context={"label": "int64"}))
+    folder.write("run-3.csv", b"n\n1\n2\n")
+    folder.write("run-4.jsonl", [{"id": "other", "label": 9, "n": 5}])
+    folder.load("--session-per-file", "--name-fields", "run-{label}", "run-3.csv", "run-4.jsonl")
+    assert folder.table("id", "label", "n") == [("run-3", 3, [1, 2]), ("run-4", 4, [5])]
+
+
+# Sessions
+
+
+def test_a_session_is_sorted_before_it_is_cut_and_each_part_has_all_context(folder):
+    close = {"max_steps": 3, "gap": 10, "idle": "1s", "max_age": "1s"}
+    folder.configure(stream(order_by="n", context={"label": "int64"}, close=close))
+    folder.load(folder.write("in", [*events("a", [50, 4, 3, 1, 2]), {"id": "a", "label": 7}]))
+    assert folder.table("n", "label", "seqd_part", "seqd_closed_by") == [
+        ([1, 2, 3], 7, 0, "max_steps"),
+        ([4], 7, 1, "gap"),
+        ([50], 7, 2, "eof"),
+    ]
+    assert len(set(folder.table("seqd_session"))) == 1
+
+
+def test_a_key_starts_afresh_after_its_end(folder):
+    folder.configure(stream(order_by="n", close={"grace": "5s"}))
+    folder.load(folder.write("in", events("a", [2, 1], end=True) + events("a", [1, 0])))
+    assert folder.table("n", "seqd_closed_by") == [([1, 2], "end"), ([0, 1], "eof")]
+    assert len(set(folder.table("seqd_session"))) == 2
+
+
+def test_when_ends_a_session_at_its_place_in_the_order(folder):
+    folder.configure(stream(order_by="n", close={"when": {"n": [2]}}))
+    folder.load(folder.write("in", events("a", [3, 2, 4, 1])))
+    assert folder.table("n", "seqd_closed_by") == [([1, 2], "end"), ([3, 4], "eof")]
+
+
+def test_context_is_kept_by_place_in_the_input(folder):
+    context = {"first": {"type": "int64", "keep": "first"}, "last": "int64"}
+    folder.configure(stream(order_by="n", context=context))
+    folder.load(folder.write("in", [{"id": "a", "n": n, "first": n, "last": n} for n in (2, 3, 1)]))
+    assert folder.table("first", "last") == [(2, 1)]
+
+
+def test_the_first_of_an_id_wins(folder):
+    folder.configure(stream(dedupe_by="e"))
+    rows = b"id,e,n\na,x,1\nb,x,2\na,y,3\na,x,4\na,,5\na,,6\n"
+    assert "dropped 1 duplicate\n" in folder.load(folder.write("in", rows))
+    assert folder.table("id", "n") == [("a", [1, 3, 5, 6]), ("b", [2])]
+
+
+def test_incomplete_sequences_are_kept_apart(folder):
+    folder.configure(stream(close={"min_steps": 2}))
+    summary = folder.load(folder.write("in", events("a", [1, 2]) + events("b", [3])))
+    assert "1 of them, lacking required context or min_steps, went to" in summary
+    assert folder.table("id") == [("a",)]
+    assert [record["n"] for record in folder.records(under="_incomplete")] == [[3]]
+
+
+def test_records_are_the_servers_and_may_join_them_while_it_runs(serve):
+    settings = stream(order_by="n", output={"split": {"train": 50, "eval": 50}})
+    rows = [row for key in range(20) for row in events(key, [3, 1, 2], end=True)]
+    server = serve(settings)
+    server.post(ndjson(rows))
+    server.flush()
+    served = set(records.files(server.output_dir / "s"))
+    result = seqd(*COMMAND, "-", cwd=server.folder, input=ndjson(rows).decode())
+    assert result.returncode == 0, result.stderr
+
+    def describe(paths):
+        return {
+            record["id"]: (
+                path.parts[-3],
+                path.name.split("-")[2],
+                record.context | {"seqd_session": None},
+                record.steps,
+            )
+            for path in paths
+            for record in records.read([path])
+        }
+
+    assert len(describe(served)) == 20
+    assert describe(set(records.files(server.output_dir / "s")) - served) == describe(served)
+
+
+# Bad input
+
+GOOD = ndjson(events("a", range(9000)))
+BAD = b'{"id": "a", "n": "free"}'
+NOT_A_NUMBER = r'n: expected .*, got "free" \(--skip-bad sets such rows aside\)'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("x.ndjson", GOOD + BAD, f":9001: {NOT_A_NUMBER}"),
+        ("x.json", b"[\n" + GOOD.replace(b"\n", b",\n") + BAD + b"]", f":9002: {NOT_A_NUMBER}"),
+        ("x.csv", b"id,n\n" + b'"a\nb",1\n' * 9000 + b"a,free\n", f":18002: {NOT_A_NUMBER}"),
+        ("x.ndjson", GOOD + b'{"id": "a", "n"\n' + GOOD, ":9001: .*"),
+        ("x.json", b"[\n" + GOOD.replace(b"\n", b",\n"), r":\d+: the JSON array is cut short.*"),
+        ("x.gz", gzip.compress(GOOD)[:-9], ": .*gzip.*"),
+        ("x.zst", records.zstd(GOOD)[:-9], ": .*zstd.*"),
+        ("x.wav", wav([1]), ": stream s takes no WAV files; .*"),
+    ],
+    ids=["lines", "array", "csv", "broken line", "cut array", "cut gzip", "cut zstd", "wav"],
+)
+def test_bad_input_is_named_and_nothing_is_published(folder, name, content, message):
+    said = folder.refuse(folder.write("good", GOOD), folder.write(name, content))
+    assert re.fullmatch(re.escape(name) + message, said)
+
+
+def test_an_open_quote_is_found_though_the_rest_of_the_file_outgrows_memory(folder):
+    folder.configure(stream(), limits={"memory": "16MiB"})
+    said = folder.refuse(folder.write("x.csv", b'id,n\na,1\n"a,2\n' + b"a,3\n" * 3 * MIB))
+    assert said.startswith("x.csv:3: this row has a quote that is not closed")
+
+
+def test_skip_bad_sets_every_bad_row_aside(folder):
+    folder.write("x.ndjson", b'{"id": "a", "n": 1}\n{"id": \n' + (BAD + b"\n") * 5000)
+    folder.write("x.csv", b"id,n\n" + b"a,x\n" * 20_000 + b"a,2\n")
+    summary = folder.load("--skip-bad", "x.ndjson", "x.csv")
+    assert folder.table("n") == [([1, 2],)]
+    (path,) = records.files(folder.path / "data/rejected/s")
+    assert f"Set aside 25001 bad rows in {path.relative_to(folder.path)}\n" in summary
+    assert [
+        (row["file"], row["line"]) for row in map(json.loads, path.read_text().splitlines())
+    ] == [
+        *(("x.ndjson", line) for line in range(2, 5003)),
+        *(("x.csv", line) for line in range(2, 20_002)),
+    ]
+
+
+def test_skip_bad_does_not_pass_off_a_wrong_config_as_success(folder):
+    assert "no row is good" in folder.refuse("--skip-bad", folder.write("in", BAD))
+
+
+def test_a_recording_is_set_aside_whole(folder):
+    folder.configure(SPEECH)
+    names = folder.write("1_a_0.wav", wav([5])), folder.write("2_a_0.wav", wav([5] * 200_000)[:-8])
+    assert folder.refuse(*NAME_FIELDS, *names).startswith("2_a_0.wav: ")
+    assert "Set aside 1 " in folder.load("--skip-bad", *NAME_FIELDS, *names)
+    assert folder.table("id") == [("1_a_0",)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["absent"], 1, "cannot read absent: No such file"),
+        (["--stream", "t", "x_1"], 2, 'no stream "t"; the streams are s'),
+        (["--date", "2026-02-30", "x_1"], 2, "--date: expected a day"),
+        (["--session-per-file", "-"], 2, "standard input has none"),
+        (["--name-fields", "{label", "x_1"], 2, "braces do not pair"),
+        (["--name-fields", "{n}", "x_1"], 2, "n is a step feature"),
+        (["--name-fields", "{lable}", "x_1"], 2, "names no context feature"),
+        (["--name-fields", "y_{label}", "x_1"], 1, 'x_1: the name "x_1" does not match'),
+        (["--name-fields", "{label}_1", "x_1"], 1, "x_1: label: expected"),
+    ],
+)
+def test_a_wrong_command_line_is_explained(folder, arguments, status, message):
+    folder.configure(stream(context={"label": "int64"}))
+    folder.write("x_1", events("a", [1]))
+    assert message in folder.refuse(*arguments, status=status)
+
+
+# Running again
+
+MANY = [{"id": n % 50, "n": n} for n in range(500)]
+
+
+def test_the_same_import_again_adds_nothing(folder):
+    folder.load(folder.write("in", MANY))
+    first = folder.snapshot()
+    os.utime(folder.path / folder.write("copy.gz", gzip.compress(ndjson(MANY))), (0, 0))
+    for name in ("in", "copy.gz"):
+        assert "Added nothing" in folder.load(name)
+        assert folder.snapshot() == first
+
+    config = folder.path / "seqd.yaml"
+    config.write_text("# Laid out anew.\n" + json.dumps(json.loads(config.read_text()), indent=4))
+    for path in folder.files():
+        path.unlink()
+    assert "Added nothing" in folder.load("in")
+    assert folder.files() == []
+
+
+def test_another_input_or_config_is_another_import(folder):
+    folder.load(folder.write("in", MANY))
+    folder.load(folder.write("in", MANY[1:]))
+    folder.configure(stream(order_by="n"))
+    folder.load("in")
+    assert len(set(folder.table("id", "seqd_session"))) == 150
+
+
+def test_running_again_completes_an_import_that_died_while_publishing(folder):
+    folder.load(folder.write("in", MANY))
+    whole = folder.snapshot()
+    for path in folder.files("_meta/s/manifest") + folder.files()[2:]:
+        path.unlink()
+    folder.load("in")
+    assert folder.snapshot() == whole
+
+
+def test_the_day_is_the_newest_inputs_unless_it_is_given(folder):
+    for name, day in [("new", 365), ("old", 1)]:
+        os.utime(folder.path / folder.write(name, MANY), (0, day * 86400))
+    folder.load("new", "old")
+    folder.load("--date", "2024-02-29", "old")
+    assert {path.parent.name for path in folder.files()} == {"dt=1971-01-01", "dt=2024-02-29"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_import_publishes_nothing(folder, number):
+    with subprocess.Popen([SEQD, *COMMAND, "-"], cwd=folder.path, stdin=subprocess.PIPE) as process:
+        process.stdin.write(GOOD)
+        process.stdin.flush()
+        wait_until(lambda: list(folder.output_dir.glob("_tmp/*")), "the import to start")
+        process.send_signal(number)
+        assert process.wait(PATIENCE_S) == -number
+    assert folder.snapshot() == {}
+
+
+def test_a_full_disk_publishes_nothing(folder):
+    (folder.path / "disk").mkdir()
+    with small_disk(folder.path / "disk", "64k") as disk:
+        folder.configure(stream(), output_dir=str(disk))
+        assert "No space left" in folder.refuse(folder.write("in", GOOD * 3))
+        assert records.files(disk) == []
+
+
+def test_a_terminal_shows_progress(folder):
+    ours, theirs = pty.openpty()
+    command = [SEQD, *COMMAND, folder.write("in", MANY)]
+    subprocess.run(command, cwd=folder.path, stderr=theirs, check=True, timeout=PATIENCE_S)
+    os.close(theirs)
+    shown = b""
+    with open(ours, "rb", buffering=0) as terminal:
+        while not shown.endswith(b"%\r\033[K"):
+            shown += terminal.read(4096)
+    assert re.search(rb"reading \[[# ]+\] +\d+%.*writing \[", shown)
+
+
+# Size
+
+# From a small process, since a child's peak starts at the size of its parent.
+MEASURE = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(status, usage.ru_maxrss * 1024, open("/proc/self/io").read().split()[3])
+"""
+
+
+def columns(raws, key_type):
+    context, lists, _ = tf.io.parse_sequence_example(
+        raws,
+        {"id": tf.io.FixedLenFeature([], key_type)},
+        {"n": tf.io.RaggedFeature(tf.int64)},
+    )
+    return context["id"].numpy(), lists["n"].merge_dims(1, 2)
+
+
+@pytest.mark.parametrize("sessions", [1, 20_000])
+def test_ten_times_the_memory_imports_within_it_with_sessions_whole(folder, sessions):
+    if is_sanitized():
+        pytest.skip("a sanitizer's memory hides seqd's own")
+    memory, count = 16 * MIB, 800_000
+    steps = {"n": "int64", "text": "string"}
+    settings = stream(order_by="n", dedupe_by="n", steps=steps, close={"max_steps": 1000})
+    folder.configure(settings, limits={"memory": f"{memory}B"})
+    numbers = [*range(count), *range(0, count, 100)]
+    random.Random(1).shuffle(numbers)
+    with (folder.path / "in").open("w") as file:
+        file.writelines(f'{{"id":{n % sessions},"n":{n},"text":"{n:0180}"}}\n' for n in numbers)
+    size = (folder.path / "in").stat().st_size
+    assert size > 10 * memory
+
+    command = [sys.executable, "-S", "-c", MEASURE, SEQD, *COMMAND, "in"]
+    output = subprocess.check_output(command, cwd=folder.path, text=True)
+    status, peak, written = map(int, output.splitlines()[-1].split())
+    assert status == 0
+    assert peak < memory
+    # Each of the four sorts takes a pass or two, however many sessions there are.
+    assert written < 9 * size
+    assert "dropped 8000 duplicates" in output
+
+    keys, found = columns(records.read_raw(folder.files()), tf.string)
+    assert len(keys) == max(sessions, count // 1000)
+    in_key_order = tf.gather(found, np.argsort(keys.astype(int), kind="stable")).flat_values
+    assert np.array_equal(in_key_order, np.arange(count).reshape(-1, sessions).T.ravel())
+    for path in [folder.path / "in", *folder.files()]:
+        path.unlink()
+
+
+def test_the_manual_runs(tmp_path):
+    output = run_blocks((ROOT / "docs/import.md").read_text(), tmp_path)
+    (shown,) = re.findall(r"```text\n(Read .*?)```", (ROOT / "docs/import.md").read_text(), re.S)
+    assert shown in output
