@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "config/config.h"
 #include "util/text.h"
 
 const char *cli_value(const struct invocation *invocation, size_t flag)
@@ -28,24 +27,31 @@ void cli_note(const char *text)
     cli_fail(EXIT_DONE, &note);
 }
 
+const struct stream *cli_find_stream(const struct config *config, const char *path,
+                                     const char *name, struct error *error)
+{
+    const struct stream *stream = config_find_stream(config, slice_of_text(name));
+    if (stream)
+        return stream;
+    error_set(error, "%s: there is no stream \"%s\"; the streams are ", path,
+              text_excerpt(slice_of_text(name)).text);
+    for (size_t i = 0; i < config->stream_count; i++)
+        error_append(error, "%s%s", i > 0 ? ", " : "", config->streams[i]->name);
+    return NULL;
+}
+
 enum exit_status cli_with_stream(const struct invocation *invocation, size_t config_flag,
                                  size_t stream_flag,
                                  enum exit_status (*use)(const struct invocation *invocation,
                                                          const struct stream *stream))
 {
     const char *path = cli_value(invocation, config_flag);
-    struct slice name = slice_of_text(cli_value(invocation, stream_flag));
+    const char *name = cli_value(invocation, stream_flag);
     struct error error;
     struct config *config = config_load(path, &error);
     if (!config)
         return cli_fail(EXIT_USAGE, &error);
-    const struct stream *stream = config_find_stream(config, name);
-    if (!stream) {
-        error_set(&error, "%s: there is no stream \"%s\"; the streams are ", path,
-                  text_excerpt(name).text);
-        for (size_t i = 0; i < config->stream_count; i++)
-            error_append(&error, "%s%s", i > 0 ? ", " : "", config->streams[i]->name);
-    }
+    const struct stream *stream = cli_find_stream(config, path, name, &error);
     enum exit_status status = stream ? use(invocation, stream) : cli_fail(EXIT_USAGE, &error);
     config_free(config);
     return status;

@@ -1,7 +1,7 @@
 /* The command line: what the commands share. Each command is one file. */
 #pragma once
 
-#include "schema/stream.h"
+#include "config/config.h"
 #include "util/error.h"
 
 enum exit_status {
@@ -59,6 +59,9 @@ enum exit_status cli_fail(enum exit_status status, const struct error *error);
 /* Prints what the user should know, though nothing failed, on standard error. */
 void cli_note(const char *text);
 
+/* The stream of that name in the config that was loaded from `path`, or NULL. */
+const struct stream *cli_find_stream(const struct config *config, const char *path,
+                                     const char *name, struct error *error);
 /* Loads the config that one flag names, and gives `use` the stream that the other names. */
 enum exit_status cli_with_stream(const struct invocation *invocation, size_t config_flag,
                                  size_t stream_flag,

@@ -20,18 +20,6 @@ enum {
     FLAG_NAME_FIELDS,
 };
 
-static bool choose_stream(struct import_job *job, const char *name, struct error *error)
-{
-    const struct config *config = job->config;
-    error_set(error, "--stream: the config has no stream \"%s\"; it has ", name);
-    for (size_t i = 0; i < config->stream_count; i++) {
-        error_append(error, "%s%s", i > 0 ? ", " : "", config->streams[i]->name);
-        if (strcmp(config->streams[i]->name, name) == 0)
-            job->stream = config->streams[i];
-    }
-    return job->stream != NULL;
-}
-
 static bool take_date(struct import_job *job, const char *text, struct error *error)
 {
     job->has_date = text != NULL;
@@ -75,6 +63,11 @@ static void add_reading(struct buffer *to, const struct import_summary *summary)
     if (summary->unknown_fields > 0)
         add_count(to, "; ignored ", summary->unknown_fields, "undeclared field");
     buffer_add_byte(to, '\n');
+    if (summary->stepless > 0)
+        buffer_format(to, "  %" PRIu64 " of them had only context or an end, and added no step\n",
+                      summary->stepless);
+    if (summary->first_gap.message[0])
+        add_line_end(to, "  ", summary->first_gap.message);
     if (summary->bad == 0 || summary->is_repeat)
         return;
     add_count(to, "Set aside ", summary->bad, "bad row");
@@ -136,13 +129,16 @@ static enum exit_status import_with(const struct config *config,
         .name_fields = cli_value(invocation, FLAG_NAME_FIELDS),
     };
     struct error error;
-    if (!choose_stream(&job, cli_value(invocation, FLAG_STREAM), &error) ||
-        !take_date(&job, cli_value(invocation, FLAG_DATE), &error) || !check_names(&job, &error)) {
+    const char *config_path = cli_value(invocation, FLAG_CONFIG);
+    job.stream = cli_find_stream(config, config_path, cli_value(invocation, FLAG_STREAM), &error);
+    if (!job.stream)
+        return cli_fail(EXIT_USAGE, &error);
+    if (!take_date(&job, cli_value(invocation, FLAG_DATE), &error) || !check_names(&job, &error)) {
         error_prefix(&error, "seqd import");
         return cli_fail(EXIT_USAGE, &error);
     }
     if (!schemas_check(config, &error)) {
-        error_prefix(&error, "%s", cli_value(invocation, FLAG_CONFIG));
+        error_prefix(&error, "%s", config_path);
         return cli_fail(error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_FAILED, &error);
     }
     return run_job(&job);

@@ -73,23 +73,14 @@ static void print_spec(const struct request *request, const struct lineage *line
     outline_release(&outline);
 }
 
-static enum exit_status refuse_stream(const struct request *request, const struct config *config)
-{
-    struct error error;
-    error_set(&error, "%s: there is no stream \"%s\"; the streams are ", request->config_path,
-              text_excerpt(slice_of_text(request->stream_name)).text);
-    for (size_t i = 0; i < config->stream_count; i++)
-        error_append(&error, "%s%s", i > 0 ? ", " : "", config->streams[i]->name);
-    return cli_fail(EXIT_USAGE, &error);
-}
-
 static enum exit_status specify(const struct request *request, const struct config *config)
 {
-    const struct stream *stream = config_find_stream(config, slice_of_text(request->stream_name));
-    if (!stream)
-        return refuse_stream(request, config);
-    struct lineage lineage;
     struct error error;
+    const struct stream *stream =
+        cli_find_stream(config, request->config_path, request->stream_name, &error);
+    if (!stream)
+        return cli_fail(EXIT_USAGE, &error);
+    struct lineage lineage;
     enum exit_status status = EXIT_DONE;
     if (lineage_load(&lineage, config, stream, &error)) {
         print_spec(request, &lineage);

@@ -23,6 +23,33 @@ static size_t event_line(const struct parser *parser)
     return parser->event.start_mark.line + 1;
 }
 
+static size_t line_at(const struct parser *parser, size_t offset)
+{
+    size_t line = 1;
+    for (size_t i = 0; i < LESSER(offset, parser->text.size); i++)
+        line += parser->text.data[i] == '\n';
+    return line;
+}
+
+/* Where `needle` first stands, if that is no later than the fault's line; else 0. */
+static size_t line_of(const struct parser *parser, const char *needle)
+{
+    const uint8_t *found = memmem(parser->text.data, parser->text.size, needle, strlen(needle));
+    size_t line = found ? line_at(parser, (size_t)(found - parser->text.data)) : 0;
+    return line <= parser->yaml.problem_mark.line + 1 ? line : 0;
+}
+
+/* What comes along when a config is copied from a page. */
+static void append_paste_hint(const struct parser *parser)
+{
+    size_t space = line_of(parser, "\xc2\xa0");
+    size_t fence = line_of(parser, "```");
+    if (space > 0)
+        error_append(parser->error, "; line %zu has a no-break space: type a plain one", space);
+    if (fence > 0)
+        error_append(parser->error, "; line %zu has a Markdown fence: remove it", fence);
+}
+
 /* libyaml says what it could not parse, but not what people usually did to cause it. */
 static const char *syntax_hint(const struct parser *parser)
 {
@@ -39,18 +66,15 @@ static bool fail_syntax(const struct parser *parser)
 {
     const yaml_parser_t *yaml = &parser->yaml;
     const char *problem = yaml->problem ? yaml->problem : "out of memory";
-    if (yaml->error == YAML_READER_ERROR) {
-        size_t line = 1;
-        for (size_t i = 0; i < LESSER(yaml->problem_offset, parser->text.size); i++)
-            line += parser->text.data[i] == '\n';
+    if (yaml->error == YAML_READER_ERROR)
         return error_set(parser->error, "%s:%zu: %s; save the file as UTF-8 text", parser->name,
-                         line, problem);
-    }
+                         line_at(parser, yaml->problem_offset), problem);
     error_set(parser->error, "%s:%zu: not valid YAML: %s", parser->name,
               yaml->problem_mark.line + 1, problem);
     if (yaml->context && yaml->context_mark.line != yaml->problem_mark.line)
         error_append(parser->error, " %s that starts on line %zu", yaml->context,
                      yaml->context_mark.line + 1);
+    append_paste_hint(parser);
     return error_append(parser->error, "%s", syntax_hint(parser));
 }
 

@@ -39,13 +39,6 @@ static enum charset guess_from_zeros(struct slice start)
     return zeros[1] > zeros[0] ? CHARSET_UTF16LE : CHARSET_UTF16BE;
 }
 
-bool charset_is_utf16(struct slice start)
-{
-    enum charset marked = read_mark(start);
-    return marked == CHARSET_AUTO ? guess_from_zeros(start) != CHARSET_AUTO
-                                  : marked != CHARSET_UTF8;
-}
-
 /* Returns the size of the mark. */
 static size_t begin(struct charset_reader *reader, struct slice start)
 {

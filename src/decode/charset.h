@@ -27,6 +27,3 @@ struct charset_reader {
 /* Adds the piece's text to `to`. A few bytes may wait for the next piece, unless `is_last`. */
 void charset_convert(struct charset_reader *reader, struct slice piece, bool is_last,
                      struct buffer *to);
-
-/* Whether a text that starts like this is UTF-16. */
-bool charset_is_utf16(struct slice start);

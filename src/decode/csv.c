@@ -54,11 +54,6 @@ void csv_reader_free(struct csv_reader *reader)
     free(reader);
 }
 
-bool csv_reader_set_field(struct csv_reader *reader, const char *name, struct slice text)
-{
-    return csv_columns_set_field(&reader->columns, name, text);
-}
-
 uint64_t csv_reader_line(const struct csv_reader *reader)
 {
     return reader->failed_line;
@@ -151,8 +146,10 @@ static enum decode_status read_piece(struct csv_reader *reader,
         struct slice part = slice_of(rest.data, LESSER(rest.size, FEED_BYTES));
         rest = slice_of(rest.data + part.size, rest.size - part.size);
         csv_rows_feed(reader->rows, part, is_last && rest.size == 0);
-        if (!pay_for_rows(reader, request->claim))
+        if (!pay_for_rows(reader, request->claim)) {
+            reader->failed_line = csv_rows_line(reader->rows);
             return DECODE_NO_MEMORY;
+        }
         enum decode_status status = drain(reader, request->claim, error);
         if (status != DECODE_DONE || rest.size == 0)
             return status;
@@ -171,7 +168,9 @@ enum decode_status csv_read(struct csv_reader *reader, const struct decode_reque
     if (status != DECODE_DONE)
         tally_discard(&reader->tally);
     if (status == DECODE_NO_MEMORY)
-        error_set(error, "the rows need more memory than `limits.memory` leaves");
+        error_set(error, "%s more memory than `limits.memory` leaves",
+                  reader->failed_line > 0 ? "this row has a quote that is not closed, or needs"
+                                          : "the rows need");
     else
         request->claim->never_fits = false; /* a refusal that we got round is no verdict */
     return status;

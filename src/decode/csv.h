@@ -18,9 +18,5 @@ void csv_reader_free(struct csv_reader *reader);
  * of no more use. */
 enum decode_status csv_read(struct csv_reader *reader, const struct decode_request *request,
                             bool is_last, struct batch *batch, struct error *error);
-/* After DECODE_UNREADABLE: the line that the error is about, or 0 if there is none. */
+/* After a failure: the line that the error is about, or 0 if there is none. */
 uint64_t csv_reader_line(const struct csv_reader *reader);
-
-/* Gives every row this text for a field, in place of any column: context from a file's name, say.
- * Call it before the first piece. It fails if the stream reads no such field. */
-bool csv_reader_set_field(struct csv_reader *reader, const char *name, struct slice text);

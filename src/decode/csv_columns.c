@@ -20,12 +20,6 @@ enum reading {
     AS_ID = 1 << 7,
 };
 
-struct csv_field {
-    unsigned readings;
-    bool is_set;
-    struct buffer set_text;
-};
-
 static struct slice name_of(const struct csv_columns *columns, uint32_t number)
 {
     const struct field *field = &columns->fields->items[number];
@@ -68,7 +62,7 @@ static unsigned readings_of(const struct feature *feature)
 
 static void note_field(struct csv_columns *columns, const char *name, unsigned readings)
 {
-    columns->by_field[find_field(columns, slice_of_text(name), slice_equal)].readings |= readings;
+    columns->readings[find_field(columns, slice_of_text(name), slice_equal)] |= readings;
 }
 
 static void note_feature(struct csv_columns *columns, const struct feature *feature, unsigned more)
@@ -83,7 +77,7 @@ void csv_columns_init(struct csv_columns *columns, const struct stream *stream,
     *columns = (struct csv_columns){
         .hint = {knows},
         .fields = fields,
-        .by_field = alloc_zeroed(fields->count, sizeof *columns->by_field),
+        .readings = alloc_zeroed(fields->count, sizeof *columns->readings),
         .marks.setting = stream->csv.decimal,
         .refusal = refusal,
         .list_values = alloc_zeroed(fields->count, sizeof *columns->list_values),
@@ -105,26 +99,12 @@ void csv_columns_init(struct csv_columns *columns, const struct stream *stream,
 
 void csv_columns_release(struct csv_columns *columns)
 {
-    for (uint32_t i = 0; i < columns->fields->count; i++)
-        buffer_free(&columns->by_field[i].set_text);
-    free(columns->by_field);
+    free(columns->readings);
     free(columns->field_of);
     buffer_free(&columns->numbers);
     buffer_free(&columns->lists);
     json_reader_release(&columns->json);
     free(columns->list_values);
-}
-
-bool csv_columns_set_field(struct csv_columns *columns, const char *name, struct slice text)
-{
-    uint32_t number = find_field(columns, slice_of_text(name), slice_equal);
-    if (number == FIELD_NONE)
-        return false;
-    struct csv_field *field = &columns->by_field[number];
-    field->is_set = true;
-    field->set_text.size = 0;
-    buffer_add_slice(&field->set_text, text);
-    return true;
 }
 
 /* The header */
@@ -190,7 +170,7 @@ static void learn_marks(void *context, const struct csv_row *row)
     struct csv_columns *columns = context;
     for (size_t i = 0; i < row->count; i++) {
         uint32_t number = columns->field_of[i];
-        if (number != FIELD_NONE && (columns->by_field[number].readings & AS_NUMBER))
+        if (number != FIELD_NONE && (columns->readings[number] & AS_NUMBER))
             csv_marks_learn(&columns->marks, csv_trim(row->cells[i]));
     }
 }
@@ -267,7 +247,7 @@ static bool read_number(struct csv_columns *columns, const char *field, unsigned
 static bool read_cell(struct csv_columns *columns, uint32_t number, struct slice cell,
                       struct value *value)
 {
-    unsigned readings = columns->by_field[number].readings;
+    unsigned readings = columns->readings[number];
     const char *field = columns->fields->items[number].path;
     struct slice text = csv_trim(cell);
     if ((readings & AS_LIST) && text.size > 0 && text.data[0] == '[') {
@@ -350,15 +330,12 @@ bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row, st
     columns->numbers.size = 0;
     if (!room_in_scratch(&columns->numbers, row->raw.size, claim))
         return refuse_for_memory(columns->refusal);
-    for (uint32_t i = FIELD_FIRST; i < columns->fields->count; i++) {
-        const struct csv_field *field = &columns->by_field[i];
-        values[i] = (struct value){buffer_slice(&field->set_text),
-                                   field->is_set ? VALUE_TEXT : VALUE_ABSENT, 0};
-    }
+    for (uint32_t i = FIELD_FIRST; i < columns->fields->count; i++)
+        values[i] = (struct value){slice_of_text(""), VALUE_ABSENT, 0};
     size_t list_count = 0;
     for (size_t i = 0; i < row->count; i++) {
         uint32_t number = columns->field_of[i];
-        if (number == FIELD_NONE || row->cells[i].size == 0 || columns->by_field[number].is_set)
+        if (number == FIELD_NONE || row->cells[i].size == 0)
             continue;
         if (!read_cell(columns, number, row->cells[i], &values[number]))
             return false;

@@ -9,12 +9,10 @@
 #include "decode/json_reader.h"
 #include "schema/stream.h"
 
-struct csv_field;
-
 struct csv_columns {
     struct csv_hint hint;
     const struct fields *fields;
-    struct csv_field *by_field;
+    unsigned *readings; /* for each field, what features make of it */
     struct csv_row header;
     uint32_t *field_of; /* for each column; FIELD_NONE if nothing reads it */
     struct csv_marks marks;
@@ -34,8 +32,6 @@ void csv_columns_init(struct csv_columns *columns, const struct stream *stream,
                       const struct fields *fields, struct refusal *refusal);
 void csv_columns_release(struct csv_columns *columns);
 
-/* As csv_reader_set_field(). */
-bool csv_columns_set_field(struct csv_columns *columns, const char *name, struct slice text);
 /* Once `rows` has just found its header. */
 bool csv_columns_bind(struct csv_columns *columns, struct csv_rows *rows, struct error *error);
 /* Fills `values`, which last as long as the row. Lists are read through `json.lists`. */

@@ -190,6 +190,16 @@ static bool is_name(const struct csv_rows *rows, struct slice cell)
     return false;
 }
 
+/* A lone comma or semicolon under a name is a value, as in a table of words. */
+static bool has_lone_mark(const struct csv_rows *rows)
+{
+    for (size_t i = 0; i < rows->named_end && rows->split.count >= rows->named_end; i++)
+        if (rows->names[i].size > 0 &&
+            (slice_is(rows->split.cells[i], ",") || slice_is(rows->split.cells[i], ";")))
+            return true;
+    return false;
+}
+
 static bool repeats_header(const struct csv_rows *rows)
 {
     for (size_t i = 0; i < rows->named_end; i++)
@@ -261,7 +271,8 @@ static enum csv_outcome read_row(struct csv_rows *rows, struct place *place, siz
     enum csv_outcome outcome;
     do
         outcome = split_at(rows, place, limit, row, error);
-    while (outcome == CSV_ROW && (is_empty(&rows->split) || repeats_header(rows)));
+    while (outcome == CSV_ROW &&
+           ((is_empty(&rows->split) && !has_lone_mark(rows)) || repeats_header(rows)));
     if (outcome != CSV_ROW)
         return outcome;
     if (is_other_header(rows)) {
@@ -307,6 +318,11 @@ void csv_rows_preview(struct csv_rows *rows, void (*visit)(void *context, const 
 const struct csv_row *csv_rows_header(const struct csv_rows *rows)
 {
     return rows->header.cells ? &rows->header : NULL;
+}
+
+uint64_t csv_rows_line(const struct csv_rows *rows)
+{
+    return rows->next.line;
 }
 
 uint8_t csv_rows_delimiter(const struct csv_rows *rows)

@@ -48,6 +48,8 @@ enum csv_outcome csv_rows_next(struct csv_rows *rows, struct csv_row *row, struc
 
 /* NULL until csv_rows_next() has found it, and for an empty file. It lasts as long as `rows`. */
 const struct csv_row *csv_rows_header(const struct csv_rows *rows);
+/* Where the next row starts; 0 until the header is found. */
+uint64_t csv_rows_line(const struct csv_rows *rows);
 /* These need the header. */
 uint8_t csv_rows_delimiter(const struct csv_rows *rows);
 /* Shows each good row of the sample, for a look ahead. Call it once, before the first

@@ -177,12 +177,23 @@ static void choose_trial(const struct sample *sample, uint8_t given, struct tria
     }
 }
 
+/* Whether a row above the header is one of its table, or of an earlier table with other columns. */
+static bool is_data(const struct trial *trial, const struct outline *row)
+{
+    const struct outline *header = &trial->rows[trial->header];
+    if (row > trial->rows && row[-1].known > 1 && row[-1].width == row->width && row->filled > 1)
+        return true;
+    /* A note such as `Year,2020` fills two cells. */
+    return row->has_number && row->width == header->width &&
+           (row->filled >= header->filled || (row->filled > 2 && 2 * row->filled > header->filled));
+}
+
 /* To take data for a title would be to drop it. */
 static bool check_title(const struct trial *trial, struct csv_layout *layout, struct error *error)
 {
     const struct outline *header = &trial->rows[trial->header];
     for (const struct outline *row = trial->rows; row < header; row++) {
-        if (!row->has_number || row->filled < header->filled || row->width != header->width)
+        if (!is_data(trial, row))
             continue;
         layout->header_line = row->line;
         return error_set(error,

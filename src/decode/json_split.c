@@ -2,6 +2,7 @@
 
 #include "decode/json_grammar.h"
 #include "util/text.h"
+#include "util/wire.h"
 
 /* Broken lines that each open a value would have every scan run to the end of the body. Honest
  * input stays far below this many passes; beyond them, an object must fit on its line. */
@@ -104,13 +105,23 @@ struct slice split_trim(struct slice body)
     return trim_end(skip_spaces(body.data + (has_mark ? 3 : 0), end), end);
 }
 
+/* The next byte that is not white space, a byte order mark, or half of a UTF-16 character. */
+static uint8_t take_telling_byte(struct cursor *text)
+{
+    while (cursor_left(text) > 0) {
+        uint8_t byte = *text->at++;
+        if (!json_is_space(byte) && !strchr("\xef\xbb\xbf\xfe\xff", byte))
+            return byte;
+    }
+    return '\0';
+}
+
 bool split_looks_like_json(struct slice body)
 {
-    struct slice text = split_trim(body);
-    if (text.size == 0 || text.data[0] != '[')
-        return text.size == 0 || text.data[0] == '{';
-    const uint8_t *end = text.data + text.size, *next = skip_spaces(text.data + 1, end);
-    return next == end || *next == '{' || *next == ']';
+    struct cursor text = cursor_of(body.size > 0 ? body : slice_of_text(""));
+    uint8_t first = take_telling_byte(&text);
+    return first == '\0' || first == '{' ||
+           (first == '[' && strchr("{]", take_telling_byte(&text)));
 }
 
 /* An array that fills the first of several lines is just a bad line of NDJSON. */

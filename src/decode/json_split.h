@@ -35,8 +35,8 @@ enum split_status {
 /* The body without a byte order mark, and without white space at either end. */
 struct slice split_trim(struct slice body);
 
-/* Whether a body starts as JSON events do. A title or a column's name may start with a bracket too,
- * but not like this. */
+/* Whether a body starts as JSON events do, in UTF-8 or UTF-16. A title or a column's name may start
+ * with a bracket too, but not like this. */
 bool split_looks_like_json(struct slice body);
 
 /* The first value in `text`, by its brackets and quotes alone. Empty if there is no whole one. */

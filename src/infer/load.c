@@ -4,14 +4,12 @@
 #include <sys/stat.h>
 
 #include "decode/charset.h"
-#include "decode/json_grammar.h"
 #include "decode/wav.h"
 #include "import/json_pieces.h"
 #include "import/stem.h"
 #include "infer/records.h"
 #include "infer/rows.h"
 #include "record/paths.h"
-#include "util/wire.h"
 
 #define EVENT_MAX_BYTES (64 * MIB)
 
@@ -59,28 +57,6 @@ static bool read_json(struct load *load, struct error *error)
     return ok;
 }
 
-/* The next byte that is not white space, a byte order mark, or half of a UTF-16 character. */
-static uint8_t take_telling_byte(struct cursor *text)
-{
-    while (cursor_left(text) > 0) {
-        uint8_t byte = *text->at++;
-        if (!json_is_space(byte) && !strchr("\xef\xbb\xbf\xfe\xff", byte))
-            return byte;
-    }
-    return '\0';
-}
-
-/* As import tells it. */
-static bool is_json(const char *path, struct slice start)
-{
-    struct cursor text = cursor_of(start);
-    uint8_t first = take_telling_byte(&text);
-    return first == '\0' || first == '{' ||
-           (first == '[' && strchr("{]", take_telling_byte(&text))) ||
-           stem_has_extension(path, ".json") || stem_has_extension(path, ".jsonl") ||
-           stem_has_extension(path, ".ndjson");
-}
-
 static bool read_events(struct load *load, const char *path, struct error *error)
 {
     const char *name = infile_name(path);
@@ -91,9 +67,9 @@ static bool read_events(struct load *load, const char *path, struct error *error
     if (wav_is_one(start))
         return error_set(error, "%s: a WAV file has no fields to infer; write `audio` by hand",
                          name);
-    bool ok = is_json(path, start) ? read_json(load, error)
-                                   : rows_read(load->sample, load->events, load->file, &load->bytes,
-                                               &load->line, error);
+    bool ok = json_pieces_suit(path, start) ? read_json(load, error)
+                                            : rows_read(load->sample, load->events, load->file,
+                                                        &load->bytes, &load->line, error);
     return ok || (load->line > 0 && error_prefix(error, "%s:%" PRIu64, name, load->line));
 }
 

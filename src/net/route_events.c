@@ -1,13 +1,37 @@
 #include "net/route_events.h"
 
+#include <stdio.h>
+
 #include "decode/json_split.h"
 #include "net/posting.h"
+
+static bool looks_like_csv(struct slice body)
+{
+    struct slice text = split_trim(body);
+    if (split_looks_like_json(text) || text.data[0] == '[')
+        return false;
+    for (size_t i = 0; i < text.size && text.data[i] != '\n'; i++)
+        if (text.data[i] != '\0' && strchr(",;\t|", text.data[i]))
+            return true;
+    return false;
+}
+
+static void suggest_csv(struct rejection *rejection)
+{
+    size_t size = strlen(rejection->message);
+    snprintf(rejection->message + size, sizeof rejection->message - size,
+             "; if this is CSV, send it with Content-Type: text/csv");
+}
 
 static enum decode_status decode(struct exchange *exchange, struct decode_request *request,
                                  struct batch *batch, struct error *error)
 {
     request->events_at = exchange->posting.events_at;
-    return decode_json(exchange->posting.feed->decoder, request, batch, error);
+    enum decode_status status = decode_json(exchange->posting.feed->decoder, request, batch, error);
+    if (status == DECODE_DONE && batch->accepted == 0 && batch->rejected > 0 && !request->closes &&
+        !request->events_at && looks_like_csv(request->body))
+        suggest_csv(&batch->rejections[0]);
+    return status;
 }
 
 static enum decode_status decode_rows(struct exchange *exchange, struct decode_request *request,

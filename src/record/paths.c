@@ -1,6 +1,7 @@
 #include "record/paths.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "util/alloc.h"
@@ -23,6 +24,13 @@ static bool is_its_own_ancestor(const struct ancestor *folder)
     return false;
 }
 
+/* Hadoop and Spark leave a checksum file beside each part. Other dot-files are read, because
+ * TensorFlow's globs match them. */
+static bool is_skipped(const char *name)
+{
+    return name[0] == '_' || fnmatch(".*.crc", name, 0) == 0;
+}
+
 static bool search(const char *path, const struct ancestor *folder, struct names *files,
                    struct error *error)
 {
@@ -30,7 +38,7 @@ static bool search(const char *path, const struct ancestor *folder, struct names
     struct names names;
     bool ok = folder_list(path, &names, error);
     for (size_t i = 0; ok && i < names.count; i++) {
-        if (names.items[i][0] == '_')
+        if (is_skipped(names.items[i]))
             continue;
         char *child = alloc_format("%s%s%s", path, separator, names.items[i]);
         ok = visit(child, folder, files, error);

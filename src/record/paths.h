@@ -1,7 +1,8 @@
 /* Paths: the record files that a command's PATH operands stand for.
  *
  * A folder is searched recursively in bytewise order, following links and skipping names that start
- * with `_`. An operand itself is never skipped, so `_incomplete` can be read by naming it. */
+ * with `_`, and Hadoop's `.*.crc`. An operand itself is never skipped, so `_incomplete` can be read
+ * by naming it. */
 #pragma once
 
 #include "util/files.h"

@@ -17,6 +17,9 @@ BYTES, FLOAT, INT64 = tf.string, tf.float32, tf.int64
 
 Tensors = dict[str, Any]
 
+# AutoGraph would take seconds to rewrite these functions, and they have no need of it.
+_as_written = tf.autograph.experimental.do_not_convert
+
 
 class Feature(NamedTuple):
     name: str
@@ -59,7 +62,10 @@ def parse(record: Any) -> tuple[Tensors, Tensors]:
 
     context = {each.name: _context_value(each, found[each.name], record) for each in CONTEXT}
     counts = [_step_count(value) for value in steps.values()]
-    length = context["seqd_length"] = tf.reduce_max([context["seqd_length"], *counts])
+    length = tf.reduce_max([context["seqd_length"], *counts])
+    is_ours = tf.cond(length > 0, lambda: tf.constant(True), lambda: _mentions_steps(record))
+    with _requiring(is_ours, f"this record has none of the step features of stream {STREAM}"):
+        length = context["seqd_length"] = tf.identity(length)
     return context, {each.name: _step_values(each, steps[each.name], length) for each in STEPS}
 
 
@@ -87,13 +93,13 @@ def dataset(
     if shuffle:
         sources = sources.shuffle(len(paths), seed)
     records = sources.interleave(
-        lambda path, compression: tf.data.TFRecordDataset(path, compression),
+        _as_written(lambda path, compression: tf.data.TFRecordDataset(path, compression)),
         cycle_length=16 if shuffle else 1,
     )
     if shuffle:
         records = records.shuffle(shuffle, seed)
-    sequences = records.map(parse, num_parallel_calls=tf.data.AUTOTUNE)
-    return _batch(sequences, batch_size, buckets).map(_pad).prefetch(tf.data.AUTOTUNE)
+    sequences = records.map(_as_written(parse), num_parallel_calls=tf.data.AUTOTUNE)
+    return _batch(sequences, batch_size, buckets).map(_as_written(_pad)).prefetch(tf.data.AUTOTUNE)
 
 
 def files(folder: str | os.PathLike[str], split: str | None = None) -> list[str]:
@@ -132,11 +138,22 @@ def _decode(data: Any, message: str, field: str) -> tuple[Any, Any]:
     return sizes, values
 
 
-def _context_has(record: Any, name: str) -> Any:
+def _context_names(record: Any) -> Any:
     _, context = _decode(record, "SequenceExample", "context")
     _, entries = _decode(context[0], "Features", "feature")
-    _, names = _decode(entries, "Features.FeatureEntry", "key")
-    return tf.reduce_any(tf.equal(names, name))
+    return _decode(entries, "Features.FeatureEntry", "key")[1]
+
+
+def _list_names(record: Any) -> Any:
+    _, lists = _decode(record, "SequenceExample", "feature_lists")
+    _, entries = _decode(lists[0], "FeatureLists", "feature_list")
+    return _decode(entries, "FeatureLists.FeatureListEntry", "key")[1]
+
+
+def _mentions_steps(record: Any) -> Any:
+    """Tells a sequence of no steps from a record whose features have other names."""
+    names = tf.concat([_context_names(record), _list_names(record)], 0)
+    return tf.reduce_any(tf.equal(names, ["seqd_length", *(each.name for each in STEPS)]))
 
 
 def _lists(features: list[Feature]) -> dict[str, Any]:
@@ -198,7 +215,7 @@ def _context_value(feature: Feature, values: Any, record: Any) -> Any:
     if feature.default:
         is_absent = tf.equal(tf.size(values), 0)
         if feature.is_ragged:  # then an empty list is a value
-            is_absent &= ~_context_has(record, feature.name)
+            is_absent &= ~tf.reduce_any(tf.equal(_context_names(record), feature.name))
         filling = tf.tile(tf.constant(feature.default, feature.dtype), [tf.cast(is_absent, INT64)])
         values = tf.concat([values, filling], 0)
     if feature.is_ragged:

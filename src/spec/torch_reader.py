@@ -63,8 +63,13 @@ def parse(record: bytes | memoryview) -> tuple[Arrays, Arrays]:
     # An Example's features lie where a SequenceExample's context does.
     message = example_pb2.SequenceExample.FromString(bytes(record))
     found = message.context.feature
+    lists = message.feature_lists.feature_list
+    if "seqd_length" not in found and not any(
+        each.name in found or each.name in lists for each in STEPS
+    ):
+        raise ValueError(f"this record has none of the step features of stream {STREAM}")
     if message.HasField("feature_lists"):
-        rows = [_sequence_rows(each, message.feature_lists.feature_list) for each in STEPS]
+        rows = [_sequence_rows(each, lists) for each in STEPS]
     elif READS_FLAT:
         rows = [_flat_rows(each, found) for each in STEPS]
     else:

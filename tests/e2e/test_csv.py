@@ -111,6 +111,8 @@ UNREADABLE = {
     "no header": (CLEAN.split("\n", 1)[1], 1, "expected a header"),
     "open quote": (CLEAN + '007,2004-05-01,1,1,"Rome\n', 7, "not closed"),
     "column twice": (saved([*HEADER, "price"], [[*row, 1] for row in ROWS]), 1, "both match"),
+    "earlier table": ("id,time\n007,2004-03-09\n" + CLEAN, 2, "looks like data"),
+    "row with a gap above the header": ("007,2004-03-09,5,,Bern\n" + CLEAN, 1, "looks like data"),
     "second header": (CLEAN + saved(HEADER[::-1], []), 7, "another order"),
 }
 
@@ -185,12 +187,27 @@ def test_the_decimal_setting_settles_a_doubtful_number(tmp_path, decimal, value)
     assert record["n"] == [value]
 
 
+def test_a_row_of_punctuation_is_not_taken_for_an_empty_one(tmp_path):
+    (tmp_path / "seqd.yaml").write_text(
+        json.dumps({"streams": {"s": stream(steps={"word": "string", "tag": "string"})}})
+    )
+    (tmp_path / "in").write_text("word\ttag\nWell\tUH\n,\t,\n\t\n;;;\nyes\tUH\n")
+    seqd("import", "-c", "seqd.yaml", "--stream", "s", "--session-per-file", "in", cwd=tmp_path)
+    (record,) = records.read(records.files(tmp_path / "data/out/s"))
+    assert record["word"] == ["Well", ",", "yes"]
+
+
 def test_the_label_chooses_csv_unless_the_body_is_json(server):
     for label in ['Text/CSV; header=present; charset="UTF-8"', "application/vnd.ms-excel"]:
         assert server.post("id,n\na,1\n", headers={"Content-Type": label}).outcome == (200, 1, 0)
     other = {"Content-Type": "text/csv;charset=windows-1250"}
     assert server.post("id,n\na,9\n", headers=other).status == 415
-    assert server.post("id,n\na,9\n").status == 400
+    for body in ["id,n\na,9\n", "id;n\na;9".encode("utf-16")]:
+        reply = server.post(body)
+        assert reply.status == 400
+        assert reply.json["errors"][0]["message"].endswith("with Content-Type: text/csv")
+    for body in ['{"id": "a", "n"}', "[1, 2]", "words"]:
+        assert "csv" not in str(server.post(body).json)
     for body in ['\ufeff {"id": "a", "n": 2}', '[\n{"id": "a", "n": 3}]']:
         assert server.post(body.encode(), headers=other).outcome == (200, 1, 0)
     for body in ["", "[]", "id,n\n"]:

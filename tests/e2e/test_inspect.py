@@ -4,6 +4,7 @@ import gzip
 import itertools
 import json
 import math
+import re
 import subprocess
 import zlib
 from collections import Counter, defaultdict
@@ -13,7 +14,7 @@ import pytest
 import tensorflow as tf
 
 from harness import records
-from harness.common import SEQD, events, is_sanitized, sample, seqd, stream
+from harness.common import ROOT, SEQD, events, example_config, is_sanitized, sample, seqd, stream
 
 KINDS = {int: "int64", float: "float", bytes: "bytes"}
 EXACT_DISTINCT_MAX = 2048
@@ -309,3 +310,18 @@ def test_a_file_larger_than_the_memory_allowed(tmp_path):
     found = json.loads(within_limit("stats", "--json"))["feature_lists"]["word"]
     assert not found["distinct_is_exact"]
     assert found["distinct"] == pytest.approx(count * width, 0.02)
+
+
+def test_the_manuals_commands_run(serve, monkeypatch):
+    server = serve(example_config())
+    steps = {"token_ids": [12, 51, 51], "confidence": [0.5, 1, 1]}
+    server.send([{"session_id": "s-100", "label": 1, "_steps": steps}], "tokens")
+    server.flush(close_all=True)
+    monkeypatch.chdir(server.folder)
+    commands = re.findall(r"^seqd (.*)", (ROOT / "docs/inspecting.md").read_text(), re.MULTILINE)
+    record, table, counts, vocabulary, verdict = (succeed(*each.split()) for each in commands)
+    assert json.loads(record)["feature_lists"]["token_ids"] == [[12], [51], [51]]
+    assert "token_ids int64 1 3 1 12 51 2" in " ".join(table.split())
+    assert json.loads(counts)["steps"] == 3
+    assert vocabulary == "2\t51\n1\t12\n"
+    assert verdict == "1 good file (1 in manifests), 1 record, 3 steps\n"

@@ -4,6 +4,7 @@ import importlib.util
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,9 +17,10 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 
 from harness import records
 from harness.apart import Apart
-from harness.common import ROOT, events, ndjson, seqd, stream
+from harness.common import ROOT, SEQD, events, example_config, ndjson, seqd, stream
 
 REFUSALS = (ValueError, tf.errors.InvalidArgumentError)
+MANUAL = (ROOT / "docs/reading.md").read_text()
 LAYOUTS = ["sequence", "flat"]
 
 SHAPED = stream(
@@ -241,6 +243,18 @@ def test_a_record_that_does_not_fit_names_the_feature(serve, target):
             reader.parse(example(**features))
 
 
+def test_a_record_of_other_features_is_not_taken_for_an_empty_sequence(server, target):
+    reader = reader_of(server, target, "--dual")
+    other, empty = tf.train.SequenceExample(), tf.train.SequenceExample()
+    other.feature_lists.feature_list["m"].feature.add().int64_list.value.append(1)
+    empty.feature_lists.feature_list["n"].SetInParent()
+    for raw in [example(m=[1, 2]), other.SerializeToString()]:
+        with pytest.raises(REFUSALS, match="none of the step features of stream s"):
+            reader.parse(raw)
+    for raw in [example(seqd_length=[0]), empty.SerializeToString()]:
+        assert plain(reader.parse(raw)[1]) == {"n": []}
+
+
 def test_splits_and_mixed_compression(serve, target):
     split = {"train": 50, "eval": 50}
     server = publish(serve, stream(), [{"id": n, "n": n} for n in range(20)], split=split)
@@ -321,17 +335,56 @@ print(json.dumps([(torch.manual_seed(1), epoch(), epoch())[1:] for _ in range(2)
 """
 
 
+@pytest.fixture
+def torch_python():
+    return os.environ.get("TORCH_PYTHON") or pytest.skip(
+        "set TORCH_PYTHON to a Python that has torch and tfrecord"
+    )
+
+
 @pytest.mark.parametrize("workers", ["0", "2"])
-def test_a_data_loader_gives_each_record_once_in_each_epoch(uneven_files, workers):
-    python = os.environ.get("TORCH_PYTHON")
-    if not python:
-        pytest.skip("set TORCH_PYTHON to a Python that has torch and tfrecord")
+def test_a_data_loader_gives_each_record_once_in_each_epoch(torch_python, uneven_files, workers):
     reader_of(uneven_files, "torch")
-    output = subprocess.check_output([python, "-c", LOAD, workers], cwd=uneven_files.folder)
+    output = subprocess.check_output([torch_python, "-c", LOAD, workers], cwd=uneven_files.folder)
     (first, second), again = json.loads(output)
     assert sorted(first) == sorted(second) == list(range(13))
     assert first != second
     assert again == [first, second]
+
+
+def manual_block(start):
+    (block,) = re.findall(rf"```\w+\n({start}.*?)```", MANUAL, re.DOTALL)
+    return block
+
+
+@pytest.fixture
+def manuals_folder(serve):
+    """Has one record of the example config's `tokens`, and what the manual's commands write."""
+    server = serve(example_config())
+    steps = {"token_ids": [12, 51], "confidence": [0.5, 1]}
+    server.send([{"session_id": "s-100", "label": 1, "_steps": steps}], "tokens")
+    server.flush(close_all=True)
+    (server.folder / "config").symlink_to(ROOT / "config")
+    script = 'seqd() { "$0" "$@"; }\n' + manual_block("seqd spec")
+    subprocess.run(["sh", "-ec", script, SEQD], cwd=server.folder, check=True)
+    return server.folder
+
+
+def test_the_manuals_tensorflow_lines_run(manuals_folder, monkeypatch, capsys):
+    monkeypatch.chdir(manuals_folder)
+    monkeypatch.syspath_prepend(manuals_folder)
+    exec(manual_block("import tokens_reader"), {})
+    assert re.findall(r"Tensor\((.*?), shape", capsys.readouterr().out) == [
+        "[1]",
+        "[2]",
+        "[[12 51]]",
+    ]
+
+
+def test_the_manuals_pytorch_lines_run(torch_python, manuals_folder):
+    command = [torch_python, "-c", manual_block("import tokens_torch")]
+    output = subprocess.check_output(command, cwd=manuals_folder, text=True)
+    assert output == "tensor([1]) tensor([2]) tensor([[12, 51]])\n"
 
 
 def test_defaults_stay_text_and_the_module_passes_the_linters(serve, target):

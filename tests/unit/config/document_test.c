@@ -75,6 +75,8 @@ START_TEST(a_variable_is_one_value_whatever_it_holds)
 static const char *const mistakes[][2] = {
     {"a: 1\nb: 2\na: 3", "f:3: a: this key is already on line 1"},
     {"a:\n\tb: 1", "f:2: not valid YAML: found character that cannot start any token; indent with"},
+    {"a:\xc2\xa0x\nb: 2", "line 1 has a no-break space"},
+    {"```yaml\na: 1\n```", "line 1 has a Markdown fence"},
     {"a: [1\nb: 2", "that starts on line 1"},
     {"a: {b: ${X}}", "write \"${NAME}\" in quotes"},
     {"a: 1\nb: caf\xe9 noir", "f:2: invalid trailing UTF-8 octet; save the file as UTF-8"},

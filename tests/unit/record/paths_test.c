@@ -38,6 +38,17 @@ START_TEST(folders_are_searched_in_order_without_underscore_names)
 }
 END_TEST
 
+START_TEST(hadoops_checksums_are_the_only_dot_files_skipped)
+{
+    static const char *const paths[] = {".part-0.crc", "._SUCCESS.crc", ".part-1", "part-0"};
+    struct error error;
+    ck_assert(folder_make("spark", &error));
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        ck_assert(file_replace(path_format("spark/%s", paths[i]).text, slice_of_text(""), &error));
+    assert_finds("spark", "spark/.part-1 spark/part-0");
+}
+END_TEST
+
 START_TEST(links_are_followed_but_not_in_circles_and_pipes_are_left_alone)
 {
     make_tree();
@@ -51,5 +62,6 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, folders_are_searched_in_order_without_underscore_names);
+    tcase_add_test(tests, hadoops_checksums_are_the_only_dot_files_skipped);
     tcase_add_test(tests, links_are_followed_but_not_in_circles_and_pipes_are_left_alone);
 }
