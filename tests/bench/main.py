@@ -23,7 +23,6 @@ def parse_options():
     )
     add("--rounds", type=int, default=3)
     add("--seconds", type=int, default=4, help="of load in each run (default 4)")
-    add("--history", type=int, default=1, help="seconds of load before the first restart")
     add("--sessions", type=int, default=200_000, help="for the memory row (default 200,000)")
     add("--fluent-bit", type=lambda path: Path(path).resolve(), metavar="PATH", help="its binary")
     add("--folder", type=Path, default=ROOT / "build", help="on the disk to be measured")

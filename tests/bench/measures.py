@@ -73,19 +73,27 @@ def session_bytes(kind, options):
     return {f"memory {kind.name}": grown / count}
 
 
+def restart_ms(server):
+    server.kill()
+    started = time.monotonic()
+    server.start()
+    server.has_restarted = True
+    return 1000 * (time.monotonic() - started)
+
+
 def restart_time(options):
-    """From kill -9 to ready, after a history and after one ten times as long."""
-    figures = {}
-    for name, seconds in (("short", options.history), ("long", 10 * options.history)):
-        with Seqd(CLICK, options) as server:
-            events = run_wrk(server, seconds)
-            server.kill()
-            started = time.monotonic()
-            server.start()
-            figures[f"restart {name}"] = 1000 * (time.monotonic() - started)
-            server.flush()
-            server.has_restarted = True
-            check_output(server, events)
+    """From kill -9 to ready, after about 2 seconds of load and after about 20. Each is the mean of
+    three kills, since much depends on how long ago the last checkpoint was."""
+    figures, events = {}, 0
+    with Seqd(CLICK, options) as server:
+        for name, loads in (("short", [1, 1, 1]), ("long", [16, 1, 1])):
+            times = []
+            for seconds in loads:
+                events += run_wrk(server, seconds)
+                times.append(restart_ms(server))
+            figures[f"restart {name}"] = statistics.mean(times)
+        server.flush()
+        check_output(server, events)
     return figures
 
 
