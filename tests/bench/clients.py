@@ -19,7 +19,8 @@ def run_wrk(server, seconds):
     templates = server.folder / "templates"
     templates.write_text("".join(body + "\0" for body in workload.templates()))
     script = Path(__file__).with_name("load.lua")
-    options = ["-t1", f"-c{workload.connections}", f"-d{round(seconds)}s", "--timeout", "60s"]
+    whole_seconds = max(1, round(seconds))
+    options = ["-t1", f"-c{workload.connections}", f"-d{whole_seconds}s", "--timeout", "60s"]
     url = f"http://127.0.0.1:{server.port}{server.path}"
     command = ["wrk", *options, "-s", script, url, "--", templates, str(workload.sessions)]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -50,7 +51,7 @@ def send_frames(server, seconds):
 
             exchange(field(1, field(1, b"s") + field(3, os.urandom(16))))
             serial = 0
-            while time.monotonic() < deadline:
+            while serial == 0 or time.monotonic() < deadline:
                 serial += 1
                 chunks = batches[(first + serial) % len(batches)]
                 number = b"\x08" + varint(serial)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import report
-from measures import MEASURES
+from measures import MEASURES, PEERS
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -22,8 +22,9 @@ def parse_options():
         help=", ".join(MEASURES),
     )
     add("--rounds", type=int, default=3)
-    add("--seconds", type=int, default=4, help="of load in each run (default 4)")
+    add("--seconds", type=float, default=4, help="of load in each run (default 4)")
     add("--sessions", type=int, default=200_000, help="for the memory row (default 200,000)")
+    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="for the rates")
     add("--fluent-bit", type=lambda path: Path(path).resolve(), metavar="PATH", help="its binary")
     add("--folder", type=Path, default=ROOT / "build", help="on the disk to be measured")
     add("--chart", type=Path, metavar="FILE.svg", help="where to draw the chart")

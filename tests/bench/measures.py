@@ -10,22 +10,30 @@ from clients import post_all, post_paced, run_wrk, send_frames
 from servers import FluentBit, Nginx, Python, Seqd, wait_until
 from workloads import CLICK, DEDUPE, FRAMES, MILLION, SINGLE, TENSOR, click_bodies
 
+PEERS = {"python": Python, "nginx": Nginx}
 
-def check_output(server, acknowledged):
+
+def check_output(server, acknowledged, wrk_runs=0):
+    """Returns how many events the server dealt with. That may be more than it acknowledged, since
+    wrk hangs up on a request for each connection."""
     stored = server.stored()
-    if stored is not None and stored < acknowledged:
+    if stored is None:
+        return acknowledged
+    unanswered = wrk_runs * server.workload.connections * server.workload.batch
+    if not acknowledged <= stored <= acknowledged + unanswered:
         raise RuntimeError(f"{server.name} acknowledged {acknowledged} events, and wrote {stored}")
+    return stored
 
 
 def rate(kind, workload, options):
     """Events for each CPU-second of the server, the last flush included; and for each second."""
-    seconds = max(1, round(options.seconds * workload.time_factor))
+    seconds = options.seconds * workload.time_factor
     with kind(workload, options) as server:
         cpu_before, started = server.cpu_seconds(), time.monotonic()
         events = (send_frames if workload is FRAMES else run_wrk)(server, seconds)
         server.flush()
         cpu_s, wall_s = server.cpu_seconds() - cpu_before, time.monotonic() - started
-        check_output(server, events)
+        events = check_output(server, events, wrk_runs=0 if workload is FRAMES else 1)
     name = f"{workload.name} {kind.name}"
     return {name: events / cpu_s, f"{name} wall": events / wall_s}
 
@@ -84,22 +92,24 @@ def restart_ms(server):
 def restart_time(options):
     """From kill -9 to ready, after about 2 seconds of load and after about 20. Each is the mean of
     three kills, since much depends on how long ago the last checkpoint was."""
-    figures, events = {}, 0
+    figures, events, runs = {}, 0, 0
     with Seqd(CLICK, options) as server:
         for name, loads in (("short", [1, 1, 1]), ("long", [16, 1, 1])):
             times = []
             for seconds in loads:
                 events += run_wrk(server, seconds)
+                runs += 1
                 times.append(restart_ms(server))
             figures[f"restart {name}"] = statistics.mean(times)
         server.flush()
-        check_output(server, events)
+        check_output(server, events, runs)
     return figures
 
 
 def beside_peers(workload):
     def measure(options, _):
-        kinds = [Seqd, Python, Nginx, *([FluentBit] if options.fluent_bit else [])]
+        kinds = [Seqd, *(PEERS[name] for name in options.peers)]
+        kinds += [FluentBit] if options.fluent_bit else []
         return {k: v for kind in kinds for k, v in rate(kind, workload, options).items()}
 
     return measure

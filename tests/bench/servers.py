@@ -1,6 +1,6 @@
 """The servers that are measured. Each runs on loopback in a folder of its own, for one `with`."""
 
-import gzip
+import ctypes
 import json
 import os
 import re
@@ -13,9 +13,9 @@ import time
 import urllib.request
 from pathlib import Path
 
+from records import count_steps
+
 PATIENCE_S = 120
-# A record's context entry for seqd_length, up to its varint.
-LENGTH = re.compile(rb"\n\x0bseqd_length\x12.\x1a.\n.([\x80-\xff]*[\x00-\x7f])", re.DOTALL)
 
 
 def free_port():
@@ -35,16 +35,6 @@ def call(port, path, body=None):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with opener.open(f"http://127.0.0.1:{port}{path}", body, PATIENCE_S) as reply:
         return reply.read().decode()
-
-
-def count_steps(paths):
-    """Reads the files with none of seqd's code."""
-    total = 0
-    for path in paths:
-        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        for varint in LENGTH.findall(data):
-            total += sum((byte & 0x7F) << 7 * at for at, byte in enumerate(varint))
-    return total
 
 
 class Server:
@@ -86,8 +76,11 @@ class Server:
         self.process.wait()
 
     def cpu_seconds(self):
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        """Of all its threads. /proc would round it to hundredths."""
+        clock = ctypes.c_int()
+        if code := ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock)):
+            raise OSError(code, os.strerror(code))
+        return time.clock_gettime(clock.value)
 
     def resident_bytes(self):
         pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
@@ -129,7 +122,7 @@ class Seqd(Server):
         call(self.admin_port, "/v1/flush?close=all", b"")
 
     def stored(self):
-        count = count_steps(self.folder.glob("data/out/s/*/*"))
+        count = count_steps(self.folder.glob("data/out/s/*/*"), self.workload.stream["steps"])
         accepted = self.metric("seqd_events_accepted_total") * self.workload.steps
         if count != accepted and not self.has_restarted:
             raise RuntimeError(f"seqd accepted {accepted:.0f} events, and wrote {count}")
@@ -147,7 +140,7 @@ class Python(Server):
         call(self.port, "/flush", b"")
 
     def stored(self):
-        return count_steps([self.folder / "out.tfrecord"])
+        return count_steps([self.folder / "out.tfrecord"], self.workload.stream["steps"])
 
 
 class Nginx(Server):

@@ -5,12 +5,14 @@ import subprocess
 import sys
 
 import pytest
+
 from harness.common import ROOT, SEQD
 
 
 @pytest.mark.systems
 def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path):
-    rows = ["--only", "click", "frames", "--rounds", "1", "--seconds", "1"]
+    # The Python server is left out, since TensorFlow takes longer to load than all of this.
+    rows = ["--only", "single", "frames", "--peers", "nginx", "--rounds", "1", "--seconds", "0.1"]
     places = ["--folder", tmp_path, "--chart", tmp_path / "chart.svg"]
     result = subprocess.run(
         [sys.executable, ROOT / "tests/bench/main.py", *rows, *places],
@@ -19,6 +21,6 @@ def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path):
         text=True,
     )
     assert result.returncode == 0, result.stderr
-    assert "| click, to Python |" in result.stdout
+    assert "| single, to nginx |" in result.stdout
     assert "| frames |" in result.stdout
     assert "<rect x=" in (tmp_path / "chart.svg").read_text()
