@@ -51,9 +51,9 @@ static const struct flag flags[] = {
 const struct command command_infer = {
     .name = "infer",
     .summary = "Print a starting config for sample events, CSV or records",
-    .details = "FILE is NDJSON, JSON or CSV (also gzip or zstd, or - for standard input), or else\n"
-               "a file or folder of records. The config has one stream, `events`, and comments\n"
-               "where it is a guess.",
+    .details = "FILE is NDJSON, JSON or CSV (also gzip or zstd, or - for standard input), a file\n"
+               "of records, or a folder of either. The config has one stream, `events`, and\n"
+               "comments where it is a guess.",
     .operands = "FILE...",
     .flags = flags,
     .run = run,

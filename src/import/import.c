@@ -13,7 +13,6 @@
 #include "inspect/lexicon.h"
 #include "output/meta.h"
 #include "output/output.h"
-#include "record/paths.h"
 #include "util/shares.h"
 
 /* Three sorters work at once, beside the one session and its record. */
@@ -36,20 +35,6 @@ struct import {
 };
 
 /* Inputs */
-
-/* Dot-files are what editors and file managers leave beside the data. */
-static bool add_folder(struct names *paths, char *const *folder, struct error *error)
-{
-    struct names found;
-    size_t before = paths->count;
-    if (!paths_find(folder, 1, &found, error))
-        return false;
-    for (size_t i = 0; i < found.count; i++)
-        if (!strstr(found.items[i] + strlen(*folder) - 1, "/."))
-            names_add(paths, found.items[i]);
-    names_free(&found);
-    return paths->count > before || error_set(error, "%s holds no files to import", *folder);
-}
 
 static bool look_at(const char *path, struct stat *status, struct error *error)
 {
@@ -90,7 +75,7 @@ static bool find_inputs(struct import *import, struct error *error)
             return false;
         if (!S_ISDIR(status.st_mode))
             names_add(&import->paths, *operand);
-        else if (!add_folder(&import->paths, operand, error))
+        else if (!infile_add_folder(&import->paths, operand, error))
             return false;
     }
     return drop_repeats(&import->paths, error);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "record/paths.h"
 #include "util/alloc.h"
 #include "util/decompress.h"
 
@@ -25,6 +26,20 @@ struct infile {
 const char *infile_name(const char *path)
 {
     return strcmp(path, INFILE_STANDARD) == 0 ? "standard input" : path;
+}
+
+/* Dot-files are what editors and file managers leave beside the data. */
+bool infile_add_folder(struct names *paths, char *const *folder, struct error *error)
+{
+    struct names found;
+    size_t before = paths->count;
+    if (!paths_find(folder, 1, &found, error))
+        return false;
+    for (size_t i = 0; i < found.count; i++)
+        if (!strstr(found.items[i] + strlen(*folder) - 1, "/."))
+            names_add(paths, found.items[i]);
+    names_free(&found);
+    return paths->count > before || error_set(error, "%s holds no files to import", *folder);
 }
 
 /* Whole pieces, so that nothing depends on how a pipe's writer divided them. */

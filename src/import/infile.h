@@ -6,6 +6,7 @@
 
 #include "import/watch.h"
 #include "util/buffer.h"
+#include "util/files.h"
 
 #define INFILE_PIECE_BYTES (64 * KIB)
 /* The path that stands for standard input. */
@@ -15,6 +16,8 @@ struct infile;
 
 /* What messages call the file. */
 const char *infile_name(const char *path);
+/* Adds the input files under a folder. It is an error if there are none. */
+bool infile_add_folder(struct names *paths, char *const *folder, struct error *error);
 
 /* `path` and `watch` must outlive it. */
 struct infile *infile_open(const char *path, size_t memory_bytes, struct watch *watch,

@@ -11,6 +11,7 @@
 #include "import/json_pieces.h"
 #include "import/stem.h"
 #include "import/wav_pieces.h"
+#include "record/framing.h"
 #include "schema/row.h"
 #include "util/alloc.h"
 #include "util/shares.h"
@@ -326,6 +327,9 @@ static bool read_content(struct intake *intake, struct error *error)
     const struct import_job *job = intake->setting.job;
     if (!read_more(intake, error))
         return false;
+    if (intake->bytes.size >= FRAMING_HEAD_SIZE && framing_is_head(intake->bytes.data))
+        return error_set(error, "%s: expected events, got records; `seqd convert` reads those",
+                         intake->name);
     bool is_wav =
         wav_is_one(buffer_slice(&intake->bytes)) || stem_has_extension(intake->path, ".wav");
     if (((is_wav || job->has_session_per_file) && !take_stem_as_key(intake, error)) ||

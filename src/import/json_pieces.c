@@ -36,6 +36,18 @@ static void drop(struct json_pieces *pieces, size_t size)
     pieces->plain_size -= LESSER(pieces->plain_size, size);
 }
 
+/* Files that were joined keep their byte order marks. No line starts within a string. */
+static void blank_marks(struct json_pieces *pieces)
+{
+    static const uint8_t mark[] = {0xef, 0xbb, 0xbf};
+    uint8_t *start = pieces->text.data, *end = start + pieces->text.size;
+    uint8_t *at = start + pieces->plain_size - LESSER(pieces->plain_size, sizeof mark);
+    for (; (at = memchr(at, mark[0], (size_t)(end - at))); at++)
+        if ((at == start || at[-1] == '\n' || at[-1] == '\r') &&
+            (size_t)(end - at) >= sizeof mark && memcmp(at, mark, sizeof mark) == 0)
+            memset(at, ' ', sizeof mark);
+}
+
 /* A lone carriage return ends a line on old Macs. JSON allows none within a string. */
 static void mend_line_ends(struct json_pieces *pieces)
 {
@@ -174,8 +186,10 @@ enum pieces_status json_pieces_next(struct json_pieces *pieces, bool is_last, st
 {
     struct buffer *text = &pieces->text;
     pieces->line = GREATER(pieces->line, 1);
-    if (text->size > 0)
+    if (text->size > 0) {
+        blank_marks(pieces);
         mend_line_ends(pieces);
+    }
     size_t start = skip_spaces(text, pieces->used);
     /* A carriage return at the very end may yet turn out to be a line's end. */
     bool is_blank = start == text->size;

@@ -10,6 +10,9 @@
 #include "infer/times.h"
 #include "schema/number.h"
 
+/* A float holds every integer up to this. */
+#define FLOAT_EXACT_MAX 0x1p24
+
 /* What a value is, as far as the choice of a type goes. */
 enum sort {
     SORT_GAP = 1 << 0,
@@ -29,6 +32,8 @@ struct census {
     unsigned sorts;
     unsigned kinds; /* a bit for each atom_kind */
     bool has_bare_real;
+    bool has_fraction; /* or another real that an int64 would refuse */
+    bool has_long;     /* a number, written in full, whose units a float would lose */
     double least;
     size_t least_count;
     double second_least;
@@ -75,13 +80,15 @@ static enum sort sort_number(struct census *census, struct slice text)
         return number_parse_special(text, &value) ? SORT_NAN : SORT_TEXT;
     value = number_to_double(&number);
     note_number(census, value);
+    bool is_exact = number_to_int64(&number, 0, &integer) == NUMBER_EXACT;
+    census->has_fraction |= !is_exact || number.exponent != 0;
+    census->has_long |= number.exponent == 0 && fabs(value) > FLOAT_EXACT_MAX;
     if (!number_is_integer_text(text))
         return isfinite((float)value) ? SORT_REAL : SORT_NAN;
     if (!isfinite((float)value))
         return SORT_CODE | SORT_NAN;
     bool is_padded = number.whole.size > 1 && number.whole.data[0] == '0';
-    return is_padded || number_to_int64(&number, 0, &integer) != NUMBER_EXACT ? SORT_CODE
-                                                                              : SORT_INTEGER;
+    return is_padded || !is_exact ? SORT_CODE : SORT_INTEGER;
 }
 
 static bool is_word(struct slice text, const char *word)
@@ -167,7 +174,15 @@ static bool guess_number(struct guess *guess, const struct census *census)
         guess->note = sorts & SORT_FLAG ? "true is 1, and false is 0" : NULL;
         return true;
     }
+    /* pandas writes a column of ids in this way if one of them is absent. */
+    if (!(sorts & ~(unsigned)(SORT_INTEGER | SORT_REAL)) && census->has_long &&
+        !census->has_fraction) {
+        guess->type = FEATURE_INT64;
+        guess->note = "its values are whole, and too long for a float";
+        return true;
+    }
     guess->type = FEATURE_FLOAT;
+    guess->note = census->has_long ? "CHECK: a float keeps only about 7 of its digits" : NULL;
     guess->allow_nan = sorts & SORT_NAN;
     return !(sorts & SORT_FLAG) &&
            (!(sorts & SORT_CODE) || (sorts & SORT_REAL) || census->has_bare_real);

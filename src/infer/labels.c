@@ -56,8 +56,8 @@ static bool is_stem_with(const char *words, const char *stem, const char *ending
 size_t label_key_rank(const char *path)
 {
     static const char *const stems[] = {
-        "session", "sid",     "visit",     "sequence", "series",   "episode", "trip",
-        "user",    "visitor", "anonymous", "client",   "customer", "device",  "sensor",
+        "session", "user_session", "sid",       "visit",  "sequence", "series", "episode", "trip",
+        "user",    "visitor",      "anonymous", "client", "customer", "device", "sensor",
     };
     struct words whole = split_words(path), last = last_words(path);
     for (size_t i = 0; i < COUNT_OF(stems); i++)

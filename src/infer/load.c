@@ -83,13 +83,39 @@ static bool read_folder(struct sample *sample, char *const *path, struct error *
     return ok;
 }
 
-static bool read_path(struct load *load, char *const *path, struct error *error)
+static bool is_folder(const char *path)
 {
     struct stat status;
-    if (stat(*path, &status) == 0 && S_ISDIR(status.st_mode))
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* The name speaks for a file whose first record is damaged. */
+static bool is_record_file(const char *path)
+{
+    return stem_has_extension(path, ".tfrecord") || records_are_in(path);
+}
+
+/* A folder of events stands for its files, since each may be a session. One of records stays. */
+static bool add_path(struct names *paths, char *const *path, struct error *error)
+{
+    struct names files = {0};
+    if (is_folder(*path) && !paths_find(path, 1, &files, error))
+        return false;
+    bool has_events = files.count > 0;
+    for (size_t i = 0; has_events && i < files.count; i++)
+        has_events = !is_record_file(files.items[i]);
+    names_free(&files);
+    if (has_events)
+        return infile_add_folder(paths, path, error);
+    names_add(paths, *path);
+    return true;
+}
+
+static bool read_path(struct load *load, char *const *path, struct error *error)
+{
+    if (is_folder(*path))
         return read_folder(load->sample, path, error);
-    /* The name speaks for a file whose first record is damaged. */
-    if (stem_has_extension(*path, ".tfrecord") || records_are_in(*path))
+    if (is_record_file(*path))
         return records_read(load->sample, *path, error);
     load->has_events = true;
     watch_start(&load->watch);
@@ -104,16 +130,20 @@ static bool read_path(struct load *load, char *const *path, struct error *error)
 bool load_paths(struct sample *sample, char *const *paths, size_t count, struct error *error)
 {
     struct load load = {.sample = sample, .events = events_new(sample)};
+    struct names inputs = {0};
     bool ok = true;
-    for (; ok && sample->file < count; sample->file++) {
-        sample->limit_bytes += LOAD_MAX_BYTES / count;
-        ok = read_path(&load, &paths[sample->file], error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_path(&inputs, &paths[i], error);
+    for (; ok && sample->file < inputs.count; sample->file++) {
+        sample->limit_bytes += LOAD_MAX_BYTES / inputs.count;
+        ok = read_path(&load, &inputs.items[sample->file], error);
         if (ok && load.has_events && sample->has_records)
             ok = error_set(error, "%s: expected either records or events, got files of both",
-                           infile_name(paths[sample->file]));
+                           infile_name(inputs.items[sample->file]));
     }
     if (ok && sample->has_records)
         records_settle(sample);
+    names_free(&inputs);
     buffer_free(&load.bytes);
     events_free(load.events);
     return ok;

@@ -6,5 +6,5 @@
 /* The files share this much memory, and what does not fit is left unread. */
 #define LOAD_MAX_BYTES (256 * MIB)
 
-/* A path is a file, a folder of record files, or `-`. The error names file and line. */
+/* A path is a file, a folder, or `-`. The error names file and line. */
 bool load_paths(struct sample *sample, char *const *paths, size_t count, struct error *error);

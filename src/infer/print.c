@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "schema/number.h"
+#include "schema/timestamp.h"
 #include "util/text.h"
 
 /* The default of close.max_steps. */
@@ -238,6 +240,25 @@ static void add_layout(struct buffer *to, const struct plan *plan)
                             "were taken for steps.\n");
 }
 
+/* Import takes such a first row for the header too, so nothing else would tell. */
+static void add_header_doubt(struct buffer *to, const struct sample *sample)
+{
+    for (size_t i = 0; i < sample->traits.count; i++) {
+        const struct trait *trait = sample_trait(sample, i);
+        struct slice name = slice_of_text(trait->path);
+        struct number number;
+        int64_t time_us;
+        if (trait->is_beyond_csv || trait_entry_count(trait) == 0 ||
+            !(number_parse(name, &number) || timestamp_parse_iso(name, &time_us)))
+            continue;
+        buffer_add_text(to, "# CHECK: the column name ");
+        add_field(to, trait->path);
+        buffer_add_text(to, " looks like a value.\n"
+                            "# If the file has no header, add one, or its first row is lost.\n");
+        return;
+    }
+}
+
 void print_plan(struct buffer *to, const struct plan *plan)
 {
     size_t sessions = plan->grouping.count;
@@ -248,6 +269,7 @@ void print_plan(struct buffer *to, const struct plan *plan)
     buffer_add_text(to, ". Types fit those values; comments mark the guesses.\n");
     if (plan->sample->is_partial)
         buffer_add_text(to, "# CHECK: the input is large, and only its start was read.\n");
+    add_header_doubt(to, plan->sample);
     buffer_add_text(to, "streams:\n  events:\n");
     add_key(to, plan);
     add_order(to, plan);

@@ -23,7 +23,8 @@ static const struct date {
 };
 
 static const char *const clocks[] = {
-    "%H:%M:%S", "%H:%M:%S.%f", "%H:%M", "%H.%M.%S", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S %z",
+    "%H:%M:%S", "%H:%M:%S.%f", "%H:%M",        "%H.%M.%S",        "%I:%M:%S %p",
+    "%I:%M %p", "%H:%M:%S %z", "%H:%M:%S UTC", "%H:%M:%S.%f UTC",
 };
 
 /* Those of web servers' logs, and of HTTP. */

@@ -9,6 +9,11 @@ uint32_t framing_checksum(struct slice bytes)
     return ((crc >> 15) | (crc << 17)) + 0xa282ead8U;
 }
 
+bool framing_is_head(const uint8_t *head)
+{
+    return framing_checksum(slice_of(head, sizeof(uint64_t))) == u32_get(head + sizeof(uint64_t));
+}
+
 size_t framing_begin(struct buffer *to)
 {
     size_t start = to->size;

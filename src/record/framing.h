@@ -12,3 +12,5 @@ void framing_end(struct buffer *to, size_t start);
 
 /* The masked CRC32C that the framing stores. */
 uint32_t framing_checksum(struct slice bytes);
+/* Whether the checksum in these FRAMING_HEAD_SIZE bytes is right. */
+bool framing_is_head(const uint8_t *head);

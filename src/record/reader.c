@@ -46,15 +46,10 @@ static bool read_chunk(struct reader *reader, struct buffer *to, struct error *e
     return ok;
 }
 
-static bool head_is_valid(const uint8_t *head)
-{
-    return framing_checksum(slice_of(head, sizeof(uint64_t))) == u32_get(head + sizeof(uint64_t));
-}
-
 /* Framing is tried first: a plain file starts with a length, which can look like any magic. */
 static enum packing find_packing(struct slice start)
 {
-    if (start.size >= FRAMING_HEAD_SIZE && head_is_valid(start.data))
+    if (start.size >= FRAMING_HEAD_SIZE && framing_is_head(start.data))
         return PACKING_NONE;
     return packing_guess(start);
 }
@@ -150,7 +145,7 @@ static bool read_size(struct reader *reader, size_t *size, struct error *error)
     const uint8_t *head = peek(reader, FRAMING_HEAD_SIZE);
     if (!head)
         return fail_short(reader, "the record's head", FRAMING_HEAD_SIZE, error);
-    if (!head_is_valid(head))
+    if (!framing_is_head(head))
         return error_set(error, "the checksum of the record's length is wrong%s",
                          reader->number == 1 ? "; is this a TFRecord file?" : "");
     uint64_t claimed = u64_get(head);

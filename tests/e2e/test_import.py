@@ -122,6 +122,20 @@ def samples_of(record):
 # Public data
 
 
+def parse_records(folder, steps):
+    """The key and numeric steps of each record: for long ones, much faster than Folder.records."""
+    spec = {
+        name: tf.io.FixedLenSequenceFeature(
+            feature.get("shape", []), tf.float32 if feature["type"] == "float" else tf.int64
+        )
+        for name, feature in steps.items()
+    }
+    key = {"id": tf.io.FixedLenFeature([], tf.string)}
+    raws = records.read_raw(folder.files())
+    parsed = [tf.io.parse_single_sequence_example(raw, key, spec) for raw in raws]
+    return [(context["id"].numpy().decode(), lists) for context, lists in parsed]
+
+
 def test_diginetica_views(folder):
     path = sample("clicks/diginetica-sample_train-item-views.csv")
     steps = {"timeframe": "int64", "item_id": "int64", "eventdate": "timestamp"}
@@ -175,9 +189,12 @@ def test_a_walk_with_an_inertial_sensor(folder):
     }
     folder.configure(stream(steps=steps, order_by="time"))
     folder.load("--session-per-file", path)
-    assert folder.table("id", "seqd_length") == [(path.stem, 10_000), (path.stem, 6_539)]
-    found = np.vstack([np.hstack([r.steps[name] for name in steps]) for r in folder.records()])
-    assert np.array_equal(found, np.loadtxt(path, delimiter=",", skiprows=1).astype(np.float32))
+    found = parse_records(folder, steps)
+    assert [key for key, _ in found] == [path.stem] * 2
+    parts = [np.column_stack([lists[name] for name in steps]) for _, lists in found]
+    assert [len(part) for part in parts] == [10_000, 6_539]
+    expected = np.loadtxt(path, delimiter=",", skiprows=1).astype(np.float32)
+    assert np.array_equal(np.vstack(parts), expected)
 
 
 def test_a_year_of_air_quality(folder):
@@ -191,8 +208,10 @@ def test_a_year_of_air_quality(folder):
     folder.configure(stream(steps=steps, order_by="time"))
     assert "Read 9357 events" in folder.load("--session-per-file", path)
 
-    (record,) = folder.records()
-    assert record["time"] == [microseconds(" ".join(row[:2]), layout) for row in rows]
+    [(_, record)] = parse_records(folder, steps)
+    assert record["time"].numpy().tolist() == [
+        microseconds(" ".join(row[:2]), layout) for row in rows
+    ]
     for i in range(2, 15):
         column = np.array([float(row[i].replace(",", ".")) for row in rows], np.float32)
         assert np.array_equal(record[f"c{i}"], np.where(column == -200, -999, column)), header[i]
@@ -232,6 +251,7 @@ FORMS = {
     "lines": ndjson,
     "no last line end": lambda rows: ndjson(rows).strip(),
     "windows": lambda rows: b"\xef\xbb\xbf" + ndjson(rows).replace(b"\n", b"\r\n\r\n"),
+    "joined files": lambda rows: b"".join(b"\xef\xbb\xbf" + ndjson([row]) for row in rows),
     "old mac": lambda rows: ndjson(rows).replace(b"\n", b"\r"),
     "utf-16": lambda rows: ndjson(rows).decode().encode("utf-16"),
     "one line": lambda rows: ndjson(rows).replace(b"\n", b""),
@@ -401,6 +421,12 @@ NOT_A_NUMBER = r'n: expected .*, got "free" \(--skip-bad sets such rows aside\)'
 def test_bad_input_is_named_and_nothing_is_published(folder, name, content, message):
     said = folder.refuse(folder.write("good", GOOD), folder.write(name, content))
     assert re.fullmatch(re.escape(name) + message, said)
+
+
+def test_records_are_sent_on_to_convert(folder):
+    with tf.io.TFRecordWriter(str(folder.path / "old"), "GZIP") as writer:
+        writer.write(tf.train.Example().SerializeToString())
+    assert folder.refuse("old") == "old: expected events, got records; `seqd convert` reads those"
 
 
 def test_an_open_quote_is_found_though_the_rest_of_the_file_outgrows_memory(folder):

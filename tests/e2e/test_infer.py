@@ -150,6 +150,8 @@ def test_what_stays_the_same_or_comes_with_the_end_is_context(tmp_path):
     [
         ("x", [1, 2.5], "float"),
         ("x", [True, False], "int64"),
+        ("x", [1.0, 2.0], "float"),
+        ("x", [1.0, 2.0**24 + 1], "int64"),
         ("x", [1, 2**63], "string"),
         ("x", ["1", "2"], "string"),
         ("x", [1.5, float("nan")], {"type": "float", "allow_nan": True}),
@@ -164,6 +166,11 @@ def test_what_stays_the_same_or_comes_with_the_end_is_context(tmp_path):
             "x",
             ["1/2/2026 9:05", "1/13/2026 9:06"],
             {"type": "timestamp", "format": "%m/%d/%Y %H:%M"},
+        ),
+        (
+            "x",
+            ["2026-01-01 10:00:00 UTC", "2026-01-01 10:00:01 UTC"],
+            {"type": "timestamp", "format": "%Y-%m-%d %H:%M:%S UTC"},
         ),
         ("x", ["1.2.3", "1.2.4"], "string"),
         ("x", [1.5, "free"], None),
@@ -190,6 +197,35 @@ def test_what_csv_leaves_open_is_marked(tmp_path):
     assert "CHECK: the month could come first" in text
     assert "{decimal: comma}  # CHECK" in text
     assert stream["steps"]["zip"] == "string"
+
+
+def test_digits_that_a_float_would_lose_are_kept_or_marked(tmp_path):
+    path = save(tmp_path, "sid,item,x,y\na,1234567891.0,16777217.5,0.5\na,,1,2\n")
+    _, text, [record] = round_trip(tmp_path, path)
+    assert record["feature_lists"]["item"] == [[1234567891], [0]]
+    assert "x: float  # CHECK: a float keeps" in text
+    assert text.count("CHECK") == 1
+
+
+@pytest.mark.parametrize("first", ["7", "2026-01-01T10:00:00Z"])
+def test_a_header_that_looks_like_a_row_is_marked(tmp_path, first):
+    _, text = infer(save(tmp_path, f"a,{first}\na,{first}\nb,{first}\n"))
+    assert f'# CHECK: the column name "{first}" looks like a value' in text
+
+
+def test_a_users_session_is_a_better_key_than_the_user(tmp_path):
+    stream, _ = infer(save(tmp_path, "user_id,user_session,n\n1,a,1\n1,a,2\n1,b,3\n"))
+    assert stream["session_key"] == "user_session"
+
+
+def test_a_folder_of_events_is_read_as_import_reads_it(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, content in {"a.csv": "n\n1\n2\n", "b.json": '{"n": 2.5}', ".DS_Store": "\0"}.items():
+        save(tmp_path / "in", content, name)
+    stream, text, records = round_trip(tmp_path, tmp_path / "in")
+    assert stream["steps"] == {"n": "float"}
+    assert "2 sessions with 3 steps" in text
+    assert count_steps(records) == 3
 
 
 NAMES = [
