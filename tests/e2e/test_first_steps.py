@@ -83,7 +83,11 @@ def test_the_quickstart_keeps_serving_and_takes_its_server_with_it(checkout):
 def test_the_quickstart_does_not_post_to_another_server_on_its_port(checkout, serve):
     other = serve(example_config())
     config = (ROOT / "config/seqd.yaml").read_text()
-    config = config.replace(":8470", f":{other.ports['http']}").replace(":8471", ":0").replace(":8472", ":0")
+    config = (
+        config.replace(":8470", f":{other.ports['http']}")
+        .replace(":8471", ":0")
+        .replace(":8472", ":0")
+    )
     (checkout / "config/seqd.yaml").write_text(config)
 
     result = quickstart_once(checkout)

@@ -237,9 +237,10 @@ def test_a_port_in_use_is_named(server, tmp_path):
 
 
 def test_an_http_request_is_hung_up_on_with_nothing_stored(server):
-    with connect(server) as browser, pytest.raises(ConnectionResetError):
+    with connect(server) as browser:
         browser.sendall(b"POST / HTTP/1.1\r\nHost: seqd\r\n\r\n" + ndjson(events("page", [1])))
-        browser.recv(1)
+        with pytest.raises(ConnectionResetError):
+            browser.recv(1)
     send(server, ndjson(events("a", [1])))
     assert [record["id"] for record in server.drain()] == ["a"]
     assert server.rejected() == []
