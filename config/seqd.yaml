@@ -3,7 +3,7 @@
 listen:
   http: 127.0.0.1:8470  # events
   tcp: 127.0.0.1:8471   # binary frames, from gateways
-  admin: 127.0.0.1:8472 # metrics and flush
+  admin: 127.0.0.1:8472 # status page, metrics and flush
 data_dir: data          # the log; records go to data/out/<stream>/
 
 streams:

@@ -8,21 +8,31 @@
 
 enum {
     FLAG_CONFIG,
+    FLAG_LOG_FORMAT,
 };
 
 static const struct flag flags[] = {
-    [FLAG_CONFIG] = {"config", 'c', "FILE", "the config file", true},
+    [FLAG_CONFIG] = {"config", 'c', "FILE", "The config", true},
+    [FLAG_LOG_FORMAT] = {"log-format", 0, "FORMAT", "text (the default) or json"},
     {0},
 };
 
-static enum exit_status serve(const char *path, const struct config *config)
+static enum exit_status refuse_config(bool is_json, const struct error *error)
+{
+    if (!is_json)
+        return cli_fail(EXIT_USAGE, error);
+    report(REPORT_ERROR, "%s", error->message);
+    return EXIT_USAGE;
+}
+
+static enum exit_status serve(const char *path, const struct config *config, bool is_json)
 {
     struct error error;
     /* The store and the net check again. Here a refusal is told apart as a bad config. */
     bool is_allowed = schemas_check(config, &error) && tls_identity_check(config, &error);
     if (!is_allowed && error.kind == ERROR_INPUT) {
         error_prefix(&error, "%s", path);
-        return cli_fail(EXIT_USAGE, &error);
+        return refuse_config(is_json, &error);
     }
     if (is_allowed && server_run(path, config, &error))
         return EXIT_DONE;
@@ -32,13 +42,22 @@ static enum exit_status serve(const char *path, const struct config *config)
 
 static enum exit_status run(const struct invocation *invocation)
 {
+    struct error error;
+    const char *format = cli_value(invocation, FLAG_LOG_FORMAT);
+    bool is_json = format && strcmp(format, "json") == 0;
+    if (format && !is_json && strcmp(format, "text") != 0) {
+        error_set(&error, "seqd serve: --log-format: expected text or json, got \"%s\"", format);
+        return cli_fail(EXIT_USAGE, &error);
+    }
+    if (is_json)
+        report_as_json();
+
     reloader_block_signal();
     const char *path = cli_value(invocation, FLAG_CONFIG);
-    struct error error;
     struct config *config = config_load(path, &error);
     if (!config)
-        return cli_fail(EXIT_USAGE, &error);
-    enum exit_status status = serve(path, config);
+        return refuse_config(is_json, &error);
+    enum exit_status status = serve(path, config, is_json);
     config_free(config);
     return status;
 }

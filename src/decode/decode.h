@@ -16,6 +16,7 @@
 
 struct rejection {
     size_t index;
+    enum reject_reason reason;
     uint64_t line;   /* in CSV or a file, from 1; else 0 */
     char field[128]; /* empty if no one field is at fault */
     char message[256];
@@ -35,6 +36,7 @@ struct batch {
 
     /* Of the accepted events. */
     size_t unknown_fields;
+    size_t steps;
     size_t stepless;
     const uint64_t *defaulted; /* for each step feature; valid until the decoder's next call */
 };

@@ -32,7 +32,7 @@ void tally_begin(struct tally *tally, const struct decode_request *request, stru
     /* `rejections` is large, and read only as far as `rejected` says. */
     memset(batch, 0, offsetof(struct batch, rejections));
     batch->unknown_fields = 0;
-    batch->stepless = 0;
+    batch->steps = batch->stepless = 0;
     batch->defaulted = tally->defaulted;
 }
 
@@ -74,6 +74,7 @@ bool tally_accept(struct tally *tally, const struct event *event, const uint64_t
     if ((batch->accepted == 0 && !begin_entry(tally)) || !add_event(tally, event))
         return false;
     batch->accepted++;
+    batch->steps += event->step_count;
     batch->stepless += event->step_count == 0 && event->samples.size == 0;
     batch->unknown_fields += unknown_fields;
     for (size_t i = 0; defaulted && i < tally->stream->step_count; i++)
@@ -112,8 +113,7 @@ static void add_member(struct buffer *line, const char *opening, struct slice te
     text_add_json(line, text);
 }
 
-static bool keep_line(struct tally *tally, enum reject_reason reason,
-                      const struct rejection *rejection, struct slice raw)
+static bool keep_line(struct tally *tally, const struct rejection *rejection, struct slice raw)
 {
     const struct decode_request *request = tally->request;
     struct buffer *lines = &tally->batch->rejected_lines;
@@ -129,7 +129,7 @@ static bool keep_line(struct tally *tally, enum reject_reason reason,
     if (!room_in_batch(lines, size + 64, request->claim))
         return false;
     add_member(lines, "{\"time\":", slice_of_text(clock_format(request->received_us / 1000).text));
-    add_member(lines, ",\"reason\":", slice_of_text(reject_reason_name(reason)));
+    add_member(lines, ",\"reason\":", slice_of_text(reject_reason_name(rejection->reason)));
     if (rejection->line > 0)
         buffer_format(lines, ",\"line\":%llu", (unsigned long long)rejection->line);
     add_member(lines, ",\"field\":", field);
@@ -170,18 +170,18 @@ static void hide_tokens_in_message(const struct texts *tokens, char *message)
     }
 }
 
-static bool keep_line_without_tokens(struct tally *tally, enum reject_reason reason,
-                                     const struct rejection *rejection, struct slice raw)
+static bool keep_line_without_tokens(struct tally *tally, const struct rejection *rejection,
+                                     struct slice raw)
 {
     const struct texts *tokens = &tally->stream->access.tokens;
     if (tokens->count == 0 || raw.size == 0)
-        return keep_line(tally, reason, rejection, raw);
+        return keep_line(tally, rejection, raw);
     if (!claim_take(tally->request->claim, raw.size))
         return false;
     uint8_t *copy = alloc_bytes(raw.size);
     slice_put(copy, raw);
     hide_tokens(tokens, copy, raw.size);
-    bool is_kept = keep_line(tally, reason, rejection, slice_of(copy, raw.size));
+    bool is_kept = keep_line(tally, rejection, slice_of(copy, raw.size));
     free(copy);
     claim_give(tally->request->claim, raw.size);
     return is_kept;
@@ -194,6 +194,7 @@ bool tally_reject(struct tally *tally, const struct refusal *refusal, struct sli
     struct rejection *rejection =
         batch->rejected < BATCH_REJECTIONS_MAX ? &batch->rejections[batch->rejected] : &unlisted;
     rejection->index = batch->accepted + batch->rejected;
+    rejection->reason = refusal->reason;
     rejection->line = tally->line;
     copy_text(rejection->field, sizeof rejection->field, refusal->field);
     copy_text(rejection->message, sizeof rejection->message, slice_of_text(refusal->error.message));
@@ -201,8 +202,7 @@ bool tally_reject(struct tally *tally, const struct refusal *refusal, struct sli
     hide_tokens_in_message(&tally->stream->access.tokens, rejection->message);
     batch->rejected++;
     batch->rejected_by[refusal->reason]++;
-    tally->keeps_lines =
-        tally->keeps_lines && keep_line_without_tokens(tally, refusal->reason, rejection, raw);
+    tally->keeps_lines = tally->keeps_lines && keep_line_without_tokens(tally, rejection, raw);
     batch->rejected_unkept += !tally->keeps_lines;
     return batch->accepted == 0 || keep_places(tally, 1);
 }

@@ -1,1 +1,1 @@
-sources += files('exposition.c', 'metrics.c', 'process.c')
+sources += files('exposition.c', 'metrics.c', 'process.c', 'recent.c')

@@ -10,7 +10,7 @@
 struct default_series {
     struct default_series *next;
     char *feature;
-    metric count;
+    struct default_metrics counts;
 };
 
 struct stream_series {
@@ -23,8 +23,9 @@ struct stream_series {
 struct registry {
     pthread_mutex_t lock; /* guards the lists, not the values in them */
     struct stream_series *streams;
-    int64_t started_wall_us;
 };
+
+static const int failure_statuses[] = {FAILURE_STATUSES};
 
 /* The upper bounds of every bucket but the last, which has none. */
 static const uint64_t bucket_bounds_us[HISTOGRAM_BUCKETS - 1] = {
@@ -36,7 +37,7 @@ struct metrics *metrics_new(void)
     struct metrics *metrics = alloc_zeroed(1, sizeof *metrics);
     metrics->registry = alloc_zeroed(1, sizeof *metrics->registry);
     pthread_mutex_init(&metrics->registry->lock, NULL);
-    metrics->registry->started_wall_us = clock_wall_us();
+    metrics->started_wall_us = clock_wall_us();
     return metrics;
 }
 
@@ -47,6 +48,8 @@ static void free_stream(struct stream_series *stream)
         free(series->feature);
         free(series);
     }
+    recent_release(&stream->values.latest_files);
+    recent_release(&stream->values.latest_rejections);
     free(stream->name);
     free(stream);
 }
@@ -59,6 +62,7 @@ void metrics_free(struct metrics *metrics)
         next = stream->next;
         free_stream(stream);
     }
+    recent_release(&metrics->latest_failures);
     pthread_mutex_destroy(&metrics->registry->lock);
     free(metrics->registry);
     free(metrics);
@@ -96,13 +100,45 @@ struct stream_metrics *metrics_of_stream(struct metrics *metrics, const char *st
     return &series->values;
 }
 
-metric *metrics_of_default(struct metrics *metrics, const char *stream, const char *feature)
+struct default_metrics *metrics_of_default(struct metrics *metrics, const struct stream *stream,
+                                           const struct feature *feature)
+{
+    if (!feature->has_default)
+        return NULL;
+    bool is_step = feature >= stream->steps && feature < stream->steps + stream->step_count;
+    pthread_mutex_lock(&metrics->registry->lock);
+    struct stream_series *owner = find_or_add_stream(metrics->registry, stream->name);
+    struct default_metrics *counts = &find_or_add_default(owner, feature->name)->counts;
+    if (!counts->values)
+        counts->values = is_step ? &owner->values.steps_accepted : &owner->values.records_written;
+    pthread_mutex_unlock(&metrics->registry->lock);
+    return counts;
+}
+
+void metrics_add_stream(struct metrics *metrics, const struct stream *stream)
+{
+    metrics_of_stream(metrics, stream->name)->rotate_age_s =
+        (stream->output.rotate.max_age_ms + 999) / 1000;
+    for (size_t i = 0; i < stream->context_count; i++)
+        metrics_of_default(metrics, stream, &stream->context[i]);
+    for (size_t i = 0; i < stream->step_count; i++)
+        metrics_of_default(metrics, stream, &stream->steps[i]);
+}
+
+void metrics_count_failure(struct metrics *metrics, int status, const char *message)
+{
+    for (size_t i = 0; i < COUNT_OF(failure_statuses); i++)
+        if (failure_statuses[i] == status)
+            metrics->failures[i]++;
+    recent_add_failure(&metrics->latest_failures, clock_wall_us(), status, message);
+}
+
+void metrics_sample(struct metrics *metrics)
 {
     pthread_mutex_lock(&metrics->registry->lock);
-    struct default_series *series =
-        find_or_add_default(find_or_add_stream(metrics->registry, stream), feature);
+    for (struct stream_series *stream = metrics->registry->streams; stream; stream = stream->next)
+        pace_sample(&stream->values.pace, stream->values.accepted, clock_steady_us());
     pthread_mutex_unlock(&metrics->registry->lock);
-    return &series->count;
 }
 
 void histogram_observe(struct histogram *histogram, uint64_t duration_us)
@@ -159,15 +195,18 @@ static void expose_closed(struct buffer *to, const struct stream_series *streams
         }
 }
 
-static void expose_defaults(struct buffer *to, const struct stream_series *streams)
+static void expose_defaults(struct buffer *to, const struct stream_series *streams, bool are_totals)
 {
-    const char *name = "seqd_values_defaulted_total";
-    exposition_add_head(to, name, "counter", "Absent values that took the feature's default.");
+    const char *name = are_totals ? "seqd_values_total" : "seqd_values_defaulted_total";
+    exposition_add_head(to, name, "counter",
+                        are_totals ? "Values of a feature that has a default, given or not."
+                                   : "Absent values that took the feature's default.");
     for (const struct stream_series *stream = streams; stream; stream = stream->next)
         for (const struct default_series *series = stream->defaults; series;
              series = series->next) {
             begin_series(to, name, stream, "feature", series->feature);
-            exposition_add_count(to, series->count);
+            exposition_add_count(to,
+                                 are_totals ? *series->counts.values : series->counts.defaulted);
         }
 }
 
@@ -192,7 +231,8 @@ static void expose_streams(struct buffer *to, const struct stream_series *stream
 #undef X
     expose_rejected(to, streams);
     expose_closed(to, streams);
-    expose_defaults(to, streams);
+    expose_defaults(to, streams, false);
+    expose_defaults(to, streams, true);
     expose_ages(to, streams);
 }
 
@@ -216,6 +256,16 @@ static void expose_histogram(struct buffer *to, const char *name, const char *he
     exposition_add_count(to, count);
 }
 
+static void expose_failures(struct buffer *to, const struct metrics *metrics)
+{
+    const char *name = "seqd_requests_failed_total";
+    exposition_add_head(to, name, "counter", "HTTP requests of senders that failed as a whole.");
+    for (size_t i = 0; i < COUNT_OF(failure_statuses); i++) {
+        buffer_format(to, "%s{status=\"%d\"}", name, failure_statuses[i]);
+        exposition_add_count(to, metrics->failures[i]);
+    }
+}
+
 static void expose_server(struct buffer *to, const struct metrics *metrics)
 {
 #define X(field, name, type, help) exposition_add_single(to, name, type, help, metrics->field);
@@ -223,6 +273,7 @@ static void expose_server(struct buffer *to, const struct metrics *metrics)
 #undef X
     exposition_add_single(to, "seqd_memory_bytes", "gauge", "Memory that counts against the limit.",
                           metrics->state_memory_bytes + metrics->request_memory_bytes);
+    expose_failures(to, metrics);
     expose_histogram(to, "seqd_ack_duration_seconds", "Time taken to acknowledge a request.",
                      &metrics->ack_duration);
     expose_histogram(to, "seqd_sync_duration_seconds", "Time taken to write and sync the log.",
@@ -237,5 +288,5 @@ void metrics_expose(struct metrics *metrics, struct buffer *to)
     expose_streams(to, metrics->registry->streams);
     pthread_mutex_unlock(&metrics->registry->lock);
     expose_server(to, metrics);
-    process_expose(metrics->registry->started_wall_us, to);
+    process_expose(metrics->started_wall_us, to);
 }

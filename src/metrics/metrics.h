@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+#include "metrics/pace.h"
+#include "metrics/recent.h"
 #include "schema/reject.h"
 #include "schema/sequence.h"
 
@@ -14,6 +16,7 @@ typedef _Atomic uint64_t metric;
 /*      field, name, type, help */
 #define STREAM_METRICS(X)                                                                          \
     X(accepted, "seqd_events_accepted_total", "counter", "Events acknowledged.")                   \
+    X(steps_accepted, "seqd_steps_accepted_total", "counter", "Steps acknowledged, audio aside.")  \
     X(duplicates, "seqd_events_duplicate_total", "counter",                                        \
       "Accepted events that were retries, and so had no effect.")                                  \
     X(ids, "seqd_dedupe_ids", "gauge", "Ids remembered in order to recognise retries.")            \
@@ -27,9 +30,11 @@ typedef _Atomic uint64_t metric;
     X(sessions_open, "seqd_sessions_open", "gauge", "Sessions that have not ended.")               \
     X(incomplete, "seqd_sequences_incomplete_total", "counter",                                    \
       "Sequences set aside under _incomplete.")                                                    \
+    X(records_written, "seqd_records_written_total", "counter", "Records added to files.")         \
     X(steps_pending, "seqd_steps_pending", "gauge", "Acknowledged steps not yet published.")       \
     X(steps_published, "seqd_steps_published_total", "counter", "Steps in published files.")       \
-    X(files_published, "seqd_files_published_total", "counter", "Files published.")
+    X(files_published, "seqd_files_published_total", "counter", "Files published.")                \
+    X(rotate_age_s, "seqd_rotate_age_seconds", "gauge", "The value of output.rotate.age.")
 
 #define SERVER_METRICS(X)                                                                          \
     X(log_bytes, "seqd_log_bytes", "gauge", "Size of the log that a restart would replay.")        \
@@ -46,6 +51,10 @@ typedef _Atomic uint64_t metric;
     X(reload_failures, "seqd_config_reload_failures_total", "counter",                             \
       "Reloads that were refused.")                                                                \
     X(memory_limit_bytes, "seqd_memory_limit_bytes", "gauge", "The value of limits.memory.")       \
+    X(session_memory_bytes, "seqd_session_memory_bytes", "gauge",                                  \
+      "Memory of open sessions and ids.")                                                          \
+    X(session_memory_limit_bytes, "seqd_session_memory_limit_bytes", "gauge",                      \
+      "Their share of the limit, at which sessions are cut.")                                      \
     X(connections_open, "seqd_connections_open", "gauge", "Open connections of senders.")          \
     X(ready, "seqd_ready", "gauge", "1 while events are accepted, else 0.")
 
@@ -57,7 +66,21 @@ struct stream_metrics {
     metric closed[CLOSE_REASON_COUNT];
     /* When the oldest unpublished sequence closed, by clock_steady_us(); 0 if there is none. */
     metric oldest_unpublished_us;
+
+    struct recent latest_files;
+    struct recent latest_rejections;
+    struct pace pace; /* of `accepted`; only for the thread that calls metrics_sample() */
 };
+
+/* Of a feature that has a default. */
+struct default_metrics {
+    metric defaulted;
+    const metric *values; /* how many there were in all: one for each step, or for each record */
+};
+
+/* The statuses with which a request to listen.http can fail. */
+#define FAILURE_STATUSES 400, 401, 403, 404, 405, 408, 413, 415, 431, 503
+#define FAILURE_STATUS_COUNT COUNT_OF(((int[]){FAILURE_STATUSES}))
 
 #define HISTOGRAM_BUCKETS 16
 
@@ -75,6 +98,9 @@ struct metrics {
     metric request_memory_bytes;
     struct histogram ack_duration;
     struct histogram sync_duration;
+    metric failures[FAILURE_STATUS_COUNT];
+    struct recent latest_failures;
+    int64_t started_wall_us;
     struct registry *registry;
 };
 
@@ -83,7 +109,15 @@ void metrics_free(struct metrics *metrics);
 
 /* These find or add a series under a lock: keep the pointer. */
 struct stream_metrics *metrics_of_stream(struct metrics *metrics, const char *stream);
-metric *metrics_of_default(struct metrics *metrics, const char *stream, const char *feature);
+/* NULL if the feature, which is one of the stream's, has no default. */
+struct default_metrics *metrics_of_default(struct metrics *metrics, const struct stream *stream,
+                                           const struct feature *feature);
+/* Has all of a stream's series show, before its first event. */
+void metrics_add_stream(struct metrics *metrics, const struct stream *stream);
+
+void metrics_count_failure(struct metrics *metrics, int status, const char *message);
+/* Call once a second, for each stream's `pace`. */
+void metrics_sample(struct metrics *metrics);
 
 void histogram_observe(struct histogram *histogram, uint64_t duration_us);
 

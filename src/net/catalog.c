@@ -28,7 +28,7 @@ void catalog_release(struct catalog *catalog)
             decoder_free(catalog->feeds[i].decoder);
             audio_decoder_free(catalog->feeds[i].audio_decoder);
             chunk_decoder_free(catalog->feeds[i].chunk_decoder);
-            free(catalog->feeds[i].defaulted);
+            free(catalog->feeds[i].defaults);
         }
     }
     free(catalog);
@@ -44,14 +44,11 @@ static void fill_feed(struct catalog *catalog, size_t index)
         .audio_decoder = audio_decoder_new(stream),
         .chunk_decoder = chunk_decoder_new(stream),
         .metrics = metrics_of_stream(catalog->metrics, stream->name),
-        .defaulted = alloc_zeroed(stream->step_count, sizeof(metric *)),
+        .defaults = alloc_zeroed(stream->step_count, sizeof(struct default_metrics *)),
         .quiet_until_us = &catalog->quiet_until_us[index],
     };
-    for (size_t i = 0; i < stream->step_count; i++) {
-        const struct feature *feature = &stream->steps[i];
-        if (feature->has_default)
-            feed->defaulted[i] = metrics_of_default(catalog->metrics, stream->name, feature->name);
-    }
+    for (size_t i = 0; i < stream->step_count; i++)
+        feed->defaults[i] = metrics_of_default(catalog->metrics, stream, &stream->steps[i]);
 }
 
 struct feed *catalog_find(struct catalog *catalog, struct slice name)

@@ -17,7 +17,7 @@ struct feed {
     struct audio_decoder *audio_decoder; /* NULL if the stream takes no audio */
     struct chunk_decoder *chunk_decoder;
     struct stream_metrics *metrics;
-    metric **defaulted; /* for each step feature; NULL for one that has no default */
+    struct default_metrics **defaults; /* for each step feature; NULL for one that has no default */
     /* Shared by all loops: no rejection is reported before this time, by clock_steady_us(). */
     _Atomic uint64_t *quiet_until_us;
 };

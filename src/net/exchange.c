@@ -47,7 +47,7 @@ void exchange_release(struct exchange *exchange)
     exchange->catalog = NULL;
     claimed_free(&exchange->connection.claim, &exchange->posting.notes);
     exchange->take_body = NULL;
-    exchange->omits_body = false;
+    exchange->omits_body = exchange->is_probe = false;
     exchange->origin_size = 0;
 }
 
@@ -93,6 +93,8 @@ void exchange_reply(struct exchange *exchange, int status, const char *headers)
 static void reply_error(struct exchange *exchange, int status, const char *headers,
                         const char *message)
 {
+    if (exchange->is_senders && !exchange->is_probe)
+        metrics_count_failure(exchange->connection.worker->catalog->metrics, status, message);
     struct buffer *body = exchange_reply_body(exchange);
     buffer_add_text(body, "{\"error\": ");
     text_add_json(body, slice_of_text(message));

@@ -44,6 +44,8 @@ struct posting {
 struct exchange {
     struct connection connection;
     struct catalog *catalog; /* held from the head to the reply, and else NULL */
+    bool is_senders;         /* it came to listen.http */
+    bool is_probe;           /* so a 503 is no failure */
     bool omits_body;         /* the method is HEAD */
     bool is_http_1_0;
     bool keeps_alive;

@@ -256,6 +256,7 @@ static void start(struct connection *connection, enum site site)
 {
     struct http *http = http_of(connection);
     http->site = site;
+    http->exchange.is_senders = site == SITE_EVENTS;
     connection_set_deadline(connection, limits_of(http)->request_time_ms);
 }
 

@@ -22,9 +22,17 @@ sources += files(
   'tls.c',
   'tls_identity.c',
   'tokens.c',
+  'status.c',
   'tcp.c',
   'tcp_messages.c',
   'unpack.c',
   'url.c',
   'worker.c',
+)
+
+sources += custom_target(
+  input: 'status.html',
+  output: 'status_page.c',
+  command: [embed, 'net/status.h', 'status_page', '@INPUT@'],
+  capture: true,
 )

@@ -254,7 +254,7 @@ static void add_config(struct net *net, const struct config *config)
     net->quiet_until_us[net->config_count++] =
         alloc_zeroed(config->stream_count, sizeof **net->quiet_until_us);
     for (size_t i = 0; i < config->stream_count; i++)
-        metrics_of_stream(net->metrics, config->streams[i]->name);
+        metrics_add_stream(net->metrics, config->streams[i]);
 }
 
 /* Of the config that was added last. */

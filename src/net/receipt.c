@@ -1,6 +1,7 @@
 #include "net/receipt.h"
 
 #include "net/claimed.h"
+#include "util/clock.h"
 #include "util/report.h"
 #include "util/wire.h"
 
@@ -19,6 +20,7 @@ bool receipt_take(struct receipt *receipt, const struct batch *batch, const stru
 {
     *receipt = (struct receipt){
         .accepted = batch->accepted,
+        .steps = batch->steps,
         .stepless = batch->stepless,
         .unknown_fields = batch->unknown_fields,
         .rejected = batch->rejected,
@@ -48,12 +50,14 @@ void receipt_count(const struct receipt *receipt, const struct feed *feed)
     struct stream_metrics *metrics = feed->metrics;
     if (receipt->accepted > 0) {
         add(&metrics->accepted, receipt->accepted);
+        add(&metrics->steps_accepted, receipt->steps);
         add(&metrics->stepless, receipt->stepless);
         add(&metrics->unknown_fields, receipt->unknown_fields);
     }
     for (size_t i = 0; i < receipt->defaulted.size / sizeof(uint64_t); i++)
-        if (feed->defaulted[i])
-            add(feed->defaulted[i], u64_get(receipt->defaulted.data + i * sizeof(uint64_t)));
+        if (feed->defaults[i])
+            add(&feed->defaults[i]->defaulted,
+                u64_get(receipt->defaulted.data + i * sizeof(uint64_t)));
     for (size_t reason = 0; reason < REJECT_REASON_COUNT; reason++)
         add(&metrics->rejected[reason], receipt->rejected_by[reason]);
     add(&metrics->rejected_unkept, receipt->rejected_unkept);
@@ -61,6 +65,12 @@ void receipt_count(const struct receipt *receipt, const struct feed *feed)
 
 void receipt_report_rejections(const struct batch *batch, const struct feed *feed, uint64_t now_us)
 {
+    int64_t wall_us = clock_wall_us();
+    for (size_t i = LESSER(batch->rejected, RECENT_MAX); i-- > 0;) {
+        const struct rejection *each = &batch->rejections[i];
+        recent_add_rejection(&feed->metrics->latest_rejections, wall_us,
+                             reject_reason_name(each->reason), each->field, each->message);
+    }
     uint64_t quiet_until_us = atomic_load(feed->quiet_until_us);
     if (now_us < quiet_until_us ||
         !atomic_compare_exchange_strong(feed->quiet_until_us, &quiet_until_us,

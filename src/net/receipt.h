@@ -6,6 +6,7 @@
 
 struct receipt {
     size_t accepted;
+    size_t steps;
     size_t stepless;
     size_t unknown_fields;
     struct buffer defaulted; /* the batch's array; empty if that is all zeros */
@@ -21,5 +22,6 @@ bool receipt_take(struct receipt *receipt, const struct batch *batch, const stru
 void receipt_release(struct receipt *receipt, struct claim *claim);
 void receipt_count(const struct receipt *receipt, const struct feed *feed);
 
-/* Tells the operator of a batch's rejections, unless the stream has had such a report lately. */
+/* Puts a batch's rejections on the status page, and reports them unless the stream has had such a
+ * report lately. */
 void receipt_report_rejections(const struct batch *batch, const struct feed *feed, uint64_t now_us);

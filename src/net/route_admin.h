@@ -6,4 +6,6 @@
 void route_health(struct exchange *exchange, const struct request *request);
 void route_readiness(struct exchange *exchange, const struct request *request);
 void route_metrics(struct exchange *exchange, const struct request *request);
+void route_status(struct exchange *exchange, const struct request *request);
+void route_page(struct exchange *exchange, const struct request *request);
 void route_flush(struct exchange *exchange, const struct request *request);

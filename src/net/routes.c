@@ -28,6 +28,8 @@ static const struct route routes[] = {
     {"/healthz", HTTP_GET, SITE_EVENTS | SITE_ADMIN, route_health, FOR_ANYONE},
     {"/readyz", HTTP_GET, SITE_EVENTS | SITE_ADMIN, route_readiness, FOR_ANYONE},
     {"/metrics", HTTP_GET, SITE_ADMIN, route_metrics, FOR_MONITORS},
+    {"/", HTTP_GET, SITE_ADMIN, route_page, FOR_OPERATORS},
+    {"/v1/status", HTTP_GET, SITE_ADMIN, route_status, FOR_OPERATORS},
     {"/v1/flush", HTTP_POST, SITE_ADMIN, route_flush, FOR_OPERATORS},
 };
 
@@ -61,7 +63,7 @@ static bool check_route(struct exchange *exchange, enum site site, const struct 
                         const struct route *route, struct addressee addressee)
 {
     const struct config *config = exchange->catalog->config;
-    if (!route)
+    if (!route || (site == SITE_EVENTS && route->handle == route_page))
         exchange_fail(exchange, 404, "there is no route \"%s\"%s",
                       url_excerpt(request->url.path).text,
                       site == SITE_EVENTS ? "; events go to /v1/streams/{stream}/events" : "");

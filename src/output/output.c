@@ -24,6 +24,8 @@ struct outlet {
     struct outlet *next;
     const struct stream *stream;
     struct encoder *encoder;
+    struct stream_metrics *metrics;
+    struct default_metrics **defaults; /* for each context feature */
     struct draft *lanes[];
 };
 
@@ -165,6 +167,7 @@ static void drop_outlet(struct outlet **at)
     struct outlet *outlet = *at;
     *at = outlet->next;
     encoder_free(outlet->encoder);
+    free(outlet->defaults);
     free(outlet);
 }
 
@@ -205,17 +208,36 @@ static struct outlet **find_outlet(struct output *output, const struct stream *s
     return at;
 }
 
+static struct outlet *outlet_new(const struct stream *stream, struct metrics *metrics)
+{
+    struct outlet *outlet = alloc_zeroed(1, sizeof *outlet + output_rules_lanes(&stream->output) *
+                                                                 sizeof(struct draft *));
+    outlet->stream = stream;
+    outlet->encoder = encoder_new(stream);
+    outlet->metrics = metrics_of_stream(metrics, stream->name);
+    outlet->defaults = alloc_zeroed(stream->context_count, sizeof(struct default_metrics *));
+    for (size_t i = 0; i < stream->context_count; i++)
+        outlet->defaults[i] = metrics_of_default(metrics, stream, &stream->context[i]);
+    return outlet;
+}
+
 static struct outlet *outlet_of(struct output *output, const struct stream *stream)
 {
     struct outlet **at = find_outlet(output, stream);
     if (!*at) {
-        *at = alloc_zeroed(1, sizeof **at +
-                                  output_rules_lanes(&stream->output) * sizeof(struct draft *));
-        (*at)->stream = stream;
-        (*at)->encoder = encoder_new(stream);
+        *at = outlet_new(stream, output->publisher.metrics);
         output->failed = !meta_add_schema(meta_place_of(output), stream, &output->failure);
     }
     return *at;
+}
+
+static void count_record(const struct outlet *outlet, struct slice context)
+{
+    outlet->metrics->records_written++;
+    const uint8_t *at = context.data;
+    for (size_t i = 0; i < outlet->stream->context_count; i++)
+        if (!row_take_context_cell(&at, context.data + context.size).data && outlet->defaults[i])
+            outlet->defaults[i]->defaulted++;
 }
 
 static void open_draft(struct output *output, const struct sequence *sequence,
@@ -302,6 +324,7 @@ void output_add(struct output *output, const struct sequence *sequence)
     if (!draft)
         return;
     add_record(output, draft, outlet->encoder, sequence);
+    count_record(outlet, sequence->context);
     if (is_full(draft, &sequence->stream->output.rotate))
         seal(output, draft);
     struct error kept_in_failure;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "util/clock.h"
 #include "util/report.h"
 
 /* The folders that the sealed drafts go to, each once. */
@@ -65,6 +66,8 @@ static bool rename_draft(const struct publisher *publisher, const struct draft *
     struct stream_metrics *counters = metrics_of_stream(publisher->metrics, draft->stream);
     counters->files_published++;
     counters->steps_published += draft->steps;
+    recent_add_file(&counters->latest_files, clock_wall_us(), draft->name, draft->records,
+                    draft->steps, draft->size);
     if (publisher->ledger_path)
         report(REPORT_INFO,
                "published %s: %" PRIu64 " records, %" PRIu64 " steps, %" PRIu64 " bytes", to.text,

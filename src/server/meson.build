@@ -1,6 +1,7 @@
 sources += files(
   'changes.c',
   'heap.c',
+  'notify.c',
   'reload.c',
   'server.c',
 )

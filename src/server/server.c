@@ -4,6 +4,7 @@
 
 #include "net/net.h"
 #include "server/heap.h"
+#include "server/notify.h"
 #include "server/reload.h"
 #include "store/store.h"
 #include "util/report.h"
@@ -16,6 +17,7 @@ struct server {
     uv_signal_t signals[COUNT_OF(stop_signals)];
     uv_async_t fatal;
     uv_async_t fragmented;
+    uv_timer_t each_second;
     struct metrics *metrics;
     struct net *net;
     struct store *store;
@@ -29,6 +31,8 @@ static void stop(struct server *server)
     if (server->is_stopping)
         return;
     server->is_stopping = true;
+    notify_systemd("STOPPING=1");
+    uv_close((uv_handle_t *)&server->each_second, NULL);
     for (size_t i = 0; i < COUNT_OF(server->signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
     uv_unref((uv_handle_t *)&server->fatal);
@@ -64,6 +68,11 @@ static void send_fragmented(void *server)
     uv_async_send(&((struct server *)server)->fragmented);
 }
 
+static void on_second(uv_timer_t *timer)
+{
+    metrics_sample(CONTAINER_OF(timer, struct server, each_second)->metrics);
+}
+
 static void watch_signals(struct server *server)
 {
     for (size_t i = 0; i < COUNT_OF(server->signals); i++) {
@@ -80,11 +89,15 @@ static bool serve(struct server *server, const struct config *config, struct err
     if (!server->net)
         return false;
     watch_signals(server);
+    uv_timer_init(&server->loop, &server->each_second);
     server->store = store_open(config, server->metrics, send_fatal, server, error);
     if (server->store) {
         net_start(server->net, store_intake(server->store));
         reloader_start(server->reloader, &server->loop, server->store, server->net);
+        metrics_sample(server->metrics);
+        uv_timer_start(&server->each_second, on_second, 1000, 1000);
         report(REPORT_INFO, "ready");
+        notify_systemd("READY=1");
     } else {
         stop(server);
     }
@@ -118,6 +131,7 @@ bool server_run(const char *path, const struct config *config, struct error *err
         return error_system(error, -result, "cannot start the event loop");
     server.metrics = metrics_new();
     server.metrics->memory_limit_bytes = config->limits.memory_bytes;
+    server.metrics->session_memory_limit_bytes = share_for_state(config->limits.memory_bytes);
 
     report(REPORT_INFO, "seqd %s is starting", SEQD_VERSION);
     server.reloader = reloader_new(path, config, server.metrics, error);

@@ -164,6 +164,7 @@ static size_t answer_group(struct store *store, struct queue *group)
     }
     store->log_end = committer_end(store->committer);
     store->metrics->log_bytes = GREATER(store->log_end, store->checkpointed) - store->checkpointed;
+    store->metrics->log_lag_bytes = lag_bytes(store);
     count += store->submitted_count;
     bool wakes_apply =
         !store->is_dozing || count <= 1 || store->flushes.first || lag_bytes(store) >= DOZE_BYTES;

@@ -142,6 +142,7 @@ static void update_metrics(struct partition *partition)
                 metrics->closed[reason] += tally.recent.closed[reason];
     }
     partition->metrics->disk_reserved_bytes = reserved_bytes(partition);
+    partition->metrics->session_memory_bytes = sessions_memory_bytes(partition->sessions);
     partition->metrics->state_memory_bytes =
         sessions_memory_bytes(partition->sessions) + output_memory_bytes(partition->output);
 }

@@ -12,3 +12,5 @@ sources += files(
   'spool.c',
   'text.c',
 )
+
+embed = find_program('embed')

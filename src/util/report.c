@@ -6,6 +6,14 @@
 #include "util/clock.h"
 #include "util/text.h"
 
+/* There is one standard error, so this is the one setting of the whole process. */
+static bool is_json;
+
+void report_as_json(void)
+{
+    is_json = true;
+}
+
 void report(enum report_level level, const char *format, ...)
 {
     static const char *const levels[] = {"info", "warning", "error"};
@@ -16,8 +24,16 @@ void report(enum report_level level, const char *format, ...)
     va_end(arguments);
 
     struct buffer line = {0};
-    buffer_format(&line, "%s %s ", clock_format(clock_wall_us() / 1000).text, levels[level]);
-    text_add_printable(&line, slice_of_text(message));
+    struct time_text time = clock_format(clock_wall_us() / 1000);
+    if (is_json) {
+        buffer_format(&line, "{\"time\":\"%s\",\"level\":\"%s\",\"message\":", time.text,
+                      levels[level]);
+        text_add_json(&line, slice_of_text(message));
+        buffer_add_byte(&line, '}');
+    } else {
+        buffer_format(&line, "%s %s ", time.text, levels[level]);
+        text_add_printable(&line, slice_of_text(message));
+    }
     buffer_add_byte(&line, '\n');
     fwrite(line.data, 1, line.size, stderr);
     buffer_free(&line);

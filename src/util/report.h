@@ -11,4 +11,7 @@ enum report_level {
     REPORT_ERROR,
 };
 
+/* From here on each line is a JSON object. Call before any thread is started. */
+void report_as_json(void);
+
 void report(enum report_level level, const char *format, ...) PRINTF_LIKE(2, 3);

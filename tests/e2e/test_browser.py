@@ -1,30 +1,13 @@
 """Pages in headless Chromium, which send with docs/examples/beacon.js."""
 
-import contextlib
-import os
-import signal
-import subprocess
-
 import pytest
 
 from harness.client import EVENTS
 from harness.common import ROOT, wait_until
+from harness.programs import CHROMIUM, running
 from harness.relay import listening, page
 
 pytestmark = pytest.mark.systems
-
-CHROMIUM_FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    *(["--no-sandbox"] if os.geteuid() == 0 else []),
-]
 
 # 25 events are one full batch, and a rest that is sent only because the page is left. The fetch
 # needs a preflight, and the next page's address tells what the script could read of the reply.
@@ -56,14 +39,8 @@ class Site:
         return left[0].removeprefix("/left/")
 
 
-@contextlib.contextmanager
 def browsing(port, profile):
-    command = ["chromium", *CHROMIUM_FLAGS, f"--user-data-dir={profile}"]
-    with subprocess.Popen([*command, f"http://127.0.0.1:{port}/"], start_new_session=True) as child:
-        try:
-            yield
-        finally:
-            os.killpg(child.pid, signal.SIGKILL)
+    return running(*CHROMIUM, f"--user-data-dir={profile}", f"http://127.0.0.1:{port}/")
 
 
 def clicks(origin):

@@ -1,8 +1,13 @@
-"""What an operator sees: health, metrics, and a server that refuses to start."""
+"""What an operator sees: health, metrics, logs, backups, and a server that refuses to start."""
 
+import json
 import re
+import socket
 
-from harness.common import events, seqd, stream, wait_until
+import pytest
+
+from harness.common import PATIENCE_S, events, seqd, stream, wait_until
+from harness.programs import manual_block, run
 from harness.server import ANY_PORT, Server
 
 
@@ -89,3 +94,47 @@ def test_a_port_in_use_is_named_before_anything_is_written(server, tmp_path):
     assert result.returncode == 1
     assert address in result.stderr
     assert not second.data_dir.exists()
+
+
+def test_logs_as_json_stay_one_object_a_line(tmp_path):
+    server = Server(tmp_path)
+    server.configure(stream(unknown="reject"))
+    server.flags = ["--log-format", "json"]
+    server.start()
+    server.post({"id": "a", "n": 1, 'x"}\n{"level":"forged': 1})
+    server.stop()
+    lines = [json.loads(line) for line in server.log().splitlines()]
+    assert {tuple(line) for line in lines} == {("time", "level", "message")}
+    (warning,) = [line["message"] for line in lines if "rejected" in line["message"]]
+    assert 'x"}\n{"level":"forged' in warning
+
+    refused = seqd("serve", "-c", tmp_path / "absent", *server.flags)
+    assert (refused.returncode, json.loads(refused.stderr)["level"]) == (2, "error")
+    assert "text or json" in seqd("serve", "-c", server.config, "--log-format=xml").stderr
+
+
+@pytest.mark.parametrize("prefix", ["", "@"])
+def test_systemd_is_told_of_the_start_and_the_stop(serve, tmp_path, prefix):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind("\0" * len(prefix) + f"{tmp_path}/s")
+        systemd.settimeout(PATIENCE_S)
+        server = serve(environment={"NOTIFY_SOCKET": f"{prefix}{tmp_path}/s"})
+        assert systemd.recv(100) == b"READY=1"
+        server.stop()
+        assert systemd.recv(100) == b"STOPPING=1"
+
+
+def test_the_manuals_backup_brings_open_sessions_and_ids_to_another_machine(serve, tmp_path):
+    old = serve(stream(dedupe_by="n"), data_dir="var/lib/seqd")
+    old.send(events("closed", [1], end=True) + events("open", [2]))
+    old.stop()
+    new = Server(tmp_path)
+    new.configure(stream(dedupe_by="n"), data_dir="var/lib/seqd")
+    new.data_dir.mkdir(parents=True)
+    for server, start in [(old, "sudo systemctl stop seqd\nsudo tar -c"), (new, "sudo tar -x")]:
+        (command,) = re.findall("sudo (tar .*)", manual_block("backup.md", start))
+        run("sh", "-c", command.replace("/var/lib/seqd", str(server.data_dir)), cwd=tmp_path)
+    new.start()
+    new.send(events("open", [2, 3]))
+    assert [(record["id"], record["n"]) for record in new.drain()] == [("open", [2, 3])]
+    new.stop()

@@ -24,6 +24,7 @@ class Server:
         self.log_path = folder / "stderr"
         self.process = None
         self.environment = {}
+        self.flags = []
         self.ports = {}
         self._log_start = 0
         self.log_path.touch()
@@ -40,7 +41,7 @@ class Server:
     def start(self):
         self._log_start = self.log_path.stat().st_size
         with self.log_path.open("ab") as log:
-            command = [SEQD, "serve", "-c", self.config]
+            command = [SEQD, "serve", "-c", self.config, *self.flags]
             environment = os.environ | self.environment
             self.process = subprocess.Popen(command, cwd=self.folder, stderr=log, env=environment)
         wait_until(self._is_ready, "seqd to start")
@@ -49,7 +50,7 @@ class Server:
 
     def _is_ready(self):
         assert self.is_running(), f"seqd exited with {self.process.returncode}:\n{self.log()}"
-        return re.search(r"(^| )ready$", self.log(), re.MULTILINE)
+        return re.search(r'( ready|"ready"})$', self.log(), re.MULTILINE)
 
     def is_running(self):
         return self.process.poll() is None

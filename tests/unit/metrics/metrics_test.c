@@ -21,6 +21,13 @@ static double value_of(struct metrics *metrics, const char *series)
     return value;
 }
 
+static metric *defaults_of(struct metrics *metrics, char *name)
+{
+    struct feature feature = {.name = name, .has_default = true};
+    struct stream stream = {.name = "a", .steps = &feature, .step_count = 1};
+    return &metrics_of_default(metrics, &stream, &feature)->defaulted;
+}
+
 START_TEST(the_fixed_names_are_there_from_the_start)
 {
     static const char *const series[] = {
@@ -42,7 +49,7 @@ START_TEST(the_fixed_names_are_there_from_the_start)
         "seqd_log_bytes",
     };
     struct metrics *metrics = metrics_new();
-    metrics_of_default(metrics, "a", "f");
+    defaults_of(metrics, "f");
     for (size_t i = 0; i < COUNT_OF(series); i++)
         ck_assert_double_eq(value_of(metrics, series[i]), 0);
     ck_assert_double_eq(value_of(metrics, "seqd_build_info{version=\"" SEQD_VERSION "\"}"), 1);
@@ -104,7 +111,7 @@ END_TEST
 static void *count_defaults(void *metrics)
 {
     for (int i = 0; i < 2600; i++)
-        *metrics_of_default(metrics, "a", (char[]){(char)('a' + i % 26), '\0'}) += 1;
+        *defaults_of(metrics, (char[]){(char)('a' + i % 26), '\0'}) += 1;
     return NULL;
 }
 
@@ -121,8 +128,25 @@ START_TEST(threads_share_one_series)
 }
 END_TEST
 
+START_TEST(a_pace_is_by_the_time_that_really_passed)
+{
+    struct pace pace = {0};
+    ck_assert_double_eq(pace_between(&pace, 5, 0), 0);
+    pace_sample(&pace, 100, 1000000);
+    ck_assert_double_eq(pace_between(&pace, 5, 0), 0);
+    pace_sample(&pace, 110, 3000000);
+    ck_assert_double_eq(pace_between(&pace, 5, 0), 5);
+    ck_assert_double_eq(pace_between(&pace, 2, 1), 0);
+    for (uint64_t second = 4; second <= 200; second++)
+        pace_sample(&pace, 110 + second * second, second * 1000000);
+    ck_assert_double_eq(pace_between(&pace, 1, 0), 200 * 200 - 199 * 199);
+    ck_assert_double_eq(pace_between(&pace, 60, 59), 141 * 141 - 140 * 140);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_pace_is_by_the_time_that_really_passed);
     tcase_add_test(tests, the_fixed_names_are_there_from_the_start);
     tcase_add_test(tests, each_value_appears_under_its_own_labels);
     tcase_add_test(tests, buckets_accumulate_and_include_their_bound);

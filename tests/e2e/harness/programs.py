@@ -1,0 +1,62 @@
+"""Other programs, run beside seqd."""
+
+import contextlib
+import os
+import re
+import signal
+import socket
+import subprocess
+
+from harness.common import ROOT, wait_until
+
+CHROMIUM = [
+    "chromium",
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    *(["--no-sandbox"] if os.geteuid() == 0 else []),
+]
+
+
+def run(*command, **options):
+    """The standard output of a command that must succeed."""
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextlib.contextmanager
+def running(*command, port=None, **options):
+    """Waits for it to listen, if there is a port. Its children are killed with it."""
+    with subprocess.Popen(command, start_new_session=True, **options) as child:
+        try:
+            if port:
+                wait_until(lambda: child.poll() is not None or is_listening(port), command[0])
+                assert child.poll() is None
+            yield child
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+
+
+def manual_block(page, start):
+    """The one block of code on a page of the manual that starts with this pattern."""
+    text = (ROOT / "docs" / page).read_text()
+    (block,) = re.findall(rf"```\w+\n({start}.*?)```", text, re.DOTALL)
+    return block
