@@ -25,7 +25,8 @@ bool partition_advance(struct partition *partition, uint64_t log_end, struct mom
  */
 bool partition_settle(struct partition *partition, struct error *error);
 
-/* Whether settling it and opening it again would give back memory that a lower limit now forbids. */
+/* Whether settling it and opening it again would give back memory that a lower limit now forbids.
+ */
 bool partition_is_oversized(const struct partition *partition);
 
 /* Everything before this position has been applied, and each flush there is complete. */
