@@ -15,6 +15,8 @@ install_data(
   install_dir: get_option('datadir') / 'bash-completion/completions',
 )
 meson.add_install_script('system/install-config', files('../config/seqd.yaml'), config_path)
+# Small systems leave out share/doc.
+install_data('rclone/ship', install_dir: get_option('datadir') / 'seqd', install_mode: 'rwxr-xr-x')
 
 manual = custom_target(
   output: 'seqd.1',

@@ -121,6 +121,9 @@ def test_files_are_shipped_once_while_the_nodes_write(nodes, proxy, bucket):
         for key in keys:
             assert [post(proxy, key, 0).status, post(proxy, key, 0, "close").status] == [200, 200]
 
+    # The top of a file system has this, for root alone: to look inside would fail the run.
+    (nodes[0].output_dir / "lost+found").mkdir()
+    (nodes[0].output_dir / "lost+found/#12").touch()
     send(KEYS[:30])
     wait_until(lambda: len(nodes[0].files()) >= 3, "three files")
     assert ship(nodes[0], "--max-transfer=1k", "--transfers=1", "--retries=1").wait() != 0
@@ -132,7 +135,7 @@ def test_files_are_shipped_once_while_the_nodes_write(nodes, proxy, bucket):
     for node in nodes:
         node.flush()
         assert ship(node).wait() == 0
-        assert [path.name for path in records.files(node.output_dir)] == ["v1.yaml"]
+        assert {path.name for path in records.files(node.output_dir)} - {"#12"} == {"v1.yaml"}
 
     files = records.files(folder / "s")
     assert sorted(record["id"] for record in records.read(files)) == sorted(KEYS)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 
 import kubernetes_validate
@@ -11,7 +12,7 @@ import yaml
 
 from harness import records
 from harness.client import Client
-from harness.common import ROOT, SEQD, is_sanitized, seqd
+from harness.common import ROOT, SEQD, is_sanitized, seqd, stream, wait_until
 from harness.programs import free_port, run, running
 
 SESSION = {"session_id": "s-1", "label": 1, "token_ids": 12, "confidence": 0.5, "_end": True}
@@ -62,6 +63,34 @@ def test_the_man_page_has_every_command_and_flag(package, tmp_path):
         section = re.search(rf"^   seqd {command}\n(.*?)^ {{0,3}}\w", page.stdout, re.S | re.M)[1]
         for flag in re.findall(r"--[a-z-]+", seqd(command, "--help").stdout):
             assert flag in section
+
+
+@pytest.mark.systems
+def test_the_manuals_cron_job_needs_nothing_from_share_doc(package, tmp_path):
+    run("dpkg-deb", "--extract", package, tmp_path)
+    run("rm", "-r", tmp_path / "usr/share/doc")
+    (ship,) = re.findall(r" /(\S+/ship) ", (ROOT / "docs/nodes.md").read_text())
+    assert os.access(tmp_path / ship, os.X_OK)
+
+
+def test_the_units_reload_fails_for_a_bad_config_and_seqd_counts_it(server):
+    unit = (ROOT / "deploy/system/seqd.service.in").read_text()
+    unit = unit.replace("@PROGRAM@", str(SEQD)).replace("@CONFIG@", str(server.config))
+    environment = os.environ | {"MAINPID": str(server.process.pid)}
+
+    def reload():
+        """Like systemd, it stops at the first command that fails."""
+        return all(
+            subprocess.run(shlex.split(command), env=environment).returncode == 0
+            for command in re.findall("^ExecReload=(.*)", unit, re.MULTILINE)
+        )
+
+    server.configure(stream(close={"idle": "1h"}))
+    assert reload()
+    wait_until(lambda: "reloaded" in server.log(), "the reload")
+    server.configure(stream(close={"idle": "soon"}))
+    assert not reload()
+    wait_until(lambda: server.metrics()["seqd_config_reload_failures_total"] == 1, "the refusal")
 
 
 def test_installing_again_keeps_the_config(tmp_path):
