@@ -32,16 +32,22 @@ void pool_prepare(struct pool *pool, uint64_t memory_limit_bytes)
     size_t size = region_bytes(memory_limit_bytes);
     if (pool->start || size == 0)
         return;
-    pool->start = pool->unused = aligned_alloc(HUGE_PAGE, size);
-    if (!pool->start)
+    /* Only addresses, until they are used. */
+    void *region = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (region == MAP_FAILED)
         return;
+    pool->start = pool->unused = region;
     pool->end = pool->start + size;
     madvise(pool->start, size, MADV_HUGEPAGE);
 }
 
 void pool_release(struct pool *pool)
 {
-    free(pool->start);
+    if (!pool->start)
+        return;
+    ASAN_UNPOISON_MEMORY_REGION(pool->start, (size_t)(pool->end - pool->start));
+    munmap(pool->start, (size_t)(pool->end - pool->start));
 }
 
 static size_t lines_of(size_t size)
