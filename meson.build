@@ -51,6 +51,9 @@ if not llhttp.found()
   )
 endif
 
+rdkafka = dependency('rdkafka', version: '>=1.9', required: false)
+summary('Kafka', rdkafka.found(), bool_yn: true)
+
 libraries = [
   cc.find_library('m'),
   dependency('libisal'),
@@ -64,6 +67,7 @@ libraries = [
   dependency('threads'),
   dependency('yaml-0.1'),
   llhttp,
+  rdkafka,
 ]
 
 subdir('proto')

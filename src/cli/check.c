@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "config/config.h"
 #include "config/units.h"
+#include "kafka/kafka.h"
 #include "net/tls_identity.h"
 #include "store/schemas.h"
 #include "util/text.h"
@@ -130,7 +131,8 @@ static void print_warnings(const struct config *config)
 static enum exit_status check(const struct config *config, const char *path)
 {
     struct error error;
-    if (!schemas_check(config, &error) || !tls_identity_check(config, &error)) {
+    if (!schemas_check(config, &error) || !tls_identity_check(config, &error) ||
+        !kafka_check(config, &error)) {
         error_prefix(&error, "%s", path);
         return cli_fail(error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_FAILED, &error);
     }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
+#include "kafka/kafka.h"
 
 enum {
     FLAG_CONFIG,
@@ -21,7 +22,7 @@ static enum exit_status run(const struct invocation *invocation)
     if (!config)
         return cli_fail(EXIT_USAGE, &error);
     struct buffer account = {0};
-    bool done = salvage(config, &account, &error);
+    bool done = (config->kafka.brokers ? kafka_salvage : salvage)(config, &account, &error);
     fputs(buffer_text(&account), stdout);
     buffer_free(&account);
     config_free(config);
@@ -32,7 +33,8 @@ const struct command command_salvage = {
     .name = "salvage",
     .summary = "Recover what is readable from a damaged data_dir",
     .details = "Stop the server first. It keeps a copy of the original files in data_dir, says "
-               "what\nwas lost, and leaves a data_dir that `seqd serve` accepts.",
+               "what\nwas lost, and leaves a data_dir that `seqd serve` accepts.\nWith Kafka, it "
+               "has the partitions go on after a gap in the topic.",
     .flags = flags,
     .run = run,
 };

@@ -1,5 +1,6 @@
 /* seqd serve: runs the server. */
 #include "cli/cli.h"
+#include "kafka/kafka.h"
 #include "net/tls_identity.h"
 #include "server/reload.h"
 #include "server/server.h"
@@ -13,7 +14,7 @@ enum {
 
 static const struct flag flags[] = {
     [FLAG_CONFIG] = {"config", 'c', "FILE", "The config", true},
-    [FLAG_LOG_FORMAT] = {"log-format", 0, "FORMAT", "text (the default) or json"},
+    [FLAG_LOG_FORMAT] = {"log-format", 0, "FORMAT", "text (the default) or json", false},
     {0},
 };
 
@@ -29,7 +30,8 @@ static enum exit_status serve(const char *path, const struct config *config, boo
 {
     struct error error;
     /* The store and the net check again. Here a refusal is told apart as a bad config. */
-    bool is_allowed = schemas_check(config, &error) && tls_identity_check(config, &error);
+    bool is_allowed = schemas_check(config, &error) && tls_identity_check(config, &error) &&
+                      kafka_check(config, &error);
     if (!is_allowed && error.kind == ERROR_INPUT) {
         error_prefix(&error, "%s", path);
         return refuse_config(is_json, &error);

@@ -6,6 +6,7 @@
 #include "config/access_keys.h"
 #include "config/address.h"
 #include "config/document.h"
+#include "config/kafka_keys.h"
 #include "config/keys.h"
 #include "config/stream_keys.h"
 #include "config/units.h"
@@ -127,10 +128,20 @@ static const struct key config_keys[] = {
     {"node", .read = read_node_name, FIELD(node)},
     {"threads", .read = read_count, FIELD(threads), KEY_RANGE(1, 256)},
     {"limits", .read = read_section, .section = limit_keys},
+    {"kafka", .read = read_kafka},
     {"streams", .read = read_streams,
      .required = "{clicks: {session_key: session_id, steps: {item_id: int64}}}"},
     {0},
 };
+
+static void derive_folders(struct config *config)
+{
+    if (!config->output_dir)
+        config->output_dir = alloc_format("%s/out", config->data_dir);
+    config->state_dir = config->kafka.brokers ? alloc_format("%s/_tmp/kafka-%s", config->output_dir,
+                                                             config->kafka.topic_prefix)
+                                              : alloc_text(config->data_dir);
+}
 
 struct config *config_parse(const char *name, struct slice yaml, struct error *error)
 {
@@ -139,8 +150,8 @@ struct config *config_parse(const char *name, struct slice yaml, struct error *e
     if (!root || !document_expand(root, error) || !keys_read(config_keys, root, config, error)) {
         config_free(config);
         config = NULL;
-    } else if (!config->output_dir) {
-        config->output_dir = alloc_format("%s/out", config->data_dir);
+    } else {
+        derive_folders(config);
     }
     node_free(root);
     return config;
@@ -184,7 +195,9 @@ void config_free(struct config *config)
     texts_release(&config->admin_tokens);
     free(config->data_dir);
     free(config->output_dir);
+    free(config->state_dir);
     free(config->node);
+    kafka_settings_release(&config->kafka);
     free(config);
 }
 

@@ -15,6 +15,15 @@ struct limits {
     uint64_t rejected_bytes;
 };
 
+struct kafka_settings {
+    char *brokers; /* joined by commas; NULL if the config has no `kafka` */
+    char *topic_prefix;
+    char *topic;
+    uint64_t partitions;
+    struct texts option_names;
+    struct texts option_values;
+};
+
 struct config {
     struct address http;
     struct address tcp;
@@ -24,9 +33,12 @@ struct config {
     struct texts admin_tokens;
     char *data_dir;
     char *output_dir;
-    char *node;       /* or NULL */
+    char *
+        state_dir; /* what must outlive the node: data_dir or, with Kafka, a folder in output_dir */
+    char *node;    /* or NULL */
     uint64_t threads; /* or 0, for one on each core */
     struct limits limits;
+    struct kafka_settings kafka;
     struct stream **streams; /* sorted by name */
     size_t stream_count;
 };

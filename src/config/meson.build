@@ -8,6 +8,7 @@ sources += files(
   'document_parse.c',
   'document_print.c',
   'feature_keys.c',
+  'kafka_keys.c',
   'keys.c',
   'names.c',
   'node.c',

@@ -1,1 +1,1 @@
-sources += files('frame.c', 'reader.c', 'segment.c', 'writer.c')
+sources += files('frame.c', 'reader.c', 'segment.c', 'tail.c', 'writer.c')

@@ -1,36 +1,6 @@
-#include "metrics/metrics.h"
-
-#include <pthread.h>
-
-#include "metrics/exposition.h"
-#include "metrics/process.h"
+#include "metrics/registry.h"
 #include "util/alloc.h"
 #include "util/clock.h"
-
-struct default_series {
-    struct default_series *next;
-    char *feature;
-    struct default_metrics counts;
-};
-
-struct stream_series {
-    struct stream_series *next;
-    char *name;
-    struct stream_metrics values;
-    struct default_series *defaults;
-};
-
-struct registry {
-    pthread_mutex_t lock; /* guards the lists, not the values in them */
-    struct stream_series *streams;
-};
-
-static const int failure_statuses[] = {FAILURE_STATUSES};
-
-/* The upper bounds of every bucket but the last, which has none. */
-static const uint64_t bucket_bounds_us[HISTOGRAM_BUCKETS - 1] = {
-    100,   250,    500,    1000,   2500,    5000,    10000,   25000,
-    50000, 100000, 250000, 500000, 1000000, 2500000, 10000000};
 
 struct metrics *metrics_new(void)
 {
@@ -64,6 +34,7 @@ void metrics_free(struct metrics *metrics)
     }
     recent_release(&metrics->latest_failures);
     pthread_mutex_destroy(&metrics->registry->lock);
+    free(metrics->partitions);
     free(metrics->registry);
     free(metrics);
 }
@@ -125,6 +96,65 @@ void metrics_add_stream(struct metrics *metrics, const struct stream *stream)
         metrics_of_default(metrics, stream, &stream->steps[i]);
 }
 
+void metrics_add_topic(struct metrics *metrics, const char *topic, size_t partition_count)
+{
+    metrics->topic = topic;
+    metrics->partitions = alloc_zeroed(partition_count, sizeof *metrics->partitions);
+    metrics->partition_count = partition_count;
+}
+
+uint64_t metrics_lag_us(const struct partition_metrics *partition)
+{
+    uint64_t current_us = partition->current_us;
+    uint64_t now_us = clock_steady_us();
+    return current_us > 0 && current_us < now_us ? now_us - current_us : 0;
+}
+
+static void sum_stream_gauges(struct stream_series *stream, struct metrics *const *parts,
+                              size_t count)
+{
+    struct {
+        uint64_t sessions, ids, steps, oldest_us;
+    } sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct stream_metrics *part =
+            &find_or_add_stream(parts[i]->registry, stream->name)->values;
+        sum.sessions += part->sessions_open;
+        sum.ids += part->ids;
+        sum.steps += part->steps_pending;
+        uint64_t oldest_us = part->oldest_unpublished_us;
+        if (oldest_us > 0 && (sum.oldest_us == 0 || oldest_us < sum.oldest_us))
+            sum.oldest_us = oldest_us;
+    }
+    stream->values.sessions_open = sum.sessions;
+    stream->values.ids = sum.ids;
+    stream->values.steps_pending = sum.steps;
+    stream->values.oldest_unpublished_us = sum.oldest_us;
+}
+
+void metrics_sum_gauges(struct metrics *metrics, struct metrics *const *parts, size_t count)
+{
+    struct {
+        uint64_t log, checkpoint, reserved, sessions, state;
+    } sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        sum.log += parts[i]->log_bytes;
+        sum.checkpoint += parts[i]->checkpoint_bytes;
+        sum.reserved += parts[i]->disk_reserved_bytes;
+        sum.sessions += parts[i]->session_memory_bytes;
+        sum.state += parts[i]->state_memory_bytes;
+    }
+    metrics->log_bytes = sum.log;
+    metrics->checkpoint_bytes = sum.checkpoint;
+    metrics->disk_reserved_bytes = sum.reserved;
+    metrics->session_memory_bytes = sum.sessions;
+    metrics->state_memory_bytes = sum.state;
+    pthread_mutex_lock(&metrics->registry->lock);
+    for (struct stream_series *stream = metrics->registry->streams; stream; stream = stream->next)
+        sum_stream_gauges(stream, parts, count);
+    pthread_mutex_unlock(&metrics->registry->lock);
+}
+
 void metrics_count_failure(struct metrics *metrics, int status, const char *message)
 {
     for (size_t i = 0; i < COUNT_OF(failure_statuses); i++)
@@ -148,145 +178,4 @@ void histogram_observe(struct histogram *histogram, uint64_t duration_us)
         bucket++;
     atomic_fetch_add_explicit(&histogram->buckets[bucket], 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&histogram->sum_us, duration_us, memory_order_relaxed);
-}
-
-/* Adds a line up to its value. `label` may be NULL. */
-static void begin_series(struct buffer *to, const char *name, const struct stream_series *stream,
-                         const char *label, const char *label_value)
-{
-    buffer_format(to, "%s{", name);
-    exposition_add_label(to, "stream", stream->name);
-    if (label) {
-        buffer_add_byte(to, ',');
-        exposition_add_label(to, label, label_value);
-    }
-    buffer_add_byte(to, '}');
-}
-
-/* The field at `offset` in each stream's metrics. */
-static void expose_field(struct buffer *to, const struct stream_series *streams, const char *name,
-                         size_t offset)
-{
-    for (const struct stream_series *stream = streams; stream; stream = stream->next) {
-        begin_series(to, name, stream, NULL, NULL);
-        exposition_add_count(to, *(const metric *)((const char *)&stream->values + offset));
-    }
-}
-
-static void expose_rejected(struct buffer *to, const struct stream_series *streams)
-{
-    const char *name = "seqd_events_rejected_total";
-    exposition_add_head(to, name, "counter", "Events rejected.");
-    for (const struct stream_series *stream = streams; stream; stream = stream->next)
-        for (enum reject_reason reason = 0; reason < REJECT_REASON_COUNT; reason++) {
-            begin_series(to, name, stream, "reason", reject_reason_name(reason));
-            exposition_add_count(to, stream->values.rejected[reason]);
-        }
-}
-
-static void expose_closed(struct buffer *to, const struct stream_series *streams)
-{
-    const char *name = "seqd_sequences_closed_total";
-    exposition_add_head(to, name, "counter", "Sequences closed.");
-    for (const struct stream_series *stream = streams; stream; stream = stream->next)
-        for (enum close_reason reason = 0; reason < CLOSE_REASON_COUNT; reason++) {
-            begin_series(to, name, stream, "reason", close_reason_name(reason));
-            exposition_add_count(to, stream->values.closed[reason]);
-        }
-}
-
-static void expose_defaults(struct buffer *to, const struct stream_series *streams, bool are_totals)
-{
-    const char *name = are_totals ? "seqd_values_total" : "seqd_values_defaulted_total";
-    exposition_add_head(to, name, "counter",
-                        are_totals ? "Values of a feature that has a default, given or not."
-                                   : "Absent values that took the feature's default.");
-    for (const struct stream_series *stream = streams; stream; stream = stream->next)
-        for (const struct default_series *series = stream->defaults; series;
-             series = series->next) {
-            begin_series(to, name, stream, "feature", series->feature);
-            exposition_add_count(to,
-                                 are_totals ? *series->counts.values : series->counts.defaulted);
-        }
-}
-
-static void expose_ages(struct buffer *to, const struct stream_series *streams)
-{
-    const char *name = "seqd_oldest_unpublished_age_seconds";
-    exposition_add_head(to, name, "gauge", "Time since the oldest unpublished sequence closed.");
-    uint64_t now_us = clock_steady_us();
-    for (const struct stream_series *stream = streams; stream; stream = stream->next) {
-        uint64_t since_us = stream->values.oldest_unpublished_us;
-        begin_series(to, name, stream, NULL, NULL);
-        exposition_add_seconds(to, since_us != 0 && since_us < now_us ? now_us - since_us : 0);
-    }
-}
-
-static void expose_streams(struct buffer *to, const struct stream_series *streams)
-{
-#define X(field, name, type, help)                                                                 \
-    exposition_add_head(to, name, type, help);                                                     \
-    expose_field(to, streams, name, offsetof(struct stream_metrics, field));
-    STREAM_METRICS(X)
-#undef X
-    expose_rejected(to, streams);
-    expose_closed(to, streams);
-    expose_defaults(to, streams, false);
-    expose_defaults(to, streams, true);
-    expose_ages(to, streams);
-}
-
-/* The count is the buckets' total, so the two agree even while other threads observe. */
-static void expose_histogram(struct buffer *to, const char *name, const char *help,
-                             const struct histogram *histogram)
-{
-    exposition_add_head(to, name, "histogram", help);
-    uint64_t count = 0;
-    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
-        if (i < COUNT_OF(bucket_bounds_us))
-            buffer_format(to, "%s_bucket{le=\"%g\"}", name, (double)bucket_bounds_us[i] / 1e6);
-        else
-            buffer_format(to, "%s_bucket{le=\"+Inf\"}", name);
-        count += histogram->buckets[i];
-        exposition_add_count(to, count);
-    }
-    buffer_format(to, "%s_sum", name);
-    exposition_add_seconds(to, histogram->sum_us);
-    buffer_format(to, "%s_count", name);
-    exposition_add_count(to, count);
-}
-
-static void expose_failures(struct buffer *to, const struct metrics *metrics)
-{
-    const char *name = "seqd_requests_failed_total";
-    exposition_add_head(to, name, "counter", "HTTP requests of senders that failed as a whole.");
-    for (size_t i = 0; i < COUNT_OF(failure_statuses); i++) {
-        buffer_format(to, "%s{status=\"%d\"}", name, failure_statuses[i]);
-        exposition_add_count(to, metrics->failures[i]);
-    }
-}
-
-static void expose_server(struct buffer *to, const struct metrics *metrics)
-{
-#define X(field, name, type, help) exposition_add_single(to, name, type, help, metrics->field);
-    SERVER_METRICS(X)
-#undef X
-    exposition_add_single(to, "seqd_memory_bytes", "gauge", "Memory that counts against the limit.",
-                          metrics->state_memory_bytes + metrics->request_memory_bytes);
-    expose_failures(to, metrics);
-    expose_histogram(to, "seqd_ack_duration_seconds", "Time taken to acknowledge a request.",
-                     &metrics->ack_duration);
-    expose_histogram(to, "seqd_sync_duration_seconds", "Time taken to write and sync the log.",
-                     &metrics->sync_duration);
-    exposition_add_head(to, "seqd_build_info", "gauge", "Always 1; the label names the release.");
-    buffer_add_text(to, "seqd_build_info{version=\"" SEQD_VERSION "\"} 1\n");
-}
-
-void metrics_expose(struct metrics *metrics, struct buffer *to)
-{
-    pthread_mutex_lock(&metrics->registry->lock);
-    expose_streams(to, metrics->registry->streams);
-    pthread_mutex_unlock(&metrics->registry->lock);
-    expose_server(to, metrics);
-    process_expose(metrics->started_wall_us, to);
 }

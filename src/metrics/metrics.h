@@ -82,6 +82,14 @@ struct default_metrics {
 #define FAILURE_STATUSES 400, 401, 403, 404, 405, 408, 413, 415, 431, 503
 #define FAILURE_STATUS_COUNT COUNT_OF(((int[]){FAILURE_STATUSES}))
 
+/* Of one of Kafka's partitions, as this node sees it. */
+struct partition_metrics {
+    metric is_assigned; /* by the group */
+    metric is_owned;    /* and it is being followed */
+    metric lag_messages;
+    metric current_us; /* by clock_steady_us(): all that was written before then has been applied */
+};
+
 #define HISTOGRAM_BUCKETS 16
 
 struct histogram {
@@ -100,6 +108,9 @@ struct metrics {
     struct histogram sync_duration;
     metric failures[FAILURE_STATUS_COUNT];
     struct recent latest_failures;
+    struct partition_metrics *partitions;
+    _Atomic size_t partition_count; /* read it first: it is 0 until the topic is known */
+    const char *topic;
     int64_t started_wall_us;
     struct registry *registry;
 };
@@ -114,6 +125,12 @@ struct default_metrics *metrics_of_default(struct metrics *metrics, const struct
                                            const struct feature *feature);
 /* Has all of a stream's series show, before its first event. */
 void metrics_add_stream(struct metrics *metrics, const struct stream *stream);
+
+/* Once. The name must outlive the metrics. */
+void metrics_add_topic(struct metrics *metrics, const char *topic, size_t partition_count);
+uint64_t metrics_lag_us(const struct partition_metrics *partition);
+/* Sets the gauges that a partition has from those of several. Only the caller may use the parts. */
+void metrics_sum_gauges(struct metrics *metrics, struct metrics *const *parts, size_t count);
 
 void metrics_count_failure(struct metrics *metrics, int status, const char *message);
 /* Call once a second, for each stream's `pace`. */

@@ -145,6 +145,8 @@ bool exchange_check_outcome(struct exchange *exchange)
     const struct submission *submission = &exchange->parcel.submission;
     if (submission->outcome == OUTCOME_REFUSED)
         exchange_fail(exchange, 503, "%s", submission->refusal);
+    if (submission->outcome == OUTCOME_TOO_LARGE)
+        exchange_fail(exchange, 413, "%s", submission->refusal);
     if (submission->outcome == OUTCOME_UNKNOWN)
         connection_close(&exchange->connection);
     return submission->outcome == OUTCOME_STORED;

@@ -74,7 +74,8 @@ void exchange_fail_memory(struct exchange *exchange);
 
 /* Replies 503, if the intake is refusing events. */
 bool exchange_check_intake(struct exchange *exchange);
-/* Unless the parcel was stored, replies 503 or, if that would be a guess, closes the connection. */
+/* Unless the parcel was stored, replies 503 or 413 or, if that would be a guess, closes the
+ * connection. */
 bool exchange_check_outcome(struct exchange *exchange);
 
 /* Lets go of what the request holds, without a reply. */

@@ -2,6 +2,7 @@
 
 #include "net/receipt.h"
 #include "util/clock.h"
+#include "util/random.h"
 #include "util/report.h"
 
 #define NEVER_MS (UINT64_MAX / 2)
@@ -49,6 +50,12 @@ static void release_batch(struct lines *lines)
 static void answer(struct parcel *parcel)
 {
     struct lines *lines = CONTAINER_OF(parcel, struct lines, parcel);
+    if (parcel->submission.outcome == OUTCOME_TOO_LARGE) {
+        report(REPORT_ERROR, "stream %s: closing a `lines` connection, because %s",
+               lines->feed->stream->name, parcel->submission.refusal);
+        connection_close(&lines->connection);
+        return;
+    }
     if (parcel->submission.outcome != OUTCOME_STORED && lines->receipt.accepted > 0) {
         connection_rest(&lines->connection);
         return;
@@ -74,6 +81,12 @@ static bool decode_batch(struct lines *lines, struct slice text, size_t line_max
     struct claim *claim = &connection->claim;
     struct decode_request request = {
         .body = text, .line_max_bytes = line_max, .received_us = clock_wall_us(), .claim = claim};
+    /* Kafka may keep part of a batch that it refuses, so our own second try needs an id. */
+    uint64_t random[2];
+    if (catalog->config->kafka.brokers) {
+        random_fill(random, sizeof random);
+        request.idempotency_key = slice_of(random, sizeof random);
+    }
     /* No reload may remove a stream that has a listener. */
     struct feed *feed = catalog_find(catalog, slice_of_text(connection->gate->stream));
     assert(feed);

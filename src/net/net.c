@@ -134,7 +134,7 @@ static uint64_t shard_descriptors(const struct config *config)
     uint64_t count = 0;
     for (size_t i = 0; i < config->stream_count; i++)
         count += output_rules_lanes(&config->streams[i]->output);
-    return count;
+    return count * GREATER(config->kafka.partitions, 1);
 }
 
 bool net_check(const struct config *config, struct error *error)

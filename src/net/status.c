@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "util/clock.h"
-#include "util/shares.h"
 #include "util/text.h"
 
 /* The rate that is shown is the mean of this many seconds. */
@@ -118,7 +117,7 @@ static void add_resources(struct buffer *to, const struct config *config, struct
     add_count(to, "bytes", metrics->state_memory_bytes + metrics->request_memory_bytes);
     add_count(to, "limit_bytes", config->limits.memory_bytes);
     add_count(to, "session_bytes", metrics->session_memory_bytes);
-    add_count(to, "session_limit_bytes", share_for_state(config->limits.memory_bytes));
+    add_count(to, "session_limit_bytes", metrics->session_memory_limit_bytes);
     buffer_add_text(to, "}, \"disk\": {");
     add_count(to, "free_bytes", metrics->disk_free_bytes);
     add_count(to, "reserved_bytes", metrics->disk_reserved_bytes);
@@ -127,6 +126,25 @@ static void add_resources(struct buffer *to, const struct config *config, struct
     add_count(to, "open", metrics->connections_open);
     add_count(to, "limit", config->limits.connections);
     buffer_add_byte(to, '}');
+}
+
+static void add_kafka(struct buffer *to, const struct config *config, const struct metrics *metrics)
+{
+    buffer_add_byte(member(to, "kafka"), '{');
+    add_text(to, "topic", config->kafka.topic);
+    buffer_add_byte(member(to, "partitions"), '[');
+    for (size_t i = 0; i < metrics->partition_count; i++) {
+        const struct partition_metrics *partition = &metrics->partitions[i];
+        separate(to);
+        buffer_add_byte(to, '{');
+        add_text(to, "state",
+                 partition->is_owned      ? "owned"
+                 : partition->is_assigned ? "waiting"
+                                          : "elsewhere");
+        add_count(to, "lag_messages", partition->lag_messages);
+        buffer_format(member(to, "lag_seconds"), "%.1f}", (double)metrics_lag_us(partition) / 1e6);
+    }
+    buffer_add_text(to, "]}");
 }
 
 void status_describe(const struct config *config, struct metrics *metrics, const char *refusal,
@@ -140,6 +158,8 @@ void status_describe(const struct config *config, struct metrics *metrics, const
     buffer_add_text(member(to, "ready"), refusal ? "false" : "true");
     add_text(to, "refusal", refusal);
     add_resources(to, config, metrics);
+    if (config->kafka.brokers)
+        add_kafka(to, config, metrics);
     recent_print(&metrics->latest_failures, member(to, "latest_failures"));
     buffer_add_byte(member(to, "streams"), '[');
     for (size_t i = 0; i < config->stream_count; i++)

@@ -136,8 +136,9 @@ static void answer(struct parcel *parcel)
     tcp->unanswered--;
     if (parcel->submission.outcome == OUTCOME_STORED)
         acknowledge(tcp, flight);
-    else if (parcel->submission.outcome == OUTCOME_REFUSED)
-        send_failure(tcp, flight->serial, parcel->submission.refusal, true);
+    else if (parcel->submission.outcome != OUTCOME_UNKNOWN)
+        send_failure(tcp, flight->serial, parcel->submission.refusal,
+                     parcel->submission.outcome == OUTCOME_REFUSED);
     else
         connection_finish(&tcp->connection); /* any reply would be a guess */
     free_flight(tcp, flight);

@@ -150,8 +150,8 @@ struct output *output_open(const struct output_place *place, uint64_t first_sequ
     struct output *output = alloc_zeroed(1, sizeof *output);
     output->place = *place;
     output->folder = alloc_text(output_drafts_folder(place).text);
-    output->publisher =
-        (struct publisher){output->folder, place->output_dir, place->ledger_path, metrics};
+    output->publisher = (struct publisher){output->folder, place->output_dir, place->ledger_path,
+                                           metrics, place->is_leased};
     output->now = now;
     output->sequence_count = first_sequence;
     output->desk.packer = packer_new();

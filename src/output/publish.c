@@ -153,5 +153,6 @@ bool publish_recover(const struct publisher *publisher, struct ledger *ledger, s
 {
     /* The ledger is saved again before it is acted on, in case the last run never synced it. */
     return find_drafts(publisher, ledger, error) && remove_strays(publisher, ledger, error) &&
-           folder_make(publisher->folder, error) && record_and_rename(publisher, ledger, error);
+           (publisher->is_leased || folder_make(publisher->folder, error)) &&
+           record_and_rename(publisher, ledger, error);
 }

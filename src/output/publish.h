@@ -9,6 +9,7 @@ struct publisher {
     const char *output_dir;
     const char *ledger_path; /* NULL for an import, which keeps none and reports for itself */
     struct metrics *metrics;
+    bool is_leased; /* as in the output's place */
 };
 
 /* Saves the ledger, whose drafts must be synced; then renames the sealed ones and drops them. */

@@ -13,6 +13,21 @@ static bool same_text(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+static bool same_texts(const struct texts *a, const struct texts *b)
+{
+    for (size_t i = 0; i < LESSER(a->count, b->count); i++)
+        if (!same_text(a->items[i], b->items[i]))
+            return false;
+    return a->count == b->count;
+}
+
+static bool same_kafka(const struct kafka_settings *a, const struct kafka_settings *b)
+{
+    return same_text(a->brokers, b->brokers) && same_text(a->topic, b->topic) &&
+           a->partitions == b->partitions && same_texts(&a->option_names, &b->option_names) &&
+           same_texts(&a->option_values, &b->option_values);
+}
+
 static bool check_fixed_keys(const struct config *a, const struct config *b, struct error *error)
 {
     const struct {
@@ -25,6 +40,7 @@ static bool check_fixed_keys(const struct config *a, const struct config *b, str
         {"tls", !a->tls_cert == !b->tls_cert},
         {"data_dir", same_text(a->data_dir, b->data_dir)},
         {"output_dir", same_text(a->output_dir, b->output_dir)},
+        {"kafka", same_kafka(&a->kafka, &b->kafka)},
         {"node", same_text(a->node, b->node)},
         {"threads", a->threads == b->threads},
         {"limits.memory", a->limits.memory_bytes == b->limits.memory_bytes},
@@ -68,14 +84,6 @@ bool changes_check(const struct config *running, const struct config *next, stru
             return false;
     }
     return true;
-}
-
-static bool same_texts(const struct texts *a, const struct texts *b)
-{
-    for (size_t i = 0; i < LESSER(a->count, b->count); i++)
-        if (!same_text(a->items[i], b->items[i]))
-            return false;
-    return a->count == b->count;
 }
 
 static bool same_access(const struct access *a, const struct access *b)

@@ -20,7 +20,7 @@ enum verdict {
 struct reloader {
     const char *path;
     struct metrics *metrics;
-    struct store *store;
+    struct backend *backend;
     struct net *net;
     int signals;
     uv_poll_t poll;
@@ -96,7 +96,7 @@ static enum verdict judge(struct reloader *reloader, const struct config *next, 
         if (!changes_exist(reloader->config, next))
             return VERDICT_UNCHANGED;
         if (!changes_concern_store(reloader->config, next) ||
-            (net_check(next, error) && store_prepare(reloader->store, next, error)))
+            (net_check(next, error) && reloader->backend->prepare(reloader->backend, next, error)))
             return VERDICT_CHANGED;
     }
     if (error->kind == ERROR_INPUT)
@@ -145,7 +145,7 @@ static void finish(void *context)
 static void adopt(struct reloader *reloader, struct config *config)
 {
     if (changes_concern_store(reloader->config, config))
-        store_configure(reloader->store, config);
+        reloader->backend->configure(reloader->backend, config);
     reloader->loaded =
         alloc_resize(reloader->loaded, reloader->loaded_count + 1, sizeof(struct config *));
     reloader->config = reloader->loaded[reloader->loaded_count++] = config;
@@ -180,10 +180,10 @@ static void on_signal(uv_poll_t *poll, int status, int events)
     uv_queue_work(poll->loop, &reloader->work, prepare, on_prepared);
 }
 
-void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct store *store,
+void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct backend *backend,
                     struct net *net)
 {
-    reloader->store = store;
+    reloader->backend = backend;
     reloader->net = net;
     int result = uv_poll_init(loop, &reloader->poll, reloader->signals);
     reloader->is_running = result == 0;

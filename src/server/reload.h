@@ -12,7 +12,7 @@
 #pragma once
 
 #include "net/net.h"
-#include "store/store.h"
+#include "store/backend.h"
 
 struct reloader;
 
@@ -22,7 +22,7 @@ void reloader_block_signal(void);
 /* `config` came from `path`. Those two and the metrics must outlive the reloader. */
 struct reloader *reloader_new(const char *path, const struct config *config,
                               struct metrics *metrics, struct error *error);
-void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct store *store,
+void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct backend *backend,
                     struct net *net);
 /* Call before net_stop(). A reload that is under way is dropped, but may use the store until `loop`
  * has run dry. Harmless before reloader_start(). */

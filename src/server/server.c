@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "kafka/kafka.h"
 #include "net/net.h"
 #include "server/heap.h"
 #include "server/notify.h"
@@ -20,7 +21,7 @@ struct server {
     uv_timer_t each_second;
     struct metrics *metrics;
     struct net *net;
-    struct store *store;
+    struct backend *backend;
     struct reloader *reloader;
     bool is_stopping;
 };
@@ -59,8 +60,8 @@ static void send_fatal(void *server)
 static void on_fragmented(uv_async_t *handle)
 {
     struct server *server = CONTAINER_OF(handle, struct server, fragmented);
-    if (server->store && !server->is_stopping)
-        store_compact(server->store);
+    if (server->backend && !server->is_stopping)
+        server->backend->compact(server->backend);
 }
 
 static void send_fragmented(void *server)
@@ -90,10 +91,11 @@ static bool serve(struct server *server, const struct config *config, struct err
         return false;
     watch_signals(server);
     uv_timer_init(&server->loop, &server->each_second);
-    server->store = store_open(config, server->metrics, send_fatal, server, error);
-    if (server->store) {
-        net_start(server->net, store_intake(server->store));
-        reloader_start(server->reloader, &server->loop, server->store, server->net);
+    struct backend_setting setting = {config, server->metrics, send_fatal, server};
+    server->backend = (config->kafka.brokers ? kafka_open : store_open)(setting, error);
+    if (server->backend) {
+        net_start(server->net, &server->backend->intake);
+        reloader_start(server->reloader, &server->loop, server->backend, server->net);
         metrics_sample(server->metrics);
         uv_timer_start(&server->each_second, on_second, 1000, 1000);
         report(REPORT_INFO, "ready");
@@ -102,7 +104,7 @@ static bool serve(struct server *server, const struct config *config, struct err
         stop(server);
     }
     uv_run(&server->loop, UV_RUN_DEFAULT);
-    bool is_clean = server->store && store_close(server->store, error);
+    bool is_clean = server->backend && server->backend->close(server->backend, error);
     net_free(server->net);
     return is_clean;
 }

@@ -14,7 +14,7 @@ struct reading {
     uint64_t hash;  /* of its key */
 
     /* From the batch's schema version to the roster's, one version at a time. There are some only
-     * if a reload overtook the request. */
+     * if a reload overtook the request, or another node is ahead. */
     struct translation *translations;
     size_t translation_count;
     struct buffer rows[2];
@@ -137,9 +137,12 @@ static void add_events(struct reading *reading, struct cursor *entry, size_t fea
 {
     reading->is_retry = reading->origin.id && !remember_origin(reading->roster, reading->origin);
     for (struct lookahead ahead; lookahead_fill(&ahead, reading->roster, entry);) {
-        for (size_t i = 0; i < ahead.count; i++, reading->index++) {
+        for (size_t i = 0; i < ahead.count; i++) {
+            const struct event *event = &ahead.events[i];
             reading->hash = ahead.hashes[i];
-            take_event(reading, &ahead.events[i], feature_count);
+            if (event->elsewhere_count == 0)
+                take_event(reading, event, feature_count);
+            reading->index += GREATER(event->elsewhere_count, 1);
         }
     }
 }

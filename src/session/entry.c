@@ -25,6 +25,13 @@ void entry_add_settings(struct buffer *entry, struct stream *const *streams, siz
         entry_add_stream(entry, streams[i]);
 }
 
+void entry_begin_offer(struct buffer *entry, uint64_t memory_bytes, uint64_t first_session)
+{
+    buffer_add_byte(entry, ENTRY_OFFER);
+    buffer_add_varint(entry, memory_bytes);
+    buffer_add_varint(entry, first_session);
+}
+
 void entry_add_stream(struct buffer *to, const struct stream *stream)
 {
     buffer_add_sized(to, slice_of_text(stream->name));

@@ -11,6 +11,7 @@ enum entry_type {
     ENTRY_BATCH = 3,
     ENTRY_FLUSH = 4,
     ENTRY_EOF = 5, /* only an import makes it, so it is in no log */
+    ENTRY_OFFER = 6,
 };
 
 /* Time passes: `elapsed_ms` of serving since the last tick. */
@@ -18,6 +19,9 @@ void entry_add_tick(struct buffer *entry, uint64_t elapsed_ms, int64_t wall_ms);
 /* From here on these streams exist. New sessions are numbered from `first_session`. */
 void entry_add_settings(struct buffer *entry, struct stream *const *streams, size_t count,
                         uint64_t memory_bytes, uint64_t first_session);
+/* The same from one of several nodes: it removes no stream, and takes none back to an earlier
+ * version. Streams follow, by entry_add_stream(). */
+void entry_begin_offer(struct buffer *entry, uint64_t memory_bytes, uint64_t first_session);
 /* Asks for every closed sequence to be published, after ending all sessions if `close_all`. */
 void entry_add_flush(struct buffer *entry, bool close_all);
 /* The input has nothing more for the sessions that are open. */
@@ -60,6 +64,7 @@ enum event_flag {
     EVENT_REJECTED = 64,
     EVENT_PCM = 128,
     EVENT_FLOATS = 256,
+    EVENT_ELSEWHERE = 512,
 };
 
 /* A checked event. Context and steps are rows (schema/row.h); either may be empty. */
@@ -75,6 +80,8 @@ struct event {
     /* Audio, in place of steps: any number of bytes of 16-bit PCM, or of float32 samples. */
     struct slice samples;
     bool samples_are_floats;
+    /* If not 0, this only keeps the places of so many events that went to other partitions. */
+    size_t elsewhere_count;
     bool ends;
     bool is_rejected; /* only keeps a place, in a batch that has a request id */
 };
@@ -93,7 +100,7 @@ static inline unsigned event_flags(const struct event *event)
            (event->step_count == 1 ? EVENT_ONE_STEP : 0) |
            (event->step_count > 1 ? EVENT_STEPS : 0) | (event->id_count == 1 ? EVENT_ID : 0) |
            (event->id_count > 1 ? EVENT_STEP_IDS : 0) | (event->is_rejected ? EVENT_REJECTED : 0) |
-           (event->samples.size ? samples : 0);
+           (event->samples.size ? samples : 0) | (event->elsewhere_count ? EVENT_ELSEWHERE : 0);
 }
 
 static inline void entry_add_event(struct buffer *entry, const struct event *event)
@@ -101,6 +108,8 @@ static inline void entry_add_event(struct buffer *entry, const struct event *eve
     uint8_t *to = buffer_reserve(entry, event_size_bound(event));
     to = varint_put(to, event_flags(event));
     to = slice_put(varint_put(to, event->key.size), event->key);
+    if (event->elsewhere_count > 0)
+        to = varint_put(to, event->elsewhere_count);
     if (event->context.size > 0)
         to = slice_put(varint_put(to, event->context.size), event->context);
     if (event->step_count > 1)
@@ -128,6 +137,7 @@ static inline void entry_take_event(struct cursor *from, struct event *event)
     struct slice none = slice_of(from->at, 0);
     event->ends = flags & EVENT_END;
     event->key = cursor_sized(from);
+    event->elsewhere_count = flags & EVENT_ELSEWHERE ? cursor_varint(from) : 0;
     event->context = flags & EVENT_CONTEXT ? cursor_sized(from) : none;
     event->step_count = flags & EVENT_STEPS ? cursor_varint(from) : (flags & EVENT_ONE_STEP) != 0;
     event->steps = event->step_count > 0 ? cursor_sized(from) : none;

@@ -63,9 +63,9 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
         apply_flush(all, &entry);
     else if (type == ENTRY_EOF)
         end_all(all, CLOSED_BY_EOF);
-    else if (type != ENTRY_SETTINGS)
+    else if (type != ENTRY_SETTINGS && type != ENTRY_OFFER)
         cursor_fail(&entry);
-    else if (!settings_apply(all, &entry, error))
+    else if (!settings_apply(all, &entry, type == ENTRY_OFFER, error))
         return false;
     return !entry.failed ||
            error_of_kind(error, ERROR_DAMAGE, "an entry in the log makes no sense");

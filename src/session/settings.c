@@ -70,7 +70,8 @@ static void adopt(struct roster *roster, struct stream *stream)
     roster->stream = roster->versions[roster->version_count++] = stream;
 }
 
-struct roster *settings_take_stream(struct sessions *all, struct cursor *from, struct error *error)
+struct roster *settings_take_stream(struct sessions *all, struct cursor *from, bool is_offer,
+                                    struct error *error)
 {
     struct slice name = cursor_sized(from);
     struct slice source = cursor_sized(from);
@@ -80,24 +81,27 @@ struct roster *settings_take_stream(struct sessions *all, struct cursor *from, s
     struct stream *stream = config_parse_stream(name, source, error);
     if (!stream) {
         error->kind = ERROR_VERSION;
-        error_prefix(error, "data_dir holds settings that this seqd cannot read");
+        error_prefix(error, "the log holds settings that this seqd cannot read");
         return NULL;
     }
     if (!roster)
         return roster_new(all, stream);
-    adopt(roster, stream);
+    if (is_offer && stream->version < roster->stream->version)
+        stream_free(stream);
+    else
+        adopt(roster, stream);
     return roster;
 }
 
-bool settings_apply(struct sessions *all, struct cursor *entry, struct error *error)
+bool settings_apply(struct sessions *all, struct cursor *entry, bool is_offer, struct error *error)
 {
     all->memory_limit_bytes = cursor_varint(entry);
     pool_prepare(&all->pool, all->memory_limit_bytes);
     all->next_session = cursor_varint(entry);
     for (size_t i = 0; i < all->roster_count; i++)
-        all->rosters[i]->is_removed = true;
+        all->rosters[i]->is_removed = !is_offer;
     while (cursor_left(entry) > 0) {
-        struct roster *roster = settings_take_stream(all, entry, error);
+        struct roster *roster = settings_take_stream(all, entry, is_offer, error);
         if (!roster)
             return false;
         roster->is_removed = false;

@@ -33,7 +33,7 @@ bool snapshot_restore_head(struct sessions *all, struct cursor *from, struct err
     all->memory_limit_bytes = cursor_varint(from);
     pool_prepare(&all->pool, all->memory_limit_bytes);
     while (cursor_left(from) > 0) {
-        struct roster *roster = settings_take_stream(all, from, error);
+        struct roster *roster = settings_take_stream(all, from, false, error);
         if (!roster)
             return false;
         roster->is_removed = cursor_varint(from);

@@ -57,10 +57,10 @@ static bool add_published(struct lineage *lineage, const char *output_dir, const
     return is_read;
 }
 
-static bool add_stored(struct lineage *lineage, const char *data_dir, const char *name,
+static bool add_stored(struct lineage *lineage, const char *folder, const char *name,
                        struct error *error)
 {
-    lineage->stored = schemas_load(data_dir, error);
+    lineage->stored = schemas_load(folder, error);
     if (!lineage->stored)
         return false;
     size_t count;
@@ -74,7 +74,7 @@ bool lineage_load(struct lineage *lineage, const struct config *config, const st
                   struct error *error)
 {
     *lineage = (struct lineage){0};
-    if (!add_stored(lineage, config->data_dir, stream->name, error) ||
+    if (!add_stored(lineage, config->state_dir, stream->name, error) ||
         !add_published(lineage, config->output_dir, stream->name, error) ||
         !versions_check(stream, lineage->versions, lineage->count, error))
         return false;

@@ -18,6 +18,7 @@ static void save_head(struct buffer *to, const struct checkpoint *checkpoint,
 {
     buffer_add_byte(to, ITEM_HEAD);
     buffer_add_varint(to, checkpoint->position);
+    buffer_add_varint(to, checkpoint->offset);
     buffer_add_varint(to, checkpoint->sequences);
     snapshot_save_head(sessions, to);
 }
@@ -41,6 +42,7 @@ static bool restore_head(struct cursor *from, struct checkpoint *checkpoint,
     if (cursor_varint(from) != ITEM_HEAD)
         cursor_fail(from);
     checkpoint->position = cursor_varint(from);
+    checkpoint->offset = cursor_varint(from);
     checkpoint->sequences = cursor_varint(from);
     return !sessions || snapshot_restore_head(sessions, from, error);
 }

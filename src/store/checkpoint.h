@@ -8,6 +8,7 @@ struct checkpoint {
     uint64_t position;
     uint64_t sequences; /* how many the log had yielded by then; the ledger holds them all */
     uint64_t size;      /* of the file */
+    uint64_t offset;    /* Kafka's, at `position`; else 0 */
 };
 
 /* Sets `size`. */

@@ -1,7 +1,6 @@
 /* The commit thread: group commit. One write is in flight, and all that arrives meanwhile shares
  * the next. */
 #include "store/shared.h"
-#include "util/report.h"
 
 /* The longest that a group waits for senders who are expected. */
 #define GATHER_US_MAX 1500
@@ -101,34 +100,16 @@ static void gather(struct store *store, size_t expected)
 /* Moves the next group of submissions to `group`, and returns the size of their entries. */
 static size_t take_group(struct store *store, struct queue *group)
 {
-    size_t bytes = 0;
-    queue_init(group);
-    while (store->submitted.first &&
-           (bytes == 0 || bytes + store->submitted.first->entry.size <= GROUP_BYTES)) {
-        bytes += store->submitted.first->entry.size;
+    size_t bytes = queue_take(&store->submitted, GROUP_BYTES, group);
+    for (const struct submission *each = group->first; each; each = each->next)
         store->submitted_count--;
-        queue_push(group, queue_pop(&store->submitted));
-    }
     store->submitted_bytes -= bytes;
     return bytes;
 }
 
-static void keep_rejected(struct store *store, const struct submission *submission)
-{
-    struct error error;
-    size_t lost =
-        rejected_add(store->rejected, submission->stream, buffer_slice(&submission->rejected_lines),
-                     clock_wall_us() / 1000, &error);
-    if (lost > 0)
-        metrics_of_stream(store->metrics, submission->stream)->rejected_unkept += lost;
-    if (lost > 0 && !store->is_losing_rejected)
-        report(REPORT_WARNING, "rejected events are not being kept: %s", error.message);
-    store->is_losing_rejected = lost > 0;
-}
-
 static void commit_group(struct store *store, struct queue *group, bool wants_tick)
 {
-    const char *refusal = store->intake.refusal(&store->intake);
+    const char *refusal = store->backend.intake.refusal(&store->backend.intake);
     /* A flush is the way out of a full disk, so the room that was kept is for it. */
     bool takes_flush = store->troubles == 1U << TROUBLE_SPACE;
     bool needs_frame = wants_tick && !refusal;
@@ -170,13 +151,8 @@ static size_t answer_group(struct store *store, struct queue *group)
         !store->is_dozing || count <= 1 || store->flushes.first || lag_bytes(store) >= DOZE_BYTES;
     pthread_mutex_unlock(&store->mutex);
 
-    for (struct submission *submission = answered.first; submission;
-         submission = submission->next) {
-        /* A request that is refused will come again, and bring its bad events with it. */
-        bool is_final = submission->outcome == OUTCOME_STORED || submission->entry.size == 0;
-        if (submission->rejected_lines.size > 0 && is_final)
-            keep_rejected(store, submission);
-    }
+    for (const struct submission *each = answered.first; each; each = each->next)
+        rejected_keep(store->rejected, each, store->metrics);
     queue_answer(&answered);
     if (wakes_apply)
         pthread_cond_signal(&store->wake_apply);

@@ -5,6 +5,7 @@ sources += files(
   'committer.c',
   'data_dir.c',
   'partition.c',
+  'queue.c',
   'rejected.c',
   'salvage.c',
   'schemas.c',

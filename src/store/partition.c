@@ -16,14 +16,14 @@
 #define LOG_GROWTH 8
 
 struct partition {
-    const struct data_dir *data_dir;
-    struct metrics *metrics;
-    struct log_reader *reader;
+    struct partition_home home;
+    struct tail *tail;
     struct sessions *sessions;
     struct output *output;
     uint64_t counted_from;
 
     struct checkpoint checkpoint;
+    uint64_t outgrown_us; /* when the log first went beyond it */
     bool has_spares;
     bool has_shrunk; /* new settings made the state smaller than a replay would find it */
 
@@ -52,37 +52,44 @@ static bool measure_disks(struct partition *partition, struct moment now, struct
 {
     uint64_t data_bytes;
     uint64_t output_bytes;
-    if (!folder_free_bytes(partition->data_dir->path, &data_bytes, error) ||
-        !folder_free_bytes(partition->data_dir->output.output_dir, &output_bytes, error))
+    if (!folder_free_bytes(partition->home.folder, &data_bytes, error) ||
+        !folder_free_bytes(partition->home.output->output_dir, &output_bytes, error))
         return false;
-    partition->metrics->disk_free_bytes = partition->free_bytes = LESSER(data_bytes, output_bytes);
+    partition->home.gauges->disk_free_bytes = partition->free_bytes =
+        LESSER(data_bytes, output_bytes);
     partition->measured_us = now.steady_us;
     partition->measured_position = partition_position(partition);
     return true;
 }
 
+static bool release_log(struct partition *partition, bool recycle, struct error *error)
+{
+    partition->has_spares = recycle;
+    return partition->tail->release(partition->tail, partition->checkpoint.position, recycle,
+                                    error);
+}
+
 static bool recover(struct partition *partition, struct moment now, struct error *error)
 {
-    const struct data_dir *data_dir = partition->data_dir;
+    const struct partition_home *home = &partition->home;
     struct checkpoint *checkpoint = &partition->checkpoint;
     /* The checkpoint's name must be durable before any log is given up for it. */
-    if (!checkpoint_load(data_dir->checkpoint_path, checkpoint, partition->sessions, error) ||
-        !folder_sync(data_dir->path, error) ||
-        !log_release(&data_dir->log, checkpoint->position, false, error))
+    if (!checkpoint_load(home->checkpoint_path, checkpoint, partition->sessions, error) ||
+        !folder_sync(home->folder, error) || !release_log(partition, false, error))
         return false;
-    partition->metrics->checkpoint_bytes = checkpoint->size;
-    partition->reader = log_reader_open(&data_dir->log, checkpoint->position);
+    home->gauges->checkpoint_bytes = checkpoint->size;
+    partition->tail->next = (struct bookmark){checkpoint->position, checkpoint->offset};
     partition->output =
-        output_open(&data_dir->output, checkpoint->sequences, now, partition->metrics, error);
+        output_open(home->output, checkpoint->sequences, now, home->counters, error);
     return partition->output && measure_disks(partition, now, error);
 }
 
-struct partition *partition_open(const struct data_dir *data_dir, uint64_t counted_from,
-                                 struct moment now, struct metrics *metrics, struct error *error)
+struct partition *partition_follow(const struct partition_home *home, struct tail *tail,
+                                   uint64_t counted_from, struct moment now, struct error *error)
 {
     struct partition *partition = alloc_zeroed(1, sizeof *partition);
-    partition->data_dir = data_dir;
-    partition->metrics = metrics;
+    partition->home = *home;
+    partition->tail = tail;
     partition->counted_from = counted_from;
     partition->ticked_us = partition->batch_us = now.steady_us;
     partition->sessions = sessions_new((struct sink){take_sequence, retire_stream, partition});
@@ -92,20 +99,36 @@ struct partition *partition_open(const struct data_dir *data_dir, uint64_t count
     return NULL;
 }
 
+struct partition *partition_open(const struct data_dir *data_dir, uint64_t counted_from,
+                                 struct moment now, struct metrics *metrics, struct error *error)
+{
+    struct partition_home home = {
+        .folder = data_dir->path,
+        .checkpoint_path = data_dir->checkpoint_path,
+        .output = &data_dir->output,
+        .checkpoint_log_bytes = data_dir->checkpoint_log_bytes,
+        .quiet_log_bytes = data_dir->log.segment_bytes / 2,
+        .slack_bytes = data_dir->slack_bytes,
+        .counters = metrics,
+        .gauges = metrics,
+    };
+    return partition_follow(&home, log_tail_open(&data_dir->log), counted_from, now, error);
+}
+
 void partition_close(struct partition *partition)
 {
     if (!partition)
         return;
     output_close(partition->output);
     sessions_free(partition->sessions);
-    log_reader_close(partition->reader);
+    partition->tail->close(partition->tail);
     free(partition);
 }
 
 /* Both disks are asked for all of it, since they are usually one. */
 static uint64_t reserved_bytes(const struct partition *partition)
 {
-    return partition->data_dir->slack_bytes + sessions_memory_bytes(partition->sessions) +
+    return partition->home.slack_bytes + sessions_memory_bytes(partition->sessions) +
            sessions_output_bytes(partition->sessions) + output_unwritten_bytes(partition->output);
 }
 
@@ -121,44 +144,51 @@ uint64_t partition_measured_us(const struct partition *partition)
     return partition->measured_us;
 }
 
+static void count(struct stream_metrics *counters, const struct tally *tally)
+{
+    counters->duplicates += tally->recent.duplicates;
+    counters->ids_dropped += tally->recent.ids_dropped;
+    counters->incomplete += tally->recent.incomplete;
+    for (size_t reason = 0; reason < CLOSE_REASON_COUNT; reason++)
+        if (tally->recent.closed[reason] > 0)
+            counters->closed[reason] += tally->recent.closed[reason];
+}
+
 static void update_metrics(struct partition *partition)
 {
-    bool is_news = partition_position(partition) > partition->counted_from;
+    struct metrics *gauges = partition->home.gauges;
     struct tally tally;
     for (size_t i = 0; sessions_tally(partition->sessions, i, &tally); i++) {
-        struct stream_metrics *metrics = metrics_of_stream(partition->metrics, tally.stream);
+        struct stream_metrics *stream = metrics_of_stream(gauges, tally.stream);
         struct backlog backlog = output_backlog(partition->output, tally.stream);
-        metrics->sessions_open = tally.sessions_open;
-        metrics->ids = tally.ids;
-        metrics->steps_pending = tally.steps_open + backlog.steps;
-        metrics->oldest_unpublished_us = backlog.oldest_us;
-        if (!is_news)
-            continue;
-        metrics->duplicates += tally.recent.duplicates;
-        metrics->ids_dropped += tally.recent.ids_dropped;
-        metrics->incomplete += tally.recent.incomplete;
-        for (size_t reason = 0; reason < CLOSE_REASON_COUNT; reason++)
-            if (tally.recent.closed[reason] > 0)
-                metrics->closed[reason] += tally.recent.closed[reason];
+        stream->sessions_open = tally.sessions_open;
+        stream->ids = tally.ids;
+        stream->steps_pending = tally.steps_open + backlog.steps;
+        stream->oldest_unpublished_us = backlog.oldest_us;
+        if (partition_position(partition) > partition->counted_from)
+            count(metrics_of_stream(partition->home.counters, tally.stream), &tally);
     }
-    partition->metrics->disk_reserved_bytes = reserved_bytes(partition);
-    partition->metrics->session_memory_bytes = sessions_memory_bytes(partition->sessions);
-    partition->metrics->state_memory_bytes =
+    gauges->disk_reserved_bytes = reserved_bytes(partition);
+    gauges->session_memory_bytes = sessions_memory_bytes(partition->sessions);
+    gauges->state_memory_bytes =
         sessions_memory_bytes(partition->sessions) + output_memory_bytes(partition->output);
 }
 
 static bool apply_frame(struct partition *partition, uint64_t log_end, struct moment now,
                         struct error *error)
 {
-    if (!log_reader_next_frame(partition->reader, log_end, error))
+    struct tail *tail = partition->tail;
+    if (partition_position(partition) == partition->checkpoint.position)
+        partition->outgrown_us = now.steady_us;
+    if (!tail->next_frame(tail, log_end, error))
         return false;
     output_advance(partition->output, now, partition_position(partition));
     partition->ticked_us = now.steady_us;
-    for (struct slice entry; log_reader_next_entry(partition->reader, &entry);) {
+    for (struct slice entry; tail->next_entry(tail, &entry);) {
         size_t state_bytes = sessions_memory_bytes(partition->sessions);
         if (!sessions_apply(partition->sessions, entry, error))
             return false;
-        if (entry.data[0] == ENTRY_SETTINGS)
+        if (entry.data[0] == ENTRY_SETTINGS || entry.data[0] == ENTRY_OFFER)
             partition->has_shrunk |= sessions_memory_bytes(partition->sessions) < state_bytes;
         partition->ends_with_batch = entry.data[0] == ENTRY_BATCH;
         if (partition->ends_with_batch)
@@ -172,22 +202,24 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
 
 static bool save_checkpoint(struct partition *partition, bool recycle, struct error *error)
 {
-    const struct data_dir *data_dir = partition->data_dir;
-    struct checkpoint checkpoint = {partition_position(partition),
-                                    output_sequence_count(partition->output), 0};
+    struct checkpoint checkpoint = {
+        .position = partition_position(partition),
+        .offset = partition->tail->next.offset,
+        .sequences = output_sequence_count(partition->output),
+    };
     if (!output_commit(partition->output, error))
         return false;
     if (checkpoint.position > partition->checkpoint.position) {
-        if (!checkpoint_save(data_dir->checkpoint_path, &checkpoint, partition->sessions, error))
+        if (!checkpoint_save(partition->home.checkpoint_path, &checkpoint, partition->sessions,
+                             error))
             return false;
         partition->checkpoint = checkpoint;
-        partition->metrics->checkpoints++;
-        partition->metrics->checkpoint_bytes = checkpoint.size;
+        partition->home.counters->checkpoints++;
+        partition->home.gauges->checkpoint_bytes = checkpoint.size;
     }
-    partition->has_spares = recycle;
     partition->has_shrunk = false;
     partition->measured_us = 0;
-    return log_release(&data_dir->log, checkpoint.position, recycle, error);
+    return release_log(partition, recycle, error);
 }
 
 /* A checkpoint is written only for more log than it will itself take, which bounds its cost. */
@@ -195,19 +227,19 @@ static bool checkpoint_if_due(struct partition *partition, struct moment now, st
 {
     uint64_t log_bytes = partition_position(partition) - partition->checkpoint.position;
     uint64_t state_bytes = sessions_memory_bytes(partition->sessions);
-    uint64_t least_bytes = partition->data_dir->checkpoint_log_bytes;
+    uint64_t least_bytes = partition->home.checkpoint_log_bytes;
     bool is_tight = partition_room_bytes(partition) < least_bytes;
     bool is_quiet = now.steady_us >= partition->batch_us + QUIET_US;
     /* Or else each start would pass through more memory than limits.memory now allows. */
     if (partition->has_shrunk)
         return save_checkpoint(partition, false, error);
+    uint64_t age_us = partition->home.checkpoint_age_us;
+    if (age_us > 0 && log_bytes > 0 && now.steady_us >= partition->outgrown_us + age_us)
+        return save_checkpoint(partition, false, error);
     if (is_tight || is_quiet) {
-        if (log_bytes >= GREATER(partition->data_dir->log.segment_bytes / 2, state_bytes))
+        if (log_bytes >= GREATER(partition->home.quiet_log_bytes, state_bytes))
             return save_checkpoint(partition, false, error);
-        if (!partition->has_spares)
-            return true;
-        partition->has_spares = false;
-        return log_release(&partition->data_dir->log, partition->checkpoint.position, false, error);
+        return !partition->has_spares || release_log(partition, false, error);
     }
     return log_bytes < GREATER(least_bytes, 3 * state_bytes) ||
            save_checkpoint(partition, true, error);
@@ -243,7 +275,7 @@ bool partition_advance(struct partition *partition, uint64_t log_end, struct mom
         return false;
     /* With no room left, all that can be is published, since only moving files away makes room. */
     output_seal(partition->output,
-                partition_room_bytes(partition) < partition->data_dir->slack_bytes / LOG_GROWTH);
+                partition_room_bytes(partition) < partition->home.slack_bytes / LOG_GROWTH);
     if ((output_needs_commit(partition->output) && !output_commit(partition->output, error)) ||
         !checkpoint_if_due(partition, now, error) || !measure_if_due(partition, now, error))
         return false;
@@ -269,7 +301,7 @@ uint64_t partition_checkpoint_position(const struct partition *partition)
 
 uint64_t partition_position(const struct partition *partition)
 {
-    return log_reader_position(partition->reader);
+    return partition->tail->next.position;
 }
 
 uint64_t partition_tick_due_us(const struct partition *partition)

@@ -1,17 +1,36 @@
 /* A partition: a reader of one log, the sessions that its entries make, and their output.
  *
- * It follows the log on disk, so running and recovering are the same code, and a slow output
+ * It follows the log as stored, so running and recovering are the same code, and a slow output
  * queues nothing in memory. For the same reason it can simply stop to write a checkpoint: replies
  * go on meanwhile. It has one answer to every failure: close it, and open it again, which is what
  * happens after a crash. It reads no clock, and belongs to one thread. */
 #pragma once
 
+#include "log/tail.h"
 #include "store/data_dir.h"
 
 struct partition;
 
-/* Loads the checkpoint, and publishes what the last run left. The metrics count only what happens
- * from `counted_from` on in the log, so that a replay counts nothing twice. */
+/* Where a partition keeps its files, and when it writes a checkpoint. All that this points to must
+ * outlive it. */
+struct partition_home {
+    const char *folder;
+    const char *checkpoint_path;
+    const struct output_place *output;
+    uint64_t checkpoint_log_bytes; /* the least log that is worth one on a busy server */
+    uint64_t quiet_log_bytes;      /* and on a quiet one */
+    uint64_t checkpoint_age_us;    /* after this long any log is; 0 for no such rule */
+    uint64_t slack_bytes;          /* of disk, kept free beyond what the open sessions need */
+    struct metrics *counters;
+    struct metrics *gauges; /* the same, unless there are other partitions */
+};
+
+/* Takes over the tail, loads the checkpoint, and publishes what the last run left. The metrics
+ * count only what happens from `counted_from` on in the log, so that a replay counts nothing twice.
+ */
+struct partition *partition_follow(const struct partition_home *home, struct tail *tail,
+                                   uint64_t counted_from, struct moment now, struct error *error);
+/* The same, for the log in a data_dir. */
 struct partition *partition_open(const struct data_dir *data_dir, uint64_t counted_from,
                                  struct moment now, struct metrics *metrics, struct error *error);
 /* Writes nothing. */

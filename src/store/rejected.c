@@ -3,6 +3,7 @@
 #include "util/alloc.h"
 #include "util/clock.h"
 #include "util/files.h"
+#include "util/report.h"
 
 #define FILE_BYTES_MAX (16 * MIB)
 #define SUFFIX ".ndjson"
@@ -21,6 +22,7 @@ struct rejected {
     struct kept_file *files; /* oldest first */
     size_t count;
     int64_t named_ms;
+    bool is_losing;
 };
 
 static struct path path_of(const struct rejected *rejected, const struct kept_file *file)
@@ -148,8 +150,9 @@ static size_t count_lines(struct slice lines)
     return count;
 }
 
-size_t rejected_add(struct rejected *rejected, const char *stream, struct slice lines,
-                    int64_t wall_ms, struct error *error)
+/* Returns how many of the lines could not be kept, with the reason. */
+static size_t add_lines(struct rejected *rejected, const char *stream, struct slice lines,
+                        int64_t wall_ms, struct error *error)
 {
     const uint8_t *last_end = memrchr(lines.data, '\n', LESSER(lines.size, rejected->limit_bytes));
     struct slice kept = slice_between(lines.data, last_end ? last_end + 1 : lines.data);
@@ -159,4 +162,21 @@ size_t rejected_add(struct rejected *rejected, const char *stream, struct slice 
     if (kept.size < lines.size)
         error_set(error, "they are larger than limits.rejected");
     return count_lines(slice_of(lines.data + kept.size, lines.size - kept.size));
+}
+
+void rejected_keep(struct rejected *rejected, const struct submission *submission,
+                   struct metrics *metrics)
+{
+    /* A request that is refused will come again, and bring its bad events with it. */
+    bool is_final = submission->outcome == OUTCOME_STORED || submission->entry.size == 0;
+    if (submission->rejected_lines.size == 0 || !is_final)
+        return;
+    struct error error;
+    size_t lost = add_lines(rejected, submission->stream, buffer_slice(&submission->rejected_lines),
+                            clock_wall_us() / 1000, &error);
+    if (lost > 0)
+        metrics_of_stream(metrics, submission->stream)->rejected_unkept += lost;
+    if (lost > 0 && !rejected->is_losing)
+        report(REPORT_WARNING, "rejected events are not being kept: %s", error.message);
+    rejected->is_losing = lost > 0;
 }

@@ -5,8 +5,8 @@
  * files at any time. It belongs to one thread. */
 #pragma once
 
-#include "util/error.h"
-#include "util/slice.h"
+#include "metrics/metrics.h"
+#include "store/submission.h"
 
 struct rejected;
 
@@ -14,6 +14,6 @@ struct rejected;
 struct rejected *rejected_open(const char *folder, uint64_t limit_bytes);
 void rejected_close(struct rejected *rejected);
 
-/* Appends whole lines, and returns how many of them could not be kept, with the reason. */
-size_t rejected_add(struct rejected *rejected, const char *stream, struct slice lines,
-                    int64_t wall_ms, struct error *error);
+/* Appends the lines of a submission that has its outcome. Those that cannot be kept are counted. */
+void rejected_keep(struct rejected *rejected, const struct submission *submission,
+                   struct metrics *metrics);

@@ -299,7 +299,8 @@ static bool finish(struct rescue *rescue, uint64_t position, struct error *error
     const struct data_dir *data_dir = rescue->data_dir;
     output_seal(rescue->aside, true);
     output_seal(rescue->output, true);
-    struct checkpoint checkpoint = {position, output_sequence_count(rescue->output), 0};
+    struct checkpoint checkpoint = {.position = position,
+                                    .sequences = output_sequence_count(rescue->output)};
     struct file segment = {0};
     bool done = output_commit(rescue->aside, error) && output_commit(rescue->output, error) &&
                 segment_create(&data_dir->log, position, &segment, error) &&

@@ -12,9 +12,9 @@ struct schemas {
     size_t count;
 };
 
-static struct path path_in(const char *data_dir)
+static struct path path_in(const char *folder)
 {
-    return path_format("%s/schemas", data_dir);
+    return path_format("%s/schemas", folder);
 }
 
 static int compare_versions(const void *a, const void *b)
@@ -59,10 +59,10 @@ static bool read_file(struct schemas *schemas, const char *path, struct error *e
     return is_whole;
 }
 
-struct schemas *schemas_load(const char *data_dir, struct error *error)
+struct schemas *schemas_load(const char *folder, struct error *error)
 {
     struct schemas *schemas = alloc_zeroed(1, sizeof *schemas);
-    if (!read_file(schemas, path_in(data_dir).text, error)) {
+    if (!read_file(schemas, path_in(folder).text, error)) {
         schemas_free(schemas);
         return NULL;
     }
@@ -94,12 +94,23 @@ const struct stream *const *schemas_versions(const struct schemas *schemas, cons
     return *count > 0 ? (const struct stream *const *)&schemas->streams[first] : NULL;
 }
 
+/* Nodes that share a log may lag behind each other, with a version that the history has. */
+static size_t count_up_to(const struct stream *const *versions, size_t count, uint64_t version)
+{
+    for (size_t i = 0; i < count; i++)
+        if (versions[i]->version == version)
+            return i + 1;
+    return count;
+}
+
 static bool allows(const struct schemas *schemas, const struct config *config, struct error *error)
 {
     for (size_t i = 0; i < config->stream_count; i++) {
         size_t count;
         const struct stream *stream = config->streams[i];
         const struct stream *const *earlier = schemas_versions(schemas, stream->name, &count);
+        if (config->kafka.brokers)
+            count = count_up_to(earlier, count, stream->version);
         if (!versions_check(stream, earlier, count, error))
             return false;
     }
@@ -108,7 +119,7 @@ static bool allows(const struct schemas *schemas, const struct config *config, s
 
 bool schemas_check(const struct config *config, struct error *error)
 {
-    struct schemas *schemas = schemas_load(config->data_dir, error);
+    struct schemas *schemas = schemas_load(config->state_dir, error);
     bool is_allowed = schemas && allows(schemas, config, error);
     schemas_free(schemas);
     return is_allowed;
@@ -136,10 +147,10 @@ static bool save_if_new(const struct schemas *schemas, const struct config *conf
         has_news |= is_new(schemas, config->streams[i]);
     /* An earlier try may have failed between its rename and the sync of the folder. */
     if (!has_news)
-        return folder_sync(config->data_dir, error);
+        return folder_sync(config->state_dir, error);
 
     struct block_writer writer;
-    block_writer_start(&writer, path_in(config->data_dir).text, &format, error);
+    block_writer_start(&writer, path_in(config->state_dir).text, &format, error);
     for (size_t i = 0; i < schemas->count; i++)
         add_version(&writer, schemas->streams[i]);
     for (size_t i = 0; i < config->stream_count; i++)
@@ -150,7 +161,7 @@ static bool save_if_new(const struct schemas *schemas, const struct config *conf
 
 bool schemas_record(const struct config *config, struct error *error)
 {
-    struct schemas *schemas = schemas_load(config->data_dir, error);
+    struct schemas *schemas = schemas_load(config->state_dir, error);
     bool is_recorded =
         schemas && allows(schemas, config, error) && save_if_new(schemas, config, error);
     schemas_free(schemas);

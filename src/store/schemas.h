@@ -1,4 +1,4 @@
-/* Schemas: every version that each stream has had, kept in <data_dir>/schemas.
+/* Schemas: every version that each stream has had, kept in the config's state_dir.
  *
  * The log and the checkpoint hold what the open sessions need; this holds what a new config is
  * checked against, and what a reader of all the output must know. It only grows: a stream that was
@@ -12,17 +12,17 @@
 
 struct schemas;
 
-struct schemas *schemas_load(const char *data_dir, struct error *error);
+struct schemas *schemas_load(const char *folder, struct error *error);
 void schemas_free(struct schemas *schemas);
 
 /* The stream's versions, oldest first; `*count` may be 0. They last as long as `schemas`. */
 const struct stream *const *schemas_versions(const struct schemas *schemas, const char *name,
                                              size_t *count);
 
-/* Checks the streams against the history in the config's data_dir, and changes nothing. An
+/* Checks the streams against the history, and changes nothing. An
  * ERROR_INPUT is a refusal of the config; other kinds are about the file. */
 bool schemas_check(const struct config *config, struct error *error);
 
-/* The same, and then durably adds the versions that are new. Only for the holder of data_dir's
+/* The same, and then durably adds the versions that are new. Only for the holder of the folder's
  * lock, who must do it before the log hears of them. */
 bool schemas_record(const struct config *config, struct error *error);

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <errno.h>
-#include <pthread.h>
 
 #include "store/committer.h"
 #include "store/partition.h"
+#include "store/queue.h"
 #include "store/rejected.h"
 #include "store/store.h"
+#include "util/thread.h"
 
 /*      constant        what a sender is told */
 #define TROUBLES(X)                                                                                \
@@ -31,13 +32,8 @@ enum trouble {
 /* A frame is read back whole, so it is kept small, unless one entry is larger. */
 #define GROUP_BYTES (2 * MIB)
 
-struct queue {
-    struct submission *first;
-    struct submission **end;
-};
-
 struct store {
-    struct intake intake;
+    struct backend backend;
     const struct config *config;
     struct metrics *metrics;
     struct data_dir *data_dir;
@@ -50,7 +46,6 @@ struct store {
     pthread_t commit_thread;
     struct committer *committer;
     struct rejected *rejected;
-    bool is_losing_rejected;
     uint64_t sync_us;    /* how long the last commit took */
     uint64_t stalled_at; /* `applied` must move on from here to end TROUBLE_BEHIND */
 
@@ -86,29 +81,6 @@ struct store {
     bool stops_apply;
 };
 
-static inline void queue_init(struct queue *queue)
-{
-    *queue = (struct queue){NULL, &queue->first};
-}
-
-static inline void queue_push(struct queue *queue, struct submission *submission)
-{
-    submission->next = NULL;
-    *queue->end = submission;
-    queue->end = &submission->next;
-}
-
-static inline struct submission *queue_pop(struct queue *queue)
-{
-    struct submission *submission = queue->first;
-    if (submission && !(queue->first = submission->next))
-        queue->end = &queue->first;
-    return submission;
-}
-
-/* Calls `done` for all of them, and leaves the queue empty. */
-void queue_answer(struct queue *queue);
-
 static inline bool store_has_trouble(const struct store *store, enum trouble trouble)
 {
     return store->troubles & (1U << trouble);
@@ -127,7 +99,10 @@ void store_lack_room(struct store *store, uint64_t bytes);
 void store_fail(struct store *store, enum trouble trouble, const struct error *error);
 
 /* With the mutex held. UINT64_MAX waits without a limit. */
-void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_us);
+static inline void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_us)
+{
+    condition_wait(condition, &store->mutex, until_us);
+}
 
 /* A full disk is waited out, even at the start. Other failures there are mistakes in the setup. */
 static inline bool is_disk_full(const struct error *error)

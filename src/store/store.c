@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <semaphore.h>
-#include <time.h>
 
 #include "session/entry.h"
 #include "store/schemas.h"
@@ -64,33 +63,14 @@ void store_fail(struct store *store, enum trouble trouble, const struct error *e
     pthread_mutex_unlock(&store->mutex);
 }
 
-void store_wait(struct store *store, pthread_cond_t *condition, uint64_t until_us)
+static struct store *store_of(struct backend *backend)
 {
-    struct timespec until = {(time_t)(until_us / 1000000), (long)(until_us % 1000000 * 1000)};
-    if (until_us == UINT64_MAX)
-        pthread_cond_wait(condition, &store->mutex);
-    else
-        pthread_cond_timedwait(condition, &store->mutex, &until);
-}
-
-void queue_answer(struct queue *queue)
-{
-    while (queue->first) {
-        struct queue same;
-        struct submission *first = queue->first;
-        queue_init(&same);
-        queue_init(queue);
-        for (struct submission *submission = first, *next; submission; submission = next) {
-            next = submission->next;
-            queue_push(submission->home == first->home ? &same : queue, submission);
-        }
-        first->done(first);
-    }
+    return CONTAINER_OF(backend, struct store, backend);
 }
 
 static void submit(struct intake *intake, struct submission *first)
 {
-    struct store *store = CONTAINER_OF(intake, struct store, intake);
+    struct store *store = CONTAINER_OF(intake, struct store, backend.intake);
     pthread_mutex_lock(&store->mutex);
     for (struct submission *submission = first, *next; submission; submission = next) {
         next = submission->next;
@@ -108,26 +88,8 @@ static void submit(struct intake *intake, struct submission *first)
 
 static const char *refusal(struct intake *intake)
 {
-    unsigned troubles = CONTAINER_OF(intake, struct store, intake)->troubles;
+    unsigned troubles = CONTAINER_OF(intake, struct store, backend.intake)->troubles;
     return troubles ? trouble_text((enum trouble)__builtin_ctz(troubles)) : NULL;
-}
-
-static struct store *store_new(const struct config *config, struct metrics *metrics)
-{
-    struct store *store = alloc_zeroed(1, sizeof *store);
-    store->intake = (struct intake){submit, refusal};
-    store->config = config;
-    store->metrics = metrics;
-    queue_init(&store->submitted);
-    queue_init(&store->flushes);
-    pthread_condattr_t steady;
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_mutex_init(&store->mutex, NULL);
-    pthread_cond_init(&store->wake_commit, &steady);
-    pthread_cond_init(&store->wake_apply, &steady);
-    pthread_condattr_destroy(&steady);
-    return store;
 }
 
 static void store_free(struct store *store)
@@ -157,20 +119,10 @@ static bool open_log(struct store *store, struct error *error)
     return is_open;
 }
 
-static void start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *store)
-{
-    int result = pthread_create(thread, NULL, run, store);
-    if (result != 0) {
-        report(REPORT_ERROR, "cannot start a thread: %s", strerror(result));
-        abort();
-    }
-    pthread_setname_np(*thread, name);
-}
-
 /* The replay runs on the apply thread, so that the sessions' memory is all in one malloc arena. */
 static bool replay(struct store *store, struct error *error)
 {
-    start_thread(&store->apply_thread, "seqd-apply", apply_thread_run, store);
+    thread_start(&store->apply_thread, "seqd-apply", apply_thread_run, store);
     pthread_mutex_lock(&store->mutex);
     while (!store->has_recovered)
         store_wait(store, &store->wake_commit, UINT64_MAX);
@@ -191,29 +143,6 @@ static void advise(struct error *error)
             "; restore data_dir from a backup, or run `seqd salvage` to recover what is readable");
 }
 
-struct store *store_open(const struct config *config, struct metrics *metrics,
-                         void (*on_fatal)(void *context), void *context, struct error *error)
-{
-    uint64_t started_us = clock_steady_us();
-    struct store *store = store_new(config, metrics);
-    store->on_fatal = on_fatal;
-    store->context = context;
-    metrics->ready = 1;
-    store->data_dir = data_dir_open(config, error);
-    if (!store->data_dir || !open_log(store, error) || !replay(store, error)) {
-        advise(error);
-        store_free(store);
-        return NULL;
-    }
-    report(REPORT_INFO, "opened data_dir %s as node %s in %" PRIu64 " ms", store->data_dir->path,
-           store->data_dir->output.node, (clock_steady_us() - started_us) / 1000);
-    store->rejected =
-        rejected_open(store->data_dir->rejected_folder, config->limits.rejected_bytes);
-    committer_skip_time(store->committer, clock_now());
-    start_thread(&store->commit_thread, "seqd-commit", commit_thread_run, store);
-    return store;
-}
-
 struct barrier {
     struct submission submission;
     sem_t passed;
@@ -231,7 +160,7 @@ static bool await_frame(struct store *store, struct error *error)
     struct barrier barrier = {.submission.done = on_barrier_passed};
     sem_init(&barrier.passed, 0, 0);
     entry_add_tick(&barrier.submission.entry, 0, clock_wall_us() / 1000);
-    submit(&store->intake, &barrier.submission);
+    submit(&store->backend.intake, &barrier.submission);
     while (sem_wait(&barrier.passed) != 0)
         assert(errno == EINTR);
     sem_destroy(&barrier.passed);
@@ -241,14 +170,15 @@ static bool await_frame(struct store *store, struct error *error)
                          barrier.submission.refusal);
 }
 
-bool store_prepare(struct store *store, const struct config *config, struct error *error)
+static bool prepare(struct backend *backend, const struct config *config, struct error *error)
 {
-    return schemas_check(config, error) && await_frame(store, error) &&
+    return schemas_check(config, error) && await_frame(store_of(backend), error) &&
            schemas_record(config, error);
 }
 
-void store_configure(struct store *store, const struct config *config)
+static void configure(struct backend *backend, const struct config *config)
 {
+    struct store *store = store_of(backend);
     pthread_mutex_lock(&store->mutex);
     store->new_config = config;
     store->wants_tick = true;
@@ -256,14 +186,9 @@ void store_configure(struct store *store, const struct config *config)
     pthread_mutex_unlock(&store->mutex);
 }
 
-void store_compact(struct store *store)
+static void compact(struct backend *backend)
 {
-    store->wants_compaction = true;
-}
-
-struct intake *store_intake(struct store *store)
-{
-    return &store->intake;
+    store_of(backend)->wants_compaction = true;
 }
 
 static void stop_thread(struct store *store, pthread_t thread, bool *stops, pthread_cond_t *wake)
@@ -275,8 +200,9 @@ static void stop_thread(struct store *store, pthread_t thread, bool *stops, pthr
     pthread_join(thread, NULL);
 }
 
-bool store_close(struct store *store, struct error *error)
+static bool close_store(struct backend *backend, struct error *error)
 {
+    struct store *store = store_of(backend);
     stop_thread(store, store->commit_thread, &store->stops_commit, &store->wake_commit);
     stop_thread(store, store->apply_thread, &store->stops_apply, &store->wake_apply);
     bool is_clean = !store->has_failed;
@@ -286,4 +212,40 @@ bool store_close(struct store *store, struct error *error)
     }
     store_free(store);
     return is_clean;
+}
+
+static struct store *store_new(struct backend_setting setting)
+{
+    struct store *store = alloc_zeroed(1, sizeof *store);
+    store->backend = (struct backend){{submit, refusal}, prepare, configure, compact, close_store};
+    store->config = setting.config;
+    store->metrics = setting.metrics;
+    store->on_fatal = setting.on_fatal;
+    store->context = setting.context;
+    queue_init(&store->submitted);
+    queue_init(&store->flushes);
+    pthread_mutex_init(&store->mutex, NULL);
+    condition_init(&store->wake_commit);
+    condition_init(&store->wake_apply);
+    return store;
+}
+
+struct backend *store_open(struct backend_setting setting, struct error *error)
+{
+    uint64_t started_us = clock_steady_us();
+    struct store *store = store_new(setting);
+    store->metrics->ready = 1;
+    store->data_dir = data_dir_open(store->config, error);
+    if (!store->data_dir || !open_log(store, error) || !replay(store, error)) {
+        advise(error);
+        store_free(store);
+        return NULL;
+    }
+    report(REPORT_INFO, "opened data_dir %s as node %s in %" PRIu64 " ms", store->data_dir->path,
+           store->data_dir->output.node, (clock_steady_us() - started_us) / 1000);
+    store->rejected =
+        rejected_open(store->data_dir->rejected_folder, store->config->limits.rejected_bytes);
+    committer_skip_time(store->committer, clock_now());
+    thread_start(&store->commit_thread, "seqd-commit", commit_thread_run, store);
+    return &store->backend;
 }

@@ -8,33 +8,7 @@
  * until it works again. Damage is fatal. */
 #pragma once
 
-#include "config/config.h"
-#include "metrics/metrics.h"
-#include "store/submission.h"
+#include "store/backend.h"
 
-struct store;
-
-/* Locks data_dir, checks the log, replays it, and starts the threads. The config and the metrics
- * must outlive the store. `on_fatal` is called on another thread if the store cannot go on: stop
- * it then, which gives the reason. */
-struct store *store_open(const struct config *config, struct metrics *metrics,
-                         void (*on_fatal)(void *context), void *context, struct error *error);
-
-struct intake *store_intake(struct store *store);
-
-/* The two halves of a reload, of which one may be under way at a time, on any thread.
- *
- * The first waits for the disk: it checks the config's schemas and saves the new ones. It fails
- * while events are being refused. */
-bool store_prepare(struct store *store, const struct config *config, struct error *error);
-/* The second has the config's streams logged ahead of whatever is submitted after this call. The
- * config must outlive the store. */
-void store_configure(struct store *store, const struct config *config);
-
-/* Has the sessions written to a checkpoint and read back, which packs them in memory. Any thread
- * may call it, as often as it likes. */
-void store_compact(struct store *store);
-
-/* Once nothing more will be submitted: publishes what is closed, and frees the store. Open
- * sessions stay in data_dir. */
-bool store_close(struct store *store, struct error *error);
+/* Locks data_dir, checks the log, replays it, and starts the threads. */
+struct backend *store_open(struct backend_setting setting, struct error *error);

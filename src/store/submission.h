@@ -5,9 +5,10 @@
 #include "util/buffer.h"
 
 enum outcome {
-    OUTCOME_STORED,  /* synced; for a flush, published too */
-    OUTCOME_REFUSED, /* certainly not stored; for a flush, not finished. See `refusal` */
-    OUTCOME_UNKNOWN, /* a sync failed: the sender must get no reply */
+    OUTCOME_STORED,    /* synced; for a flush, published too */
+    OUTCOME_REFUSED,   /* not stored, or with Kafka perhaps in part; for a flush, not finished */
+    OUTCOME_TOO_LARGE, /* not stored, and it never could be. Both come with a `refusal` */
+    OUTCOME_UNKNOWN,   /* a sync failed: the sender must get no reply */
 };
 
 /* The submitter owns it and its buffers, but leaves them alone until `done` is called. */

@@ -11,6 +11,7 @@ sources += files(
   'report.c',
   'spool.c',
   'text.c',
+  'thread.c',
 )
 
 embed = find_program('embed')

@@ -10,6 +10,7 @@ subdir('session')
 subdir('output')
 subdir('log')
 subdir('store')
+subdir('kafka')
 subdir('decode')
 subdir('net')
 

@@ -1,0 +1,21 @@
+/* librdkafka's clients, set up as the promise needs them. */
+#pragma once
+
+#include <librdkafka/rdkafka.h>
+
+#include "config/config.h"
+
+enum client_role {
+    CLIENT_PRODUCER,
+    CLIENT_READER, /* reads the partitions that it is told to, and is in no group */
+    CLIENT_MEMBER, /* is in the group, and reads nothing */
+};
+
+/* `conf` has the caller's callbacks, and is taken over. The config's options come after our
+ * defaults, and before the settings that the promise depends on. */
+rd_kafka_t *client_open(enum client_role role, rd_kafka_conf_t *conf, const struct config *config,
+                        struct error *error);
+
+bool client_check_options(const struct config *config, struct error *error);
+
+bool client_fail(struct error *error, rd_kafka_resp_err_t code, const char *action);

@@ -1,0 +1,143 @@
+/* The member: this node in the consumer group. It has a thread of its own, so that a long
+ * checkpoint does not look like a death.
+ *
+ * Owners commit the offsets that they have applied. A start never uses those, since only a
+ * checkpoint says where to begin. They tell a flush on any node when it is done, and they show the
+ * lag to Kafka's usual tools. */
+#include "kafka/shared.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+
+#define POLL_MS 20
+#define WAIT_MS 2000
+#define COMMIT_US 1000000
+#define RECOUNT_US 10000000
+
+static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t event,
+                         rd_kafka_topic_partition_list_t *list, void *context)
+{
+    struct kafka *kafka = context;
+    bool assigns = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+    for (int i = 0; i < list->cnt; i++) {
+        list->elems[i].offset = RD_KAFKA_OFFSET_END;
+        if ((size_t)list->elems[i].partition < kafka->partition_count)
+            kafka->shares[list->elems[i].partition].is_assigned = assigns;
+    }
+    rd_kafka_error_t *failure =
+        (assigns ? rd_kafka_incremental_assign : rd_kafka_incremental_unassign)(client, list);
+    if (failure)
+        rd_kafka_error_destroy(failure);
+    else if (assigns)
+        rd_kafka_pause_partitions(client, list);
+}
+
+bool member_open_client(struct kafka *kafka, struct error *error)
+{
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_opaque(conf, kafka);
+    rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
+    kafka->member = client_open(CLIENT_MEMBER, conf, kafka->setting.config, error);
+    return kafka->member != NULL;
+}
+
+/* One that fails is made good by the next. */
+static void commit(struct kafka *kafka, bool commits_all)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(0);
+    for (size_t i = 0; i < kafka->partition_count; i++) {
+        struct share *share = &kafka->shares[i];
+        bool is_due = atomic_exchange(&share->has_flushed, false) || commits_all;
+        uint64_t applied = share->applied;
+        if (is_due && applied > 0 && share->is_assigned)
+            rd_kafka_topic_partition_list_add(list, kafka->setting.config->kafka.topic, (int32_t)i)
+                ->offset = (int64_t)applied;
+    }
+    if (list->cnt > 0)
+        rd_kafka_commit(kafka->member, list, true);
+    rd_kafka_topic_partition_list_destroy(list);
+}
+
+static bool is_done(const struct flush *flush, const rd_kafka_topic_partition_list_t *committed)
+{
+    for (int i = 0; i < committed->cnt; i++) {
+        const rd_kafka_topic_partition_t *each = &committed->elems[i];
+        if (each->offset < 0 || (uint64_t)each->offset < flush->offsets[each->partition])
+            return false;
+    }
+    return true;
+}
+
+static void answer_flushes(struct kafka *kafka, bool gives_up)
+{
+    pthread_mutex_lock(&kafka->mutex);
+    bool has_any = kafka->flushes != NULL;
+    pthread_mutex_unlock(&kafka->mutex);
+    if (!has_any)
+        return;
+    rd_kafka_topic_partition_list_t *committed = rd_kafka_topic_partition_list_new(0);
+    rd_kafka_topic_partition_list_add_range(committed, kafka->setting.config->kafka.topic, 0,
+                                            (int32_t)kafka->partition_count - 1);
+    bool is_known = !rd_kafka_committed(kafka->member, committed, WAIT_MS);
+
+    struct queue answered;
+    queue_init(&answered);
+    pthread_mutex_lock(&kafka->mutex);
+    for (struct flush **at = &kafka->flushes, *flush; (flush = *at);) {
+        bool has_passed = is_known && is_done(flush, committed);
+        if (!has_passed && !gives_up && clock_steady_us() < flush->until_us) {
+            at = &flush->next;
+            continue;
+        }
+        flush->submission->outcome = has_passed ? OUTCOME_STORED : OUTCOME_REFUSED;
+        flush->submission->refusal =
+            "a partition has no working owner; the flush will take effect once it has";
+        queue_push(&answered, flush->submission);
+        *at = flush->next;
+        free(flush);
+    }
+    pthread_mutex_unlock(&kafka->mutex);
+    queue_answer(&answered);
+    rd_kafka_topic_partition_list_destroy(committed);
+}
+
+static void recount(struct kafka *kafka)
+{
+    struct topic topic;
+    struct error error;
+    if (!(topic_describe(kafka->member, kafka->setting.config, false, &topic, &error) &&
+          kafka_check_count(kafka, topic.partition_count, kafka->partition_count, &error)) &&
+        error.kind != ERROR_SYSTEM)
+        kafka_give_up(kafka, &error);
+}
+
+void *member_run(void *argument)
+{
+    struct kafka *kafka = argument;
+    rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(topics, kafka->setting.config->kafka.topic,
+                                      RD_KAFKA_PARTITION_UA);
+    rd_kafka_subscribe(kafka->member, topics);
+    rd_kafka_topic_partition_list_destroy(topics);
+
+    uint64_t commit_us = 0;
+    uint64_t recount_us = clock_steady_us() + RECOUNT_US;
+    while (!kafka->stops_member) {
+        rd_kafka_message_t *unwanted = rd_kafka_consumer_poll(kafka->member, POLL_MS);
+        if (unwanted)
+            rd_kafka_message_destroy(unwanted);
+        uint64_t now_us = clock_steady_us();
+        if (!kafka->is_refusing)
+            commit(kafka, now_us >= commit_us);
+        if (now_us >= commit_us)
+            commit_us = now_us + COMMIT_US;
+        answer_flushes(kafka, kafka->is_failing);
+        if (now_us >= recount_us && !kafka->is_refusing) {
+            recount(kafka);
+            recount_us = now_us + RECOUNT_US;
+        }
+    }
+    /* Leaving spares the others the wait for a time-out; with no broker there is no one to tell. */
+    if (!kafka->is_refusing)
+        rd_kafka_consumer_close(kafka->member);
+    return NULL;
+}

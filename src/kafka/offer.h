@@ -1,0 +1,15 @@
+/* An offer: what a node tells every partition of its streams, before it sends any event. */
+#pragma once
+
+#include "config/config.h"
+
+/* Adds an ENTRY_OFFER. */
+bool offer_make(const struct config *config, size_t partition_count, struct buffer *entry,
+                struct error *error);
+
+/* A partition's part of limits.memory. One node may come to own them all. */
+static inline uint64_t offer_memory_bytes(const struct config *config, size_t partition_count)
+{
+    assert(partition_count > 0);
+    return GREATER(config->limits.memory_bytes / partition_count, MIB);
+}

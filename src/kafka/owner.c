@@ -1,0 +1,349 @@
+/* The owner: follows the partitions that the group has given to this node, and keeps their time.
+ *
+ * A partition's clock is the ticks in its log, so whoever replays it closes the same sessions. Only
+ * its owner sends ticks that let time pass, and each is short. Thus a pause, a change of owner or
+ * a broker's absence counts for almost nothing, and neither does a former owner's last tick. */
+#include <inttypes.h>
+
+#include "kafka/follower.h"
+#include "kafka/messages.h"
+#include "kafka/offer.h"
+#include "kafka/shared.h"
+#include "util/alloc.h"
+#include "util/report.h"
+#include "util/shares.h"
+
+#define TEND_US 50000
+#define TICK_US 100000
+#define TICK_MAX_MS 1000
+/* Longer than the group needs to tell a node that has woken up what it has lost. */
+#define RETRY_US UINT64_C(2000000)
+#define REPORT_US 60000000
+#define MEASURE_US 1000000
+#define WAIT_MS 3000
+
+#define GAP_ADVICE "; see \"A gap in the log\" in docs/kafka.md"
+
+struct holding {
+    struct follower follower;
+    size_t index;
+    struct partition_metrics *metrics;
+    uint64_t ticked_us;
+    uint64_t retry_us;
+    uint64_t quiet_until_us; /* a failure has been reported */
+    bool is_current; /* it has been seen at the end of its partition, and nothing came since */
+};
+
+struct owner {
+    struct kafka *kafka;
+    const struct config *config;
+    struct holding *holdings;
+    struct metrics **gauges; /* scratch, for those that are owned */
+    uint64_t measure_us;
+};
+
+bool owner_open_client(struct kafka *kafka, struct error *error)
+{
+    kafka->reader = client_open(CLIENT_READER, rd_kafka_conf_new(), kafka->setting.config, error);
+    return kafka->reader != NULL;
+}
+
+/* Taking and giving up */
+
+static void set_reading(const struct owner *owner, const struct holding *holding, bool reads)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, owner->config->kafka.topic, (int32_t)holding->index)
+        ->offset = (int64_t)holding->follower.tail.next.offset;
+    rd_kafka_error_t *failure = (reads ? rd_kafka_incremental_assign
+                                       : rd_kafka_incremental_unassign)(owner->kafka->reader, list);
+    if (failure) {
+        struct error error;
+        client_fail(&error, rd_kafka_error_code(failure), "choose the partitions to read");
+        kafka_give_up(owner->kafka, &error);
+        rd_kafka_error_destroy(failure);
+    }
+    rd_kafka_topic_partition_list_destroy(list);
+}
+
+static void let_go(struct owner *owner, struct holding *holding)
+{
+    if (holding->follower.partition)
+        set_reading(owner, holding, false);
+    follower_close(&holding->follower);
+    owner->kafka->shares[holding->index].applied = 0;
+    holding->is_current = false;
+}
+
+static void fail(struct owner *owner, struct holding *holding, struct error *error)
+{
+    let_go(owner, holding);
+    uint64_t now_us = clock_steady_us();
+    holding->retry_us = now_us + RETRY_US;
+    error_prefix(error, "partition %zu", holding->index);
+    /* To one whose folder has gone, anything may look like damage. */
+    if (lease_is_lost(&holding->follower.lease)) {
+        report(REPORT_INFO, "another node has taken partition %zu", holding->index);
+    } else if (error->kind != ERROR_SYSTEM) {
+        kafka_give_up(owner->kafka, error);
+    } else if (now_us >= holding->quiet_until_us) {
+        report(REPORT_ERROR, "%s; its events wait in Kafka", error->message);
+        holding->quiet_until_us = now_us + REPORT_US;
+    }
+}
+
+static bool check_no_gap(const struct lease *lease, struct error *error)
+{
+    uint64_t offset;
+    return lease_load_gap(lease, &offset, error) &&
+           (offset == NO_GAP ||
+            error_of_kind(
+                error, ERROR_DAMAGE,
+                "%s has a note of a gap in the topic, as found before: retention has overtaken the "
+                "checkpoint, the topic was made anew, or a message was not seqd's" GAP_ADVICE,
+                lease->folder.text));
+}
+
+static void take(struct owner *owner, struct holding *holding)
+{
+    struct follower *follower = &holding->follower;
+    struct error error;
+    if (!lease_take(&follower->lease, owner->config, holding->index, owner->kafka->partition_count,
+                    &error) ||
+        !check_no_gap(&follower->lease, &error) ||
+        !follower_open(follower, owner->kafka->setting.metrics, &error)) {
+        fail(owner, holding, &error);
+        return;
+    }
+    holding->ticked_us = clock_steady_us();
+    set_reading(owner, holding, true);
+    if (holding->ticked_us >= holding->quiet_until_us)
+        report(REPORT_INFO, "took partition %zu at offset %" PRIu64, holding->index,
+               follower->tail.next.offset);
+}
+
+/* Following */
+
+static bool fail_for_gap(const struct owner *owner, const struct holding *holding,
+                         struct error *error)
+{
+    int64_t low;
+    int64_t high;
+    const char *topic = owner->config->kafka.topic;
+    const struct follower *follower = &holding->follower;
+    rd_kafka_resp_err_t code = rd_kafka_query_watermark_offsets(
+        owner->kafka->reader, topic, (int32_t)holding->index, &low, &high, WAIT_MS);
+    if (code)
+        return client_fail(error, code, "read the topic's offsets");
+    uint64_t wanted = follower->tail.next.offset;
+    bool is_overtaken = wanted < (uint64_t)low;
+    bool is_cut = wanted > (uint64_t)high ||
+                  (wanted == (uint64_t)high &&
+                   follower->tail.next.position < follower->lease.reached_position);
+    if (!is_overtaken && !is_cut)
+        return error_of_kind(error, ERROR_SYSTEM,
+                             "the broker did not give offset %" PRIu64 ", although it has it",
+                             wanted);
+    return lease_note_gap(&follower->lease, (uint64_t)(is_overtaken ? low : high), error) &&
+           error_of_kind(error, ERROR_DAMAGE,
+                         "its checkpoint in %s needs the topic %s from offset %" PRIu64
+                         " on, but that has %" PRId64 " up to %" PRId64 ": %s" GAP_ADVICE,
+                         follower->lease.folder.text, topic, wanted, low, high,
+                         is_overtaken ? "retention has overtaken the checkpoint"
+                                      : "it was made anew, or has lost messages");
+}
+
+/* The checkpoint is brought up to the message, so that a salvage skips nothing else. */
+static bool fail_for_stranger(struct follower *follower, struct error *error)
+{
+    uint64_t offset = follower->tail.next.offset;
+    return partition_settle(follower->partition, error) &&
+           lease_note_gap(&follower->lease, offset + 1, error) &&
+           error_of_kind(error, ERROR_DAMAGE,
+                         "offset %" PRIu64 ": the message is not seqd's" GAP_ADVICE, offset);
+}
+
+static bool apply(struct owner *owner, struct holding *holding, const rd_kafka_message_t *message,
+                  struct error *error)
+{
+    struct follower *follower = &holding->follower;
+    holding->is_current = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
+    /* The last owner's records stand for all that it read, so there cannot be less. */
+    if (holding->is_current)
+        return follower->tail.next.position >= follower->lease.reached_position ||
+               fail_for_gap(owner, holding, error);
+    if (message->err || (uint64_t)message->offset != follower->tail.next.offset)
+        return fail_for_gap(owner, holding, error);
+
+    bool has_flushed;
+    struct slice bytes = slice_of(message->payload ? message->payload : "", message->len);
+    if (!follower_apply(follower, bytes, &has_flushed, error)) {
+        if (error->kind == ERROR_DAMAGE && (uint64_t)message->offset == follower->tail.next.offset)
+            return fail_for_stranger(follower, error);
+        return error->kind != ERROR_SYSTEM &&
+               error_prefix(error, "offset %" PRId64, message->offset);
+    }
+    struct share *share = &owner->kafka->shares[holding->index];
+    share->applied = follower->tail.next.offset;
+    if (has_flushed)
+        share->has_flushed = true;
+    struct moment now = clock_now();
+    uint64_t age_us =
+        (uint64_t)GREATER(now.wall_us - 1000 * rd_kafka_message_timestamp(message, NULL), 0);
+    holding->metrics->current_us = now.steady_us - LESSER(age_us, now.steady_us - 1);
+    return true;
+}
+
+static void receive(struct owner *owner, const rd_kafka_message_t *message)
+{
+    rd_kafka_resp_err_t code = message->err;
+    if (!message->rkt || message->partition < 0 ||
+        (size_t)message->partition >= owner->kafka->partition_count)
+        return; /* the sender reports brokers that are gone */
+    struct holding *holding = &owner->holdings[message->partition];
+    if (!holding->follower.partition)
+        return;
+    struct error error;
+    bool is_understood = !code || code == RD_KAFKA_RESP_ERR__PARTITION_EOF ||
+                         code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
+                         code == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE;
+    if (!(is_understood ? apply(owner, holding, message, &error)
+                        : client_fail(&error, code, "read it")))
+        fail(owner, holding, &error);
+}
+
+static void tick(struct owner *owner, struct holding *holding, struct moment now)
+{
+    struct kafka *kafka = owner->kafka;
+    if (partition_tick_due_us(holding->follower.partition) == UINT64_MAX || kafka->is_refusing)
+        holding->ticked_us = now.steady_us;
+    if (now.steady_us < holding->ticked_us + TICK_US)
+        return;
+    struct buffer message = {0};
+    uint64_t elapsed_ms = (now.steady_us - holding->ticked_us) / 1000;
+    holding->ticked_us += 1000 * elapsed_ms;
+    message_begin(&message, LESSER(elapsed_ms, TICK_MAX_MS), now.wall_us / 1000);
+    rd_kafka_producev(kafka->producer, RD_KAFKA_V_TOPIC(owner->config->kafka.topic),
+                      RD_KAFKA_V_PARTITION((int32_t)holding->index),
+                      RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+                      RD_KAFKA_V_VALUE(message.data, message.size), RD_KAFKA_V_END);
+    buffer_free(&message);
+}
+
+static void settle(struct owner *owner, struct holding *holding)
+{
+    struct error error;
+    if (holding->follower.partition && !partition_settle(holding->follower.partition, &error))
+        fail(owner, holding, &error);
+    let_go(owner, holding);
+}
+
+static void tend(struct owner *owner, struct holding *holding)
+{
+    struct error error;
+    struct partition *partition = holding->follower.partition;
+    if (!owner->kafka->shares[holding->index].is_assigned) {
+        if (partition)
+            report(REPORT_INFO, "gave up partition %zu", holding->index);
+        let_go(owner, holding);
+        holding->retry_us = 0;
+    } else if (!partition) {
+        if (clock_steady_us() >= holding->retry_us && !owner->kafka->stops_owner)
+            take(owner, holding);
+    } else if (partition_advance(partition, partition_position(partition), clock_now(), &error)) {
+        tick(owner, holding, clock_now());
+    } else {
+        fail(owner, holding, &error);
+    }
+}
+
+/* Metrics */
+
+static void show(const struct owner *owner, const struct holding *holding)
+{
+    const struct follower *follower = &holding->follower;
+    struct partition_metrics *metrics = holding->metrics;
+    bool is_assigned = owner->kafka->shares[holding->index].is_assigned;
+    if (!is_assigned || holding->is_current || !metrics->is_assigned)
+        metrics->current_us = is_assigned ? clock_steady_us() : 0;
+    metrics->is_assigned = is_assigned;
+    metrics->is_owned = follower->partition != NULL;
+    int64_t low;
+    int64_t high = 0;
+    if (follower->partition) {
+        rd_kafka_get_watermark_offsets(owner->kafka->reader, owner->config->kafka.topic,
+                                       (int32_t)holding->index, &low, &high);
+        follower->gauges->log_bytes = partition_position(follower->partition) -
+                                      partition_checkpoint_position(follower->partition);
+    }
+    metrics->lag_messages = (uint64_t)GREATER(high - (int64_t)follower->tail.next.offset, 0);
+}
+
+static void update_metrics(struct owner *owner)
+{
+    size_t count = owner->kafka->partition_count;
+    struct metrics *metrics = owner->kafka->setting.metrics;
+    size_t owned = 0;
+    for (const struct holding *holding = owner->holdings; holding < owner->holdings + count;
+         holding++) {
+        show(owner, holding);
+        if (holding->follower.partition)
+            owner->gauges[owned++] = holding->follower.gauges;
+    }
+    metrics_sum_gauges(metrics, owner->gauges, owned);
+    metrics->session_memory_limit_bytes =
+        owned * share_for_state(offer_memory_bytes(owner->config, count));
+
+    struct error ignored;
+    uint64_t free_bytes;
+    if (clock_steady_us() < owner->measure_us)
+        return;
+    owner->measure_us = clock_steady_us() + MEASURE_US;
+    if (folder_free_bytes(owner->config->state_dir, &free_bytes, &ignored))
+        metrics->disk_free_bytes = free_bytes;
+}
+
+void *owner_run(void *argument)
+{
+    struct kafka *kafka = argument;
+    size_t count = kafka->partition_count;
+    struct owner owner = {
+        .kafka = kafka,
+        .config = kafka->setting.config,
+        .holdings = alloc_zeroed(count, sizeof(struct holding)),
+        .gauges = alloc_zeroed(count, sizeof(struct metrics *)),
+    };
+    for (size_t i = 0; i < count; i++) {
+        owner.holdings[i].index = i;
+        owner.holdings[i].metrics = &kafka->setting.metrics->partitions[i];
+    }
+
+    for (uint64_t tend_us = 0, compact_us = 0; !kafka->stops_owner;) {
+        rd_kafka_message_t *message = rd_kafka_consumer_poll(kafka->reader, TEND_US / 1000);
+        if (message) {
+            receive(&owner, message);
+            rd_kafka_message_destroy(message);
+        }
+        uint64_t now_us = clock_steady_us();
+        if (now_us < tend_us)
+            continue;
+        /* Rarely, since the waste may not be the sessions' at all. They are taken again at once. */
+        if (now_us >= compact_us && atomic_exchange(&kafka->wants_compaction, false)) {
+            for (size_t i = 0; i < count; i++)
+                settle(&owner, &owner.holdings[i]);
+            kafka->setting.metrics->compactions++;
+            compact_us =
+                clock_steady_us() + GREATER(10 * (clock_steady_us() - now_us), 5 * RETRY_US);
+        }
+        for (size_t i = 0; i < count; i++)
+            tend(&owner, &owner.holdings[i]);
+        update_metrics(&owner);
+        tend_us = clock_steady_us() + TEND_US;
+    }
+    /* What cannot be published now is still in Kafka for the next owner. */
+    for (size_t i = 0; i < count; i++)
+        settle(&owner, &owner.holdings[i]);
+    free(owner.holdings);
+    free(owner.gauges);
+    return NULL;
+}

@@ -1,0 +1,323 @@
+/* The sender: group commit to Kafka. It takes all that has been submitted, sends each partition its
+ * part, and answers when every in-sync replica has it.
+ *
+ * A partition has one message in flight at a time, and a failure ends the group. So no message is
+ * ever stored after one that was not, and a retry cannot land behind what followed it. */
+#include "kafka/lease.h"
+#include "kafka/messages.h"
+#include "kafka/offer.h"
+#include "kafka/shared.h"
+#include "session/entry.h"
+#include "util/alloc.h"
+#include "util/report.h"
+
+#define GROUP_BYTES_MAX (8 * MIB)
+/* librdkafka must be polled, for the reports on the owner's ticks and for its errors. */
+#define POLL_US 100000
+#define RETRY_US 500000
+#define FLUSH_PATIENCE_US 60000000
+
+struct sender {
+    struct kafka *kafka;
+    const struct config *config; /* the latest */
+    bool has_reported;           /* the present refusal */
+    struct topic topic;
+    struct piles piles;
+    struct rejected *rejected;
+
+    /* Of the round in flight. */
+    size_t unconfirmed;
+    rd_kafka_resp_err_t failure;
+    uint64_t *ends; /* for each partition, the offset after our last message */
+};
+
+static void on_delivery(rd_kafka_t *producer, const rd_kafka_message_t *message, void *context)
+{
+    (void)producer;
+    struct sender *sender = context;
+    if (!message->_private)
+        return; /* a tick, which may be lost */
+    sender->unconfirmed--;
+    if (message->err)
+        sender->failure = message->err;
+    else if (message->offset >= 0)
+        sender->ends[message->partition] = (uint64_t)message->offset + 1;
+    else
+        sender->ends[message->partition] = UINT64_MAX;
+}
+
+static void refuse(struct sender *sender, const char *cause)
+{
+    sender->kafka->is_refusing = true;
+    sender->kafka->setting.metrics->ready = 0;
+    if (!sender->has_reported)
+        report(REPORT_ERROR, "refusing events, because Kafka does not take them: %s", cause);
+    sender->has_reported = true;
+}
+
+static void on_error(rd_kafka_t *producer, int code, const char *reason, void *context)
+{
+    struct sender *sender = context;
+    struct error error;
+    char cause[512];
+    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+        refuse(sender, reason);
+    if (code == RD_KAFKA_RESP_ERR__FATAL && rd_kafka_fatal_error(producer, cause, sizeof cause)) {
+        error_of_kind(&error, ERROR_SYSTEM, "Kafka's producer cannot go on, so start again: %s",
+                      cause);
+        kafka_give_up(sender->kafka, &error);
+    }
+}
+
+struct sender *sender_new(struct kafka *kafka, struct error *error)
+{
+    const struct config *config = kafka->setting.config;
+    struct sender *sender = alloc_zeroed(1, sizeof *sender);
+    sender->kafka = kafka;
+    sender->config = config;
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_opaque(conf, sender);
+    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    kafka->producer = client_open(CLIENT_PRODUCER, conf, config, error);
+    if (!kafka->producer) {
+        free(sender);
+        return NULL;
+    }
+    sender->rejected = rejected_open(path_format("%s/rejected", config->data_dir).text,
+                                     config->limits.rejected_bytes);
+    return sender;
+}
+
+void sender_free(struct sender *sender)
+{
+    if (!sender)
+        return;
+    piles_release(&sender->piles);
+    rejected_close(sender->rejected);
+    free(sender->ends);
+    free(sender);
+}
+
+/* Sends each partition's message with this index. False if none has one. */
+static bool send_round(struct sender *sender, size_t round)
+{
+    rd_kafka_t *producer = sender->kafka->producer;
+    bool has_any = false;
+    for (size_t i = 0; i < sender->piles.count && !sender->failure; i++) {
+        if (round >= sender->piles.items[i].count)
+            continue;
+        struct buffer *message = &sender->piles.items[i].messages[round];
+        has_any = true;
+        sender->failure = rd_kafka_producev(producer, RD_KAFKA_V_TOPIC(sender->config->kafka.topic),
+                                            RD_KAFKA_V_PARTITION((int32_t)i),
+                                            RD_KAFKA_V_VALUE(message->data, message->size),
+                                            RD_KAFKA_V_OPAQUE(sender), RD_KAFKA_V_END);
+        sender->unconfirmed += !sender->failure;
+    }
+    while (sender->unconfirmed > 0)
+        rd_kafka_poll(producer, -1);
+    return has_any;
+}
+
+static bool send_piles(struct sender *sender, struct error *error)
+{
+    uint64_t started_us = clock_steady_us();
+    size_t round = 0;
+    sender->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
+    while (!sender->failure && send_round(sender, round))
+        round++;
+    if (round > 0 && !sender->failure)
+        histogram_observe(&sender->kafka->setting.metrics->sync_duration,
+                          clock_steady_us() - started_us);
+    piles_begin(&sender->piles, 0, 0);
+    return !sender->failure || client_fail(error, sender->failure, "write to the topic");
+}
+
+/* Also how the brokers are tried again, since it reaches every partition and changes nothing. */
+static bool offer(struct sender *sender, struct error *error)
+{
+    struct buffer entry = {0};
+    bool has_offered = sender->kafka->offered_config == sender->config;
+    piles_begin(&sender->piles, sender->topic.message_max_bytes, clock_wall_us() / 1000);
+    if (has_offered)
+        entry_add_tick(&entry, 0, sender->piles.wall_ms);
+    bool is_sent =
+        (has_offered || offer_make(sender->config, sender->piles.count, &entry, error)) &&
+        (piles_add_to_all(&sender->piles, buffer_slice(&entry)) ||
+         error_set(error, "the streams' settings are larger than the topic's max.message.bytes")) &&
+        send_piles(sender, error);
+    buffer_free(&entry);
+    if (is_sent)
+        sender->kafka->offered_config = sender->config;
+    return is_sent;
+}
+
+static void start_following(struct sender *sender)
+{
+    struct kafka *kafka = sender->kafka;
+    kafka->partition_count = sender->topic.partition_count;
+    if (kafka->partition_count != sender->config->kafka.partitions)
+        report(REPORT_WARNING, "kafka.partitions: ignored, since the topic was made with %zu",
+               kafka->partition_count);
+    metrics_add_topic(kafka->setting.metrics, kafka->setting.config->kafka.topic,
+                      kafka->partition_count);
+    kafka->shares = alloc_zeroed(kafka->partition_count, sizeof *kafka->shares);
+    sender->ends = alloc_zeroed(kafka->partition_count, sizeof *sender->ends);
+    piles_init(&sender->piles, kafka->partition_count);
+    thread_start(&kafka->owner_thread, "seqd-owner", owner_run, kafka);
+    thread_start(&kafka->member_thread, "seqd-member", member_run, kafka);
+}
+
+/* A node that does not see the others' files would write every record again. They set up their
+ * folder before they send anything, so it is looked for last. */
+static bool set_up(struct sender *sender, size_t *partition_count, struct error *error)
+{
+    const struct config *config = sender->config;
+    bool is_used;
+    if (!topic_is_used(sender->kafka->producer, config->kafka.topic, sender->topic.partition_count,
+                       &is_used, error) ||
+        (!is_used && !lease_set_up(config, sender->topic.partition_count, error)) ||
+        !lease_load_count(config, partition_count, error))
+        return false;
+    return *partition_count > 0 ||
+           error_set(error,
+                     "the topic %s is in use, but %s has none of its state: mount the output_dir "
+                     "that the other nodes use, or choose a new topic_prefix",
+                     config->kafka.topic, config->state_dir);
+}
+
+/* A topic is made only for an output_dir that has none: a new one would not go on from its offsets.
+ */
+static bool find_topic(struct sender *sender, struct error *error)
+{
+    const struct config *config = sender->config;
+    size_t expected;
+    if (!lease_load_count(config, &expected, error) ||
+        !topic_describe(sender->kafka->producer, config, expected == 0, &sender->topic, error))
+        return false;
+    size_t found = sender->topic.partition_count;
+    if (expected == 0 && !set_up(sender, &expected, error))
+        return false;
+    sender->topic.partition_count = expected;
+    return kafka_check_count(sender->kafka, found, expected, error);
+}
+
+bool sender_connect(struct sender *sender, struct error *error)
+{
+    struct kafka *kafka = sender->kafka;
+    bool is_found = find_topic(sender, error);
+    if (is_found && !kafka->shares)
+        start_following(sender);
+    /* Errors from before the brokers came back must not be taken for new ones. */
+    rd_kafka_poll(kafka->producer, 0);
+    if (!is_found || !offer(sender, error)) {
+        kafka->is_refusing = true;
+        if (error->kind == ERROR_SYSTEM)
+            refuse(sender, error->message);
+        return false;
+    }
+    if (sender->has_reported)
+        report(REPORT_INFO, "accepting events again");
+    sender->has_reported = false;
+    kafka->is_refusing = false;
+    kafka->setting.metrics->ready = 1;
+    return true;
+}
+
+static void pile_up(struct sender *sender, struct submission *submission)
+{
+    struct slice entry = buffer_slice(&submission->entry);
+    submission->refusal = sender->kafka->backend.intake.refusal(&sender->kafka->backend.intake);
+    if (!submission->refusal && submission->is_broken && *submission->is_broken)
+        submission->refusal = "an earlier batch was not stored";
+    submission->outcome = submission->refusal ? OUTCOME_REFUSED : OUTCOME_STORED;
+    if (!submission->refusal && entry.size > 0 &&
+        !(submission->is_flush ? piles_add_to_all : piles_add_batch)(&sender->piles, entry)) {
+        submission->outcome = OUTCOME_TOO_LARGE;
+        submission->refusal = "the events are larger than Kafka takes in one message: send fewer "
+                              "at a time, or raise the topic's max.message.bytes";
+    }
+    if (submission->is_broken && submission->refusal)
+        *submission->is_broken = true;
+}
+
+static void await_owners(struct sender *sender, struct submission *submission)
+{
+    struct kafka *kafka = sender->kafka;
+    size_t offsets_size = kafka->partition_count * sizeof *sender->ends;
+    struct flush *flush = alloc_bytes(sizeof *flush + offsets_size);
+    *flush = (struct flush){NULL, submission, clock_steady_us() + FLUSH_PATIENCE_US};
+    memcpy(flush->offsets, sender->ends, offsets_size);
+    pthread_mutex_lock(&kafka->mutex);
+    flush->next = kafka->flushes;
+    kafka->flushes = flush;
+    pthread_mutex_unlock(&kafka->mutex);
+}
+
+static void send_group(struct sender *sender, struct queue *group)
+{
+    struct error error;
+    piles_begin(&sender->piles, sender->topic.message_max_bytes, clock_wall_us() / 1000);
+    for (struct submission *submission = group->first; submission; submission = submission->next)
+        pile_up(sender, submission);
+    bool is_sent = send_piles(sender, &error);
+    if (!is_sent)
+        refuse(sender, error.message);
+
+    struct queue answered;
+    queue_init(&answered);
+    for (struct submission *submission; (submission = queue_pop(group));) {
+        if (!is_sent && !submission->refusal) {
+            submission->outcome = OUTCOME_REFUSED;
+            submission->refusal =
+                "Kafka did not confirm the events, and may have some: retry with the same ids";
+            if (submission->is_broken)
+                *submission->is_broken = true;
+        }
+        rejected_keep(sender->rejected, submission, sender->kafka->setting.metrics);
+        if (submission->is_flush && submission->outcome == OUTCOME_STORED)
+            await_owners(sender, submission);
+        else
+            queue_push(&answered, submission);
+    }
+    queue_answer(&answered);
+}
+
+/* Waits a little for work. False if this group is the last. */
+static bool take_group(struct sender *sender, struct queue *group)
+{
+    struct kafka *kafka = sender->kafka;
+    pthread_mutex_lock(&kafka->mutex);
+    if (!kafka->submitted.first && kafka->latest_config == sender->config && !kafka->stops_sender)
+        condition_wait(&kafka->wake_sender, &kafka->mutex, clock_steady_us() + POLL_US);
+    queue_take(&kafka->submitted, LESSER(sender->config->limits.memory_bytes / 32, GROUP_BYTES_MAX),
+               group);
+    sender->config = kafka->latest_config;
+    bool goes_on = !kafka->stops_sender || kafka->submitted.first;
+    pthread_mutex_unlock(&kafka->mutex);
+    return goes_on;
+}
+
+void *sender_run(void *argument)
+{
+    struct sender *sender = argument;
+    struct kafka *kafka = sender->kafka;
+    uint64_t retry_us = 0;
+    for (bool goes_on = true; goes_on;) {
+        struct queue group;
+        struct error error;
+        goes_on = take_group(sender, &group);
+        rd_kafka_poll(kafka->producer, 0);
+        if (!kafka->is_refusing && kafka->offered_config != sender->config &&
+            !offer(sender, &error))
+            refuse(sender, error.message);
+        send_group(sender, &group);
+        if (goes_on && kafka->is_refusing && clock_steady_us() >= retry_us) {
+            if (!sender_connect(sender, &error) && error.kind != ERROR_SYSTEM)
+                kafka_give_up(kafka, &error);
+            retry_us = clock_steady_us() + RETRY_US;
+        }
+    }
+    return NULL;
+}

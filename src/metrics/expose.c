@@ -1,0 +1,175 @@
+/* Every series, in the order of the exposition. */
+#include "metrics/exposition.h"
+#include "metrics/process.h"
+#include "metrics/registry.h"
+#include "util/clock.h"
+
+/* Adds a line up to its value. `label` may be NULL. */
+static void begin_series(struct buffer *to, const char *name, const struct stream_series *stream,
+                         const char *label, const char *label_value)
+{
+    buffer_format(to, "%s{", name);
+    exposition_add_label(to, "stream", stream->name);
+    if (label) {
+        buffer_add_byte(to, ',');
+        exposition_add_label(to, label, label_value);
+    }
+    buffer_add_byte(to, '}');
+}
+
+/* The field at `offset` in each stream's metrics. */
+static void expose_field(struct buffer *to, const struct stream_series *streams, const char *name,
+                         size_t offset)
+{
+    for (const struct stream_series *stream = streams; stream; stream = stream->next) {
+        begin_series(to, name, stream, NULL, NULL);
+        exposition_add_count(to, *(const metric *)((const char *)&stream->values + offset));
+    }
+}
+
+static void expose_rejected(struct buffer *to, const struct stream_series *streams)
+{
+    const char *name = "seqd_events_rejected_total";
+    exposition_add_head(to, name, "counter", "Events rejected.");
+    for (const struct stream_series *stream = streams; stream; stream = stream->next)
+        for (enum reject_reason reason = 0; reason < REJECT_REASON_COUNT; reason++) {
+            begin_series(to, name, stream, "reason", reject_reason_name(reason));
+            exposition_add_count(to, stream->values.rejected[reason]);
+        }
+}
+
+static void expose_closed(struct buffer *to, const struct stream_series *streams)
+{
+    const char *name = "seqd_sequences_closed_total";
+    exposition_add_head(to, name, "counter", "Sequences closed.");
+    for (const struct stream_series *stream = streams; stream; stream = stream->next)
+        for (enum close_reason reason = 0; reason < CLOSE_REASON_COUNT; reason++) {
+            begin_series(to, name, stream, "reason", close_reason_name(reason));
+            exposition_add_count(to, stream->values.closed[reason]);
+        }
+}
+
+static void expose_defaults(struct buffer *to, const struct stream_series *streams, bool are_totals)
+{
+    const char *name = are_totals ? "seqd_values_total" : "seqd_values_defaulted_total";
+    exposition_add_head(to, name, "counter",
+                        are_totals ? "Values of a feature that has a default, given or not."
+                                   : "Absent values that took the feature's default.");
+    for (const struct stream_series *stream = streams; stream; stream = stream->next)
+        for (const struct default_series *series = stream->defaults; series;
+             series = series->next) {
+            begin_series(to, name, stream, "feature", series->feature);
+            exposition_add_count(to,
+                                 are_totals ? *series->counts.values : series->counts.defaulted);
+        }
+}
+
+static void expose_ages(struct buffer *to, const struct stream_series *streams)
+{
+    const char *name = "seqd_oldest_unpublished_age_seconds";
+    exposition_add_head(to, name, "gauge", "Time since the oldest unpublished sequence closed.");
+    uint64_t now_us = clock_steady_us();
+    for (const struct stream_series *stream = streams; stream; stream = stream->next) {
+        uint64_t since_us = stream->values.oldest_unpublished_us;
+        begin_series(to, name, stream, NULL, NULL);
+        exposition_add_seconds(to, since_us != 0 && since_us < now_us ? now_us - since_us : 0);
+    }
+}
+
+static void expose_streams(struct buffer *to, const struct stream_series *streams)
+{
+#define X(field, name, type, help)                                                                 \
+    exposition_add_head(to, name, type, help);                                                     \
+    expose_field(to, streams, name, offsetof(struct stream_metrics, field));
+    STREAM_METRICS(X)
+#undef X
+    expose_rejected(to, streams);
+    expose_closed(to, streams);
+    expose_defaults(to, streams, false);
+    expose_defaults(to, streams, true);
+    expose_ages(to, streams);
+}
+
+/* The count is the buckets' total, so the two agree even while other threads observe. */
+static void expose_histogram(struct buffer *to, const char *name, const char *help,
+                             const struct histogram *histogram)
+{
+    exposition_add_head(to, name, "histogram", help);
+    uint64_t count = 0;
+    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
+        if (i < COUNT_OF(bucket_bounds_us))
+            buffer_format(to, "%s_bucket{le=\"%g\"}", name, (double)bucket_bounds_us[i] / 1e6);
+        else
+            buffer_format(to, "%s_bucket{le=\"+Inf\"}", name);
+        count += histogram->buckets[i];
+        exposition_add_count(to, count);
+    }
+    buffer_format(to, "%s_sum", name);
+    exposition_add_seconds(to, histogram->sum_us);
+    buffer_format(to, "%s_count", name);
+    exposition_add_count(to, count);
+}
+
+static void expose_failures(struct buffer *to, const struct metrics *metrics)
+{
+    const char *name = "seqd_requests_failed_total";
+    exposition_add_head(to, name, "counter", "HTTP requests of senders that failed as a whole.");
+    for (size_t i = 0; i < COUNT_OF(failure_statuses); i++) {
+        buffer_format(to, "%s{status=\"%d\"}", name, failure_statuses[i]);
+        exposition_add_count(to, metrics->failures[i]);
+    }
+}
+
+static void begin_partition(struct buffer *to, const char *name, const char *help,
+                            const struct metrics *metrics, size_t index)
+{
+    if (index == 0)
+        exposition_add_head(to, name, "gauge", help);
+    buffer_format(to, "%s{", name);
+    exposition_add_label(to, "topic", metrics->topic);
+    buffer_format(to, ",partition=\"%zu\"}", index);
+}
+
+static void expose_partitions(struct buffer *to, const struct metrics *metrics)
+{
+    size_t count = metrics->partition_count;
+    for (size_t i = 0; i < count; i++) {
+        begin_partition(to, "seqd_kafka_partition_owned", "1 if this node follows it.", metrics, i);
+        exposition_add_count(to, metrics->partitions[i].is_owned);
+    }
+    for (size_t i = 0; i < count; i++) {
+        begin_partition(to, "seqd_kafka_lag_messages", "Messages that its owner has not applied.",
+                        metrics, i);
+        exposition_add_count(to, metrics->partitions[i].lag_messages);
+    }
+    for (size_t i = 0; i < count; i++) {
+        begin_partition(to, "seqd_kafka_lag_seconds", "How far its owner is behind.", metrics, i);
+        exposition_add_seconds(to, metrics_lag_us(&metrics->partitions[i]));
+    }
+}
+
+static void expose_server(struct buffer *to, const struct metrics *metrics)
+{
+#define X(field, name, type, help) exposition_add_single(to, name, type, help, metrics->field);
+    SERVER_METRICS(X)
+#undef X
+    exposition_add_single(to, "seqd_memory_bytes", "gauge", "Memory that counts against the limit.",
+                          metrics->state_memory_bytes + metrics->request_memory_bytes);
+    expose_failures(to, metrics);
+    expose_histogram(to, "seqd_ack_duration_seconds", "Time taken to acknowledge a request.",
+                     &metrics->ack_duration);
+    expose_histogram(to, "seqd_sync_duration_seconds", "Time taken to write and sync the log.",
+                     &metrics->sync_duration);
+    exposition_add_head(to, "seqd_build_info", "gauge", "Always 1; the label names the release.");
+    buffer_add_text(to, "seqd_build_info{version=\"" SEQD_VERSION "\"} 1\n");
+}
+
+void metrics_expose(struct metrics *metrics, struct buffer *to)
+{
+    pthread_mutex_lock(&metrics->registry->lock);
+    expose_streams(to, metrics->registry->streams);
+    pthread_mutex_unlock(&metrics->registry->lock);
+    expose_server(to, metrics);
+    expose_partitions(to, metrics);
+    process_expose(metrics->started_wall_us, to);
+}

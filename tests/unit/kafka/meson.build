@@ -1,0 +1,1 @@
+units += ['kafka/lease_test', 'kafka/messages_test']
