@@ -115,3 +115,19 @@ groups:
         annotations:
           summary: seqd on {{ $labels.instance }} refused its new config.
           runbook: docs/runbook.md#seqdreloadrefused
+
+      - alert: SeqdKafkaPartitionUnowned
+        expr: sum by (job, topic, partition) (seqd_kafka_partition_owned) == 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: No node follows partition {{ $labels.partition }} of {{ $labels.topic }}.
+          runbook: docs/runbook.md#seqdkafkapartitionunowned
+
+      - alert: SeqdKafkaLagging
+        expr: seqd_kafka_lag_seconds > 300
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Partition {{ $labels.partition }} of {{ $labels.topic }} is over 5 minutes behind.
+          runbook: docs/runbook.md#seqdkafkalagging

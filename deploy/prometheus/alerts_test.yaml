@@ -146,3 +146,19 @@ tests:
       - expr: *firing
         eval_time: 20m
         exp_samples: [{labels: '{alertname="SeqdReloadRefused", instance="bad"}', value: 1}]
+
+  - name: a partition that no node owns or that lags, but not one that changes hands
+    interval: 1m
+    input_series:
+      - {series: 'seqd_kafka_partition_owned{instance="a", topic="t", partition="0"}', values: 0x10}
+      - {series: 'seqd_kafka_partition_owned{instance="b", topic="t", partition="0"}', values: 0x10}
+      - {series: 'seqd_kafka_partition_owned{instance="a", topic="t", partition="1"}', values: 0x10}
+      - {series: 'seqd_kafka_partition_owned{instance="b", topic="t", partition="1"}', values: 1x9 0}
+      - {series: 'seqd_kafka_lag_seconds{instance="a", topic="t", partition="2"}', values: 400x10}
+      - {series: 'seqd_kafka_lag_seconds{instance="a", topic="t", partition="3"}', values: 20x10}
+    promql_expr_test:
+      - expr: count by (alertname, partition) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="SeqdKafkaPartitionUnowned", partition="0"}', value: 1}
+          - {labels: '{alertname="SeqdKafkaLagging", partition="2"}', value: 1}

@@ -7,7 +7,7 @@ import tempfile
 import time
 
 from clients import post_all, post_paced, run_wrk, send_frames
-from servers import FluentBit, Nginx, Python, Seqd, wait_until
+from servers import FluentBit, Nginx, Python, Seqd, SeqdOnKafka, wait_until
 from workloads import CLICK, DEDUPE, FRAMES, MILLION, SINGLE, TENSOR, click_bodies
 
 PEERS = {"python": Python, "nginx": Nginx}
@@ -36,6 +36,28 @@ def rate(kind, workload, options):
         events = check_output(server, events, wrk_runs=0 if workload is FRAMES else 1)
     name = f"{workload.name} {kind.name}"
     return {name: events / cpu_s, f"{name} wall": events / wall_s}
+
+
+def on_kafka(options):
+    """The first load is not timed: it is for the broker's compiler."""
+    with SeqdOnKafka(CLICK, options) as server:
+        acknowledged = run_wrk(server, 2 * options.seconds)
+        server.flush()
+        before = check_output(server, acknowledged, wrk_runs=1)
+        clocks = [server.cpu_seconds, server.broker.cpu_seconds, time.monotonic]
+        starts = [clock() for clock in clocks]
+        acknowledged += run_wrk(server, options.seconds)
+        server.flush()
+        cpu_s, broker_s, wall_s = (
+            clock() - start for clock, start in zip(clocks, starts, strict=True)
+        )
+        events = check_output(server, acknowledged, wrk_runs=2) - before
+    return {
+        "Kafka seqd": events / cpu_s,
+        "Kafka seqd wall": events / wall_s,
+        "Kafka+broker seqd": events / (cpu_s + broker_s),
+        "Kafka+broker seqd wall": events / wall_s,
+    }
 
 
 def sync_seconds(options):
@@ -123,6 +145,7 @@ MEASURES = {
     "click": beside_peers(CLICK),
     "dedupe": alone(DEDUPE),
     "million": alone(MILLION),
+    "kafka": lambda options, _: on_kafka(options),
     "latency": reply_time,
     "single": beside_peers(SINGLE),
     "tensor": beside_peers(TENSOR),

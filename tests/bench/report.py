@@ -8,7 +8,16 @@ from pathlib import Path
 from statistics import median
 
 SERVERS = ["seqd", "Python", "Fluent Bit", "nginx"]
-WORKLOADS = ["click", "dedupe+gzip", "million", "single", "tensor", "frames"]
+WORKLOADS = [
+    "click",
+    "dedupe+gzip",
+    "million",
+    "Kafka",
+    "Kafka+broker",
+    "single",
+    "tensor",
+    "frames",
+]
 
 
 @dataclass

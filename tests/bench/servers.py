@@ -107,9 +107,13 @@ class Seqd(Server):
             "listen": {name: f"127.0.0.1:{port}" for name, port in ports.items()},
             "limits": {"memory": self.workload.memory},
             "streams": {"s": self.workload.stream},
+            **self.further_settings(),
         }
         (self.folder / "seqd.yaml").write_text(json.dumps(config))
         return [os.environ["SEQD"], "serve", "-c", "seqd.yaml"]
+
+    def further_settings(self):
+        return {}
 
     def is_ready(self):
         return " ready\n" in self.log()
@@ -127,6 +131,31 @@ class Seqd(Server):
         if count != accepted and not self.has_restarted:
             raise RuntimeError(f"seqd accepted {accepted:.0f} events, and wrote {count}")
         return count
+
+
+class Broker(Server):
+    name = "broker"
+
+    def command(self):
+        return [Path(__file__).parents[2] / "deploy/kafka/run-broker", str(self.port), "."]
+
+
+class SeqdOnKafka(Seqd):
+    """One node that owns all 12 partitions, with a broker of its own."""
+
+    def __enter__(self):
+        self.broker = Broker(self.workload, self.options).__enter__()
+        return super().__enter__()
+
+    def __exit__(self, *_):
+        super().__exit__()
+        self.broker.__exit__()
+
+    def further_settings(self):
+        return {"output_dir": "data/out", "kafka": {"brokers": [f"127.0.0.1:{self.broker.port}"]}}
+
+    def is_ready(self):
+        return self.log().count("took partition") == 12 and self.metric("seqd_ready")
 
 
 class Python(Server):

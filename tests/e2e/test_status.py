@@ -1,12 +1,11 @@
 """The status page and its data."""
 
-import html
 import re
 
 import pytest
 
 from harness.common import events, stream, wait_until
-from harness.programs import CHROMIUM, run
+from harness.programs import shown_text
 from harness.server import ANY_PORT
 
 MARKUP = "</td><img src=x onerror=document.title=1>"
@@ -95,15 +94,7 @@ def test_the_page_shows_it_all_and_markup_stays_text(serve, tmp_path):
     server = serve(SHOP, admin_tokens=["admin-token"])
     feed(server)
     assert server.call("POST", "/v1/flush?token=admin-token", listener="admin").status == 200
-    url = f"http://127.0.0.1:{server.ports['admin']}/?token=admin-token"
-    page = run(
-        *CHROMIUM, f"--user-data-dir={tmp_path}", "--virtual-time-budget=900", "--dump-dom", url
-    )
-    assert "<title>seqd</title>" in page
-    assert not re.search(r"(src|href)=\"(?!data:)", page)
-    shown = re.search("<header>.*</main>", page, re.DOTALL)[0]
-    assert "<img" not in shown
-    text = " ".join(html.unescape(re.sub("<[^>]*>", " ", shown)).split())
+    text = shown_text(server, tmp_path, "?token=admin-token")
     for expected in [
         "Accepting events",
         "of 1 GiB",

@@ -16,9 +16,9 @@ SEQD = Path(os.environ.get("SEQD", ROOT / "build/release/src/cli/seqd")).resolve
 PATIENCE_S = 30
 
 
-def wait_until(condition, what):
+def wait_until(condition, what, patience_s=PATIENCE_S):
     """Returns the first true value of `condition()`."""
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + patience_s
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.005)

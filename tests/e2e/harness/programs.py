@@ -1,6 +1,7 @@
 """Other programs, run beside seqd."""
 
 import contextlib
+import html
 import os
 import re
 import signal
@@ -53,6 +54,18 @@ def running(*command, port=None, **options):
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
+
+
+def shown_text(server, profile, query=""):
+    """The words on the status page. It must have no markup but its own, and no outside asset."""
+    url = f"http://127.0.0.1:{server.ports['admin']}/{query}"
+    flags = [f"--user-data-dir={profile}", "--virtual-time-budget=900", "--dump-dom"]
+    page = run(*CHROMIUM, *flags, url)
+    assert "<title>seqd</title>" in page
+    assert not re.search(r"(src|href)=\"(?!data:)", page)
+    shown = re.search("<header>.*</main>", page, re.DOTALL)[0]
+    assert "<img" not in shown
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", shown)).split())
 
 
 def manual_block(page, start):

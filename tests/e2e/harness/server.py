@@ -38,12 +38,15 @@ class Server:
         self.data_dir = self.folder / settings.get("data_dir", "data")
         self.output_dir = self.folder / settings.get("output_dir", self.data_dir / "out")
 
-    def start(self):
+    def launch(self):
         self._log_start = self.log_path.stat().st_size
         with self.log_path.open("ab") as log:
             command = [SEQD, "serve", "-c", self.config, *self.flags]
             environment = os.environ | self.environment
             self.process = subprocess.Popen(command, cwd=self.folder, stderr=log, env=environment)
+
+    def start(self):
+        self.launch()
         wait_until(self._is_ready, "seqd to start")
         listeners = re.findall(r"listening for (\w+) on \S+:(\d+)", self.log())
         self.ports = {name: int(port) for name, port in listeners}
@@ -59,8 +62,8 @@ class Server:
         """What the latest process has written to standard error."""
         return self.log_path.read_bytes()[self._log_start :].decode(errors="replace")
 
-    def stop(self):
-        self._end(signal.SIGTERM, 0)
+    def stop(self, is_signalled=False):
+        self._end(0 if is_signalled else signal.SIGTERM, 0)
 
     def kill(self):
         self._end(signal.SIGKILL, -signal.SIGKILL)

@@ -1,0 +1,379 @@
+"""Kafka as the log, against a real broker."""
+
+import itertools
+import re
+import shutil
+import signal
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from confluent_kafka import Producer, TopicPartition
+from confluent_kafka.admin import NewPartitions, NewTopic
+
+from harness import records
+from harness.client import EVENTS, Client
+from harness.common import PATIENCE_S, ROOT, SEQD, events, ndjson, seqd, stream, wait_until, xxh64
+from harness.kafka import Broker, Cluster, owned_by, partitions_of
+from harness.load import CONNECTION_LOST, assert_refusal, padded_stream
+from harness.programs import free_port, run, shown_text
+from harness.reloading import hang_up, reload
+from harness.server import Server
+from harness.tcp import TcpClient, batch, chunk
+
+pytestmark = pytest.mark.systems
+
+KEYS = [f"k{number}" for number in range(30)]
+
+
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    run(ROOT / "deploy/kafka/run-broker", "--fetch")
+    broker = Broker(tmp_path_factory.mktemp("broker"))
+    try:
+        broker.start()
+        yield broker
+    finally:
+        broker.kill()
+
+
+@pytest.fixture
+def cluster(broker, serve, tmp_path):
+    return Cluster(broker, serve, tmp_path / "out")
+
+
+def for_all_keys(number, **fields):
+    return [{"id": key, "n": number, **fields} for key in KEYS]
+
+
+def steps_by_key(node):
+    return sorted((record["id"], record["n"]) for record in node.drain())
+
+
+def each_has(numbers):
+    return [(key, numbers) for key in sorted(KEYS)]
+
+
+def expect_exit(node, *texts):
+    process, node.process = node.process, None
+    assert process.wait(PATIENCE_S) == 1
+    for text in texts:
+        assert text in node.log().splitlines()[-1]
+
+
+def expect_failed_start(node, *texts):
+    node.launch()
+    expect_exit(node, *texts)
+
+
+def salvage_and_start(node):
+    account = run(SEQD, "salvage", "-c", node.config, cwd=node.folder)
+    node.start()
+    return account
+
+
+class Senders:
+    """Each sends a step of each of its own sessions at a time, and retries at the next node."""
+
+    COUNT, SESSIONS, LENGTH = 4, 24, 15
+
+    def __init__(self, nodes):
+        self.nodes = nodes
+        self.stopping = threading.Event()
+        self.acknowledged = [0] * self.COUNT
+
+    def session(self, sender, slot, number):
+        """Its key, and whether this step ends it. Those in slot 0 last to the end."""
+        generation, place = divmod(number + slot, self.LENGTH)
+        key = f"{sender}-{slot}-{generation if slot else 0}"
+        return key, slot > 0 and place == self.LENGTH - 1
+
+    def run(self, sender):
+        turns = itertools.count(sender)
+        for number in itertools.takewhile(lambda _: not self.stopping.is_set(), itertools.count()):
+            sessions = [self.session(sender, slot, number) for slot in range(self.SESSIONS)]
+            body = ndjson({"id": key, "n": number, "_end": ends} for key, ends in sessions)
+            deadline = time.monotonic() + 4 * PATIENCE_S
+            while not self.post(self.nodes[next(turns) % len(self.nodes)], body):
+                assert time.monotonic() < deadline
+                time.sleep(0.02)
+            self.acknowledged[sender] += 1
+            time.sleep(0.01)
+
+    def post(self, node, body):
+        with Client(node.ports["http"]) as client:
+            client.timeout = 0.5
+            try:
+                reply = client.call("POST", EVENTS, body, {"Idempotency-Key": "k"})
+            except (*CONNECTION_LOST, TimeoutError):
+                return False
+        assert reply.status in (200, 503), reply.body
+        return reply.status == 200
+
+    def wait_for_progress(self):
+        goals = [count + 2 * self.LENGTH for count in self.acknowledged]
+        wait_until(lambda: all(map(int.__ge__, self.acknowledged, goals)), "the senders", 90)
+
+    def expected(self):
+        steps = {}
+        for sender, count in enumerate(self.acknowledged):
+            for number, slot in itertools.product(range(count), range(self.SESSIONS)):
+                steps.setdefault(self.session(sender, slot, number)[0], []).append(number)
+        return sorted(steps.items())
+
+
+def test_every_event_is_there_once_in_whole_sessions_whatever_happens(broker, cluster):
+    settings = stream(output={"shards": 2, "rotate": {"records": 20}})
+    first, second, third = nodes = [cluster.add(settings) for _ in range(3)]
+    cluster.wait_until_shared(*nodes)
+    senders = Senders(nodes)
+    with ThreadPoolExecutor(senders.COUNT) as pool:
+        running = [pool.submit(senders.run, sender) for sender in range(senders.COUNT)]
+        try:
+            senders.wait_for_progress()
+            first.kill()
+            shutil.rmtree(first.folder / "data", ignore_errors=True)
+            cluster.wait_until_shared(second, third)
+            senders.wait_for_progress()
+
+            second.process.send_signal(signal.SIGSTOP)
+            cluster.wait_until_shared(third)
+            second.process.send_signal(signal.SIGCONT)
+            senders.wait_for_progress()
+
+            fourth = nodes[0] = cluster.add(settings)
+            cluster.wait_until_shared(*nodes)
+            senders.wait_for_progress()
+
+            broker.kill()
+            wait_until(lambda: not any(node.is_accepting() for node in nodes), "the refusals")
+            assert_refusal(fourth.post({"id": "never", "n": 0}))
+            broker.start()
+            senders.wait_for_progress()
+        finally:
+            senders.stopping.set()
+        for each in running:
+            each.result()
+
+    wait_until(fourth.is_accepting, "the recovery")
+    assert steps_by_key(fourth) == senders.expected()
+    assert seqd("verify", cluster.output_dir).returncode == 0
+
+
+def test_any_node_takes_any_event_and_knows_any_retry(cluster):
+    settings = stream(lines="127.0.0.1:0", dedupe_by="event")
+    nodes = [cluster.add(settings) for _ in range(2)]
+    cluster.wait_until_shared(*nodes)
+    for node in nodes:
+        node.send(for_all_keys(1, event="one"))
+    for node in nodes:
+        reply = node.post([{"id": "bad"}, *for_all_keys(2)], headers={"Idempotency-Key": "two"})
+        assert reply.outcome == (200, len(KEYS), 1)
+    for node in nodes:
+        with TcpClient(node) as gateway:
+            gateway.send(batch(1, *(chunk(key, 1, n=[3]) for key in KEYS)))
+            gateway.expect_stored([1], len(KEYS))
+    for node in nodes:
+        with socket.create_connection(("127.0.0.1", node.ports["lines_s"]), PATIENCE_S) as lines:
+            lines.sendall(ndjson(for_all_keys(4)))
+            lines.shutdown(socket.SHUT_WR)
+            assert lines.recv(1) == b""
+
+    wait_until(lambda: sum(n.metric("seqd_sessions_open") for n in nodes) == len(KEYS), "gauges")
+    assert steps_by_key(nodes[0]) == each_has([1, 2, 3, 4, 4])
+    assert len(nodes[0].rejected()) == 1
+    for path in cluster.files():
+        partitions = {xxh64(record["id"].encode(), 2) % 6 for record in records.read([path])}
+        assert partitions == {int(re.fullmatch(r"s-p(\d)-\d-\w+\.tfrecord", path.name)[1])}
+
+
+def test_time_passes_with_no_traffic_and_open_sessions_outlive_every_node(cluster):
+    node = cluster.add(stream(close={"idle": "300ms"}, output={"rotate": {"age": "100ms"}}))
+    node.send(events("idle", [1]))
+    wait_until(cluster.files, "a file")
+    assert [record["seqd_closed_by"] for record in node.records()] == ["idle"]
+    reload(node, stream(), **cluster.top_level())
+    node.send(events("open", [2]))
+    node.wait_for_metric("seqd_sessions_open", 1)
+    node.stop()
+
+    other = cluster.add()
+    other.send(events("open", [3]))
+    assert steps_by_key(other) == [("idle", [1]), ("open", [2, 3])]
+
+
+def test_a_former_owner_that_wakes_with_work_in_hand_writes_nothing(cluster):
+    settings = stream(output={"shards": 1})
+    old = cluster.add(settings)
+    cluster.wait_until_shared(old)
+    old.send(for_all_keys(1, _end=True))
+    old.wait_for_metric("seqd_steps_pending", len(KEYS))
+    old.process.send_signal(signal.SIGSTOP)
+    new = cluster.add(settings)
+    cluster.wait_until_shared(new)
+    new.send(for_all_keys(2, _end=True))
+    new.flush()
+    published = cluster.files()
+
+    # A stop publishes all that it holds, if it can.
+    old.process.send_signal(signal.SIGTERM)
+    old.process.send_signal(signal.SIGCONT)
+    old.stop(is_signalled=True)
+    assert cluster.files() == published
+    assert steps_by_key(new) == sorted(each_has([1]) + each_has([2]))
+
+
+def test_nodes_may_differ_in_version(cluster):
+    steps = {"n": "int64", "m": {"type": "int64", "default": 7}}
+    old = cluster.add()
+    old.send(for_all_keys(1))
+    new = cluster.add(stream(version=2, steps=steps))
+    new.send(for_all_keys(2, m=2))
+    old.send(for_all_keys(3, m=3))
+    old.stop()
+    old.start()
+    wait_until(old.is_accepting, "the old version to start again")
+    old.send(for_all_keys(4))
+    found = {(r["seqd_schema_version"], tuple(r["n"]), tuple(r["m"])) for r in old.drain()}
+    assert found == {(2, (1, 2, 3, 4), (7, 2, 7, 7))}
+
+    old.configure(stream(version=2), **cluster.top_level())
+    assert "this feature was removed" in hang_up(old)
+    old.configure(stream(), **cluster.top_level() | {"kafka": cluster.kafka | {"partitions": 7}})
+    assert "kafka: this cannot change" in hang_up(old)
+
+
+def test_an_event_too_large_for_the_broker_is_named_and_costs_nothing_else(broker, cluster):
+    broker.order("create_topics", NewTopic(cluster.topic, 2, config={"max.message.bytes": "20000"}))
+    node = cluster.add(padded_stream())
+    reply = node.post([*for_all_keys(1), {"id": "large", "n": 1, "pad": "x" * 20000}])
+    assert reply.status == 413
+    assert "max.message.bytes" in reply.json["error"]
+    with TcpClient(node) as gateway:
+        gateway.send(batch(1, chunk("large", 1, n=[1], pad=["x" * 20000])))
+        gateway.expect_failure("max.message.bytes", retry=False)
+    node.send([{"id": "fits", "n": 2, "pad": "x" * 19000}])
+    assert steps_by_key(node) == [("fits", [2])]
+
+
+def test_a_topic_that_seqd_makes_takes_large_events(cluster):
+    node = cluster.add(padded_stream())
+    node.send([{"id": "large", "n": 1, "pad": "x" * 5_000_000}])
+    assert [len(record["pad"][0]) for record in node.drain()] == [5_000_000]
+
+
+def test_retention_that_overtakes_a_checkpoint_stops_it_until_a_salvage(broker, cluster):
+    cluster.kafka["partitions"] = 1
+    node = cluster.add()
+    node.send(events("kept", [1]))
+    node.wait_for_metric("seqd_sessions_open", 1)
+    node.stop()
+    node.start()
+    node.send(events("published", [2], end=True) + events("lost", [3]))
+    node.flush()
+    node.kill()
+    broker.order("delete_records", TopicPartition(cluster.topic, 0, -1))
+    expect_failed_start(node, "partition 0", "retention has overtaken", "A gap in the log")
+    expect_failed_start(node, "as found before")
+
+    assert "Partition 0 goes on" in salvage_and_start(node)
+    node.send(events("kept", [4]))
+    assert steps_by_key(node) == [("kept", [1, 4]), ("published", [2])]
+
+
+def test_a_topic_that_was_made_anew_is_not_taken_for_the_old(broker, cluster):
+    cluster.kafka["partitions"] = 1
+    node = cluster.add()
+    node.send(events("a", range(1000), end=True))
+    node.flush()
+    node.kill()
+    broker.order("delete_topics", cluster.topic)
+    wait_until(lambda: cluster.topic not in broker.admin.list_topics().topics, "the deletion")
+    broker.order("create_topics", NewTopic(cluster.topic, 1))
+    expect_failed_start(node, "made anew")
+
+
+def test_a_changed_partition_count_stops_a_node_and_keeps_it_from_starting(broker, cluster):
+    node = cluster.add()
+    node.send(for_all_keys(1))
+    broker.order("create_partitions", NewPartitions(cluster.topic, 7))
+    expect_exit(node, "has 7 partitions", "spread over 6")
+    expect_failed_start(node, "has 7 partitions", "spread over 6")
+    assert "first 6 partitions" in salvage_and_start(node)
+    node.send(for_all_keys(2))
+    assert steps_by_key(node) == each_has([1, 2])
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"), [(b"hello", "not seqd's"), (b"\x02\x03\x01\x00\x00", "newer")]
+)
+def test_a_message_that_seqd_cannot_read_is_not_skipped(broker, cluster, message, cause):
+    node = cluster.add()
+    node.send(for_all_keys(1))
+    producer = Producer({"bootstrap.servers": broker.address})
+    producer.produce(cluster.topic, message, partition=3)
+    producer.flush()
+    expect_exit(node, "partition 3: offset", cause)
+    if cause != "newer":
+        assert "Partition 3 goes on" in salvage_and_start(node)
+        node.send(for_all_keys(2))
+        assert steps_by_key(node) == each_has([1, 2])
+
+
+def test_a_setup_that_would_lose_or_repeat_events_is_refused(broker, cluster, server, tmp_path):
+    cluster.add().stop()
+    apart = Server(tmp_path)
+    apart.configure(stream(), kafka=cluster.kafka, output_dir="another")
+    expect_failed_start(apart, "is in use", "mount the output_dir")
+
+    server.stop()
+    server.configure(stream(), **cluster.top_level())
+    expect_failed_start(server, "holds the log of a single server")
+
+    broker.order("create_topics", NewTopic("c-log", 1, config={"cleanup.policy": "compact"}))
+    apart.configure(stream(), kafka=cluster.kafka | {"topic_prefix": "c"}, output_dir="another")
+    expect_failed_start(apart, "is compacted")
+
+    for options, cause in [({"acks": 1}, "sets this itself"), ({"novel": 1}, '"novel"')]:
+        apart.configure(stream(), kafka=cluster.kafka | {"options": options}, output_dir="another")
+        result = seqd("check", "-c", apart.config, cwd=apart.folder)
+        assert (result.returncode, cause in result.stderr) == (2, True)
+    apart.configure(stream(), kafka=cluster.kafka)
+    assert "all nodes share" in seqd("check", "-c", apart.config, cwd=apart.folder).stderr
+
+
+def test_a_node_starts_and_stops_with_no_broker(serve):
+    node = serve(kafka={"brokers": [f"127.0.0.1:{free_port()}"]}, output_dir="out")
+    assert_refusal(node.post({"id": "a", "n": 1}))
+    assert_refusal(node.call("POST", "/v1/flush", listener="admin"))
+    assert node.metrics()["seqd_ready"] == 0
+    node.config.write_text(node.config.read_text().replace('"s":', '"t":'))
+    assert "reload again once events are accepted" in hang_up(node)
+
+
+def test_lag_and_ownership_show_while_the_output_is_blocked(cluster, tmp_path):
+    cluster.kafka["partitions"] = 1
+    node = cluster.add()
+    cluster.wait_until_shared(node)
+    assert "owns 1 of the 1 partitions" in shown_text(node, tmp_path / "profile")
+    (cluster.output_dir / "s").touch()
+    node.send(events("a", [1], end=True))
+    with ThreadPoolExecutor(1) as pool:
+        flushing = pool.submit(node.flush)
+        lag = f'seqd_kafka_lag_seconds{{topic="{cluster.topic}",partition="0"}}'
+        wait_until(lambda: node.metrics()[lag] > 1 and not owned_by(node), "the lag")
+        assert "its events wait in Kafka" in node.log()
+        assert not flushing.done()
+        (cluster.output_dir / "s").unlink()
+        flushing.result()
+    assert [record["n"] for record in node.records()] == [[1]]
+    wait_until(lambda: partitions_of(node)[0]["lag_seconds"] < 1, "the owner to catch up")
+
+    text = node.call("GET", "/metrics", listener="admin").body.decode()
+    assert run("promtool", "check", "metrics", input=text) == ""
+    names = set(re.findall(r"seqd_kafka_\w+", text))
+    assert set(re.findall(r"seqd_kafka_\w+", (ROOT / "docs/kafka.md").read_text())) == names
+    alerts = (ROOT / "deploy/prometheus/alerts.yaml").read_text()
+    assert set(re.findall(r"seqd_kafka_\w+", alerts)) <= names
