@@ -295,12 +295,14 @@ static void update_metrics(struct owner *owner)
         owned * share_for_state(offer_memory_bytes(owner->config, count));
 
     struct error ignored;
-    uint64_t free_bytes;
+    struct disk_space space;
     if (clock_steady_us() < owner->measure_us)
         return;
     owner->measure_us = clock_steady_us() + MEASURE_US;
-    if (folder_free_bytes(owner->config->state_dir, &free_bytes, &ignored))
-        metrics->disk_free_bytes = free_bytes;
+    if (!folder_measure(owner->config->state_dir, &space, &ignored))
+        return;
+    metrics->disk_free_bytes = space.free_bytes;
+    metrics->disk_size_bytes = space.size_bytes;
 }
 
 void *owner_run(void *argument)

@@ -45,6 +45,7 @@ typedef _Atomic uint64_t metric;
       "Times the sessions were read back to pack them in memory.")                                 \
     X(disk_free_bytes, "seqd_disk_free_bytes", "gauge",                                            \
       "Free space for data_dir or output_dir, whichever is less.")                                 \
+    X(disk_size_bytes, "seqd_disk_size_bytes", "gauge", "The size of that disk.")                  \
     X(disk_reserved_bytes, "seqd_disk_reserved_bytes", "gauge",                                    \
       "Free space below which events are refused.")                                                \
     X(reloads, "seqd_config_reloads_total", "counter", "Reloads that took effect.")                \

@@ -120,6 +120,7 @@ static void add_resources(struct buffer *to, const struct config *config, struct
     add_count(to, "session_limit_bytes", metrics->session_memory_limit_bytes);
     buffer_add_text(to, "}, \"disk\": {");
     add_count(to, "free_bytes", metrics->disk_free_bytes);
+    add_count(to, "size_bytes", metrics->disk_size_bytes);
     add_count(to, "reserved_bytes", metrics->disk_reserved_bytes);
     add_count(to, "log_bytes", metrics->log_bytes);
     buffer_add_text(to, "}, \"connections\": {");

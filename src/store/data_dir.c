@@ -78,11 +78,11 @@ static bool load_identity(struct data_dir *data_dir, struct error *error)
 /* The segment being written cannot be given up, so on a small disk it must be small. */
 static bool choose_sizes(struct data_dir *data_dir, struct error *error)
 {
-    uint64_t free_bytes;
-    if (!folder_free_bytes(data_dir->path, &free_bytes, error))
+    struct disk_space space;
+    if (!folder_measure(data_dir->path, &space, error))
         return false;
     data_dir->log.segment_bytes =
-        GREATER(SEGMENT_BYTES_MIN, LESSER(free_bytes / 64, SEGMENT_BYTES_MAX));
+        GREATER(SEGMENT_BYTES_MIN, LESSER(space.free_bytes / 64, SEGMENT_BYTES_MAX));
     data_dir->checkpoint_log_bytes = 4 * data_dir->log.segment_bytes;
     data_dir->slack_bytes = MIB;
     return true;

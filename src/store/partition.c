@@ -50,13 +50,14 @@ static void retire_stream(void *context, const struct stream *stream)
 
 static bool measure_disks(struct partition *partition, struct moment now, struct error *error)
 {
-    uint64_t data_bytes;
-    uint64_t output_bytes;
-    if (!folder_free_bytes(partition->home.folder, &data_bytes, error) ||
-        !folder_free_bytes(partition->home.output->output_dir, &output_bytes, error))
+    struct disk_space data;
+    struct disk_space output;
+    if (!folder_measure(partition->home.folder, &data, error) ||
+        !folder_measure(partition->home.output->output_dir, &output, error))
         return false;
-    partition->home.gauges->disk_free_bytes = partition->free_bytes =
-        LESSER(data_bytes, output_bytes);
+    const struct disk_space *fuller = data.free_bytes < output.free_bytes ? &data : &output;
+    partition->home.gauges->disk_free_bytes = partition->free_bytes = fuller->free_bytes;
+    partition->home.gauges->disk_size_bytes = fuller->size_bytes;
     partition->measured_us = now.steady_us;
     partition->measured_position = partition_position(partition);
     return true;

@@ -138,11 +138,14 @@ int disk_list(const char *path, void (*visit)(void *context, const char *name), 
     return result;
 }
 
-int64_t disk_free_bytes(const char *path)
+int disk_measure(const char *path, struct disk_space *space)
 {
     struct statvfs status;
     if (statvfs(path, &status) < 0)
         return -errno;
     /* Some network file systems report no size at all. */
-    return status.f_blocks == 0 ? INT64_MAX : (int64_t)(status.f_bavail * status.f_frsize);
+    *space = status.f_blocks == 0 ? (struct disk_space){INT64_MAX, INT64_MAX}
+                                  : (struct disk_space){status.f_bavail * status.f_frsize,
+                                                        status.f_blocks * status.f_frsize};
+    return 0;
 }

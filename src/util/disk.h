@@ -38,5 +38,11 @@ int disk_make_folder(const char *path);
 int disk_sync_folder(const char *path);
 /* Calls `visit` with each name in the folder but "." and "..", in any order. */
 int disk_list(const char *path, void (*visit)(void *context, const char *name), void *context);
-/* The bytes that may still be written to the file system that holds `path`. */
-int64_t disk_free_bytes(const char *path);
+
+struct disk_space {
+    uint64_t free_bytes; /* that may still be written */
+    uint64_t size_bytes;
+};
+
+/* Of the file system that holds `path`. */
+int disk_measure(const char *path, struct disk_space *space);

@@ -195,11 +195,9 @@ bool folder_sync(const char *path, struct error *error)
     return succeeded(disk_sync_folder(path), "sync", path, error);
 }
 
-bool folder_free_bytes(const char *path, uint64_t *bytes, struct error *error)
+bool folder_measure(const char *path, struct disk_space *space, struct error *error)
 {
-    int64_t result = disk_free_bytes(path);
-    *bytes = result < 0 ? 0 : (uint64_t)result;
-    return succeeded(result, "measure the free space of", path, error);
+    return succeeded(disk_measure(path, space), "measure the free space of", path, error);
 }
 
 bool folder_make(const char *path, struct error *error)

@@ -54,7 +54,7 @@ bool file_copy(const char *from, const char *to, struct error *error);
 bool error_is_missing_file(const struct error *error);
 
 bool folder_sync(const char *path, struct error *error);
-bool folder_free_bytes(const char *path, uint64_t *bytes, struct error *error);
+bool folder_measure(const char *path, struct disk_space *space, struct error *error);
 /* Makes a folder and its missing parents, and makes its name durable even if it existed. */
 bool folder_make(const char *path, struct error *error);
 

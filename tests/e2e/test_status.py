@@ -1,6 +1,7 @@
 """The status page and its data."""
 
 import re
+import shutil
 
 import pytest
 
@@ -40,6 +41,7 @@ def test_the_data_follows_events_to_their_files(serve):
     assert (found["node"], found["ready"], found["refusal"]) == ("n1", True, None)
     assert 0 < found["memory"]["bytes"] < found["memory"]["limit_bytes"] == 64 << 20
     assert 0 < found["disk"]["reserved_bytes"] < found["disk"]["free_bytes"]
+    assert found["disk"]["size_bytes"] == shutil.disk_usage(server.folder).total
     assert [each["status"] for each in found["latest_failures"]] == [404]
     assert (shop["accepted"], shop["sessions_open"], shop["steps_published"]) == (3, 1, 3)
     assert [

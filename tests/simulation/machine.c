@@ -314,12 +314,13 @@ int disk_list(const char *path, void (*visit)(void *context, const char *name), 
     return 0;
 }
 
-int64_t disk_free_bytes(const char *path)
+int disk_measure(const char *path, struct disk_space *space)
 {
     int failure = begin("measure", path, 0, 1);
     if (failure || !volume_find(&current->volume, path))
         return failure ? failure : -ENOENT;
-    return (int64_t)free_bytes();
+    *space = (struct disk_space){.free_bytes = free_bytes()};
+    return 0;
 }
 
 void random_fill(void *to, size_t size)
