@@ -12,3 +12,11 @@ shared_module(
   c_args: '-Wno-missing-prototypes',
   build_by_default: false,
 )
+
+# Likewise, since a build that has librdkafka leaves it out.
+static_library(
+  'no_kafka',
+  '../src/kafka/absent.c',
+  include_directories: include,
+  build_by_default: false,
+)

@@ -36,7 +36,8 @@ bool message_open(struct slice message, struct cursor *entries, struct error *er
         return error_newer_format(error, "the message", (unsigned)version, MESSAGE_VERSION);
     while (is_ours && cursor_left(&rest) > 0)
         is_ours = cursor_sized(&rest).size > 0;
-    return (is_ours && version == MESSAGE_VERSION) || error_of_kind(error, ERROR_DAMAGE, "the message is not seqd's");
+    return (is_ours && version == MESSAGE_VERSION) ||
+           error_of_kind(error, ERROR_DAMAGE, "the message is not seqd's");
 }
 
 void piles_init(struct piles *piles, size_t partition_count)
@@ -76,7 +77,8 @@ static bool fits(const struct piles *piles, size_t entry_size)
 static void add_entry(const struct piles *piles, struct pile *pile, struct slice entry)
 {
     size_t most_bytes = LESSER(piles->message_max_bytes, MESSAGE_TARGET_BYTES);
-    if (pile->count == 0 || pile->messages[pile->count - 1].size + VARINT_MAX + entry.size > most_bytes) {
+    if (pile->count == 0 ||
+        pile->messages[pile->count - 1].size + VARINT_MAX + entry.size > most_bytes) {
         pile->messages = alloc_resize(pile->messages, pile->count + 1, sizeof *pile->messages);
         pile->messages[pile->count] = (struct buffer){0};
         message_begin(&pile->messages[pile->count++], 0, piles->wall_ms);
@@ -126,7 +128,8 @@ static void divide(struct piles *piles, struct slice entry)
         size_t first = event.is_rejected ? 0 : partition_of_key(event.key, piles->count);
         for (size_t i = first; i < (event.is_rejected ? piles->count : first + 1); i++) {
             touch(piles, i, head_bytes);
-            add_event(&piles->items[i], slice_between(start, from.at), index, head.origin.id != NULL);
+            add_event(&piles->items[i], slice_between(start, from.at), index,
+                      head.origin.id != NULL);
         }
     }
 }

@@ -1,9 +1,9 @@
 /* Messages: entries to Kafka's messages, each batch divided among the partitions by its keys.
  *
  * A message is one frame of its partition's log: a version byte, and then sized entries, the first
- * of them a tick that tells the wall-clock time. A request's events for one partition are one entry,
- * stored whole or not at all. They keep the request's id and their places in it, so each partition
- * can tell by itself which of a retry's events it has. Pure. */
+ * of them a tick that tells the wall-clock time. A request's events for one partition are one
+ * entry, stored whole or not at all. They keep the request's id and their places in it, so each
+ * partition can tell by itself which of a retry's events it has. Pure. */
 #pragma once
 
 #include "util/error.h"

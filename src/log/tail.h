@@ -10,7 +10,8 @@ struct bookmark {
 };
 
 struct tail {
-    /* Where the next frame starts. The follower sets it before the first, and then only reads it. */
+    /* Where the next frame starts. The follower sets it before the first, and then only reads it.
+     */
     struct bookmark next;
 
     /* Moves on to the next frame, which must start before the position `end`. */

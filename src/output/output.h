@@ -25,6 +25,7 @@ struct output_place {
     /* For an import, in place of a ledger: letters and digits that stand for its input. Files are
      * then named for it, and published by the one commit at the end, the manifest last. */
     const char *run;
+    bool is_leased; /* the drafts' folder can be taken away, and must then not be made again */
 };
 
 /* Where the drafts are. */

@@ -20,12 +20,13 @@ struct backend {
 
     /* The two halves of a reload, of which one may be under way at a time, on any thread. The first
      * may wait for the disk: it checks the config's schemas and saves the new ones. The second has
-     * the streams logged ahead of whatever is submitted later. The config must outlive the backend. */
+     * the streams logged ahead of whatever is submitted later. The config must outlive the backend.
+     */
     bool (*prepare)(struct backend *backend, const struct config *config, struct error *error);
     void (*configure)(struct backend *backend, const struct config *config);
 
-    /* Has the sessions written to a checkpoint and read back, which packs them in memory. Any thread
-     * may call it, as often as it likes. */
+    /* Has the sessions written to a checkpoint and read back, which packs them in memory. Any
+     * thread may call it, as often as it likes. */
     void (*compact)(struct backend *backend);
 
     /* Once nothing more will be submitted: publishes what is closed, keeps the open sessions, and
