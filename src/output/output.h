@@ -20,7 +20,6 @@ struct output_place {
     const char *writer; /* the name of our folder under _tmp */
     const char *node;
     const char *ledger_path;
-    bool is_leased;      /* the drafts' folder can be taken away, and must then not be made again */
     size_t buffer_bytes; /* for all drafts together */
     /* For an import, in place of a ledger: letters and digits that stand for its input. Files are
      * then named for it, and published by the one commit at the end, the manifest last. */
