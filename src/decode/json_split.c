@@ -96,13 +96,17 @@ struct slice split_first_value(struct slice text)
     return slice_between(start, after ? after : start);
 }
 
+static const uint8_t *skip_mark(const uint8_t *at, const uint8_t *end)
+{
+    return end - at >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0 ? skip_spaces(at + 3, end) : at;
+}
+
 struct slice split_trim(struct slice body)
 {
     if (body.size == 0)
         return slice_of_text("");
     const uint8_t *end = body.data + body.size;
-    bool has_mark = body.size >= 3 && memcmp(body.data, "\xef\xbb\xbf", 3) == 0;
-    return trim_end(skip_spaces(body.data + (has_mark ? 3 : 0), end), end);
+    return trim_end(skip_spaces(skip_mark(body.data, end), end), end);
 }
 
 /* The next byte that is not white space, a byte order mark, or half of a UTF-16 character. */
@@ -206,7 +210,8 @@ static const uint8_t *find_object_end(struct splitter *splitter, const uint8_t *
 
 static enum split_status next_in_lines(struct splitter *splitter, struct piece *piece)
 {
-    const uint8_t *start = skip_spaces(splitter->at, splitter->end);
+    /* Files that were joined keep their byte order marks. */
+    const uint8_t *start = skip_mark(skip_spaces(splitter->at, splitter->end), splitter->end);
     if (start == splitter->end)
         return SPLIT_END;
     if (start >= splitter->line_end) {

@@ -12,6 +12,7 @@ static const struct {
     {"", ""},
     {" \r\n\n", ""},
     {"\xef\xbb\xbf" ONE, "s(1)"},
+    {ONE "\n\xef\xbb\xbf" TWO "\n\xef\xbb\xbf", "s(1) s(2)"},
     {"\n" ONE "\r\n\r\n  " TWO " \n", "s(1) s(2)"},
     {ONE TWO " " ONE, "s(1) s(2) s(1)"},
     {PRETTY, "s(3)"},
