@@ -78,10 +78,15 @@ static bool configure_producer(rd_kafka_conf_t *conf, const struct config *confi
            set_options(conf, &config->kafka, error) && set(conf, fixed, COUNT_OF(fixed), error);
 }
 
+uint64_t client_queue_bytes(const struct config *config)
+{
+    return LESSER(config->limits.memory_bytes / 32, 64 * MIB) / KIB * KIB;
+}
+
 static bool configure_consumer(rd_kafka_conf_t *conf, const struct config *config,
                                enum client_role role, struct error *error)
 {
-    uint64_t share_bytes = LESSER(config->limits.memory_bytes / 32, 64 * MIB);
+    uint64_t share_bytes = client_queue_bytes(config);
     struct path queue_kib = path_format("%" PRIu64, share_bytes / KIB);
     struct path fetch_bytes = path_format("%" PRIu64, GREATER(share_bytes, MIB));
     struct path group =

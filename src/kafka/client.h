@@ -16,6 +16,9 @@ enum client_role {
 rd_kafka_t *client_open(enum client_role role, rd_kafka_conf_t *conf, const struct config *config,
                         struct error *error);
 
+/* How much a reader fetches ahead. */
+uint64_t client_queue_bytes(const struct config *config);
+
 bool client_check_options(const struct config *config, struct error *error);
 
 bool client_fail(struct error *error, rd_kafka_resp_err_t code, const char *action);

@@ -9,6 +9,7 @@
 
 #define LOCK_TRIES 500
 #define LOCK_RETRY_US 20000
+#define LEAVE_S 3
 
 static struct kafka *kafka_of(struct backend *backend)
 {
@@ -106,6 +107,37 @@ static void compact(struct backend *backend)
     kafka_of(backend)->wants_compaction = true;
 }
 
+/* Leaving the group spares the others the wait for a time-out. */
+static void *close_clients(void *argument)
+{
+    struct kafka *kafka = argument;
+    bool has_subscribed = kafka->shares != NULL;
+    if (has_subscribed && !kafka->is_refusing)
+        rd_kafka_consumer_close(kafka->member);
+    /* Before 2.3, librdkafka can crash in destroying a member that was never assigned anything. */
+    rd_kafka_t *member = has_subscribed && !kafka->has_joined ? NULL : kafka->member;
+    rd_kafka_t *clients[] = {member, kafka->reader, kafka->producer};
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        if (clients[i])
+            rd_kafka_destroy_flags(clients[i], RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    return NULL;
+}
+
+/* librdkafka waits minutes for a broker that is paused, and before 2.4 for ever if partitions are
+ * assigned just then. Nothing depends on it, and the process is about to end. */
+static bool close_clients_in_time(struct kafka *kafka)
+{
+    pthread_t thread;
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += LEAVE_S;
+    thread_start(&thread, "seqd-leave", close_clients, kafka);
+    if (pthread_timedjoin_np(thread, NULL, &until) == 0)
+        return true;
+    pthread_detach(thread);
+    return false;
+}
+
 /* The partitions are settled before the group hears that they are free. */
 static void kafka_free(struct kafka *kafka)
 {
@@ -120,10 +152,8 @@ static void kafka_free(struct kafka *kafka)
         rd_kafka_purge(kafka->producer, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
         rd_kafka_poll(kafka->producer, 0);
     }
-    rd_kafka_t *clients[] = {kafka->member, kafka->reader, kafka->producer};
-    for (size_t i = 0; i < COUNT_OF(clients); i++)
-        if (clients[i])
-            rd_kafka_destroy_flags(clients[i], RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    if (!close_clients_in_time(kafka))
+        return;
     sender_free(kafka->sender);
     pthread_cond_destroy(&kafka->wake_sender);
     pthread_mutex_destroy(&kafka->mutex);

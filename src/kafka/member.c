@@ -3,21 +3,26 @@
  *
  * Owners commit the offsets that they have applied. A start never uses those, since only a
  * checkpoint says where to begin. They tell a flush on any node when it is done, and they show the
- * lag to Kafka's usual tools. */
+ * lag to Kafka's usual tools. They go to the readers' group, which has no members: before 2.10,
+ * librdkafka answers a member's commit during a rebalance by giving up all of its partitions, which
+ * starts the next rebalance. */
 #include "kafka/shared.h"
 #include "util/alloc.h"
 #include "util/clock.h"
+#include "util/report.h"
 
 #define POLL_MS 20
 #define WAIT_MS 2000
 #define COMMIT_US 1000000
-#define RECOUNT_US 10000000
+#define RECHECK_US 5000000
+#define REPORT_US 60000000
 
 static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t event,
                          rd_kafka_topic_partition_list_t *list, void *context)
 {
     struct kafka *kafka = context;
     bool assigns = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+    kafka->has_joined |= assigns;
     for (int i = 0; i < list->cnt; i++) {
         list->elems[i].offset = RD_KAFKA_OFFSET_END;
         if ((size_t)list->elems[i].partition < kafka->partition_count)
@@ -53,7 +58,7 @@ static void commit(struct kafka *kafka, bool commits_all)
                 ->offset = (int64_t)applied;
     }
     if (list->cnt > 0)
-        rd_kafka_commit(kafka->member, list, true);
+        rd_kafka_commit(kafka->reader, list, true);
     rd_kafka_topic_partition_list_destroy(list);
 }
 
@@ -77,7 +82,7 @@ static void answer_flushes(struct kafka *kafka, bool gives_up)
     rd_kafka_topic_partition_list_t *committed = rd_kafka_topic_partition_list_new(0);
     rd_kafka_topic_partition_list_add_range(committed, kafka->setting.config->kafka.topic, 0,
                                             (int32_t)kafka->partition_count - 1);
-    bool is_known = !rd_kafka_committed(kafka->member, committed, WAIT_MS);
+    bool is_known = !rd_kafka_committed(kafka->reader, committed, WAIT_MS);
 
     struct queue answered;
     queue_init(&answered);
@@ -100,14 +105,32 @@ static void answer_flushes(struct kafka *kafka, bool gives_up)
     rd_kafka_topic_partition_list_destroy(committed);
 }
 
-static void recount(struct kafka *kafka)
+static void recheck_topic(struct kafka *kafka)
 {
     struct topic topic;
     struct error error;
-    if (!(topic_describe(kafka->member, kafka->setting.config, false, &topic, &error) &&
-          kafka_check_count(kafka, topic.partition_count, kafka->partition_count, &error)) &&
-        error.kind != ERROR_SYSTEM)
+    if (topic_describe(kafka->member, kafka->setting.config, false, &topic, &error) &&
+        kafka_check_count(kafka, topic.partition_count, kafka->partition_count, &error))
+        kafka->message_max_bytes = topic.message_max_bytes;
+    else if (error.kind != ERROR_SYSTEM)
         kafka_give_up(kafka, &error);
+}
+
+/* A node that the group does not let in would else take events and say nothing. */
+static void report_trouble(struct kafka *kafka, const rd_kafka_message_t *message,
+                           uint64_t *quiet_until_us)
+{
+    struct error error;
+    char cause[512];
+    if (rd_kafka_fatal_error(kafka->member, cause, sizeof cause)) {
+        error_of_kind(&error, ERROR_SYSTEM, "this node is out of the consumer group: %s", cause);
+        kafka_give_up(kafka, &error);
+    } else if (message->err && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF &&
+               clock_steady_us() >= *quiet_until_us) {
+        report(REPORT_ERROR, "the consumer group %s: %s", kafka->setting.config->kafka.topic_prefix,
+               rd_kafka_message_errstr(message));
+        *quiet_until_us = clock_steady_us() + REPORT_US;
+    }
 }
 
 void *member_run(void *argument)
@@ -120,24 +143,24 @@ void *member_run(void *argument)
     rd_kafka_topic_partition_list_destroy(topics);
 
     uint64_t commit_us = 0;
-    uint64_t recount_us = clock_steady_us() + RECOUNT_US;
+    uint64_t quiet_until_us = 0;
+    uint64_t recheck_us = clock_steady_us() + RECHECK_US;
     while (!kafka->stops_member) {
-        rd_kafka_message_t *unwanted = rd_kafka_consumer_poll(kafka->member, POLL_MS);
-        if (unwanted)
-            rd_kafka_message_destroy(unwanted);
+        rd_kafka_message_t *message = rd_kafka_consumer_poll(kafka->member, POLL_MS);
+        if (message) {
+            report_trouble(kafka, message, &quiet_until_us);
+            rd_kafka_message_destroy(message);
+        }
         uint64_t now_us = clock_steady_us();
         if (!kafka->is_refusing)
             commit(kafka, now_us >= commit_us);
         if (now_us >= commit_us)
             commit_us = now_us + COMMIT_US;
         answer_flushes(kafka, kafka->is_failing);
-        if (now_us >= recount_us && !kafka->is_refusing) {
-            recount(kafka);
-            recount_us = now_us + RECOUNT_US;
+        if (now_us >= recheck_us && !kafka->is_refusing) {
+            recheck_topic(kafka);
+            recheck_us = clock_steady_us() + RECHECK_US;
         }
     }
-    /* Leaving spares the others the wait for a time-out; with no broker there is no one to tell. */
-    if (!kafka->is_refusing)
-        rd_kafka_consumer_close(kafka->member);
     return NULL;
 }

@@ -16,6 +16,8 @@
 #define TEND_US 50000
 #define TICK_US 100000
 #define TICK_MAX_MS 1000
+/* More would pile up while a broker is paused, and then end sessions whose senders were waiting. */
+#define UNCONFIRMED_TICKS_MAX 3
 /* Longer than the group needs to tell a node that has woken up what it has lost. */
 #define RETRY_US UINT64_C(2000000)
 #define REPORT_US 60000000
@@ -32,6 +34,7 @@ struct holding {
     uint64_t retry_us;
     uint64_t quiet_until_us; /* a failure has been reported */
     bool is_current; /* it has been seen at the end of its partition, and nothing came since */
+    bool is_behind;  /* it has had a message since it was taken, and not seen the end since */
 };
 
 struct owner {
@@ -40,6 +43,7 @@ struct owner {
     struct holding *holdings;
     struct metrics **gauges; /* scratch, for those that are owned */
     uint64_t measure_us;
+    uint64_t run_bytes; /* read since the reader's queue was last empty */
 };
 
 bool owner_open_client(struct kafka *kafka, struct error *error)
@@ -72,7 +76,7 @@ static void let_go(struct owner *owner, struct holding *holding)
         set_reading(owner, holding, false);
     follower_close(&holding->follower);
     owner->kafka->shares[holding->index].applied = 0;
-    holding->is_current = false;
+    holding->is_current = holding->is_behind = false;
 }
 
 static void fail(struct owner *owner, struct holding *holding, struct error *error)
@@ -168,6 +172,7 @@ static bool apply(struct owner *owner, struct holding *holding, const rd_kafka_m
 {
     struct follower *follower = &holding->follower;
     holding->is_current = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
+    holding->is_behind = !message->err;
     /* The last owner's records stand for all that it read, so there cannot be less. */
     if (holding->is_current)
         return follower->tail.next.position >= follower->lease.reached_position ||
@@ -212,10 +217,44 @@ static void receive(struct owner *owner, const rd_kafka_message_t *message)
         fail(owner, holding, &error);
 }
 
+/* Before 2.2, librdkafka sleeps for a second once its queue is full, however soon that empties. A
+ * backlog would thus be read at one queue a second. A seek, even to the same place, wakes it.
+ * It must not race with the start of a partition's reading, so it is for those that have begun. */
+static void wake_reader(const struct owner *owner)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(0);
+    for (size_t i = 0; i < owner->kafka->partition_count; i++) {
+        const struct holding *holding = &owner->holdings[i];
+        if (holding->is_behind)
+            rd_kafka_topic_partition_list_add(list, owner->config->kafka.topic, (int32_t)i)
+                ->offset = (int64_t)holding->follower.tail.next.offset;
+    }
+    rd_kafka_error_t *failure =
+        list->cnt > 0 ? rd_kafka_seek_partitions(owner->kafka->reader, list, 0) : NULL;
+    if (failure)
+        rd_kafka_error_destroy(failure);
+    rd_kafka_topic_partition_list_destroy(list);
+}
+
+static rd_kafka_message_t *next_message(struct owner *owner)
+{
+    rd_kafka_message_t *message = rd_kafka_consumer_poll(owner->kafka->reader, 0);
+    if (!message) {
+        if (owner->run_bytes >= client_queue_bytes(owner->config))
+            wake_reader(owner);
+        owner->run_bytes = 0;
+        message = rd_kafka_consumer_poll(owner->kafka->reader, TEND_US / 1000);
+    }
+    owner->run_bytes += message ? message->len : 0;
+    return message;
+}
+
 static void tick(struct owner *owner, struct holding *holding, struct moment now)
 {
     struct kafka *kafka = owner->kafka;
-    if (partition_tick_due_us(holding->follower.partition) == UINT64_MAX || kafka->is_refusing)
+    struct share *share = &kafka->shares[holding->index];
+    if (partition_tick_due_us(holding->follower.partition) == UINT64_MAX || kafka->is_refusing ||
+        share->unconfirmed_ticks >= UNCONFIRMED_TICKS_MAX)
         holding->ticked_us = now.steady_us;
     if (now.steady_us < holding->ticked_us + TICK_US)
         return;
@@ -223,10 +262,12 @@ static void tick(struct owner *owner, struct holding *holding, struct moment now
     uint64_t elapsed_ms = (now.steady_us - holding->ticked_us) / 1000;
     holding->ticked_us += 1000 * elapsed_ms;
     message_begin(&message, LESSER(elapsed_ms, TICK_MAX_MS), now.wall_us / 1000);
-    rd_kafka_producev(kafka->producer, RD_KAFKA_V_TOPIC(owner->config->kafka.topic),
-                      RD_KAFKA_V_PARTITION((int32_t)holding->index),
-                      RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-                      RD_KAFKA_V_VALUE(message.data, message.size), RD_KAFKA_V_END);
+    share->unconfirmed_ticks++;
+    if (rd_kafka_producev(
+            kafka->producer, RD_KAFKA_V_TOPIC(owner->config->kafka.topic),
+            RD_KAFKA_V_PARTITION((int32_t)holding->index), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+            RD_KAFKA_V_VALUE(message.data, message.size), RD_KAFKA_V_OPAQUE(share), RD_KAFKA_V_END))
+        share->unconfirmed_ticks--;
     buffer_free(&message);
 }
 
@@ -321,7 +362,7 @@ void *owner_run(void *argument)
     }
 
     for (uint64_t tend_us = 0, compact_us = 0; !kafka->stops_owner;) {
-        rd_kafka_message_t *message = rd_kafka_consumer_poll(kafka->reader, TEND_US / 1000);
+        rd_kafka_message_t *message = next_message(&owner);
         if (message) {
             receive(&owner, message);
             rd_kafka_message_destroy(message);

@@ -35,8 +35,11 @@ static void on_delivery(rd_kafka_t *producer, const rd_kafka_message_t *message,
 {
     (void)producer;
     struct sender *sender = context;
-    if (!message->_private)
-        return; /* a tick, which may be lost */
+    /* A tick, which may be lost. */
+    if (message->_private != sender) {
+        ((struct share *)message->_private)->unconfirmed_ticks--;
+        return;
+    }
     sender->unconfirmed--;
     if (message->err)
         sender->failure = message->err;
@@ -139,7 +142,7 @@ static bool offer(struct sender *sender, struct error *error)
 {
     struct buffer entry = {0};
     bool has_offered = sender->kafka->offered_config == sender->config;
-    piles_begin(&sender->piles, sender->topic.message_max_bytes, clock_wall_us() / 1000);
+    piles_begin(&sender->piles, sender->kafka->message_max_bytes, clock_wall_us() / 1000);
     if (has_offered)
         entry_add_tick(&entry, 0, sender->piles.wall_ms);
     bool is_sent =
@@ -196,6 +199,7 @@ static bool find_topic(struct sender *sender, struct error *error)
     if (!lease_load_count(config, &expected, error) ||
         !topic_describe(sender->kafka->producer, config, expected == 0, &sender->topic, error))
         return false;
+    sender->kafka->message_max_bytes = sender->topic.message_max_bytes;
     size_t found = sender->topic.partition_count;
     if (expected == 0 && !set_up(sender, &expected, error))
         return false;
@@ -258,7 +262,7 @@ static void await_owners(struct sender *sender, struct submission *submission)
 static void send_group(struct sender *sender, struct queue *group)
 {
     struct error error;
-    piles_begin(&sender->piles, sender->topic.message_max_bytes, clock_wall_us() / 1000);
+    piles_begin(&sender->piles, sender->kafka->message_max_bytes, clock_wall_us() / 1000);
     for (struct submission *submission = group->first; submission; submission = submission->next)
         pile_up(sender, submission);
     bool is_sent = send_piles(sender, &error);

@@ -15,11 +15,12 @@ struct flush {
     uint64_t offsets[]; /* that each must have passed */
 };
 
-/* One partition, as the member and the owner tell each other of it. */
+/* One partition, as the threads tell each other of it. */
 struct share {
     _Atomic bool is_assigned;
     _Atomic uint64_t applied; /* an offset before which all is applied; 0 unless it is owned */
     _Atomic bool has_flushed; /* so `applied` should be committed at once */
+    _Atomic unsigned unconfirmed_ticks;
 };
 
 struct kafka {
@@ -32,6 +33,8 @@ struct kafka {
     const struct config *_Atomic offered_config; /* the last that every partition has had */
     _Atomic bool is_refusing;
     _Atomic bool wants_compaction;
+    _Atomic size_t message_max_bytes; /* the topic's, when it was last looked up */
+    bool has_joined;                  /* the group, ever; the member's own until it has ended */
 
     /* Set once the brokers have first been reached, before the owner and the member start. */
     size_t partition_count;

@@ -9,6 +9,8 @@
 /* More than Kafka's own framing of a message takes. */
 #define FRAMING_BYTES 256
 #define MESSAGE_BYTES_MAX 1000000000
+/* Under the brokers' default socket.request.max.bytes, beyond which they just hang up. */
+#define NEW_MESSAGE_BYTES_MAX 100000000
 
 /* One request of the admin API. */
 struct errand {
@@ -43,7 +45,7 @@ static bool create_topic(rd_kafka_t *client, const struct config *config, struct
 {
     rd_kafka_NewTopic_t *topic =
         rd_kafka_NewTopic_new(config->kafka.topic, (int)config->kafka.partitions, -1, NULL, 0);
-    uint64_t message_bytes = LESSER(2 * config->limits.body_bytes + MIB, MESSAGE_BYTES_MAX);
+    uint64_t message_bytes = LESSER(2 * config->limits.body_bytes + MIB, NEW_MESSAGE_BYTES_MAX);
     rd_kafka_NewTopic_set_config(topic, "max.message.bytes",
                                  path_format("%" PRIu64, message_bytes).text);
     rd_kafka_NewTopic_set_config(topic, "cleanup.policy", "delete");

@@ -1,6 +1,7 @@
 """Kafka as the log, against a real broker."""
 
 import itertools
+import os
 import re
 import shutil
 import signal
@@ -10,13 +11,19 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from confluent_kafka import Producer, TopicPartition
-from confluent_kafka.admin import NewPartitions, NewTopic
+from confluent_kafka import ConsumerGroupTopicPartitions, Producer, TopicPartition
+from confluent_kafka.admin import (
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+)
 
 from harness import records
 from harness.client import EVENTS, Client
 from harness.common import PATIENCE_S, ROOT, SEQD, events, ndjson, seqd, stream, wait_until, xxh64
-from harness.kafka import Broker, Cluster, owned_by, partitions_of
+from harness.kafka import HASTE, Broker, Cluster, owned_by, partitions_of
 from harness.load import CONNECTION_LOST, assert_refusal, padded_stream
 from harness.programs import free_port, run, shown_text
 from harness.reloading import hang_up, reload
@@ -68,9 +75,14 @@ def expect_failed_start(node, *texts):
     expect_exit(node, *texts)
 
 
+def start_again(node):
+    node.start()
+    wait_until(node.is_accepting, "the node to reach the broker")
+
+
 def salvage_and_start(node):
     account = run(SEQD, "salvage", "-c", node.config, cwd=node.folder)
-    node.start()
+    start_again(node)
     return account
 
 
@@ -233,8 +245,7 @@ def test_nodes_may_differ_in_version(cluster):
     new.send(for_all_keys(2, m=2))
     old.send(for_all_keys(3, m=3))
     old.stop()
-    old.start()
-    wait_until(old.is_accepting, "the old version to start again")
+    start_again(old)
     old.send(for_all_keys(4))
     found = {(r["seqd_schema_version"], tuple(r["n"]), tuple(r["m"])) for r in old.drain()}
     assert found == {(2, (1, 2, 3, 4), (7, 2, 7, 7))}
@@ -257,11 +268,41 @@ def test_an_event_too_large_for_the_broker_is_named_and_costs_nothing_else(broke
     node.send([{"id": "fits", "n": 2, "pad": "x" * 19000}])
     assert steps_by_key(node) == [("fits", [2])]
 
+    more = ConfigEntry("max.message.bytes", "40000", incremental_operation=AlterConfigOpType.SET)
+    broker.order(
+        "incremental_alter_configs",
+        ConfigResource("topic", cluster.topic, incremental_configs=[more]),
+    )
+    large = [{"id": "large", "n": 3, "pad": "x" * 20000}]
+    wait_until(lambda: node.post(large).status == 200, "the new limit")
+
 
 def test_a_topic_that_seqd_makes_takes_large_events(cluster):
     node = cluster.add(padded_stream())
     node.send([{"id": "large", "n": 1, "pad": "x" * 5_000_000}])
     assert [len(record["pad"][0]) for record in node.drain()] == [5_000_000]
+
+
+def test_a_backlog_many_times_the_readers_queue_is_caught_up_with(cluster):
+    """At one queue a second, which is librdkafka's own pace, the flush would be given up."""
+    cluster.kafka["partitions"] = 1
+    node = cluster.add(padded_stream(), limits={"memory": "16MiB"})
+    (cluster.output_dir / "s").touch()
+    node.send(events("first", [0], end=True))
+    with ThreadPoolExecutor(1) as pool:
+        flushing = pool.submit(node.flush)
+        wait_until(lambda: "its events wait in Kafka" in node.log(), "the output to fail")
+        for number in range(1, 301):
+            node.send([{"id": "a", "n": number, "pad": "x" * 200_000, "_end": True}])
+        (cluster.output_dir / "s").unlink()
+        flushing.result()
+    assert sorted(record["n"] for record in node.drain()) == [[n] for n in range(301)]
+
+
+def test_a_node_that_the_group_does_not_let_in_says_why(cluster):
+    cluster.kafka["options"] = {"session.timeout.ms": 500, "heartbeat.interval.ms": 100}
+    node = cluster.add()
+    wait_until(lambda: "Invalid session timeout" in node.log(), "the reason")
 
 
 def test_retention_that_overtakes_a_checkpoint_stops_it_until_a_salvage(broker, cluster):
@@ -270,7 +311,7 @@ def test_retention_that_overtakes_a_checkpoint_stops_it_until_a_salvage(broker, 
     node.send(events("kept", [1]))
     node.wait_for_metric("seqd_sessions_open", 1)
     node.stop()
-    node.start()
+    start_again(node)
     node.send(events("published", [2], end=True) + events("lost", [3]))
     node.flush()
     node.kill()
@@ -353,7 +394,7 @@ def test_a_node_starts_and_stops_with_no_broker(serve):
     assert "reload again once events are accepted" in hang_up(node)
 
 
-def test_lag_and_ownership_show_while_the_output_is_blocked(cluster, tmp_path):
+def test_lag_and_ownership_show_while_the_output_is_blocked(broker, cluster, tmp_path):
     cluster.kafka["partitions"] = 1
     node = cluster.add()
     cluster.wait_until_shared(node)
@@ -370,6 +411,9 @@ def test_lag_and_ownership_show_while_the_output_is_blocked(cluster, tmp_path):
         flushing.result()
     assert [record["n"] for record in node.records()] == [[1]]
     wait_until(lambda: partitions_of(node)[0]["lag_seconds"] < 1, "the owner to catch up")
+    readers = ConsumerGroupTopicPartitions(f"{cluster.prefix}-reader")
+    (committed,) = broker.order("list_consumer_group_offsets", readers)
+    assert [each.offset > 0 for each in committed.topic_partitions] == [True]
 
     text = node.call("GET", "/metrics", listener="admin").body.decode()
     assert run("promtool", "check", "metrics", input=text) == ""
@@ -377,3 +421,28 @@ def test_lag_and_ownership_show_while_the_output_is_blocked(cluster, tmp_path):
     assert set(re.findall(r"seqd_kafka_\w+", (ROOT / "docs/kafka.md").read_text())) == names
     alerts = (ROOT / "deploy/prometheus/alerts.yaml").read_text()
     assert set(re.findall(r"seqd_kafka_\w+", alerts)) <= names
+
+
+def test_a_paused_broker_neither_keeps_a_node_from_stopping_nor_lets_time_pass(broker, cluster):
+    """It is the last, since the broker may lead no partition for a moment after it."""
+    patient = HASTE | {"session.timeout.ms": 100_000}
+    cluster.kafka |= {"partitions": 2, "options": patient | {"message.timeout.ms": 100_000}}
+    staying = cluster.add()
+    cluster.kafka["options"] = patient | {"message.timeout.ms": 1500}
+    leaving = cluster.add()
+    cluster.wait_until_shared(staying, leaving)
+    (partition,) = owned_by(staying)
+    staying.send(for_all_keys(1))
+    wait_until(lambda: staying.metric("seqd_sessions_open"), "a session, so that ticks are sent")
+    broker.process.send_signal(signal.SIGSTOP)
+    try:
+        os.waitid(os.P_PID, broker.process.pid, os.WSTOPPED)
+        paused = time.time()
+        assert_refusal(leaving.post({"id": "unconfirmed", "n": 0}))
+        leaving.stop()
+        resumed = time.time()
+    finally:
+        broker.process.send_signal(signal.SIGCONT)
+    staying.send(for_all_keys(2))
+    times = broker.message_times(cluster.topic, partition)
+    assert len([each for each in times if paused < each < resumed - 0.001]) <= 3

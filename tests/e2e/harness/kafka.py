@@ -3,11 +3,11 @@
 import subprocess
 import uuid
 
-from confluent_kafka import KafkaException
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from harness import records
-from harness.common import ROOT, stream, wait_until
+from harness.common import PATIENCE_S, ROOT, stream, wait_until
 from harness.programs import free_port
 
 # So that a death is noticed soon.
@@ -42,6 +42,19 @@ class Broker:
     def order(self, method, *items):
         """Calls a method of the admin API, and waits for its results."""
         return [future.result() for future in getattr(self.admin, method)(list(items)).values()]
+
+    def message_times(self, topic, partition):
+        """When each message that a partition has now was made, in seconds."""
+        consumer = Consumer(
+            {"bootstrap.servers": self.address, "group.id": "test", "enable.auto.commit": False}
+        )
+        try:
+            start = TopicPartition(topic, partition, 0)
+            _, count = consumer.get_watermark_offsets(start, PATIENCE_S)
+            consumer.assign([start])
+            return [each.timestamp()[1] / 1000 for each in consumer.consume(count, PATIENCE_S)]
+        finally:
+            consumer.close()
 
 
 class Cluster:
