@@ -1,6 +1,7 @@
 #include "kafka/follower.h"
 #include "kafka/messages.h"
 #include "kafka/offer.h"
+#include "output/publish.h"
 #include "session/bench.h"
 
 #define CONFIG                                                                                     \
@@ -83,6 +84,27 @@ START_TEST(a_former_owner_can_neither_publish_nor_bring_its_folder_back)
 }
 END_TEST
 
+START_TEST(one_who_is_overtaken_just_after_reading_the_ledger_does_not_make_its_folder_again)
+{
+    struct rig rig = rig_new();
+    struct lease late;
+    struct lease owner;
+    struct ledger ledger;
+    ledger_init(&ledger);
+    ck_assert(lease_take(&late, rig.config, 0, 1, &rig.error) &&
+              ledger_load(&ledger, late.ledger_path.text, &rig.error) &&
+              lease_take(&owner, rig.config, 0, 1, &rig.error));
+
+    struct path drafts = output_drafts_folder(&late.output);
+    struct publisher publisher = {drafts.text, late.output.output_dir, late.output.ledger_path,
+                                  rig.metrics, late.output.is_leased};
+    ck_assert(!publish_recover(&publisher, &ledger, &rig.error));
+    ck_assert(lease_is_lost(&late));
+    ledger_release(&ledger);
+    rig_release(&rig);
+}
+END_TEST
+
 START_TEST(a_former_owners_open_draft_is_no_longer_the_real_one)
 {
     struct rig rig = rig_new();
@@ -118,5 +140,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_former_owner_can_neither_publish_nor_bring_its_folder_back);
+    tcase_add_test(
+        tests, one_who_is_overtaken_just_after_reading_the_ledger_does_not_make_its_folder_again);
     tcase_add_test(tests, a_former_owners_open_draft_is_no_longer_the_real_one);
 }
