@@ -54,6 +54,10 @@ bool kafka_salvage(const struct config *config, struct buffer *account, struct e
     bool has_grown;
     if (!lease_load_count(config, &count, error) || !lease_accept_growth(config, &has_grown, error))
         return false;
+    if (count == 0)
+        return error_set(error,
+                         "%s has no partitions; is this the nodes' output_dir and topic_prefix?",
+                         config->state_dir);
     if (has_grown)
         buffer_format(account,
                       "Only the topic's first %zu partitions will be used. Nothing is lost.\n",

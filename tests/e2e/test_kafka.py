@@ -368,6 +368,7 @@ def test_a_setup_that_would_lose_or_repeat_events_is_refused(broker, cluster, se
     apart = Server(tmp_path)
     apart.configure(stream(), kafka=cluster.kafka, output_dir="another")
     expect_failed_start(apart, "is in use", "mount the output_dir")
+    assert "has no partitions" in seqd("salvage", "-c", apart.config, cwd=apart.folder).stderr
 
     server.stop()
     server.configure(stream(), **cluster.top_level())
