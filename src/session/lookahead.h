@@ -8,7 +8,8 @@
 
 #include "session/roster.h"
 
-#define LOOKAHEAD_EVENTS 32
+/* Longer groups measured slower, with few sessions and with a million. */
+#define LOOKAHEAD_EVENTS 12
 
 struct lookahead {
     struct event events[LOOKAHEAD_EVENTS];
