@@ -123,6 +123,8 @@ class Seqd(Server):
         return float(re.search(rf"^{name}\S* (\S+)", text, re.MULTILINE)[1])
 
     def flush(self):
+        # A request that wrk hung up on could else be stored just after the flush.
+        wait_until(lambda: self.metric("seqd_connections_open") == 0, "the senders to be gone")
         call(self.admin_port, "/v1/flush?close=all", b"")
 
     def stored(self):
