@@ -139,7 +139,6 @@ static bool take_events(struct intake *intake, bool may_end, struct error *error
         struct event event;
         entry_take_event(&events, &event);
         assert(!events.failed);
-        intake->steps += event.step_count;
         event.ends &= may_end;
         add_name_context(intake, &event);
         if (!gather_add(intake->setting.gather, &event, error))
@@ -153,6 +152,7 @@ static bool take_rows(struct intake *intake, struct error *error)
     intake->setting.summary->events += intake->batch.accepted;
     intake->setting.summary->unknown_fields += intake->batch.unknown_fields;
     intake->setting.summary->stepless += intake->batch.stepless;
+    intake->steps += intake->batch.steps;
     for (size_t i = 0; i < intake->stream->step_count; i++)
         intake->defaulted[i] += intake->batch.defaulted[i];
     bool ok = (intake->batch.rejected == 0 || take_rejections(intake, "rows", error)) &&

@@ -21,7 +21,6 @@ struct sender {
     struct kafka *kafka;
     const struct config *config; /* the latest */
     bool has_reported;           /* the present refusal */
-    struct topic topic;
     struct piles piles;
     struct rejected *rejected;
 
@@ -156,10 +155,10 @@ static bool offer(struct sender *sender, struct error *error)
     return is_sent;
 }
 
-static void start_following(struct sender *sender)
+static void start_following(struct sender *sender, size_t partition_count)
 {
     struct kafka *kafka = sender->kafka;
-    kafka->partition_count = sender->topic.partition_count;
+    kafka->partition_count = partition_count;
     if (kafka->partition_count != sender->config->kafka.partitions)
         report(REPORT_WARNING, "kafka.partitions: ignored, since the topic was made with %zu",
                kafka->partition_count);
@@ -174,13 +173,13 @@ static void start_following(struct sender *sender)
 
 /* A node that does not see the others' files would write every record again. They set up their
  * folder before they send anything, so it is looked for last. */
-static bool set_up(struct sender *sender, size_t *partition_count, struct error *error)
+static bool set_up(struct sender *sender, size_t found, size_t *partition_count,
+                   struct error *error)
 {
     const struct config *config = sender->config;
     bool is_used;
-    if (!topic_is_used(sender->kafka->producer, config->kafka.topic, sender->topic.partition_count,
-                       &is_used, error) ||
-        (!is_used && !lease_set_up(config, sender->topic.partition_count, error)) ||
+    if (!topic_is_used(sender->kafka->producer, config->kafka.topic, found, &is_used, error) ||
+        (!is_used && !lease_set_up(config, found, error)) ||
         !lease_load_count(config, partition_count, error))
         return false;
     return *partition_count > 0 ||
@@ -192,27 +191,26 @@ static bool set_up(struct sender *sender, size_t *partition_count, struct error 
 
 /* A topic is made only for an output_dir that has none: a new one would not go on from its offsets.
  */
-static bool find_topic(struct sender *sender, struct error *error)
+static bool find_topic(struct sender *sender, size_t *partition_count, struct error *error)
 {
     const struct config *config = sender->config;
-    size_t expected;
-    if (!lease_load_count(config, &expected, error) ||
-        !topic_describe(sender->kafka->producer, config, expected == 0, &sender->topic, error))
+    struct topic topic;
+    if (!lease_load_count(config, partition_count, error) ||
+        !topic_describe(sender->kafka->producer, config, *partition_count == 0, &topic, error))
         return false;
-    sender->kafka->message_max_bytes = sender->topic.message_max_bytes;
-    size_t found = sender->topic.partition_count;
-    if (expected == 0 && !set_up(sender, &expected, error))
+    sender->kafka->message_max_bytes = topic.message_max_bytes;
+    if (*partition_count == 0 && !set_up(sender, topic.partition_count, partition_count, error))
         return false;
-    sender->topic.partition_count = expected;
-    return kafka_check_count(sender->kafka, found, expected, error);
+    return kafka_check_count(sender->kafka, topic.partition_count, *partition_count, error);
 }
 
 bool sender_connect(struct sender *sender, struct error *error)
 {
     struct kafka *kafka = sender->kafka;
-    bool is_found = find_topic(sender, error);
+    size_t partition_count;
+    bool is_found = find_topic(sender, &partition_count, error);
     if (is_found && !kafka->shares)
-        start_following(sender);
+        start_following(sender, partition_count);
     /* Errors from before the brokers came back must not be taken for new ones. */
     rd_kafka_poll(kafka->producer, 0);
     if (!is_found || !offer(sender, error)) {
@@ -232,10 +230,8 @@ bool sender_connect(struct sender *sender, struct error *error)
 static void pile_up(struct sender *sender, struct submission *submission)
 {
     struct slice entry = buffer_slice(&submission->entry);
-    submission->refusal = sender->kafka->backend.intake.refusal(&sender->kafka->backend.intake);
-    if (!submission->refusal && submission->is_broken && *submission->is_broken)
-        submission->refusal = "an earlier batch was not stored";
-    submission->outcome = submission->refusal ? OUTCOME_REFUSED : OUTCOME_STORED;
+    struct intake *intake = &sender->kafka->backend.intake;
+    submission_admit(submission, intake->refusal(intake));
     if (!submission->refusal && entry.size > 0 &&
         !(submission->is_flush ? piles_add_to_all : piles_add_batch)(&sender->piles, entry)) {
         submission->outcome = OUTCOME_TOO_LARGE;

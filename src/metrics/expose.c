@@ -2,7 +2,6 @@
 #include "metrics/exposition.h"
 #include "metrics/process.h"
 #include "metrics/registry.h"
-#include "util/clock.h"
 
 /* Adds a line up to its value. `label` may be NULL. */
 static void begin_series(struct buffer *to, const char *name, const struct stream_series *stream,
@@ -68,11 +67,9 @@ static void expose_ages(struct buffer *to, const struct stream_series *streams)
 {
     const char *name = "seqd_oldest_unpublished_age_seconds";
     exposition_add_head(to, name, "gauge", "Time since the oldest unpublished sequence closed.");
-    uint64_t now_us = clock_steady_us();
     for (const struct stream_series *stream = streams; stream; stream = stream->next) {
-        uint64_t since_us = stream->values.oldest_unpublished_us;
         begin_series(to, name, stream, NULL, NULL);
-        exposition_add_seconds(to, since_us != 0 && since_us < now_us ? now_us - since_us : 0);
+        exposition_add_seconds(to, metrics_age_us(stream->values.oldest_unpublished_us));
     }
 }
 
@@ -144,7 +141,7 @@ static void expose_partitions(struct buffer *to, const struct metrics *metrics)
     }
     for (size_t i = 0; i < count; i++) {
         begin_partition(to, "seqd_kafka_lag_seconds", "How far its owner is behind.", metrics, i);
-        exposition_add_seconds(to, metrics_lag_us(&metrics->partitions[i]));
+        exposition_add_seconds(to, metrics_age_us(metrics->partitions[i].current_us));
     }
 }
 

@@ -103,11 +103,10 @@ void metrics_add_topic(struct metrics *metrics, const char *topic, size_t partit
     metrics->partition_count = partition_count;
 }
 
-uint64_t metrics_lag_us(const struct partition_metrics *partition)
+uint64_t metrics_age_us(uint64_t since_us)
 {
-    uint64_t current_us = partition->current_us;
     uint64_t now_us = clock_steady_us();
-    return current_us > 0 && current_us < now_us ? now_us - current_us : 0;
+    return since_us > 0 && since_us < now_us ? now_us - since_us : 0;
 }
 
 static void sum_stream_gauges(struct stream_series *stream, struct metrics *const *parts,

@@ -129,7 +129,8 @@ void metrics_add_stream(struct metrics *metrics, const struct stream *stream);
 
 /* Once. The name must outlive the metrics. */
 void metrics_add_topic(struct metrics *metrics, const char *topic, size_t partition_count);
-uint64_t metrics_lag_us(const struct partition_metrics *partition);
+/* The time since a moment by clock_steady_us(); 0 for a moment of 0, which stands for none. */
+uint64_t metrics_age_us(uint64_t since_us);
 /* Sets the gauges that a partition has from those of several. Only the caller may use the parts. */
 void metrics_sum_gauges(struct metrics *metrics, struct metrics *const *parts, size_t count);
 

@@ -143,7 +143,8 @@ static void add_kafka(struct buffer *to, const struct config *config, const stru
                  : partition->is_assigned ? "waiting"
                                           : "elsewhere");
         add_count(to, "lag_messages", partition->lag_messages);
-        buffer_format(member(to, "lag_seconds"), "%.1f}", (double)metrics_lag_us(partition) / 1e6);
+        buffer_format(member(to, "lag_seconds"), "%.1f}",
+                      (double)metrics_age_us(partition->current_us) / 1e6);
     }
     buffer_add_text(to, "]}");
 }

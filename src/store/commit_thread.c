@@ -114,10 +114,7 @@ static void commit_group(struct store *store, struct queue *group, bool wants_ti
     bool takes_flush = store->troubles == 1U << TROUBLE_SPACE;
     bool needs_frame = wants_tick && !refusal;
     for (struct submission *submission = group->first; submission; submission = submission->next) {
-        submission->refusal = submission->is_flush && takes_flush ? NULL : refusal;
-        if (!submission->refusal && submission->is_broken && *submission->is_broken)
-            submission->refusal = "an earlier batch was not stored";
-        submission->outcome = submission->refusal ? OUTCOME_REFUSED : OUTCOME_STORED;
+        submission_admit(submission, submission->is_flush && takes_flush ? NULL : refusal);
         needs_frame |= !submission->refusal && submission->entry.size > 0;
     }
     struct error reported;

@@ -11,6 +11,13 @@ size_t queue_take(struct queue *queue, size_t most_bytes, struct queue *group)
     return bytes;
 }
 
+void submission_admit(struct submission *submission, const char *refusal)
+{
+    bool follows_hole = submission->is_broken && *submission->is_broken;
+    submission->refusal = !refusal && follows_hole ? "an earlier batch was not stored" : refusal;
+    submission->outcome = submission->refusal ? OUTCOME_REFUSED : OUTCOME_STORED;
+}
+
 void queue_answer(struct queue *queue)
 {
     for (struct submission *first; (first = queue_pop(queue));) {

@@ -32,5 +32,9 @@ static inline struct submission *queue_pop(struct queue *queue)
  * size. */
 size_t queue_take(struct queue *queue, size_t most_bytes, struct queue *group);
 
+/* Sets the outcome that it will have if the write works. It is refused if there is a `refusal`, or
+ * if an earlier one of its pipeline was not stored. */
+void submission_admit(struct submission *submission, const char *refusal);
+
 /* Calls `done` for all of them, and leaves the queue empty. */
 void queue_answer(struct queue *queue);

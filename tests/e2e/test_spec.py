@@ -18,9 +18,9 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 from harness import records
 from harness.apart import Apart
 from harness.common import ROOT, SEQD, events, example_config, ndjson, seqd, stream
+from harness.programs import manual_block
 
 REFUSALS = (ValueError, tf.errors.InvalidArgumentError)
-MANUAL = (ROOT / "docs/reading.md").read_text()
 LAYOUTS = ["sequence", "flat"]
 
 SHAPED = stream(
@@ -352,11 +352,6 @@ def test_a_data_loader_gives_each_record_once_in_each_epoch(torch_python, uneven
     assert again == [first, second]
 
 
-def manual_block(start):
-    (block,) = re.findall(rf"```\w+\n({start}.*?)```", MANUAL, re.DOTALL)
-    return block
-
-
 @pytest.fixture
 def manuals_folder(serve):
     """Has one record of the example config's `tokens`, and what the manual's commands write."""
@@ -365,7 +360,7 @@ def manuals_folder(serve):
     server.send([{"session_id": "s-100", "label": 1, "_steps": steps}], "tokens")
     server.flush(close_all=True)
     (server.folder / "config").symlink_to(ROOT / "config")
-    script = 'seqd() { "$0" "$@"; }\n' + manual_block("seqd spec")
+    script = 'seqd() { "$0" "$@"; }\n' + manual_block("reading.md", "seqd spec")
     subprocess.run(["sh", "-ec", script, SEQD], cwd=server.folder, check=True)
     return server.folder
 
@@ -373,7 +368,7 @@ def manuals_folder(serve):
 def test_the_manuals_tensorflow_lines_run(manuals_folder, monkeypatch, capsys):
     monkeypatch.chdir(manuals_folder)
     monkeypatch.syspath_prepend(manuals_folder)
-    exec(manual_block("import tokens_reader"), {})
+    exec(manual_block("reading.md", "import tokens_reader"), {})
     assert re.findall(r"Tensor\((.*?), shape", capsys.readouterr().out) == [
         "[1]",
         "[2]",
@@ -382,7 +377,7 @@ def test_the_manuals_tensorflow_lines_run(manuals_folder, monkeypatch, capsys):
 
 
 def test_the_manuals_pytorch_lines_run(torch_python, manuals_folder):
-    command = [torch_python, "-c", manual_block("import tokens_torch")]
+    command = [torch_python, "-c", manual_block("reading.md", "import tokens_torch")]
     output = subprocess.check_output(command, cwd=manuals_folder, text=True)
     assert output == "tensor([1]) tensor([2]) tensor([[12, 51]])\n"
 
