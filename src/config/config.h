@@ -33,9 +33,9 @@ struct config {
     struct texts admin_tokens;
     char *data_dir;
     char *output_dir;
-    char *
-        state_dir; /* what must outlive the node: data_dir or, with Kafka, a folder in output_dir */
-    char *node;    /* or NULL */
+    /* What must outlive the node: data_dir or, with Kafka, a folder in output_dir. */
+    char *state_dir;
+    char *node;       /* or NULL */
     uint64_t threads; /* or 0, for one on each core */
     struct limits limits;
     struct kafka_settings kafka;
