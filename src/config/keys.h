@@ -25,7 +25,7 @@ struct key {
      * A printed tree thus keeps its meaning when a later release has other defaults. */
     const char *fallback;
     const char *required; /* an example value, if the key must be there */
-    bool is_access;       /* who may send: never part of what is stored */
+    bool is_unlogged;     /* it acts before the log, and is never stored */
 
     uint64_t least, most;       /* for a count, size or duration */
     const char *const *choices; /* ends with NULL */

@@ -288,6 +288,8 @@ static bool read_record(struct setting setting, struct error *error)
 
 static const char *const layouts[] = {"sequence", "flat", NULL};
 static const char *const unknowns[] = {"ignore", "reject", NULL};
+static const char *const stepless_choices[] = {
+    [STEPLESS_WARN] = "warn", [STEPLESS_REJECT] = "reject", [STEPLESS_ALLOW] = "allow", NULL};
 static const char *const compressions[] = {
     [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd", NULL};
 
@@ -341,17 +343,19 @@ static const struct key stream_keys[] = {
      KEY_RANGE(1, DURATION_MAX_MS)},
     {"unknown", .read = read_either, FIELD(reject_unknown), .fallback = "ignore",
      .choices = unknowns},
+    {"stepless", .read = read_choice, FIELD(stepless), .choices = stepless_choices,
+     .is_unlogged = true},
     {"steps_at", .read = read_steps_at, .fallback = "_steps"},
     {"dedupe_by", .read = read_dedupe_by},
     {"audio", .read = read_audio},
     {"csv", .read = read_csv, FIELD(csv)},
     {"close", .read = read_close, .section = close_keys},
     {"output", .read = read_section, .section = output_keys},
-    {"routes", .read = read_routes, FIELD(access), .is_access = true},
-    {"lines", .read = read_address, FIELD(access.lines), .is_access = true},
-    {"tokens", .read = read_tokens, FIELD(access.tokens), .is_access = true},
-    {"public", .read = read_boolean, FIELD(access.is_public), .is_access = true},
-    {"origins", .read = read_origins, FIELD(access.origins), .is_access = true},
+    {"routes", .read = read_routes, FIELD(access), .is_unlogged = true},
+    {"lines", .read = read_address, FIELD(access.lines), .is_unlogged = true},
+    {"tokens", .read = read_tokens, FIELD(access.tokens), .is_unlogged = true},
+    {"public", .read = read_boolean, FIELD(access.is_public), .is_unlogged = true},
+    {"origins", .read = read_origins, FIELD(access.origins), .is_unlogged = true},
     {0},
 };
 
@@ -371,7 +375,7 @@ struct stream *stream_read(const struct config *config, const char *name, struct
         return NULL;
     }
     for (const struct key *key = stream_keys; key->name; key++)
-        if (key->is_access)
+        if (key->is_unlogged)
             node_remove(map, key->name);
     stream->source = document_print(map);
     return stream;

@@ -15,6 +15,13 @@ enum compression {
     COMPRESSION_ZSTD,
 };
 
+/* What becomes of an event that adds no step, ends no session, and has an undeclared field. */
+enum stepless {
+    STEPLESS_WARN,
+    STEPLESS_REJECT,
+    STEPLESS_ALLOW,
+};
+
 /* One key of `close.when`. */
 struct end_rule {
     char *name; /* a declared scalar feature, or else a field of the event */
@@ -94,7 +101,9 @@ struct stream {
      * environment is already filled in, and nothing about access is in it. */
     char *source;
 
+    /* These act before the log, so `source` leaves them out. */
     struct access access;
+    enum stepless stepless;
 };
 
 /* The context or step feature of that name, or NULL. */

@@ -115,7 +115,8 @@ bool changes_exist(const struct config *running, const struct config *next)
         changes_concern_store(running, next))
         return true;
     for (size_t i = 0; i < next->stream_count; i++)
-        if (!same_access(&running->streams[i]->access, &next->streams[i]->access))
+        if (!same_access(&running->streams[i]->access, &next->streams[i]->access) ||
+            running->streams[i]->stepless != next->streams[i]->stepless)
             return true;
     return false;
 }
