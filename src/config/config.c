@@ -147,6 +147,7 @@ struct config *config_parse(const char *name, struct slice yaml, struct error *e
 {
     struct node *root = document_parse(name, yaml, error);
     struct config *config = alloc_zeroed(1, sizeof *config);
+    config->holders = 1;
     if (!root || !document_expand(root, error) || !keys_read(config_keys, root, config, error)) {
         config_free(config);
         config = NULL;
@@ -180,9 +181,16 @@ struct config *config_load(const char *path, struct error *error)
     return config;
 }
 
-void config_free(struct config *config)
+const struct config *config_hold(const struct config *config)
 {
-    if (!config)
+    ((struct config *)config)->holders++;
+    return config;
+}
+
+void config_free(const struct config *held)
+{
+    struct config *config = (struct config *)held;
+    if (!config || --config->holders > 0)
         return;
     for (size_t i = 0; i < config->stream_count; i++)
         stream_free(config->streams[i]);

@@ -41,12 +41,16 @@ struct config {
     struct kafka_settings kafka;
     struct stream **streams; /* sorted by name */
     size_t stream_count;
+    _Atomic size_t holders;
 };
 
 struct config *config_load(const char *path, struct error *error);
 /* `name` stands for the file in messages. */
 struct config *config_parse(const char *name, struct slice yaml, struct error *error);
-void config_free(struct config *config);
+/* A config is counted, since a request may outlast any number of reloads. Whoever loads one holds
+ * it, and config_free() gives up one hold. Any thread may call these. */
+const struct config *config_hold(const struct config *config);
+void config_free(const struct config *held);
 
 /* NULL if there is none. */
 const struct stream *config_find_stream(const struct config *config, struct slice name);
