@@ -11,7 +11,7 @@ static uint32_t head_checksum(const uint8_t *head, uint64_t log_id)
     return checksum_add(salt, slice_of(head, FRAME_HEAD_SIZE - 4));
 }
 
-uint64_t frame_add_start(struct buffer *to, uint64_t log_id, uint64_t position,
+uint64_t frame_add_start(struct buffer *to, uint64_t log_id, uint64_t position, uint8_t version,
                          const struct slice *entries, size_t count)
 {
     uint8_t *head = buffer_reserve(to, FRAME_HEAD_SIZE + 4 * count);
@@ -27,7 +27,7 @@ uint64_t frame_add_start(struct buffer *to, uint64_t log_id, uint64_t position,
         crc = checksum_add(crc, entries[i]);
 
     uint8_t *at = slice_put(head, slice_of(magic, sizeof magic));
-    *at++ = FRAME_VERSION;
+    *at++ = version;
     at = u64_put(at, position);
     at = u32_put(at, (uint32_t)count);
     at = u32_put(at, (uint32_t)body_size);

@@ -7,7 +7,8 @@
 #include "util/buffer.h"
 
 #define FRAME_HEAD_SIZE 28
-#define FRAME_VERSION 1
+/* The newest that can be read. Versions differ only in the entries that they may hold. */
+#define FRAME_VERSION 2
 
 struct frame_head {
     uint8_t version;
@@ -17,7 +18,7 @@ struct frame_head {
 };
 
 /* Adds what precedes the entries themselves, and returns the size of the whole frame. */
-uint64_t frame_add_start(struct buffer *to, uint64_t log_id, uint64_t position,
+uint64_t frame_add_start(struct buffer *to, uint64_t log_id, uint64_t position, uint8_t version,
                          const struct slice *entries, size_t count);
 
 /* Whether these FRAME_HEAD_SIZE bytes are the head that this log wrote at this position. */

@@ -32,8 +32,10 @@ enum append_result {
     APPEND_UNKNOWN, /* a crash before the next repair may bring all of it back */
 };
 
-enum append_result log_writer_append(struct log_writer *writer, const struct slice *entries,
-                                     size_t count, struct error *error);
+/* A seqd that does not know `version` will refuse the frame. */
+enum append_result log_writer_append(struct log_writer *writer, uint8_t version,
+                                     const struct slice *entries, size_t count,
+                                     struct error *error);
 
 /* Readers may go this far, once the writer has been repaired. */
 uint64_t log_writer_end(const struct log_writer *writer);

@@ -124,15 +124,16 @@ static bool roll_if_full(struct log_writer *writer, struct error *error)
     return segment_create(&writer->place, writer->end, &writer->segment, error);
 }
 
-static bool write_frame(struct log_writer *writer, const struct slice *entries, size_t count,
-                        uint64_t *size, struct error *error)
+static bool write_frame(struct log_writer *writer, uint8_t version, const struct slice *entries,
+                        size_t count, uint64_t *size, struct error *error)
 {
     if (count >= writer->piece_capacity) {
         writer->piece_capacity = 2 * count + 1;
         writer->pieces = alloc_resize(writer->pieces, writer->piece_capacity, sizeof(struct iovec));
     }
     writer->frame_start.size = 0;
-    *size = frame_add_start(&writer->frame_start, writer->place.id, writer->end, entries, count);
+    *size = frame_add_start(&writer->frame_start, writer->place.id, writer->end, version, entries,
+                            count);
     writer->pieces[0] = (struct iovec){writer->frame_start.data, writer->frame_start.size};
     for (size_t i = 0; i < count; i++)
         writer->pieces[i + 1] = (struct iovec){(void *)entries[i].data, entries[i].size};
@@ -140,15 +141,15 @@ static bool write_frame(struct log_writer *writer, const struct slice *entries, 
                              count + 1, error);
 }
 
-enum append_result log_writer_append(struct log_writer *writer, const struct slice *entries,
-                                     size_t count, struct error *error)
+enum append_result log_writer_append(struct log_writer *writer, uint8_t version,
+                                     const struct slice *entries, size_t count, struct error *error)
 {
     assert(writer->segment.path);
     if (!roll_if_full(writer, error))
         return APPEND_REFUSED;
 
     uint64_t size;
-    if (!write_frame(writer, entries, count, &size, error)) {
+    if (!write_frame(writer, version, entries, count, &size, error)) {
         /* Old bytes in the file could happen to complete the frame, so it has to be cut off. */
         struct error ignored;
         file_close(&writer->segment);

@@ -352,6 +352,15 @@ void output_seal(struct output *output, bool all)
     }
 }
 
+void output_seal_stream(struct output *output, struct slice stream)
+{
+    LIST_EACH (link, &output->ledger.drafts) {
+        struct draft *draft = CONTAINER_OF(link, struct draft, link);
+        if (!draft->name && slice_is(stream, draft->stream))
+            seal(output, draft);
+    }
+}
+
 void output_flush(struct output *output, bool has_ended_all, uint64_t log_position)
 {
     if (has_ended_all)

@@ -49,6 +49,8 @@ void output_add(struct output *output, const struct sequence *sequence);
 void output_retire(struct output *output, const struct stream *stream);
 /* Seals the drafts that are old enough, or all of them. */
 void output_seal(struct output *output, bool all);
+/* Seals the drafts of the stream with this name. */
+void output_seal_stream(struct output *output, struct slice stream);
 
 /* Seals all, for a flush in the frame that ends at this position. */
 void output_flush(struct output *output, bool has_ended_all, uint64_t log_position);

@@ -44,6 +44,24 @@ void entry_add_flush(struct buffer *entry, bool close_all)
     buffer_add_byte(entry, close_all);
 }
 
+void entry_add_stream_flush(struct buffer *entry, const char *stream, bool close_all)
+{
+    buffer_add_byte(entry, ENTRY_STREAM_FLUSH);
+    buffer_add_byte(entry, close_all);
+    buffer_add_sized(entry, slice_of_text(stream));
+}
+
+struct flush_entry entry_take_flush(struct cursor *from)
+{
+    bool has_stream = cursor_varint(from) == ENTRY_STREAM_FLUSH;
+    struct flush_entry flush = {.closes_all = cursor_varint(from)};
+    if (has_stream)
+        flush.stream = cursor_sized(from);
+    if (has_stream && flush.stream.size == 0)
+        cursor_fail(from);
+    return flush;
+}
+
 void entry_add_eof(struct buffer *entry)
 {
     buffer_add_byte(entry, ENTRY_EOF);

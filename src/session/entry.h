@@ -12,7 +12,15 @@ enum entry_type {
     ENTRY_FLUSH = 4,
     ENTRY_EOF = 5, /* only an import makes it, so it is in no log */
     ENTRY_OFFER = 6,
+    ENTRY_STREAM_FLUSH = 7,
 };
+
+/* The version that a frame needs in order to hold this entry. Frames get no higher a version than
+ * they need, so that an older seqd can read them, and refuses only those that it would misread. */
+static inline uint8_t entry_version(struct slice entry)
+{
+    return entry.data[0] == ENTRY_STREAM_FLUSH ? 2 : 1;
+}
 
 /* Time passes: `elapsed_ms` of serving since the last tick. */
 void entry_add_tick(struct buffer *entry, uint64_t elapsed_ms, int64_t wall_ms);
@@ -24,10 +32,25 @@ void entry_add_settings(struct buffer *entry, struct stream *const *streams, siz
 void entry_begin_offer(struct buffer *entry, uint64_t memory_bytes, uint64_t first_session);
 /* Asks for every closed sequence to be published, after ending all sessions if `close_all`. */
 void entry_add_flush(struct buffer *entry, bool close_all);
+/* The same for one stream. The others keep their sessions and their open files. */
+void entry_add_stream_flush(struct buffer *entry, const char *stream, bool close_all);
 /* The input has nothing more for the sessions that are open. */
 void entry_add_eof(struct buffer *entry);
 /* A stream's name and source. */
 void entry_add_stream(struct buffer *to, const struct stream *stream);
+
+static inline bool entry_is_flush(struct slice entry)
+{
+    return entry.data[0] == ENTRY_FLUSH || entry.data[0] == ENTRY_STREAM_FLUSH;
+}
+
+struct flush_entry {
+    bool closes_all;
+    struct slice stream; /* empty for all streams */
+};
+
+/* Reads a flush of either type, from its first byte. The caller checks `from->failed`. */
+struct flush_entry entry_take_flush(struct cursor *from);
 
 /* What a retry is recognised by. */
 struct id {

@@ -45,10 +45,15 @@ static void end_all(struct sessions *all, enum close_reason reason)
         roster_end_all(all->rosters[i], reason);
 }
 
-static void apply_flush(struct sessions *all, struct cursor *entry)
+/* False for an entry that makes no sense. A stream that is unknown has no sessions to end. */
+static bool apply_flush(struct sessions *all, struct slice bytes)
 {
-    if (cursor_varint(entry))
-        end_all(all, CLOSED_BY_FLUSH);
+    struct cursor entry = cursor_of(bytes);
+    struct flush_entry flush = entry_take_flush(&entry);
+    for (size_t i = 0; flush.closes_all && !entry.failed && i < all->roster_count; i++)
+        if (flush.stream.size == 0 || slice_is(flush.stream, all->rosters[i]->stream->name))
+            roster_end_all(all->rosters[i], CLOSED_BY_FLUSH);
+    return !entry.failed;
 }
 
 bool sessions_apply(struct sessions *all, struct slice bytes, struct error *error)
@@ -59,8 +64,8 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
         batch_apply(all, &entry);
     else if (type == ENTRY_TICK)
         apply_tick(all, &entry);
-    else if (type == ENTRY_FLUSH)
-        apply_flush(all, &entry);
+    else if (type == ENTRY_FLUSH || type == ENTRY_STREAM_FLUSH)
+        entry.failed = !apply_flush(all, bytes);
     else if (type == ENTRY_EOF)
         end_all(all, CLOSED_BY_EOF);
     else if (type != ENTRY_SETTINGS && type != ENTRY_OFFER)

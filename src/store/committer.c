@@ -11,6 +11,7 @@ struct committer {
     struct buffer tick;
     struct buffer settings; /* empty once they are in the log */
     struct buffer entries;  /* of struct slice */
+    uint8_t version;        /* that a frame of those entries needs */
 };
 
 struct committer *committer_new(struct log_writer *writer, struct moment now)
@@ -50,8 +51,10 @@ void committer_skip_time(struct committer *committer, struct moment now)
 static void add_entry(struct committer *committer, const struct buffer *entry)
 {
     struct slice slice = buffer_slice(entry);
-    if (slice.size > 0)
-        buffer_add(&committer->entries, &slice, sizeof slice);
+    if (slice.size == 0)
+        return;
+    buffer_add(&committer->entries, &slice, sizeof slice);
+    committer->version = GREATER(committer->version, entry_version(slice));
 }
 
 static enum append_result append(struct committer *committer, const struct submission *first,
@@ -59,6 +62,7 @@ static enum append_result append(struct committer *committer, const struct submi
 {
     uint64_t elapsed_ms = (now.steady_us - committer->ticked_us) / 1000;
     committer->tick.size = committer->entries.size = 0;
+    committer->version = 0;
     entry_add_tick(&committer->tick, elapsed_ms, now.wall_us / 1000);
     add_entry(committer, &committer->tick);
     add_entry(committer, &committer->settings);
@@ -66,9 +70,9 @@ static enum append_result append(struct committer *committer, const struct submi
         if (!submission->refusal)
             add_entry(committer, &submission->entry);
 
-    enum append_result result =
-        log_writer_append(committer->writer, (const struct slice *)committer->entries.data,
-                          committer->entries.size / sizeof(struct slice), error);
+    enum append_result result = log_writer_append(
+        committer->writer, committer->version, (const struct slice *)committer->entries.data,
+        committer->entries.size / sizeof(struct slice), error);
     if (result == APPEND_STORED) {
         committer->end = log_writer_end(committer->writer);
         committer->ticked_us += elapsed_ms * 1000;

@@ -175,6 +175,16 @@ static void update_metrics(struct partition *partition)
         sessions_memory_bytes(partition->sessions) + output_memory_bytes(partition->output);
 }
 
+static void flush_output(struct partition *partition, struct slice entry)
+{
+    struct cursor from = cursor_of(entry);
+    struct flush_entry flush = entry_take_flush(&from);
+    if (flush.stream.size > 0)
+        output_seal_stream(partition->output, flush.stream);
+    else
+        output_flush(partition->output, flush.closes_all, partition_position(partition));
+}
+
 static bool apply_frame(struct partition *partition, uint64_t log_end, struct moment now,
                         struct error *error)
 {
@@ -194,9 +204,8 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
         partition->ends_with_batch = entry.data[0] == ENTRY_BATCH;
         if (partition->ends_with_batch)
             partition->batch_us = now.steady_us;
-        if (entry.data[0] == ENTRY_FLUSH)
-            output_flush(partition->output, entry.size > 1 && entry.data[1],
-                         partition_position(partition));
+        if (entry_is_flush(entry))
+            flush_output(partition, entry);
     }
     return true;
 }

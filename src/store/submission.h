@@ -16,7 +16,7 @@ struct submission {
     struct submission *next;
     struct buffer entry;          /* may be empty, if there are only rejected events */
     struct buffer rejected_lines; /* for <data_dir>/rejected/<stream>/ */
-    const char *stream;           /* NULL for a flush */
+    const char *stream;           /* NULL for a flush of all streams */
     bool is_flush;
     /* NULL, or a flag that starts false and that only the store touches. Once a submission with it
      * is not stored, all later ones with it are refused: so a pipeline never has a hole. */

@@ -57,7 +57,7 @@ static struct buffer write_log(const struct log_place *place, struct slice items
         do
             entries[count++] = take_part(&items);
         while (count < COUNT_OF(entries) && items.size > 0);
-        frame_add_start(&file, place->id, file.size, entries, count);
+        frame_add_start(&file, place->id, file.size, FRAME_VERSION, entries, count);
         for (size_t i = 0; i < count; i++) {
             buffer_add_slice(&file, entries[i]);
             buffer_add_sized(&written, entries[i]);

@@ -27,7 +27,7 @@ static uint64_t append_letters(uint64_t start, const char *letters)
         char entry[30];
         memset(entry, *letters, sizeof entry);
         struct slice entries[] = {slice_of(entry, sizeof entry), slice_of_text("")};
-        ck_assert_int_eq(log_writer_append(writer, entries, 2, &error), APPEND_STORED);
+        ck_assert_int_eq(log_writer_append(writer, 1, entries, 2, &error), APPEND_STORED);
     }
     uint64_t end = log_writer_end(writer);
     log_writer_close(writer);
