@@ -3,7 +3,13 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.common import SEQD, stream  # noqa: E402
+from harness.kafka import Broker, Cluster  # noqa: E402
 from harness.server import Server  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--brokers", type=int, default=1, help="how many Kafka brokers the tests use")
+    parser.addoption("--long", action="store_true", help="also run tests that take over a minute")
 
 
 def pytest_sessionstart():
@@ -39,3 +45,14 @@ def serve(tmp_path_factory):
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory, pytestconfig):
+    with Broker(tmp_path_factory.mktemp("broker"), pytestconfig.getoption("brokers")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def cluster(broker, serve, tmp_path):
+    return Cluster(broker, serve, tmp_path / "out")

@@ -1,30 +1,36 @@
 """Kafka as the log, against a real broker."""
 
-import itertools
-import os
 import re
 import shutil
 import signal
 import socket
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, Producer, TopicPartition
 from confluent_kafka.admin import (
-    AlterConfigOpType,
-    ConfigEntry,
-    ConfigResource,
     NewPartitions,
     NewTopic,
 )
 
 from harness import records
-from harness.client import EVENTS, Client
-from harness.common import PATIENCE_S, ROOT, SEQD, events, ndjson, seqd, stream, wait_until, xxh64
-from harness.kafka import HASTE, Broker, Cluster, owned_by, partitions_of
-from harness.load import CONNECTION_LOST, assert_refusal, padded_stream
+from harness.common import PATIENCE_S, ROOT, events, ndjson, seqd, stream, wait_until, xxh64
+from harness.kafka import (
+    HASTE,
+    KEYS,
+    Senders,
+    each_has,
+    expect_exit,
+    expect_failed_start,
+    for_all_keys,
+    owned_by,
+    partitions_of,
+    salvage_and_start,
+    start_again,
+    steps_by_key,
+)
+from harness.load import assert_refusal, padded_stream
 from harness.programs import free_port, run, shown_text
 from harness.reloading import hang_up, reload
 from harness.server import Server
@@ -32,142 +38,32 @@ from harness.tcp import TcpClient, batch, chunk
 
 pytestmark = pytest.mark.systems
 
-KEYS = [f"k{number}" for number in range(30)]
-
-
-@pytest.fixture(scope="module")
-def broker(tmp_path_factory):
-    run(ROOT / "deploy/kafka/run-broker", "--fetch")
-    broker = Broker(tmp_path_factory.mktemp("broker"))
-    try:
-        broker.start()
-        yield broker
-    finally:
-        broker.kill()
-
-
-@pytest.fixture
-def cluster(broker, serve, tmp_path):
-    return Cluster(broker, serve, tmp_path / "out")
-
-
-def for_all_keys(number, **fields):
-    return [{"id": key, "n": number, **fields} for key in KEYS]
-
-
-def steps_by_key(node):
-    return sorted((record["id"], record["n"]) for record in node.drain())
-
-
-def each_has(numbers):
-    return [(key, numbers) for key in sorted(KEYS)]
-
-
-def expect_exit(node, *texts):
-    process, node.process = node.process, None
-    assert process.wait(PATIENCE_S) == 1
-    for text in texts:
-        assert text in node.log().splitlines()[-1]
-
-
-def expect_failed_start(node, *texts):
-    node.launch()
-    expect_exit(node, *texts)
-
-
-def start_again(node):
-    node.start()
-    wait_until(node.is_accepting, "the node to reach the broker")
-
-
-def salvage_and_start(node):
-    account = run(SEQD, "salvage", "-c", node.config, cwd=node.folder)
-    start_again(node)
-    return account
-
-
-class Senders:
-    """Each sends a step of each of its own sessions at a time, and retries at the next node."""
-
-    COUNT, SESSIONS, LENGTH = 4, 24, 15
-
-    def __init__(self, nodes):
-        self.nodes = nodes
-        self.stopping = threading.Event()
-        self.acknowledged = [0] * self.COUNT
-
-    def session(self, sender, slot, number):
-        """Its key, and whether this step ends it. Those in slot 0 last to the end."""
-        generation, place = divmod(number + slot, self.LENGTH)
-        key = f"{sender}-{slot}-{generation if slot else 0}"
-        return key, slot > 0 and place == self.LENGTH - 1
-
-    def run(self, sender):
-        turns = itertools.count(sender)
-        for number in itertools.takewhile(lambda _: not self.stopping.is_set(), itertools.count()):
-            sessions = [self.session(sender, slot, number) for slot in range(self.SESSIONS)]
-            body = ndjson({"id": key, "n": number, "_end": ends} for key, ends in sessions)
-            deadline = time.monotonic() + 4 * PATIENCE_S
-            while not self.post(self.nodes[next(turns) % len(self.nodes)], body):
-                assert time.monotonic() < deadline
-                time.sleep(0.02)
-            self.acknowledged[sender] += 1
-            time.sleep(0.01)
-
-    def post(self, node, body):
-        with Client(node.ports["http"]) as client:
-            client.timeout = 0.5
-            try:
-                reply = client.call("POST", EVENTS, body, {"Idempotency-Key": "k"})
-            except (*CONNECTION_LOST, TimeoutError):
-                return False
-        assert reply.status in (200, 503), reply.body
-        return reply.status == 200
-
-    def wait_for_progress(self):
-        goals = [count + 2 * self.LENGTH for count in self.acknowledged]
-        wait_until(lambda: all(map(int.__ge__, self.acknowledged, goals)), "the senders", 90)
-
-    def expected(self):
-        steps = {}
-        for sender, count in enumerate(self.acknowledged):
-            for number, slot in itertools.product(range(count), range(self.SESSIONS)):
-                steps.setdefault(self.session(sender, slot, number)[0], []).append(number)
-        return sorted(steps.items())
-
 
 def test_every_event_is_there_once_in_whole_sessions_whatever_happens(broker, cluster):
     settings = stream(output={"shards": 2, "rotate": {"records": 20}})
     first, second, third = nodes = [cluster.add(settings) for _ in range(3)]
     cluster.wait_until_shared(*nodes)
-    senders = Senders(nodes)
-    with ThreadPoolExecutor(senders.COUNT) as pool:
-        running = [pool.submit(senders.run, sender) for sender in range(senders.COUNT)]
-        try:
-            senders.wait_for_progress()
-            first.kill()
-            shutil.rmtree(first.folder / "data", ignore_errors=True)
-            cluster.wait_until_shared(second, third)
-            senders.wait_for_progress()
+    with Senders(nodes).running() as senders:
+        senders.wait_for_progress()
+        first.kill()
+        shutil.rmtree(first.folder / "data", ignore_errors=True)
+        cluster.wait_until_shared(second, third)
+        senders.wait_for_progress()
 
-            second.process.send_signal(signal.SIGSTOP)
-            cluster.wait_until_shared(third)
-            second.process.send_signal(signal.SIGCONT)
-            senders.wait_for_progress()
+        second.process.send_signal(signal.SIGSTOP)
+        cluster.wait_until_shared(third)
+        second.process.send_signal(signal.SIGCONT)
+        senders.wait_for_progress()
 
-            fourth = nodes[0] = cluster.add(settings)
-            cluster.wait_until_shared(*nodes)
-            senders.wait_for_progress()
+        fourth = nodes[0] = cluster.add(settings)
+        cluster.wait_until_shared(*nodes)
+        senders.wait_for_progress()
 
-            broker.kill()
-            wait_until(lambda: not any(node.is_accepting() for node in nodes), "the refusals")
-            assert_refusal(fourth.post({"id": "never", "n": 0}))
-            broker.start()
-            senders.wait_for_progress()
-        finally:
-            senders.stopping.set()
-        for each in running:
-            each.result()
+        broker.kill()
+        wait_until(lambda: not any(node.is_accepting() for node in nodes), "the refusals")
+        assert_refusal(fourth.post({"id": "never", "n": 0}))
+        broker.start()
+        senders.wait_for_progress()
 
     wait_until(fourth.is_accepting, "the recovery")
     assert steps_by_key(fourth) == senders.expected()
@@ -268,11 +164,7 @@ def test_an_event_too_large_for_the_broker_is_named_and_costs_nothing_else(broke
     node.send([{"id": "fits", "n": 2, "pad": "x" * 19000}])
     assert steps_by_key(node) == [("fits", [2])]
 
-    more = ConfigEntry("max.message.bytes", "40000", incremental_operation=AlterConfigOpType.SET)
-    broker.order(
-        "incremental_alter_configs",
-        ConfigResource("topic", cluster.topic, incremental_configs=[more]),
-    )
+    broker.set_topic(cluster.topic, "max.message.bytes", "40000")
     large = [{"id": "large", "n": 3, "pad": "x" * 20000}]
     wait_until(lambda: node.post(large).status == 200, "the new limit")
 
@@ -425,7 +317,6 @@ def test_lag_and_ownership_show_while_the_output_is_blocked(broker, cluster, tmp
 
 
 def test_a_paused_broker_neither_keeps_a_node_from_stopping_nor_lets_time_pass(broker, cluster):
-    """It is the last, since the broker may lead no partition for a moment after it."""
     patient = HASTE | {"session.timeout.ms": 100_000}
     cluster.kafka |= {"partitions": 2, "options": patient | {"message.timeout.ms": 100_000}}
     staying = cluster.add()
@@ -435,15 +326,12 @@ def test_a_paused_broker_neither_keeps_a_node_from_stopping_nor_lets_time_pass(b
     (partition,) = owned_by(staying)
     staying.send(for_all_keys(1))
     wait_until(lambda: staying.metric("seqd_sessions_open"), "a session, so that ticks are sent")
-    broker.process.send_signal(signal.SIGSTOP)
-    try:
-        os.waitid(os.P_PID, broker.process.pid, os.WSTOPPED)
+    with broker.paused():
         paused = time.time()
         assert_refusal(leaving.post({"id": "unconfirmed", "n": 0}))
         leaving.stop()
         resumed = time.time()
-    finally:
-        broker.process.send_signal(signal.SIGCONT)
+    wait_until(staying.is_accepting, "the recovery")
     staying.send(for_all_keys(2))
     times = broker.message_times(cluster.topic, partition)
     assert len([each for each in times if paused < each < resumed - 0.001]) <= 3
