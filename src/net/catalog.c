@@ -7,7 +7,7 @@ struct catalog *catalog_new(const struct config *config, struct metrics *metrics
 {
     struct catalog *catalog =
         alloc_zeroed(1, sizeof *catalog + config->stream_count * sizeof(struct feed));
-    catalog->config = config;
+    catalog->config = config_hold(config);
     catalog->metrics = metrics;
     catalog->quiet_until_us = quiet_until_us;
     return catalog_hold(catalog);
@@ -31,6 +31,7 @@ void catalog_release(struct catalog *catalog)
             free(catalog->feeds[i].defaults);
         }
     }
+    config_free(catalog->config);
     free(catalog);
 }
 

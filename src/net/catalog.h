@@ -30,7 +30,8 @@ struct catalog {
     struct feed feeds[]; /* in the config's order; each is filled in on first use */
 };
 
-/* `quiet_until_us` has one item for each stream. All three must outlive the catalog. */
+/* `quiet_until_us` has one item for each stream. It and the metrics must outlive the catalog,
+ * which holds the config. */
 struct catalog *catalog_new(const struct config *config, struct metrics *metrics,
                             _Atomic uint64_t *quiet_until_us);
 struct catalog *catalog_hold(struct catalog *catalog);
