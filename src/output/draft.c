@@ -8,6 +8,20 @@
 /* Bounds the packer's buffer, however large a record is. */
 #define PIECE_MAX (MIB + 32 * KIB)
 
+struct desk *desk_new(void)
+{
+    struct desk *desk = alloc_zeroed(1, sizeof *desk);
+    desk->packer = packer_new();
+    return desk;
+}
+
+void desk_free(struct desk *desk)
+{
+    packer_free(desk->packer);
+    staging_release(&desk->staging);
+    free(desk);
+}
+
 void draft_free(struct draft *draft)
 {
     list_remove(&draft->link);

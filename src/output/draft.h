@@ -35,11 +35,14 @@ struct draft {
     struct draft **lane; /* what points to it while it is open */
 };
 
-/* What all of one output's drafts are written with. */
+/* What drafts are written with. It keeps nothing between calls, so a thread needs only one. */
 struct desk {
     struct packer *packer;
     struct staging staging;
 };
+
+struct desk *desk_new(void);
+void desk_free(struct desk *desk);
 
 /* Takes it out of its list too. */
 void draft_free(struct draft *draft);

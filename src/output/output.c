@@ -39,7 +39,7 @@ struct output {
     uint64_t sequence_count;
     size_t sealed_count;
     struct outlet *outlets;
-    struct desk desk;
+    struct desk *desk;
     size_t buffered_bytes;
     size_t sizes_bytes;
 
@@ -66,7 +66,7 @@ static struct path next_serial(struct output *output)
 
 static struct meta_place meta_place_of(struct output *output)
 {
-    return (struct meta_place){&output->ledger, output->folder, &output->desk};
+    return (struct meta_place){&output->ledger, output->folder, output->desk};
 }
 
 static void forget_sizes(struct output *output, struct draft *draft)
@@ -84,7 +84,7 @@ static void seal(struct output *output, struct draft *draft)
     struct path name = path_format("%s%s.tfrecord%s", draft->stem, next_serial(output).text,
                                    compression_suffix(compression));
     output->buffered_bytes -= draft->unwritten.capacity;
-    output->failed = !draft_seal(draft, &output->desk, name.text, &output->failure) ||
+    output->failed = !draft_seal(draft, output->desk, name.text, &output->failure) ||
                      (compression == COMPRESSION_NONE && draft_is_for_manifest(draft) &&
                       !meta_add_index(meta_place_of(output), draft, &output->failure));
     forget_sizes(output, draft);
@@ -154,7 +154,7 @@ struct output *output_open(const struct output_place *place, uint64_t first_sequ
                                            metrics, place->is_leased};
     output->now = now;
     output->sequence_count = first_sequence;
-    output->desk.packer = packer_new();
+    output->desk = place->desk ? place->desk : desk_new();
     ledger_init(&output->ledger);
     if (recover(output, error))
         return output;
@@ -187,8 +187,8 @@ void output_close(struct output *output)
     if (output->place.run)
         remove_drafts(output);
     ledger_release(&output->ledger);
-    packer_free(output->desk.packer);
-    staging_release(&output->desk.staging);
+    if (!output->place.desk)
+        desk_free(output->desk);
     free(output->folder);
     free(output);
 }
@@ -286,7 +286,7 @@ static void write_all(struct output *output)
 {
     LIST_EACH (link, &output->ledger.drafts) {
         struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        output->failed = output->failed || !draft_write(draft, &output->desk, &output->failure);
+        output->failed = output->failed || !draft_write(draft, output->desk, &output->failure);
         buffer_free(&draft->unwritten);
     }
     output->buffered_bytes = 0;
@@ -303,7 +303,7 @@ static void add_record(struct output *output, struct draft *draft, struct encode
     draft->records++;
     draft->steps += sequence->step_count;
     if (draft->unwritten.size >= WRITE_BYTES)
-        output->failed = !draft_write(draft, &output->desk, &output->failure);
+        output->failed = !draft_write(draft, output->desk, &output->failure);
     output->buffered_bytes += draft->unwritten.capacity;
     if (output->buffered_bytes > output->place.buffer_bytes)
         write_all(output);
@@ -376,8 +376,10 @@ bool output_needs_commit(const struct output *output)
 static bool commit(struct output *output, struct error *error)
 {
     struct ledger *ledger = &output->ledger;
+    if (output->place.before_commit && !output->place.before_commit(output->place.context, error))
+        return false;
     LIST_EACH (link, &ledger->drafts)
-        if (!draft_sync(CONTAINER_OF(link, struct draft, link), &output->desk, error))
+        if (!draft_sync(CONTAINER_OF(link, struct draft, link), output->desk, error))
             return false;
     ledger->sequences = GREATER(ledger->sequences, output->sequence_count);
     output->sealed_count = 0;

@@ -25,6 +25,11 @@ struct output_place {
      * then named for it, and published by the one commit at the end, the manifest last. */
     const char *run;
     bool is_leased; /* the drafts' folder can be taken away, and must then not be made again */
+    /* Buffers to share with the thread's other outputs; NULL if it is to have its own. */
+    struct desk *desk;
+    /* If set, it is called before each commit, which fails with it. */
+    bool (*before_commit)(void *context, struct error *error);
+    void *context;
 };
 
 /* Where the drafts are. */
