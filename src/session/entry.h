@@ -15,6 +15,8 @@ enum entry_type {
     ENTRY_STREAM_FLUSH = 7,
 };
 
+#define ENTRY_VERSION 2 /* the newest that this seqd knows */
+
 /* The version that a frame needs in order to hold this entry. Frames get no higher a version than
  * they need, so that an older seqd can read them, and refuses only those that it would misread. */
 static inline uint8_t entry_version(struct slice entry)

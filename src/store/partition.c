@@ -25,7 +25,8 @@ struct partition {
     struct checkpoint checkpoint;
     uint64_t outgrown_us; /* when the log first went beyond it */
     bool has_spares;
-    bool has_shrunk; /* new settings made the state smaller than a replay would find it */
+    bool has_shrunk;      /* new settings made the state smaller than a replay would find it */
+    bool has_newer_entry; /* than version 1, since the checkpoint */
 
     uint64_t free_bytes; /* on the fuller disk, when last measured */
     uint64_t measured_us;
@@ -201,6 +202,7 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
             return false;
         if (entry.data[0] == ENTRY_SETTINGS || entry.data[0] == ENTRY_OFFER)
             partition->has_shrunk |= sessions_memory_bytes(partition->sessions) < state_bytes;
+        partition->has_newer_entry |= entry_version(entry) > 1;
         partition->ends_with_batch = entry.data[0] == ENTRY_BATCH;
         if (partition->ends_with_batch)
             partition->batch_us = now.steady_us;
@@ -227,7 +229,7 @@ static bool save_checkpoint(struct partition *partition, bool recycle, struct er
         partition->home.counters->checkpoints++;
         partition->home.gauges->checkpoint_bytes = checkpoint.size;
     }
-    partition->has_shrunk = false;
+    partition->has_shrunk = partition->has_newer_entry = false;
     partition->measured_us = 0;
     return release_log(partition, recycle, error);
 }
@@ -242,6 +244,9 @@ static bool checkpoint_if_due(struct partition *partition, struct moment now, st
     bool is_quiet = now.steady_us >= partition->batch_us + QUIET_US;
     /* Or else each start would pass through more memory than limits.memory now allows. */
     if (partition->has_shrunk)
+        return save_checkpoint(partition, false, error);
+    /* A node of an older release that takes the partition over must start behind that entry. */
+    if (partition->has_newer_entry && partition->home.output->is_leased)
         return save_checkpoint(partition, false, error);
     uint64_t age_us = partition->home.checkpoint_age_us;
     if (age_us > 0 && log_bytes > 0 && now.steady_us >= partition->outgrown_us + age_us)
