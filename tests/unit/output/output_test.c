@@ -11,7 +11,7 @@
 #define DAY_MS INT64_C(86400000)
 #define FIRST_DRAFT "out/_tmp/w/1" /* after the schema */
 
-static const struct output_place place = {"out", "w", "n1", "ledger", MIB, NULL, false};
+static const struct output_place place = {"out", "w", "n1", "ledger", .buffer_bytes = MIB};
 static struct metrics *metrics;
 static struct stream *stream;
 static struct error error;
