@@ -115,8 +115,8 @@ static bool build_event(struct audio_decoder *decoder, const struct decode_reque
 {
     if (!take_fields(decoder, notes->fields))
         return false;
-    enum audio_kind kind =
-        audio_kind_of(request->body, notes->content_type, &decoder->refusal.error);
+    enum audio_kind kind = audio_kind_of(request->body, notes->content_type,
+                                         &decoder->stream->audio, &decoder->refusal.error);
     struct slice samples;
     if (!read_samples(decoder, request, kind, &samples) ||
         !(samples.size > 0 ? builder_take_head : builder_take_event)(decoder->builder,

@@ -2,6 +2,7 @@
  * as noise unless it were recognised here. */
 #pragma once
 
+#include "schema/stream.h"
 #include "util/error.h"
 #include "util/slice.h"
 
@@ -11,5 +12,7 @@ enum audio_kind {
     AUDIO_OTHER, /* the error names it */
 };
 
-/* `content_type` is the sender's label, as in HTTP; it may be empty. */
-enum audio_kind audio_kind_of(struct slice body, struct slice content_type, struct error *error);
+/* `content_type` is the sender's label, as in HTTP; it may be empty. Raw PCM is
+ * AUDIO_OTHER if the label gives it another `rate` or `channels` than the stream's. */
+enum audio_kind audio_kind_of(struct slice body, struct slice content_type,
+                              const struct audio *audio, struct error *error);

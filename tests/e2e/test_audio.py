@@ -230,6 +230,35 @@ def test_bad_audio_is_refused_whole_and_noted(serve):
     assert server.files("_incomplete") == []
 
 
+def test_pcm_that_is_labelled_with_another_rate_or_channels_is_refused(serve):
+    server = serve(audio())
+    rates, channels = ("rate=8000", "rate=48000"), ("channels=1", "channels=2")
+    for label, both in [
+        ("audio/pcm;rate=48000", rates),
+        ('Audio/PCM ; Rate = "48000" ; channels=1', rates),
+        ("audio/pcm;rate=8000;rate=48000", rates),
+        ("audio/L16; rate=48000", rates),
+        ("application/octet-stream;rate=48000", rates),
+        ("audio/pcm;rate=80000", ("rate=8000 ", "rate=80000")),
+        ("audio/pcm;rate=8000;CHANNELS=2", channels),
+        ("audio/x-raw, rate=(int)8000, channels=2", channels),
+    ]:
+        reply = server.post(noise(4), route("k"), {"Content-Type": label})
+        assert reply.outcome == (400, 0, 1), label
+        assert all(each in reply.json["errors"][0]["message"] for each in both), reply.body
+    assert server.drain() == []
+
+    for label in [
+        'audio/pcm; rate="8000"; channels=01',
+        "audio/pcm;rate=8000.0;bitrate=128000;",
+        'audio/pcm;note="a\\";rate=1"',
+    ]:
+        send(server, "k", noise(4), headers={"Content-Type": label})
+    send(server, "k", b"", "end=true", headers={"Content-Type": "audio/pcm;rate=48000"})
+    send(server, "w", wav_of(noise(4)), headers={"Content-Type": "audio/wav;rate=48000"})
+    assert [record["seqd_length"] for record in server.drain()] == [3, 1]
+
+
 def test_a_stream_without_audio_says_so(server):
     reply = server.post(noise(4), route("k"))
     assert (reply.status, "takes no audio" in reply.json["error"]) == (404, True)
