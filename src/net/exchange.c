@@ -65,6 +65,7 @@ void exchange_reply(struct exchange *exchange, int status, const char *headers)
     bool closes = !exchange->keeps_alive || worker->is_stopping;
 
     buffer_add_text(reply, status_line(status));
+    http_add_date(reply, &worker->date);
     buffer_add_text(reply, headers);
     if (exchange->origin_size > 0)
         cors_add_headers(reply, slice_of(exchange->origin, exchange->origin_size));

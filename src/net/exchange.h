@@ -8,6 +8,7 @@
 #include "net/cors.h"
 #include "net/csv_label.h"
 #include "net/http_parser.h"
+#include "net/http_reply.h"
 #include "net/receipt.h"
 #include "net/url.h"
 #include "session/entry.h"
@@ -57,8 +58,6 @@ struct exchange {
     struct parcel parcel;
     struct posting posting;
 };
-
-#define CONTENT_JSON "Content-Type: application/json\r\n"
 
 /* Returns an empty buffer in which to put the body of the next reply. */
 struct buffer *exchange_reply_body(struct exchange *exchange);

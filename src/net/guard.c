@@ -1,6 +1,10 @@
 #include "net/guard.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "net/credential.h"
+#include "net/host.h"
 #include "net/tokens.h"
 #include "util/text.h"
 
@@ -100,6 +104,23 @@ bool guard_check_admin_origin(struct exchange *exchange, const struct request *r
     const struct http_head *head = request->head;
     return !head->origin.data || head->method != HTTP_POST ||
            refuse_origin(exchange, head->origin, "");
+}
+
+/* A web page can point its own name at loopback, and the browser then lets it read the replies. */
+bool guard_check_admin_host(struct exchange *exchange, const struct request *request)
+{
+    struct slice host = request->head->host;
+    if (!host.data || exchange->catalog->config->admin_tokens.count > 0)
+        return true;
+    char own_name[HOST_NAME_MAX + 1] = "";
+    gethostname(own_name, sizeof own_name);
+    if (host_is_local(host, own_name))
+        return true;
+    exchange_fail(exchange, 403,
+                  "the Host \"%s\" is not an IP address, localhost or this machine's name; setting "
+                  "`admin_tokens` lifts this rule",
+                  text_excerpt(host).text);
+    return false;
 }
 
 bool guard_check_admin_token(struct exchange *exchange, const struct request *request)

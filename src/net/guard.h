@@ -26,4 +26,6 @@ bool guard_check_sender(struct exchange *exchange, const struct request *request
                         struct addressee addressee);
 
 bool guard_check_admin_origin(struct exchange *exchange, const struct request *request);
+/* Without `admin_tokens`, lets by only a request that names this machine as its Host, or none. */
+bool guard_check_admin_host(struct exchange *exchange, const struct request *request);
 bool guard_check_admin_token(struct exchange *exchange, const struct request *request);

@@ -270,17 +270,18 @@ static void start_admin(struct connection *connection)
     start(connection, SITE_ADMIN);
 }
 
-struct slice http_busy_reply(void)
+void http_add_busy_reply(struct buffer *to)
 {
-#define BUSY_BODY "{\"error\": \"there are too many connections\"}\n"
-    _Static_assert(sizeof BUSY_BODY - 1 == 44, "the Content-Length below");
-    return slice_of_text("HTTP/1.1 503 Service Unavailable\r\n" CONTENT_JSON "Retry-After: 1\r\n"
-                         "Connection: close\r\nContent-Length: 44\r\n\r\n" BUSY_BODY);
+    http_add_refusal(to, "503 Service Unavailable", "Retry-After: 1\r\n",
+                     "there are too many connections");
 }
 
 static void start_busy(struct connection *connection)
 {
-    connection_send(connection, http_busy_reply());
+    struct buffer reply = {0};
+    http_add_busy_reply(&reply);
+    connection_send(connection, buffer_slice(&reply));
+    buffer_free(&reply);
     connection_finish(connection);
 }
 

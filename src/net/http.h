@@ -9,6 +9,6 @@
 extern const struct protocol http_events_protocol;
 extern const struct protocol http_admin_protocol;
 
-/* For a connection that there is no room for: sends http_busy_reply(), and ends. */
+/* For a connection that there is no room for: sends the busy reply, and ends. */
 extern const struct protocol http_busy_protocol;
-struct slice http_busy_reply(void);
+void http_add_busy_reply(struct buffer *to);

@@ -55,6 +55,8 @@ static void take_header(struct http_parser *parser, struct slice name, struct sl
         if (head->is_chunked || !http_token_is(value, "chunked"))
             fail(parser, 400, "Transfer-Encoding can only be chunked");
         head->is_chunked = true;
+    } else if (http_token_is(name, "host")) {
+        head->host = value;
     } else if (http_token_is(name, "content-type")) {
         head->content_type = value;
     } else if (http_token_is(name, "expect")) {

@@ -25,6 +25,7 @@ struct http_head {
     struct slice content_type;
     struct slice idempotency_key;
     struct slice authorization;
+    struct slice host;
     struct slice origin;
     struct slice preflight_names; /* Access-Control-Request-Headers */
 };

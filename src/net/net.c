@@ -30,14 +30,14 @@ struct delivery {
 struct service {
     const struct protocol *protocol;
     const struct protocol *busy_protocol; /* NULL if they cannot be told, and so must wait */
-    struct slice (*busy_reply)(void);
+    void (*add_busy_reply)(struct buffer *to);
 };
 
 static const struct service http_service = {&http_events_protocol, &http_busy_protocol,
-                                            http_busy_reply};
-static const struct service tcp_service = {&tcp_protocol, &tcp_busy_protocol, tcp_busy_reply};
+                                            http_add_busy_reply};
+static const struct service tcp_service = {&tcp_protocol, &tcp_busy_protocol, tcp_add_busy_reply};
 static const struct service admin_service = {&http_admin_protocol, &http_busy_protocol,
-                                             http_busy_reply};
+                                             http_add_busy_reply};
 static const struct service lines_service = {.protocol = &lines_protocol};
 
 /* A listener, and the gates that its connections go through. */
@@ -95,9 +95,11 @@ static bool turn_away(struct door *door, int descriptor)
     if (connection_admit(&door->turned_away, door->net->main_worker, descriptor))
         return true;
     /* With no room even to linger, the peer may see a reset instead of the reply. */
-    struct slice reply = door->service->busy_reply();
+    struct buffer reply = {0};
+    door->service->add_busy_reply(&reply);
     if (!door->turned_away.identity)
         send(descriptor, reply.data, reply.size, MSG_NOSIGNAL);
+    buffer_free(&reply);
     close(descriptor);
     return true;
 }

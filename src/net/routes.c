@@ -89,6 +89,9 @@ static bool check_audience(struct exchange *exchange, const struct request *requ
 {
     if (route->audience == FOR_SENDERS)
         return guard_check_sender(exchange, request, addressee);
+    if (route->audience == FOR_OPERATORS && route->method == HTTP_GET &&
+        !guard_check_admin_host(exchange, request))
+        return false;
     return route->audience == FOR_ANYONE || guard_check_admin_token(exchange, request);
 }
 

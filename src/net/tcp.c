@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decode/chunk.h"
+#include "net/http_reply.h"
 #include "net/receipt.h"
 #include "net/tcp_messages.h"
 #include "net/tokens.h"
@@ -280,12 +281,9 @@ static bool take_request(struct tcp *tcp, struct slice message)
 
 static void send_http_hint(struct tcp *tcp)
 {
-    static const char body[] = "{\"error\": \"this port (listen.tcp) speaks the binary protocol of "
-                               "ingest.proto; send HTTP to listen.http\"}\n";
-    buffer_format(reply_of(tcp),
-                  "HTTP/1.1 400 Bad Request\r\nContent-Type: application/json\r\n"
-                  "Connection: close\r\nContent-Length: %zu\r\n\r\n%s",
-                  sizeof body - 1, body);
+    http_add_refusal(reply_of(tcp), "400 Bad Request", "",
+                     "this port (listen.tcp) speaks the binary protocol of ingest.proto; send HTTP "
+                     "to listen.http");
     send_reply(tcp);
     connection_finish(&tcp->connection);
 }
@@ -404,17 +402,15 @@ static void start(struct connection *connection)
     set_timed(tcp_of(connection), true);
 }
 
-struct slice tcp_busy_reply(void)
+void tcp_add_busy_reply(struct buffer *to)
 {
-#define BUSY_TEXT "there are too many connections"
-    _Static_assert(sizeof BUSY_TEXT - 1 == 0x1e, "the three sizes below");
-    static const char frame[] = "\0\0\0\x24\x22\x22\x0a\x1e" BUSY_TEXT "\x10\x01";
-    return slice_of(frame, sizeof frame - 1);
+    tcp_add_failure(to, 0, "there are too many connections", true);
 }
 
 static void start_busy(struct connection *connection)
 {
-    connection_send(connection, tcp_busy_reply());
+    tcp_add_busy_reply(reply_of(tcp_of(connection)));
+    send_reply(tcp_of(connection));
     connection_finish(connection);
 }
 

@@ -9,6 +9,6 @@
 
 extern const struct protocol tcp_protocol;
 
-/* For a connection that there is no room for: sends tcp_busy_reply(), and ends. */
+/* For a connection that there is no room for: sends the busy reply, and ends. */
 extern const struct protocol tcp_busy_protocol;
-struct slice tcp_busy_reply(void);
+void tcp_add_busy_reply(struct buffer *to);

@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include "net/http_reply.h"
 #include "util/alloc.h"
 
 /* Several times what any client sends. It bounds the copies that OpenSSL keeps of a ClientHello. */
@@ -40,11 +41,8 @@ static enum tls_status fail_handshake(struct tls *tls, const char *reason)
 
 static enum tls_status refuse_http(struct tls *tls)
 {
-    static const char body[] = "{\"error\": \"this port takes only TLS; use https://\"}\n";
-    buffer_format(tls->wire.to_send,
-                  "HTTP/1.1 400 Bad Request\r\nContent-Type: application/json\r\n"
-                  "Connection: close\r\nContent-Length: %zu\r\n\r\n%s",
-                  sizeof body - 1, body);
+    http_add_refusal(tls->wire.to_send, "400 Bad Request", "",
+                     "this port takes only TLS; use https://");
     return fail_handshake(tls, "the sender speaks plain HTTP, and must use https://");
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "net/catalog.h"
+#include "net/http_reply.h"
 #include "net/mailbox.h"
 #include "store/submission.h"
 #include "util/list.h"
@@ -19,6 +20,7 @@ struct worker {
     struct budget *budget; /* of all senders' connections, on every worker */
     struct link connections;
     bool is_stopping;
+    struct http_date date;
 
     /* Scratch space, whose content lasts for one callback. */
     struct buffer read_space;

@@ -1,0 +1,22 @@
+/* Parts of HTTP replies that need no request: the Date header, and whole replies for a peer that
+ * is turned away unheard. */
+#pragma once
+
+#include <time.h>
+
+#include "util/buffer.h"
+
+#define CONTENT_JSON "Content-Type: application/json\r\n"
+
+/* The Date header, which is formatted at most once a second. It starts zeroed. */
+struct http_date {
+    time_t second;
+    char header[sizeof "Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n"];
+};
+
+void http_add_date(struct buffer *to, struct http_date *date);
+
+/* Adds a reply of {"error": message} that ends its connection. `status` is the code and its phrase.
+ * Each of the `headers` ends with CR LF. */
+void http_add_refusal(struct buffer *to, const char *status, const char *headers,
+                      const char *message);
