@@ -73,7 +73,7 @@ static bool starts(const struct rescue *rescue, struct error *error)
     return works;
 }
 
-static bool copy_if_there(const char *from, const char *folder, struct error *error)
+bool salvage_keep_copy(const char *from, const char *folder, struct error *error)
 {
     return file_copy(from, path_format("%s%s", folder, strrchr(from, '/')).text, error) ||
            error_is_missing_file(error);
@@ -86,20 +86,19 @@ static bool keep_originals(const struct rescue *rescue, struct error *error)
     struct names segments;
     bool done = folder_list(data_dir->log.folder, &segments, error) &&
                 folder_make(log.text, error) &&
-                copy_if_there(data_dir->ledger_path, rescue->originals.text, error) &&
-                copy_if_there(data_dir->checkpoint_path, rescue->originals.text, error);
+                salvage_keep_copy(data_dir->ledger_path, rescue->originals.text, error) &&
+                salvage_keep_copy(data_dir->checkpoint_path, rescue->originals.text, error);
     for (size_t i = 0; done && i < segments.count; i++)
-        done = copy_if_there(path_format("%s/%s", data_dir->log.folder, segments.items[i]).text,
-                             log.text, error);
+        done = salvage_keep_copy(path_format("%s/%s", data_dir->log.folder, segments.items[i]).text,
+                                 log.text, error);
     names_free(&segments);
     if (done)
         buffer_format(rescue->account, "kept: the original files, in %s\n", rescue->originals.text);
     return done;
 }
 
-/* Drops the drafts that are missing or cut. What is left of them stays where it is. */
-static bool mend_drafts(struct rescue *rescue, struct ledger *ledger, const char *folder,
-                        struct error *error)
+bool salvage_drafts(struct ledger *ledger, const char *folder, bool *holds_all,
+                    struct buffer *account, struct error *error)
 {
     for (struct link *link = ledger->drafts.next; link != &ledger->drafts;) {
         struct draft *draft = CONTAINER_OF(link, struct draft, link);
@@ -108,8 +107,8 @@ static bool mend_drafts(struct rescue *rescue, struct ledger *ledger, const char
             continue;
         if (error->kind != ERROR_DAMAGE)
             return false;
-        buffer_format(rescue->account, "lost: %s\n", error->message);
-        rescue->holds_all = false;
+        buffer_format(account, "lost: %s\n", error->message);
+        *holds_all = false;
         draft_free(draft);
     }
     return true;
@@ -136,7 +135,7 @@ static bool mend_ledger(struct rescue *rescue, struct error *error)
     ledger_init(&ledger);
     bool done = ledger_save(&ledger, rescue->aside_ledger.text, error);
     if (done && ledger_load(&ledger, place->ledger_path, error)) {
-        done = mend_drafts(rescue, &ledger, folder.text, error);
+        done = salvage_drafts(&ledger, folder.text, &rescue->holds_all, rescue->account, error);
     } else if (done) {
         done = error->kind == ERROR_DAMAGE && set_drafts_aside(rescue, folder.text, error);
         ledger_release(&ledger);
@@ -168,6 +167,21 @@ static bool open_outputs(struct rescue *rescue, struct error *error)
     return rescue->aside != NULL;
 }
 
+bool salvage_checkpoint(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
+                        bool *is_whole, struct buffer *account, struct error *error)
+{
+    size_t lost_bytes;
+    if (!checkpoint_salvage(path, checkpoint, sessions, &lost_bytes, error))
+        return false;
+    if (lost_bytes > 0)
+        buffer_format(account,
+                      "lost: the open sessions or remembered ids in %zu of the %" PRIu64
+                      " bytes of %s\n",
+                      lost_bytes, checkpoint->size, path);
+    *is_whole = lost_bytes == 0;
+    return true;
+}
+
 /* Restores the sessions, and sets the position from which to replay. */
 static bool restore(struct rescue *rescue, struct error *error)
 {
@@ -183,16 +197,9 @@ static bool restore(struct rescue *rescue, struct error *error)
             return true;
         }
     }
-    size_t lost_bytes;
-    if (!checkpoint_salvage(data_dir->checkpoint_path, &checkpoint, rescue->sessions, &lost_bytes,
-                            error))
+    if (!salvage_checkpoint(data_dir->checkpoint_path, &checkpoint, rescue->sessions,
+                            &rescue->is_exact, rescue->account, error))
         return false;
-    if (lost_bytes > 0)
-        buffer_format(rescue->account,
-                      "lost: the open sessions or remembered ids in %zu of the %" PRIu64
-                      " bytes of %s\n",
-                      lost_bytes, checkpoint.size, data_dir->checkpoint_path);
-    rescue->is_exact = lost_bytes == 0;
     rescue->position = checkpoint.position;
     rescue->sequences = checkpoint.sequences;
     return true;
@@ -328,21 +335,21 @@ static bool rebuild(struct rescue *rescue, struct error *error)
     return done;
 }
 
-/* The next start begins a new history with its config. */
-static bool set_schemas_aside(const struct rescue *rescue, struct error *error)
+bool salvage_schemas(const char *folder, const char *originals, struct buffer *account,
+                     struct error *error)
 {
-    struct schemas *schemas = schemas_load(rescue->data_dir->path, error);
+    struct schemas *schemas = schemas_load(folder, error);
     if (schemas)
         schemas_free(schemas);
     if (schemas || error->kind != ERROR_DAMAGE)
         return schemas != NULL;
-    struct path path = path_format("%s/schemas", rescue->data_dir->path);
-    buffer_format(rescue->account,
+    struct path path = path_format("%s/schemas", folder);
+    buffer_format(account,
                   "lost: the history of schema versions, so start with the config that last "
                   "ran\nkept: the damaged %s, in %s\n",
-                  path.text, rescue->originals.text);
-    return folder_make(rescue->originals.text, error) &&
-           copy_if_there(path.text, rescue->originals.text, error) && file_remove(path.text, error);
+                  path.text, originals);
+    return folder_make(originals, error) && salvage_keep_copy(path.text, originals, error) &&
+           file_remove(path.text, error);
 }
 
 static bool rescue_if_damaged(struct rescue *rescue, struct error *error)
@@ -351,7 +358,7 @@ static bool rescue_if_damaged(struct rescue *rescue, struct error *error)
     rescue->originals = path_format("%s/damaged-%s", rescue->data_dir->path, time.text);
     rescue->aside_ledger = path_format("%s/salvaged-ledger", rescue->originals.text);
     rescue->aside_dir = path_format("%s/_salvaged/%s", rescue->config->output_dir, time.text);
-    if (!set_schemas_aside(rescue, error))
+    if (!salvage_schemas(rescue->data_dir->path, rescue->originals.text, rescue->account, error))
         return false;
     if (!starts(rescue, error)) {
         if (error->kind != ERROR_DAMAGE)
