@@ -34,7 +34,7 @@ const struct command command_salvage = {
     .summary = "Recover what is readable from a damaged data_dir",
     .details = "Stop the server first. It keeps a copy of the original files in data_dir, says "
                "what\nwas lost, and leaves a data_dir that `seqd serve` accepts.\nWith Kafka, it "
-               "has the partitions go on after a gap in the topic.",
+               "has the partitions go on after a gap in the topic or damage to their files.",
     .flags = flags,
     .run = run,
 };

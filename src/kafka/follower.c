@@ -36,8 +36,33 @@ static void leave_open(struct tail *tail)
     (void)tail;
 }
 
-bool follower_open(struct follower *follower, struct metrics *counters, struct error *error)
+static bool save_fingerprint(void *context, struct error *error)
 {
+    struct follower *follower = context;
+    if (follower->last.position == follower->saved_position)
+        return true;
+    follower->saved_position = follower->last.position;
+    return fingerprint_save(&follower->last, follower->lease.fingerprint_path.text, error);
+}
+
+static bool load_fingerprint(struct follower *follower, struct error *error)
+{
+    if (!fingerprint_load(&follower->last, follower->lease.fingerprint_path.text, error))
+        return false;
+    if (follower->last.position < follower->tail.next.position)
+        follower->last = (struct fingerprint){0};
+    follower->saved_position = follower->last.position;
+    return true;
+}
+
+bool follower_open(struct follower *follower, struct desk *desk, struct metrics *counters,
+                   struct error *error)
+{
+    follower->last = (struct fingerprint){0};
+    follower->saved_position = 0;
+    follower->lease.output.desk = desk;
+    follower->lease.output.before_commit = save_fingerprint;
+    follower->lease.output.context = follower;
     follower->gauges = metrics_new();
     follower->tail = (struct tail){{0}, next_frame, next_entry, leave_to_retention, leave_open};
     struct partition_home home = {
@@ -53,7 +78,10 @@ bool follower_open(struct follower *follower, struct metrics *counters, struct e
     };
     follower->partition = partition_follow(&home, &follower->tail, follower->lease.reached_position,
                                            clock_now(), error);
-    return follower->partition != NULL;
+    if (follower->partition && load_fingerprint(follower, error))
+        return true;
+    follower_close(follower);
+    return false;
 }
 
 void follower_close(struct follower *follower)
@@ -64,14 +92,20 @@ void follower_close(struct follower *follower)
     follower->gauges = NULL;
 }
 
-bool follower_apply(struct follower *follower, struct slice message, bool *has_flushed,
+bool follower_apply(struct follower *follower, struct log_message message, bool *has_flushed,
                     struct error *error)
 {
     *has_flushed = false;
-    if (!message_open(message, &follower->entries, error))
+    follower->tail.next.offset = message.offset;
+    if (!message_open(message.bytes, &follower->entries, error))
         return false;
     for (struct cursor rest = follower->entries; cursor_left(&rest) > 0;)
-        *has_flushed |= cursor_sized(&rest).data[0] == ENTRY_FLUSH;
-    return partition_advance(follower->partition, follower->tail.next.position + message.size,
-                             clock_now(), error);
+        *has_flushed |= entry_is_flush(cursor_sized(&rest));
+    uint64_t end = follower->tail.next.position + message.bytes.size;
+    if (end > follower->last.position)
+        follower->last = (struct fingerprint){end, message.offset, message.time_ms,
+                                              fingerprint_hash(message.bytes)};
+    /* The first is saved at once, or a new topic could pass for this one until the first commit. */
+    return (follower->saved_position > 0 || save_fingerprint(follower, error)) &&
+           partition_advance(follower->partition, end, clock_now(), error);
 }

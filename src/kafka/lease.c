@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kafka/epoch.h"
 #include "output/ledger.h"
 #include "util/blocks.h"
 #include "util/random.h"
@@ -17,11 +18,17 @@ static struct path partitions_folder(const struct config *config)
     return path_format("%s/partitions", config->state_dir);
 }
 
+/* By the highest number, so that neither a stray file nor a missing folder can move the keys. */
 bool lease_load_count(const struct config *config, size_t *partition_count, struct error *error)
 {
     struct names names;
     bool is_listed = folder_list(partitions_folder(config).text, &names, error);
-    *partition_count = names.count;
+    *partition_count = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        size_t partition = strtoul(names.items[i] + 1, NULL, 10);
+        if (strcmp(names.items[i], path_format("p%zu", partition).text) == 0)
+            *partition_count = GREATER(*partition_count, partition + 1);
+    }
     names_free(&names);
     return is_listed;
 }
@@ -56,31 +63,15 @@ bool lease_set_up(const struct config *config, size_t partition_count, struct er
     return done && folder_sync(config->state_dir, error);
 }
 
-static bool rename_to_next_epoch(const char *parent, uint64_t *epoch, struct error *error)
-{
-    struct names names;
-    if (!folder_list(parent, &names, error))
-        return false;
-    *epoch = 0;
-    for (size_t i = 0; i < names.count; i++) {
-        uint64_t found = strtoull(names.items[i], NULL, 10);
-        *epoch = GREATER(*epoch, found);
-    }
-    names_free(&names);
-    struct path from = path_format("%s/%" PRIu64, parent, *epoch);
-    return file_rename(from.text, path_format("%s/%" PRIu64, parent, ++*epoch).text, false,
-                       error) &&
-           folder_sync(parent, error);
-}
-
 /* Sealed drafts were closed before the ledger listed them, and unlisted ones will be removed. */
-static bool replace_open_files(struct lease *lease, struct error *error)
+bool lease_replace_open_files(struct lease *lease, struct error *error)
 {
     struct path drafts = output_drafts_folder(&lease->output);
     struct ledger ledger;
     ledger_init(&ledger);
     bool done = file_remove(path_format("%s.new", lease->ledger_path.text).text, error) &&
                 file_remove(path_format("%s.new", lease->checkpoint_path.text).text, error) &&
+                file_remove(path_format("%s.new", lease->fingerprint_path.text).text, error) &&
                 ledger_load(&ledger, lease->ledger_path.text, error);
     LIST_EACH (link, &ledger.drafts) {
         const struct draft *draft = CONTAINER_OF(link, struct draft, link);
@@ -96,15 +87,13 @@ static bool replace_open_files(struct lease *lease, struct error *error)
     return done;
 }
 
-bool lease_take(struct lease *lease, const struct config *config, size_t partition,
-                size_t partition_count, struct error *error)
+bool lease_move_files(struct lease *lease, const struct config *config, size_t partition,
+                      size_t partition_count, struct error *error)
 {
-    uint64_t epoch;
     struct path parent = path_format("%s/p%zu", partitions_folder(config).text, partition);
-    lease->folder = parent;
-    if (!rename_to_next_epoch(parent.text, &epoch, error))
-        return false;
-    lease->folder = path_format("%s/%" PRIu64, parent.text, epoch);
+    bool is_taken = epoch_take(parent.text, &lease->epoch, error);
+    lease->folder = path_format("%s/%" PRIu64, parent.text, lease->epoch);
+    lease->fingerprint_path = path_format("%s/fingerprint", lease->folder.text);
     lease->checkpoint_path = path_format("%s/checkpoint", lease->folder.text);
     lease->ledger_path = path_format("%s/ledger", lease->folder.text);
     lease->writer = path_format("%s/drafts",
@@ -118,10 +107,22 @@ bool lease_take(struct lease *lease, const struct config *config, size_t partiti
         .is_leased = true,
         .buffer_bytes = share_for_output(config->limits.memory_bytes) / partition_count,
     };
-    return replace_open_files(lease, error);
+    return is_taken;
+}
+
+bool lease_take(struct lease *lease, const struct config *config, size_t partition,
+                size_t partition_count, struct error *error)
+{
+    return lease_move_files(lease, config, partition, partition_count, error) &&
+           lease_replace_open_files(lease, error);
 }
 
 bool lease_is_lost(const struct lease *lease)
+{
+    return epoch_is_over(path_parent(lease->folder.text).text, lease->epoch);
+}
+
+bool lease_is_gone(const struct lease *lease)
 {
     struct error ignored;
     bool exists;

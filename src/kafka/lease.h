@@ -1,18 +1,21 @@
 /* A lease: the right to write one partition's output, which is a folder that can be taken away.
  *
- *   <output_dir>/_tmp/kafka-<prefix>/partitions/p<N>/<epoch>/{ledger,checkpoint,drafts/,gap}
+ *   <output_dir>/_tmp/kafka-<prefix>/partitions/p<N>/<epoch>/
+ *       ledger, checkpoint, fingerprint, gap, drafts/
  *
- * An owner only ever uses full paths. A new one renames the folder to the next epoch before it
- * reads anything, so from then on the former owner can neither save a ledger nor publish a file,
- * however long it was paused. It may still have files open, so those are replaced by copies. */
+ * A new owner moves the files to the next epoch before it reads any (see epoch.h), so from then on
+ * the former owner can neither save a ledger nor publish a file, however long it was paused. It may
+ * still have files open, so those are replaced by copies. */
 #pragma once
 
 #include "config/config.h"
 #include "output/output.h"
 
 struct lease {
+    uint64_t epoch;
     struct path folder;
     struct path checkpoint_path;
+    struct path fingerprint_path;
     struct output_place output;
     /* From the ledger: how far in the log the last owner came, and how many sequences it stored. */
     uint64_t reached_position;
@@ -27,8 +30,15 @@ struct lease {
 /* The lease must not move afterwards. */
 bool lease_take(struct lease *lease, const struct config *config, size_t partition,
                 size_t partition_count, struct error *error);
+/* Its two halves, between which a salvage mends the ledger. The first reads no file. */
+bool lease_move_files(struct lease *lease, const struct config *config, size_t partition,
+                      size_t partition_count, struct error *error);
+bool lease_replace_open_files(struct lease *lease, struct error *error);
+
 /* Whether someone has taken it since. */
 bool lease_is_lost(const struct lease *lease);
+/* Whether its folder is no longer there, for that reason or another. */
+bool lease_is_gone(const struct lease *lease);
 
 /* A gap in the topic is noted with the offset at which the topic goes on, since a topic that was
  * made anew would in time grow to hide it. The offset is NO_GAP if there is none. */

@@ -2,13 +2,19 @@
  *
  * A partition's clock is the ticks in its log, so whoever replays it closes the same sessions. Only
  * its owner sends ticks that let time pass, and each is short. Thus a pause, a change of owner or
- * a broker's absence counts for almost nothing, and neither does a former owner's last tick. */
+ * a broker's absence counts for almost nothing, and neither does a former owner's last tick.
+ *
+ * An offset alone proves nothing, since a topic can be truncated or made anew and then refilled. So
+ * the owner reads the last applied message again, and compares it, when it takes a partition and
+ * when messages resume after a silence. Offsets that the reader passes over are no gap: they belong
+ * to transactions' markers and aborted messages, and one that retention has removed is an error. */
 #include <inttypes.h>
 
-#include "kafka/follower.h"
+#include "kafka/gap.h"
 #include "kafka/messages.h"
 #include "kafka/offer.h"
 #include "kafka/shared.h"
+#include "output/draft.h"
 #include "util/alloc.h"
 #include "util/report.h"
 #include "util/shares.h"
@@ -22,9 +28,14 @@
 #define RETRY_US UINT64_C(2000000)
 #define REPORT_US 60000000
 #define MEASURE_US 1000000
-#define WAIT_MS 3000
+/* Brokers take longer than this to replace a leader that has died, or a topic. */
+#define SILENCE_MS 1000
 
-#define GAP_ADVICE "; see \"A gap in the log\" in docs/kafka.md"
+enum comparison {
+    COMPARISON_NONE,
+    COMPARISON_AWAITED, /* the reader has been sent back for the last message */
+    COMPARISON_FRESH,   /* it was the same, and the reader has given nothing since */
+};
 
 struct holding {
     struct follower follower;
@@ -32,6 +43,8 @@ struct holding {
     struct partition_metrics *metrics;
     uint64_t ticked_us;
     uint64_t retry_us;
+    uint64_t applied_us;
+    enum comparison comparison;
     uint64_t quiet_until_us; /* a failure has been reported */
     bool is_current; /* it has been seen at the end of its partition, and nothing came since */
     bool is_behind;  /* it has had a message since it was taken, and not seen the end since */
@@ -41,6 +54,7 @@ struct owner {
     struct kafka *kafka;
     const struct config *config;
     struct holding *holdings;
+    struct desk *desk;
     struct metrics **gauges; /* scratch, for those that are owned */
     uint64_t measure_us;
     uint64_t run_bytes; /* read since the reader's queue was last empty */
@@ -57,8 +71,11 @@ bool owner_open_client(struct kafka *kafka, struct error *error)
 static void set_reading(const struct owner *owner, const struct holding *holding, bool reads)
 {
     rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    const struct follower *follower = &holding->follower;
     rd_kafka_topic_partition_list_add(list, owner->config->kafka.topic, (int32_t)holding->index)
-        ->offset = (int64_t)holding->follower.tail.next.offset;
+        ->offset =
+        (int64_t)(holding->comparison == COMPARISON_AWAITED ? follower->last.offset
+                                                            : follower->tail.next.offset);
     rd_kafka_error_t *failure = (reads ? rd_kafka_incremental_assign
                                        : rd_kafka_incremental_unassign)(owner->kafka->reader, list);
     if (failure) {
@@ -70,6 +87,13 @@ static void set_reading(const struct owner *owner, const struct holding *holding
     rd_kafka_topic_partition_list_destroy(list);
 }
 
+static void restart_reading(const struct owner *owner, struct holding *holding)
+{
+    set_reading(owner, holding, false);
+    set_reading(owner, holding, true);
+    holding->is_current = holding->is_behind = false;
+}
+
 static void let_go(struct owner *owner, struct holding *holding)
 {
     if (holding->follower.partition)
@@ -79,14 +103,31 @@ static void let_go(struct owner *owner, struct holding *holding)
     holding->is_current = holding->is_behind = false;
 }
 
+/* To one whose folder has gone, anything may look like damage. */
+static void explain(const struct lease *lease, struct error *error)
+{
+    bool has_parent;
+    struct error ignored;
+    struct path parent = path_parent(lease->folder.text);
+    if (file_exists(parent.text, &has_parent, &ignored) && !has_parent)
+        error_of_kind(error, ERROR_SYSTEM,
+                      "%s is gone (if output_dir was moved or is not mounted, put it back)",
+                      parent.text);
+    else if (error->kind != ERROR_SYSTEM && lease_is_gone(lease))
+        error_of_kind(error, ERROR_SYSTEM, "%s is gone", lease->folder.text);
+    else if (error->kind == ERROR_DAMAGE)
+        error_append(error, "; to go on, stop all nodes and run `seqd salvage`");
+}
+
 static void fail(struct owner *owner, struct holding *holding, struct error *error)
 {
     let_go(owner, holding);
     uint64_t now_us = clock_steady_us();
     holding->retry_us = now_us + RETRY_US;
+    const struct lease *lease = &holding->follower.lease;
+    explain(lease, error);
     error_prefix(error, "partition %zu", holding->index);
-    /* To one whose folder has gone, anything may look like damage. */
-    if (lease_is_lost(&holding->follower.lease)) {
+    if (lease_is_lost(lease)) {
         report(REPORT_INFO, "another node has taken partition %zu", holding->index);
     } else if (error->kind != ERROR_SYSTEM) {
         kafka_give_up(owner->kafka, error);
@@ -96,30 +137,19 @@ static void fail(struct owner *owner, struct holding *holding, struct error *err
     }
 }
 
-static bool check_no_gap(const struct lease *lease, struct error *error)
-{
-    uint64_t offset;
-    return lease_load_gap(lease, &offset, error) &&
-           (offset == NO_GAP ||
-            error_of_kind(
-                error, ERROR_DAMAGE,
-                "%s has a note of a gap in the topic, as found before: retention has overtaken the "
-                "checkpoint, the topic was made anew, or a message was not seqd's" GAP_ADVICE,
-                lease->folder.text));
-}
-
 static void take(struct owner *owner, struct holding *holding)
 {
     struct follower *follower = &holding->follower;
     struct error error;
     if (!lease_take(&follower->lease, owner->config, holding->index, owner->kafka->partition_count,
                     &error) ||
-        !check_no_gap(&follower->lease, &error) ||
-        !follower_open(follower, owner->kafka->setting.metrics, &error)) {
+        !gap_check_note(&follower->lease, &error) ||
+        !follower_open(follower, owner->desk, owner->kafka->setting.metrics, &error)) {
         fail(owner, holding, &error);
         return;
     }
     holding->ticked_us = clock_steady_us();
+    holding->comparison = follower->last.position > 0 ? COMPARISON_AWAITED : COMPARISON_NONE;
     set_reading(owner, holding, true);
     if (holding->ticked_us >= holding->quiet_until_us)
         report(REPORT_INFO, "took partition %zu at offset %" PRIu64, holding->index,
@@ -128,63 +158,55 @@ static void take(struct owner *owner, struct holding *holding)
 
 /* Following */
 
-static bool fail_for_gap(const struct owner *owner, const struct holding *holding,
-                         struct error *error)
+static struct gap_search search_in(const struct owner *owner, struct holding *holding)
 {
-    int64_t low;
-    int64_t high;
-    const char *topic = owner->config->kafka.topic;
-    const struct follower *follower = &holding->follower;
-    rd_kafka_resp_err_t code = rd_kafka_query_watermark_offsets(
-        owner->kafka->reader, topic, (int32_t)holding->index, &low, &high, WAIT_MS);
-    if (code)
-        return client_fail(error, code, "read the topic's offsets");
-    uint64_t wanted = follower->tail.next.offset;
-    bool is_overtaken = wanted < (uint64_t)low;
-    bool is_cut = wanted > (uint64_t)high ||
-                  (wanted == (uint64_t)high &&
-                   follower->tail.next.position < follower->lease.reached_position);
-    if (!is_overtaken && !is_cut)
-        return error_of_kind(error, ERROR_SYSTEM,
-                             "the broker did not give offset %" PRIu64 ", although it has it",
-                             wanted);
-    return lease_note_gap(&follower->lease, (uint64_t)(is_overtaken ? low : high), error) &&
-           error_of_kind(error, ERROR_DAMAGE,
-                         "its checkpoint in %s needs the topic %s from offset %" PRIu64
-                         " on, but that has %" PRId64 " up to %" PRId64 ": %s" GAP_ADVICE,
-                         follower->lease.folder.text, topic, wanted, low, high,
-                         is_overtaken ? "retention has overtaken the checkpoint"
-                                      : "it was made anew, or has lost messages");
+    return (struct gap_search){owner->kafka->reader, owner->config->kafka.topic,
+                               (int32_t)holding->index, &holding->follower};
 }
 
-/* The checkpoint is brought up to the message, so that a salvage skips nothing else. */
-static bool fail_for_stranger(struct follower *follower, struct error *error)
+static bool compare(struct owner *owner, struct holding *holding, const rd_kafka_message_t *message,
+                    struct error *error)
 {
-    uint64_t offset = follower->tail.next.offset;
-    return partition_settle(follower->partition, error) &&
-           lease_note_gap(&follower->lease, offset + 1, error) &&
-           error_of_kind(error, ERROR_DAMAGE,
-                         "offset %" PRIu64 ": the message is not seqd's" GAP_ADVICE, offset);
+    if (!gap_check_last(search_in(owner, holding), message, error))
+        return false;
+    uint64_t next_offset = holding->follower.tail.next.offset;
+    holding->comparison = COMPARISON_FRESH;
+    owner->kafka->shares[holding->index].applied = next_offset;
+    if (message->err || (uint64_t)message->offset + 1 != next_offset)
+        restart_reading(owner, holding);
+    return true;
+}
+
+/* By both clocks, since neither a busy owner nor a backlog of rare messages is a silence. */
+static bool ends_silence(const struct holding *holding, const rd_kafka_message_t *message)
+{
+    const struct fingerprint *last = &holding->follower.last;
+    return !message->err && last->position > 0 && holding->comparison != COMPARISON_FRESH &&
+           rd_kafka_message_timestamp(message, NULL) >= last->time_ms + SILENCE_MS &&
+           clock_steady_us() >= holding->applied_us + UINT64_C(1000) * SILENCE_MS;
 }
 
 static bool apply(struct owner *owner, struct holding *holding, const rd_kafka_message_t *message,
                   struct error *error)
 {
     struct follower *follower = &holding->follower;
+    holding->comparison = COMPARISON_NONE;
     holding->is_current = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     holding->is_behind = !message->err;
     /* The last owner's records stand for all that it read, so there cannot be less. */
     if (holding->is_current)
         return follower->tail.next.position >= follower->lease.reached_position ||
-               fail_for_gap(owner, holding, error);
-    if (message->err || (uint64_t)message->offset != follower->tail.next.offset)
-        return fail_for_gap(owner, holding, error);
+               gap_fail_for_absence(search_in(owner, holding), message, error);
+    if (message->err || (uint64_t)message->offset < follower->tail.next.offset)
+        return gap_fail_for_absence(search_in(owner, holding), message, error);
 
     bool has_flushed;
     struct slice bytes = slice_of(message->payload ? message->payload : "", message->len);
-    if (!follower_apply(follower, bytes, &has_flushed, error)) {
+    int64_t time_ms = rd_kafka_message_timestamp(message, NULL);
+    if (!follower_apply(follower, (struct log_message){bytes, (uint64_t)message->offset, time_ms},
+                        &has_flushed, error)) {
         if (error->kind == ERROR_DAMAGE && (uint64_t)message->offset == follower->tail.next.offset)
-            return fail_for_stranger(follower, error);
+            return gap_fail_for_stranger(follower, error);
         return error->kind != ERROR_SYSTEM &&
                error_prefix(error, "offset %" PRId64, message->offset);
     }
@@ -193,9 +215,21 @@ static bool apply(struct owner *owner, struct holding *holding, const rd_kafka_m
     if (has_flushed)
         share->has_flushed = true;
     struct moment now = clock_now();
-    uint64_t age_us =
-        (uint64_t)GREATER(now.wall_us - 1000 * rd_kafka_message_timestamp(message, NULL), 0);
+    holding->applied_us = now.steady_us;
+    uint64_t age_us = (uint64_t)GREATER(now.wall_us - 1000 * time_ms, 0);
     holding->metrics->current_us = now.steady_us - LESSER(age_us, now.steady_us - 1);
+    return true;
+}
+
+static bool follow(struct owner *owner, struct holding *holding, const rd_kafka_message_t *message,
+                   struct error *error)
+{
+    if (holding->comparison == COMPARISON_AWAITED)
+        return compare(owner, holding, message, error);
+    if (!ends_silence(holding, message))
+        return apply(owner, holding, message, error);
+    holding->comparison = COMPARISON_AWAITED;
+    restart_reading(owner, holding);
     return true;
 }
 
@@ -212,7 +246,7 @@ static void receive(struct owner *owner, const rd_kafka_message_t *message)
     bool is_understood = !code || code == RD_KAFKA_RESP_ERR__PARTITION_EOF ||
                          code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
                          code == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE;
-    if (!(is_understood ? apply(owner, holding, message, &error)
+    if (!(is_understood ? follow(owner, holding, message, &error)
                         : client_fail(&error, code, "read it")))
         fail(owner, holding, &error);
 }
@@ -354,6 +388,7 @@ void *owner_run(void *argument)
         .kafka = kafka,
         .config = kafka->setting.config,
         .holdings = alloc_zeroed(count, sizeof(struct holding)),
+        .desk = desk_new(),
         .gauges = alloc_zeroed(count, sizeof(struct metrics *)),
     };
     for (size_t i = 0; i < count; i++) {
@@ -386,6 +421,7 @@ void *owner_run(void *argument)
     /* What cannot be published now is still in Kafka for the next owner. */
     for (size_t i = 0; i < count; i++)
         settle(&owner, &owner.holdings[i]);
+    desk_free(owner.desk);
     free(owner.holdings);
     free(owner.gauges);
     return NULL;

@@ -31,7 +31,7 @@ static void rig_release(struct rig *rig)
 static void take(struct rig *rig, struct follower *follower)
 {
     ck_assert_msg(lease_take(&follower->lease, rig->config, 0, 1, &rig->error) &&
-                      follower_open(follower, rig->metrics, &rig->error),
+                      follower_open(follower, NULL, rig->metrics, &rig->error),
                   "%s", rig->error.message);
 }
 
@@ -48,7 +48,9 @@ static bool apply(struct rig *rig, struct follower *follower, int64_t label)
     bench_add(&bench, "a", label, 1, (struct event){.ends = true});
     buffer_add_sized(&message, buffer_slice(&bench.entry));
     bool has_flushed;
-    bool is_applied = follower_apply(follower, buffer_slice(&message), &has_flushed, &rig->error);
+    bool is_applied = follower_apply(
+        follower, (struct log_message){buffer_slice(&message), follower->tail.next.offset, 0},
+        &has_flushed, &rig->error);
     buffer_free(&bench.entry);
     buffer_free(&message);
     return is_applied;
@@ -71,7 +73,7 @@ START_TEST(a_former_owner_can_neither_publish_nor_bring_its_folder_back)
     take(&rig, &owner);
 
     ck_assert(!partition_settle(former.partition, &rig.error));
-    ck_assert(!follower_open(&late, rig.metrics, &rig.error));
+    ck_assert(!follower_open(&late, NULL, rig.metrics, &rig.error));
     ck_assert(lease_is_lost(&former.lease) && lease_is_lost(&late.lease) &&
               !lease_is_lost(&owner.lease));
     ck_assert_uint_eq(steps_published(&rig), 0);
