@@ -1,10 +1,15 @@
 #include "kafka/client.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <syslog.h>
 
+#include "session/entry.h"
 #include "util/files.h"
 #include "util/report.h"
+
+/* A member's client.id ends with this and the version of entries that it knows. */
+#define VERSION_MARK "+entries"
 
 struct property {
     const char *name;
@@ -14,6 +19,14 @@ struct property {
 bool client_fail(struct error *error, rd_kafka_resp_err_t code, const char *action)
 {
     return error_of_kind(error, ERROR_SYSTEM, "cannot %s: %s", action, rd_kafka_err2str(code));
+}
+
+bool client_fail_with(struct error *error, rd_kafka_resp_err_t code, const char *reason,
+                      const char *action)
+{
+    client_fail(error, code, action);
+    return reason && *reason && strcmp(reason, rd_kafka_err2str(code)) != 0 &&
+           error_append(error, ": %s", reason);
 }
 
 /* Lost connections are reported once, as a refusal, and not at each try. */
@@ -83,6 +96,25 @@ uint64_t client_queue_bytes(const struct config *config)
     return LESSER(config->limits.memory_bytes / 32, 64 * MIB) / KIB * KIB;
 }
 
+/* The group shows each member's client.id to the others, and releases that came before this ignore
+ * it. It is added to the config's own, if there is one. */
+static bool announce_version(rd_kafka_conf_t *conf, struct error *error)
+{
+    char id[256] = {0};
+    size_t size = sizeof id - 1;
+    rd_kafka_conf_get(conf, "client.id", id, &size);
+    struct path marked = path_format("%s" VERSION_MARK "%d", id, ENTRY_VERSION);
+    return set(conf, &(struct property){"client.id", marked.text}, 1, error);
+}
+
+unsigned client_announced_version(const char *client_id)
+{
+    const char *mark = strrchr(client_id, VERSION_MARK[0]);
+    if (!mark || strncmp(mark, VERSION_MARK, strlen(VERSION_MARK)) != 0)
+        return 1;
+    return (unsigned)strtoul(mark + strlen(VERSION_MARK), NULL, 10);
+}
+
 static bool configure_consumer(rd_kafka_conf_t *conf, const struct config *config,
                                enum client_role role, struct error *error)
 {
@@ -102,6 +134,7 @@ static bool configure_consumer(rd_kafka_conf_t *conf, const struct config *confi
         {"enable.auto.commit", "false"},
         {"enable.auto.offset.store", "false"},
         {"auto.offset.reset", "error"},
+        {"isolation.level", "read_committed"},
         {"check.crcs", "true"},
         {"enable.partition.eof", "true"},
         {"queued.max.messages.kbytes", queue_kib.text},
@@ -112,7 +145,8 @@ static bool configure_consumer(rd_kafka_conf_t *conf, const struct config *confi
     /* Newer releases of librdkafka wait a second once the queue is full, unless told otherwise. */
     rd_kafka_conf_set(conf, "fetch.queue.backoff.ms", "10", NULL, 0);
     return set(conf, defaults, COUNT_OF(defaults), error) &&
-           set_options(conf, &config->kafka, error) && set(conf, fixed, COUNT_OF(fixed), error);
+           set_options(conf, &config->kafka, error) && set(conf, fixed, COUNT_OF(fixed), error) &&
+           (role != CLIENT_MEMBER || announce_version(conf, error));
 }
 
 rd_kafka_t *client_open(enum client_role role, rd_kafka_conf_t *conf, const struct config *config,

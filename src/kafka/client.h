@@ -16,9 +16,15 @@ enum client_role {
 rd_kafka_t *client_open(enum client_role role, rd_kafka_conf_t *conf, const struct config *config,
                         struct error *error);
 
+/* The newest version of entries that the member with this client.id knows. */
+unsigned client_announced_version(const char *client_id);
+
 /* How much a reader fetches ahead. */
 uint64_t client_queue_bytes(const struct config *config);
 
 bool client_check_options(const struct config *config, struct error *error);
 
 bool client_fail(struct error *error, rd_kafka_resp_err_t code, const char *action);
+/* The same with the broker's own words, which may be NULL. */
+bool client_fail_with(struct error *error, rd_kafka_resp_err_t code, const char *reason,
+                      const char *action);

@@ -26,8 +26,16 @@ void kafka_give_up(struct kafka *kafka, const struct error *error)
     kafka->setting.on_fatal(kafka->setting.context);
 }
 
-bool kafka_check_count(const struct kafka *kafka, size_t found, size_t expected,
-                       struct error *error)
+void kafka_doubt(struct kafka *kafka, const struct error *cause)
+{
+    pthread_mutex_lock(&kafka->mutex);
+    kafka->doubt = *cause;
+    kafka->has_doubt = true;
+    pthread_mutex_unlock(&kafka->mutex);
+}
+
+static bool check_count(const struct kafka *kafka, size_t found, size_t expected,
+                        struct error *error)
 {
     const struct config *config = kafka->setting.config;
     bool is_accepted = found == expected;
@@ -40,6 +48,14 @@ bool kafka_check_count(const struct kafka *kafka, size_t found, size_t expected,
                      config->kafka.topic, found, config->state_dir, expected,
                      found > expected ? "run `seqd salvage` to go on with the added ones unused"
                                       : "add the missing ones");
+}
+
+bool kafka_accept_topic(struct kafka *kafka, const struct topic *topic, size_t expected_count,
+                        struct error *error)
+{
+    kafka->message_max_bytes = topic->message_max_bytes;
+    topic_warn(kafka->setting.config->kafka.topic, topic, &kafka->reported_risks);
+    return check_count(kafka, topic->partition_count, expected_count, error);
 }
 
 static void submit(struct intake *intake, struct submission *first)
@@ -97,7 +113,8 @@ static void configure(struct backend *backend, const struct config *config)
 {
     struct kafka *kafka = kafka_of(backend);
     pthread_mutex_lock(&kafka->mutex);
-    kafka->latest_config = config;
+    config_free(kafka->latest_config);
+    kafka->latest_config = config_hold(config);
     pthread_cond_signal(&kafka->wake_sender);
     pthread_mutex_unlock(&kafka->mutex);
 }
@@ -155,6 +172,7 @@ static void kafka_free(struct kafka *kafka)
     if (!close_clients_in_time(kafka))
         return;
     sender_free(kafka->sender);
+    config_free(kafka->latest_config);
     pthread_cond_destroy(&kafka->wake_sender);
     pthread_mutex_destroy(&kafka->mutex);
     free(kafka->shares);
@@ -196,7 +214,7 @@ struct backend *kafka_open(struct backend_setting setting, struct error *error)
     struct kafka *kafka = alloc_zeroed(1, sizeof *kafka);
     kafka->backend = (struct backend){{submit, refusal}, prepare, configure, compact, close_kafka};
     kafka->setting = setting;
-    kafka->latest_config = setting.config;
+    kafka->latest_config = config_hold(setting.config);
     queue_init(&kafka->submitted);
     pthread_mutex_init(&kafka->mutex, NULL);
     condition_init(&kafka->wake_sender);

@@ -6,15 +6,18 @@
  * lag to Kafka's usual tools. They go to the readers' group, which has no members: before 2.10,
  * librdkafka answers a member's commit during a rebalance by giving up all of its partitions, which
  * starts the next rebalance. */
+#include <inttypes.h>
+
 #include "kafka/shared.h"
 #include "util/alloc.h"
 #include "util/clock.h"
+#include "util/files.h"
 #include "util/report.h"
 
 #define POLL_MS 20
 #define WAIT_MS 2000
 #define COMMIT_US 1000000
-#define RECHECK_US 5000000
+#define RECHECK_US 2000000
 #define REPORT_US 60000000
 
 static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t event,
@@ -53,23 +56,37 @@ static void commit(struct kafka *kafka, bool commits_all)
         struct share *share = &kafka->shares[i];
         bool is_due = atomic_exchange(&share->has_flushed, false) || commits_all;
         uint64_t applied = share->applied;
-        if (is_due && applied > 0 && share->is_assigned)
-            rd_kafka_topic_partition_list_add(list, kafka->setting.config->kafka.topic, (int32_t)i)
-                ->offset = (int64_t)applied;
+        if (!is_due || applied == 0 || !share->is_assigned)
+            continue;
+        rd_kafka_topic_partition_t *each =
+            rd_kafka_topic_partition_list_add(list, kafka->setting.config->kafka.topic, (int32_t)i);
+        each->offset = (int64_t)applied;
+        each->metadata = alloc_format("%" PRIu64, share->busy_s); /* the list frees it */
+        each->metadata_size = strlen(each->metadata);
     }
     if (list->cnt > 0)
         rd_kafka_commit(kafka->reader, list, true);
     rd_kafka_topic_partition_list_destroy(list);
 }
 
-static bool is_done(const struct flush *flush, const rd_kafka_topic_partition_list_t *committed)
+static struct progress progress_of(const rd_kafka_topic_partition_t *committed)
 {
+    struct path busy_s = path_format("%.*s", (int)LESSER(committed->metadata_size, 20),
+                                     committed->metadata ? (const char *)committed->metadata : "");
+    return (struct progress){(uint64_t)GREATER(committed->offset, 0),
+                             strtoull(busy_s.text, NULL, 10)};
+}
+
+/* Returns whether every partition has passed the flush. */
+static bool note_commits(struct flush *flush, const rd_kafka_topic_partition_list_t *committed)
+{
+    bool is_done = true;
+    uint64_t now_us = clock_steady_us();
     for (int i = 0; i < committed->cnt; i++) {
         const rd_kafka_topic_partition_t *each = &committed->elems[i];
-        if (each->offset < 0 || (uint64_t)each->offset < flush->offsets[each->partition])
-            return false;
+        is_done &= flush_note(flush, (size_t)each->partition, progress_of(each), now_us);
     }
-    return true;
+    return is_done;
 }
 
 static void answer_flushes(struct kafka *kafka, bool gives_up)
@@ -88,7 +105,7 @@ static void answer_flushes(struct kafka *kafka, bool gives_up)
     queue_init(&answered);
     pthread_mutex_lock(&kafka->mutex);
     for (struct flush **at = &kafka->flushes, *flush; (flush = *at);) {
-        bool has_passed = is_known && is_done(flush, committed);
+        bool has_passed = is_known && note_commits(flush, committed);
         if (!has_passed && !gives_up && clock_steady_us() < flush->until_us) {
             at = &flush->next;
             continue;
@@ -105,15 +122,26 @@ static void answer_flushes(struct kafka *kafka, bool gives_up)
     rd_kafka_topic_partition_list_destroy(committed);
 }
 
+static bool check_replicas(const char *name, const struct topic *topic, struct error *error)
+{
+    return topic->in_sync_count >= GREATER(topic->in_sync_min, 1) ||
+           error_of_kind(
+               error, ERROR_SYSTEM,
+               "a partition of the topic %s has no leader, or fewer in-sync replicas than "
+               "min.insync.replicas",
+               name);
+}
+
 static void recheck_topic(struct kafka *kafka)
 {
+    const struct config *config = kafka->setting.config;
     struct topic topic;
     struct error error;
-    if (topic_describe(kafka->member, kafka->setting.config, false, &topic, &error) &&
-        kafka_check_count(kafka, topic.partition_count, kafka->partition_count, &error))
-        kafka->message_max_bytes = topic.message_max_bytes;
-    else if (error.kind != ERROR_SYSTEM)
-        kafka_give_up(kafka, &error);
+    if (topic_describe(kafka->member, config, false, &topic, &error) &&
+        kafka_accept_topic(kafka, &topic, kafka->partition_count, &error) &&
+        check_replicas(config->kafka.topic, &topic, &error))
+        return;
+    (error.kind == ERROR_SYSTEM ? kafka_doubt : kafka_give_up)(kafka, &error);
 }
 
 /* A node that the group does not let in would else take events and say nothing. */
@@ -154,8 +182,9 @@ void *member_run(void *argument)
         uint64_t now_us = clock_steady_us();
         if (!kafka->is_refusing)
             commit(kafka, now_us >= commit_us);
-        if (now_us >= commit_us)
+        if (now_us >= commit_us) {
             commit_us = now_us + COMMIT_US;
+        }
         answer_flushes(kafka, kafka->is_failing);
         if (now_us >= recheck_us && !kafka->is_refusing) {
             recheck_topic(kafka);

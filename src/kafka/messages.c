@@ -5,11 +5,14 @@
 #include "session/entry.h"
 #include "util/alloc.h"
 
-#define MESSAGE_VERSION 1
 /* No less than message_begin() and an entry's size take. */
 #define MESSAGE_OVERHEAD 48
 /* Larger messages gain nothing, and each is held whole by every reader. */
 #define MESSAGE_TARGET_BYTES MIB
+/* What all pieces together keep from one batch to the next. */
+#define KEPT_BYTES MIB
+/* No less than an event takes that only keeps the places of others. */
+#define ELSEWHERE_BYTES 8
 
 size_t partition_of_key(struct slice key, size_t partition_count)
 {
@@ -19,10 +22,16 @@ size_t partition_of_key(struct slice key, size_t partition_count)
 
 void message_begin(struct buffer *message, uint64_t elapsed_ms, int64_t wall_ms)
 {
-    buffer_add(message, (uint8_t[]){MESSAGE_VERSION, 0}, 2);
+    buffer_add(message, (uint8_t[]){1, 0}, 2);
     size_t start = message->size;
     entry_add_tick(message, elapsed_ms, wall_ms);
     message->data[start - 1] = (uint8_t)(message->size - start);
+}
+
+void message_add(struct buffer *message, struct slice entry)
+{
+    message->data[0] = GREATER(message->data[0], entry_version(entry));
+    buffer_add_sized(message, entry);
 }
 
 bool message_open(struct slice message, struct cursor *entries, struct error *error)
@@ -32,11 +41,11 @@ bool message_open(struct slice message, struct cursor *entries, struct error *er
     struct cursor rest = *entries;
     struct slice first = cursor_sized(&rest);
     bool is_ours = first.size > 0 && first.data[0] == ENTRY_TICK;
-    if (is_ours && version > MESSAGE_VERSION)
-        return error_newer_format(error, "the message", (unsigned)version, MESSAGE_VERSION);
+    if (is_ours && version > ENTRY_VERSION)
+        return error_newer_format(error, "the message", (unsigned)version, ENTRY_VERSION);
     while (is_ours && cursor_left(&rest) > 0)
         is_ours = cursor_sized(&rest).size > 0;
-    return (is_ours && version == MESSAGE_VERSION) ||
+    return (is_ours && version > 0) ||
            error_of_kind(error, ERROR_DAMAGE, "the message is not seqd's");
 }
 
@@ -54,6 +63,7 @@ void piles_begin(struct piles *piles, size_t message_max_bytes, int64_t wall_ms)
     for (struct pile *pile = piles->items; pile < piles->items + piles->count; pile++)
         while (pile->count > 0)
             buffer_free(&pile->messages[--pile->count]);
+    piles->bytes = 0;
     piles->message_max_bytes = message_max_bytes;
     piles->wall_ms = wall_ms;
 }
@@ -74,7 +84,7 @@ static bool fits(const struct piles *piles, size_t entry_size)
     return entry_size + MESSAGE_OVERHEAD <= piles->message_max_bytes;
 }
 
-static void add_entry(const struct piles *piles, struct pile *pile, struct slice entry)
+static void add_entry(struct piles *piles, struct pile *pile, struct slice entry)
 {
     size_t most_bytes = LESSER(piles->message_max_bytes, MESSAGE_TARGET_BYTES);
     if (pile->count == 0 ||
@@ -83,7 +93,8 @@ static void add_entry(const struct piles *piles, struct pile *pile, struct slice
         pile->messages[pile->count] = (struct buffer){0};
         message_begin(&pile->messages[pile->count++], 0, piles->wall_ms);
     }
-    buffer_add_sized(&pile->messages[pile->count - 1], entry);
+    message_add(&pile->messages[pile->count - 1], entry);
+    piles->bytes += entry.size;
 }
 
 bool piles_add_to_all(struct piles *piles, struct slice entry)
@@ -134,6 +145,24 @@ static void divide(struct piles *piles, struct slice entry)
     }
 }
 
+uint64_t piles_cost_of_rejected(const struct piles *piles, struct slice entry)
+{
+    struct cursor from = cursor_of(entry);
+    struct batch_head head;
+    cursor_varint(&from);
+    entry_take_batch_head(&from, &head);
+    uint64_t bytes = 0;
+    for (bool follows_accepted = false; head.origin.id && cursor_left(&from) > 0;) {
+        struct event event;
+        size_t left = cursor_left(&from);
+        entry_take_event(&from, &event);
+        if (event.is_rejected)
+            bytes += left - cursor_left(&from) + (follows_accepted ? ELSEWHERE_BYTES : 0);
+        follows_accepted = !event.is_rejected;
+    }
+    return bytes * piles->count;
+}
+
 bool piles_add_batch(struct piles *piles, struct slice entry)
 {
     piles->touched_count = 0;
@@ -145,7 +174,7 @@ bool piles_add_batch(struct piles *piles, struct slice entry)
         struct pile *pile = &piles->items[piles->touched[i]];
         if (all_fit)
             add_entry(piles, pile, buffer_slice(&pile->piece));
-        buffer_reset(&pile->piece, 64 * KIB);
+        buffer_reset(&pile->piece, KEPT_BYTES / piles->count);
     }
     return all_fit;
 }

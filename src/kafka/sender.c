@@ -15,11 +15,12 @@
 /* librdkafka must be polled, for the reports on the owner's ticks and for its errors. */
 #define POLL_US 100000
 #define RETRY_US 500000
-#define FLUSH_PATIENCE_US 60000000
+/* A write that takes longer has events refused, however long message.timeout.ms lets it go on. */
+#define STALL_US 10000000
 
 struct sender {
     struct kafka *kafka;
-    const struct config *config; /* the latest */
+    const struct config *config; /* the latest, which it holds */
     bool has_reported;           /* the present refusal */
     struct piles piles;
     struct rejected *rejected;
@@ -37,6 +38,11 @@ static void on_delivery(rd_kafka_t *producer, const rd_kafka_message_t *message,
     /* A tick, which may be lost. */
     if (message->_private != sender) {
         ((struct share *)message->_private)->unconfirmed_ticks--;
+        if (message->err) {
+            struct error cause;
+            client_fail(&cause, message->err, "write a tick to the topic");
+            kafka_doubt(sender->kafka, &cause);
+        }
         return;
     }
     sender->unconfirmed--;
@@ -45,7 +51,7 @@ static void on_delivery(rd_kafka_t *producer, const rd_kafka_message_t *message,
     else if (message->offset >= 0)
         sender->ends[message->partition] = (uint64_t)message->offset + 1;
     else
-        sender->ends[message->partition] = UINT64_MAX;
+        sender->ends[message->partition] = UNKNOWN_OFFSET;
 }
 
 static void refuse(struct sender *sender, const char *cause)
@@ -76,7 +82,6 @@ struct sender *sender_new(struct kafka *kafka, struct error *error)
     const struct config *config = kafka->setting.config;
     struct sender *sender = alloc_zeroed(1, sizeof *sender);
     sender->kafka = kafka;
-    sender->config = config;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_opaque(conf, sender);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
@@ -86,6 +91,7 @@ struct sender *sender_new(struct kafka *kafka, struct error *error)
         free(sender);
         return NULL;
     }
+    sender->config = config_hold(config);
     sender->rejected = rejected_open(path_format("%s/rejected", config->data_dir).text,
                                      config->limits.rejected_bytes);
     return sender;
@@ -97,28 +103,44 @@ void sender_free(struct sender *sender)
         return;
     piles_release(&sender->piles);
     rejected_close(sender->rejected);
+    config_free(sender->config);
     free(sender->ends);
     free(sender);
+}
+
+/* The message is not copied, so it must last until await_round() returns. */
+static void produce(struct sender *sender, size_t partition, const struct buffer *message)
+{
+    if (sender->failure)
+        return;
+    sender->failure = rd_kafka_producev(
+        sender->kafka->producer, RD_KAFKA_V_TOPIC(sender->config->kafka.topic),
+        RD_KAFKA_V_PARTITION((int32_t)partition), RD_KAFKA_V_VALUE(message->data, message->size),
+        RD_KAFKA_V_OPAQUE(sender), RD_KAFKA_V_END);
+    sender->unconfirmed += !sender->failure;
+}
+
+static void await_round(struct sender *sender)
+{
+    uint64_t stalled_us = clock_steady_us() + STALL_US;
+    while (sender->unconfirmed > 0) {
+        if (clock_steady_us() >= stalled_us)
+            refuse(sender, "a write to the topic hangs");
+        rd_kafka_poll(sender->kafka->producer, POLL_US / 1000);
+    }
 }
 
 /* Sends each partition's message with this index. False if none has one. */
 static bool send_round(struct sender *sender, size_t round)
 {
-    rd_kafka_t *producer = sender->kafka->producer;
     bool has_any = false;
-    for (size_t i = 0; i < sender->piles.count && !sender->failure; i++) {
+    for (size_t i = 0; i < sender->piles.count; i++) {
         if (round >= sender->piles.items[i].count)
             continue;
-        struct buffer *message = &sender->piles.items[i].messages[round];
         has_any = true;
-        sender->failure = rd_kafka_producev(producer, RD_KAFKA_V_TOPIC(sender->config->kafka.topic),
-                                            RD_KAFKA_V_PARTITION((int32_t)i),
-                                            RD_KAFKA_V_VALUE(message->data, message->size),
-                                            RD_KAFKA_V_OPAQUE(sender), RD_KAFKA_V_END);
-        sender->unconfirmed += !sender->failure;
+        produce(sender, i, &sender->piles.items[i].messages[round]);
     }
-    while (sender->unconfirmed > 0)
-        rd_kafka_poll(producer, -1);
+    await_round(sender);
     return has_any;
 }
 
@@ -136,23 +158,51 @@ static bool send_piles(struct sender *sender, struct error *error)
     return !sender->failure || client_fail(error, sender->failure, "write to the topic");
 }
 
-/* Also how the brokers are tried again, since it reaches every partition and changes nothing. */
+/* All partitions are sent the same bytes, so a large config is in memory only once. */
+static bool send_to_all(struct sender *sender, const struct buffer *message, struct error *error)
+{
+    sender->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
+    for (size_t i = 0; i < sender->piles.count; i++)
+        produce(sender, i, message);
+    await_round(sender);
+    return !sender->failure || client_fail(error, sender->failure, "write to the topic");
+}
+
+/* Offers the config, unless every partition has had it. Then only a tick is sent, which changes
+ * nothing: this is also how the brokers are tried. */
 static bool offer(struct sender *sender, struct error *error)
 {
+    struct kafka *kafka = sender->kafka;
     struct buffer entry = {0};
-    bool has_offered = sender->kafka->offered_config == sender->config;
-    piles_begin(&sender->piles, sender->kafka->message_max_bytes, clock_wall_us() / 1000);
-    if (has_offered)
-        entry_add_tick(&entry, 0, sender->piles.wall_ms);
+    struct buffer message = {0};
+    bool is_made = kafka->offered_config == sender->config ||
+                   offer_make(sender->config, sender->piles.count, &entry, error);
+    message_begin(&message, 0, clock_wall_us() / 1000);
+    if (is_made && entry.size > 0)
+        message_add(&message, buffer_slice(&entry));
     bool is_sent =
-        (has_offered || offer_make(sender->config, sender->piles.count, &entry, error)) &&
-        (piles_add_to_all(&sender->piles, buffer_slice(&entry)) ||
+        is_made &&
+        (message.size <= kafka->message_max_bytes ||
          error_set(error, "the streams' settings are larger than the topic's max.message.bytes")) &&
-        send_piles(sender, error);
+        send_to_all(sender, &message, error);
     buffer_free(&entry);
+    buffer_free(&message);
     if (is_sent)
-        sender->kafka->offered_config = sender->config;
+        kafka->offered_config = sender->config;
     return is_sent;
+}
+
+/* Only a write decides: brokers that are slow to describe the topic may still take events. */
+static void settle_doubt(struct sender *sender)
+{
+    struct kafka *kafka = sender->kafka;
+    struct error error;
+    pthread_mutex_lock(&kafka->mutex);
+    struct error doubt = kafka->doubt;
+    kafka->has_doubt = false;
+    pthread_mutex_unlock(&kafka->mutex);
+    if (!kafka->is_refusing && !offer(sender, &error))
+        refuse(sender, doubt.message);
 }
 
 static void start_following(struct sender *sender, size_t partition_count)
@@ -198,10 +248,9 @@ static bool find_topic(struct sender *sender, size_t *partition_count, struct er
     if (!lease_load_count(config, partition_count, error) ||
         !topic_describe(sender->kafka->producer, config, *partition_count == 0, &topic, error))
         return false;
-    sender->kafka->message_max_bytes = topic.message_max_bytes;
     if (*partition_count == 0 && !set_up(sender, topic.partition_count, partition_count, error))
         return false;
-    return kafka_check_count(sender->kafka, topic.partition_count, *partition_count, error);
+    return kafka_accept_topic(sender->kafka, &topic, *partition_count, error);
 }
 
 bool sender_connect(struct sender *sender, struct error *error)
@@ -227,17 +276,50 @@ bool sender_connect(struct sender *sender, struct error *error)
     return true;
 }
 
+static uint64_t group_bytes_max(const struct config *config)
+{
+    return LESSER(config->limits.memory_bytes / 32, GROUP_BYTES_MAX);
+}
+
+/* NULL, or why the entry can never be sent. */
+static const char *pile_entry(struct sender *sender, struct slice entry, bool is_flush)
+{
+    if (!is_flush &&
+        piles_cost_of_rejected(&sender->piles, entry) > sender->config->limits.memory_bytes / 16)
+        return "too many of the events were rejected for Kafka's partitions to keep their places "
+               "for a retry: send fewer at a time, and the reply says what is wrong with them";
+    if (!(is_flush ? piles_add_to_all : piles_add_batch)(&sender->piles, entry))
+        return "the events are larger than Kafka takes in one message: send fewer at a time, or "
+               "raise the topic's max.message.bytes";
+    return NULL;
+}
+
+/* NULL, or why the entry cannot be sent yet. Nodes are upgraded one at a time, and an owner stops
+ * at an entry that it does not know. The group is asked each time, since such entries are rare. */
+static const char *check_readers(struct sender *sender, struct slice entry)
+{
+    struct error error;
+    if (entry_version(entry) == 1 ||
+        topic_check_readers(sender->kafka->producer, sender->config, entry_version(entry), &error))
+        return NULL;
+    report(REPORT_WARNING, "refused a request: %s", error.message);
+    return error.kind == ERROR_VERSION
+               ? "a node of the Kafka group runs an older seqd, which cannot do this: upgrade "
+                 "every "
+                 "node first; this node's log names it"
+               : "Kafka did not say whether every node of the group can do this: try again";
+}
+
 static void pile_up(struct sender *sender, struct submission *submission)
 {
     struct slice entry = buffer_slice(&submission->entry);
     struct intake *intake = &sender->kafka->backend.intake;
-    submission_admit(submission, intake->refusal(intake));
+    const char *refusal = intake->refusal(intake);
+    submission_admit(submission,
+                     refusal || entry.size == 0 ? refusal : check_readers(sender, entry));
     if (!submission->refusal && entry.size > 0 &&
-        !(submission->is_flush ? piles_add_to_all : piles_add_batch)(&sender->piles, entry)) {
+        (submission->refusal = pile_entry(sender, entry, submission->is_flush)))
         submission->outcome = OUTCOME_TOO_LARGE;
-        submission->refusal = "the events are larger than Kafka takes in one message: send fewer "
-                              "at a time, or raise the topic's max.message.bytes";
-    }
     if (submission->is_broken && submission->refusal)
         *submission->is_broken = true;
 }
@@ -245,29 +327,34 @@ static void pile_up(struct sender *sender, struct submission *submission)
 static void await_owners(struct sender *sender, struct submission *submission)
 {
     struct kafka *kafka = sender->kafka;
-    size_t offsets_size = kafka->partition_count * sizeof *sender->ends;
-    struct flush *flush = alloc_bytes(sizeof *flush + offsets_size);
-    *flush = (struct flush){NULL, submission, clock_steady_us() + FLUSH_PATIENCE_US};
-    memcpy(flush->offsets, sender->ends, offsets_size);
+    struct flush *flush =
+        flush_new(submission, sender->ends, kafka->partition_count, clock_steady_us());
     pthread_mutex_lock(&kafka->mutex);
     flush->next = kafka->flushes;
     kafka->flushes = flush;
     pthread_mutex_unlock(&kafka->mutex);
 }
 
-static void send_group(struct sender *sender, struct queue *group)
+/* Sends and answers the first of `waiting`. Entries grow when they are divided among partitions, so
+ * it is the messages' size that says how many. */
+static void send_some(struct sender *sender, struct queue *waiting)
 {
     struct error error;
+    struct queue group;
+    queue_init(&group);
     piles_begin(&sender->piles, sender->kafka->message_max_bytes, clock_wall_us() / 1000);
-    for (struct submission *submission = group->first; submission; submission = submission->next)
+    while (waiting->first && sender->piles.bytes < group_bytes_max(sender->config)) {
+        struct submission *submission = queue_pop(waiting);
         pile_up(sender, submission);
+        queue_push(&group, submission);
+    }
     bool is_sent = send_piles(sender, &error);
     if (!is_sent)
         refuse(sender, error.message);
 
     struct queue answered;
     queue_init(&answered);
-    for (struct submission *submission; (submission = queue_pop(group));) {
+    for (struct submission *submission; (submission = queue_pop(&group));) {
         if (!is_sent && !submission->refusal) {
             submission->outcome = OUTCOME_REFUSED;
             submission->refusal =
@@ -291,9 +378,9 @@ static bool take_group(struct sender *sender, struct queue *group)
     pthread_mutex_lock(&kafka->mutex);
     if (!kafka->submitted.first && kafka->latest_config == sender->config && !kafka->stops_sender)
         condition_wait(&kafka->wake_sender, &kafka->mutex, clock_steady_us() + POLL_US);
-    queue_take(&kafka->submitted, LESSER(sender->config->limits.memory_bytes / 32, GROUP_BYTES_MAX),
-               group);
-    sender->config = kafka->latest_config;
+    queue_take(&kafka->submitted, group_bytes_max(sender->config), group);
+    config_free(sender->config);
+    sender->config = config_hold(kafka->latest_config);
     bool goes_on = !kafka->stops_sender || kafka->submitted.first;
     pthread_mutex_unlock(&kafka->mutex);
     return goes_on;
@@ -312,7 +399,10 @@ void *sender_run(void *argument)
         if (!kafka->is_refusing && kafka->offered_config != sender->config &&
             !offer(sender, &error))
             refuse(sender, error.message);
-        send_group(sender, &group);
+        while (group.first)
+            send_some(sender, &group);
+        if (goes_on && kafka->has_doubt)
+            settle_doubt(sender);
         if (goes_on && kafka->is_refusing && clock_steady_us() >= retry_us) {
             if (!sender_connect(sender, &error) && error.kind != ERROR_SYSTEM)
                 kafka_give_up(kafka, &error);

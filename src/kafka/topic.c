@@ -1,9 +1,12 @@
 #include "kafka/topic.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "util/files.h"
+#include "util/report.h"
 
 #define WAIT_MS 3000
 /* More than Kafka's own framing of a message takes. */
@@ -40,41 +43,110 @@ static void errand_end(struct errand *errand)
     rd_kafka_AdminOptions_destroy(errand->options);
 }
 
-/* With the brokers' own replication factor, and room for any request that seqd takes. */
-static bool create_topic(rd_kafka_t *client, const struct config *config, struct error *error)
+/* Asks for the topic, with the brokers' own replication factor, and with their own
+ * max.message.bytes if `message_bytes` is 0. A dry run creates nothing. */
+static rd_kafka_resp_err_t request_topic(rd_kafka_t *client, const struct config *config,
+                                         uint64_t message_bytes, bool is_dry_run,
+                                         struct error *error)
 {
     rd_kafka_NewTopic_t *topic =
         rd_kafka_NewTopic_new(config->kafka.topic, (int)config->kafka.partitions, -1, NULL, 0);
-    uint64_t message_bytes = LESSER(2 * config->limits.body_bytes + MIB, NEW_MESSAGE_BYTES_MAX);
-    rd_kafka_NewTopic_set_config(topic, "max.message.bytes",
-                                 path_format("%" PRIu64, message_bytes).text);
+    if (message_bytes > 0)
+        rd_kafka_NewTopic_set_config(topic, "max.message.bytes",
+                                     path_format("%" PRIu64, message_bytes).text);
     rd_kafka_NewTopic_set_config(topic, "cleanup.policy", "delete");
     struct errand errand = errand_begin(client);
+    rd_kafka_AdminOptions_set_validate_only(errand.options, is_dry_run, NULL, 0);
     rd_kafka_CreateTopics(client, &topic, 1, errand.options, errand.queue);
-    size_t count;
     rd_kafka_resp_err_t code = errand_await(&errand);
-    if (!code)
-        code = rd_kafka_topic_result_error(rd_kafka_CreateTopics_result_topics(
-            rd_kafka_event_CreateTopics_result(errand.result), &count)[0]);
+    const char *reason = rd_kafka_event_error_string(errand.result);
+    if (!code) {
+        size_t count;
+        const rd_kafka_topic_result_t *result = rd_kafka_CreateTopics_result_topics(
+            rd_kafka_event_CreateTopics_result(errand.result), &count)[0];
+        code = rd_kafka_topic_result_error(result);
+        reason = rd_kafka_topic_result_error_string(result);
+    }
+    if (code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
+        code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (code)
+        client_fail_with(error, code, reason,
+                         path_format("create the topic %s", config->kafka.topic).text);
     errand_end(&errand);
     rd_kafka_NewTopic_destroy(topic);
-    return !code || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
-           client_fail(error, code, path_format("create the topic %s", config->kafka.topic).text);
+    return code;
 }
 
-static rd_kafka_resp_err_t count_partitions(rd_kafka_t *client, const char *name, size_t *count)
+static bool is_forbidden(rd_kafka_resp_err_t code)
+{
+    return code == RD_KAFKA_RESP_ERR_POLICY_VIOLATION || code == RD_KAFKA_RESP_ERR_INVALID_CONFIG;
+}
+
+/* Hosted brokers cap max.message.bytes, and name the cap only in prose. So it is found by
+ * bisection, with dry runs. The first has no size at all, in case they object to something else. */
+static bool find_allowed_bytes(rd_kafka_t *client, const struct config *config,
+                               uint64_t forbidden_bytes, uint64_t *allowed_bytes,
+                               struct error *error)
+{
+    *allowed_bytes = 0;
+    if (request_topic(client, config, 0, true, error))
+        return false;
+    while (*allowed_bytes + 1 < forbidden_bytes) {
+        uint64_t bytes = (*allowed_bytes + forbidden_bytes) / 2;
+        rd_kafka_resp_err_t code = request_topic(client, config, bytes, true, error);
+        if (code && !is_forbidden(code))
+            return false;
+        *(code ? &forbidden_bytes : allowed_bytes) = bytes;
+    }
+    return true;
+}
+
+/* With room for any request that seqd takes, or else with as much as the brokers allow. */
+static bool create_topic(rd_kafka_t *client, const struct config *config, struct error *error)
+{
+    uint64_t wanted_bytes = LESSER(2 * config->limits.body_bytes + MIB, NEW_MESSAGE_BYTES_MAX);
+    rd_kafka_resp_err_t code = request_topic(client, config, wanted_bytes, false, error);
+    if (!is_forbidden(code))
+        return !code;
+    struct error refusal = *error;
+    uint64_t allowed_bytes;
+    if (!find_allowed_bytes(client, config, wanted_bytes, &allowed_bytes, error) ||
+        request_topic(client, config, allowed_bytes, false, error))
+        return false;
+    report(REPORT_WARNING, "%s; created it with %s instead, so larger requests may get 413",
+           refusal.message,
+           allowed_bytes > 0 ? path_format("max.message.bytes=%" PRIu64, allowed_bytes).text
+                             : "the brokers' own max.message.bytes");
+    return true;
+}
+
+static void take_partitions(const struct rd_kafka_metadata_topic *metadata, struct topic *topic)
+{
+    topic->partition_count = (size_t)metadata->partition_cnt;
+    topic->replica_count = topic->in_sync_count = SIZE_MAX;
+    for (size_t i = 0; i < topic->partition_count; i++) {
+        const struct rd_kafka_metadata_partition *partition = &metadata->partitions[i];
+        size_t in_sync_count = partition->leader < 0 ? 0 : (size_t)partition->isr_cnt;
+        topic->replica_count = LESSER(topic->replica_count, (size_t)partition->replica_cnt);
+        topic->in_sync_count = LESSER(topic->in_sync_count, in_sync_count);
+    }
+}
+
+static rd_kafka_resp_err_t read_partitions(rd_kafka_t *client, const char *name,
+                                           struct topic *topic)
 {
     const struct rd_kafka_metadata *metadata;
-    rd_kafka_topic_t *topic = rd_kafka_topic_new(client, name, NULL);
-    rd_kafka_resp_err_t code = rd_kafka_metadata(client, 0, topic, &metadata, WAIT_MS);
-    rd_kafka_topic_destroy(topic);
+    rd_kafka_topic_t *handle = rd_kafka_topic_new(client, name, NULL);
+    rd_kafka_resp_err_t code = rd_kafka_metadata(client, 0, handle, &metadata, WAIT_MS);
+    rd_kafka_topic_destroy(handle);
     if (code)
         return code;
     code =
         metadata->topic_cnt == 1 ? metadata->topics->err : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
-    *count = code ? 0 : (size_t)metadata->topics->partition_cnt;
+    if (!code)
+        take_partitions(metadata->topics, topic);
     rd_kafka_metadata_destroy(metadata);
-    return !code && *count == 0 ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : code;
+    return !code && topic->partition_count == 0 ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : code;
 }
 
 static bool take_properties(const rd_kafka_ConfigResource_t *resource, struct topic *topic,
@@ -82,12 +154,15 @@ static bool take_properties(const rd_kafka_ConfigResource_t *resource, struct to
 {
     size_t count;
     const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(resource, &count);
-    topic->message_max_bytes = 1000000;
     for (size_t i = 0; i < count; i++) {
         const char *name = rd_kafka_ConfigEntry_name(entries[i]);
         const char *value = rd_kafka_ConfigEntry_value(entries[i]);
         if (value && strcmp(name, "max.message.bytes") == 0)
             topic->message_max_bytes = strtoull(value, NULL, 10);
+        if (value && strcmp(name, "min.insync.replicas") == 0)
+            topic->in_sync_min = strtoull(value, NULL, 10);
+        if (value && strcmp(name, "unclean.leader.election.enable") == 0)
+            topic->elects_unclean = strcasecmp(value, "true") == 0;
         if (value && strcmp(name, "cleanup.policy") == 0 && strstr(value, "compact"))
             return error_set(error,
                              "the topic %s is compacted, which would drop events: set its "
@@ -108,13 +183,16 @@ static bool read_properties(rd_kafka_t *client, const char *name, struct topic *
     size_t count;
     const rd_kafka_ConfigResource_t *found = NULL;
     rd_kafka_resp_err_t code = errand_await(&errand);
+    const char *reason = rd_kafka_event_error_string(errand.result);
     if (!code) {
         found = rd_kafka_DescribeConfigs_result_resources(
             rd_kafka_event_DescribeConfigs_result(errand.result), &count)[0];
         code = rd_kafka_ConfigResource_error(found);
+        reason = rd_kafka_ConfigResource_error_string(found);
     }
     bool is_read =
-        code ? client_fail(error, code, path_format("read the settings of the topic %s", name).text)
+        code ? client_fail_with(error, code, reason,
+                                path_format("read the settings of the topic %s", name).text)
              : take_properties(found, topic, error);
     errand_end(&errand);
     rd_kafka_ConfigResource_destroy(wanted);
@@ -125,20 +203,42 @@ bool topic_describe(rd_kafka_t *client, const struct config *config, bool may_cr
                     struct topic *topic, struct error *error)
 {
     const char *name = config->kafka.topic;
-    rd_kafka_resp_err_t code = count_partitions(client, name, &topic->partition_count);
+    *topic = (struct topic){.message_max_bytes = 1000000};
+    rd_kafka_resp_err_t code = read_partitions(client, name, topic);
     if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART && may_create) {
         if (!create_topic(client, config, error))
             return false;
         /* The brokers hear of it a moment after the controller. */
-        for (int tries = 0;
-             tries < 30 && (code = count_partitions(client, name, &topic->partition_count));
-             tries++)
+        for (int tries = 0; tries < 30 && (code = read_partitions(client, name, topic)); tries++)
             rd_kafka_poll(client, 100);
     }
     if (code)
         return client_fail(
             error, code, path_format("find the topic %s at %s", name, config->kafka.brokers).text);
     return read_properties(client, name, topic, error);
+}
+
+void topic_warn(const char *name, const struct topic *topic, _Atomic unsigned *reported)
+{
+    const struct {
+        bool is_present;
+        const char *text;
+    } risks[] = {
+        {topic->replica_count == 1, "a replication factor of 1, so acknowledged events are lost if "
+                                    "that broker's machine fails; give it 3 replicas"},
+        {topic->in_sync_min == 1,
+         "min.insync.replicas=1, so an event may be acknowledged when only "
+         "one broker has it; set 2, with 3 replicas"},
+        {topic->elects_unclean, "unclean.leader.election.enable=true, so a broker that lacks "
+                                "acknowledged events may become the leader; set it to false"},
+    };
+    unsigned present = 0;
+    for (size_t i = 0; i < COUNT_OF(risks); i++)
+        present |= (unsigned)risks[i].is_present << i;
+    unsigned added = present & ~atomic_exchange(reported, present);
+    for (size_t i = 0; i < COUNT_OF(risks); i++)
+        if (added & 1U << i)
+            report(REPORT_WARNING, "the topic %s has %s", name, risks[i].text);
 }
 
 bool topic_is_used(rd_kafka_t *client, const char *name, size_t partition_count, bool *is_used,
@@ -161,4 +261,40 @@ bool topic_is_used(rd_kafka_t *client, const char *name, size_t partition_count,
         *is_used = high > 0;
     }
     return true;
+}
+
+static bool check_members(const rd_kafka_ConsumerGroupDescription_t *group, unsigned version,
+                          struct error *error)
+{
+    for (size_t i = 0; i < rd_kafka_ConsumerGroupDescription_member_count(group); i++) {
+        const rd_kafka_MemberDescription_t *member =
+            rd_kafka_ConsumerGroupDescription_member(group, i);
+        const char *id = rd_kafka_MemberDescription_client_id(member);
+        if (client_announced_version(id) < version)
+            return error_of_kind(error, ERROR_VERSION,
+                                 "the node %s at %s does not know version %u of the log's entries",
+                                 id, rd_kafka_MemberDescription_host(member), version);
+    }
+    return true;
+}
+
+bool topic_check_readers(rd_kafka_t *client, const struct config *config, unsigned version,
+                         struct error *error)
+{
+    const char *name = config->kafka.topic_prefix;
+    struct errand errand = errand_begin(client);
+    rd_kafka_DescribeConsumerGroups(client, &name, 1, errand.options, errand.queue);
+    const rd_kafka_ConsumerGroupDescription_t *group = NULL;
+    rd_kafka_resp_err_t code = errand_await(&errand);
+    if (!code) {
+        size_t count;
+        group = rd_kafka_DescribeConsumerGroups_result_groups(
+            rd_kafka_event_DescribeConsumerGroups_result(errand.result), &count)[0];
+        code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(group));
+    }
+    bool all_know =
+        code ? client_fail(error, code, path_format("list the nodes of the group %s", name).text)
+             : check_members(group, version, error);
+    errand_end(&errand);
+    return all_know;
 }

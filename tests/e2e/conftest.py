@@ -1,8 +1,10 @@
+import subprocess
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness.common import SEQD, stream  # noqa: E402
+from harness.common import ROOT, SEQD, stream  # noqa: E402
 from harness.kafka import Broker, Cluster  # noqa: E402
 from harness.server import Server  # noqa: E402
 
@@ -56,3 +58,13 @@ def broker(tmp_path_factory, pytestconfig):
 @pytest.fixture
 def cluster(broker, serve, tmp_path):
     return Cluster(broker, serve, tmp_path / "out")
+
+
+@pytest.fixture(scope="session")
+def release():
+    """The binary of 0.1.0."""
+    result = subprocess.run([ROOT / "tests/release"], capture_output=True, text=True)
+    if result.returncode == 3:
+        pytest.skip(result.stderr)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()

@@ -240,7 +240,7 @@ def test_a_changed_partition_count_stops_a_node_and_keeps_it_from_starting(broke
 
 
 @pytest.mark.parametrize(
-    ("message", "cause"), [(b"hello", "not seqd's"), (b"\x02\x03\x01\x00\x00", "newer")]
+    ("message", "cause"), [(b"hello", "not seqd's"), (b"\x7f\x03\x01\x00\x00", "newer")]
 )
 def test_a_message_that_seqd_cannot_read_is_not_skipped(broker, cluster, message, cause):
     node = cluster.add()
@@ -333,5 +333,5 @@ def test_a_paused_broker_neither_keeps_a_node_from_stopping_nor_lets_time_pass(b
         resumed = time.time()
     wait_until(staying.is_accepting, "the recovery")
     staying.send(for_all_keys(2))
-    times = broker.message_times(cluster.topic, partition)
+    times = broker.tick_times(cluster.topic, partition)
     assert len([each for each in times if paused < each < resumed - 0.001]) <= 3

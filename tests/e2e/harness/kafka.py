@@ -112,8 +112,8 @@ class Broker:
         """Calls a method of the admin API, and waits for its results."""
         return [future.result() for future in getattr(self.admin, method)(list(items)).values()]
 
-    def message_times(self, topic, partition):
-        """When each message that a partition has now was made, in seconds."""
+    def tick_times(self, topic, partition):
+        """When each of a partition's messages that lets time pass was made, in seconds."""
         consumer = Consumer(
             {"bootstrap.servers": self.address, "group.id": "test", "enable.auto.commit": False}
         )
@@ -121,7 +121,9 @@ class Broker:
             start = TopicPartition(topic, partition, 0)
             _, count = consumer.get_watermark_offsets(start, PATIENCE_S)
             consumer.assign([start])
-            return [each.timestamp()[1] / 1000 for each in consumer.consume(count, PATIENCE_S)]
+            # The version, the tick's size and its type come before the time that passes.
+            ticks = [each for each in consumer.consume(count, PATIENCE_S) if each.value()[3]]
+            return [each.timestamp()[1] / 1000 for each in ticks]
         finally:
             consumer.close()
 

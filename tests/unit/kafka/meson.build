@@ -1,1 +1,1 @@
-units += ['kafka/lease_test', 'kafka/messages_test']
+units += ['kafka/epoch_test', 'kafka/flush_test', 'kafka/lease_test', 'kafka/messages_test']

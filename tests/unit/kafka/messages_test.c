@@ -127,8 +127,37 @@ START_TEST(a_message_of_version_1_is_read_as_ever)
 }
 END_TEST
 
+START_TEST(a_message_has_the_highest_version_that_its_entries_need)
+{
+    struct piles piles;
+    struct buffer old = {0};
+    struct buffer new = {0};
+    entry_add_flush(&old, true);
+    entry_add_stream_flush(&new, "s", true);
+    piles_init(&piles, 1);
+    piles_begin(&piles, MIB, 0);
+    ck_assert(piles_add_to_all(&piles, buffer_slice(&old)));
+    const struct buffer *message = piles.items->messages;
+    ck_assert_uint_eq(message->data[0], 1);
+    ck_assert(piles_add_to_all(&piles, buffer_slice(&new)));
+    ck_assert(piles_add_to_all(&piles, buffer_slice(&old)));
+    ck_assert_uint_eq(message->data[0], 2);
+
+    struct error error;
+    struct cursor entries;
+    ck_assert(message_open(buffer_slice(message), &entries, &error));
+    message->data[0] = ENTRY_VERSION + 1;
+    ck_assert(!message_open(buffer_slice(message), &entries, &error));
+    ck_assert_int_eq(error.kind, ERROR_VERSION);
+    piles_release(&piles);
+    buffer_free(&old);
+    buffer_free(&new);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_message_has_the_highest_version_that_its_entries_need);
     tcase_add_test(tests, a_message_of_version_1_is_read_as_ever);
     tcase_add_test(tests, a_retry_fills_in_exactly_the_rest);
     tcase_add_test(tests, no_message_passes_the_limit_and_a_batch_that_would_adds_nothing);
