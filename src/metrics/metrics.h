@@ -105,6 +105,8 @@ struct metrics {
     /* seqd_memory_bytes is the sum of these two. */
     metric state_memory_bytes;
     metric request_memory_bytes;
+    /* Grows with each piece of work that the output finishes: a slow one is not a stalled one. */
+    metric output_progress;
     struct histogram ack_duration;
     struct histogram sync_duration;
     metric failures[FAILURE_STATUS_COUNT];

@@ -91,6 +91,7 @@ static bool append(struct draft *draft, struct desk *desk, struct slice bytes, s
     draft->size += bytes.size;
     draft->crc = checksum_add(draft->crc, bytes);
     draft->is_unsynced = true;
+    ++*desk->progress;
     return true;
 }
 
@@ -114,6 +115,7 @@ bool draft_sync(struct draft *draft, struct desk *desk, struct error *error)
          !(spool_flush(&draft->spool, &draft->file, error) && file_sync(&draft->file, error))))
         return false;
     draft->is_unsynced = false;
+    ++*desk->progress;
     return true;
 }
 

@@ -39,6 +39,7 @@ struct draft {
 struct desk {
     struct packer *packer;
     struct staging staging;
+    _Atomic uint64_t *progress; /* grows with each piece that is written, and each sync */
 };
 
 struct desk *desk_new(void);

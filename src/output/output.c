@@ -16,6 +16,7 @@
 #define SEALED_MAX 256
 #define PROMPT_BYTES (4 * MIB)
 #define POSTPONED_US 2000000
+#define INDEX_LINE_BYTES 20
 #define DAY_MS 86400000
 
 /* What is kept for each stream that has had a sequence. A lane holds the open draft of one shard
@@ -42,6 +43,8 @@ struct output {
     struct desk *desk;
     size_t buffered_bytes;
     size_t sizes_bytes;
+    uint64_t added_bytes;
+    uint64_t measure_at_bytes; /* of `added_bytes` */
 
     bool failed;
     struct error failure;
@@ -155,6 +158,7 @@ struct output *output_open(const struct output_place *place, uint64_t first_sequ
     output->now = now;
     output->sequence_count = first_sequence;
     output->desk = place->desk ? place->desk : desk_new();
+    output->desk->progress = &metrics->output_progress;
     ledger_init(&output->ledger);
     if (recover(output, error))
         return output;
@@ -300,6 +304,7 @@ static void add_record(struct output *output, struct draft *draft, struct encode
     encoder_add(encoder, sequence, &draft->unwritten);
     framing_end(&draft->unwritten, start);
     note_size(output, draft, draft->unwritten.size - start);
+    output->added_bytes += draft->unwritten.size - start;
     draft->records++;
     draft->steps += sequence->step_count;
     if (draft->unwritten.size >= WRITE_BYTES)
@@ -313,6 +318,30 @@ static bool is_full(const struct draft *draft, const struct rotation *rule)
 {
     return draft->records >= rule->max_records ||
            draft->packing.raw_bytes + draft->unwritten.size >= rule->max_bytes;
+}
+
+/* One entry can yield more records than the disk has room for. Held back for one commit they would
+ * fill it at every replay, with nothing published that could be moved away. So they are published
+ * once they take more room than is left. */
+static void publish_if_cramped(struct output *output)
+{
+    struct disk_space space;
+    output->failed =
+        output->failed || !folder_measure(output->place.output_dir, &space, &output->failure);
+    if (output->failed)
+        return;
+    uint64_t free_bytes = space.free_bytes - LESSER(space.free_bytes, output_owed_bytes(output));
+    output->measure_at_bytes = output->added_bytes + free_bytes / 4;
+    uint64_t held_bytes = 0;
+    LIST_EACH (link, &output->ledger.drafts) {
+        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
+        held_bytes += draft->size + draft->unwritten.size;
+    }
+    if (held_bytes <= free_bytes)
+        return;
+    struct error kept_in_failure;
+    output_seal(output, true);
+    output_commit(output, &kept_in_failure);
 }
 
 void output_add(struct output *output, const struct sequence *sequence)
@@ -330,6 +359,8 @@ void output_add(struct output *output, const struct sequence *sequence)
     struct error kept_in_failure;
     if (output->sealed_count >= SEALED_MAX && !output->place.run)
         output_commit(output, &kept_in_failure);
+    if (output->added_bytes >= output->measure_at_bytes && !output->place.run)
+        publish_if_cramped(output);
 }
 
 void output_retire(struct output *output, const struct stream *stream)
@@ -416,12 +447,23 @@ size_t output_memory_bytes(const struct output *output)
     return output->buffered_bytes + output->sizes_bytes;
 }
 
-uint64_t output_unwritten_bytes(const struct output *output)
+uint64_t output_owed_bytes(const struct output *output)
 {
     uint64_t bytes = 0;
-    LIST_EACH (link, &output->ledger.drafts)
-        bytes += CONTAINER_OF(link, struct draft, link)->unwritten.size;
+    LIST_EACH (link, &output->ledger.drafts) {
+        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
+        if (draft->name)
+            continue;
+        bytes += draft->unwritten.size + output->place.file_bytes;
+        if (draft->packing.compression == COMPRESSION_NONE)
+            bytes += draft->records * INDEX_LINE_BYTES;
+    }
     return bytes;
+}
+
+uint64_t output_added_bytes(const struct output *output)
+{
+    return output->added_bytes;
 }
 
 struct backlog output_backlog(const struct output *output, const char *stream)

@@ -30,6 +30,8 @@ struct output_place {
     /* If set, it is called before each commit, which fails with it. */
     bool (*before_commit)(void *context, struct error *error);
     void *context;
+    /* What a file takes on disk beyond its content, with its index and its line in a manifest. */
+    uint64_t file_bytes;
 };
 
 /* Where the drafts are. */
@@ -70,8 +72,11 @@ uint64_t output_sequence_count(const struct output *output);
 /* When the next draft is old enough to be sealed, or UINT64_MAX. */
 uint64_t output_due_us(const struct output *output);
 size_t output_memory_bytes(const struct output *output);
-/* The size of the records that are still in memory. */
-uint64_t output_unwritten_bytes(const struct output *output);
+/* The disk that sealing every draft would still take: for the records in memory, and the indexes.
+ */
+uint64_t output_owed_bytes(const struct output *output);
+/* The size of all records that were added since it was opened, before compression. */
+uint64_t output_added_bytes(const struct output *output);
 
 struct backlog {
     uint64_t steps;

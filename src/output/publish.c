@@ -23,12 +23,14 @@ static struct names list_destinations(const struct publisher *publisher,
     return folders;
 }
 
-static bool for_each(const struct names *folders, bool (*act)(const char *, struct error *),
-                     struct error *error)
+static bool for_each(const struct publisher *publisher, const struct names *folders,
+                     bool (*act)(const char *, struct error *), struct error *error)
 {
-    for (size_t i = 0; i < folders->count; i++)
+    for (size_t i = 0; i < folders->count; i++) {
         if (!act(folders->items[i], error))
             return false;
+        publisher->metrics->output_progress++;
+    }
     return true;
 }
 
@@ -43,6 +45,7 @@ static bool check_drafts(const struct publisher *publisher, const struct ledger 
         if (!file_open(&file, path.text, DISK_READ, error))
             return false;
         file_close(&file);
+        publisher->metrics->output_progress++;
     }
     return true;
 }
@@ -85,6 +88,7 @@ static bool rename_sealed(const struct publisher *publisher, struct ledger *ledg
             return false;
         if (draft->name)
             draft_free(draft);
+        publisher->metrics->output_progress++;
     }
     return true;
 }
@@ -97,18 +101,22 @@ static bool sync_unless_taken(const char *folder, struct error *error)
 static bool save(const struct publisher *publisher, const struct ledger *ledger,
                  struct error *error)
 {
-    return !publisher->ledger_path || ledger_save(ledger, publisher->ledger_path, error);
+    publisher->metrics->output_progress++;
+    if (publisher->ledger_path && !ledger_save(ledger, publisher->ledger_path, error))
+        return false;
+    publisher->metrics->output_progress++;
+    return true;
 }
 
 static bool record_and_rename(const struct publisher *publisher, struct ledger *ledger,
                               struct error *error)
 {
     struct names folders = list_destinations(publisher, ledger);
-    bool done = for_each(&folders, folder_make, error) && save(publisher, ledger, error);
+    bool done = for_each(publisher, &folders, folder_make, error) && save(publisher, ledger, error);
     /* Saving again leaves output_dir free to be emptied or changed. */
     if (done && folders.count > 0)
         done = rename_sealed(publisher, ledger, error) &&
-               for_each(&folders, sync_unless_taken, error) &&
+               for_each(publisher, &folders, sync_unless_taken, error) &&
                folder_sync(publisher->folder, error) && save(publisher, ledger, error);
     names_free(&folders);
     return done;

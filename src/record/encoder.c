@@ -18,6 +18,11 @@
 #define FIELD_1 0x0a
 #define FIELD_2 0x12
 
+#define RECORD_FIXED_BYTES                                                                         \
+    48                       /* the framing, the outer tags and lengths, and a line of the index   \
+                              */
+#define ENTRY_FIXED_BYTES 24 /* an entry's tags and lengths, and a number that seqd adds */
+
 /* The tags of Feature's three fields. */
 enum kind {
     KIND_BYTES = 0x0a,
@@ -186,6 +191,21 @@ void encoder_free(struct encoder *encoder)
     free(encoder->context);
     free(encoder->lists);
     free(encoder);
+}
+
+uint64_t encoder_overhead_bytes(const struct stream *stream)
+{
+    struct encoder *encoder = encoder_new(stream);
+    uint64_t bytes = RECORD_FIXED_BYTES;
+    for (size_t i = 0; i < encoder->context_count; i++) {
+        const struct context_entry *entry = &encoder->context[i];
+        bytes += ENTRY_FIXED_BYTES + entry->name_size + entry->made.size +
+                 (entry->declared ? entry->declared->default_payload.size : 0);
+    }
+    for (size_t i = 0; !encoder->is_flat && i < encoder->list_count; i++)
+        bytes += ENTRY_FIXED_BYTES + encoder->lists[i].name.size;
+    encoder_free(encoder);
+    return bytes;
 }
 
 static struct slice make_number(struct context_entry *entry, uint64_t number)

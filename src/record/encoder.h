@@ -18,6 +18,14 @@ void encoder_free(struct encoder *encoder);
 /* Adds the message to `to`, without TFRecord framing. */
 void encoder_add(struct encoder *encoder, const struct sequence *sequence, struct buffer *to);
 
+/* No less than any record of the stream takes on disk beside its steps, its key and the context
+ * that was sent: names, defaults, the features that seqd adds, the framing and a line in the index.
+ */
+uint64_t encoder_overhead_bytes(const struct stream *stream);
+
+/* What a short cell of a step grows by in a record. */
+#define ENCODER_CELL_BYTES 5
+
 /* A payload of at most this size has one byte for each of the three lengths around it. */
 #define ENCODER_SHORT_PAYLOAD_MAX 123
 
@@ -33,7 +41,7 @@ static inline size_t encoder_step_size(struct slice step, size_t feature_count)
 {
     /* A short cell trades its one byte of size for three tags and three lengths. */
     if (step.size <= feature_count + ENCODER_SHORT_PAYLOAD_MAX)
-        return step.size + 5 * feature_count;
+        return step.size + ENCODER_CELL_BYTES * feature_count;
     size_t size = 0;
     for (const uint8_t *at = step.data; feature_count > 0; feature_count--)
         size += encoder_field_size(encoder_field_size(encoder_field_size(row_take_cell(&at).size)));

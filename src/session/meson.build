@@ -1,6 +1,7 @@
 sources += files(
   'batch.c',
   'entry.c',
+  'gaps.c',
   'ids.c',
   'lookahead.c',
   'memory.c',

@@ -14,7 +14,8 @@ struct roster *roster_new(struct sessions *all, struct stream *stream)
     struct roster *roster = alloc_zeroed(1, sizeof *roster);
     roster->all = all;
     roster->versions = alloc_bytes(sizeof(struct stream *));
-    roster->stream = roster->versions[roster->version_count++] = stream;
+    roster->versions[roster->version_count++] = stream;
+    roster_set_stream(roster, stream);
     table_init(&roster->table);
     ids_init(&roster->ids);
     producers_init(&roster->producers);
@@ -39,12 +40,25 @@ void roster_free(struct roster *roster)
     free(roster);
 }
 
+void roster_set_stream(struct roster *roster, const struct stream *stream)
+{
+    roster->stream = stream;
+    roster->gap = gap_rule_of(stream);
+    roster->overhead_bytes = encoder_overhead_bytes(stream);
+}
+
 struct roster *roster_find(const struct sessions *all, struct slice name)
 {
     for (size_t i = 0; i < all->roster_count; i++)
         if (slice_is(name, all->rosters[i]->stream->name))
             return all->rosters[i];
     return NULL;
+}
+
+/* What each of the session's records repeats. */
+static uint64_t repeated_bytes(const struct session *session)
+{
+    return (uint64_t)session->key_size + session->context_size;
 }
 
 /* `sign` is 1, or -1 as unsigned arithmetic wraps. */
@@ -54,17 +68,53 @@ static void add_to_sums(struct roster *roster, const struct session *session, ui
     roster->all->session_bytes += bytes;
     roster->all->resting_bytes += session->state == SESSION_RESTING ? bytes : 0;
     roster->tally.steps_open += sign * session->step_count;
-    roster->record_bytes += sign * session->record_bytes;
+    roster->record_bytes +=
+        sign * (session->record_bytes + (session->gap_count + 1) * repeated_bytes(session));
+    roster->gap_count += sign * session->gap_count;
 }
 
 void roster_count(struct roster *roster, const struct session *session)
 {
     add_to_sums(roster, session, 1);
+    roster->largest_context_bytes = GREATER(roster->largest_context_bytes, session->context_size);
 }
 
 void roster_uncount(struct roster *roster, const struct session *session)
 {
     add_to_sums(roster, session, UINT64_MAX);
+}
+
+/* For the step that starts at this offset in the session's steps. */
+static void count_gap(struct roster *roster, struct session *session, uint32_t offset)
+{
+    const uint8_t *steps = session->steps;
+    if (offset > 0 && gap_may_part(&roster->gap, steps + session->last_step, steps + offset)) {
+        session->gap_count++;
+        roster->gap_count++;
+        roster->record_bytes += repeated_bytes(session);
+    }
+    session->last_step = offset;
+}
+
+static void recount_gaps(struct roster *roster, struct session *session)
+{
+    roster_uncount(roster, session);
+    session->gap_count = session->last_step = 0;
+    roster_count(roster, session);
+    const uint8_t *at = session->steps;
+    for (size_t i = 0; roster->gap.width.is_set && i < session->step_count; i++) {
+        count_gap(roster, session, (uint32_t)(at - session->steps));
+        at = row_skip_step(at, roster->stream->step_count);
+    }
+}
+
+void roster_recount_gaps(struct roster *roster)
+{
+    if (!roster->gap.width.is_set && roster->gap_count == 0)
+        return;
+    for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
+        LIST_EACH (link, &roster->by_state[state])
+            recount_gaps(roster, CONTAINER_OF(link, struct session, in_state));
 }
 
 bool roster_part_is_too_large(const struct roster *roster, uint64_t record_bytes,
@@ -207,6 +257,8 @@ static void add_step(struct roster *roster, struct session *session, struct slic
         roster_count(roster, session);
     }
     slice_put(session->steps + session->steps_size, step);
+    if (roster->gap.width.is_set)
+        count_gap(roster, session, session->steps_size);
     session->steps_size += (uint32_t)step.size;
     session->record_bytes += (uint32_t)record_bytes;
     session->step_count++;
@@ -263,6 +315,8 @@ void roster_end(struct roster *roster, struct session *session, enum close_reaso
     table_remove(&roster->table, session);
     roster_uncount(roster, session);
     session_free(&roster->all->pool, session);
+    if (roster->table.count == 0)
+        roster->largest_context_bytes = 0;
 }
 
 void roster_add_event(struct roster *roster, const struct event *event, uint64_t hash)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/entry.h"
+#include "session/gaps.h"
 #include "session/ids.h"
 #include "session/order.h"
 #include "session/producers.h"
@@ -42,13 +43,22 @@ struct roster {
     struct link by_age;
     struct ids ids;
     struct producers producers;
-    uint64_t record_bytes; /* of all its sessions */
+
+    /* For the disk reserve. */
+    struct gap_rule gap;
+    uint64_t overhead_bytes; /* of each record */
+    uint64_t record_bytes;   /* of all its sessions' steps, and each record's key and context */
+    uint64_t gap_count;
+    uint64_t largest_context_bytes; /* since it last had no session */
+
     struct tally tally;
 };
 
 /* Adds a roster, which takes over the stream. */
 struct roster *roster_new(struct sessions *all, struct stream *stream);
 void roster_free(struct roster *roster);
+/* Makes this version the one that the sessions are of. */
+void roster_set_stream(struct roster *roster, const struct stream *stream);
 /* NULL if there is none. */
 struct roster *roster_find(const struct sessions *all, struct slice name);
 
@@ -62,6 +72,9 @@ static inline struct session *roster_first(const struct roster *roster, enum ses
 /* The sums follow what sessions hold: uncount one before changing its size, and count it after. */
 void roster_count(struct roster *roster, const struct session *session);
 void roster_uncount(struct roster *roster, const struct session *session);
+
+/* Counts every session's gaps anew, after the steps or the stream were replaced. */
+void roster_recount_gaps(struct roster *roster);
 
 /* `hash` is the table's, of the event's key. */
 void roster_add_event(struct roster *roster, const struct event *event, uint64_t hash);

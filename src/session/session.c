@@ -117,6 +117,7 @@ void session_set_steps(struct pool *pool, struct session *session, struct slice 
 void session_drop_steps(struct pool *pool, struct session *session, bool keeps_room)
 {
     session->steps_size = session->step_count = session->record_bytes = 0;
+    session->gap_count = session->last_step = 0;
     if (keeps_room && session->steps_capacity <= SESSION_KEPT_ROOM_MAX)
         return;
     pool_give(pool, session->steps, session->steps_capacity);

@@ -40,7 +40,11 @@ struct session {
     struct leftover *leftover; /* NULL unless it has had samples */
     uint32_t part;
     uint32_t context_room;
-    uint32_t age_rank; /* means something only while a snapshot is saved or restored */
+    uint32_t gap_count; /* at most so many lie between the steps: see session/gaps.h */
+    union {
+        uint32_t last_step; /* where it starts in `steps`; kept only under `close.gap` */
+        uint32_t age_rank;  /* while a snapshot is saved or restored */
+    };
     uint8_t key[];
 };
 

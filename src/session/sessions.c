@@ -5,10 +5,6 @@
 #include "session/settings.h"
 #include "util/alloc.h"
 
-/* About what a record takes beyond its steps and its context's values. */
-#define RECORD_BYTES 200
-#define RECORD_BYTES_FOR_FEATURE 24
-
 struct sessions *sessions_new(struct sink sink)
 {
     struct sessions *all = alloc_zeroed(1, sizeof *all);
@@ -100,19 +96,21 @@ size_t sessions_memory_bytes(const struct sessions *all)
     return all->session_bytes + all->id_bytes;
 }
 
-uint64_t sessions_output_bytes(const struct sessions *all)
+struct prospect sessions_prospect(const struct sessions *all)
 {
-    uint64_t bytes = 0;
+    struct prospect prospect = {0};
     for (size_t i = 0; i < all->roster_count; i++) {
         const struct roster *roster = all->rosters[i];
-        size_t features = roster->stream->context_count + roster->stream->step_count;
-        size_t padded = roster->stream->audio.feature
-                            ? roster->stream->audio.feature->width * sizeof(float)
-                            : 0;
-        bytes += roster->record_bytes + roster->table.count * (RECORD_BYTES + padded +
-                                                               features * RECORD_BYTES_FOR_FEATURE);
+        const struct stream *stream = roster->stream;
+        uint64_t records = roster->table.count + roster->gap_count;
+        size_t padded = stream->audio.feature ? stream->audio.feature->width * sizeof(float) : 0;
+        prospect.bytes += roster->record_bytes + records * (roster->overhead_bytes + padded);
+        prospect.files += LESSER(records, output_rules_lanes(&stream->output)) +
+                          records / stream->output.rotate.max_records;
+        prospect.largest_context_bytes =
+            GREATER(prospect.largest_context_bytes, roster->largest_context_bytes);
     }
-    return bytes;
+    return prospect;
 }
 
 bool sessions_tally(struct sessions *all, size_t index, struct tally *tally)

@@ -32,8 +32,15 @@ int64_t sessions_wall_ms(const struct sessions *all);
 size_t sessions_memory_bytes(const struct sessions *all);
 /* Whether they still hold memory that only an earlier, higher limit allowed. */
 bool sessions_are_oversized(const struct sessions *all);
-/* About how large the records would be if every session ended now. */
-uint64_t sessions_output_bytes(const struct sessions *all);
+
+/* What the output would have to take, at most, if every session ended now. */
+struct prospect {
+    uint64_t bytes; /* before compression */
+    uint64_t files;
+    uint64_t largest_context_bytes;
+};
+
+struct prospect sessions_prospect(const struct sessions *all);
 
 struct tally {
     const char *stream;

@@ -67,7 +67,9 @@ static void adopt(struct roster *roster, struct stream *stream)
         stream_free(roster->versions[--roster->version_count]);
     roster->versions =
         alloc_resize(roster->versions, roster->version_count + 1, sizeof(struct stream *));
-    roster->stream = roster->versions[roster->version_count++] = stream;
+    roster->versions[roster->version_count++] = stream;
+    roster_set_stream(roster, stream);
+    roster_recount_gaps(roster);
 }
 
 struct roster *settings_take_stream(struct sessions *all, struct cursor *from, bool is_offer,

@@ -201,6 +201,7 @@ void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
             LIST_EACH (link, &roster->by_state[state])
                 save_session(CONTAINER_OF(link, struct session, in_state), all->now_ms,
                              begin_item(next(context), ITEM_SESSION, i));
+        roster_recount_gaps(roster); /* the ranks took the place of each session's last step */
         for (size_t first = 0; first < ids_count(&roster->ids); first += IDS_IN_ITEM)
             save_ids(&roster->ids, first, begin_item(next(context), ITEM_IDS, i));
         LIST_EACH (link, &roster->producers.by_time)
@@ -249,6 +250,8 @@ static void order_by_age(struct link *by_age)
 
 void snapshot_restore_finish(struct sessions *all)
 {
-    for (size_t i = 0; i < all->roster_count; i++)
+    for (size_t i = 0; i < all->roster_count; i++) {
         order_by_age(&all->rosters[i]->by_age);
+        roster_recount_gaps(all->rosters[i]);
+    }
 }

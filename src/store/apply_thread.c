@@ -9,6 +9,8 @@
 
 static bool open_partition(struct store *store, struct error *error)
 {
+    if (!data_dir_lock_output(store->data_dir, error))
+        return false;
     store->partition =
         partition_open(store->data_dir, store->counted_from, clock_now(), store->metrics, error);
     return store->partition != NULL;
@@ -55,6 +57,7 @@ static void announce(struct store *store, bool has_recovered)
         store->applied = partition_position(store->partition);
         store->checkpointed = partition_checkpoint_position(store->partition);
         store->room_bytes = partition_room_bytes(store->partition);
+        store->context_bytes = partition_largest_context_bytes(store->partition);
         store->measured_us = partition_measured_us(store->partition);
     }
     store->metrics->log_bytes = GREATER(store->log_end, store->checkpointed) - store->checkpointed;

@@ -20,8 +20,8 @@ struct backend {
 
     /* The two halves of a reload, of which one may be under way at a time, on any thread. The first
      * may wait for the disk: it checks the config's schemas and saves the new ones. The second has
-     * the streams logged ahead of whatever is submitted later. The config must outlive the backend.
-     */
+     * the streams logged ahead of whatever is submitted later. The config must last until a later
+     * one has been configured and the backend has prepared for yet another. */
     bool (*prepare)(struct backend *backend, const struct config *config, struct error *error);
     void (*configure)(struct backend *backend, const struct config *config);
 

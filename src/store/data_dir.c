@@ -10,27 +10,70 @@
 #include "util/alloc.h"
 #include "util/blocks.h"
 #include "util/random.h"
+#include "util/report.h"
 #include "util/shares.h"
 
 #define SEGMENT_BYTES_MIN (64 * KIB)
 #define SEGMENT_BYTES_MAX (8 * MIB)
+#define BLOCK_BYTES (4 * KIB) /* a file takes whole ones */
 
 /* This version covers the layout of the whole folder, and is checked before all else. */
 static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'd', 'i', 'r'}, 1};
 
+static bool lock_file(struct file *file, const char *path, struct error *error)
+{
+    if (!file_open(file, path, DISK_UPDATE, error) && !file_open(file, path, DISK_CREATE, error))
+        return false;
+    int result = disk_lock(file->descriptor);
+    if (result == 0)
+        return true;
+    file_close(file);
+    return error_system(error, -result, "cannot lock %s", path);
+}
+
+static bool is_held_by_another(const struct error *error)
+{
+    return error->kind == ERROR_SYSTEM && error->code == EWOULDBLOCK;
+}
+
 static bool take_lock(struct data_dir *data_dir, struct error *error)
 {
-    struct path path = path_format("%s/lock", data_dir->path);
-    if (!file_open(&data_dir->lock, path.text, DISK_UPDATE, error) &&
-        !file_open(&data_dir->lock, path.text, DISK_CREATE, error))
+    if (lock_file(&data_dir->lock, path_format("%s/lock", data_dir->path).text, error))
+        return true;
+    return is_held_by_another(error) &&
+           error_set(error,
+                     "data_dir %s is in use by another seqd: stop that one, or give this one a "
+                     "data_dir of its own",
+                     data_dir->path);
+}
+
+/* The lock is a file beside the drafts' folder, since NFS cannot lock a folder. */
+bool data_dir_lock_output(struct data_dir *data_dir, struct error *error)
+{
+    struct path path = path_format("%s.lock", output_drafts_folder(&data_dir->output).text);
+    bool exists;
+    if (!file_exists(path.text, &exists, error))
         return false;
-    int result = disk_lock(data_dir->lock.descriptor);
-    if (result == -EWOULDBLOCK)
-        return error_set(error,
-                         "data_dir %s is in use by another seqd: stop that one, or give this one "
-                         "a data_dir of its own",
-                         data_dir->path);
-    return result == 0 || error_system(error, -result, "cannot lock %s", path.text);
+    if (exists && data_dir->output_lock.path)
+        return true;
+    file_close(&data_dir->output_lock);
+    if (folder_make(path_parent(path.text).text, error) &&
+        lock_file(&data_dir->output_lock, path.text, error))
+        return true;
+    if (error->code == ENOLCK || error->code == EOPNOTSUPP || error->code == ENOSYS) {
+        report(REPORT_WARNING,
+               "%s; a copy of data_dir that used this output_dir would go unnoticed",
+               error->message);
+        return true;
+    }
+    return is_held_by_another(error) &&
+           error_set(error,
+                     "another seqd with the same identity (%s) is writing to output_dir %s, so "
+                     "data_dir %s is a copy of its data_dir, or the other way round. To give this "
+                     "node an identity of its own, move this data_dir aside and start with an "
+                     "empty one; the other node publishes what was copied. If this one has "
+                     "accepted events since the copy was made, see docs/backup.md first",
+                     data_dir->id_text, data_dir->output.output_dir, data_dir->path);
 }
 
 static bool save_identity(const char *path, uint64_t id, struct error *error)
@@ -111,6 +154,7 @@ struct data_dir *data_dir_open(const struct config *config, struct error *error)
         .node = config->node ? config->node : data_dir->node,
         .ledger_path = data_dir->ledger_path,
         .buffer_bytes = share_for_output(config->limits.memory_bytes),
+        .file_bytes = 3 * BLOCK_BYTES,
     };
     return data_dir;
 }
@@ -119,6 +163,7 @@ void data_dir_close(struct data_dir *data_dir)
 {
     if (!data_dir)
         return;
+    file_close(&data_dir->output_lock);
     file_close(&data_dir->lock);
     free(data_dir->path);
     free(data_dir->rejected_folder);

@@ -16,6 +16,7 @@ struct data_dir {
     struct log_place log;
     struct output_place output;
     struct file lock;
+    struct file output_lock;
 
     /* What `log` and `output` point to. */
     char *log_folder;
@@ -31,6 +32,10 @@ void data_dir_close(struct data_dir *data_dir);
 /* Reads the ledger, the checkpoint and the log after it, and changes nothing. So damage or a newer
  * format stops a start before it has touched anything. */
 struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error *error);
+
+/* Keeps copies of this data_dir out of output_dir, where they would take our drafts for their own.
+ * Call it before the output is opened, each time: output_dir may have been emptied meanwhile. */
+bool data_dir_lock_output(struct data_dir *data_dir, struct error *error);
 
 /* For an identity that is damaged or missing: finds the id among the writers' folders in
  * output_dir. If it is not there, `error` keeps its message and says so too. */

@@ -4,10 +4,12 @@ sources += files(
   'commit_thread.c',
   'committer.c',
   'data_dir.c',
+  'forecast.c',
   'partition.c',
   'queue.c',
   'rejected.c',
   'salvage.c',
   'schemas.c',
   'store.c',
+  'watchdog.c',
 )

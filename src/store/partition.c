@@ -12,8 +12,6 @@
 /* After this long without a batch, a smaller log is worth a checkpoint. */
 #define QUIET_US 5000000
 #define MEASURE_US 500000
-/* How much disk a byte of log is taken to need: itself, and its share of checkpoint and record. */
-#define LOG_GROWTH 8
 
 struct partition {
     struct partition_home home;
@@ -31,6 +29,7 @@ struct partition {
     uint64_t free_bytes; /* on the fuller disk, when last measured */
     uint64_t measured_us;
     uint64_t measured_position;
+    uint64_t measured_added_bytes; /* what the output had been given by then */
 
     uint64_t batch_us;
     uint64_t ticked_us;
@@ -61,6 +60,7 @@ static bool measure_disks(struct partition *partition, struct moment now, struct
     partition->home.gauges->disk_size_bytes = fuller->size_bytes;
     partition->measured_us = now.steady_us;
     partition->measured_position = partition_position(partition);
+    partition->measured_added_bytes = output_added_bytes(partition->output);
     return true;
 }
 
@@ -130,15 +130,29 @@ void partition_close(struct partition *partition)
 /* Both disks are asked for all of it, since they are usually one. */
 static uint64_t reserved_bytes(const struct partition *partition)
 {
+    struct prospect prospect = sessions_prospect(partition->sessions);
     return partition->home.slack_bytes + sessions_memory_bytes(partition->sessions) +
-           sessions_output_bytes(partition->sessions) + output_unwritten_bytes(partition->output);
+           prospect.bytes + prospect.files * partition->home.output->file_bytes +
+           output_owed_bytes(partition->output);
+}
+
+/* What may have been taken of the disk since it was measured. */
+static uint64_t unmeasured_bytes(const struct partition *partition)
+{
+    uint64_t log_bytes = partition_position(partition) - partition->measured_position;
+    uint64_t record_bytes = output_added_bytes(partition->output) - partition->measured_added_bytes;
+    return GREATER(LOG_GROWTH * log_bytes, log_bytes + record_bytes);
 }
 
 uint64_t partition_room_bytes(const struct partition *partition)
 {
-    uint64_t since = partition_position(partition) - partition->measured_position;
-    uint64_t taken = reserved_bytes(partition) + LOG_GROWTH * since;
+    uint64_t taken = reserved_bytes(partition) + unmeasured_bytes(partition);
     return partition->free_bytes > taken ? (partition->free_bytes - taken) / LOG_GROWTH : 0;
+}
+
+uint64_t partition_largest_context_bytes(const struct partition *partition)
+{
+    return sessions_prospect(partition->sessions).largest_context_bytes;
 }
 
 uint64_t partition_measured_us(const struct partition *partition)
@@ -276,10 +290,9 @@ static bool apply_frames(struct partition *partition, uint64_t log_end, struct m
 
 static bool measure_if_due(struct partition *partition, struct moment now, struct error *error)
 {
-    uint64_t since = partition_position(partition) - partition->measured_position;
     bool is_due = partition->measured_us == 0 ||
                   now.steady_us >= partition->measured_us + MEASURE_US ||
-                  8 * since > partition_room_bytes(partition);
+                  unmeasured_bytes(partition) > partition_room_bytes(partition);
     return !is_due || measure_disks(partition, now, error);
 }
 

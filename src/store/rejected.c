@@ -17,7 +17,8 @@ struct kept_file {
 
 struct rejected {
     char *folder;
-    uint64_t limit_bytes;
+    uint64_t configured_bytes;
+    uint64_t limit_bytes; /* that, or less on a tight disk */
     uint64_t total_bytes;
     struct kept_file *files; /* oldest first */
     size_t count;
@@ -78,7 +79,7 @@ struct rejected *rejected_open(const char *folder, uint64_t limit_bytes)
 {
     struct rejected *rejected = alloc_zeroed(1, sizeof *rejected);
     rejected->folder = alloc_text(folder);
-    rejected->limit_bytes = limit_bytes;
+    rejected->configured_bytes = rejected->limit_bytes = limit_bytes;
     struct error ignored;
     struct names streams;
     folder_list(folder, &streams, &ignored);
@@ -102,6 +103,12 @@ void rejected_close(struct rejected *rejected)
     free(rejected->files);
     free(rejected->folder);
     free(rejected);
+}
+
+void rejected_fit(struct rejected *rejected, uint64_t spare_bytes)
+{
+    uint64_t fair_bytes = GREATER(rejected->total_bytes, (rejected->total_bytes + spare_bytes) / 2);
+    rejected->limit_bytes = LESSER(rejected->configured_bytes, fair_bytes);
 }
 
 static struct kept_file *current_file(struct rejected *rejected, const char *stream,
@@ -160,7 +167,9 @@ static size_t add_lines(struct rejected *rejected, const char *stream, struct sl
     if (kept.size > 0 && !append(rejected, current_file(rejected, stream, wall_ms), kept, error))
         return count_lines(lines);
     if (kept.size < lines.size)
-        error_set(error, "they are larger than limits.rejected");
+        error_set(error, "they are larger than %s",
+                  rejected->limit_bytes < rejected->configured_bytes ? "the disk can spare"
+                                                                     : "limits.rejected");
     return count_lines(slice_of(lines.data + kept.size, lines.size - kept.size));
 }
 

@@ -14,6 +14,10 @@ struct rejected;
 struct rejected *rejected_open(const char *folder, uint64_t limit_bytes);
 void rejected_close(struct rejected *rejected);
 
+/* The disk has this much free beyond its reserve. Rejected events then grow to no more than half of
+ * what they and the events could have together, and the oldest make way there as at the limit. */
+void rejected_fit(struct rejected *rejected, uint64_t spare_bytes);
+
 /* Appends the lines of a submission that has its outcome. Those that cannot be kept are counted. */
 void rejected_keep(struct rejected *rejected, const struct submission *submission,
                    struct metrics *metrics);

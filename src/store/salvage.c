@@ -390,7 +390,7 @@ bool salvage(const struct config *config, struct buffer *account, struct error *
     *rescue = (struct rescue){config,  data_dir,          metrics_new(),
                               account, .holds_all = true, .is_exact = true};
     rescue->sessions = sessions_new((struct sink){take_sequence, retire_stream, rescue});
-    bool done = rescue_if_damaged(rescue, error);
+    bool done = data_dir_lock_output(data_dir, error) && rescue_if_damaged(rescue, error);
     output_close(rescue->aside);
     output_close(rescue->output);
     sessions_free(rescue->sessions);

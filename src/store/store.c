@@ -43,11 +43,9 @@ void store_end_trouble(struct store *store, enum trouble trouble)
     report(REPORT_INFO, "accepting events again");
 }
 
-void store_lack_room(struct store *store, uint64_t bytes)
+void store_lack_room(struct store *store)
 {
     store->cramped_us = clock_steady_us();
-    /* Asking for more than was missing keeps a disk at the edge from flapping. */
-    store->wanted_room_bytes = 2 * ROOM_BYTES_MIN + bytes;
     store_begin_trouble(store, TROUBLE_SPACE,
                         "what is left is kept for the open sessions; move published files away, "
                         "or end the sessions with a flush");
@@ -59,7 +57,7 @@ void store_fail(struct store *store, enum trouble trouble, const struct error *e
     if (!is_disk_full(error))
         return;
     pthread_mutex_lock(&store->mutex);
-    store_lack_room(store, 0);
+    store_lack_room(store);
     pthread_mutex_unlock(&store->mutex);
 }
 
@@ -96,10 +94,12 @@ static void store_free(struct store *store)
 {
     partition_close(store->partition);
     rejected_close(store->rejected);
+    forecast_free(store->forecast);
     committer_free(store->committer);
     data_dir_close(store->data_dir);
     pthread_cond_destroy(&store->wake_commit);
     pthread_cond_destroy(&store->wake_apply);
+    pthread_cond_destroy(&store->wake_watchdog);
     pthread_mutex_destroy(&store->mutex);
     free(store);
 }
@@ -111,8 +111,10 @@ static bool open_log(struct store *store, struct error *error)
         return false;
     store->counted_from = log_writer_end(writer);
     store->committer = committer_new(writer, clock_now());
-    if (!schemas_record(store->config, error))
+    if ((!data_dir_lock_output(store->data_dir, error) && !is_disk_full(error)) ||
+        !schemas_record(store->config, error))
         return false;
+    store->forecast = forecast_new(store->config);
     committer_configure(store->committer, store->config);
     bool is_open = commit_chain(store, NULL, error) || is_disk_full(error);
     store->log_end = committer_end(store->committer);
@@ -204,6 +206,7 @@ static bool close_store(struct backend *backend, struct error *error)
 {
     struct store *store = store_of(backend);
     stop_thread(store, store->commit_thread, &store->stops_commit, &store->wake_commit);
+    stop_thread(store, store->watchdog, &store->stops_watchdog, &store->wake_watchdog);
     stop_thread(store, store->apply_thread, &store->stops_apply, &store->wake_apply);
     bool is_clean = !store->has_failed;
     if (!is_clean) {
@@ -227,6 +230,7 @@ static struct store *store_new(struct backend_setting setting)
     pthread_mutex_init(&store->mutex, NULL);
     condition_init(&store->wake_commit);
     condition_init(&store->wake_apply);
+    condition_init(&store->wake_watchdog);
     return store;
 }
 
@@ -247,5 +251,6 @@ struct backend *store_open(struct backend_setting setting, struct error *error)
         rejected_open(store->data_dir->rejected_folder, store->config->limits.rejected_bytes);
     committer_skip_time(store->committer, clock_now());
     thread_start(&store->commit_thread, "seqd-commit", commit_thread_run, store);
+    thread_start(&store->watchdog, "seqd-watchdog", watchdog_run, store);
     return &store->backend;
 }

@@ -30,7 +30,9 @@ struct submission {
     enum outcome outcome;
     const char *refusal; /* static text */
 
-    uint64_t position; /* the store's */
+    /* The store's. */
+    uint64_t position;
+    uint64_t room_bytes; /* that it needs on disk, in terms of log */
 };
 
 /* Any thread may call these. Neither waits for the disk. */

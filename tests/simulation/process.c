@@ -38,6 +38,7 @@ static void shrink(struct data_dir *data_dir, const struct scenario *scenario)
     data_dir->checkpoint_log_bytes = scenario->checkpoint_log_bytes;
     data_dir->slack_bytes = scenario->slack_bytes;
     data_dir->output.buffer_bytes = scenario->buffer_bytes;
+    data_dir->output.file_bytes = 0; /* the simulated disk has no blocks */
 }
 
 bool process_start(struct process *process, const struct config *config)

@@ -56,11 +56,15 @@ static void send_group(struct run *run)
     senders_hear(&run->senders, &group, now_us);
 }
 
-static bool flush(struct run *run, bool closes_all)
+/* `stream` is NULL for all of them. */
+static bool flush(struct run *run, const char *stream, bool closes_all)
 {
-    struct submission submission = {.is_flush = true};
-    trace("flush%s", closes_all ? ", closing all" : "");
-    entry_add_flush(&submission.entry, closes_all);
+    struct submission submission = {.stream = stream, .is_flush = true};
+    trace("flush %s%s", stream ? stream : "all", closes_all ? ", closing all" : "");
+    if (stream)
+        entry_add_stream_flush(&submission.entry, stream, closes_all);
+    else
+        entry_add_flush(&submission.entry, closes_all);
     bool is_stored = process_commit(&run->process, &submission);
     buffer_free(&submission.entry);
     figures.flushes += is_stored;
@@ -127,7 +131,9 @@ static bool serve(struct run *run)
         return false;
     }
     if (dice_one_in(dice, 30))
-        flush(run, dice_one_in(dice, 3));
+        flush(run, NULL, dice_one_in(dice, 3));
+    if (dice_one_in(dice, 60))
+        flush(run, run->scenario.streams[0].name, dice_one_in(dice, 2));
     else if (dice_one_in(dice, 8))
         process_commit(&run->process, NULL);
     else
@@ -159,7 +165,7 @@ static void finish(struct run *run)
            process->failure.message);
     bool is_flushed = false;
     for (int tries = 0; tries < 64 && !is_flushed; tries++)
-        is_flushed = process_catch_up(process) && flush(run, true);
+        is_flushed = process_catch_up(process) && flush(run, NULL, true);
     EXPECT(is_flushed && process_stop(process), "it does not recover: %s",
            process->failure.message);
     restart_machine(run, true);

@@ -1,7 +1,7 @@
 /* Preloaded into seqd, this makes its disk fail on demand.
  *
- * $FAULTS names a folder. While it holds a symbolic link `write`, `sync` or `hang`, that fault
- * strikes every file whose path starts with the link's target. */
+ * $FAULTS names a folder. While it holds a symbolic link `write`, `sync`, `hang`, `hang_sync`
+ * or `slow_sync`, that fault strikes every file whose path starts with the link's target. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -40,6 +40,10 @@ ssize_t pwritev64(int descriptor, const struct iovec *pieces, int count, off64_t
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 int fdatasync(int descriptor)
 {
+    while (strikes("hang_sync", descriptor))
+        usleep(10000);
+    if (strikes("slow_sync", descriptor))
+        usleep(100000);
     if (strikes("sync", descriptor)) {
         errno = EIO;
         return -1;

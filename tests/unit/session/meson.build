@@ -4,6 +4,7 @@ units += [
   'session/order_test',
   'session/pool_test',
   'session/producers_test',
+  'session/prospect_test',
   'session/samples_test',
   'session/sessions_test',
   'session/settings_test',

@@ -122,6 +122,23 @@ START_TEST(keys_stay_apart_as_the_table_grows_and_shrinks)
 }
 END_TEST
 
+START_TEST(a_flush_of_one_stream_ends_only_its_sessions)
+{
+    struct bench bench = {0};
+    bench_configure(&bench, SCHEMA, GIB);
+    bench_send(&bench, "a", 1, 5, false);
+    entry_add_stream_flush(&bench.entry, "other", true);
+    bench_apply(&bench);
+    entry_add_stream_flush(&bench.entry, "s", false);
+    bench_apply(&bench);
+    ASSERT_CLOSED(&bench, "");
+    entry_add_stream_flush(&bench.entry, "s", true);
+    bench_apply(&bench);
+    ASSERT_CLOSED(&bench, "a/0:1[5]flush");
+    bench_release(&bench);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_full_part_is_cut_only_when_a_further_step_arrives);
@@ -130,6 +147,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, stragglers_join_during_the_grace_and_do_not_extend_it);
     tcase_add_test(tests, one_long_tick_closes_sessions_in_the_order_they_fell_due);
     tcase_add_test(tests, a_part_is_sorted_and_then_divided_at_gaps);
+    tcase_add_test(tests, a_flush_of_one_stream_ends_only_its_sessions);
     tcase_add_test(tests, new_rules_leave_sessions_open);
     tcase_add_test(tests, keys_stay_apart_as_the_table_grows_and_shrinks);
 }

@@ -1,0 +1,21 @@
+/* The forecast: how much disk a batch will need, told before it is acknowledged.
+ *
+ * Records are usually a small multiple of the log. But every record repeats the key, the context,
+ * the defaults and the names, so a batch that is cut into many records, or starts many sessions,
+ * can need thousands of times its size. The forecast counts those records without looking at the
+ * sessions, which are another thread's. It belongs to one thread. */
+#pragma once
+
+#include "config/config.h"
+
+struct forecast;
+
+/* Keeps no pointer into the config. */
+struct forecast *forecast_new(const struct config *config);
+void forecast_free(struct forecast *forecast);
+
+/* The bytes that the records of this entry will repeat; 0 unless it is a batch. `context_bytes` is
+ * the largest context that an open session has. Reading a batch takes time, so one of a stream that
+ * cannot multiply by much also gets 0, unless the disk `is_tight`. */
+uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice entry,
+                                 uint64_t context_bytes, bool is_tight);

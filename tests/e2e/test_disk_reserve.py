@@ -1,0 +1,154 @@
+"""What is acknowledged has room on the disk, however many records it becomes."""
+
+import itertools
+import shutil
+
+import pytest
+
+from harness import records
+from harness.common import stream, wait_until
+from harness.disks import fill, small_disk
+from harness.load import (
+    KIB,
+    MIB,
+    assert_drains_to,
+    assert_each_once,
+    assert_refusal,
+    body,
+    folder_bytes,
+    padded_stream,
+)
+
+LARGE = "x" * (20 * KIB)
+GAPS = {"order_by": "n", "close": {"gap": 1}}
+WITH_DEFAULT = {"context": {"note": {"type": "string", "default": LARGE}}}
+WITH_CONTEXT = {"context": {"note": "string"}}
+
+
+@pytest.fixture
+def disk(tmp_path_factory):
+    with small_disk(tmp_path_factory.mktemp("disk"), "24m") as path:
+        yield path
+
+
+@pytest.fixture
+def serve_on_disk(disk, serve):
+    """Asks for the disk first, so that it outlasts the server."""
+    return lambda settings: serve(settings, data_dir=str(disk / "data"))
+
+
+def one_session(_):
+    return 1
+
+
+def send_until_refused(server, size, key):
+    """Sends numbers that have gaps between them, and returns those that were acknowledged."""
+    numbers = itertools.count(0, 10)
+    acknowledged = []
+    for _ in range(1000):
+        batch = list(itertools.islice(numbers, size))
+        reply = server.post(body(batch, key))
+        if reply.status != 200:
+            assert_refusal(reply)
+            return acknowledged
+        acknowledged += batch
+    pytest.fail("nothing was refused")
+
+
+@pytest.mark.parametrize("size", [10, 300])
+@pytest.mark.parametrize(
+    ("settings", "key"),
+    [
+        pytest.param(GAPS | WITH_DEFAULT, one_session, id="gaps_with_a_default"),
+        pytest.param(GAPS | WITH_CONTEXT, one_session, id="gaps_with_context"),
+        pytest.param(WITH_DEFAULT, None, id="sessions_with_a_default"),
+        pytest.param({"close": {"max_steps": 1}} | WITH_CONTEXT, one_session, id="short_parts"),
+    ],
+)
+def test_a_flush_has_room_for_all_that_was_acknowledged(serve_on_disk, settings, key, size):
+    server = serve_on_disk(stream(**settings))
+    if settings["context"]["note"] == "string":
+        server.send({"id": 1, "note": LARGE})
+        server.wait_for_metric("seqd_sessions_open", 1)
+    acknowledged = send_until_refused(server, size, key)
+    assert len(acknowledged) * len(LARGE) > 10 * MIB, "too much of the disk went unused"
+    assert_drains_to(server, acknowledged)
+    assert "No space left" not in server.log()
+
+
+def test_a_flush_has_room_for_a_file_in_each_shard(serve_on_disk):
+    server = serve_on_disk(padded_stream(output={"shards": 1024}))
+    acknowledged = []
+    for numbers in (range(at, at + 100) for at in itertools.count(0, 100)):
+        if server.post(body(numbers, pad=100)).status != 200:
+            break
+        acknowledged += numbers
+    assert_drains_to(server, acknowledged)
+    assert "No space left" not in server.log()
+
+
+def test_steps_without_gaps_reserve_one_record(serve_on_disk):
+    server = serve_on_disk(stream(**GAPS, **WITH_DEFAULT))
+    server.send(body(range(5000), one_session))
+    server.wait_for_metric("seqd_steps_pending", 5000)
+    assert server.metrics()["seqd_disk_reserved_bytes"] < 2 * MIB
+
+
+@pytest.mark.parametrize("stop", ["kill", "stop"])
+def test_the_reserve_for_gaps_outlasts_a_restart(serve, stop):
+    server = serve(stream(**GAPS, **WITH_DEFAULT))
+    server.send(body(range(0, 5000, 10), one_session))
+    getattr(server, stop)()
+    server.start()
+    assert 500 * len(LARGE) < server.metrics()["seqd_disk_reserved_bytes"] < 600 * len(LARGE)
+
+
+def test_a_flush_that_outgrows_the_disk_is_published_in_pieces(serve_on_disk, disk, tmp_path):
+    server = serve_on_disk(stream(**GAPS, **WITH_DEFAULT))
+    numbers = range(0, 6000, 10)
+    server.send(body(numbers, one_session))
+    with fill(disk).open("r+b") as ballast:
+        ballast.truncate(ballast.seek(0, 2) - 6 * MIB)
+    wait_until(lambda: server.metrics()["seqd_disk_free_bytes"] < 7 * MIB, "a new measure")
+    assert_refusal(server.call("POST", "/v1/flush?close=all", listener="admin"))
+
+    def ship():
+        is_done = server.is_accepting()
+        for path in server.files():
+            shutil.move(path, tmp_path / path.name)
+        return is_done
+
+    wait_until(ship, "the flush to finish")
+    server.flush()
+    assert_each_once(server.files() + records.files(tmp_path), numbers)
+
+
+@pytest.mark.parametrize(
+    ("settings", "data"),
+    [
+        pytest.param(padded_stream(), body(range(40), pad=100 * KIB), id="large"),
+        pytest.param(
+            stream(**GAPS, **WITH_DEFAULT), body(range(0, 30000, 10), one_session), id="many_gaps"
+        ),
+    ],
+)
+def test_a_request_that_the_disk_cannot_take_is_refused_alone(serve_on_disk, settings, data):
+    server = serve_on_disk(settings)
+    for n in range(3):
+        reply = server.post(data)
+        assert_refusal(reply)
+        assert "fewer events" in reply.json["error"]
+        server.send(body([n]))
+    assert "refusing events" not in server.log()
+    assert server.log().count("refusing a request to stream s") == 1
+    assert_drains_to(server, range(3))
+
+
+def test_rejected_events_leave_room_for_the_rest(serve_on_disk):
+    server = serve_on_disk(padded_stream())
+    bad = [{"id": 1, "n": "none", "pad": "x" * KIB}] * 500
+    for _ in range(60):
+        assert server.post(bad).json.get("rejected") == 500
+    assert 4 * MIB < folder_bytes(server.data_dir / "rejected") < 13 * MIB
+    server.send(body([1]))
+    assert_drains_to(server, [1])
