@@ -48,6 +48,24 @@ bool member_open_client(struct kafka *kafka, struct error *error)
     return kafka->member != NULL;
 }
 
+/* How far this node's owner had come a second ago. */
+struct activity {
+    uint64_t applied; /* the sum over its partitions */
+    uint64_t output_progress;
+};
+
+/* The owner is one thread, so a long publish holds up the offsets of all its partitions. */
+static void count_busy_second(struct kafka *kafka, struct activity *last)
+{
+    struct activity now = {.output_progress = kafka->setting.metrics->output_progress};
+    for (size_t i = 0; i < kafka->partition_count; i++)
+        now.applied += kafka->shares[i].applied;
+    if (now.applied == last->applied && now.output_progress != last->output_progress)
+        for (size_t i = 0; i < kafka->partition_count; i++)
+            kafka->shares[i].busy_s += kafka->shares[i].applied > 0;
+    *last = now;
+}
+
 /* One that fails is made good by the next. */
 static void commit(struct kafka *kafka, bool commits_all)
 {
@@ -170,6 +188,7 @@ void *member_run(void *argument)
     rd_kafka_subscribe(kafka->member, topics);
     rd_kafka_topic_partition_list_destroy(topics);
 
+    struct activity activity = {0};
     uint64_t commit_us = 0;
     uint64_t quiet_until_us = 0;
     uint64_t recheck_us = clock_steady_us() + RECHECK_US;
@@ -183,6 +202,7 @@ void *member_run(void *argument)
         if (!kafka->is_refusing)
             commit(kafka, now_us >= commit_us);
         if (now_us >= commit_us) {
+            count_busy_second(kafka, &activity);
             commit_us = now_us + COMMIT_US;
         }
         answer_flushes(kafka, kafka->is_failing);
