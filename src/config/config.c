@@ -221,6 +221,8 @@ struct stream *config_parse_stream(struct slice name, struct slice source, struc
 {
     char *text = alloc_format("%.*s", SLICE_PRINTF(name));
     struct node *root = document_parse(text, source, error);
+    if (root)
+        root->is_stored = true;
     struct stream *stream = root ? stream_read(NULL, text, root, error) : NULL;
     node_free(root);
     free(text);

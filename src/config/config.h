@@ -55,5 +55,6 @@ void config_free(const struct config *held);
 /* NULL if there is none. */
 const struct stream *config_find_stream(const struct config *config, struct slice name);
 
-/* Reads a stream's `source` back, without looking at the environment. Free with stream_free(). */
+/* Reads a stream's `source` back, as any release wrote it: without looking at the environment, and
+ * without today's checks. Free with stream_free(). */
 struct stream *config_parse_stream(struct slice name, struct slice source, struct error *error);

@@ -79,10 +79,15 @@ static bool read_from(struct setting setting, struct error *error)
     feature->from_is_list = node->kind == NODE_LIST;
     if (!keys_copy_values(node, &feature->from, &feature->from_count, error))
         return false;
-    for (size_t i = 0; i < feature->from_count; i++)
-        if (!check_field(feature, keys_value(node, i), error))
-            return false;
     return !feature->from_is_list || fit_shape_to_fields(feature, node, error);
+}
+
+static bool check_from(struct setting setting, struct error *error)
+{
+    for (size_t i = 0; i < keys_value_count(setting.node); i++)
+        if (!check_field(setting.target, keys_value(setting.node, i), error))
+            return false;
+    return true;
 }
 
 static bool read_dims(struct setting setting, struct error *error)
@@ -125,9 +130,13 @@ static bool read_min(struct setting setting, struct error *error)
 static bool read_max(struct setting setting, struct error *error)
 {
     struct feature *feature = setting.field;
+    return value_to_bound(feature, setting.node, &feature->max, error);
+}
+
+static bool check_max(struct setting setting, struct error *error)
+{
+    const struct feature *feature = setting.target;
     const struct bound *min = &feature->min;
-    if (!value_to_bound(feature, setting.node, &feature->max, error))
-        return false;
     if (min->is_set && (feature->type == FEATURE_FLOAT ? min->real > feature->max.real
                                                        : min->integer > feature->max.integer))
         return node_fail(setting.node, error, "this is below min, so no value would be accepted");
@@ -159,10 +168,8 @@ static const struct {
     {"max", TYPE(INT64) | TYPE(FLOAT) | TYPE(TIMESTAMP), "a number or timestamp"},
 };
 
-static bool read_type(struct setting setting, struct error *error)
+static bool check_type(struct setting setting, struct error *error)
 {
-    if (!read_choice(setting, error))
-        return false;
     enum feature_type type = *(enum feature_type *)setting.field;
     for (size_t i = 0; i < COUNT_OF(typed_keys); i++) {
         const struct node *node = node_find(setting.node->parent, typed_keys[i].key);
@@ -183,15 +190,16 @@ static const char *const keeps[] = {"last", "first", NULL};
 #define FIELD(member) .offset = offsetof(struct feature, member)
 
 static const struct key feature_keys[] = {
-    {"type", .read = read_type, FIELD(type), .choices = types, .required = "int64"},
+    {"type", .read = read_choice, .check = check_type, FIELD(type), .choices = types,
+     .required = "int64"},
     {"shape", .read = read_shape},
-    {"from", .read = read_from},
+    {"from", .read = read_from, .check = check_from},
     {"dims", .read = read_dims},
     {"unit", .read = read_choice, FIELD(unit), .choices = units},
     {"format", .read = read_text, FIELD(format)},
     {"allow_nan", .read = read_boolean, FIELD(allow_nan)},
     {"min", .read = read_min},
-    {"max", .read = read_max},
+    {"max", .read = read_max, .check = check_max},
     {"default", .read = read_default},
     {"missing", .read = read_missing},
     {"keep", .read = read_either, FIELD(keep_first), .choices = keeps},
@@ -220,7 +228,8 @@ bool feature_read(struct feature *feature, struct node *node, bool is_step, stru
         return node_blame(node, error);
     }
     if (node->kind == NODE_SCALAR)
-        return read_choice((struct setting){&feature_keys[0], node, &feature->type}, error);
+        return read_choice((struct setting){&feature_keys[0], node, &feature->type, feature},
+                           error);
     if (node->kind != NODE_MAP)
         return node_expected(node, "a type such as int64, or {type: int64, default: 0}", error);
     const struct node *keep = node_find(node, "keep");

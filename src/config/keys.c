@@ -82,7 +82,11 @@ bool keys_read(const struct key *keys, struct node *map, void *target, struct er
                              key->name, key->required);
         if (!node && (key->fallback || key->section))
             node = add_fallback(map, key);
-        if (node && !key->read((struct setting){key, node, (char *)target + key->offset}, error))
+        if (!node)
+            continue;
+        struct setting setting = {key, node, (char *)target + key->offset, target};
+        if (!key->read(setting, error) ||
+            (key->check && !node_is_stored(node) && !key->check(setting, error)))
             return false;
     }
     return true;

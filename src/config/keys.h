@@ -1,7 +1,12 @@
 /* Keys: each map of the config is declared once, as a table. Reading, defaults, ranges and the
  * message for an unknown key all come from it, so a new setting is a new row.
  *
- * Rows are read in the table's order, not the file's: a reader may rely on the rows above it. */
+ * Rows are read in the table's order, not the file's: a reader may rely on the rows above it.
+ *
+ * A stream's config is also stored, in the log and elsewhere, and every later release must be able
+ * to read it. So a row has two functions. `read` refuses only what the later stages could not work
+ * with, and must never become stricter. `check` refuses the user's mistakes, and is not run on a
+ * stored config: every new refusal belongs there. */
 #pragma once
 
 #include "config/node.h"
@@ -13,12 +18,14 @@ struct setting {
     const struct key *key;
     struct node *node;
     void *field;
+    const void *target; /* what `field` is a part of */
 };
 
 /* Tables of these end with a zeroed entry. */
 struct key {
     const char *name;
     bool (*read)(struct setting setting, struct error *error);
+    bool (*check)(struct setting setting, struct error *error); /* after `read`; may be NULL */
     size_t offset; /* of the field in the target; 0 gives the reader the whole target */
 
     /* If the key is absent, a `fallback` is added to the tree and read as if it had been written.

@@ -78,6 +78,13 @@ static const struct node *add_path(struct buffer *path, const struct node *node)
     return root;
 }
 
+bool node_is_stored(const struct node *node)
+{
+    while (node->parent)
+        node = node->parent;
+    return node->is_stored;
+}
+
 bool node_blame(const struct node *node, struct error *error)
 {
     struct buffer path = {0};

@@ -23,6 +23,8 @@ struct node {
 
     struct node **items; /* of a list or map, in the order of the file */
     size_t count;
+
+    bool is_stored; /* of the root: seqd wrote this document, after it had passed the checks */
 };
 
 struct node *node_new(enum node_kind kind, size_t line);
@@ -34,6 +36,8 @@ void node_add(struct node *parent, const char *key, struct node *item);
 struct node *node_find(const struct node *map, const char *key);
 /* Harmless if the map lacks the key. */
 void node_remove(struct node *map, const char *key);
+
+bool node_is_stored(const struct node *node);
 
 /* These return false. The first puts `seqd.yaml:14: streams.clicks.close.idle` before the error's
  * message; the others set the message too. */

@@ -8,6 +8,7 @@
 #include "config/feature_keys.h"
 #include "config/keys.h"
 #include "config/names.h"
+#include "config/stream_checks.h"
 #include "config/units.h"
 #include "config/values.h"
 #include "util/alloc.h"
@@ -107,67 +108,6 @@ static bool read_order_by(struct setting setting, struct error *error)
     return true;
 }
 
-static const struct feature *find_reader(const struct feature *features, size_t count,
-                                         const char *field)
-{
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < features[i].from_count; j++)
-            if (strcmp(features[i].from[j], field) == 0)
-                return &features[i];
-    return NULL;
-}
-
-static bool read_steps_at(struct setting setting, struct error *error)
-{
-    struct stream *stream = setting.field;
-    setting.field = &stream->steps_at;
-    if (!read_text(setting, error))
-        return false;
-    const char *field = stream->steps_at;
-    if (strcmp(field, "_end") == 0 || strcmp(field, FEATURE_FROM_RECEIVED) == 0)
-        return node_fail(setting.node, error, "%s has another meaning; name another field", field);
-    const struct feature *reader = find_reader(&stream->key, 1, field);
-    if (!reader)
-        reader = find_reader(stream->context, stream->context_count, field);
-    return !reader ||
-           node_fail(setting.node, error, "%s is read from that field; name another", reader->name);
-}
-
-static bool check_id_field(const struct stream *stream, const char *field, const struct node *node,
-                           struct error *error)
-{
-    const char *fault = NULL;
-    if (find_reader(&stream->key, 1, field))
-        fault = "is the session key, which all events of a session share";
-    else if (strcmp(field, FEATURE_FROM_RECEIVED) == 0)
-        fault = "is the time of arrival, which a retry does not repeat";
-    else if (strcmp(field, "_end") == 0 || strcmp(field, stream->steps_at) == 0)
-        fault = "has another meaning";
-    return !fault ||
-           node_fail(node, error, "%s %s; name a field that identifies the event, such as event_id",
-                     text_excerpt(slice_of_text(field)).text, fault);
-}
-
-static bool read_dedupe_by(struct setting setting, struct error *error)
-{
-    struct stream *stream = setting.field;
-    const struct node *node = setting.node;
-    setting.field = &stream->dedupe_by;
-    if (!read_text(setting, error))
-        return false;
-    const struct feature *feature = strcmp(node->text, stream->key.name) == 0
-                                        ? &stream->key
-                                        : stream_find_feature(stream, node->text);
-    if (!feature)
-        return check_id_field(stream, node->text, node, error);
-    if (feature->rank > 0)
-        return node_fail(node, error, "%s has a shape; name a feature of one value", feature->name);
-    for (size_t i = 0; i < feature->from_count; i++)
-        if (!check_id_field(stream, feature->from[i], node, error))
-            return false;
-    return true;
-}
-
 static bool read_gap(struct setting setting, struct error *error)
 {
     struct stream *stream = setting.field;
@@ -190,36 +130,16 @@ static bool read_gap(struct setting setting, struct error *error)
     return (gap->integer >= 0 && gap->real >= 0) || node_expected(node, "0 or more", error);
 }
 
-/* A value that the feature would reject could never end a session. */
-static bool check_end_values(const struct feature *feature, const struct node *node,
-                             struct error *error)
-{
-    if (feature->rank > 0)
-        return node_fail(node, error, "%s has a shape; name a feature of one value", feature->name);
-    struct buffer payload = {0};
-    bool valid = true;
-    for (size_t i = 0; valid && i < keys_value_count(node); i++)
-        valid = value_encode(feature, keys_value(node, i), &payload, error);
-    buffer_free(&payload);
-    return valid;
-}
-
 static bool read_end_rule(const struct stream *stream, struct end_rule *rule,
                           const struct node *node, struct error *error)
 {
     rule->name = alloc_text(node->key);
-    if (!rule->name[0] || strcmp(rule->name, stream->key.name) == 0 ||
-        strcmp(rule->name, stream->steps_at) == 0)
-        return node_fail(node, error, "name a feature or field that says what happened");
-    if (keys_value_count(node) == 0)
-        return node_expected(node, "values such as [purchase, logout]", error);
     if (!keys_copy_values(node, &rule->values, &rule->value_count, error))
         return false;
     const struct feature *feature = stream_find_feature(stream, rule->name);
-    if (!feature)
-        return true;
-    values_respell(feature, node, rule->values);
-    return check_end_values(feature, node, error);
+    if (feature)
+        values_respell(feature, node, rule->values);
+    return true;
 }
 
 static bool read_when(struct setting setting, struct error *error)
@@ -234,17 +154,6 @@ static bool read_when(struct setting setting, struct error *error)
         if (!read_end_rule(stream, &close->when[close->when_count++], map->items[i], error))
             return false;
     return true;
-}
-
-static bool read_close(struct setting setting, struct error *error)
-{
-    const struct close_rules *close = &((struct stream *)setting.field)->close;
-    if (!read_section(setting, error))
-        return false;
-    return close->min_steps <= close->max_steps ||
-           node_fail(node_find(setting.node, "min_steps"), error,
-                     "this is above max_steps (%s), so every sequence would be incomplete",
-                     node_find(setting.node, "max_steps")->text);
 }
 
 static int compare_splits(const void *a, const void *b)
@@ -267,7 +176,7 @@ static bool read_splits(struct setting setting, struct error *error)
         split->name = alloc_text(map->items[i]->key);
         if (!name_check(split->name, error))
             return node_blame(map->items[i], error);
-        if (!read_count((struct setting){&percent, map->items[i], &split->percent}, error))
+        if (!read_count((struct setting){&percent, map->items[i], &split->percent, split}, error))
             return false;
         total += split->percent;
     }
@@ -309,7 +218,7 @@ static const struct key close_keys[] = {
     {"grace", .read = read_duration, FIELD(close.grace_ms), .fallback = "0s",
      KEY_RANGE(0, DURATION_MAX_MS)},
     {"gap", .read = read_gap},
-    {"when", .read = read_when},
+    {"when", .read = read_when, .check = check_when},
     {0},
 };
 
@@ -345,11 +254,11 @@ static const struct key stream_keys[] = {
      .choices = unknowns},
     {"stepless", .read = read_choice, FIELD(stepless), .choices = stepless_choices,
      .is_unlogged = true},
-    {"steps_at", .read = read_steps_at, .fallback = "_steps"},
-    {"dedupe_by", .read = read_dedupe_by},
+    {"steps_at", .read = read_text, .check = check_steps_at, FIELD(steps_at), .fallback = "_steps"},
+    {"dedupe_by", .read = read_text, .check = check_dedupe_by, FIELD(dedupe_by)},
     {"audio", .read = read_audio},
     {"csv", .read = read_csv, FIELD(csv)},
-    {"close", .read = read_close, .section = close_keys},
+    {"close", .read = read_section, .check = check_close, .section = close_keys},
     {"output", .read = read_section, .section = output_keys},
     {"routes", .read = read_routes, FIELD(access), .is_unlogged = true},
     {"lines", .read = read_address, FIELD(access.lines), .is_unlogged = true},
