@@ -15,7 +15,8 @@ void feature_release(struct feature *feature)
     free(feature->name);
     for (size_t i = 0; i < FEATURE_RANK_MAX; i++)
         free(feature->dims[i]);
-    buffer_free(&feature->default_payload);
+    if (!feature->borrows_default)
+        buffer_free(&feature->default_payload);
     for (size_t i = 0; i < feature->from_count; i++)
         free(feature->from[i]);
     free(feature->from);

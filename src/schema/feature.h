@@ -61,6 +61,7 @@ struct feature {
     bool is_ragged; /* shape[0] is -1 */
     bool from_is_list;
     bool has_default;
+    bool borrows_default; /* `default_payload` belongs to an earlier version */
     bool keep_first;
     bool allow_nan;
 };

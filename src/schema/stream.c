@@ -36,6 +36,25 @@ static void free_end_rules(struct end_rule *rules, size_t count)
     free(rules);
 }
 
+static void share_default(struct feature *feature, const struct stream *earlier)
+{
+    const struct feature *was = stream_find_feature(earlier, feature->name);
+    if (!was ||
+        !slice_equal(buffer_slice(&feature->default_payload), buffer_slice(&was->default_payload)))
+        return;
+    buffer_free(&feature->default_payload);
+    feature->default_payload = was->default_payload;
+    feature->borrows_default = true;
+}
+
+void stream_share_defaults(struct stream *stream, const struct stream *earlier)
+{
+    for (size_t i = 0; i < stream->context_count; i++)
+        share_default(&stream->context[i], earlier);
+    for (size_t i = 0; i < stream->step_count; i++)
+        share_default(&stream->steps[i], earlier);
+}
+
 void stream_free(struct stream *stream)
 {
     if (!stream)

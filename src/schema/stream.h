@@ -108,4 +108,8 @@ struct stream {
 
 /* The context or step feature of that name, or NULL. */
 const struct feature *stream_find_feature(const struct stream *stream, const char *name);
+/* Has `stream` use the earlier version's copy of each default that is unchanged, so that a long
+ * history of a large default takes its memory once. `earlier` must not be freed while `stream` is
+ * in use. */
+void stream_share_defaults(struct stream *stream, const struct stream *earlier);
 void stream_free(struct stream *stream);

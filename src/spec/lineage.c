@@ -1,11 +1,8 @@
 #include "spec/lineage.h"
 
-#include <fnmatch.h>
-
 #include "config/versions.h"
 #include "store/schemas.h"
 #include "util/alloc.h"
-#include "util/files.h"
 
 /* Takes the place of an equal version. */
 static void insert(struct lineage *lineage, const struct stream *stream)
@@ -21,50 +18,12 @@ static void insert(struct lineage *lineage, const struct stream *stream)
     lineage->versions[at] = stream;
 }
 
-static bool add_file(struct lineage *lineage, const char *path, const char *name,
-                     struct error *error)
+static bool insert_all(struct lineage *lineage, const struct schemas *schemas, const char *name)
 {
-    struct buffer source = {0};
-    if (!file_load(path, &source, error)) {
-        buffer_free(&source);
-        return false;
-    }
-    struct stream *stream = config_parse_stream(slice_of_text(name), buffer_slice(&source), error);
-    buffer_free(&source);
-    if (!stream) {
-        error->kind = ERROR_DAMAGE;
-        return error_prefix(error, "%s is not a schema that this seqd can read", path);
-    }
-    lineage->published =
-        alloc_resize(lineage->published, lineage->published_count + 1, sizeof(struct stream *));
-    lineage->published[lineage->published_count++] = stream;
-    insert(lineage, stream);
-    return true;
-}
-
-static bool add_published(struct lineage *lineage, const char *output_dir, const char *name,
-                          struct error *error)
-{
-    struct path folder = path_format("%s/_meta/%s/schemas", output_dir, name);
-    struct names files = {0};
-    bool is_read = folder_list(folder.text, &files, error);
-    for (size_t i = 0; is_read && i < files.count; i++) {
-        struct path path = path_format("%s/%s", folder.text, files.items[i]);
-        if (fnmatch("v[0-9]*.yaml", files.items[i], 0) == 0)
-            is_read = add_file(lineage, path.text, name, error);
-    }
-    names_free(&files);
-    return is_read;
-}
-
-static bool add_stored(struct lineage *lineage, const char *folder, const char *name,
-                       struct error *error)
-{
-    lineage->stored = schemas_load(folder, error);
-    if (!lineage->stored)
+    if (!schemas)
         return false;
     size_t count;
-    const struct stream *const *versions = schemas_versions(lineage->stored, name, &count);
+    const struct stream *const *versions = schemas_versions(schemas, name, &count);
     for (size_t i = 0; i < count; i++)
         insert(lineage, versions[i]);
     return true;
@@ -73,9 +32,11 @@ static bool add_stored(struct lineage *lineage, const char *folder, const char *
 bool lineage_load(struct lineage *lineage, const struct config *config, const struct stream *stream,
                   struct error *error)
 {
-    *lineage = (struct lineage){0};
-    if (!add_stored(lineage, config->state_dir, stream->name, error) ||
-        !add_published(lineage, config->output_dir, stream->name, error) ||
+    *lineage = (struct lineage){.stored = schemas_load(config->state_dir, error)};
+    if (!insert_all(lineage, lineage->stored, stream->name))
+        return false;
+    lineage->published = schemas_load_published(config->output_dir, stream->name, error);
+    if (!insert_all(lineage, lineage->published, stream->name) ||
         !versions_check(stream, lineage->versions, lineage->count, error))
         return false;
     insert(lineage, stream);
@@ -84,9 +45,7 @@ bool lineage_load(struct lineage *lineage, const struct config *config, const st
 
 void lineage_release(struct lineage *lineage)
 {
-    for (size_t i = 0; i < lineage->published_count; i++)
-        stream_free(lineage->published[i]);
-    free(lineage->published);
+    schemas_free(lineage->published);
     schemas_free(lineage->stored);
     free(lineage->versions);
     *lineage = (struct lineage){0};

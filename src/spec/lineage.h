@@ -13,8 +13,7 @@ struct lineage {
 
     /* The owners of the earlier versions. */
     struct schemas *stored;
-    struct stream **published;
-    size_t published_count;
+    struct schemas *published;
 };
 
 /* An ERROR_INPUT means that `stream` contradicts its earlier versions. The config must outlive the
