@@ -8,6 +8,7 @@
 #include "config/units.h"
 #include "kafka/kafka.h"
 #include "net/tls_identity.h"
+#include "server/footprint.h"
 #include "store/schemas.h"
 #include "util/text.h"
 
@@ -120,6 +121,9 @@ static void print_summary(const struct config *config, const char *path)
 
 static void print_warnings(const struct config *config)
 {
+    struct error warning;
+    if (!footprint_check_defaults(config, &warning))
+        fprintf(stderr, "warning: %s\n", warning.message);
     for (size_t i = 0; i < config->stream_count; i++)
         if (config->streams[i]->output.compression == COMPRESSION_ZSTD)
             fprintf(stderr,

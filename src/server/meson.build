@@ -1,5 +1,7 @@
 sources += files(
+  'cgroup.c',
   'changes.c',
+  'footprint.c',
   'heap.c',
   'notify.c',
   'reload.c',

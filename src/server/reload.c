@@ -8,6 +8,7 @@
 
 #include "net/tls_identity.h"
 #include "server/changes.h"
+#include "server/footprint.h"
 #include "util/alloc.h"
 #include "util/report.h"
 
@@ -27,9 +28,9 @@ struct reloader {
     bool is_running;
 
     const struct config *config; /* the one in force */
-    /* A request may outlast any number of reloads, so these are kept to the end. */
-    struct config **loaded;
-    size_t loaded_count;
+    /* The last two that the backend was given. It takes up each one in its own time, but has done
+     * so once it has prepared for the next. */
+    const struct config *backend_configs[2];
 
     /* The reload that is under way. */
     uv_work_t work;
@@ -63,8 +64,8 @@ struct reloader *reloader_new(const char *path, const struct config *config,
         return NULL;
     }
     struct reloader *reloader = alloc_bytes(sizeof *reloader);
-    *reloader =
-        (struct reloader){.path = path, .metrics = metrics, .signals = signals, .config = config};
+    *reloader = (struct reloader){
+        .path = path, .metrics = metrics, .signals = signals, .config = config_hold(config)};
     return reloader;
 }
 
@@ -72,9 +73,9 @@ void reloader_free(struct reloader *reloader)
 {
     if (!reloader)
         return;
-    for (size_t i = 0; i < reloader->loaded_count; i++)
-        config_free(reloader->loaded[i]);
-    free(reloader->loaded);
+    config_free(reloader->config);
+    for (size_t i = 0; i < COUNT_OF(reloader->backend_configs); i++)
+        config_free(reloader->backend_configs[i]);
     close(reloader->signals);
     free(reloader);
 }
@@ -144,11 +145,15 @@ static void finish(void *context)
 
 static void adopt(struct reloader *reloader, struct config *config)
 {
-    if (changes_concern_store(reloader->config, config))
+    if (changes_concern_store(reloader->config, config)) {
+        config_free(reloader->backend_configs[0]);
+        reloader->backend_configs[0] = reloader->backend_configs[1];
+        reloader->backend_configs[1] = config_hold(config);
         reloader->backend->configure(reloader->backend, config);
-    reloader->loaded =
-        alloc_resize(reloader->loaded, reloader->loaded_count + 1, sizeof(struct config *));
-    reloader->config = reloader->loaded[reloader->loaded_count++] = config;
+    }
+    config_free(reloader->config);
+    reloader->config = config;
+    footprint_report(config);
     net_configure(reloader->net, config, finish, reloader);
 }
 

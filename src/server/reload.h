@@ -27,5 +27,5 @@ void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct backend *
 /* Call before net_stop(). A reload that is under way is dropped, but may use the store until `loop`
  * has run dry. Harmless before reloader_start(). */
 void reloader_stop(struct reloader *reloader);
-/* Frees the configs that it loaded, so the store and the net must be gone. */
+/* The backend must be gone, since this frees its configs. */
 void reloader_free(struct reloader *reloader);

@@ -4,6 +4,7 @@
 
 #include "kafka/kafka.h"
 #include "net/net.h"
+#include "server/footprint.h"
 #include "server/heap.h"
 #include "server/notify.h"
 #include "server/reload.h"
@@ -136,6 +137,7 @@ bool server_run(const char *path, const struct config *config, struct error *err
     server.metrics->session_memory_limit_bytes = share_for_state(config->limits.memory_bytes);
 
     report(REPORT_INFO, "seqd %s is starting", SEQD_VERSION);
+    footprint_report(config);
     server.reloader = reloader_new(path, config, server.metrics, error);
     bool is_clean = server.reloader && serve_within_limit(&server, config, error);
     if (is_clean)

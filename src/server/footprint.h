@@ -1,0 +1,12 @@
+/* The footprint: warnings that the process may not fit, although each use keeps to its share of
+ * limits.memory. */
+#pragma once
+
+#include "config/config.h"
+
+/* Fails, with the warning as the message, if the streams' defaults could take resident size past
+ * its bound. */
+bool footprint_check_defaults(const struct config *config, struct error *error);
+
+/* Logs that warning, and one if the process's cgroup allows less than the bound. */
+void footprint_report(const struct config *config);
