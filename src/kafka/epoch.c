@@ -61,6 +61,7 @@ static bool make_new_folder(const char *path, struct error *error)
     return result == 0 || error_system(error, -result, "cannot create the folder %s", path);
 }
 
+/* If the former owner has added a file meanwhile, the folder stays for the next round. */
 static bool move_files(const char *from, const char *to, struct error *error)
 {
     struct names names;
@@ -69,7 +70,7 @@ static bool move_files(const char *from, const char *to, struct error *error)
         done = file_rename(path_format("%s/%s", from, names.items[i]).text,
                            path_format("%s/%s", to, names.items[i]).text, true, error);
     names_free(&names);
-    return done && folder_sync(to, error) && file_remove(from, error);
+    return done && folder_sync(to, error) && (file_remove(from, error) || error->code == ENOTEMPTY);
 }
 
 /* Takes a former owner's folder one stage nearer to its removal. */
