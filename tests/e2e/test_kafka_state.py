@@ -2,13 +2,12 @@
 
 import os
 import signal
-import subprocess
 
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import NewTopic
 
-from harness.common import PATIENCE_S, ROOT, SEQD, events, is_sanitized, seqd, stream, wait_until
+from harness.common import PATIENCE_S, SEQD, events, is_sanitized, seqd, stream, wait_until
 from harness.kafka import (
     HASTE,
     Cluster,
@@ -32,15 +31,6 @@ pytestmark = pytest.mark.systems
 def single(cluster):
     cluster.kafka["partitions"] = 1
     return cluster
-
-
-@pytest.fixture(scope="module")
-def release():
-    result = subprocess.run([ROOT / "tests/release"], capture_output=True, text=True)
-    if result.returncode == 3:
-        pytest.skip(result.stderr)
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
 
 
 def partitions_folder(cluster):
