@@ -186,6 +186,45 @@ struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error 
                : NULL;
 }
 
+/* Takes the numbers of the files in the folder, so that they are neither removed nor written over.
+ */
+static bool skip_drafts(struct ledger *ledger, const char *folder, struct error *error)
+{
+    struct names names;
+    bool is_listed = folder_list(folder, &names, error);
+    for (size_t i = 0; is_listed && i < names.count; i++) {
+        uint64_t number = strtoull(names.items[i], NULL, 10);
+        ledger->next_number = GREATER(ledger->next_number, number + 1);
+    }
+    names_free(&names);
+    return is_listed;
+}
+
+bool data_dir_spare_foreign_drafts(const struct data_dir *data_dir, uint64_t log_end,
+                                   struct error *error)
+{
+    struct path folder = output_drafts_folder(&data_dir->output);
+    struct ledger ledger;
+    ledger_init(&ledger);
+    bool done = ledger_load(&ledger, data_dir->ledger_path, error);
+    uint64_t own_end = ledger.next_number;
+    done = done && (!list_is_empty(&ledger.drafts) || skip_drafts(&ledger, folder.text, error));
+    ledger_release(&ledger);
+    if (!done || ledger.next_number == own_end)
+        return done;
+
+    struct checkpoint checkpoint;
+    if (!checkpoint_load(data_dir->checkpoint_path, &checkpoint, NULL, error))
+        return false;
+    if (checkpoint.position < log_end)
+        return true;
+    report(REPORT_WARNING,
+           "data_dir %s is older than the unpublished files in %s, which a copy of it wrote; they "
+           "are left there, and only that copy can publish them",
+           data_dir->path, folder.text);
+    return ledger_save(&ledger, data_dir->ledger_path, error);
+}
+
 /* A frame's checksum covers the id, so only the right one reads it. */
 static bool reads_log(const struct log_place *place)
 {

@@ -37,6 +37,13 @@ struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error 
  * Call it before the output is opened, each time: output_dir may have been emptied meanwhile. */
 bool data_dir_lock_output(struct data_dir *data_dir, struct error *error);
 
+/* A start removes the drafts that the ledger does not know, since the replay makes them again. But
+ * with no open draft and nothing to replay, as after a clean stop, they cannot be ours: a copy of
+ * this data_dir has run since, and crashed. This keeps them for it. Call it before the log grows.
+ */
+bool data_dir_spare_foreign_drafts(const struct data_dir *data_dir, uint64_t log_end,
+                                   struct error *error);
+
 /* For an identity that is damaged or missing: finds the id among the writers' folders in
  * output_dir. If it is not there, `error` keeps its message and says so too. */
 bool data_dir_restore_identity(const struct config *config, struct error *error);

@@ -112,6 +112,7 @@ static bool open_log(struct store *store, struct error *error)
     store->counted_from = log_writer_end(writer);
     store->committer = committer_new(writer, clock_now());
     if ((!data_dir_lock_output(store->data_dir, error) && !is_disk_full(error)) ||
+        !data_dir_spare_foreign_drafts(store->data_dir, store->counted_from, error) ||
         !schemas_record(store->config, error))
         return false;
     store->forecast = forecast_new(store->config);

@@ -99,3 +99,22 @@ def test_a_copy_that_has_accepted_events_is_drained_as_the_manual_says(pair):
     assert steps(original) == [[1], [1], [2], [3], [4]]
     twice = [record for record in original.records() if record["n"] == [1]]
     assert len({(record["seqd_session"], record["seqd_part"]) for record in twice}) == 1
+
+
+def test_a_copy_leaves_the_files_of_a_crashed_original(pair):
+    original, copy = pair
+    original.send(events("drafted", [2], end=True))
+    original.wait_for_metric("seqd_records_written_total", 1)
+    original.kill()
+    drafts = contents(original.output_dir / "_tmp")
+    for warns in (True, False):
+        copy.start()
+        copy.send(events("copy", [3], end=True))
+        copy.stop()
+        assert ("they are left there" in copy.log()) == warns
+        assert contents(original.output_dir / "_tmp") == drafts
+
+    original.start()
+    original.flush(close_all=True)
+    assert "they are left there" not in original.log()
+    assert steps(original) == [[1], [2], [3], [3]]

@@ -7,7 +7,7 @@ import pytest
 
 from harness import records
 from harness.common import stream, wait_until
-from harness.disks import fill, small_disk
+from harness.disks import small_disk
 from harness.load import (
     KIB,
     MIB,
@@ -35,6 +35,13 @@ def disk(tmp_path_factory):
 def serve_on_disk(disk, serve):
     """Asks for the disk first, so that it outlasts the server."""
     return lambda settings: serve(settings, data_dir=str(disk / "data"))
+
+
+def leave_free(server, disk, size):
+    (disk / "ballast").write_bytes(bytes(shutil.disk_usage(disk).free - size))
+    wait_until(
+        lambda: size - MIB < server.metrics()["seqd_disk_free_bytes"] <= size, "a new measure"
+    )
 
 
 def one_session(_):
@@ -76,13 +83,11 @@ def test_a_flush_has_room_for_all_that_was_acknowledged(serve_on_disk, settings,
     assert "No space left" not in server.log()
 
 
-def test_a_flush_has_room_for_a_file_in_each_shard(serve_on_disk):
-    server = serve_on_disk(padded_stream(output={"shards": 1024}))
-    acknowledged = []
-    for numbers in (range(at, at + 100) for at in itertools.count(0, 100)):
-        if server.post(body(numbers, pad=100)).status != 200:
-            break
-        acknowledged += numbers
+def test_a_flush_has_room_for_a_file_in_each_shard(serve_on_disk, disk):
+    server = serve_on_disk(stream(output={"shards": 1024}))
+    leave_free(server, disk, 5 * MIB)
+    acknowledged = send_until_refused(server, 20, None)
+    assert len(acknowledged) > 100
     assert_drains_to(server, acknowledged)
     assert "No space left" not in server.log()
 
@@ -107,9 +112,7 @@ def test_a_flush_that_outgrows_the_disk_is_published_in_pieces(serve_on_disk, di
     server = serve_on_disk(stream(**GAPS, **WITH_DEFAULT))
     numbers = range(0, 6000, 10)
     server.send(body(numbers, one_session))
-    with fill(disk).open("r+b") as ballast:
-        ballast.truncate(ballast.seek(0, 2) - 6 * MIB)
-    wait_until(lambda: server.metrics()["seqd_disk_free_bytes"] < 7 * MIB, "a new measure")
+    leave_free(server, disk, 6 * MIB)
     assert_refusal(server.call("POST", "/v1/flush?close=all", listener="admin"))
 
     def ship():
