@@ -65,6 +65,8 @@ static void adopt(struct roster *roster, struct stream *stream)
     roster->all->sink.retire(roster->all->sink.context, roster->stream);
     if (stream->version == roster->stream->version)
         stream_free(roster->versions[--roster->version_count]);
+    if (roster->version_count > 0)
+        stream_share_defaults(stream, roster->versions[roster->version_count - 1]);
     roster->versions =
         alloc_resize(roster->versions, roster->version_count + 1, sizeof(struct stream *));
     roster->versions[roster->version_count++] = stream;
