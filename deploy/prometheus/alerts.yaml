@@ -48,6 +48,16 @@ groups:
           summary: Over 5% of the events of stream {{ $labels.stream }} are rejected.
           runbook: docs/runbook.md#seqdrejectionsrising
 
+      - alert: SeqdWarningsRising
+        expr: |
+          rate(seqd_events_warned_total[5m])
+            > ignoring (reason) group_left rate(seqd_events_accepted_total[5m]) / 100
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 1% of the events of stream {{ $labels.stream }} draw the warning {{ $labels.reason }}.
+          runbook: docs/runbook.md#seqdwarningsrising
+
       - alert: SeqdRequestsFailing
         expr: |
           sum without (status) (rate(seqd_requests_failed_total{status!~"404|405"}[5m]))

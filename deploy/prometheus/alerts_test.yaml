@@ -72,6 +72,21 @@ tests:
           - {labels: '{alertname="SeqdRejectionsRising", instance="all"}', value: 1}
           - {labels: '{alertname="SeqdRequestsFailing", instance="bad"}', value: 1}
 
+  - name: warnings above 1%
+    interval: 1m
+    input_series:
+      - {series: 'seqd_events_accepted_total{instance="bad"}', values: 0+1000x20}
+      - {series: 'seqd_events_warned_total{instance="bad", reason="stepless"}', values: 0+11x20}
+      - {series: 'seqd_events_accepted_total{instance="few"}', values: 0+1000x20}
+      - {series: 'seqd_events_warned_total{instance="few", reason="stepless"}', values: 0+9x20}
+      - {series: 'seqd_events_accepted_total{instance="idle"}', values: 0x20}
+      - {series: 'seqd_events_warned_total{instance="idle", reason="stepless"}', values: 0x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="SeqdWarningsRising", instance="bad"}', value: 1}
+
   - name: most sequences are incomplete
     interval: 1m
     input_series:

@@ -68,6 +68,11 @@ static void add_reading(struct buffer *to, const struct import_summary *summary)
                       summary->stepless);
     if (summary->first_gap.message[0])
         add_line_end(to, "  ", summary->first_gap.message);
+    if (summary->warned > 0) {
+        add_count(to, "Took ", summary->warned, "event");
+        buffer_add_text(to, " with a warning\n");
+        add_line_end(to, "  the first: ", summary->first_warning.message);
+    }
     if (summary->bad == 0 || summary->is_repeat)
         return;
     add_count(to, "Set aside ", summary->bad, "bad row");

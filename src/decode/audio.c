@@ -11,6 +11,7 @@
 
 struct audio_decoder {
     const struct stream *stream;
+    struct scratch *scratch;
     struct fields fields;
     struct source end;
     struct value *values;
@@ -19,17 +20,17 @@ struct audio_decoder {
 
     /* Of the current request. */
     struct refusal refusal;
-    struct buffer samples;
-    size_t unknown_count;
+    struct unknown_fields unknown;
 };
 
-struct audio_decoder *audio_decoder_new(const struct stream *stream)
+struct audio_decoder *audio_decoder_new(const struct stream *stream, struct scratch *scratch)
 {
     if (!stream->audio.feature)
         return NULL;
     struct audio_decoder *decoder = alloc_zeroed(1, sizeof *decoder);
     decoder->stream = stream;
-    decoder->builder = builder_new(stream, &decoder->fields);
+    decoder->scratch = scratch;
+    decoder->builder = builder_new(stream, &decoder->fields, scratch);
     decoder->end = fields_add(&decoder->fields, ENDINGS_FIELD, FIELD_FOR_EVENT);
     fields_seal(&decoder->fields);
     decoder->values = alloc_zeroed(decoder->fields.count, sizeof *decoder->values);
@@ -41,7 +42,6 @@ void audio_decoder_free(struct audio_decoder *decoder)
 {
     if (!decoder)
         return;
-    buffer_free(&decoder->samples);
     tally_release(&decoder->tally);
     free(decoder->values);
     builder_free(decoder->builder);
@@ -53,14 +53,8 @@ void audio_decoder_free(struct audio_decoder *decoder)
 
 static bool skip_unknown(struct audio_decoder *decoder, struct slice name)
 {
-    decoder->unknown_count++;
-    if (!decoder->stream->reject_unknown)
-        return true;
-    refuse(&decoder->refusal, REJECT_UNKNOWN, NULL,
-           "expected only declared fields (`unknown: reject`), got \"%s\"",
-           text_excerpt(name).text);
-    decoder->refusal.field = name;
-    return false;
+    unknown_add(&decoder->unknown, name);
+    return !decoder->stream->reject_unknown || unknown_refuse(name, &decoder->refusal);
 }
 
 static bool take_field(struct audio_decoder *decoder, struct slice name, struct slice text)
@@ -81,7 +75,7 @@ static bool take_field(struct audio_decoder *decoder, struct slice name, struct 
 static bool take_fields(struct audio_decoder *decoder, struct slice fields)
 {
     static const char no[sizeof "false" + BUFFER_PADDING] = "false";
-    decoder->unknown_count = 0;
+    decoder->unknown.count = 0;
     fields_clear_values(&decoder->fields, decoder->values);
     /* The builder makes a step of defaults from an event that says nothing at all. */
     decoder->values[decoder->end.key] = (struct value){slice_of_text(no), VALUE_BOOLEAN, 0};
@@ -104,9 +98,10 @@ static bool read_samples(struct audio_decoder *decoder, const struct decode_requ
         return true;
     if (kind == AUDIO_OTHER)
         return refusal_blame(&decoder->refusal, REJECT_SYNTAX, audio->feature->name);
-    if (!wav_decode(request->body, audio, request->claim, &decoder->samples, &decoder->refusal))
+    struct buffer *floats = &decoder->scratch->converted;
+    if (!wav_decode(request->body, audio, request->claim, floats, &decoder->refusal))
         return false;
-    *samples = buffer_slice(&decoder->samples);
+    *samples = buffer_slice(floats);
     return true;
 }
 
@@ -126,7 +121,7 @@ static bool build_event(struct audio_decoder *decoder, const struct decode_reque
     event->samples = samples;
     event->samples_are_floats = kind == AUDIO_WAV;
     event->ends |= notes->ends || kind == AUDIO_WAV;
-    return true;
+    return unknown_check(&decoder->unknown, decoder->stream, event, &decoder->refusal);
 }
 
 /* As text, the samples would take five times their size. The line says whose they were instead. */
@@ -158,7 +153,7 @@ static enum decode_status read_body(struct audio_decoder *decoder,
     struct event event;
     bool is_entered =
         build_event(decoder, request, notes, &event)
-            ? tally_accept(&decoder->tally, &event, NULL, decoder->unknown_count)
+            ? tally_accept(&decoder->tally, &event, NULL, &decoder->unknown)
             : !decoder->refusal.is_out_of_memory && reject(decoder, request, notes->fields);
     return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;
 }
@@ -184,8 +179,7 @@ enum decode_status decode_audio(struct audio_decoder *decoder, const struct deco
     }
     tally_begin(&decoder->tally, &widened, batch);
     enum decode_status status = read_body(decoder, &widened, notes, error);
-    builder_end(decoder->builder);
-    room_release_scratch(&decoder->samples, request->claim);
+    scratch_end(decoder->scratch, request->claim);
     if (status != DECODE_DONE)
         tally_discard(&decoder->tally);
     if (status == DECODE_NO_MEMORY)

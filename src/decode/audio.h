@@ -18,8 +18,8 @@ struct audio_notes {
 
 struct audio_decoder;
 
-/* The stream must outlive the decoder. Returns NULL if it takes no audio. */
-struct audio_decoder *audio_decoder_new(const struct stream *stream);
+/* The stream and the scratch must outlive the decoder. Returns NULL if it takes no audio. */
+struct audio_decoder *audio_decoder_new(const struct stream *stream, struct scratch *scratch);
 void audio_decoder_free(struct audio_decoder *decoder);
 
 /* The request must have a key. Unless it is DECODE_DONE, the batch holds nothing. */

@@ -18,7 +18,7 @@ struct column {
 struct row {
     struct column *columns;
     size_t count;
-    struct buffer bytes;
+    struct buffer *bytes; /* in the scratch */
 };
 
 struct builder {
@@ -57,7 +57,8 @@ static void init_row(struct builder *builder, struct row *row, const struct feat
     }
 }
 
-struct builder *builder_new(const struct stream *stream, struct fields *fields)
+struct builder *builder_new(const struct stream *stream, struct fields *fields,
+                            struct scratch *scratch)
 {
     struct builder *builder = alloc_zeroed(1, sizeof *builder);
     builder->stream = stream;
@@ -68,7 +69,9 @@ struct builder *builder_new(const struct stream *stream, struct fields *fields)
         builder->keys[i] =
             fields_add(fields, stream->key.from[i], FIELD_FOR_EVENT | FIELD_FOR_STEP);
     endings_init(&builder->endings, stream, fields);
-    identity_init(&builder->identity, stream, fields);
+    identity_init(&builder->identity, stream, fields, scratch);
+    builder->context.bytes = &scratch->context;
+    builder->steps.bytes = &scratch->steps;
     init_row(builder, &builder->context, stream->context, stream->context_count, fields);
     init_row(builder, &builder->steps, stream->steps, stream->step_count, fields);
     builder->defaulted = alloc_zeroed(stream->step_count, sizeof *builder->defaulted);
@@ -82,7 +85,6 @@ static void release_row(struct row *row)
         buffer_free(&row->columns[i].end_payloads);
     }
     free(row->columns);
-    buffer_free(&row->bytes);
 }
 
 void builder_free(struct builder *builder)
@@ -117,13 +119,6 @@ bool builder_begin(struct builder *builder, const struct decode_request *request
     builder->setting = (struct cell_setting){request->claim, lists, refusal, request->received_us};
     builder->url_key.kind = VALUE_ABSENT;
     return !request->key.data || take_url_key(builder, request->key);
-}
-
-void builder_end(struct builder *builder)
-{
-    identity_end(&builder->identity, builder->setting.claim);
-    room_release_scratch(&builder->context.bytes, builder->setting.claim);
-    room_release_scratch(&builder->steps.bytes, builder->setting.claim);
 }
 
 static bool make_room(const struct builder *builder, struct buffer *bytes, size_t more)
@@ -196,15 +191,15 @@ static bool add_context(struct builder *builder, const struct value *values)
     struct row *row = &builder->context;
     bool has_any = false;
     for (size_t i = 0; i < row->count; i++) {
-        enum cell_outcome outcome = add_cell(builder, &row->columns[i], values, &row->bytes, 1);
+        enum cell_outcome outcome = add_cell(builder, &row->columns[i], values, row->bytes, 1);
         if (outcome == CELL_REFUSED)
             return false;
         if (outcome == CELL_ABSENT)
-            buffer_add_byte(&row->bytes, 0);
+            buffer_add_byte(row->bytes, 0);
         has_any |= outcome != CELL_ABSENT;
     }
     if (!has_any)
-        row->bytes.size = 0;
+        row->bytes->size = 0;
     return true;
 }
 
@@ -214,9 +209,9 @@ static bool add_default(struct builder *builder, const struct binding *binding,
     if (!binding->feature->has_default)
         return cell_refuse_absent(&builder->setting, binding, values);
     struct slice payload = buffer_slice(&binding->feature->default_payload);
-    if (!make_room(builder, &builder->steps.bytes, VARINT_MAX + payload.size))
+    if (!make_room(builder, builder->steps.bytes, VARINT_MAX + payload.size))
         return false;
-    buffer_add_sized(&builder->steps.bytes, payload);
+    buffer_add_sized(builder->steps.bytes, payload);
     return true;
 }
 
@@ -225,10 +220,11 @@ static bool add_step(struct builder *builder, const struct value *values)
     if (builder->request->closes)
         return refuse(builder->setting.refusal, REJECT_SHAPE, NULL,
                       "expected only context on the close route; post steps as events");
-    struct row *row = &builder->steps;
+    const struct row *row = &builder->steps;
+    struct buffer *bytes = row->bytes;
     for (size_t i = 0; i < row->count; i++) {
         const struct column *column = &row->columns[i];
-        enum cell_outcome outcome = add_cell(builder, column, values, &row->bytes, 0);
+        enum cell_outcome outcome = add_cell(builder, column, values, bytes, 0);
         if (outcome == CELL_GIVEN)
             continue;
         if (outcome == CELL_REFUSED ||
@@ -316,7 +312,7 @@ static bool take_common(struct builder *builder, struct value *values)
     if (builder->has_defaulted)
         memset(builder->defaulted, 0, builder->steps.count * sizeof *builder->defaulted);
     builder->has_defaulted = false;
-    builder->context.bytes.size = builder->steps.bytes.size = 0;
+    builder->context.bytes->size = builder->steps.bytes->size = 0;
     struct event *event = &builder->event;
     event->step_count = 0;
     event->ends = builder->request->closes;
@@ -343,7 +339,7 @@ bool builder_take_event(struct builder *builder, struct value *values)
     if (!builder->request->closes && !value_is_given(&values[builder->endings.end.key]))
         return add_step(builder, values);
     /* Context made of the time of arrival alone must not open a session just to end it. */
-    builder->context.bytes.size = 0;
+    builder->context.bytes->size = 0;
     return true;
 }
 
@@ -383,8 +379,8 @@ bool builder_add_step(struct builder *builder, struct value *values)
 
 const struct event *builder_event(struct builder *builder)
 {
-    builder->event.context = buffer_slice(&builder->context.bytes);
-    builder->event.steps = buffer_slice(&builder->steps.bytes);
+    builder->event.context = buffer_slice(builder->context.bytes);
+    builder->event.steps = buffer_slice(builder->steps.bytes);
     identity_fill(&builder->identity, &builder->event);
     return &builder->event;
 }

@@ -1,7 +1,7 @@
 /* The builder: the values of an event's fields to a checked event, whatever format they came in.
  *
  * It holds the contract's rules for events: the key, context, when there is a step, defaults, ids
- * and what ends a session. For each body, call builder_begin() and builder_end(). Between them, for
+ * and what ends a session. For each body, call builder_begin(). Then, for
  * each event, call either builder_take_event(), or builder_take_head() and then builder_add_step()
  * for each step. If all succeed, builder_event() is the result; else the refusal says why. */
 #pragma once
@@ -13,14 +13,13 @@
 struct builder;
 
 /* Adds the fields that it reads to `fields`. */
-struct builder *builder_new(const struct stream *stream, struct fields *fields);
+struct builder *builder_new(const struct stream *stream, struct fields *fields,
+                            struct scratch *scratch);
 void builder_free(struct builder *builder);
 
-/* Fails if the request's key is bad. The arguments must last until builder_end(), which is due
- * either way. */
+/* Fails if the request's key is bad. The arguments must last until the body ends. */
 bool builder_begin(struct builder *builder, const struct decode_request *request,
                    struct list_reader *lists, struct refusal *refusal);
-void builder_end(struct builder *builder);
 
 /* `values` has one value for each field. The builder fills in those that come from the request. */
 bool builder_take_event(struct builder *builder, struct value *values);

@@ -8,67 +8,87 @@
 
 /* Printing is slow and swells a Chunk, so a larger one is kept as its bytes. */
 #define PRINTED_CHUNK_MAX (64 * KIB)
+/* For a larger Batch, room that is taken on a guess might be what the decoding then lacks. */
+#define PRESIZED_BODY_MAX MIB
 
 struct chunk_decoder {
     struct chunk_builder *builder;
     struct tally tally;
     struct refusal refusal;
-    struct buffer text;
+    struct scratch *scratch;
 
     /* Of the current Batch. */
     struct cell_setting setting;
     struct buffer *rejections;
 };
 
-struct chunk_decoder *chunk_decoder_new(const struct stream *stream)
+struct chunk_decoder *chunk_decoder_new(const struct stream *stream, struct scratch *scratch)
 {
     struct chunk_decoder *decoder = alloc_zeroed(1, sizeof *decoder);
-    decoder->builder = chunk_builder_new(stream);
+    decoder->scratch = scratch;
+    decoder->builder = chunk_builder_new(stream, scratch);
     tally_init(&decoder->tally, stream);
     return decoder;
 }
 
 void chunk_decoder_free(struct chunk_decoder *decoder)
 {
+    if (!decoder)
+        return;
     chunk_builder_free(decoder->builder);
     tally_release(&decoder->tally);
-    buffer_free(&decoder->text);
     free(decoder);
 }
 
 /* These fail only for want of memory. */
 
-static bool list_rejection(struct chunk_decoder *decoder, size_t index)
+/* Adds a Rejection message to the Reply's field `list`. */
+static bool list_remark(struct chunk_decoder *decoder, unsigned list, size_t index,
+                        struct slice field, const char *message)
 {
-    struct slice field = decoder->refusal.field;
     field.size = LESSER(field.size, sizeof decoder->tally.batch->rejections->field);
-    struct buffer rejection = {0};
-    proto_add_number(&rejection, REJECTION_INDEX, index);
-    proto_add_text(&rejection, REJECTION_FIELD, field);
-    proto_add_text(&rejection, REJECTION_MESSAGE, slice_of_text(decoder->refusal.error.message));
+    struct buffer remark = {0};
+    proto_add_number(&remark, REJECTION_INDEX, index);
+    proto_add_text(&remark, REJECTION_FIELD, field);
+    proto_add_text(&remark, REJECTION_MESSAGE, slice_of_text(message));
     bool has_room =
-        room_in_batch(decoder->rejections, 1 + VARINT_MAX + rejection.size, decoder->setting.claim);
+        room_in_batch(decoder->rejections, 1 + VARINT_MAX + remark.size, decoder->setting.claim);
     if (has_room)
-        proto_add_bytes(decoder->rejections, REPLY_REJECTED, buffer_slice(&rejection));
-    buffer_free(&rejection);
+        proto_add_bytes(decoder->rejections, list, buffer_slice(&remark));
+    buffer_free(&remark);
     return has_room;
+}
+
+static bool list_warnings(struct chunk_decoder *decoder)
+{
+    const struct batch *batch = decoder->tally.batch;
+    for (size_t i = 0; i < LESSER(batch->warned, BATCH_REMARKS_MAX); i++) {
+        const struct remark *warning = &batch->warnings[i];
+        if (!list_remark(decoder, REPLY_WARNINGS, warning->index, slice_of_text(warning->field),
+                         warning->message))
+            return false;
+    }
+    return true;
 }
 
 static bool reject_chunk(struct chunk_decoder *decoder, const struct chunk *chunk, size_t index)
 {
     struct slice raw = chunk->message;
-    decoder->text.size = 0;
+    struct buffer *text = &decoder->scratch->converted;
+    text->size = 0;
     if (decoder->tally.keeps_lines && raw.size <= PRINTED_CHUNK_MAX &&
-        room_in_scratch(&decoder->text, chunk_print_bound(chunk), decoder->setting.claim)) {
-        chunk_print(&decoder->text, chunk);
-        raw = buffer_slice(&decoder->text);
+        room_in_scratch(text, chunk_print_bound(chunk), decoder->setting.claim)) {
+        chunk_print(text, chunk);
+        raw = buffer_slice(text);
     }
-    return list_rejection(decoder, index) && tally_reject(&decoder->tally, &decoder->refusal, raw);
+    const struct refusal *refusal = &decoder->refusal;
+    return list_remark(decoder, REPLY_REJECTED, index, refusal->field, refusal->error.message) &&
+           tally_reject(&decoder->tally, refusal, raw);
 }
 
 static bool accept_chunk(struct chunk_decoder *decoder, const struct chunk_event *built)
 {
-    if (!tally_accept(&decoder->tally, &built->event, built->defaulted, built->unknown_columns))
+    if (!tally_accept(&decoder->tally, &built->event, built->defaulted, &built->unknown))
         return false;
     chunk_builder_put_steps(decoder->builder,
                             entry_last_steps(&decoder->tally.batch->entry, &built->event));
@@ -92,7 +112,7 @@ static enum decode_status read_chunks(struct chunk_decoder *decoder, struct slic
                   : decoder->refusal.is_out_of_memory || !reject_chunk(decoder, &chunk, index))
             return DECODE_NO_MEMORY;
     }
-    return DECODE_DONE;
+    return list_warnings(decoder) ? DECODE_DONE : DECODE_NO_MEMORY;
 }
 
 enum decode_status decode_chunks(struct chunk_decoder *decoder,
@@ -104,12 +124,12 @@ enum decode_status decode_chunks(struct chunk_decoder *decoder,
     decoder->rejections = rejections;
     tally_begin(&decoder->tally, request, batch);
     /* Rows are about the size of their Columns, so this saves moving the entry as it grows. */
-    room_in_batch(&batch->entry, request->body.size + request->body.size / 64, claim);
+    if (request->body.size <= PRESIZED_BODY_MAX)
+        room_in_batch(&batch->entry, request->body.size + request->body.size / 64, claim);
     claim->never_fits = false;
 
     enum decode_status status = read_chunks(decoder, request->body, error);
-    chunk_builder_end(decoder->builder, claim);
-    room_release_scratch(&decoder->text, claim);
+    scratch_end(decoder->scratch, claim);
     if (status != DECODE_DONE) {
         tally_discard(&decoder->tally);
         room_release_batch(rejections, claim);

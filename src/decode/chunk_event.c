@@ -6,7 +6,6 @@
 #include "decode/chunk_lane.h"
 #include "decode/chunk_print.h"
 #include "decode/key.h"
-#include "decode/room.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -38,14 +37,19 @@ static void free_lanes(struct lane *lanes, size_t count)
     free(lanes);
 }
 
-struct chunk_builder *chunk_builder_new(const struct stream *stream)
+struct chunk_builder *chunk_builder_new(const struct stream *stream, struct scratch *scratch)
 {
     struct chunk_builder *builder = alloc_zeroed(1, sizeof *builder);
     builder->stream = stream;
     builder->context = new_lanes(stream, stream->context, stream->context_count);
     builder->steps = new_lanes(stream, stream->steps, stream->step_count);
     builder->defaulted = alloc_zeroed(stream->step_count, sizeof *builder->defaulted);
-    builder->work.event = &builder->result.event;
+    builder->work = (struct lane_work){
+        .event = &builder->result.event,
+        .payload = &scratch->payload,
+        .cells = &scratch->steps,
+        .ids = &scratch->ids,
+    };
     return builder;
 }
 
@@ -54,17 +58,7 @@ void chunk_builder_free(struct chunk_builder *builder)
     free_lanes(builder->context, builder->stream->context_count);
     free_lanes(builder->steps, builder->stream->step_count);
     free(builder->defaulted);
-    buffer_free(&builder->work.payload);
-    buffer_free(&builder->work.cells);
-    buffer_free(&builder->work.ids);
     free(builder);
-}
-
-void chunk_builder_end(struct chunk_builder *builder, struct claim *claim)
-{
-    room_release_scratch(&builder->work.payload, claim);
-    room_release_scratch(&builder->work.cells, claim);
-    room_release_scratch(&builder->work.ids, claim);
 }
 
 /* Names */
@@ -146,7 +140,7 @@ static bool take_rule_column(struct chunk_builder *builder, const struct chunk_c
     if (column->count != cells)
         return refuse(work->setting->refusal, REJECT_SHAPE, name,
                       "expected %" PRIu64 " values, got %zu", cells, column->count);
-    if (holds_ids && work->ids.size > 0)
+    if (holds_ids && work->ids->size > 0)
         return refuse(work->setting->refusal, REJECT_SHAPE, name, "the Chunk has it twice");
     struct chunk_values values = chunk_values_of(column, column->kind);
     struct chunk_digits digits;
@@ -187,7 +181,8 @@ static bool place_column(struct chunk_builder *builder, const struct chunk_colum
                       is_step ? "context" : "columns", is_step ? "context" : "step");
     if (is_named_by_rule(builder->stream, column->name))
         return take_rule_column(builder, column, is_step ? builder->result.event.step_count : 1);
-    builder->result.unknown_columns += is_unknown(builder, column->name);
+    if (is_unknown(builder, column->name))
+        unknown_add(&builder->result.unknown, column->name);
     return true;
 }
 
@@ -270,7 +265,7 @@ static bool take_steps(struct chunk_builder *builder, const struct chunk *chunk)
 static bool take_context(struct chunk_builder *builder)
 {
     struct event *event = &builder->result.event;
-    struct buffer *cells = &builder->work.cells;
+    struct buffer *cells = builder->work.cells;
     size_t start = cells->size;
     bool is_any_sent = false;
     bool is_any_set = false;
@@ -295,7 +290,7 @@ static void begin(struct chunk_builder *builder, const struct cell_setting *sett
         .defaulted = builder->defaulted,
     };
     builder->work.setting = setting;
-    builder->work.cells.size = builder->work.ids.size = 0;
+    builder->work.cells->size = builder->work.ids->size = 0;
     for (size_t i = 0; i < builder->stream->context_count; i++)
         builder->context[i].has_column = false;
     for (size_t i = 0; i < builder->stream->step_count; i++)
@@ -314,7 +309,9 @@ const struct chunk_event *chunk_builder_take(struct chunk_builder *builder,
     bool is_built = take_key(builder, chunk->session) &&
                     place_columns(builder, chunk, CHUNK_COLUMNS) &&
                     place_columns(builder, chunk, CHUNK_CONTEXT) && take_steps(builder, chunk) &&
-                    take_context(builder);
+                    take_context(builder) &&
+                    unknown_check(&builder->result.unknown, builder->stream, &builder->result.event,
+                                  setting->refusal);
     return is_built ? &builder->result : NULL;
 }
 

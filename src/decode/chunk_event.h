@@ -7,17 +7,19 @@
 
 #include "decode/cell.h"
 #include "decode/chunk_wire.h"
+#include "decode/scratch.h"
+#include "decode/unknown.h"
 #include "session/entry.h"
 
 struct chunk_event {
     struct event event;        /* its steps have a size, but no data yet */
     const uint64_t *defaulted; /* for each step feature */
-    size_t unknown_columns;
+    struct unknown_fields unknown;
 };
 
 struct chunk_builder;
 
-struct chunk_builder *chunk_builder_new(const struct stream *stream);
+struct chunk_builder *chunk_builder_new(const struct stream *stream, struct scratch *scratch);
 void chunk_builder_free(struct chunk_builder *builder);
 
 /* The result is valid until the next call. If it is NULL, the setting's refusal says why. */
@@ -26,5 +28,3 @@ const struct chunk_event *chunk_builder_take(struct chunk_builder *builder,
                                              const struct chunk *chunk);
 /* Writes that event's steps. */
 void chunk_builder_put_steps(struct chunk_builder *builder, uint8_t *to);
-/* After each Batch. */
-void chunk_builder_end(struct chunk_builder *builder, struct claim *claim);

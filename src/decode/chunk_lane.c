@@ -31,14 +31,14 @@ static bool make_room(const struct lane_work *work, struct buffer *buffer, size_
 
 bool lane_add_id(struct lane_work *work, struct slice name)
 {
-    if (!make_room(work, &work->ids, sizeof(struct id)))
+    if (!make_room(work, work->ids, sizeof(struct id)))
         return false;
     struct event *event = work->event;
     struct id id = name.size > 0 ? id_of(event->key, name) : (struct id){0};
-    buffer_add(&work->ids, &id, sizeof id);
-    event->ids = (const struct id *)work->ids.data;
+    buffer_add(work->ids, &id, sizeof id);
+    event->ids = (const struct id *)work->ids->data;
     if (name.size > 0 || event->id_count > 0)
-        event->id_count = work->ids.size / sizeof id;
+        event->id_count = work->ids->size / sizeof id;
     return true;
 }
 
@@ -50,12 +50,12 @@ static enum cell_outcome encode_without_column(const struct lane *lane, struct l
     struct scalar key = {SCALAR_TEXT, work->event->key};
     if (!lane->is_received && (!lane->is_from_key || scalar_is_missing(feature, key)))
         return CELL_ABSENT;
-    work->payload.size = 0;
-    if (!make_room(work, &work->payload, key.text.size + SCALAR_OVERHEAD))
+    work->payload->size = 0;
+    if (!make_room(work, work->payload, key.text.size + SCALAR_OVERHEAD))
         return CELL_REFUSED;
     if (lane->is_received) {
-        buffer_add_varint(&work->payload, (uint64_t)work->setting->received_us);
-    } else if (!scalar_encode(feature, key, &work->payload, &work->setting->refusal->error)) {
+        buffer_add_varint(work->payload, (uint64_t)work->setting->received_us);
+    } else if (!scalar_encode(feature, key, work->payload, &work->setting->refusal->error)) {
         refusal_blame(work->setting->refusal, REJECT_VALUE, feature->name);
         return CELL_REFUSED;
     }
@@ -67,7 +67,7 @@ static bool note_payload(const struct lane *lane, struct lane_work *work, enum c
 {
     if (outcome == CELL_REFUSED)
         return false;
-    struct slice payload = buffer_slice(&work->payload);
+    struct slice payload = buffer_slice(work->payload);
     if (outcome != CELL_ABSENT && lane->end_payloads.size > 0)
         work->event->ends |= endings_match_payload(&lane->end_payloads, payload);
     if (!lane->is_id)
@@ -85,14 +85,13 @@ enum cell_outcome lane_take_context(struct lane *lane, struct lane_work *work)
     } else if (chunk_check_column(&lane->rule, column, 1, work->setting->refusal)) {
         struct chunk_values values = chunk_values_of(column, column->kind);
         outcome =
-            chunk_encode_cell(work->setting, &lane->rule, &values, column->count, &work->payload);
+            chunk_encode_cell(work->setting, &lane->rule, &values, column->count, work->payload);
     }
-    struct slice payload =
-        outcome == CELL_ABSENT ? slice_of(NULL, 0) : buffer_slice(&work->payload);
+    struct slice payload = outcome == CELL_ABSENT ? slice_of(NULL, 0) : buffer_slice(work->payload);
     if (!note_payload(lane, work, outcome) ||
-        !make_room(work, &work->cells, VARINT_MAX + payload.size))
+        !make_room(work, work->cells, VARINT_MAX + payload.size))
         return CELL_REFUSED;
-    row_add_context_cell(&work->cells, payload);
+    row_add_context_cell(work->cells, payload);
     return outcome;
 }
 
@@ -109,22 +108,22 @@ static bool add_step_cell(const struct lane *lane, struct lane_work *work,
                                        : "expected a column, but it is absent",
                       feature->name);
     struct slice payload =
-        buffer_slice(outcome == CELL_ABSENT ? &feature->default_payload : &work->payload);
-    if (!make_room(work, &work->cells, VARINT_MAX + payload.size))
+        buffer_slice(outcome == CELL_ABSENT ? &feature->default_payload : work->payload);
+    if (!make_room(work, work->cells, VARINT_MAX + payload.size))
         return false;
-    buffer_add_sized(&work->cells, payload);
+    buffer_add_sized(work->cells, payload);
     return true;
 }
 
 static bool take_constant(struct lane *lane, struct lane_work *work, uint64_t *defaulted)
 {
     lane->source = LANE_CONSTANT;
-    lane->offset = work->cells.size;
+    lane->offset = work->cells->size;
     enum cell_outcome outcome = encode_without_column(lane, work);
     if (!add_step_cell(lane, work, outcome))
         return false;
     *defaulted = outcome == CELL_ABSENT ? work->event->step_count : 0;
-    work->event->steps.size += work->event->step_count * (work->cells.size - lane->offset);
+    work->event->steps.size += work->event->step_count * (work->cells->size - lane->offset);
     return true;
 }
 
@@ -136,17 +135,17 @@ static bool take_encoded(struct lane *lane, struct lane_work *work, uint64_t *de
     size_t steps = work->event->step_count;
     size_t even_count = column->count / steps;
     lane->source = LANE_ENCODED;
-    lane->offset = work->cells.size;
+    lane->offset = work->cells->size;
     for (size_t step = 0; step < steps; step++) {
         size_t count = column->length_count > 0 ? chunk_take_number(&lengths) : even_count;
         enum cell_outcome outcome =
-            chunk_encode_cell(work->setting, &lane->rule, &values, count, &work->payload);
+            chunk_encode_cell(work->setting, &lane->rule, &values, count, work->payload);
         if (!add_step_cell(lane, work, outcome))
             return !work->setting->refusal->is_out_of_memory &&
                    error_append(&work->setting->refusal->error, " (step %zu)", step);
         *defaulted += outcome != CELL_GIVEN;
     }
-    work->event->steps.size += work->cells.size - lane->offset;
+    work->event->steps.size += work->cells->size - lane->offset;
     return true;
 }
 

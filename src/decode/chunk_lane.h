@@ -26,13 +26,13 @@ struct lane {
     size_t size;
 };
 
-/* What the lanes of one Chunk share. The buffers are scratch (room.h). */
+/* What the lanes of one Chunk share. The buffers are in the scratch. */
 struct lane_work {
     const struct cell_setting *setting;
     struct event *event; /* has its key and its step count */
-    struct buffer payload;
-    struct buffer cells;
-    struct buffer ids;
+    struct buffer *payload;
+    struct buffer *cells;
+    struct buffer *ids;
 };
 
 void lane_init(struct lane *lane, const struct stream *stream, const struct feature *feature);
@@ -53,7 +53,7 @@ static inline uint8_t *lane_put_cell(struct lane *lane, const struct lane_work *
         lane->offset += payload.size;
         return slice_put(varint_put(to, payload.size), payload);
     }
-    const uint8_t *start = work->cells.data + lane->offset;
+    const uint8_t *start = work->cells->data + lane->offset;
     const uint8_t *end = row_skip_step(start, 1);
     if (lane->source == LANE_ENCODED)
         lane->offset += (size_t)(end - start);

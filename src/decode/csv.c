@@ -6,7 +6,6 @@
 #include "decode/csv_columns.h"
 #include "decode/tally.h"
 #include "util/alloc.h"
-#include "util/text.h"
 
 /* A piece is converted this much at a time, so that a large body is never copied whole. */
 #define FEED_BYTES (32 * KIB)
@@ -16,6 +15,7 @@
 
 struct csv_reader {
     const struct stream *stream;
+    struct scratch *scratch;
     struct fields fields;
     struct value *values;
     struct builder *builder;
@@ -28,15 +28,16 @@ struct csv_reader {
     size_t paid_bytes; /* during a call */
 };
 
-struct csv_reader *csv_reader_new(const struct stream *stream)
+struct csv_reader *csv_reader_new(const struct stream *stream, struct scratch *scratch)
 {
     struct csv_reader *reader = alloc_zeroed(1, sizeof *reader);
     reader->stream = stream;
-    reader->builder = builder_new(stream, &reader->fields);
+    reader->scratch = scratch;
+    reader->builder = builder_new(stream, &reader->fields, scratch);
     fields_seal(&reader->fields);
     reader->values = alloc_zeroed(reader->fields.count, sizeof *reader->values);
     tally_init(&reader->tally, stream);
-    csv_columns_init(&reader->columns, stream, &reader->fields, &reader->refusal);
+    csv_columns_init(&reader->columns, stream, &reader->fields, scratch, &reader->refusal);
     reader->rows = csv_rows_new(&stream->csv, &reader->columns.hint);
     return reader;
 }
@@ -59,24 +60,12 @@ uint64_t csv_reader_line(const struct csv_reader *reader)
     return reader->failed_line;
 }
 
-/* An unknown column outranks other faults, being their likeliest cause: a misspelt name. */
-static bool check_unknown(struct csv_reader *reader)
-{
-    if (!reader->stream->reject_unknown || reader->columns.unknown_count == 0)
-        return true;
-    struct slice name = reader->columns.first_unknown;
-    refuse(&reader->refusal, REJECT_UNKNOWN, NULL,
-           "expected only declared fields (`unknown: reject`), got \"%s\"",
-           text_excerpt(name).text);
-    reader->refusal.field = name;
-    return false;
-}
-
 static bool build_event(struct csv_reader *reader, const struct csv_row *row, struct claim *claim)
 {
     bool is_built = csv_columns_read(&reader->columns, row, claim, reader->values) &&
                     builder_take_event(reader->builder, reader->values);
-    return check_unknown(reader) && is_built;
+    return unknown_check(&reader->columns.unknown, reader->stream,
+                         is_built ? builder_event(reader->builder) : NULL, &reader->refusal);
 }
 
 /* Fails only for want of memory. */
@@ -88,7 +77,7 @@ static bool settle_row(struct csv_reader *reader, const struct csv_row *row, boo
         refusal_blame(&reader->refusal, REJECT_SYNTAX, NULL);
     else if (build_event(reader, row, claim))
         return tally_accept(&reader->tally, builder_event(reader->builder),
-                            builder_defaulted(reader->builder), reader->columns.unknown_count);
+                            builder_defaulted(reader->builder), &reader->columns.unknown);
     return !reader->refusal.is_out_of_memory &&
            tally_reject(&reader->tally, &reader->refusal, row->raw);
 }
@@ -161,7 +150,7 @@ enum decode_status csv_read(struct csv_reader *reader, const struct decode_reque
 {
     tally_begin(&reader->tally, request, batch);
     enum decode_status status = read_piece(reader, request, is_last, error);
-    builder_end(reader->builder);
+    scratch_end(reader->scratch, request->claim);
     csv_columns_end(&reader->columns, request->claim);
     claim_give(request->claim, reader->paid_bytes);
     reader->paid_bytes = 0;

@@ -9,8 +9,8 @@
 
 struct csv_reader;
 
-/* The stream must outlive the reader. */
-struct csv_reader *csv_reader_new(const struct stream *stream);
+/* The stream and the scratch must outlive the reader. */
+struct csv_reader *csv_reader_new(const struct stream *stream, struct scratch *scratch);
 void csv_reader_free(struct csv_reader *reader);
 
 /* The request's body is the next piece; it may be empty, and needs no padding. Its key, if it has

@@ -72,7 +72,7 @@ static void note_feature(struct csv_columns *columns, const struct feature *feat
 }
 
 void csv_columns_init(struct csv_columns *columns, const struct stream *stream,
-                      const struct fields *fields, struct refusal *refusal)
+                      const struct fields *fields, struct scratch *scratch, struct refusal *refusal)
 {
     *columns = (struct csv_columns){
         .hint = {knows},
@@ -82,7 +82,7 @@ void csv_columns_init(struct csv_columns *columns, const struct stream *stream,
         .refusal = refusal,
         .list_values = alloc_zeroed(fields->count, sizeof *columns->list_values),
     };
-    json_reader_init(&columns->json, fields, refusal);
+    json_reader_init(&columns->json, fields, scratch, refusal);
     note_feature(columns, &stream->key, AS_ID);
     for (size_t i = 0; i < stream->context_count; i++)
         note_feature(columns, &stream->context[i], 0);
@@ -103,7 +103,6 @@ void csv_columns_release(struct csv_columns *columns)
     free(columns->field_of);
     buffer_free(&columns->numbers);
     buffer_free(&columns->lists);
-    json_reader_release(&columns->json);
     free(columns->list_values);
 }
 
@@ -313,12 +312,11 @@ static bool read_lists(struct csv_columns *columns, struct claim *claim, size_t 
 
 static void count_unknown(struct csv_columns *columns, const struct csv_row *row)
 {
-    columns->unknown_count = 0;
+    columns->unknown.count = 0;
     for (size_t i = 0; i < row->count; i++) {
         struct slice name = columns->header.cells[i];
-        if (!columns->field_of[i] && name.size > 0 && row->cells[i].size > 0 &&
-            columns->unknown_count++ == 0)
-            columns->first_unknown = name;
+        if (!columns->field_of[i] && name.size > 0 && row->cells[i].size > 0)
+            unknown_add(&columns->unknown, name);
     }
 }
 

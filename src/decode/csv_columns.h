@@ -23,13 +23,13 @@ struct csv_columns {
     struct value *list_values;
 
     /* Of the last row: cells that have something in them, under names that nothing reads. */
-    size_t unknown_count;
-    struct slice first_unknown;
+    struct unknown_fields unknown;
 };
 
 /* `fields` is sealed. The arguments must outlive the columns. */
 void csv_columns_init(struct csv_columns *columns, const struct stream *stream,
-                      const struct fields *fields, struct refusal *refusal);
+                      const struct fields *fields, struct scratch *scratch,
+                      struct refusal *refusal);
 void csv_columns_release(struct csv_columns *columns);
 
 /* Once `rows` has just found its header. */

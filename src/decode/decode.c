@@ -11,13 +11,18 @@
 #include "decode/json_steps.h"
 #include "decode/tally.h"
 #include "util/alloc.h"
-#include "util/text.h"
 
 /* Enough of a line that is too long to tell whose it was. */
 #define LONG_LINE_KEPT_BYTES 256
 
+/* What a decoder's tables take: in any case, for each feature, and for each field (fields.h). */
+#define BASE_BYTES (4 * KIB)
+#define FEATURE_BYTES 192
+#define FIELD_BYTES 288
+
 struct decoder {
     const struct stream *stream;
+    struct scratch *scratch;
     struct fields fields;
     struct source steps_at;
     struct value *values;
@@ -34,16 +39,17 @@ static struct value *new_values(const struct fields *fields)
     return alloc_zeroed(fields->count, sizeof(struct value));
 }
 
-struct decoder *decoder_new(const struct stream *stream)
+struct decoder *decoder_new(const struct stream *stream, struct scratch *scratch)
 {
     struct decoder *decoder = alloc_zeroed(1, sizeof *decoder);
     struct fields *fields = &decoder->fields;
     decoder->stream = stream;
-    decoder->builder = builder_new(stream, fields);
+    decoder->scratch = scratch;
+    decoder->builder = builder_new(stream, fields, scratch);
     decoder->steps_at = fields_add(fields, stream->steps_at, FIELD_FOR_EVENT);
     fields_seal(fields);
     decoder->values = new_values(fields);
-    json_reader_init(&decoder->reader, fields, &decoder->refusal);
+    json_reader_init(&decoder->reader, fields, scratch, &decoder->refusal);
     decoder->steps = (struct json_steps){stream->steps_at, &decoder->reader, decoder->builder,
                                          new_values(fields), new_values(fields)};
     tally_init(&decoder->tally, stream);
@@ -57,50 +63,66 @@ void decoder_free(struct decoder *decoder)
     tally_release(&decoder->tally);
     free(decoder->steps.step);
     free(decoder->steps.columns);
-    json_reader_release(&decoder->reader);
     free(decoder->values);
     builder_free(decoder->builder);
     fields_release(&decoder->fields);
     free(decoder);
 }
 
-/* An unknown field outranks other faults, being their likeliest cause: a misspelt name. */
-static bool check_unknown(struct decoder *decoder)
+static size_t features_memory_bytes(const struct feature *features, size_t count)
 {
-    if (!decoder->stream->reject_unknown || decoder->reader.unknown_count == 0)
-        return true;
-    struct slice name = decoder->reader.first_unknown;
-    refuse(&decoder->refusal, REJECT_UNKNOWN, NULL,
-           "expected only declared fields (`unknown: reject`), got \"%s\"",
-           text_excerpt(name).text);
-    decoder->refusal.field = name;
-    return false;
+    size_t bytes = count * FEATURE_BYTES;
+    for (const struct feature *feature = features; feature < features + count; feature++) {
+        for (size_t i = 0; i < feature->from_count; i++) {
+            /* A dotted name is a field as a whole, and so is each of its parts. */
+            const char *from = feature->from[i];
+            size_t fields = strchr(from, '.') ? 2 : 1;
+            for (const char *at = from; *at; at++)
+                fields += *at == '.';
+            bytes += fields * (FIELD_BYTES + strlen(from));
+        }
+    }
+    return bytes;
 }
 
-static bool build_event(struct decoder *decoder)
+size_t decoder_memory_bytes(const struct stream *stream)
+{
+    return BASE_BYTES + features_memory_bytes(&stream->key, 1) +
+           features_memory_bytes(stream->context, stream->context_count) +
+           features_memory_bytes(stream->steps, stream->step_count);
+}
+
+/* NULL if it is refused. */
+static const struct event *build_event(struct decoder *decoder)
 {
     const struct value *steps = source_read(decoder->steps_at, decoder->values);
     bool is_built = value_is_given(steps) ? builder_take_head(decoder->builder, decoder->values) &&
                                                 json_steps_add(&decoder->steps, steps)
                                           : builder_take_event(decoder->builder, decoder->values);
-    return check_unknown(decoder) && is_built;
+    const struct event *event = is_built ? builder_event(decoder->builder) : NULL;
+    return unknown_check(&decoder->reader.unknown, decoder->stream, event, &decoder->refusal)
+               ? event
+               : NULL;
 }
 
-/* Lines are counted only up to an event that is rejected, and only in a file. */
-static bool reject_event(struct decoder *decoder, struct slice raw)
+/* Lines are counted only up to an event that may draw a remark, and only in a file. */
+static void count_lines(struct decoder *decoder, struct slice raw)
 {
     for (; decoder->tally.line > 0 && decoder->counted < raw.data; decoder->counted++)
         decoder->tally.line += *decoder->counted == '\n';
-    return tally_reject(&decoder->tally, &decoder->refusal, raw);
 }
 
 /* Accepts or rejects an event, after an attempt to open it. Fails only for want of memory. */
 static bool settle_event(struct decoder *decoder, bool is_open, struct slice raw)
 {
-    if (is_open && build_event(decoder))
-        return tally_accept(&decoder->tally, builder_event(decoder->builder),
-                            builder_defaulted(decoder->builder), decoder->reader.unknown_count);
-    return !decoder->refusal.is_out_of_memory && reject_event(decoder, raw);
+    const struct event *event = is_open ? build_event(decoder) : NULL;
+    const struct unknown_fields *unknown = &decoder->reader.unknown;
+    if (!event || unknown_is_stepless(unknown, event))
+        count_lines(decoder, raw);
+    if (event)
+        return tally_accept(&decoder->tally, event, builder_defaulted(decoder->builder), unknown);
+    return !decoder->refusal.is_out_of_memory &&
+           tally_reject(&decoder->tally, &decoder->refusal, raw);
 }
 
 static enum decode_status read_events(struct decoder *decoder, const struct decode_request *request,
@@ -198,7 +220,7 @@ enum decode_status decode_json(struct decoder *decoder, const struct decode_requ
     decoder->tally.line = request->first_line;
     decoder->counted = request->body.data;
     enum decode_status status = read_body(decoder, request, error);
-    builder_end(decoder->builder);
+    scratch_end(decoder->scratch, request->claim);
     json_index_end(&decoder->reader.index, request->claim);
     if (status != DECODE_DONE)
         tally_discard(&decoder->tally);
@@ -212,7 +234,7 @@ enum decode_status decode_json(struct decoder *decoder, const struct decode_requ
 enum decode_status decode_csv(struct decoder *decoder, const struct decode_request *request,
                               struct batch *batch, struct error *error)
 {
-    struct csv_reader *reader = csv_reader_new(decoder->stream);
+    struct csv_reader *reader = csv_reader_new(decoder->stream, decoder->scratch);
     enum decode_status status = csv_read(reader, request, true, batch, error);
     if (csv_reader_line(reader) > 0)
         error_prefix(error, "line %" PRIu64, csv_reader_line(reader));

@@ -1,24 +1,27 @@
 /* Decode: a body and a stream to a batch of checked events, and reasons for the rest.
  *
  * Everything that can be refused is refused here; the later stages have no way to say no. It does
- * no I/O and reads no clock. A decoder holds the lookup tables and scratch space for one stream,
+ * no I/O and reads no clock. A decoder holds the lookup tables for one stream,
  * and belongs to one thread. */
 #pragma once
 
+#include "decode/scratch.h"
 #include "schema/reject.h"
 #include "schema/stream.h"
+#include "schema/warning.h"
 #include "session/entry.h"
 #include "util/budget.h"
 #include "util/error.h"
 
-/* A reply lists this many rejections. */
-#define BATCH_REJECTIONS_MAX 20
+/* A reply lists this many rejections, and as many warnings. */
+#define BATCH_REMARKS_MAX 20
 
-struct rejection {
+/* What a sender is told about one event: why it was rejected, or a warning. */
+struct remark {
     size_t index;
-    enum reject_reason reason;
-    uint64_t line;   /* in CSV or a file, from 1; else 0 */
-    char field[128]; /* empty if no one field is at fault */
+    const char *reason; /* the name of a reject_reason or a warning_reason */
+    uint64_t line;      /* in CSV or a file, from 1; else 0 */
+    char field[128];    /* empty if no one field is at fault */
     char message[256];
 };
 
@@ -32,13 +35,18 @@ struct batch {
     size_t rejected;
     size_t rejected_by[REJECT_REASON_COUNT];
     size_t rejected_unkept; /* left out of `rejected_lines`, which is bounded */
-    struct rejection rejections[BATCH_REJECTIONS_MAX];
 
     /* Of the accepted events. */
     size_t unknown_fields;
     size_t steps;
     size_t stepless;
+    size_t warned;
+    size_t warned_by[WARNING_REASON_COUNT];
     const uint64_t *defaulted; /* for each step feature; valid until the decoder's next call */
+
+    /* The first few. They come last, since they are large and are not cleared. */
+    struct remark rejections[BATCH_REMARKS_MAX];
+    struct remark warnings[BATCH_REMARKS_MAX];
 };
 
 struct decode_request {
@@ -65,9 +73,12 @@ enum decode_status {
 
 struct decoder;
 
-/* The stream must outlive the decoder. */
-struct decoder *decoder_new(const struct stream *stream);
+/* The stream and the scratch must outlive the decoder. */
+struct decoder *decoder_new(const struct stream *stream, struct scratch *scratch);
 void decoder_free(struct decoder *decoder);
+/* An estimate, on the high side, of the memory that one decoder of any kind takes for the stream.
+ */
+size_t decoder_memory_bytes(const struct stream *stream);
 
 /* Reads one JSON object, an array of them, or NDJSON. Unless it is DECODE_DONE, the batch holds
  * nothing. */

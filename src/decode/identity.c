@@ -3,9 +3,11 @@
 #include "decode/room.h"
 #include "schema/number.h"
 
-void identity_init(struct identity *identity, const struct stream *stream, struct fields *fields)
+void identity_init(struct identity *identity, const struct stream *stream, struct fields *fields,
+                   struct scratch *scratch)
 {
-    *identity = (struct identity){.name = stream->dedupe_by};
+    *identity = (struct identity){
+        .name = stream->dedupe_by, .payload = &scratch->payload, .ids = &scratch->ids};
     if (!identity->name)
         return;
     const struct feature *feature = stream_find_feature(stream, identity->name);
@@ -21,14 +23,6 @@ void identity_init(struct identity *identity, const struct stream *stream, struc
 void identity_release(struct identity *identity)
 {
     binding_release(&identity->binding);
-    buffer_free(&identity->payload);
-    buffer_free(&identity->ids);
-}
-
-void identity_end(struct identity *identity, struct claim *claim)
-{
-    room_release_scratch(&identity->payload, claim);
-    room_release_scratch(&identity->ids, claim);
 }
 
 bool identity_reads(const struct identity *identity, struct source source)
@@ -69,7 +63,7 @@ bool identity_is_blank(enum feature_type type, struct slice payload)
 static bool read_feature(struct identity *identity, const struct cell_setting *setting,
                          const struct value *values, struct slice *name)
 {
-    struct buffer *payload = &identity->payload;
+    struct buffer *payload = identity->payload;
     payload->size = 0;
     enum cell_outcome outcome = cell_encode(setting, &identity->binding, values, payload);
     if (outcome == CELL_GIVEN &&
@@ -85,10 +79,10 @@ bool identity_take_step(struct identity *identity, const struct cell_setting *se
     if (!(identity->binding.feature ? read_feature(identity, setting, values, &name)
                                     : read_field(identity, values, &name, setting->refusal)))
         return false;
-    if (!room_in_scratch(&identity->ids, sizeof(struct id), setting->claim))
+    if (!room_in_scratch(identity->ids, sizeof(struct id), setting->claim))
         return refuse_for_memory(setting->refusal);
     struct id id = name.size > 0 ? id_of(key, name) : (struct id){0};
-    buffer_add(&identity->ids, &id, sizeof id);
+    buffer_add(identity->ids, &id, sizeof id);
     identity->has_any |= name.size > 0;
     return true;
 }
@@ -96,20 +90,20 @@ bool identity_take_step(struct identity *identity, const struct cell_setting *se
 bool identity_take_event(struct identity *identity, const struct cell_setting *setting,
                          struct slice key, const struct value *values)
 {
-    identity->ids.size = 0;
+    identity->ids->size = 0;
     identity->has_any = false;
     if (!identity_take_step(identity, setting, key, values))
         return false;
     identity->is_by_step = identity->is_step_feature && !identity->has_any;
     if (identity->is_by_step)
-        identity->ids.size = 0;
+        identity->ids->size = 0;
     return true;
 }
 
 void identity_fill(const struct identity *identity, struct event *event)
 {
-    event->ids = (const struct id *)identity->ids.data;
-    event->id_count = identity->has_any ? identity->ids.size / sizeof(struct id) : 0;
+    event->ids = (const struct id *)identity->ids->data;
+    event->id_count = identity->has_any ? identity->ids->size / sizeof(struct id) : 0;
 }
 
 struct id identity_of_request(const struct decode_request *request)

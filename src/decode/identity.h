@@ -14,18 +14,17 @@ struct identity {
     struct binding binding; /* if it is a feature */
     struct source source;   /* if it is not */
     bool is_step_feature;
-    struct buffer payload;
+    struct buffer *payload; /* in the scratch, as is `ids` */
 
     /* Of the current event. */
-    struct buffer ids;
+    struct buffer *ids;
     bool is_by_step;
     bool has_any;
 };
 
-void identity_init(struct identity *identity, const struct stream *stream, struct fields *fields);
+void identity_init(struct identity *identity, const struct stream *stream, struct fields *fields,
+                   struct scratch *scratch);
 void identity_release(struct identity *identity);
-/* After each body. */
-void identity_end(struct identity *identity, struct claim *claim);
 
 /* Whether `source` is where a step's id is read from. */
 bool identity_reads(const struct identity *identity, struct source source);

@@ -20,7 +20,7 @@ static size_t bound_tokens(struct slice text)
     return count;
 }
 
-static void free_large(struct json_index *index, struct claim *claim)
+void json_index_end(struct json_index *index, struct claim *claim)
 {
     if (!index->large)
         return;
@@ -32,11 +32,11 @@ static void free_large(struct json_index *index, struct claim *claim)
 static struct tokenizer *choose_tokenizer(struct json_index *index, struct slice event,
                                           struct claim *claim)
 {
-    free_large(index, claim);
+    json_index_end(index, claim);
     if (event.size <= SMALL_EVENT_BYTES) {
-        if (!index->small)
-            index->small = tokenizer_new(SMALL_EVENT_BYTES);
-        return index->small;
+        if (!index->scratch->tokenizer)
+            index->scratch->tokenizer = tokenizer_new(SMALL_EVENT_BYTES);
+        return index->scratch->tokenizer;
     }
     /* Every byte may be a token. Counting is slow, so it waits until that much is refused. */
     index->large_paid = event.size * sizeof(uint32_t);
@@ -49,6 +49,14 @@ static struct tokenizer *choose_tokenizer(struct json_index *index, struct slice
     return index->large;
 }
 
+/* Only the tokens that were found take memory, and encoding the event may need what is left. */
+static void refund_tokens(struct json_index *index, size_t count, struct claim *claim)
+{
+    size_t needed = LESSER(count * sizeof(uint32_t), index->large_paid);
+    claim_give(claim, index->large_paid - needed);
+    index->large_paid = needed;
+}
+
 bool json_index_build(struct json_index *index, struct slice event, struct claim *claim,
                       struct refusal *refusal)
 {
@@ -58,8 +66,9 @@ bool json_index_build(struct json_index *index, struct slice event, struct claim
     if (event.data[event.size - 1] != '}')
         return refuse(refusal, REJECT_SYNTAX, NULL,
                       "expected a JSON object, but this one is cut short or followed by more");
+    struct buffer *mirror = &index->scratch->converted;
     bool has_escapes = memchr(event.data, '\\', event.size);
-    if (has_escapes && !room_in_scratch(&index->mirror, event.size, claim))
+    if (has_escapes && !room_in_scratch(mirror, event.size, claim))
         return refuse_for_memory(refusal);
     struct tokenizer *tokenizer = choose_tokenizer(index, event, claim);
     if (!tokenizer)
@@ -70,19 +79,9 @@ bool json_index_build(struct json_index *index, struct slice event, struct claim
         fault = "a quote stands where no string can start";
     if (fault)
         return refuse(refusal, REJECT_SYNTAX, NULL, "%s", fault);
+    if (index->large)
+        refund_tokens(index, tokens.count, claim);
     index->text = (struct json_text){event.data, tokens.starts, tokens.count - 1,
-                                     has_escapes ? index->mirror.data : NULL};
+                                     has_escapes ? mirror->data : NULL};
     return true;
-}
-
-void json_index_end(struct json_index *index, struct claim *claim)
-{
-    free_large(index, claim);
-    room_release_scratch(&index->mirror, claim);
-}
-
-void json_index_release(struct json_index *index)
-{
-    tokenizer_free(index->small);
-    buffer_free(&index->mirror);
 }

@@ -3,7 +3,7 @@
  * Each event is indexed on its own, so that invalid UTF-8 or a broken string costs no other. */
 #pragma once
 
-#include "decode/tokenizer.h"
+#include "decode/scratch.h"
 #include "decode/value.h"
 #include "util/budget.h"
 
@@ -17,18 +17,16 @@ struct json_text {
     uint8_t *mirror;
 };
 
-/* A zeroed struct is ready for use. */
+/* Set `scratch`, and leave the rest zero. */
 struct json_index {
     struct json_text text;
-    struct tokenizer *small; /* kept */
-    struct tokenizer *large; /* for one event */
+    struct scratch *scratch;
+    struct tokenizer *large; /* for one event that is too large for the scratch's */
     size_t large_paid;
-    struct buffer mirror;
 };
 
 /* `event` is not empty, and has no white space at either end. */
 bool json_index_build(struct json_index *index, struct slice event, struct claim *claim,
                       struct refusal *refusal);
-/* After a body: frees what the claim paid for, and gives that back. */
+/* After a body: frees the large tokenizer, which the claim paid for, and gives that back. */
 void json_index_end(struct json_index *index, struct claim *claim);
-void json_index_release(struct json_index *index);

@@ -137,8 +137,7 @@ static inline __attribute__((always_inline)) uint32_t take_value(const struct js
 
 static uint32_t skip_unknown(struct json_reader *reader, struct slice name, uint32_t at)
 {
-    if (reader->unknown_count++ == 0)
-        reader->first_unknown = name;
+    unknown_add(&reader->unknown, name);
     bool is_plain = !json_is_punctuation(first_byte(&reader->index.text, at));
     return is_plain ? at + 1 : skip_container(reader, at);
 }
@@ -206,14 +205,10 @@ static size_t read_list(struct list_reader *lists, struct value *list, struct va
 }
 
 void json_reader_init(struct json_reader *reader, const struct fields *fields,
-                      struct refusal *refusal)
+                      struct scratch *scratch, struct refusal *refusal)
 {
-    *reader = (struct json_reader){.lists = {read_list}, .fields = fields, .refusal = refusal};
-}
-
-void json_reader_release(struct json_reader *reader)
-{
-    json_index_release(&reader->index);
+    *reader = (struct json_reader){
+        .lists = {read_list}, .fields = fields, .refusal = refusal, .index.scratch = scratch};
 }
 
 bool json_open_event(struct json_reader *reader, struct slice event, struct claim *claim,
@@ -222,7 +217,7 @@ bool json_open_event(struct json_reader *reader, struct slice event, struct clai
     const unsigned uses = FIELD_FOR_EVENT | FIELD_FOR_STEP;
     if (!json_index_build(&reader->index, event, claim, reader->refusal))
         return false;
-    reader->unknown_count = 0;
+    reader->unknown.count = 0;
     fields_clear_values(reader->fields, values);
     uint32_t next = read_object(reader, 0, FIELD_NONE, uses, values);
     if (next != MALFORMED && next <= reader->index.text.last)

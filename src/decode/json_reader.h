@@ -6,21 +6,18 @@
 
 #include "decode/fields.h"
 #include "decode/json_index.h"
+#include "decode/unknown.h"
 
 struct json_reader {
     struct list_reader lists;
     const struct fields *fields;
     struct refusal *refusal;
     struct json_index index;
-
-    /* Since the event was opened. */
-    size_t unknown_count;
-    struct slice first_unknown;
+    struct unknown_fields unknown; /* since the event was opened */
 };
 
 void json_reader_init(struct json_reader *reader, const struct fields *fields,
-                      struct refusal *refusal);
-void json_reader_release(struct json_reader *reader);
+                      struct scratch *scratch, struct refusal *refusal);
 
 /* Checks the syntax of the whole event, and fills `values`. They last until the next event. */
 bool json_open_event(struct json_reader *reader, struct slice event, struct claim *claim,

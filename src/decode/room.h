@@ -1,6 +1,6 @@
 /* Room: buffers that grow only after a claim has paid for it.
  *
- * A batch's buffers are paid for in full. A decoder keeps its scratch buffers, unpaid, while they
+ * A batch's buffers are paid for in full. A thread keeps its scratch buffers, unpaid, while they
  * are small; a large one is paid for, and lasts until the end of the call. */
 #pragma once
 

@@ -29,10 +29,7 @@ void tally_begin(struct tally *tally, const struct decode_request *request, stru
     tally->batch = batch;
     tally->keeps_lines = true;
     memset(tally->defaulted, 0, tally->stream->step_count * sizeof *tally->defaulted);
-    /* `rejections` is large, and read only as far as `rejected` says. */
     memset(batch, 0, offsetof(struct batch, rejections));
-    batch->unknown_fields = 0;
-    batch->steps = batch->stepless = 0;
     batch->defaulted = tally->defaulted;
 }
 
@@ -68,15 +65,17 @@ static bool begin_entry(struct tally *tally)
 }
 
 bool tally_accept(struct tally *tally, const struct event *event, const uint64_t *defaulted,
-                  size_t unknown_fields)
+                  const struct unknown_fields *unknown)
 {
     struct batch *batch = tally->batch;
     if ((batch->accepted == 0 && !begin_entry(tally)) || !add_event(tally, event))
         return false;
+    if (unknown_is_stepless(unknown, event) && tally->stream->stepless == STEPLESS_WARN)
+        tally_warn(tally, WARNING_STEPLESS, unknown->first, UNKNOWN_STEPLESS_MESSAGE);
     batch->accepted++;
     batch->steps += event->step_count;
     batch->stepless += event->step_count == 0 && event->samples.size == 0;
-    batch->unknown_fields += unknown_fields;
+    batch->unknown_fields += unknown->count;
     for (size_t i = 0; defaulted && i < tally->stream->step_count; i++)
         tally->defaulted[i] += defaulted[i];
     return true;
@@ -113,7 +112,7 @@ static void add_member(struct buffer *line, const char *opening, struct slice te
     text_add_json(line, text);
 }
 
-static bool keep_line(struct tally *tally, const struct rejection *rejection, struct slice raw)
+static bool keep_line(struct tally *tally, const struct remark *rejection, struct slice raw)
 {
     const struct decode_request *request = tally->request;
     struct buffer *lines = &tally->batch->rejected_lines;
@@ -129,7 +128,7 @@ static bool keep_line(struct tally *tally, const struct rejection *rejection, st
     if (!room_in_batch(lines, size + 64, request->claim))
         return false;
     add_member(lines, "{\"time\":", slice_of_text(clock_format(request->received_us / 1000).text));
-    add_member(lines, ",\"reason\":", slice_of_text(reject_reason_name(rejection->reason)));
+    add_member(lines, ",\"reason\":", slice_of_text(rejection->reason));
     if (rejection->line > 0)
         buffer_format(lines, ",\"line\":%llu", (unsigned long long)rejection->line);
     add_member(lines, ",\"field\":", field);
@@ -170,7 +169,7 @@ static void hide_tokens_in_message(const struct texts *tokens, char *message)
     }
 }
 
-static bool keep_line_without_tokens(struct tally *tally, const struct rejection *rejection,
+static bool keep_line_without_tokens(struct tally *tally, const struct remark *rejection,
                                      struct slice raw)
 {
     const struct texts *tokens = &tally->stream->access.tokens;
@@ -187,19 +186,38 @@ static bool keep_line_without_tokens(struct tally *tally, const struct rejection
     return is_kept;
 }
 
+/* Describes the current event. */
+static void fill_remark(const struct tally *tally, struct remark *remark, const char *reason,
+                        struct slice field, const char *message)
+{
+    remark->index = tally->batch->accepted + tally->batch->rejected;
+    remark->reason = reason;
+    remark->line = tally->line;
+    copy_text(remark->field, sizeof remark->field, field);
+    copy_text(remark->message, sizeof remark->message, slice_of_text(message));
+    hide_tokens(&tally->stream->access.tokens, remark->field, strlen(remark->field));
+    hide_tokens_in_message(&tally->stream->access.tokens, remark->message);
+}
+
+void tally_warn(struct tally *tally, enum warning_reason reason, struct slice field,
+                const char *message)
+{
+    struct batch *batch = tally->batch;
+    if (batch->warned < BATCH_REMARKS_MAX)
+        fill_remark(tally, &batch->warnings[batch->warned], warning_reason_name(reason), field,
+                    message);
+    batch->warned++;
+    batch->warned_by[reason]++;
+}
+
 bool tally_reject(struct tally *tally, const struct refusal *refusal, struct slice raw)
 {
     struct batch *batch = tally->batch;
-    struct rejection unlisted;
-    struct rejection *rejection =
-        batch->rejected < BATCH_REJECTIONS_MAX ? &batch->rejections[batch->rejected] : &unlisted;
-    rejection->index = batch->accepted + batch->rejected;
-    rejection->reason = refusal->reason;
-    rejection->line = tally->line;
-    copy_text(rejection->field, sizeof rejection->field, refusal->field);
-    copy_text(rejection->message, sizeof rejection->message, slice_of_text(refusal->error.message));
-    hide_tokens(&tally->stream->access.tokens, rejection->field, strlen(rejection->field));
-    hide_tokens_in_message(&tally->stream->access.tokens, rejection->message);
+    struct remark unlisted;
+    struct remark *rejection =
+        batch->rejected < BATCH_REMARKS_MAX ? &batch->rejections[batch->rejected] : &unlisted;
+    fill_remark(tally, rejection, reject_reason_name(refusal->reason), refusal->field,
+                refusal->error.message);
     batch->rejected++;
     batch->rejected_by[refusal->reason]++;
     tally->keeps_lines = tally->keeps_lines && keep_line_without_tokens(tally, rejection, raw);

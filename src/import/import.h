@@ -31,6 +31,8 @@ struct import_summary {
     uint64_t unknown_fields;
     uint64_t stepless;
     struct error first_gap; /* a file that lacks a step feature throughout; or an empty message */
+    uint64_t warned;
+    struct error first_warning;
     uint64_t duplicates;
     uint64_t bad;
     uint64_t bad_unkept;

@@ -25,6 +25,7 @@
 struct intake {
     struct intake_setting setting;
     const struct stream *stream;
+    struct scratch scratch;
     struct decoder *decoder;
     struct audio_decoder *audio_decoder;
     struct budget budget;
@@ -49,8 +50,8 @@ struct intake *intake_new(struct intake_setting setting)
     struct intake *intake = alloc_zeroed(1, sizeof *intake);
     intake->setting = setting;
     intake->stream = setting.job->stream;
-    intake->decoder = decoder_new(intake->stream);
-    intake->audio_decoder = audio_decoder_new(intake->stream);
+    intake->decoder = decoder_new(intake->stream, &intake->scratch);
+    intake->audio_decoder = audio_decoder_new(intake->stream, &intake->scratch);
     intake->budget.limit = share_for_requests(setting.job->config->limits.memory_bytes);
     intake->defaulted = alloc_zeroed(intake->stream->step_count, sizeof *intake->defaulted);
     intake->claim.budget = &intake->budget;
@@ -66,6 +67,7 @@ void intake_free(struct intake *intake)
     buffer_free(&intake->merged_context);
     audio_decoder_free(intake->audio_decoder);
     decoder_free(intake->decoder);
+    scratch_release(&intake->scratch);
     free(intake);
 }
 
@@ -92,11 +94,18 @@ static struct cursor events_of(const struct batch *batch)
     return events;
 }
 
-static void describe_rejection(const struct intake *intake, struct error *error)
+static void describe(const struct intake *intake, const struct remark *remark, struct error *error)
 {
-    const struct rejection *first = intake->batch.rejections;
-    error_set(error, "%s%s%s", first->field, first->field[0] ? ": " : "", first->message);
-    blame(intake, first->line, error);
+    error_set(error, "%s%s%s", remark->field, remark->field[0] ? ": " : "", remark->message);
+    blame(intake, remark->line, error);
+}
+
+static void take_warnings(struct intake *intake)
+{
+    struct import_summary *summary = intake->setting.summary;
+    if (summary->warned == 0 && intake->batch.warned > 0)
+        describe(intake, intake->batch.warnings, &summary->first_warning);
+    summary->warned += intake->batch.warned;
 }
 
 static bool take_rejections(struct intake *intake, const char *what, struct error *error)
@@ -104,11 +113,11 @@ static bool take_rejections(struct intake *intake, const char *what, struct erro
     const struct batch *batch = &intake->batch;
     struct import_summary *summary = intake->setting.summary;
     if (!intake->setting.job->skips_bad) {
-        describe_rejection(intake, error);
+        describe(intake, intake->batch.rejections, error);
         return error_append(error, " (--skip-bad sets such %s aside)", what);
     }
     if (summary->bad == 0)
-        describe_rejection(intake, &summary->first_bad);
+        describe(intake, intake->batch.rejections, &summary->first_bad);
     summary->bad += batch->rejected;
     summary->bad_unkept += batch->rejected_unkept;
     return aside_add(intake->setting.aside, intake->name, buffer_slice(&batch->rejected_lines),
@@ -152,6 +161,7 @@ static bool take_rows(struct intake *intake, struct error *error)
     intake->setting.summary->events += intake->batch.accepted;
     intake->setting.summary->unknown_fields += intake->batch.unknown_fields;
     intake->setting.summary->stepless += intake->batch.stepless;
+    take_warnings(intake);
     intake->steps += intake->batch.steps;
     for (size_t i = 0; i < intake->stream->step_count; i++)
         intake->defaulted[i] += intake->batch.defaulted[i];
@@ -200,7 +210,7 @@ static bool decode_name_context(struct intake *intake, struct slice text, struct
         entry_take_event(&events, &event);
         buffer_add_slice(&intake->name_context, event.context);
     } else {
-        describe_rejection(intake, error);
+        describe(intake, intake->batch.rejections, error);
         error_append(error, " (from the name, by --name-fields)");
     }
     release_batch(intake);
@@ -273,7 +283,7 @@ static bool take_csv(struct intake *intake, struct csv_reader *reader, struct er
 
 static bool read_csv(struct intake *intake, struct error *error)
 {
-    struct csv_reader *reader = csv_reader_new(intake->stream);
+    struct csv_reader *reader = csv_reader_new(intake->stream, &intake->scratch);
     bool ok = take_csv(intake, reader, error);
     while (ok && !infile_has_ended(intake->file))
         ok = read_more(intake, error) && take_csv(intake, reader, error);

@@ -17,6 +17,7 @@ struct events {
     struct sample *sample;
     struct fields fields;
     struct value *values;
+    struct scratch scratch;
     struct json_reader reader;
     struct refusal refusal;
     struct budget budget;
@@ -34,7 +35,7 @@ struct events *events_new(struct sample *sample)
     fields_add(&events->fields, ENDINGS_FIELD, FIELD_FOR_EVENT);
     fields_seal(&events->fields);
     events->values = alloc_zeroed(events->fields.count, sizeof *events->values);
-    json_reader_init(&events->reader, &events->fields, &events->refusal);
+    json_reader_init(&events->reader, &events->fields, &events->scratch, &events->refusal);
     events->budget.limit = SIZE_MAX / 2;
     events->claim.budget = &events->budget;
     return events;
@@ -43,7 +44,7 @@ struct events *events_new(struct sample *sample)
 void events_free(struct events *events)
 {
     json_index_end(&events->reader.index, &events->claim);
-    json_reader_release(&events->reader);
+    scratch_release(&events->scratch);
     fields_release(&events->fields);
     buffer_free(&events->path);
     buffer_free(&events->string);

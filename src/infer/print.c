@@ -274,6 +274,8 @@ void print_plan(struct buffer *to, const struct plan *plan)
     add_key(to, plan);
     add_order(to, plan);
     add_layout(to, plan);
+    buffer_add_text(to, "    stepless: reject  # an event with an undeclared field and no step, as "
+                        "after a rename\n");
     add_section(to, plan, ROLE_CONTEXT, "    context:\n");
     add_section(to, plan, ROLE_STEP, "    steps:\n");
     for (size_t i = 0; i < plan->part_count; i++) {

@@ -37,6 +37,17 @@ static void expose_rejected(struct buffer *to, const struct stream_series *strea
         }
 }
 
+static void expose_warned(struct buffer *to, const struct stream_series *streams)
+{
+    const char *name = "seqd_events_warned_total";
+    exposition_add_head(to, name, "counter", "Events accepted with a warning.");
+    for (const struct stream_series *stream = streams; stream; stream = stream->next)
+        for (enum warning_reason reason = 0; reason < WARNING_REASON_COUNT; reason++) {
+            begin_series(to, name, stream, "reason", warning_reason_name(reason));
+            exposition_add_count(to, stream->values.warned[reason]);
+        }
+}
+
 static void expose_closed(struct buffer *to, const struct stream_series *streams)
 {
     const char *name = "seqd_sequences_closed_total";
@@ -81,6 +92,7 @@ static void expose_streams(struct buffer *to, const struct stream_series *stream
     STREAM_METRICS(X)
 #undef X
     expose_rejected(to, streams);
+    expose_warned(to, streams);
     expose_closed(to, streams);
     expose_defaults(to, streams, false);
     expose_defaults(to, streams, true);

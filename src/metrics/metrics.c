@@ -19,7 +19,8 @@ static void free_stream(struct stream_series *stream)
         free(series);
     }
     recent_release(&stream->values.latest_files);
-    recent_release(&stream->values.latest_rejections);
+    recent_release(&stream->values.rejections.latest);
+    recent_release(&stream->values.warnings.latest);
     free(stream->name);
     free(stream);
 }

@@ -10,6 +10,7 @@
 #include "metrics/recent.h"
 #include "schema/reject.h"
 #include "schema/sequence.h"
+#include "schema/warning.h"
 
 typedef _Atomic uint64_t metric;
 
@@ -59,17 +60,25 @@ typedef _Atomic uint64_t metric;
     X(connections_open, "seqd_connections_open", "gauge", "Open connections of senders.")          \
     X(ready, "seqd_ready", "gauge", "1 while events are accepted, else 0.")
 
+/* Of a stream's rejections, or of its warnings. */
+struct remark_history {
+    struct recent latest;
+    metric quiet_until_us; /* none is logged before this time, by clock_steady_us() */
+};
+
 struct stream_metrics {
 #define X(field, name, type, help) metric field;
     STREAM_METRICS(X)
 #undef X
     metric rejected[REJECT_REASON_COUNT];
+    metric warned[WARNING_REASON_COUNT];
     metric closed[CLOSE_REASON_COUNT];
     /* When the oldest unpublished sequence closed, by clock_steady_us(); 0 if there is none. */
     metric oldest_unpublished_us;
 
     struct recent latest_files;
-    struct recent latest_rejections;
+    struct remark_history rejections;
+    struct remark_history warnings;
     struct pace pace; /* of `accepted`; only for the thread that calls metrics_sample() */
 };
 

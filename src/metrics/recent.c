@@ -43,8 +43,8 @@ void recent_add_file(struct recent *recent, int64_t wall_us, const char *file, u
     end(recent, item);
 }
 
-void recent_add_rejection(struct recent *recent, int64_t wall_us, const char *reason,
-                          const char *field, const char *message)
+void recent_add_remark(struct recent *recent, int64_t wall_us, const char *reason,
+                       const char *field, const char *message)
 {
     struct buffer *item = begin(recent, wall_us);
     add_text(item, "reason", reason);

@@ -20,8 +20,8 @@ void recent_release(struct recent *recent);
 
 void recent_add_file(struct recent *recent, int64_t wall_us, const char *file, uint64_t records,
                      uint64_t steps, uint64_t bytes);
-void recent_add_rejection(struct recent *recent, int64_t wall_us, const char *reason,
-                          const char *field, const char *message);
+void recent_add_remark(struct recent *recent, int64_t wall_us, const char *reason,
+                       const char *field, const char *message);
 void recent_add_failure(struct recent *recent, int64_t wall_us, int status, const char *message);
 
 /* Adds a JSON array, the latest first. */

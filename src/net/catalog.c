@@ -1,15 +1,15 @@
 #include "net/catalog.h"
 
 #include "util/alloc.h"
+#include "util/shares.h"
 
-struct catalog *catalog_new(const struct config *config, struct metrics *metrics,
-                            _Atomic uint64_t *quiet_until_us)
+struct catalog *catalog_new(const struct config *config, struct metrics *metrics, size_t loop_count)
 {
     struct catalog *catalog =
         alloc_zeroed(1, sizeof *catalog + config->stream_count * sizeof(struct feed));
     catalog->config = config_hold(config);
     catalog->metrics = metrics;
-    catalog->quiet_until_us = quiet_until_us;
+    catalog->decoder_max_bytes = share_for_decoders(config->limits.memory_bytes) / loop_count;
     return catalog_hold(catalog);
 }
 
@@ -19,20 +19,37 @@ struct catalog *catalog_hold(struct catalog *catalog)
     return catalog;
 }
 
+static void drop_decoders(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->config->stream_count; i++) {
+        struct feed *feed = &catalog->feeds[i];
+        decoder_free(feed->decoder);
+        audio_decoder_free(feed->audio_decoder);
+        chunk_decoder_free(feed->chunk_decoder);
+        feed->decoder = NULL;
+        feed->audio_decoder = NULL;
+        feed->chunk_decoder = NULL;
+    }
+    catalog->decoder_bytes = 0;
+}
+
 void catalog_release(struct catalog *catalog)
 {
     if (--catalog->holders > 0)
         return;
-    for (size_t i = 0; i < catalog->config->stream_count; i++) {
-        if (catalog->feeds[i].stream) {
-            decoder_free(catalog->feeds[i].decoder);
-            audio_decoder_free(catalog->feeds[i].audio_decoder);
-            chunk_decoder_free(catalog->feeds[i].chunk_decoder);
-            free(catalog->feeds[i].defaults);
-        }
-    }
+    drop_decoders(catalog);
+    scratch_release(&catalog->scratch);
+    for (size_t i = 0; i < catalog->config->stream_count; i++)
+        free(catalog->feeds[i].defaults);
     config_free(catalog->config);
     free(catalog);
+}
+
+void catalog_retire(struct catalog *catalog)
+{
+    drop_decoders(catalog);
+    scratch_release(&catalog->scratch);
+    catalog_release(catalog);
 }
 
 static void fill_feed(struct catalog *catalog, size_t index)
@@ -41,12 +58,9 @@ static void fill_feed(struct catalog *catalog, size_t index)
     struct feed *feed = &catalog->feeds[index];
     *feed = (struct feed){
         .stream = stream,
-        .decoder = decoder_new(stream),
-        .audio_decoder = audio_decoder_new(stream),
-        .chunk_decoder = chunk_decoder_new(stream),
+        .catalog = catalog,
         .metrics = metrics_of_stream(catalog->metrics, stream->name),
         .defaults = alloc_zeroed(stream->step_count, sizeof(struct default_metrics *)),
-        .quiet_until_us = &catalog->quiet_until_us[index],
     };
     for (size_t i = 0; i < stream->step_count; i++)
         feed->defaults[i] = metrics_of_default(catalog->metrics, stream, &stream->steps[i]);
@@ -63,4 +77,40 @@ struct feed *catalog_find(struct catalog *catalog, struct slice name)
     if (!catalog->feeds[index].stream)
         fill_feed(catalog, index);
     return &catalog->feeds[index];
+}
+
+static void make_room_for_decoder(const struct feed *feed)
+{
+    struct catalog *catalog = feed->catalog;
+    size_t bytes = decoder_memory_bytes(feed->stream);
+    if (catalog->decoder_bytes + bytes > catalog->decoder_max_bytes)
+        drop_decoders(catalog);
+    catalog->decoder_bytes += bytes;
+}
+
+struct decoder *feed_decoder(struct feed *feed)
+{
+    if (!feed->decoder) {
+        make_room_for_decoder(feed);
+        feed->decoder = decoder_new(feed->stream, &feed->catalog->scratch);
+    }
+    return feed->decoder;
+}
+
+struct chunk_decoder *feed_chunk_decoder(struct feed *feed)
+{
+    if (!feed->chunk_decoder) {
+        make_room_for_decoder(feed);
+        feed->chunk_decoder = chunk_decoder_new(feed->stream, &feed->catalog->scratch);
+    }
+    return feed->chunk_decoder;
+}
+
+struct audio_decoder *feed_audio_decoder(struct feed *feed)
+{
+    if (!feed->audio_decoder) {
+        make_room_for_decoder(feed);
+        feed->audio_decoder = audio_decoder_new(feed->stream, &feed->catalog->scratch);
+    }
+    return feed->audio_decoder;
 }

@@ -94,7 +94,7 @@ static bool decode_batch(struct lines *lines, struct slice text, size_t line_max
     struct batch batch;
     struct error error;
     size_t held_before = claim->held;
-    if (decode_json(feed->decoder, &request, &batch, &error) != DECODE_DONE)
+    if (decode_json(feed_decoder(feed), &request, &batch, &error) != DECODE_DONE)
         return false;
     lines->catalog = catalog_hold(catalog);
     lines->feed = feed;
@@ -109,8 +109,6 @@ static bool decode_batch(struct lines *lines, struct slice text, size_t line_max
         release_batch(lines);
         return false;
     }
-    if (batch.rejected > 0)
-        receipt_report_rejections(&batch, feed, clock_steady_us());
     return true;
 }
 

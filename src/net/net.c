@@ -72,9 +72,6 @@ struct net {
     size_t worker_count;
     size_t next_worker;
 
-    /* For the catalogs: an array for each config so far. */
-    _Atomic uint64_t **quiet_until_us;
-    size_t config_count;
     struct delivery *deliveries; /* one for each of `workers` */
     size_t deliveries_left;
     void (*on_configured)(void *context);
@@ -248,21 +245,11 @@ static bool load_identity(struct net *net, const struct config *config, struct e
     return is_loaded;
 }
 
-/* Makes what the loops share of a config. A stream's metrics show before its first event. */
+/* A stream's metrics show before its first event. */
 static void add_config(struct net *net, const struct config *config)
 {
-    net->quiet_until_us =
-        alloc_resize(net->quiet_until_us, net->config_count + 1, sizeof *net->quiet_until_us);
-    net->quiet_until_us[net->config_count++] =
-        alloc_zeroed(config->stream_count, sizeof **net->quiet_until_us);
     for (size_t i = 0; i < config->stream_count; i++)
         metrics_add_stream(net->metrics, config->streams[i]);
-}
-
-/* Of the config that was added last. */
-static struct catalog *make_catalog(const struct net *net, const struct config *config)
-{
-    return catalog_new(config, net->metrics, net->quiet_until_us[net->config_count - 1]);
 }
 
 static bool make_workers(struct net *net, const struct config *config, struct error *error)
@@ -272,12 +259,13 @@ static bool make_workers(struct net *net, const struct config *config, struct er
     net->deliveries = alloc_zeroed(count, sizeof *net->deliveries);
     net->workers = alloc_zeroed(count, sizeof(struct worker *));
     for (; net->worker_count < count; net->worker_count++) {
-        struct catalog *catalog = make_catalog(net, config);
+        struct catalog *catalog = catalog_new(config, net->metrics, count);
         net->workers[net->worker_count] = worker_new(NULL, catalog, &net->budget, error);
         if (!net->workers[net->worker_count])
             return false;
     }
-    net->main_worker = worker_new(net->loop, make_catalog(net, config), &net->budget, error);
+    net->main_worker =
+        worker_new(net->loop, catalog_new(config, net->metrics, count), &net->budget, error);
     return net->main_worker != NULL;
 }
 
@@ -337,12 +325,14 @@ void net_configure(struct net *net, const struct config *config, void (*on_done)
     net->context = context;
     limit_senders(net, config);
     add_config(net, config);
-    worker_set_catalog(net->main_worker, make_catalog(net, config));
+    worker_set_catalog(net->main_worker, catalog_new(config, net->metrics, net->worker_count));
     net->deliveries_left = net->worker_count;
     for (size_t i = 0; i < net->worker_count; i++) {
         struct delivery *delivery = &net->deliveries[i];
-        *delivery = (struct delivery){
-            {.open = on_delivery}, net, net->workers[i], make_catalog(net, config)};
+        *delivery = (struct delivery){{.open = on_delivery},
+                                      net,
+                                      net->workers[i],
+                                      catalog_new(config, net->metrics, net->worker_count)};
         mailbox_post(&delivery->worker->mailbox, &delivery->letter);
     }
 }
@@ -370,9 +360,6 @@ void net_free(struct net *net)
         worker_free(net->workers[i]);
     free(net->workers);
     free(net->deliveries);
-    for (size_t i = 0; i < net->config_count; i++)
-        free(net->quiet_until_us[i]);
-    free(net->quiet_until_us);
     for (size_t i = 0; i < net->door_count; i++) {
         buffer_free(&net->doors[i].name);
         buffer_free(&net->doors[i].key);

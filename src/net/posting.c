@@ -8,30 +8,36 @@
 
 /* The reply */
 
-static void add_errors(struct buffer *to, const struct batch *batch)
+/* Adds the member `name`, with as many of the remarks as a batch keeps. */
+static void add_remarks(struct buffer *to, const char *name, const struct remark *remarks,
+                        size_t count)
 {
-    buffer_add_text(to, "\"errors\": [");
-    for (size_t i = 0; i < LESSER(batch->rejected, BATCH_REJECTIONS_MAX); i++) {
-        const struct rejection *rejection = &batch->rejections[i];
-        buffer_format(to, "%s{\"index\": %zu, ", i > 0 ? ", " : "", rejection->index);
-        if (rejection->line > 0)
-            buffer_format(to, "\"line\": %" PRIu64 ", ", rejection->line);
+    buffer_format(to, "\"%s\": [", name);
+    for (size_t i = 0; i < LESSER(count, BATCH_REMARKS_MAX); i++) {
+        const struct remark *remark = &remarks[i];
+        buffer_format(to, "%s{\"index\": %zu, ", i > 0 ? ", " : "", remark->index);
+        if (remark->line > 0)
+            buffer_format(to, "\"line\": %" PRIu64 ", ", remark->line);
         buffer_add_text(to, "\"field\": ");
-        text_add_json(to, slice_of_text(rejection->field));
+        text_add_json(to, slice_of_text(remark->field));
         buffer_add_text(to, ", \"message\": ");
-        text_add_json(to, slice_of_text(rejection->message));
+        text_add_json(to, slice_of_text(remark->message));
         buffer_add_text(to, "}");
     }
     buffer_add_text(to, "]");
 }
 
-/* Keeps what the reply will say about the rejections, which is far smaller than the batch. */
+/* Keeps what the reply will say about single events, which is far smaller than the batch. */
 static bool keep_errors(struct exchange *exchange, const struct batch *batch, bool is_unreadable)
 {
-    if (batch->rejected == 0)
+    if (batch->rejected + batch->warned == 0)
         return true;
     struct buffer *text = exchange_reply_body(exchange);
-    add_errors(text, batch);
+    add_remarks(text, "errors", batch->rejections, batch->rejected);
+    if (batch->warned > 0) {
+        buffer_add_text(text, ", ");
+        add_remarks(text, "warnings", batch->warnings, batch->warned);
+    }
     if (is_unreadable) {
         buffer_add_text(text, ", \"error\": ");
         text_add_json(text, slice_of_text(batch->rejections[0].message));
@@ -55,8 +61,8 @@ static void reply_with_receipt(struct exchange *exchange)
     buffer_add_text(body, ", \"rejected\": ");
     reply_add_number(body, receipt->rejected);
     buffer_add_text(body, ", ");
-    buffer_add_slice(body, receipt->rejected > 0 ? buffer_slice(&posting->errors)
-                                                 : slice_of_text("\"errors\": []"));
+    buffer_add_slice(body, posting->errors.size > 0 ? buffer_slice(&posting->errors)
+                                                    : slice_of_text("\"errors\": []"));
     buffer_add_text(body, "}\n");
     exchange_reply(exchange, receipt->accepted == 0 && receipt->rejected > 0 ? 400 : 200,
                    CONTENT_JSON);
@@ -92,11 +98,9 @@ static void submit(struct exchange *exchange, struct batch *batch)
     struct posting *posting = &exchange->posting;
     bool is_unreadable =
         batch->accepted == 0 && batch->rejected_by[REJECT_SYNTAX] == batch->rejected;
-    if (batch->rejected > 0)
-        receipt_report_rejections(batch, posting->feed, posting->received_us);
     if (batch->rejected > 0 && posting->is_atomic) {
         buffer_free(&batch->entry);
-        batch->accepted = 0;
+        batch->accepted = batch->warned = 0;
     }
     exchange->parcel = (struct parcel){
         .submission.entry = batch->entry,

@@ -9,6 +9,7 @@ struct receipt {
     size_t steps;
     size_t stepless;
     size_t unknown_fields;
+    size_t warned_by[WARNING_REASON_COUNT];
     struct buffer defaulted; /* the batch's array; empty if that is all zeros */
 
     size_t rejected;
@@ -16,12 +17,10 @@ struct receipt {
     size_t rejected_unkept;
 };
 
-/* Fails if the claim is refused. Either way, follow with receipt_release(). */
+/* Also puts the batch's rejections and warnings on the status page, and in the log unless the
+ * stream has had such a message lately. Fails if the claim is refused. Either way, follow with
+ * receipt_release(). */
 bool receipt_take(struct receipt *receipt, const struct batch *batch, const struct feed *feed,
                   struct claim *claim);
 void receipt_release(struct receipt *receipt, struct claim *claim);
 void receipt_count(const struct receipt *receipt, const struct feed *feed);
-
-/* Puts a batch's rejections on the status page, and reports them unless the stream has had such a
- * report lately. */
-void receipt_report_rejections(const struct batch *batch, const struct feed *feed, uint64_t now_us);

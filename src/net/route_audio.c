@@ -13,7 +13,7 @@ static enum decode_status decode(struct exchange *exchange, struct decode_reques
     struct cursor kept = cursor_of(buffer_slice(&posting->notes));
     struct audio_notes notes = {.content_type = cursor_sized(&kept), .ends = posting->ends};
     notes.fields = cursor_bytes(&kept, cursor_left(&kept));
-    return decode_audio(posting->feed->audio_decoder, request, &notes, batch, error);
+    return decode_audio(feed_audio_decoder(posting->feed), request, &notes, batch, error);
 }
 
 static void take_body(struct exchange *exchange, struct slice body)

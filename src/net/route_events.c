@@ -16,7 +16,7 @@ static bool looks_like_csv(struct slice body)
     return false;
 }
 
-static void suggest_csv(struct rejection *rejection)
+static void suggest_csv(struct remark *rejection)
 {
     size_t size = strlen(rejection->message);
     snprintf(rejection->message + size, sizeof rejection->message - size,
@@ -27,7 +27,8 @@ static enum decode_status decode(struct exchange *exchange, struct decode_reques
                                  struct batch *batch, struct error *error)
 {
     request->events_at = exchange->posting.events_at;
-    enum decode_status status = decode_json(exchange->posting.feed->decoder, request, batch, error);
+    enum decode_status status =
+        decode_json(feed_decoder(exchange->posting.feed), request, batch, error);
     if (status == DECODE_DONE && batch->accepted == 0 && batch->rejected > 0 && !request->closes &&
         !request->events_at && looks_like_csv(request->body))
         suggest_csv(&batch->rejections[0]);
@@ -37,7 +38,7 @@ static enum decode_status decode(struct exchange *exchange, struct decode_reques
 static enum decode_status decode_rows(struct exchange *exchange, struct decode_request *request,
                                       struct batch *batch, struct error *error)
 {
-    return decode_csv(exchange->posting.feed->decoder, request, batch, error);
+    return decode_csv(feed_decoder(exchange->posting.feed), request, batch, error);
 }
 
 static void take_body(struct exchange *exchange, struct slice body)

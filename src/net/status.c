@@ -101,13 +101,17 @@ static void add_stream(struct buffer *to, const struct stream *stream, struct me
     buffer_add_byte(member(to, "rejected"), '{');
     for (enum reject_reason reason = 0; reason < REJECT_REASON_COUNT; reason++)
         add_count(to, reject_reason_name(reason), counts->rejected[reason]);
+    buffer_add_text(to, "}, \"warned\": {");
+    for (enum warning_reason reason = 0; reason < WARNING_REASON_COUNT; reason++)
+        add_count(to, warning_reason_name(reason), counts->warned[reason]);
     buffer_add_text(to, "}, \"closed\": {");
     for (enum close_reason reason = 0; reason < CLOSE_REASON_COUNT; reason++)
         add_count(to, close_reason_name(reason), counts->closed[reason]);
     buffer_add_byte(to, '}');
     add_schema(to, stream, metrics);
     recent_print(&counts->latest_files, member(to, "latest_files"));
-    recent_print(&counts->latest_rejections, member(to, "latest_rejections"));
+    recent_print(&counts->rejections.latest, member(to, "latest_rejections"));
+    recent_print(&counts->warnings.latest, member(to, "latest_warnings"));
     buffer_add_byte(to, '}');
 }
 

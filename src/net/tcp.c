@@ -156,15 +156,13 @@ static enum decode_status load_flight(struct tcp *tcp, struct flight *flight, st
         request.producer = (struct origin){&tcp->producer, flight->serial};
     struct batch batch;
     size_t held_before = claim->held;
-    enum decode_status status =
-        decode_chunks(flight->feed->chunk_decoder, &request, &batch, &flight->rejections, error);
+    enum decode_status status = decode_chunks(feed_chunk_decoder(flight->feed), &request, &batch,
+                                              &flight->rejections, error);
     flight->claimed_bytes += claim->held - held_before;
     flight->parcel.submission.entry = batch.entry;
     flight->parcel.submission.rejected_lines = batch.rejected_lines;
     if (status != DECODE_DONE)
         return status;
-    if (batch.rejected > 0)
-        receipt_report_rejections(&batch, flight->feed, flight->received_us);
     return receipt_take(&flight->receipt, &batch, flight->feed, claim) ? DECODE_DONE
                                                                        : DECODE_NO_MEMORY;
 }

@@ -92,7 +92,7 @@ static void schedule_sweep(struct worker *worker)
 void worker_set_catalog(struct worker *worker, struct catalog *catalog)
 {
     assert(!worker->is_stopping);
-    catalog_release(worker->catalog);
+    catalog_retire(worker->catalog);
     worker->catalog = catalog;
     schedule_sweep(worker);
 }

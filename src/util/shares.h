@@ -28,6 +28,12 @@ static inline uint64_t share_for_output(uint64_t memory_bytes)
     return memory_bytes / 16;
 }
 
+/* The decoders' tables, in all event loops together. */
+static inline uint64_t share_for_decoders(uint64_t memory_bytes)
+{
+    return memory_bytes / 16;
+}
+
 /* The one record that is being written. It is held only for a moment, as is the one frame that is
  * being read, which is why resident size may pass the limit, and stays under 1.5 times it. */
 static inline uint64_t share_for_record(uint64_t memory_bytes)

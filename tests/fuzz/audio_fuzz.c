@@ -83,7 +83,8 @@ void fuzz(struct slice input)
     if (flags & WITH_IDEMPOTENCY_KEY)
         request.idempotency_key = slice_of_text("i");
 
-    struct audio_decoder *decoder = audio_decoder_new(stream);
+    struct scratch scratch = {0};
+    struct audio_decoder *decoder = audio_decoder_new(stream, &scratch);
     struct batch batch;
     struct error error;
     enum decode_status status = decode_audio(decoder, &request, &notes, &batch, &error);
@@ -94,6 +95,7 @@ void fuzz(struct slice input)
         store(stream, &batch.entry);
 
     audio_decoder_free(decoder);
+    scratch_release(&scratch);
     buffer_free(&batch.entry);
     buffer_free(&batch.rejected_lines);
     buffer_free(&fields);

@@ -38,7 +38,7 @@ static void check_stream(const struct stream *stream)
     struct stream *again =
         config_parse_stream(slice_of_text(stream->name), slice_of_text(stream->source), &error);
     assert(again && strcmp(again->source, stream->source) == 0);
-    decoder_free(decoder_new(again));
+    decoder_free(decoder_new(again, &(struct scratch){0}));
 
     /* They would take most of the time. */
     if (!has_large_defaults(stream->steps, stream->step_count) &&

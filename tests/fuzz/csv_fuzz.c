@@ -39,7 +39,8 @@ static struct outcome read_file(const struct stream *stream, struct slice file, 
     struct budget budget = {.limit = GIB};
     struct claim claim = {.budget = &budget};
     struct decode_request request = {.received_us = 1766650000123456, .claim = &claim};
-    struct csv_reader *reader = csv_reader_new(stream);
+    struct scratch scratch = {0};
+    struct csv_reader *reader = csv_reader_new(stream, &scratch);
     struct outcome outcome = {0};
     struct cursor rest = cursor_of(file);
     do {
@@ -54,6 +55,7 @@ static struct outcome read_file(const struct stream *stream, struct slice file, 
         claim_give(&claim, claim.held);
     } while (outcome.status == DECODE_DONE && cursor_left(&rest) > 0);
     csv_reader_free(reader);
+    scratch_release(&scratch);
     return outcome;
 }
 

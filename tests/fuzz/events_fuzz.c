@@ -106,7 +106,8 @@ void fuzz(struct slice input)
     struct buffer body = padded_copy(input);
     request.body = buffer_slice(&body);
 
-    struct decoder *decoder = decoder_new(stream);
+    struct scratch scratch = {0};
+    struct decoder *decoder = decoder_new(stream, &scratch);
     struct batch batch;
     struct error error;
     enum decode_status status = decode_json(decoder, &request, &batch, &error);
@@ -118,6 +119,7 @@ void fuzz(struct slice input)
         store_twice(stream, &batch, flags & WITH_IDEMPOTENCY_KEY);
 
     decoder_free(decoder);
+    scratch_release(&scratch);
     buffer_free(&batch.entry);
     buffer_free(&batch.rejected_lines);
     buffer_free(&body);

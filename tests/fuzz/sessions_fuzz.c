@@ -139,7 +139,9 @@ static struct buffer make_settings(struct slice choices)
 
 static struct buffer make_batch(struct slice text)
 {
-    struct decoder *decoder = decoder_new(sample_stream(take_choice(&text, SAMPLE_COUNT)));
+    struct scratch scratch = {0};
+    struct decoder *decoder =
+        decoder_new(sample_stream(take_choice(&text, SAMPLE_COUNT)), &scratch);
     struct budget budget = {.limit = GIB};
     struct claim claim = {.budget = &budget};
     struct decode_request request = {.claim = &claim};
@@ -151,6 +153,7 @@ static struct buffer make_batch(struct slice text)
     struct error error;
     decode_json(decoder, &request, &batch, &error);
     decoder_free(decoder);
+    scratch_release(&scratch);
     buffer_free(&body);
     buffer_free(&batch.rejected_lines);
     return batch.entry;

@@ -46,7 +46,8 @@ static void check_batch(const struct stream *stream, struct slice body, size_t m
                                      .producer = {&(struct id){{1}}, UINT64_MAX},
                                      .received_us = 1766650000123456,
                                      .claim = &claim};
-    struct chunk_decoder *decoder = chunk_decoder_new(stream);
+    struct scratch scratch = {0};
+    struct chunk_decoder *decoder = chunk_decoder_new(stream, &scratch);
     struct batch batch;
     struct buffer rejections = {0};
     struct error error;
@@ -66,6 +67,7 @@ static void check_batch(const struct stream *stream, struct slice body, size_t m
     assert(listed == batch.rejected && !from.failed);
 
     chunk_decoder_free(decoder);
+    scratch_release(&scratch);
     buffer_free(&batch.entry);
     buffer_free(&batch.rejected_lines);
     buffer_free(&rejections);

@@ -32,7 +32,7 @@ static void bench_open(struct bench *bench, const char *keys)
     *bench = (struct bench){0};
     harness_open(&bench->harness, keys);
     bench->harness.request.key = slice_of_text("k");
-    bench->decoder = audio_decoder_new(bench->harness.stream);
+    bench->decoder = audio_decoder_new(bench->harness.stream, &bench->harness.scratch);
 }
 
 static void bench_close(struct bench *bench)

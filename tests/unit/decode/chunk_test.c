@@ -61,7 +61,7 @@ static struct buffer batch_of(const char *notation)
 static enum decode_status decode(struct harness *harness, struct slice body)
 {
     harness_drop_batch(harness);
-    struct chunk_decoder *decoder = chunk_decoder_new(harness->stream);
+    struct chunk_decoder *decoder = chunk_decoder_new(harness->stream, &harness->scratch);
     struct buffer rejections = {0};
     struct batch *batch = &harness->batch;
     harness->request.body = body;
@@ -69,7 +69,7 @@ static enum decode_status decode(struct harness *harness, struct slice body)
         decode_chunks(decoder, &harness->request, batch, &rejections, &harness->error);
     REQUIRE(harness->claim.held ==
             batch->entry.capacity + batch->rejected_lines.capacity + rejections.capacity);
-    REQUIRE((rejections.size > 0) == (batch->rejected > 0));
+    REQUIRE((rejections.size > 0) == (batch->rejected + batch->warned > 0));
     buffer_free(&rejections);
     chunk_decoder_free(decoder);
     return status;

@@ -66,7 +66,7 @@ static const struct {
 /* Shows the batches one after another, and leaves the first message in `harness->error`. */
 static const char *read_pieces(struct harness *harness, struct slice text, size_t piece_size)
 {
-    struct csv_reader *reader = csv_reader_new(harness->stream);
+    struct csv_reader *reader = csv_reader_new(harness->stream, &harness->scratch);
     struct batch *batch = &harness->batch;
     struct cursor rest = cursor_of(text);
     enum decode_status status;
@@ -81,7 +81,7 @@ static const char *read_pieces(struct harness *harness, struct slice text, size_
         if (batch->entry.size > 0)
             show_entry(harness);
         for (size_t i = 0; i < batch->rejected; i++) {
-            const struct rejection *rejection = &batch->rejections[i];
+            const struct remark *rejection = &batch->rejections[i];
             buffer_format(&harness->shown, "!%zu%s%s ", rejection->index,
                           rejection->field[0] ? ":" : "", rejection->field);
             if (!harness->error.message[0])

@@ -23,6 +23,7 @@
 struct harness {
     struct config *config;
     const struct stream *stream;
+    struct scratch scratch;
     struct decoder *decoder;
     struct budget budget;
     struct claim claim;
@@ -45,7 +46,7 @@ static inline void harness_open(struct harness *harness, const char *keys)
     buffer_free(&yaml);
     ck_assert_msg(harness->config, "%s", harness->error.message);
     harness->stream = harness->config->streams[0];
-    harness->decoder = decoder_new(harness->stream);
+    harness->decoder = decoder_new(harness->stream, &harness->scratch);
     harness->claim.budget = &harness->budget;
     harness->request.claim = &harness->claim;
     harness->request.received_us = HARNESS_RECEIVED_US;
@@ -63,6 +64,7 @@ static inline void harness_close(struct harness *harness)
     harness_drop_batch(harness);
     buffer_free(&harness->shown);
     decoder_free(harness->decoder);
+    scratch_release(&harness->scratch);
     config_free(harness->config);
 }
 
@@ -180,8 +182,8 @@ static inline const char *harness_run(struct harness *harness, struct slice body
     shown->size = 0;
     if (batch->entry.size > 0)
         show_entry(harness);
-    for (size_t i = 0; i < LESSER(batch->rejected, BATCH_REJECTIONS_MAX); i++) {
-        const struct rejection *rejection = &batch->rejections[i];
+    for (size_t i = 0; i < LESSER(batch->rejected, BATCH_REMARKS_MAX); i++) {
+        const struct remark *rejection = &batch->rejections[i];
         buffer_format(shown, "!%zu%s%s ", rejection->index, rejection->field[0] ? ":" : "",
                       rejection->field);
     }

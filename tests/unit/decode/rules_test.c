@@ -156,7 +156,7 @@ START_TEST(a_bad_event_is_told_why)
     harness_open(&harness, rejected[_i].stream);
     for (int round = 0; round < 2; round++) {
         harness_run_text(&harness, rejected[_i].body);
-        const struct rejection *rejection = &harness.batch.rejections[0];
+        const struct remark *rejection = &harness.batch.rejections[0];
         ck_assert_uint_eq(harness.batch.entry.size, 0);
         ck_assert_uint_eq(harness.batch.rejected_by[rejected[_i].reason], 1);
         ck_assert_str_eq(rejection->field, rejected[_i].field);
