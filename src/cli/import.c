@@ -142,7 +142,7 @@ static enum exit_status import_with(const struct config *config,
         error_prefix(&error, "seqd import");
         return cli_fail(EXIT_USAGE, &error);
     }
-    if (!schemas_check(config, &error)) {
+    if (!schemas_check_import(config, job.stream, &error)) {
         error_prefix(&error, "%s", config_path);
         return cli_fail(error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_FAILED, &error);
     }
