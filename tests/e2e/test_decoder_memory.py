@@ -40,12 +40,6 @@ def test_tables_are_not_kept_for_each_thread_and_wide_stream(serve):
     assert peak_after(serve, stream(steps=steps), 100, {"id": "a"}) < BOUND
 
 
-def assert_falls_once(taken):
-    """The sizes rise, from one that fits to one that does not."""
-    assert taken == sorted(taken, reverse=True)
-    assert (taken[0], taken[-1]) == (True, False)
-
-
 @pytest.mark.parametrize("unit", ["xxxx", "xx\\n", "x, x"])
 def test_a_string_is_not_refused_where_a_longer_one_is_taken(serve, unit):
     server = serve(stream(steps={"text": "string"}), limits=LIMITS)
@@ -54,15 +48,12 @@ def test_a_string_is_not_refused_where_a_longer_one_is_taken(serve, unit):
         for size in range(1_000_000, 8_000_001, 500_000)
     ]
     assert set(statuses) == {200, 413}
-    assert_falls_once([status == 200 for status in statuses])
+    assert statuses == sorted(statuses)
 
 
-def test_a_batch_is_not_refused_where_a_longer_one_is_taken(serve):
-    server = serve(stream(steps={"text": "string"}), limits=LIMITS | {"body": "32MiB"})
-
-    def is_taken(ignored_mib):
-        with TcpClient(server) as client:
-            columns = {"text": ["x" * MIB], "ignored": ["x" * (ignored_mib * MIB)]}
-            return client.call(batch(1, chunk("a", 1, **columns))).accepted == 1
-
-    assert_falls_once([is_taken(size) for size in [1, 7, 8, 9, 10, 11, 12, 19]])
+def test_a_batch_does_not_pay_twice_for_a_column_that_is_ignored(serve):
+    server = serve(stream(steps={"text": "string"}), limits=LIMITS)
+    columns = {"text": ["x" * (2 * MIB)], "ignored": ["x" * (7 * MIB)]}
+    with TcpClient(server) as client:
+        client.send(batch(1, chunk("a", 1, **columns)))
+        client.expect_stored([1])

@@ -13,10 +13,12 @@ from harness.common import ndjson, sample, seqd
 
 
 def infer(*arguments, **options):
-    """The stream's settings, and the text that they came from."""
+    """The stream's guessed settings, and the text that they came from."""
     done = seqd("infer", *arguments, **options)
     assert done.returncode == 0, done.stderr
-    return yaml.safe_load(done.stdout)["streams"]["events"], done.stdout
+    stream = yaml.safe_load(done.stdout)["streams"]["events"]
+    assert stream.pop("stepless") == "reject"
+    return stream, done.stdout
 
 
 def round_trip(folder, path, *flags):
