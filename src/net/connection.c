@@ -1,5 +1,6 @@
 #include "net/connection.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include "net/claimed.h"
@@ -12,6 +13,10 @@
 /* A lingering connection closes after this much silence. */
 #define LINGER_MS 2000
 #define SEALED_KEEP_BYTES (64 * KIB)
+#define READ_MIN_BYTES (4 * KIB)
+/* The work of one connection in one turn, and what a reply counts for beyond its size. */
+#define TURN_WORK_BYTES (512 * KIB)
+#define SEND_WORK_BYTES (16 * KIB)
 
 /* The part of a reply that the socket would not take at once. */
 struct write {
@@ -21,6 +26,7 @@ struct write {
 };
 
 static void resume(struct connection *connection);
+static void settle(struct connection *connection);
 static void send_sealed(struct connection *connection);
 
 static uv_stream_t *stream_of(struct connection *connection)
@@ -36,12 +42,19 @@ static uint64_t now_ms(const struct connection *connection)
 static bool is_busy(const struct connection *connection)
 {
     return connection->writes > 0 || connection->is_resting || connection->is_paused ||
+           connection->is_yielding ||
            connection->in_flight >= connection->gate->protocol->in_flight_max;
 }
 
 static bool owes_reply(const struct connection *connection)
 {
     return connection->writes > 0 || connection->in_flight > 0 || connection->is_resting;
+}
+
+/* The input that it has yielded with must be offered before the connection ends by itself. */
+static bool is_idle(const struct connection *connection)
+{
+    return !owes_reply(connection) && !connection->is_yielding;
 }
 
 static bool is_lossless(const struct connection *connection)
@@ -55,30 +68,29 @@ bool connection_is_ready(const struct connection *connection)
            (!connection->worker->is_stopping || is_lossless(connection));
 }
 
-size_t connection_headroom_bytes(const struct budget *budget)
+static void count_shares(struct connection *connection, size_t connection_bytes,
+                         size_t lossless_bytes, size_t unread_bytes)
 {
-    return budget->limit / 4;
-}
-
-/* Whether the headroom would be left if all other claims stayed as they are, and this one ended. */
-static bool has_headroom(const struct claim *claim)
-{
-    const struct budget *budget = claim->budget;
-    return atomic_load(&budget->used) - claim->held <=
-           budget->limit - connection_headroom_bytes(budget);
+    struct shares *shares = connection->gate->shares;
+    shares_count(&shares->connection_bytes, &connection->counted.connection_bytes,
+                 connection_bytes);
+    shares_count(&shares->lossless_bytes, &connection->counted.lossless_bytes, lossless_bytes);
+    shares_count(&shares->unread_bytes, &connection->counted.unread_bytes, unread_bytes);
 }
 
 /* Closing */
 
 static void free_if_done(struct connection *connection)
 {
-    if (connection->state != CONNECTION_CLOSED || connection->in_flight > 0)
+    if (connection->state != CONNECTION_CLOSED || connection->in_flight > 0 ||
+        connection->is_yielding)
         return;
     const struct gate *gate = connection->gate;
     gate->protocol->release(connection);
     claimed_free(&connection->claim, &connection->input);
     tls_free(connection->tls);
     claim_give(&connection->claim, gate->protocol->size + connection->tls_bytes);
+    count_shares(connection, 0, 0, 0);
     assert(connection->claim.held == 0);
     atomic_fetch_sub(gate->open, 1);
     worker_forget(connection->worker, &connection->link);
@@ -136,7 +148,7 @@ void connection_finish(struct connection *connection)
 void connection_stop(struct connection *connection)
 {
     begin_patience(connection);
-    if (connection->state < CONNECTION_LINGERING && !owes_reply(connection))
+    if (connection->state < CONNECTION_LINGERING && is_idle(connection))
         connection_close(connection);
 }
 
@@ -167,6 +179,30 @@ void connection_check_deadline(struct connection *connection)
         connection->is_resting = false;
         resume(connection);
     }
+}
+
+/* Taking turns */
+
+static void on_next_turn(struct letter *letter)
+{
+    struct connection *connection = CONTAINER_OF(letter, struct connection, letter);
+    connection->is_yielding = false;
+    resume(connection);
+    free_if_done(connection);
+}
+
+void connection_count_work(struct connection *connection, size_t size)
+{
+    if (connection->turn != connection->worker->turn) {
+        connection->turn = connection->worker->turn;
+        connection->work_bytes = 0;
+    }
+    connection->work_bytes += size;
+    if (connection->work_bytes < TURN_WORK_BYTES || connection->is_yielding)
+        return;
+    connection->is_yielding = true;
+    connection->letter.open = on_next_turn;
+    mailbox_post(&connection->worker->mailbox, &connection->letter);
 }
 
 /* Writing */
@@ -226,6 +262,7 @@ void connection_send(struct connection *connection, struct slice bytes)
 {
     if (connection->state != CONNECTION_OPEN)
         return;
+    connection_count_work(connection, SEND_WORK_BYTES + bytes.size);
     if (!connection->tls) {
         write_socket(connection, bytes);
         return;
@@ -328,10 +365,48 @@ static void take_lossless_input(struct connection *connection, size_t size)
         offer_kept_input(connection);
 }
 
-static uv_buf_t spare_room(const struct buffer *buffer)
+static uv_buf_t spare_room(const struct buffer *buffer, size_t most)
 {
     return (uv_buf_t){.base = (char *)buffer->data + buffer->size,
-                      .len = buffer->capacity - buffer->size};
+                      .len = LESSER(buffer->capacity - buffer->size, most)};
+}
+
+/* How much a lossless connection can read and be sure to let go of again. */
+static size_t finishing_size(struct connection *connection)
+{
+    /* Once the peer has ended its side, all of it has arrived. */
+    struct pollfd socket = {.fd = connection->descriptor, .events = POLLRDHUP};
+    if (poll(&socket, 1, 0) > 0)
+        return WORKER_READ_BYTES;
+    uint8_t *waiting = connection->worker->read_space.data;
+    ssize_t size = recv(connection->descriptor, waiting, WORKER_READ_BYTES, MSG_PEEK);
+    if (size <= 0)
+        return 0;
+    return connection->gate->protocol->finishing_size(connection, slice_of(waiting, (size_t)size));
+}
+
+/* Reserves the memory for a read. Returns no room if the connection must wait. */
+static uv_buf_t lossless_room(struct connection *connection)
+{
+    struct shares *shares = connection->gate->shares;
+    struct claim *claim = &connection->claim;
+    struct buffer *input = &connection->input;
+    size_t *counted = &connection->counted.lossless_bytes;
+    size_t size = WORKER_READ_BYTES;
+    shares_count(&shares->lossless_bytes, counted, input->size + size);
+    if (!shares_allow_reading(shares, claim, *counted, input->size > 0))
+        size = shares_allow_finishing(shares, claim) ? finishing_size(connection) : 0;
+    if (size == 0 || !claimed_reserve(claim, input, size, 0))
+        return (uv_buf_t){0};
+    return spare_room(input, size);
+}
+
+/* What is known to be needed, or else as much as the protocol has been keeping up with. */
+static size_t read_size(const struct connection *connection)
+{
+    size_t kept = connection->input.size - connection->input_taken;
+    size_t expected = connection->expected_bytes + 1; /* as in keep_input() */
+    return GREATER(connection->read_bytes, expected > kept ? expected - kept : 0);
 }
 
 static void on_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *space)
@@ -341,18 +416,31 @@ static void on_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *space
     struct worker *worker = connection->worker;
     struct buffer *input = &connection->input;
     if (connection->tls) {
-        space->len = WORKER_READ_BYTES - TLS_SURPLUS_BYTES;
+        space->len = LESSER(read_size(connection), WORKER_READ_BYTES - TLS_SURPLUS_BYTES);
         space->base = (char *)buffer_reserve(&worker->sealed_input, space->len);
     } else if (is_lossless(connection)) {
-        bool has_room = has_headroom(&connection->claim) &&
-                        claimed_reserve(&connection->claim, input, WORKER_READ_BYTES, 0);
-        *space = has_room ? spare_room(input) : (uv_buf_t){0};
+        *space = lossless_room(connection);
     } else {
-        *space = spare_room(input->size < input->capacity ? input : &worker->read_space);
+        *space = spare_room(input->size < input->capacity ? input : &worker->read_space,
+                            read_size(connection));
     }
 }
 
-static void settle(struct connection *connection);
+/* After the bytes of a read have been offered. */
+static void note_read(struct connection *connection, size_t size)
+{
+    bool is_ahead = is_busy(connection) && connection->input.size > connection->input_taken;
+    if (is_ahead)
+        connection->read_bytes = GREATER(connection->read_bytes / 2, READ_MIN_BYTES);
+    else if (size >= connection->read_bytes)
+        connection->read_bytes = LESSER(2 * connection->read_bytes, WORKER_READ_BYTES);
+    connection_count_work(connection, size);
+    /* This keeps the list in the order of silence. */
+    if (connection->gate->evicts) {
+        list_remove(&connection->link);
+        list_append(&connection->worker->connections, &connection->link);
+    }
+}
 
 static void on_read(uv_stream_t *stream, ssize_t status, const uv_buf_t *space)
 {
@@ -371,6 +459,8 @@ static void on_read(uv_stream_t *stream, ssize_t status, const uv_buf_t *space)
         take_sealed_input(connection, bytes);
     else if (bytes.size > 0)
         take_input(connection, bytes);
+    if (bytes.size > 0)
+        note_read(connection, bytes.size);
     settle(connection);
 }
 
@@ -398,9 +488,24 @@ static void end_for_stop(struct connection *connection)
  * answers some records by itself, and a peer that does not read must not pile those answers up. */
 static bool is_backed_up(const struct connection *connection)
 {
+    if (connection->is_yielding)
+        return true;
     return connection->state == CONNECTION_OPEN && !connection_is_ready(connection) &&
            (connection->input.size > 0 || connection->is_starved || is_lossless(connection) ||
             (connection->tls && connection->writes > 0));
+}
+
+/* Brings its parts of the shares up to date. False if it holds too much for a peer that does not
+ * read. */
+static bool keeps_to_shares(struct connection *connection)
+{
+    size_t kept = connection->input.capacity;
+    size_t unread =
+        connection->writes > 0 ? kept + uv_stream_get_write_queue_size(stream_of(connection)) : 0;
+    bool has_grown = unread > connection->counted.unread_bytes;
+    count_shares(connection, connection->gate->protocol->size + connection->tls_bytes,
+                 is_lossless(connection) ? kept : 0, unread);
+    return !has_grown || shares_allow_unread(connection->gate->shares, unread);
 }
 
 /* Ends each callback: draws the consequences of whatever has changed. */
@@ -408,16 +513,17 @@ static void settle(struct connection *connection)
 {
     if (connection->is_starved && connection_is_ready(connection))
         connection->gate->protocol->starve(connection);
-    if (connection->worker->is_stopping && !owes_reply(connection))
+    if (connection->worker->is_stopping && is_idle(connection))
         end_for_stop(connection);
-    if (connection->peer_is_done && !owes_reply(connection) &&
-        connection->state == CONNECTION_OPEN && connection->input.size > connection->input_taken &&
-        connection->gate->protocol->cut_short)
+    if (connection->peer_is_done && is_idle(connection) && connection->state == CONNECTION_OPEN &&
+        connection->input.size > connection->input_taken && connection->gate->protocol->cut_short)
         connection->gate->protocol->cut_short(connection);
-    if (connection->peer_is_done && !owes_reply(connection))
+    if (connection->peer_is_done && is_idle(connection))
         connection_close(connection);
     if (connection->state != CONNECTION_OPEN)
         drop_input(connection);
+    if (!keeps_to_shares(connection))
+        close_socket(connection);
     if (connection->state < CONNECTION_CLOSING)
         set_reading(connection, !connection->peer_is_done && !is_backed_up(connection));
 }
@@ -475,7 +581,7 @@ void connection_pause(struct connection *connection)
 
 static void on_arrival(struct letter *letter)
 {
-    struct connection *connection = CONTAINER_OF(letter, struct connection, arrival);
+    struct connection *connection = CONTAINER_OF(letter, struct connection, letter);
     list_append(&connection->worker->connections, &connection->link);
     uv_tcp_init(connection->worker->loop, &connection->socket);
     connection->socket.data = connection;
@@ -492,24 +598,54 @@ static void on_arrival(struct letter *letter)
     settle(connection);
 }
 
+/* Spares those that wait for the store. */
+static bool evict(const struct gate *gate, struct worker *worker)
+{
+    LIST_EACH (link, &worker->connections) {
+        struct connection *connection = CONTAINER_OF(link, struct connection, link);
+        if (connection->gate == gate && connection->state < CONNECTION_CLOSING &&
+            connection->in_flight == 0) {
+            connection_close(connection);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_memory(const struct gate *gate, struct claim *claim, size_t size)
+{
+    atomic_fetch_add(&gate->shares->connection_bytes, size);
+    if (shares_admit(gate->shares, gate->identity != NULL) && claim_take(claim, size))
+        return true;
+    atomic_fetch_sub(&gate->shares->connection_bytes, size);
+    return false;
+}
+
 bool connection_admit(const struct gate *gate, struct worker *worker, int descriptor)
 {
-    struct claim claim = {.budget = gate->budget};
+    struct claim claim = {.budget = &gate->shares->budget};
     size_t tls_bytes = gate->identity ? TLS_HANDSHAKE_BYTES : 0;
-    if (atomic_load(gate->open) >= gate->open_max || (gate->identity && !has_headroom(&claim)) ||
-        !claim_take(&claim, gate->protocol->size + tls_bytes))
+    bool has_place =
+        atomic_load(gate->open) < gate->open_max || (gate->evicts && evict(gate, worker));
+    if (!has_place || !take_memory(gate, &claim, gate->protocol->size + tls_bytes))
         return false;
     atomic_fetch_add(gate->open, 1);
 
     struct connection *connection = alloc_zeroed(1, gate->protocol->size);
     connection->worker = worker;
     connection->claim = claim;
+    connection->counted.connection_bytes = claim.held;
     connection->gate = gate;
     connection->descriptor = descriptor;
     connection->state = gate->identity ? CONNECTION_HANDSHAKING : CONNECTION_OPEN;
     connection->tls = gate->identity ? tls_new(gate->identity) : NULL;
     connection->tls_bytes = tls_bytes;
-    connection->arrival.open = on_arrival;
-    mailbox_post(&worker->mailbox, &connection->arrival);
+    connection->read_bytes = READ_MIN_BYTES;
+    connection->letter.open = on_arrival;
+    /* The very next connection may need this one to make way. */
+    if (gate->evicts)
+        on_arrival(&connection->letter);
+    else
+        mailbox_post(&worker->mailbox, &connection->letter);
     return true;
 }

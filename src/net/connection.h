@@ -6,12 +6,18 @@
  * reply is unsent or it has all the submissions in flight that it may: nothing is offered then,
  * and if more arrives reading stops.
  *
+ * No peer can hold the loop or the memory by sending far ahead. A connection does a bounded amount
+ * of work in one turn of the loop, and is then busy until the next. Its reads are small at first,
+ * and grow only while the protocol keeps up with them, so the rest waits in the socket. What may
+ * stay in memory for long is bounded in shares.h.
+ *
  * Under TLS a protocol sees only plain bytes, and is started once the handshake is over.
  *
  * But for connection_admit(), all of this runs on the worker's loop. A connection frees itself in
  * a later callback, once its socket is closed and its last submission answered. */
 #pragma once
 
+#include "net/shares.h"
 #include "net/worker.h"
 
 struct connection;
@@ -25,6 +31,9 @@ struct protocol {
      * or before there is memory to keep it, so it never starves. What was read is still offered
      * at the end of the input, and while the worker stops. Not with TLS. */
     bool is_lossless;
+    /* Of a lossless protocol. How many of the bytes that wait in the socket can be read so that
+     * all the input can then be taken; 0 if no such number is known. */
+    size_t (*finishing_size)(struct connection *connection, struct slice waiting);
 
     void (*start)(struct connection *connection);
     /* Takes what it can off the front of `input`, for as long as connection_is_ready(). `input`
@@ -42,9 +51,12 @@ struct protocol {
 /* A kind of connection, and the bounds on all of that kind together. */
 struct gate {
     const struct protocol *protocol;
-    struct budget *budget;
+    struct shares *shares;
     metric *open; /* how many there are */
     uint64_t open_max;
+    /* When it is full, the connection that has been silent longest makes way for a new one. Its
+     * connections are all on one worker, whose loop also admits them. */
+    bool evicts;
     struct tls_identity *identity; /* NULL for plain TCP */
     const char *stream;            /* NULL unless all its connections feed this one */
 };
@@ -70,7 +82,7 @@ struct connection {
 
     /* The rest is private. */
     struct link link;
-    struct letter arrival;
+    struct letter letter; /* brings it to its worker, and back after it has yielded */
     uv_tcp_t socket;
     uv_shutdown_t shutdown;
     struct tls *tls;
@@ -80,8 +92,15 @@ struct connection {
     bool is_resting;
     bool is_starved;
     bool is_paused;
+    bool is_yielding;
     struct buffer input;
     size_t input_taken;
+    size_t read_bytes; /* the most to read at once, unless more is expected */
+    uint64_t turn;     /* of the worker, in which `work_bytes` was done */
+    size_t work_bytes;
+    struct {
+        size_t connection_bytes, lossless_bytes, unread_bytes;
+    } counted; /* its parts of the gate's shares */
     size_t writes;
     size_t in_flight;
     uint64_t deadline_ms;
@@ -100,10 +119,6 @@ struct parcel {
 /* Sends a socket to a worker, unless the gate is full. One thread makes all calls for a gate. */
 bool connection_admit(const struct gate *gate, struct worker *worker, int descriptor);
 
-/* The part of a budget that neither handshakes nor lossless connections will cut into, so that
- * however many of those there are, one connection can always finish what it has begun. */
-size_t connection_headroom_bytes(const struct budget *budget);
-
 bool connection_is_ready(const struct connection *connection);
 /* Copies what cannot be written at once. Does nothing unless the connection is open. */
 void connection_send(struct connection *connection, struct slice bytes);
@@ -114,6 +129,9 @@ void connection_submit(struct connection *connection, struct parcel *parcel);
 void connection_pause(struct connection *connection);
 /* Replaces the deadline. It cannot expire while the connection is busy. */
 void connection_set_deadline(struct connection *connection, uint64_t from_now_ms);
+/* Counts work that is as much as reading `size` bytes. Reads and replies are counted already. Once
+ * it has done enough for one turn of the loop, the connection is busy until the next. */
+void connection_count_work(struct connection *connection, size_t size);
 /* Makes the connection busy for up to a second, after which its input is offered again. */
 void connection_rest(struct connection *connection);
 

@@ -137,6 +137,7 @@ static void deliver_packed(struct http *http, struct slice packed)
         exchange_fail_memory(exchange);
         break;
     }
+    connection_count_work(&exchange->connection, body.size);
     claimed_free(claim, &body);
 }
 

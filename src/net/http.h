@@ -6,6 +6,8 @@
 
 #include "net/connection.h"
 
+#define HTTP_ADMIN_CONNECTIONS_MAX 64
+
 extern const struct protocol http_events_protocol;
 extern const struct protocol http_admin_protocol;
 

@@ -9,9 +9,11 @@
 
 struct lines {
     struct connection connection;
-    size_t searched_bytes; /* the input is known to have no newline before this */
-    bool has_begun;        /* some input has been taken */
-    bool is_skipping;      /* the rest of a line that was rejected for its length */
+    size_t searched_bytes;   /* the input is known to have no newline before this */
+    size_t left_bytes;       /* of the input, after it was last offered */
+    uint64_t stuck_since_ms; /* 0 unless the next line lacks memory that time will not free */
+    bool has_begun;          /* some input has been taken */
+    bool is_skipping;        /* the rest of a line that was rejected for its length */
 
     /* The batch, from its decoding until it is stored. */
     struct catalog *catalog; /* NULL if there is none */
@@ -30,7 +32,7 @@ static struct lines *lines_of(struct connection *connection)
 static size_t line_max_bytes(const struct connection *connection)
 {
     return LESSER(connection->worker->catalog->config->limits.body_bytes,
-                  connection_headroom_bytes(connection->claim.budget) / 8);
+                  shares_headroom_bytes(connection->gate->shares) / 8);
 }
 
 /* The batch */
@@ -127,6 +129,22 @@ static size_t first_line_size(struct slice text)
     return newline ? (size_t)(newline + 1 - text.data) : text.size;
 }
 
+/* After a line alone found no memory. Lines that each need what the others hold would wait for
+ * ever, and so would one that needs what idle connections hold. */
+static bool is_waiting_in_vain(struct lines *lines)
+{
+    struct connection *connection = &lines->connection;
+    uint64_t now_ms = uv_now(connection->worker->loop);
+    if (!shares_are_settled(connection->gate->shares)) {
+        lines->stuck_since_ms = 0;
+        return false;
+    }
+    if (lines->stuck_since_ms == 0)
+        lines->stuck_since_ms = now_ms;
+    return now_ms - lines->stuck_since_ms >
+           connection->worker->catalog->config->limits.request_time_ms;
+}
+
 /* Decodes as many of the lines as there is memory for, and returns their size. */
 static size_t decode_some(struct lines *lines, struct slice text)
 {
@@ -134,8 +152,8 @@ static size_t decode_some(struct lines *lines, struct slice text)
     while (!decode_batch(lines, text, line_max_bytes(&lines->connection))) {
         if (text.size == first_size) {
             /* Waiting would not help such a line, so it is made one that is too long. */
-            bool is_rejected = lines->connection.claim.never_fits && decode_batch(lines, text, 1);
-            return is_rejected ? text.size : 0;
+            bool is_hopeless = lines->connection.claim.never_fits || is_waiting_in_vain(lines);
+            return is_hopeless && decode_batch(lines, text, 1) ? text.size : 0;
         }
         size_t half_size = whole_lines_size(text, 0, text.size / 2);
         text.size = GREATER(half_size, first_size);
@@ -159,6 +177,7 @@ static void take(struct lines *lines, struct slice *input, size_t size)
 {
     lines->is_skipping = input->data[size - 1] != '\n';
     lines->searched_bytes = 0;
+    lines->stuck_since_ms = 0;
     lines->has_begun = true;
     *input = slice_of(input->data + size, input->size - size);
 }
@@ -180,6 +199,7 @@ static void take_batch(struct lines *lines, struct slice *input)
     if (size == 0)
         return;
     if (!lines->has_begun && starts_like_http(*input)) {
+        take(lines, input, input->size);
         connection_close(&lines->connection);
         return;
     }
@@ -204,10 +224,20 @@ static void receive(struct connection *connection, struct slice *input)
     struct lines *lines = lines_of(connection);
     if (!lines->catalog)
         take_batch(lines, input);
+    lines->left_bytes = input->size;
     if (lines->catalog)
         submit(lines);
     else if (connection->peer_is_done && input->size == 0)
         set_resets_on_close(connection, false);
+}
+
+static size_t finishing_size(struct connection *connection, struct slice waiting)
+{
+    struct lines *lines = lines_of(connection);
+    size_t size = whole_lines_size(waiting, 0, waiting.size);
+    bool is_too_long =
+        lines->is_skipping || lines->left_bytes + waiting.size > line_max_bytes(connection);
+    return size == 0 && is_too_long ? waiting.size : size;
 }
 
 static void start(struct connection *connection)
@@ -220,6 +250,11 @@ static void start(struct connection *connection)
 static void release(struct connection *connection)
 {
     struct lines *lines = lines_of(connection);
+    if (lines->left_bytes > 0)
+        report(REPORT_WARNING,
+               "stream %s: a `lines` connection was cut off, and the last %zu bytes that were read "
+               "from it were not stored",
+               connection->gate->stream, lines->left_bytes);
     if (!lines->catalog)
         return;
     if (lines->receipt.accepted > 0)
@@ -232,6 +267,7 @@ const struct protocol lines_protocol = {
     .size = sizeof(struct lines),
     .in_flight_max = 1,
     .is_lossless = true,
+    .finishing_size = finishing_size,
     .start = start,
     .receive = receive,
     .expire = connection_close,

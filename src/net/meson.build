@@ -21,6 +21,7 @@ sources += files(
   'route_audio.c',
   'route_events.c',
   'routes.c',
+  'shares.c',
   'tls.c',
   'tls_identity.c',
   'tokens.c',

@@ -13,9 +13,8 @@
 #include "util/alloc.h"
 #include "util/report.h"
 
-#define ADMIN_CONNECTIONS_MAX 64
 #define TURNED_AWAY_MAX 64
-/* For the two kinds of connection above, the loops, the log and the rejected files. */
+/* For those and the admin connections, the loops, the log and the rejected files. */
 #define SPARE_DESCRIPTORS 256
 
 /* A new catalog on its way to one worker, and then the word that it has arrived. */
@@ -77,10 +76,10 @@ struct net {
     void (*on_configured)(void *context);
     void *context;
 
-    struct budget budget;
+    struct shares shares;
     /* An operator must get through when senders have used up the budget. Connections that draw on
      * this one are few, and have no bodies. */
-    struct budget unlimited;
+    struct shares unlimited;
     metric operators_open;
     metric turned_away_open;
 };
@@ -188,10 +187,10 @@ static struct door *add_door(struct net *net, const struct service *service, con
         .net = net,
         .service = service,
         .admitted.protocol = service->protocol,
-        .admitted.budget = &net->budget,
+        .admitted.shares = &net->shares,
         .admitted.open = &net->metrics->connections_open,
         .turned_away.protocol = service->busy_protocol,
-        .turned_away.budget = &net->unlimited,
+        .turned_away.shares = &net->unlimited,
         .turned_away.open = &net->turned_away_open,
         .turned_away.open_max = TURNED_AWAY_MAX,
     };
@@ -204,9 +203,10 @@ static void add_fixed_doors(struct net *net)
     add_door(net, &tcp_service, "tcp", "listen.tcp");
     struct door *admin = add_door(net, &admin_service, "admin", "listen.admin");
     admin->listener.on_connection = on_operator;
-    admin->admitted.budget = &net->unlimited;
+    admin->admitted.shares = &net->unlimited;
     admin->admitted.open = &net->operators_open;
-    admin->admitted.open_max = ADMIN_CONNECTIONS_MAX;
+    admin->admitted.open_max = HTTP_ADMIN_CONNECTIONS_MAX;
+    admin->admitted.evicts = true;
 }
 
 static struct door *add_lines_door(struct net *net, const char *stream)
@@ -260,12 +260,12 @@ static bool make_workers(struct net *net, const struct config *config, struct er
     net->workers = alloc_zeroed(count, sizeof(struct worker *));
     for (; net->worker_count < count; net->worker_count++) {
         struct catalog *catalog = catalog_new(config, net->metrics, count);
-        net->workers[net->worker_count] = worker_new(NULL, catalog, &net->budget, error);
+        net->workers[net->worker_count] = worker_new(NULL, catalog, &net->shares.budget, error);
         if (!net->workers[net->worker_count])
             return false;
     }
     net->main_worker =
-        worker_new(net->loop, catalog_new(config, net->metrics, count), &net->budget, error);
+        worker_new(net->loop, catalog_new(config, net->metrics, count), &net->shares.budget, error);
     return net->main_worker != NULL;
 }
 
@@ -278,9 +278,9 @@ struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory
     struct net *net = alloc_zeroed(1, sizeof *net);
     net->loop = loop;
     net->metrics = metrics;
-    net->budget.limit = memory_bytes;
-    net->budget.common = memory_bytes / 8;
-    net->unlimited.limit = SIZE_MAX;
+    net->shares.budget.limit = memory_bytes;
+    net->shares.budget.common = memory_bytes / 8;
+    net->unlimited.budget.limit = SIZE_MAX;
     if (net_check(config, error) && open_doors(net, config, error) &&
         load_identity(net, config, error) && make_workers(net, config, error))
         return net;
@@ -353,7 +353,7 @@ void net_stop(struct net *net)
 
 void net_free(struct net *net)
 {
-    assert(!net->is_running && atomic_load(&net->budget.used) == 0);
+    assert(!net->is_running && atomic_load(&net->shares.budget.used) == 0);
     if (net->main_worker)
         worker_free(net->main_worker);
     for (size_t i = 0; i < net->worker_count; i++)

@@ -60,6 +60,7 @@ void worker_submit(struct worker *worker, struct submission *submission)
 static void on_turn_end(uv_prepare_t *handle)
 {
     struct worker *worker = CONTAINER_OF(handle, struct worker, turn_end);
+    worker->turn++;
     struct submission *first = worker->submissions;
     if (!first)
         return;

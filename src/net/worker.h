@@ -20,6 +20,8 @@ struct worker {
     struct budget *budget; /* of all senders' connections, on every worker */
     struct link connections;
     bool is_stopping;
+    uint64_t turn;  /* counts those of the loop */
+    size_t flushes; /* that wait for the store */
     struct http_date date;
 
     /* Scratch space, whose content lasts for one callback. */
