@@ -66,6 +66,11 @@ struct net {
     struct tls_identity *identity; /* or NULL */
     bool is_running;
 
+    /* What the limit on senders was worked out from. */
+    uint64_t connections_wanted;
+    uint64_t lane_count;
+    uint64_t partition_count;
+
     struct worker *main_worker; /* on `loop`: serves admin, and turns connections away */
     struct worker **workers;
     size_t worker_count;
@@ -127,33 +132,44 @@ static uint64_t raise_descriptor_limit(void)
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
-static uint64_t shard_descriptors(const struct config *config)
+/* Each partition has so many files open. */
+static uint64_t count_lanes(const struct config *config)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < config->stream_count; i++)
         count += output_rules_lanes(&config->streams[i]->output);
-    return count * GREATER(config->kafka.partitions, 1);
+    return count;
 }
 
-bool net_check(const struct config *config, struct error *error)
+static bool check_shard_descriptors(uint64_t needed, struct error *error)
 {
     uint64_t descriptors = raise_descriptor_limit();
-    return shard_descriptors(config) <= descriptors / 4 ||
+    return needed <= descriptors / 4 ||
            error_set(error,
                      "the streams' shards need %" PRIu64
                      " open files, which is over a quarter of the limit of %" PRIu64
                      ": lower output.shards, or raise the limit with ulimit -n",
-                     shard_descriptors(config), descriptors);
+                     needed, descriptors);
+}
+
+bool net_check(const struct config *config, struct error *error)
+{
+    return check_shard_descriptors(count_lanes(config) * GREATER(config->kafka.partitions, 1),
+                                   error);
 }
 
 /* Senders must never take the descriptors that the store needs to keep its promise. */
-static uint64_t connections_max(const struct config *config)
+static uint64_t connections_max(const struct net *net)
 {
+    struct error error;
+    uint64_t for_shards = net->lane_count * net->partition_count;
+    if (!check_shard_descriptors(for_shards, &error))
+        report(REPORT_WARNING, "with the topic's %" PRIu64 " partitions, %s", net->partition_count,
+               error.message);
     uint64_t descriptors = raise_descriptor_limit();
-    uint64_t spare = SPARE_DESCRIPTORS + shard_descriptors(config);
-    uint64_t room = descriptors - LESSER(spare, descriptors / 2);
-    if (room >= config->limits.connections)
-        return config->limits.connections;
+    uint64_t room = descriptors - LESSER(SPARE_DESCRIPTORS + for_shards, descriptors / 2);
+    if (room >= net->connections_wanted)
+        return net->connections_wanted;
     report(REPORT_WARNING,
            "limits.connections: lowered to %" PRIu64 ", since only %" PRIu64
            " files may be open; raise that with ulimit -n",
@@ -162,12 +178,29 @@ static uint64_t connections_max(const struct config *config)
 }
 
 /* All senders share one count, whichever door they come by. */
-static void limit_senders(struct net *net, const struct config *config)
+static void set_connections_max(struct net *net)
 {
-    uint64_t open_max = connections_max(config);
+    uint64_t open_max = connections_max(net);
     for (size_t i = 0; i < net->door_count; i++)
         if (i != DOOR_ADMIN)
             net->doors[i].admitted.open_max = open_max;
+}
+
+static void limit_senders(struct net *net, const struct config *config)
+{
+    net->connections_wanted = config->limits.connections;
+    net->lane_count = count_lanes(config);
+    if (net->partition_count == 0)
+        net->partition_count = GREATER(config->kafka.partitions, 1);
+    set_connections_max(net);
+}
+
+void net_set_partition_count(struct net *net, size_t count)
+{
+    if (count == 0 || count == net->partition_count)
+        return;
+    net->partition_count = count;
+    set_connections_max(net);
 }
 
 void net_set_identity(struct net *net, struct tls_identity *identity)

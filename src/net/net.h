@@ -26,6 +26,10 @@ void net_start(struct net *net, struct intake *intake);
 /* Whether there are descriptors enough for the config's shards. Any thread may call it. */
 bool net_check(const struct config *config, struct error *error);
 
+/* Keeps descriptors back for as many partitions as Kafka's topic really has, which may not be what
+ * the config says. A count of 0, for a topic that has not been found yet, changes nothing. */
+void net_set_partition_count(struct net *net, size_t count);
+
 /* Puts a reloaded config, which must outlive the net, in force on every loop of a running net.
  * `on_done` is called on `loop` once all new requests see it, unless the net stops first. Only then
  * may this be called again. */
