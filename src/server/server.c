@@ -72,7 +72,9 @@ static void send_fragmented(void *server)
 
 static void on_second(uv_timer_t *timer)
 {
-    metrics_sample(CONTAINER_OF(timer, struct server, each_second)->metrics);
+    struct server *server = CONTAINER_OF(timer, struct server, each_second);
+    metrics_sample(server->metrics);
+    net_set_partition_count(server->net, server->metrics->partition_count);
 }
 
 static void watch_signals(struct server *server)
@@ -95,6 +97,7 @@ static bool serve(struct server *server, const struct config *config, struct err
     struct backend_setting setting = {config, server->metrics, send_fatal, server};
     server->backend = (config->kafka.brokers ? kafka_open : store_open)(setting, error);
     if (server->backend) {
+        net_set_partition_count(server->net, server->metrics->partition_count);
         net_start(server->net, &server->backend->intake);
         reloader_start(server->reloader, &server->loop, server->backend, server->net);
         metrics_sample(server->metrics);
