@@ -140,6 +140,31 @@ static void answer_flushes(struct kafka *kafka, bool gives_up)
     rd_kafka_topic_partition_list_destroy(committed);
 }
 
+static void subscribe(struct kafka *kafka)
+{
+    rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(topics, kafka->setting.config->kafka.topic,
+                                      RD_KAFKA_PARTITION_UA);
+    rd_kafka_subscribe(kafka->member, topics);
+    rd_kafka_topic_partition_list_destroy(topics);
+}
+
+/* If the group's leader asks a broker that has not heard of a new topic yet, it shares out nothing,
+ * and librdkafka does not try again. Joining anew starts another rebalance. */
+static void rejoin_if_unassigned(struct kafka *kafka)
+{
+    const struct config *config = kafka->setting.config;
+    for (size_t i = 0; i < kafka->partition_count; i++)
+        if (kafka->shares[i].is_assigned)
+            return;
+    if (!topic_is_unassigned(kafka->member, config))
+        return;
+    report(REPORT_WARNING, "the consumer group %s gave no partition to any node; joining it again",
+           config->kafka.topic_prefix);
+    rd_kafka_unsubscribe(kafka->member);
+    subscribe(kafka);
+}
+
 static bool check_replicas(const char *name, const struct topic *topic, struct error *error)
 {
     return topic->in_sync_count >= GREATER(topic->in_sync_min, 1) ||
@@ -158,8 +183,11 @@ static void recheck_topic(struct kafka *kafka)
     if (topic_describe(kafka->member, config, false, &topic, &error) &&
         kafka_accept_topic(kafka, &topic, kafka->partition_count, &error) &&
         check_replicas(config->kafka.topic, &topic, &error))
-        return;
-    (error.kind == ERROR_SYSTEM ? kafka_doubt : kafka_give_up)(kafka, &error);
+        rejoin_if_unassigned(kafka);
+    else if (error.kind == ERROR_SYSTEM)
+        kafka_doubt(kafka, &error);
+    else
+        kafka_give_up(kafka, &error);
 }
 
 /* A node that the group does not let in would else take events and say nothing. */
@@ -182,11 +210,7 @@ static void report_trouble(struct kafka *kafka, const rd_kafka_message_t *messag
 void *member_run(void *argument)
 {
     struct kafka *kafka = argument;
-    rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_topic_partition_list_add(topics, kafka->setting.config->kafka.topic,
-                                      RD_KAFKA_PARTITION_UA);
-    rd_kafka_subscribe(kafka->member, topics);
-    rd_kafka_topic_partition_list_destroy(topics);
+    subscribe(kafka);
 
     struct activity activity = {0};
     uint64_t commit_us = 0;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "util/clock.h"
 #include "util/files.h"
 #include "util/report.h"
 
@@ -199,23 +200,36 @@ static bool read_properties(rd_kafka_t *client, const char *name, struct topic *
     return is_read;
 }
 
-bool topic_describe(rd_kafka_t *client, const struct config *config, bool may_create,
-                    struct topic *topic, struct error *error)
+static bool read_topic(rd_kafka_t *client, const struct config *config, struct topic *topic,
+                       bool *is_missing, struct error *error)
 {
     const char *name = config->kafka.topic;
     *topic = (struct topic){.message_max_bytes = 1000000};
     rd_kafka_resp_err_t code = read_partitions(client, name, topic);
-    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART && may_create) {
-        if (!create_topic(client, config, error))
-            return false;
-        /* The brokers hear of it a moment after the controller. */
-        for (int tries = 0; tries < 30 && (code = read_partitions(client, name, topic)); tries++)
-            rd_kafka_poll(client, 100);
-    }
+    *is_missing = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
     if (code)
         return client_fail(
             error, code, path_format("find the topic %s at %s", name, config->kafka.brokers).text);
     return read_properties(client, name, topic, error);
+}
+
+bool topic_describe(rd_kafka_t *client, const struct config *config, bool may_create,
+                    struct topic *topic, struct error *error)
+{
+    bool is_missing;
+    if (read_topic(client, config, topic, &is_missing, error))
+        return true;
+    if (!is_missing || !may_create || !create_topic(client, config, error))
+        return false;
+    /* The brokers hear of it after the controller, one by one, and each request may go to another.
+     */
+    uint64_t until_us = clock_steady_us() + UINT64_C(1000) * WAIT_MS;
+    while (!read_topic(client, config, topic, &is_missing, error)) {
+        if (error->kind != ERROR_SYSTEM || clock_steady_us() >= until_us)
+            return false;
+        rd_kafka_poll(client, 100);
+    }
+    return true;
 }
 
 void topic_warn(const char *name, const struct topic *topic, _Atomic unsigned *reported)
@@ -278,23 +292,57 @@ static bool check_members(const rd_kafka_ConsumerGroupDescription_t *group, unsi
     return true;
 }
 
-bool topic_check_readers(rd_kafka_t *client, const struct config *config, unsigned version,
-                         struct error *error)
+/* NULL on failure. The description lasts as long as the errand. */
+static const rd_kafka_ConsumerGroupDescription_t *
+describe_group(rd_kafka_t *client, const char *name, struct errand *errand, struct error *error)
 {
-    const char *name = config->kafka.topic_prefix;
-    struct errand errand = errand_begin(client);
-    rd_kafka_DescribeConsumerGroups(client, &name, 1, errand.options, errand.queue);
+    rd_kafka_DescribeConsumerGroups(client, &name, 1, errand->options, errand->queue);
     const rd_kafka_ConsumerGroupDescription_t *group = NULL;
-    rd_kafka_resp_err_t code = errand_await(&errand);
+    rd_kafka_resp_err_t code = errand_await(errand);
     if (!code) {
         size_t count;
         group = rd_kafka_DescribeConsumerGroups_result_groups(
-            rd_kafka_event_DescribeConsumerGroups_result(errand.result), &count)[0];
+            rd_kafka_event_DescribeConsumerGroups_result(errand->result), &count)[0];
         code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(group));
     }
-    bool all_know =
-        code ? client_fail(error, code, path_format("list the nodes of the group %s", name).text)
-             : check_members(group, version, error);
+    if (code)
+        client_fail(error, code, path_format("list the nodes of the group %s", name).text);
+    return code ? NULL : group;
+}
+
+bool topic_check_readers(rd_kafka_t *client, const struct config *config, unsigned version,
+                         struct error *error)
+{
+    struct errand errand = errand_begin(client);
+    const rd_kafka_ConsumerGroupDescription_t *group =
+        describe_group(client, config->kafka.topic_prefix, &errand, error);
+    bool all_know = group && check_members(group, version, error);
     errand_end(&errand);
     return all_know;
+}
+
+static bool has_partition_of(const rd_kafka_MemberDescription_t *member, const char *topic)
+{
+    const rd_kafka_topic_partition_list_t *list =
+        rd_kafka_MemberAssignment_partitions(rd_kafka_MemberDescription_assignment(member));
+    for (int i = 0; list && i < list->cnt; i++)
+        if (strcmp(list->elems[i].topic, topic) == 0)
+            return true;
+    return false;
+}
+
+bool topic_is_unassigned(rd_kafka_t *client, const struct config *config)
+{
+    struct error ignored;
+    struct errand errand = errand_begin(client);
+    const rd_kafka_ConsumerGroupDescription_t *group =
+        describe_group(client, config->kafka.topic_prefix, &errand, &ignored);
+    bool is_unassigned = group && rd_kafka_ConsumerGroupDescription_state(group) ==
+                                      RD_KAFKA_CONSUMER_GROUP_STATE_STABLE;
+    size_t count = is_unassigned ? rd_kafka_ConsumerGroupDescription_member_count(group) : 0;
+    for (size_t i = 0; i < count; i++)
+        is_unassigned &= !has_partition_of(rd_kafka_ConsumerGroupDescription_member(group, i),
+                                           config->kafka.topic);
+    errand_end(&errand);
+    return is_unassigned;
 }
