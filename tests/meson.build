@@ -20,3 +20,6 @@ static_library(
   include_directories: include,
   build_by_default: false,
 )
+
+# Likewise. tests/run builds it with no sanitizer, since Python is started with it too.
+shared_module('c11_threads', 'e2e/harness/c11_threads.c', build_by_default: false)

@@ -70,6 +70,7 @@ def test_every_event_is_there_once_in_whole_sessions_whatever_happens(broker, cl
     assert seqd("verify", cluster.output_dir).returncode == 0
 
 
+@pytest.mark.threaded
 def test_any_node_takes_any_event_and_knows_any_retry(cluster):
     settings = stream(lines="127.0.0.1:0", dedupe_by="event")
     nodes = [cluster.add(settings) for _ in range(2)]
@@ -133,6 +134,7 @@ def test_a_former_owner_that_wakes_with_work_in_hand_writes_nothing(cluster):
     assert steps_by_key(new) == sorted(each_has([1]) + each_has([2]))
 
 
+@pytest.mark.threaded
 def test_nodes_may_differ_in_version(cluster):
     steps = {"n": "int64", "m": {"type": "int64", "default": 7}}
     old = cluster.add()

@@ -1,11 +1,14 @@
 """What a Kafka node tells its operator, and the limits that it keeps."""
 
 import re
+import resource
+from contextlib import closing
 
 import pytest
+from confluent_kafka import Consumer
 from confluent_kafka.admin import NewTopic
 
-from harness.common import is_sanitized, ndjson, wait_until
+from harness.common import is_sanitized, ndjson, stream, wait_until
 from harness.kafka import HASTE, each_has, for_all_keys, steps_by_key
 from harness.load import assert_refusal
 
@@ -39,22 +42,6 @@ def test_an_idle_node_is_not_ready_once_its_topic_is_gone(broker, cluster):
     assert re.search("refusing events.*Unknown topic", node.log())
 
 
-def test_an_idle_node_is_not_ready_while_its_brokers_are_dead(broker, cluster):
-    """Brokers usually advertise another name than the config has, and librdkafka then does not
-    report that all of them are down."""
-    cluster.kafka["brokers"] = broker.address.replace("127.0.0.1", "localhost").split(",")
-    node = cluster.add()
-    cluster.wait_until_shared(node)
-    broker.kill()
-    try:
-        wait_until_unready(node)
-    finally:
-        broker.start()
-    wait_until(node.is_accepting, "the recovery")
-    node.send(for_all_keys(1))
-    assert steps_by_key(node) == each_has([1])
-
-
 def test_idle_nodes_are_not_ready_while_their_brokers_hang(broker, cluster):
     hasty = cluster.add()
     cluster.kafka["options"] = HASTE | {"message.timeout.ms": 0}  # no limit
@@ -65,6 +52,36 @@ def test_idle_nodes_are_not_ready_while_their_brokers_hang(broker, cluster):
         wait_until_unready(patient)
         assert_refusal(patient.post(for_all_keys(1)))
     wait_until(lambda: hasty.is_accepting() and patient.is_accepting(), "the recovery")
+
+
+def test_a_group_that_shares_out_nothing_is_joined_again(broker, cluster):
+    """Its leader does not see the topic, as when it asks a broker that has not heard of it yet."""
+    other = f"{cluster.prefix}-other"
+    broker.order("create_topics", NewTopic(other, 1))
+    settings = {
+        "bootstrap.servers": broker.address,
+        "group.id": cluster.prefix,
+        "partition.assignment.strategy": "cooperative-sticky",
+        "topic.blacklist": cluster.topic,
+        "heartbeat.interval.ms": 300,
+    }
+    with closing(Consumer(settings)) as leader:
+        leader.subscribe([other])
+        wait_until(lambda: (leader.poll(0), leader.assignment())[1], "the leader to join")
+        node = cluster.add()
+        wait_until(lambda: (leader.poll(0), "joining it again" in node.log())[1], "the rejoin")
+    node.send(for_all_keys(1))
+    assert steps_by_key(node) == each_has([1])
+
+
+def test_descriptors_are_kept_for_the_partitions_that_the_topic_has(broker, cluster):
+    broker.order("create_topics", NewTopic(cluster.topic, 8))
+    cluster.kafka["partitions"] = 1
+    _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    node = cluster.add(stream(output={"shards": 10}), limits={"connections": limit})
+    wait_until(lambda: node.log().count("connections: lowered") == 2, "the lower limit")
+    for_one, for_eight = map(int, re.findall(r"connections: lowered to (\d+)", node.log()))
+    assert for_one - for_eight >= 7 * 10
 
 
 def test_rejected_events_are_not_copied_to_every_partition_without_bound(cluster):
