@@ -123,7 +123,13 @@ static void deliver_packed(struct http *http, struct slice packed)
     struct claim *claim = &exchange->connection.claim;
     struct buffer body = {0};
     struct error error;
-    switch (unpack(http->packing, packed, limits_of(http)->body_bytes, claim, &body, &error)) {
+    enum unpack_status status =
+        unpack(http->packing, packed, limits_of(http)->body_bytes, claim, &body, &error);
+    connection_count_work(&exchange->connection, body.size);
+    /* Before the reply, or the sender's next request may find the memory still taken. */
+    if (status != UNPACK_DONE)
+        claimed_free(claim, &body);
+    switch (status) {
     case UNPACK_DONE:
         exchange->take_body(exchange, buffer_slice(&body));
         break;
@@ -137,7 +143,6 @@ static void deliver_packed(struct http *http, struct slice packed)
         exchange_fail_memory(exchange);
         break;
     }
-    connection_count_work(&exchange->connection, body.size);
     claimed_free(claim, &body);
 }
 
