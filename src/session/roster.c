@@ -91,6 +91,7 @@ static void count_gap(struct roster *roster, struct session *session, uint32_t o
     if (offset > 0 && gap_may_part(&roster->gap, steps + session->last_step, steps + offset)) {
         session->gap_count++;
         roster->gap_count++;
+        roster->most_gaps = GREATER(roster->most_gaps, session->gap_count);
         roster->record_bytes += repeated_bytes(session);
     }
     session->last_step = offset;
@@ -316,7 +317,7 @@ void roster_end(struct roster *roster, struct session *session, enum close_reaso
     roster_uncount(roster, session);
     session_free(&roster->all->pool, session);
     if (roster->table.count == 0)
-        roster->largest_context_bytes = 0;
+        roster->largest_context_bytes = roster->most_gaps = 0;
 }
 
 void roster_add_event(struct roster *roster, const struct event *event, uint64_t hash)

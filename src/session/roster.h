@@ -50,6 +50,7 @@ struct roster {
     uint64_t record_bytes;   /* of all its sessions' steps, and each record's key and context */
     uint64_t gap_count;
     uint64_t largest_context_bytes; /* since it last had no session */
+    uint64_t most_gaps;             /* of one session, since then too */
 
     struct tally tally;
 };

@@ -109,6 +109,7 @@ struct prospect sessions_prospect(const struct sessions *all)
                           records / stream->output.rotate.max_records;
         prospect.largest_context_bytes =
             GREATER(prospect.largest_context_bytes, roster->largest_context_bytes);
+        prospect.most_gaps = GREATER(prospect.most_gaps, roster->most_gaps);
     }
     return prospect;
 }

@@ -37,7 +37,9 @@ bool sessions_are_oversized(const struct sessions *all);
 struct prospect {
     uint64_t bytes; /* before compression */
     uint64_t files;
+    /* Among the open sessions, and some that were open lately. */
     uint64_t largest_context_bytes;
+    uint64_t most_gaps;
 };
 
 struct prospect sessions_prospect(const struct sessions *all);

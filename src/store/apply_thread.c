@@ -57,7 +57,7 @@ static void announce(struct store *store, bool has_recovered)
         store->applied = partition_position(store->partition);
         store->checkpointed = partition_checkpoint_position(store->partition);
         store->room_bytes = partition_room_bytes(store->partition);
-        store->context_bytes = partition_largest_context_bytes(store->partition);
+        store->prospect = partition_prospect(store->partition);
         store->measured_us = partition_measured_us(store->partition);
     }
     store->metrics->log_bytes = GREATER(store->log_end, store->checkpointed) - store->checkpointed;

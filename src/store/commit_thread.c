@@ -128,13 +128,12 @@ static size_t take_group(struct store *store, struct queue *group)
 static uint64_t weigh_group(struct store *store, struct queue *group, size_t bytes)
 {
     bool is_tight = bytes > room_left(store) / TIGHT_DIVISOR;
-    uint64_t context_bytes = store->context_bytes;
+    struct prospect open = store->prospect;
     uint64_t sum = 0;
     pthread_mutex_unlock(&store->mutex);
     for (struct submission *each = group->first; each; each = each->next) {
         struct slice entry = buffer_slice(&each->entry);
-        uint64_t repeated =
-            forecast_repeated_bytes(store->forecast, entry, context_bytes, is_tight);
+        uint64_t repeated = forecast_repeated_bytes(store->forecast, entry, &open, is_tight);
         /* Half of LOG_GROWTH is allowance for what records repeat. */
         each->room_bytes = GREATER(entry.size, entry.size / 2 + repeated / LOG_GROWTH);
         sum += each->room_bytes;

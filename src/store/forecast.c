@@ -36,6 +36,7 @@ struct seen_key {
     struct slice key;
     const uint8_t *last_step;
     uint64_t context_bytes;
+    uint64_t gap_count;
 };
 
 struct forecast *forecast_new(const struct config *config)
@@ -108,10 +109,11 @@ static double count_parts(const struct stream_rules *rules, const struct event *
 }
 
 static uint64_t sum_events(const struct stream_rules *rules, struct cursor *from,
-                           uint64_t context_bytes)
+                           const struct prospect *open)
 {
     struct seen_key keys[SEEN_KEYS] = {0};
     double bytes = 0;
+    uint64_t most_growth = 0;
     while (cursor_left(from) > 0) {
         struct event event;
         entry_take_event(from, &event);
@@ -120,20 +122,27 @@ static uint64_t sum_events(const struct stream_rules *rules, struct cursor *from
         struct seen_key *seen = &keys[XXH3_64bits(event.key.data, event.key.size) % SEEN_KEYS];
         uint64_t record_bytes = rules->overhead_bytes + event.key.size;
         if (!seen->key.data || !slice_equal(seen->key, event.key)) {
-            *seen = (struct seen_key){event.key, NULL, context_bytes};
+            *seen = (struct seen_key){event.key, NULL, open->largest_context_bytes, 0};
             bytes += (double)record_bytes;
         }
-        seen->context_bytes = GREATER(seen->context_bytes, event.context.size);
-        double cuts = (double)count_gaps(rules, &event, seen) + count_parts(rules, &event);
+        /* A context that grows does so in the records of the earlier gaps too. */
+        if (event.context.size > seen->context_bytes) {
+            bytes += (double)seen->gap_count * (double)(event.context.size - seen->context_bytes);
+            seen->context_bytes = event.context.size;
+            most_growth = GREATER(most_growth, seen->context_bytes - open->largest_context_bytes);
+        }
+        size_t gap_count = count_gaps(rules, &event, seen);
+        seen->gap_count += gap_count;
+        double cuts = (double)gap_count + count_parts(rules, &event);
         bytes += cuts * (double)(record_bytes + seen->context_bytes);
         if (event.ends)
             *seen = (struct seen_key){0};
     }
-    return (uint64_t)bytes;
+    return (uint64_t)bytes + (rules->gap.width.is_set ? open->most_gaps * most_growth : 0);
 }
 
 uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice entry,
-                                 uint64_t context_bytes, bool is_tight)
+                                 const struct prospect *open, bool is_tight)
 {
     struct cursor from = cursor_of(entry);
     if (entry.size == 0 || cursor_varint(&from) != ENTRY_BATCH)
@@ -141,5 +150,5 @@ uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice e
     struct batch_head head;
     entry_take_batch_head(&from, &head);
     const struct stream_rules *rules = find_rules(forecast, &head);
-    return rules && (is_tight || !is_plain(rules)) ? sum_events(rules, &from, context_bytes) : 0;
+    return rules && (is_tight || !is_plain(rules)) ? sum_events(rules, &from, open) : 0;
 }

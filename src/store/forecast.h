@@ -7,6 +7,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "session/sessions.h"
 
 struct forecast;
 
@@ -14,8 +15,8 @@ struct forecast;
 struct forecast *forecast_new(const struct config *config);
 void forecast_free(struct forecast *forecast);
 
-/* The bytes that the records of this entry will repeat; 0 unless it is a batch. `context_bytes` is
- * the largest context that an open session has. Reading a batch takes time, so one of a stream that
+/* The bytes that the records of this entry will repeat; 0 unless it is a batch. `open` is
+ * the prospect of the open sessions. Reading a batch takes time, so one of a stream that
  * cannot multiply by much also gets 0, unless the disk `is_tight`. */
 uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice entry,
-                                 uint64_t context_bytes, bool is_tight);
+                                 const struct prospect *open, bool is_tight);

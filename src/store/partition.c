@@ -150,9 +150,9 @@ uint64_t partition_room_bytes(const struct partition *partition)
     return partition->free_bytes > taken ? (partition->free_bytes - taken) / LOG_GROWTH : 0;
 }
 
-uint64_t partition_largest_context_bytes(const struct partition *partition)
+struct prospect partition_prospect(const struct partition *partition)
 {
-    return sessions_prospect(partition->sessions).largest_context_bytes;
+    return sessions_prospect(partition->sessions);
 }
 
 uint64_t partition_measured_us(const struct partition *partition)

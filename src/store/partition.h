@@ -7,6 +7,7 @@
 #pragma once
 
 #include "log/tail.h"
+#include "session/sessions.h"
 #include "store/data_dir.h"
 
 /* How much disk a byte of log is taken to need: itself, and its share of checkpoint and record. */
@@ -58,8 +59,8 @@ uint64_t partition_checkpoint_position(const struct partition *partition);
 /* How much log may follow the position before the disk could fill. It leaves room for a checkpoint
  * and for the records of all open sessions, so that a full disk cannot lock them in. */
 uint64_t partition_room_bytes(const struct partition *partition);
-/* The largest context among the open sessions, or one that a session had lately. */
-uint64_t partition_largest_context_bytes(const struct partition *partition);
+/* What the open sessions will become. */
+struct prospect partition_prospect(const struct partition *partition);
 /* When the disks were last asked how much room they have. */
 uint64_t partition_measured_us(const struct partition *partition);
 /* When the log should get a tick, even if no event comes; or UINT64_MAX. */

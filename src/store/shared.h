@@ -82,11 +82,11 @@ struct store {
     uint64_t log_end;
     uint64_t applied;
     uint64_t checkpointed;
-    uint64_t room_bytes;    /* for log beyond `applied` */
-    uint64_t measured_us;   /* when that was */
-    uint64_t cramped_us;    /* only a later measure can end TROUBLE_SPACE */
-    uint64_t context_bytes; /* the largest that a session has */
-    unsigned write_looks;   /* how often the watchdog has seen the write that is under way */
+    uint64_t room_bytes;      /* for log beyond `applied` */
+    uint64_t measured_us;     /* when that was */
+    uint64_t cramped_us;      /* only a later measure can end TROUBLE_SPACE */
+    struct prospect prospect; /* of the open sessions */
+    unsigned write_looks;     /* how often the watchdog has seen the write that is under way */
     bool is_writing;
     const struct config *new_config;
     bool has_recovered; /* the apply thread has caught up, or failed, for the first time */

@@ -155,3 +155,19 @@ def test_rejected_events_leave_room_for_the_rest(serve_on_disk):
     assert 4 * MIB < folder_bytes(server.data_dir / "rejected") < 13 * MIB
     server.send(body([1]))
     assert_drains_to(server, [1])
+
+
+@pytest.mark.parametrize("is_one_request", [False, True])
+def test_a_context_that_comes_after_the_gaps_needs_room_for_each(serve_on_disk, is_one_request):
+    server = serve_on_disk(stream(**GAPS, **WITH_CONTEXT))
+    numbers = range(0, 30000, 10)
+    steps = [{"id": 1, "n": n} for n in numbers]
+    context = [{"id": 1, "note": LARGE}]
+    if is_one_request:
+        assert_refusal(server.post(steps + context))
+    server.send(steps)
+    server.wait_for_metric("seqd_steps_pending", len(numbers))
+    server.flush()  # which returns once the store has the sessions' new figures
+    assert_refusal(server.post(context))
+    server.send({"id": 1, "note": "small"})
+    assert_drains_to(server, numbers)
