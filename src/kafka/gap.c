@@ -146,3 +146,16 @@ bool gap_fail_for_stranger(struct follower *follower, struct error *error)
            error_of_kind(error, ERROR_DAMAGE,
                          "offset %" PRIu64 ": the message is not seqd's" ADVICE, offset);
 }
+
+/* After a truncation, the offset that owners have committed lies beyond the partition's end, and
+ * would answer a flush that no one has applied. If this fails, the next owner's commit mends it. */
+void gap_withdraw_commit(struct gap_search search)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, search.topic, search.partition)->offset = 0;
+    rd_kafka_queue_t *replies = rd_kafka_queue_new(search.reader);
+    if (!rd_kafka_commit_queue(search.reader, list, replies, NULL, NULL))
+        rd_kafka_event_destroy(rd_kafka_queue_poll(replies, WAIT_MS));
+    rd_kafka_queue_destroy(replies);
+    rd_kafka_topic_partition_list_destroy(list);
+}

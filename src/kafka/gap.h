@@ -27,3 +27,6 @@ bool gap_check_last(struct gap_search search, const rd_kafka_message_t *message,
 bool gap_fail_for_absence(struct gap_search search, const rd_kafka_message_t *message,
                           struct error *error);
 bool gap_fail_for_stranger(struct follower *follower, struct error *error);
+
+/* Takes back the partition's committed offset, before the owner stops for a salvage. */
+void gap_withdraw_commit(struct gap_search search);

@@ -30,6 +30,7 @@
 #define MEASURE_US 1000000
 /* Brokers take longer than this to replace a leader that has died, or a topic. */
 #define SILENCE_MS 1000
+#define SURVEY_US 10000000
 
 enum comparison {
     COMPARISON_NONE,
@@ -57,7 +58,9 @@ struct owner {
     struct desk *desk;
     struct metrics **gauges; /* scratch, for those that are owned */
     uint64_t measure_us;
-    uint64_t run_bytes; /* read since the reader's queue was last empty */
+    uint64_t run_bytes;       /* read since the reader's queue was last empty */
+    struct error damage;      /* the first that was found */
+    uint64_t survey_until_us; /* 0 until then */
 };
 
 bool owner_open_client(struct kafka *kafka, struct error *error)
@@ -103,6 +106,12 @@ static void let_go(struct owner *owner, struct holding *holding)
     holding->is_current = holding->is_behind = false;
 }
 
+static struct gap_search search_in(const struct owner *owner, struct holding *holding)
+{
+    return (struct gap_search){owner->kafka->reader, owner->config->kafka.topic,
+                               (int32_t)holding->index, &holding->follower};
+}
+
 /* To one whose folder has gone, anything may look like damage. */
 static void explain(const struct lease *lease, struct error *error)
 {
@@ -119,6 +128,31 @@ static void explain(const struct lease *lease, struct error *error)
         error_append(error, "; to go on, stop all nodes and run `seqd salvage`");
 }
 
+/* A salvage mends only the gaps that have been noted, and a topic that was made anew has one in
+ * every partition. So before the owner stops for one, it checks all the others. */
+static void begin_survey(struct owner *owner, const struct error *damage)
+{
+    owner->damage = *damage;
+    owner->survey_until_us = clock_steady_us() + SURVEY_US;
+    for (size_t i = 0; i < owner->kafka->partition_count; i++) {
+        struct holding *holding = &owner->holdings[i];
+        if (holding->follower.partition && holding->follower.last.position > 0) {
+            holding->comparison = COMPARISON_AWAITED;
+            restart_reading(owner, holding);
+        }
+    }
+}
+
+static bool is_survey_over(const struct owner *owner)
+{
+    bool has_heard_all = true;
+    for (size_t i = 0; i < owner->kafka->partition_count; i++) {
+        const struct holding *holding = &owner->holdings[i];
+        has_heard_all &= !holding->follower.partition || holding->is_current || holding->is_behind;
+    }
+    return has_heard_all || clock_steady_us() >= owner->survey_until_us;
+}
+
 static void fail(struct owner *owner, struct holding *holding, struct error *error)
 {
     let_go(owner, holding);
@@ -129,6 +163,11 @@ static void fail(struct owner *owner, struct holding *holding, struct error *err
     error_prefix(error, "partition %zu", holding->index);
     if (lease_is_lost(lease)) {
         report(REPORT_INFO, "another node has taken partition %zu", holding->index);
+    } else if (error->kind == ERROR_DAMAGE) {
+        holding->retry_us = UINT64_MAX;
+        gap_withdraw_commit(search_in(owner, holding));
+        if (owner->survey_until_us == 0)
+            begin_survey(owner, error);
     } else if (error->kind != ERROR_SYSTEM) {
         kafka_give_up(owner->kafka, error);
     } else if (now_us >= holding->quiet_until_us) {
@@ -157,12 +196,6 @@ static void take(struct owner *owner, struct holding *holding)
 }
 
 /* Following */
-
-static struct gap_search search_in(const struct owner *owner, struct holding *holding)
-{
-    return (struct gap_search){owner->kafka->reader, owner->config->kafka.topic,
-                               (int32_t)holding->index, &holding->follower};
-}
 
 static bool compare(struct owner *owner, struct holding *holding, const rd_kafka_message_t *message,
                     struct error *error)
@@ -416,6 +449,8 @@ void *owner_run(void *argument)
         for (size_t i = 0; i < count; i++)
             tend(&owner, &owner.holdings[i]);
         update_metrics(&owner);
+        if (owner.survey_until_us > 0 && !kafka->is_failing && is_survey_over(&owner))
+            kafka_give_up(kafka, &owner.damage);
         tend_us = clock_steady_us() + TEND_US;
     }
     /* What cannot be published now is still in Kafka for the next owner. */

@@ -109,6 +109,45 @@ def test_a_topic_that_was_truncated_and_refilled_is_a_gap(broker, single, ending
     assert steps_by_key(node) == [("new", list(range(200))), ("open", [1]), ("published", [2])]
 
 
+def test_one_salvage_mends_the_gaps_of_all_partitions(broker, cluster):
+    node = cluster.add()
+    node.send(for_all_keys(1))
+    node.flush()
+    node.stop()
+    broker.order("delete_topics", cluster.topic)
+    wait_until(lambda: cluster.topic not in broker.admin.list_topics().topics, "the deletion")
+    other = Cluster(broker, cluster.serve, cluster.output_dir.with_name("other"))
+    other.kafka = cluster.kafka
+    refiller = other.add()
+    for number in range(2, 20):
+        refiller.send(for_all_keys(number))
+    refiller.stop()
+    expect_failed_start(node, "made anew", "seqd salvage")
+
+    assert salvage_and_start(node).count("goes on at offset 0") == 6
+    assert steps_by_key(node) == each_has(list(range(1, 20)))
+
+
+def test_an_offset_from_before_a_truncation_answers_no_flush(broker, single):
+    node = single.add()
+    node.send(events("old", range(20)))
+    node.flush()
+    node.stop()
+    replace_topic(broker, single.topic, [])
+    # A deletion takes the committed offset with it, but a truncation does not.
+    readers = Consumer({"bootstrap.servers": broker.address, "group.id": f"{single.prefix}-reader"})
+    try:
+        readers.commit(offsets=[TopicPartition(single.topic, 0, 1000)], asynchronous=False)
+        expect_failed_start(node, "seqd salvage")
+        assert readers.committed([TopicPartition(single.topic, 0)], PATIENCE_S)[0].offset == 0
+    finally:
+        readers.close()
+    salvage_and_start(node)
+    node.send(events("new", [1], end=True))
+    node.flush()
+    assert [record["id"] for record in node.records("s")] == ["new"]
+
+
 def test_an_owner_notices_a_topic_that_was_replaced_while_it_heard_nothing(broker, single):
     single.kafka["options"] = HASTE | {"session.timeout.ms": 100_000}
     node = single.add()
