@@ -1,6 +1,7 @@
 #include "net/lines.h"
 
 #include "net/receipt.h"
+#include "session/entry.h"
 #include "util/clock.h"
 #include "util/random.h"
 #include "util/report.h"
@@ -20,7 +21,9 @@ struct lines {
     struct feed *feed;
     struct parcel parcel;
     struct receipt receipt;
-    size_t batch_bytes; /* claimed for the submission's buffers */
+    size_t batch_bytes;     /* claimed for the submission's buffers */
+    size_t held_back_bytes; /* of events that follow the entry in its buffer, for a later one */
+    bool is_partly_stored;
 };
 
 static struct lines *lines_of(struct connection *connection)
@@ -45,6 +48,46 @@ static void release_batch(struct lines *lines)
     receipt_release(&lines->receipt, &lines->connection.claim);
     catalog_release(lines->catalog);
     lines->catalog = NULL;
+    lines->is_partly_stored = false;
+}
+
+static struct cursor events_of(const struct buffer *entry)
+{
+    struct cursor events = cursor_of(slice_of(entry->data + 1, entry->size - 1));
+    struct batch_head head;
+    entry_take_batch_head(&events, &head);
+    return events;
+}
+
+/* The sender cannot be asked for fewer events, so about half of them are held back for it. Returns
+ * false if there is only one. */
+static bool hold_back_half(struct lines *lines)
+{
+    struct buffer *entry = &lines->parcel.submission.entry;
+    struct cursor events = events_of(entry);
+    size_t half_bytes = cursor_left(&events) / 2;
+    size_t back_bytes = 0;
+    while (cursor_left(&events) > half_bytes) {
+        struct event event;
+        entry_take_event(&events, &event);
+        if (cursor_left(&events) > 0)
+            back_bytes = cursor_left(&events);
+    }
+    entry->size -= back_bytes;
+    lines->held_back_bytes += back_bytes;
+    return back_bytes > 0;
+}
+
+/* Once the entry is stored, the events that were held back take the place of its own. */
+static void move_up_held_back(struct lines *lines)
+{
+    struct buffer *entry = &lines->parcel.submission.entry;
+    size_t head_bytes = (size_t)(events_of(entry).at - entry->data);
+    memmove(entry->data + head_bytes, entry->data + entry->size, lines->held_back_bytes);
+    entry->size = head_bytes + lines->held_back_bytes;
+    lines->held_back_bytes = 0;
+    lines->is_partly_stored = true;
+    lines->parcel.submission.rejected_lines.size = 0;
 }
 
 /* Even after a failed sync a second try repeats nothing: the log takes no further frame until it
@@ -59,7 +102,12 @@ static void answer(struct parcel *parcel)
         return;
     }
     if (parcel->submission.outcome != OUTCOME_STORED && lines->receipt.accepted > 0) {
-        connection_rest(&lines->connection);
+        if (!parcel->submission.was_too_much || !hold_back_half(lines))
+            connection_rest(&lines->connection);
+        return;
+    }
+    if (lines->held_back_bytes > 0) {
+        move_up_held_back(lines);
         return;
     }
     receipt_count(&lines->receipt, lines->feed);
@@ -258,8 +306,9 @@ static void release(struct connection *connection)
     if (!lines->catalog)
         return;
     if (lines->receipt.accepted > 0)
-        report(REPORT_ERROR, "stream %s: %zu events that were read from `lines` were not stored",
-               lines->feed->stream->name, lines->receipt.accepted);
+        report(REPORT_ERROR, "stream %s: %s%zu events that were read from `lines` were not stored",
+               lines->feed->stream->name, lines->is_partly_stored ? "some of " : "",
+               lines->receipt.accepted);
     release_batch(lines);
 }
 

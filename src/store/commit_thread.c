@@ -164,7 +164,8 @@ static bool admit_group(struct store *store, struct queue *group, const char *re
     bool has_entries = false;
     for (struct submission *each = group->first; each; each = each->next) {
         bool is_batch = each->stream && !each->is_flush;
-        if (!refusal && is_batch && each->room_bytes > room_bytes)
+        each->was_too_much = !refusal && is_batch && each->room_bytes > room_bytes;
+        if (each->was_too_much)
             submission_admit(each, refuse_for_size(store, each));
         else
             submission_admit(each, each->is_flush && takes_flush ? NULL : refusal);

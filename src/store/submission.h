@@ -29,6 +29,7 @@ struct submission {
     void *home;
     enum outcome outcome;
     const char *refusal; /* static text */
+    bool was_too_much;   /* it was refused, but fewer of its events might be taken */
 
     /* The store's. */
     uint64_t position;

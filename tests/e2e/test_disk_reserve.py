@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import socket
 
 import pytest
 
@@ -171,3 +172,23 @@ def test_a_context_that_comes_after_the_gaps_needs_room_for_each(serve_on_disk, 
     assert_refusal(server.post(context))
     server.send({"id": 1, "note": "small"})
     assert_drains_to(server, numbers)
+
+
+def test_lines_that_have_no_room_together_are_stored_in_parts(serve_on_disk):
+    """A `lines` sender cannot be asked to send fewer. The shipper here frees the disk."""
+    server = serve_on_disk(stream(lines="127.0.0.1:0", **GAPS, **WITH_DEFAULT))
+    numbers = list(range(0, 30_000, 10))
+    shipped = []
+
+    def ship():
+        server.flush(close_all=True)
+        for path in server.files():
+            shipped.extend(n for record in records.read([path]) for n in record["n"])
+            path.unlink()
+        return len(shipped) >= len(numbers)
+
+    with socket.create_connection(("127.0.0.1", server.ports["lines_s"])) as sender:
+        sender.sendall(body(numbers, one_session))
+        wait_until(ship, "all of the lines")
+    assert sorted(shipped) == numbers
+    assert server.metric("seqd_events_accepted_total") == len(numbers)
