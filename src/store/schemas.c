@@ -185,10 +185,12 @@ bool schemas_check(const struct config *config, struct error *error)
 {
     struct schemas *schemas = schemas_load(config->state_dir, error);
     bool is_allowed = schemas && allows(schemas, config, error);
-    /* A version that has run before may have open sessions, which a refusal would lock in. */
+    /* A version that has run before may have open sessions, which a refusal would lock in. An
+     * output_dir that cannot be read is no fault of the config, and the output will report it. */
     for (size_t i = 0; is_allowed && i < config->stream_count; i++)
         if (is_new(schemas, config->streams[i]))
-            is_allowed = output_allows(config, config->streams[i], error);
+            is_allowed =
+                output_allows(config, config->streams[i], error) || error->kind != ERROR_INPUT;
     schemas_free(schemas);
     return is_allowed;
 }

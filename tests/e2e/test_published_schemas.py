@@ -68,3 +68,9 @@ def test_a_server_keeps_the_version_that_it_has_run(serve):
     arguments = ["import", "-c", "seqd.yaml", "--stream", "s", "-"]
     result = seqd(*arguments, cwd=server.folder, input='{"id": "b", "n": "y"}')
     assert (result.returncode, result.stderr) == (2, REFUSAL)
+
+
+def test_check_needs_no_access_to_the_output(run, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/out").touch()
+    assert run("check", stream()).returncode == 0
