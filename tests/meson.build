@@ -16,7 +16,7 @@ shared_module(
 # Likewise, since a build that has librdkafka leaves it out.
 static_library(
   'no_kafka',
-  '../src/kafka/absent.c',
+  '../src/backend/kafka/absent.c',
   include_directories: include,
   build_by_default: false,
 )

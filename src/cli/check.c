@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "backend/kafka/kafka.h"
 #include "cli/cli.h"
 #include "config/config.h"
+#include "config/schemas.h"
 #include "config/units.h"
-#include "kafka/kafka.h"
 #include "net/tls_identity.h"
 #include "server/footprint.h"
-#include "store/schemas.h"
 #include "util/text.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "migrate/comparison.h"
 #include "record/paths.h"
+#include "tools/migrate/comparison.h"
 #include "util/text.h"
 
 enum {

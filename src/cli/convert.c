@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "migrate/conversion.h"
 #include "record/paths.h"
+#include "tools/migrate/conversion.h"
 #include "util/text.h"
 
 enum {

@@ -4,11 +4,11 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "import/import.h"
-#include "import/infile.h"
-#include "import/stem.h"
+#include "config/schemas.h"
 #include "schema/timestamp.h"
-#include "store/schemas.h"
+#include "tools/import/import.h"
+#include "tools/input/input_file.h"
+#include "tools/input/stem.h"
 #include "util/text.h"
 
 enum {

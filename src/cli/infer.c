@@ -3,8 +3,8 @@
 
 #include "cli/cli.h"
 #include "config/config.h"
-#include "infer/load.h"
-#include "infer/print.h"
+#include "tools/infer/load.h"
+#include "tools/infer/print.h"
 
 enum {
     FLAG_SESSION_KEY,

@@ -1,10 +1,10 @@
 /* seqd salvage: recovers what is readable from a damaged data_dir. */
-#include "store/salvage.h"
+#include "backend/local/salvage.h"
 
 #include <stdio.h>
 
+#include "backend/kafka/kafka.h"
 #include "cli/cli.h"
-#include "kafka/kafka.h"
 
 enum {
     FLAG_CONFIG,

@@ -1,11 +1,11 @@
 /* seqd serve: runs the server. */
+#include "backend/kafka/kafka.h"
 #include "cli/cli.h"
-#include "kafka/kafka.h"
+#include "config/schemas.h"
 #include "net/tls_identity.h"
 #include "server/reload.h"
 #include "server/server.h"
-#include "store/schemas.h"
-#include "util/report.h"
+#include "util/log.h"
 
 enum {
     FLAG_CONFIG,

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "spec/python.h"
-#include "spec/tfmd.h"
+#include "tools/spec/python.h"
+#include "tools/spec/tfmd.h"
 #include "util/text.h"
 
 enum {

@@ -4,10 +4,10 @@
 #include <signal.h>
 
 #include "cli/cli.h"
-#include "inspect/scan.h"
-#include "inspect/stats_print.h"
-#include "inspect/vocabulary.h"
 #include "record/paths.h"
+#include "tools/inspect/scan.h"
+#include "tools/inspect/stats_print.h"
+#include "tools/inspect/vocabulary.h"
 #include "util/text.h"
 
 /* About two million integers, or short words. */

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "inspect/verify.h"
 #include "record/paths.h"
+#include "tools/inspect/verify.h"
 
 struct tour {
     struct manifests manifests;

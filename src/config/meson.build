@@ -12,6 +12,7 @@ sources += files(
   'keys.c',
   'names.c',
   'node.c',
+  'schemas.c',
   'stream_checks.c',
   'stream_keys.c',
   'units.c',

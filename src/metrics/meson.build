@@ -1,1 +1,7 @@
-sources += files('expose.c', 'exposition.c', 'metrics.c', 'process.c', 'recent.c')
+sources += files(
+  'expose.c',
+  'exposition.c',
+  'metrics.c',
+  'process.c',
+  'recent.c',
+)

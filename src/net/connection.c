@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "net/claimed.h"
 #include "net/tls.h"
 #include "util/alloc.h"
+#include "util/budget_buffer.h"
 
 /* How long a peer may take to read a reply, or go on sending after the last one. */
 #define PATIENCE_MS 30000

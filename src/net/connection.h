@@ -17,7 +17,7 @@
  * a later callback, once its socket is closed and its last submission answered. */
 #pragma once
 
-#include "net/shares.h"
+#include "net/memory_shares.h"
 #include "net/worker.h"
 
 struct connection;

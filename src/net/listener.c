@@ -5,7 +5,7 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
-#include "util/report.h"
+#include "util/log.h"
 
 #define ACCEPTS_PER_TURN 64
 #define PAUSE_MS 100

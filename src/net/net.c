@@ -5,13 +5,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "net/http.h"
-#include "net/lines.h"
 #include "net/listener.h"
-#include "net/tcp.h"
 #include "net/tls_identity.h"
+#include "source/http/http.h"
+#include "source/lines/lines.h"
+#include "source/tcp/tcp.h"
 #include "util/alloc.h"
-#include "util/report.h"
+#include "util/log.h"
 
 #define TURNED_AWAY_MAX 64
 /* For those and the admin connections, the loops, the log and the rejected files. */

@@ -7,9 +7,9 @@
 
 #include <uv.h>
 
+#include "backend/submission.h"
 #include "config/config.h"
 #include "metrics/metrics.h"
-#include "store/submission.h"
 
 struct net;
 struct tls_identity;

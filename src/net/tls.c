@@ -3,7 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
-#include "net/http_reply.h"
+#include "source/http/reply.h"
 #include "util/alloc.h"
 
 /* Several times what any client sends. It bounds the copies that OpenSSL keeps of a ClientHello. */

@@ -9,7 +9,7 @@
 #include "util/alloc.h"
 #include "util/clock.h"
 #include "util/files.h"
-#include "util/report.h"
+#include "util/log.h"
 
 #define PEM_MAX_BYTES MIB
 #define REPORT_INTERVAL_US UINT64_C(10000000)

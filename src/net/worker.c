@@ -2,7 +2,7 @@
 
 #include "net/connection.h"
 #include "util/alloc.h"
-#include "util/report.h"
+#include "util/log.h"
 
 /* Deadlines are checked by one sweep over all connections, so a request touches no timer. */
 #define SWEEP_MIN_MS 20

@@ -4,10 +4,10 @@
  * belong to the thread that made it, unless they say otherwise; the fields belong to the loop. */
 #pragma once
 
-#include "net/catalog.h"
-#include "net/http_reply.h"
+#include "backend/submission.h"
+#include "ingest/decoder_set.h"
 #include "net/mailbox.h"
-#include "store/submission.h"
+#include "source/http/reply.h"
 #include "util/list.h"
 
 #define WORKER_READ_BYTES (256 * KIB)

@@ -4,7 +4,7 @@
  * drafts listed here. That one count is all that a replay needs in order to repeat none. */
 #pragma once
 
-#include "output/draft.h"
+#include "output/temp_file.h"
 
 struct ledger {
     uint64_t sequences;

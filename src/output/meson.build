@@ -1,9 +1,9 @@
 sources += files(
-  'draft.c',
+  'compressor.c',
   'ledger.c',
   'meta.c',
   'naming.c',
   'output.c',
-  'packer.c',
   'publish.c',
+  'temp_file.c',
 )

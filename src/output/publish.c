@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "util/clock.h"
-#include "util/report.h"
+#include "util/log.h"
 
 /* The folders that the sealed drafts go to, each once. */
 static struct names list_destinations(const struct publisher *publisher,

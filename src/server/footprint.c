@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "server/cgroup.h"
-#include "util/report.h"
+#include "util/log.h"
 
 /* Defaults are held whole: by the first config and the latest two, by the history while a reload
  * is checked, and by the sessions of each partition. */

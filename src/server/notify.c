@@ -8,7 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "util/report.h"
+#include "util/log.h"
 
 void notify_systemd(const char *state)
 {

@@ -10,7 +10,7 @@
 #include "server/changes.h"
 #include "server/footprint.h"
 #include "util/alloc.h"
-#include "util/report.h"
+#include "util/log.h"
 
 enum verdict {
     VERDICT_REFUSED,

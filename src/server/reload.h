@@ -11,8 +11,8 @@
  * These functions belong to the thread that runs `loop`. */
 #pragma once
 
+#include "backend/backend.h"
 #include "net/net.h"
-#include "store/backend.h"
 
 struct reloader;
 

@@ -2,14 +2,14 @@
 
 #include <signal.h>
 
-#include "kafka/kafka.h"
+#include "backend/kafka/kafka.h"
+#include "backend/local/local.h"
 #include "net/net.h"
 #include "server/footprint.h"
 #include "server/heap.h"
 #include "server/notify.h"
 #include "server/reload.h"
-#include "store/store.h"
-#include "util/report.h"
+#include "util/log.h"
 #include "util/shares.h"
 
 static const int stop_signals[] = {SIGTERM, SIGINT};

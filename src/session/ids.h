@@ -5,7 +5,7 @@
  * events. Each is kept in a queue, with its time; a table of places in that queue finds it. */
 #pragma once
 
-#include "session/entry.h"
+#include "entry/entry.h"
 
 /* What one id costs, queue and table together. */
 #define ID_MEMORY_BYTES 40

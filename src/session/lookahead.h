@@ -6,7 +6,7 @@
  * session. */
 #pragma once
 
-#include "session/roster.h"
+#include "session/stream_state.h"
 
 /* Longer groups measured slower, with few sessions and with a million. */
 #define LOOKAHEAD_EVENTS 12

@@ -5,7 +5,7 @@
  * once they hold half of what is left, or many keys would leave no room for any step. */
 #pragma once
 
-#include "session/roster.h"
+#include "session/stream_state.h"
 #include "util/shares.h"
 
 void memory_relieve(struct sessions *all);

@@ -1,6 +1,5 @@
 sources += files(
   'batch.c',
-  'entry.c',
   'gaps.c',
   'ids.c',
   'lookahead.c',
@@ -8,12 +7,12 @@ sources += files(
   'order.c',
   'pool.c',
   'producers.c',
-  'roster.c',
   'samples.c',
   'session.c',
   'sessions.c',
   'settings.c',
   'snapshot.c',
+  'stream_state.c',
   'table.c',
   'translate.c',
 )

@@ -4,7 +4,7 @@
  * however much it sends. All of a producer is forgotten at once, the quietest first. */
 #pragma once
 
-#include "session/entry.h"
+#include "entry/entry.h"
 #include "util/list.h"
 
 /* A sender has only so many batches unanswered, so the lowest runs beyond these can go. */

@@ -1,7 +1,7 @@
 /* Settings: new rules and new schema versions, brought to the sessions that are open. */
 #pragma once
 
-#include "session/roster.h"
+#include "session/stream_state.h"
 
 /* Reads an ENTRY_SETTINGS or ENTRY_OFFER from after its type. */
 bool settings_apply(struct sessions *all, struct cursor *entry, bool is_offer, struct error *error);

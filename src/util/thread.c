@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "util/report.h"
+#include "util/log.h"
 
 void thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
 {

@@ -2,8 +2,8 @@
  * accepted ends up in valid records, with each sample once, and a WAV file's samples are finite. */
 #include <math.h>
 
-#include "decode/audio.h"
 #include "fuzz.h"
+#include "ingest/decode_audio.h"
 #include "session/sessions.h"
 #include "util/text.h"
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "config/config.h"
-#include "decode/decode.h"
 #include "fuzz.h"
+#include "ingest/decode.h"
 #include "schema/row.h"
 
 /* Adds the record of one step, made of defaults, or of none if a feature has no default. */

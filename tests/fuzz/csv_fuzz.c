@@ -1,8 +1,8 @@
 /* The input is a choice of stream and of piece size, and a file. What is accepted has
  * sound rows, and is the same whether the file comes whole or in pieces. */
-#include "decode/csv.h"
-#include "decode/csv_split.h"
+#include "codec/csv/split.h"
 #include "fuzz.h"
+#include "ingest/decode_csv.h"
 #include "util/text.h"
 
 struct outcome {

@@ -1,7 +1,7 @@
 /* The input is a choice of stream, a choice of request, and a body. What decode accepts has sound
  * rows and ends up in valid records, and what has an id is not stored by a retry. */
-#include "decode/decode.h"
 #include "fuzz.h"
+#include "ingest/decode.h"
 #include "session/sessions.h"
 #include "util/text.h"
 

@@ -4,11 +4,11 @@
  * No fuzzer guesses a checksum, so one kind of damage comes with fresh ones, and the items of a
  * block file are also read as a checkpoint's and as a ledger's. */
 #include "fuzz.h"
-#include "log/frame.h"
-#include "log/segment.h"
 #include "output/ledger.h"
-#include "store/checkpoint.h"
+#include "partition/checkpoint.h"
 #include "util/checksum.h"
+#include "wal/frame.h"
+#include "wal/segment.h"
 
 #define LOG_ID 7
 

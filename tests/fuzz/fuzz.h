@@ -1,8 +1,8 @@
 /* What the fuzz targets share. A target states what must hold with assert(). */
 #pragma once
 
+#include "entry/entry.h"
 #include "schema/sequence.h"
-#include "session/entry.h"
 #include "util/files.h"
 
 /* libFuzzer's entry point, in fuzz.c, hands each input to the target's fuzz(). */

@@ -1,10 +1,10 @@
 /* The input is what a connection receives. However it is split, it gives the same requests. */
 #include "fuzz.h"
-#include "net/cors.h"
-#include "net/credential.h"
-#include "net/http_parser.h"
 #include "net/tokens.h"
-#include "net/url.h"
+#include "source/http/cors.h"
+#include "source/http/credential.h"
+#include "source/http/parser.h"
+#include "source/http/url.h"
 #include "util/alloc.h"
 #include "util/checksum.h"
 

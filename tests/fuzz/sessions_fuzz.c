@@ -4,10 +4,10 @@
  *
  * Rows are trusted (schema/row.h), so a script ends at one that is unsound. Everything around them
  * is arbitrary. */
-#include "decode/decode.h"
 #include "fuzz.h"
-#include "session/roster.h"
+#include "ingest/decode.h"
 #include "session/snapshot.h"
+#include "session/stream_state.h"
 
 struct twin {
     struct sessions *sessions;

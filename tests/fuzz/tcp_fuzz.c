@@ -1,9 +1,9 @@
 /* The input is a choice of stream, a choice of memory, and a Request. What decode accepts has sound
  * rows, and every Chunk keeps its place in the entry. A Chunk's text stays within its bound. */
-#include "decode/chunk.h"
-#include "decode/chunk_print.h"
+#include "codec/proto/print.h"
 #include "fuzz.h"
-#include "net/tcp_messages.h"
+#include "ingest/decode_proto.h"
+#include "source/tcp/messages.h"
 #include "util/text.h"
 
 static void check_entry(const struct stream *stream, const struct batch *batch)

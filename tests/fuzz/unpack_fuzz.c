@@ -1,8 +1,8 @@
 /* The input is a choice of packing, and a body. Unpacked at once or a few bytes at a time, it gives
  * the same, within its limit, and all that was claimed is given back. */
 #include "fuzz.h"
-#include "net/claimed.h"
-#include "net/unpack.h"
+#include "source/http/unpack.h"
+#include "util/budget_buffer.h"
 
 #define BODY_MAX_BYTES (100 * KIB)
 

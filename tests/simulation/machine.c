@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "util/disk.h"
+#include "util/log.h"
 #include "util/random.h"
-#include "util/report.h"
 
 #define BURST_CALLS 60
 #define BURST_ODDS 80

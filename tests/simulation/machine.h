@@ -1,4 +1,4 @@
-/* The machine: what seqd sees through its seams (util/disk.h, util/random.h and util/report.h),
+/* The machine: what seqd sees through its seams (util/disk.h, util/random.h and util/log.h),
  * and the faults that strike there. One exists at a time.
  *
  * Any disk call may fail, come up short, or be the last that the process makes. After a crash every

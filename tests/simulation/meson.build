@@ -1,4 +1,4 @@
-# machine.c defines all that util/disk.c, random.c and report.c do, so the linker leaves those out.
+# machine.c defines all that util/disk.c, random.c and log.c do, so the linker leaves those out.
 simulation = executable(
   'simulation',
   files(

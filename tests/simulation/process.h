@@ -4,8 +4,8 @@
  * error is a false alarm, and fails the run. */
 #pragma once
 
-#include "store/committer.h"
-#include "store/partition.h"
+#include "backend/local/committer.h"
+#include "partition/partition.h"
 #include "witness.h"
 
 struct process {

@@ -1,8 +1,8 @@
 #include "run.h"
 
+#include "entry/entry.h"
 #include "model.h"
 #include "process.h"
-#include "session/entry.h"
 
 #define DAY_US 86400000000
 /* Every recovery parses every version, which would soon take most of the time. */

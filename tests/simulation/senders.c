@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "decode/decode.h"
+#include "ingest/decode.h"
 #include "session/ids.h"
 #include "util/shares.h"
 

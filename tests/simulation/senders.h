@@ -2,8 +2,8 @@
  * sent and were told. That history is what the output is judged by. */
 #pragma once
 
+#include "backend/submission.h"
 #include "scenario.h"
-#include "store/submission.h"
 
 #define NONE SIZE_MAX
 

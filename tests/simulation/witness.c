@@ -2,8 +2,8 @@
 
 #include <xxhash.h>
 
+#include "entry/entry.h"
 #include "record/encoder.h"
-#include "session/entry.h"
 
 static void take(void *context, const struct sequence *sequence)
 {

@@ -2,9 +2,9 @@
  * that never crash and never see a checkpoint. The output must hold exactly their records. */
 #pragma once
 
-#include "log/log.h"
 #include "senders.h"
 #include "session/sessions.h"
+#include "wal/wal.h"
 
 struct witness {
     struct senders *senders;

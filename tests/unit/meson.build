@@ -2,17 +2,17 @@
 units = []
 subdir('support')
 subdir('util')
-subdir('metrics')
 subdir('schema')
+subdir('metrics')
 subdir('config')
+subdir('codec')
 subdir('record')
+subdir('wal')
 subdir('session')
 subdir('output')
-subdir('log')
-subdir('store')
-subdir('kafka')
-subdir('decode')
-subdir('net')
+subdir('backend/kafka')
+subdir('ingest')
+subdir('source/http')
 
 foreach unit : units
   name = unit.replace('/', '_')

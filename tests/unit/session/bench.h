@@ -7,8 +7,8 @@
 #include <inttypes.h>
 
 #include "config/config.h"
+#include "entry/entry.h"
 #include "schema/row.h"
-#include "session/entry.h"
 #include "session/sessions.h"
 #include "support/unit.h"
 

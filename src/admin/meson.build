@@ -1,0 +1,8 @@
+sources += files('routes.c', 'status.c')
+
+sources += custom_target(
+  input: 'status.html',
+  output: 'status_page.c',
+  command: [embed, 'admin/status.h', 'status_page', '@INPUT@'],
+  capture: true,
+)

@@ -1,0 +1,150 @@
+#include "admin/routes.h"
+
+#include "admin/status.h"
+#include "entry/entry.h"
+#include "source/http/http.h"
+
+/* The page loads nothing but its data, cannot turn text into markup, and may have a token in its
+ * URL. */
+#define PAGE_HEADERS                                                                               \
+    "Content-Type: text/html; charset=utf-8\r\n"                                                   \
+    "Content-Security-Policy: default-src 'none'; script-src 'unsafe-inline'; style-src "          \
+    "'unsafe-inline'; connect-src 'self'; img-src data:; frame-ancestors 'none'; "                 \
+    "require-trusted-types-for 'script'\r\n"                                                       \
+    "Referrer-Policy: no-referrer\r\n"
+
+/* A connection that waits for a flush cannot make way for a new one, so some places stay free of
+ * them, for the health probes. */
+#define FLUSHES_MAX (HTTP_ADMIN_CONNECTIONS_MAX - 4)
+
+static void reply_status(struct exchange *exchange, const char *status)
+{
+    buffer_format(exchange_reply_body(exchange), "{\"status\": \"%s\"}\n", status);
+    exchange_reply(exchange, 200, CONTENT_JSON);
+}
+
+void route_health(struct exchange *exchange, const struct request *request)
+{
+    (void)request;
+    reply_status(exchange, "alive");
+}
+
+void route_readiness(struct exchange *exchange, const struct request *request)
+{
+    (void)request;
+    exchange->is_probe = true;
+    if (exchange_check_intake(exchange))
+        reply_status(exchange, "ready");
+}
+
+static struct metrics *current_metrics(const struct exchange *exchange)
+{
+    struct metrics *metrics = exchange->catalog->metrics;
+    metrics->request_memory_bytes = atomic_load(&exchange->connection.worker->budget->used);
+    return metrics;
+}
+
+void route_metrics(struct exchange *exchange, const struct request *request)
+{
+    (void)request;
+    metrics_expose(current_metrics(exchange), exchange_reply_body(exchange));
+    exchange_reply(exchange, 200, "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\n");
+}
+
+void route_status(struct exchange *exchange, const struct request *request)
+{
+    (void)request;
+    struct intake *intake = exchange->connection.worker->intake;
+    status_describe(exchange->catalog->config, current_metrics(exchange), intake->refusal(intake),
+                    exchange_reply_body(exchange));
+    exchange_reply(exchange, 200,
+                   CONTENT_JSON "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n");
+}
+
+void route_page(struct exchange *exchange, const struct request *request)
+{
+    (void)request;
+    buffer_add_text(exchange_reply_body(exchange), status_page);
+    exchange_reply(exchange, 200, PAGE_HEADERS);
+}
+
+static void answer_flush(struct parcel *parcel)
+{
+    struct exchange *exchange = CONTAINER_OF(parcel, struct exchange, parcel);
+    buffer_free(&parcel->submission.entry);
+    exchange->connection.worker->flushes--;
+    if (exchange_check_outcome(exchange))
+        reply_status(exchange, "flushed");
+}
+
+struct flush {
+    bool closes_all;
+    const char *stream; /* NULL for all; the exchange's catalog keeps it */
+};
+
+/* Each of these replies if it fails. */
+
+static bool read_stream(struct exchange *exchange, struct slice value, struct flush *flush)
+{
+    uint8_t name[HTTP_HEAD_MAX];
+    size_t size;
+    const struct feed *feed = url_decode_form(value, name, sizeof name, &size) == URL_DECODED
+                                  ? catalog_find(exchange->catalog, slice_of(name, size))
+                                  : NULL;
+    if (flush->stream) {
+        exchange_fail(exchange, 400, "stream: expected one, got several; flush each in turn");
+        return false;
+    }
+    if (!feed) {
+        exchange_fail(exchange, 404, "there is no stream \"%s\"", url_excerpt(value).text);
+        return false;
+    }
+    flush->stream = feed->stream->name;
+    return true;
+}
+
+static bool read_parameter(struct exchange *exchange, struct slice name, struct slice value,
+                           struct flush *flush)
+{
+    if (slice_is(name, "stream"))
+        return read_stream(exchange, value, flush);
+    if (slice_is(name, "close")) {
+        flush->closes_all = slice_is(value, "all");
+        if (!flush->closes_all)
+            exchange_fail(exchange, 400, "close: expected all, got \"%s\"",
+                          url_excerpt(value).text);
+        return flush->closes_all;
+    }
+    /* One that was ignored might have been meant to narrow what is ended. */
+    if (slice_is(name, "token") || name.size + value.size == 0)
+        return true;
+    exchange_fail(exchange, 400,
+                  "the query parameter \"%s\" is unknown; this route takes close, stream and token",
+                  url_excerpt(name).text);
+    return false;
+}
+
+void route_flush(struct exchange *exchange, const struct request *request)
+{
+    struct flush flush = {0};
+    struct slice query = request->url.query;
+    for (struct slice name, value; url_next_parameter(&query, &name, &value);)
+        if (!read_parameter(exchange, name, value, &flush))
+            return;
+    struct worker *worker = exchange->connection.worker;
+    if (worker->flushes >= FLUSHES_MAX) {
+        exchange_fail(exchange, 503, "%d flushes are waiting already", FLUSHES_MAX);
+        return;
+    }
+    worker->flushes++;
+    exchange->parcel = (struct parcel){
+        .submission = {.stream = flush.stream, .is_flush = true},
+        .answer = answer_flush,
+    };
+    struct buffer *entry = &exchange->parcel.submission.entry;
+    if (flush.stream)
+        entry_add_stream_flush(entry, flush.stream, flush.closes_all);
+    else
+        entry_add_flush(entry, flush.closes_all);
+    connection_submit(&exchange->connection, &exchange->parcel);
+}

@@ -1,0 +1,35 @@
+/* A backend: all that lies behind the intake. There are two: the store, whose log is in data_dir
+ * (backend/local/local.h), and Kafka (backend/kafka/kafka.h). The server knows only this. */
+#pragma once
+
+#include "backend/submission.h"
+#include "config/config.h"
+#include "metrics/metrics.h"
+
+/* What a backend is opened with. The config and the metrics must outlive it. */
+struct backend_setting {
+    const struct config *config;
+    struct metrics *metrics;
+    /* Called on another thread if it cannot go on: close it then, which gives the reason. */
+    void (*on_fatal)(void *context);
+    void *context;
+};
+
+struct backend {
+    struct intake intake;
+
+    /* The two halves of a reload, of which one may be under way at a time, on any thread. The first
+     * may wait for the disk: it checks the config's schemas and saves the new ones. The second has
+     * the streams logged ahead of whatever is submitted later. The config must last until a later
+     * one has been configured and the backend has prepared for yet another. */
+    bool (*prepare)(struct backend *backend, const struct config *config, struct error *error);
+    void (*configure)(struct backend *backend, const struct config *config);
+
+    /* Has the sessions written to a checkpoint and read back, which packs them in memory. Any
+     * thread may call it, as often as it likes. */
+    void (*compact)(struct backend *backend);
+
+    /* Once nothing more will be submitted: publishes what is closed, keeps the open sessions, and
+     * frees the backend. */
+    bool (*close)(struct backend *backend, struct error *error);
+};

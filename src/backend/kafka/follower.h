@@ -1,0 +1,38 @@
+/* A follower: one partition, under a lease, that is given its messages one at a time. It knows
+ * nothing of librdkafka, and belongs to one thread. */
+#pragma once
+
+#include "backend/kafka/fingerprint.h"
+#include "backend/kafka/lease.h"
+#include "partition/partition.h"
+#include "util/wire.h"
+
+/* A zeroed one is closed. It must not move while it is open. */
+struct follower {
+    struct lease lease;
+    struct partition *partition; /* NULL while it is closed */
+    struct metrics *gauges;
+    struct tail tail;      /* `next.offset` is the least that its next message can have */
+    struct cursor entries; /* of the message in hand */
+    /* Of the furthest message that any owner is known to have applied. It is saved before each
+     * commit, so neither ledger nor checkpoint rests on a message that cannot be checked. */
+    struct fingerprint last;
+    uint64_t saved_position;
+};
+
+struct log_message {
+    struct slice bytes;
+    uint64_t offset;
+    int64_t time_ms;
+};
+
+/* With the lease taken: loads the checkpoint, and publishes what the last owner left. All of a
+ * thread's followers share one desk. */
+bool follower_open(struct follower *follower, struct desk *desk, struct metrics *counters,
+                   struct error *error);
+/* Writes nothing. */
+void follower_close(struct follower *follower);
+
+/* Once it has applied a message with a flush, that flush is complete. After a failure, close it. */
+bool follower_apply(struct follower *follower, struct log_message message, bool *has_flushed,
+                    struct error *error);

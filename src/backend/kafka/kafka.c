@@ -1,0 +1,230 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "backend/kafka/lease.h"
+#include "backend/kafka/shared.h"
+#include "config/schemas.h"
+#include "util/alloc.h"
+#include "util/files.h"
+
+#define LOCK_TRIES 500
+#define LOCK_RETRY_US 20000
+#define LEAVE_S 3
+
+static struct kafka *kafka_of(struct backend *backend)
+{
+    return CONTAINER_OF(backend, struct kafka, backend);
+}
+
+void kafka_give_up(struct kafka *kafka, const struct error *error)
+{
+    pthread_mutex_lock(&kafka->mutex);
+    if (!kafka->is_failing)
+        kafka->failure = *error;
+    kafka->is_failing = true;
+    pthread_mutex_unlock(&kafka->mutex);
+    kafka->setting.on_fatal(kafka->setting.context);
+}
+
+void kafka_doubt(struct kafka *kafka, const struct error *cause)
+{
+    pthread_mutex_lock(&kafka->mutex);
+    kafka->doubt = *cause;
+    kafka->has_doubt = true;
+    pthread_mutex_unlock(&kafka->mutex);
+}
+
+static bool check_count(const struct kafka *kafka, size_t found, size_t expected,
+                        struct error *error)
+{
+    const struct config *config = kafka->setting.config;
+    bool is_accepted = found == expected;
+    if (found > expected && !lease_note_growth(config, &is_accepted, error))
+        return false;
+    return is_accepted ||
+           error_set(error,
+                     "the topic %s has %zu partitions, but the sessions in %s are spread over %zu; "
+                     "the partition count cannot change, so %s",
+                     config->kafka.topic, found, config->state_dir, expected,
+                     found > expected ? "run `seqd salvage` to go on with the added ones unused"
+                                      : "add the missing ones");
+}
+
+bool kafka_accept_topic(struct kafka *kafka, const struct topic *topic, size_t expected_count,
+                        struct error *error)
+{
+    kafka->message_max_bytes = topic->message_max_bytes;
+    topic_warn(kafka->setting.config->kafka.topic, topic, &kafka->reported_risks);
+    return check_count(kafka, topic->partition_count, expected_count, error);
+}
+
+static void submit(struct intake *intake, struct submission *first)
+{
+    struct kafka *kafka = CONTAINER_OF(intake, struct kafka, backend.intake);
+    pthread_mutex_lock(&kafka->mutex);
+    for (struct submission *submission = first, *next; submission; submission = next) {
+        next = submission->next;
+        queue_push(&kafka->submitted, submission);
+    }
+    pthread_mutex_unlock(&kafka->mutex);
+    pthread_cond_signal(&kafka->wake_sender);
+}
+
+static const char *refusal(struct intake *intake)
+{
+    return CONTAINER_OF(intake, struct kafka, backend.intake)->is_refusing
+               ? "Kafka's brokers cannot be written to"
+               : NULL;
+}
+
+static bool await_lock(const struct file *lock, struct error *error)
+{
+    int result;
+    for (int tries = 0;
+         (result = disk_lock(lock->descriptor)) == -EWOULDBLOCK && tries < LOCK_TRIES; tries++)
+        usleep(LOCK_RETRY_US);
+    return result == 0 || error_system(error, -result, "cannot lock %s", lock->path);
+}
+
+/* The history of schemas is the cluster's, so one node at a time adds to it. */
+static bool record_schemas(const struct config *config, struct error *error)
+{
+    struct file lock = {0};
+    bool is_recorded =
+        folder_make(config->state_dir, error) &&
+        file_open(&lock, path_format("%s/lock", config->state_dir).text, DISK_CREATE, error) &&
+        await_lock(&lock, error) && schemas_record(config, error);
+    file_close(&lock);
+    return is_recorded;
+}
+
+/* If a config were never offered, a request in flight could send a stream that no partition has. */
+static bool prepare(struct backend *backend, const struct config *config, struct error *error)
+{
+    struct kafka *kafka = kafka_of(backend);
+    if (kafka->offered_config != kafka->latest_config)
+        return error_of_kind(
+            error, ERROR_SYSTEM,
+            "Kafka does not have the last config yet; reload again once events are accepted");
+    return record_schemas(config, error);
+}
+
+static void configure(struct backend *backend, const struct config *config)
+{
+    struct kafka *kafka = kafka_of(backend);
+    pthread_mutex_lock(&kafka->mutex);
+    config_free(kafka->latest_config);
+    kafka->latest_config = config_hold(config);
+    pthread_cond_signal(&kafka->wake_sender);
+    pthread_mutex_unlock(&kafka->mutex);
+}
+
+static void compact(struct backend *backend)
+{
+    kafka_of(backend)->wants_compaction = true;
+}
+
+/* Leaving the group spares the others the wait for a time-out. */
+static void *close_clients(void *argument)
+{
+    struct kafka *kafka = argument;
+    bool has_subscribed = kafka->shares != NULL;
+    if (has_subscribed && !kafka->is_refusing)
+        rd_kafka_consumer_close(kafka->member);
+    /* Before 2.3, librdkafka can crash in destroying a member that was never assigned anything. */
+    rd_kafka_t *member = has_subscribed && !kafka->has_joined ? NULL : kafka->member;
+    rd_kafka_t *clients[] = {member, kafka->reader, kafka->producer};
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        if (clients[i])
+            rd_kafka_destroy_flags(clients[i], RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    return NULL;
+}
+
+/* librdkafka waits minutes for a broker that is paused, and before 2.4 for ever if partitions are
+ * assigned just then. Nothing depends on it, and the process is about to end. */
+static bool close_clients_in_time(struct kafka *kafka)
+{
+    pthread_t thread;
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += LEAVE_S;
+    thread_start(&thread, "seqd-leave", close_clients, kafka);
+    if (pthread_timedjoin_np(thread, NULL, &until) == 0)
+        return true;
+    pthread_detach(thread);
+    return false;
+}
+
+/* The partitions are settled before the group hears that they are free. */
+static void kafka_free(struct kafka *kafka)
+{
+    if (kafka->shares) {
+        kafka->stops_owner = true;
+        pthread_join(kafka->owner_thread, NULL);
+        kafka->stops_member = true;
+        pthread_join(kafka->member_thread, NULL);
+    }
+    /* Only ticks can be left, which may be lost. */
+    if (kafka->producer) {
+        rd_kafka_purge(kafka->producer, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+        rd_kafka_poll(kafka->producer, 0);
+    }
+    if (!close_clients_in_time(kafka))
+        return;
+    sender_free(kafka->sender);
+    config_free(kafka->latest_config);
+    pthread_cond_destroy(&kafka->wake_sender);
+    pthread_mutex_destroy(&kafka->mutex);
+    free(kafka->shares);
+    free(kafka);
+}
+
+static bool close_kafka(struct backend *backend, struct error *error)
+{
+    struct kafka *kafka = kafka_of(backend);
+    pthread_mutex_lock(&kafka->mutex);
+    kafka->stops_sender = true;
+    pthread_cond_signal(&kafka->wake_sender);
+    bool is_clean = !kafka->is_failing;
+    *error = kafka->failure;
+    pthread_mutex_unlock(&kafka->mutex);
+    pthread_join(kafka->sender_thread, NULL);
+    kafka_free(kafka);
+    return is_clean;
+}
+
+/* Its open sessions would be left behind unseen. */
+static bool check_no_local_log(const struct config *config, struct error *error)
+{
+    bool exists;
+    return file_exists(path_format("%s/identity", config->data_dir).text, &exists, error) &&
+           (!exists || error_set(error,
+                                 "data_dir %s holds the log of a single server: flush that with "
+                                 "?close=all, stop it, and give this node a new data_dir",
+                                 config->data_dir));
+}
+
+bool kafka_check(const struct config *config, struct error *error)
+{
+    return !config->kafka.brokers || client_check_options(config, error);
+}
+
+struct backend *kafka_open(struct backend_setting setting, struct error *error)
+{
+    struct kafka *kafka = alloc_zeroed(1, sizeof *kafka);
+    kafka->backend = (struct backend){{submit, refusal}, prepare, configure, compact, close_kafka};
+    kafka->setting = setting;
+    kafka->latest_config = config_hold(setting.config);
+    queue_init(&kafka->submitted);
+    pthread_mutex_init(&kafka->mutex, NULL);
+    condition_init(&kafka->wake_sender);
+    if (check_no_local_log(setting.config, error) && (kafka->sender = sender_new(kafka, error)) &&
+        owner_open_client(kafka, error) && member_open_client(kafka, error) &&
+        record_schemas(setting.config, error) &&
+        (sender_connect(kafka->sender, error) || error->kind == ERROR_SYSTEM)) {
+        thread_start(&kafka->sender_thread, "seqd-sender", sender_run, kafka->sender);
+        return &kafka->backend;
+    }
+    kafka_free(kafka);
+    return NULL;
+}

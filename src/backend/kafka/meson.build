@@ -1,0 +1,14 @@
+sources += files(
+  'epoch.c',
+  'fingerprint.c',
+  'follower.c',
+  'lease.c',
+  'messages.c',
+  'node_settings.c',
+  'salvage.c',
+)
+if rdkafka.found()
+  sources += files('client.c', 'gap.c', 'kafka.c', 'member.c', 'owner.c', 'sender.c', 'topic.c')
+else
+  sources += files('absent.c')
+endif

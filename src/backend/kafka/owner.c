@@ -1,0 +1,463 @@
+/* The owner: follows the partitions that the group has given to this node, and keeps their time.
+ *
+ * A partition's clock is the ticks in its log, so whoever replays it closes the same sessions. Only
+ * its owner sends ticks that let time pass, and each is short. Thus a pause, a change of owner or
+ * a broker's absence counts for almost nothing, and neither does a former owner's last tick.
+ *
+ * An offset alone proves nothing, since a topic can be truncated or made anew and then refilled. So
+ * the owner reads the last applied message again, and compares it, when it takes a partition and
+ * when messages resume after a silence. Offsets that the reader passes over are no gap: they belong
+ * to transactions' markers and aborted messages, and one that retention has removed is an error. */
+#include <inttypes.h>
+
+#include "backend/kafka/gap.h"
+#include "backend/kafka/messages.h"
+#include "backend/kafka/node_settings.h"
+#include "backend/kafka/shared.h"
+#include "output/temp_file.h"
+#include "util/alloc.h"
+#include "util/log.h"
+#include "util/shares.h"
+
+#define TEND_US 50000
+#define TICK_US 100000
+#define TICK_MAX_MS 1000
+/* More would pile up while a broker is paused, and then end sessions whose senders were waiting. */
+#define UNCONFIRMED_TICKS_MAX 3
+/* Longer than the group needs to tell a node that has woken up what it has lost. */
+#define RETRY_US UINT64_C(2000000)
+#define REPORT_US 60000000
+#define MEASURE_US 1000000
+/* Brokers take longer than this to replace a leader that has died, or a topic. */
+#define SILENCE_MS 1000
+#define SURVEY_US 10000000
+
+enum comparison {
+    COMPARISON_NONE,
+    COMPARISON_AWAITED, /* the reader has been sent back for the last message */
+    COMPARISON_FRESH,   /* it was the same, and the reader has given nothing since */
+};
+
+struct holding {
+    struct follower follower;
+    size_t index;
+    struct partition_metrics *metrics;
+    uint64_t ticked_us;
+    uint64_t retry_us;
+    uint64_t applied_us;
+    enum comparison comparison;
+    uint64_t quiet_until_us; /* a failure has been reported */
+    bool is_current; /* it has been seen at the end of its partition, and nothing came since */
+    bool is_behind;  /* it has had a message since it was taken, and not seen the end since */
+};
+
+struct owner {
+    struct kafka *kafka;
+    const struct config *config;
+    struct holding *holdings;
+    struct desk *desk;
+    struct metrics **gauges; /* scratch, for those that are owned */
+    uint64_t measure_us;
+    uint64_t run_bytes;       /* read since the reader's queue was last empty */
+    struct error damage;      /* the first that was found */
+    uint64_t survey_until_us; /* 0 until then */
+};
+
+bool owner_open_client(struct kafka *kafka, struct error *error)
+{
+    kafka->reader = client_open(CLIENT_READER, rd_kafka_conf_new(), kafka->setting.config, error);
+    return kafka->reader != NULL;
+}
+
+/* Taking and giving up */
+
+static void set_reading(const struct owner *owner, const struct holding *holding, bool reads)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    const struct follower *follower = &holding->follower;
+    rd_kafka_topic_partition_list_add(list, owner->config->kafka.topic, (int32_t)holding->index)
+        ->offset =
+        (int64_t)(holding->comparison == COMPARISON_AWAITED ? follower->last.offset
+                                                            : follower->tail.next.offset);
+    rd_kafka_error_t *failure = (reads ? rd_kafka_incremental_assign
+                                       : rd_kafka_incremental_unassign)(owner->kafka->reader, list);
+    if (failure) {
+        struct error error;
+        client_fail(&error, rd_kafka_error_code(failure), "choose the partitions to read");
+        kafka_give_up(owner->kafka, &error);
+        rd_kafka_error_destroy(failure);
+    }
+    rd_kafka_topic_partition_list_destroy(list);
+}
+
+static void restart_reading(const struct owner *owner, struct holding *holding)
+{
+    set_reading(owner, holding, false);
+    set_reading(owner, holding, true);
+    holding->is_current = holding->is_behind = false;
+}
+
+static void let_go(struct owner *owner, struct holding *holding)
+{
+    if (holding->follower.partition)
+        set_reading(owner, holding, false);
+    follower_close(&holding->follower);
+    owner->kafka->shares[holding->index].applied = 0;
+    holding->is_current = holding->is_behind = false;
+}
+
+static struct gap_search search_in(const struct owner *owner, struct holding *holding)
+{
+    return (struct gap_search){owner->kafka->reader, owner->config->kafka.topic,
+                               (int32_t)holding->index, &holding->follower};
+}
+
+/* To one whose folder has gone, anything may look like damage. */
+static void explain(const struct lease *lease, struct error *error)
+{
+    bool has_parent;
+    struct error ignored;
+    struct path parent = path_parent(lease->folder.text);
+    if (file_exists(parent.text, &has_parent, &ignored) && !has_parent)
+        error_of_kind(error, ERROR_SYSTEM,
+                      "%s is gone (if output_dir was moved or is not mounted, put it back)",
+                      parent.text);
+    else if (error->kind != ERROR_SYSTEM && lease_is_gone(lease))
+        error_of_kind(error, ERROR_SYSTEM, "%s is gone", lease->folder.text);
+    else if (error->kind == ERROR_DAMAGE)
+        error_append(error, "; to go on, stop all nodes and run `seqd salvage`");
+}
+
+/* A salvage mends only the gaps that have been noted, and a topic that was made anew has one in
+ * every partition. So before the owner stops for one, it checks all the others. */
+static void begin_survey(struct owner *owner, const struct error *damage)
+{
+    owner->damage = *damage;
+    owner->survey_until_us = clock_steady_us() + SURVEY_US;
+    for (size_t i = 0; i < owner->kafka->partition_count; i++) {
+        struct holding *holding = &owner->holdings[i];
+        if (holding->follower.partition && holding->follower.last.position > 0) {
+            holding->comparison = COMPARISON_AWAITED;
+            restart_reading(owner, holding);
+        }
+    }
+}
+
+static bool is_survey_over(const struct owner *owner)
+{
+    bool has_heard_all = true;
+    for (size_t i = 0; i < owner->kafka->partition_count; i++) {
+        const struct holding *holding = &owner->holdings[i];
+        has_heard_all &= !holding->follower.partition || holding->is_current || holding->is_behind;
+    }
+    return has_heard_all || clock_steady_us() >= owner->survey_until_us;
+}
+
+static void fail(struct owner *owner, struct holding *holding, struct error *error)
+{
+    let_go(owner, holding);
+    uint64_t now_us = clock_steady_us();
+    holding->retry_us = now_us + RETRY_US;
+    const struct lease *lease = &holding->follower.lease;
+    explain(lease, error);
+    error_prefix(error, "partition %zu", holding->index);
+    if (lease_is_lost(lease)) {
+        report(REPORT_INFO, "another node has taken partition %zu", holding->index);
+    } else if (error->kind == ERROR_DAMAGE) {
+        holding->retry_us = UINT64_MAX;
+        gap_withdraw_commit(search_in(owner, holding));
+        if (owner->survey_until_us == 0)
+            begin_survey(owner, error);
+    } else if (error->kind != ERROR_SYSTEM) {
+        kafka_give_up(owner->kafka, error);
+    } else if (now_us >= holding->quiet_until_us) {
+        report(REPORT_ERROR, "%s; its events wait in Kafka", error->message);
+        holding->quiet_until_us = now_us + REPORT_US;
+    }
+}
+
+static void take(struct owner *owner, struct holding *holding)
+{
+    struct follower *follower = &holding->follower;
+    struct error error;
+    if (!lease_take(&follower->lease, owner->config, holding->index, owner->kafka->partition_count,
+                    &error) ||
+        !gap_check_note(&follower->lease, &error) ||
+        !follower_open(follower, owner->desk, owner->kafka->setting.metrics, &error)) {
+        fail(owner, holding, &error);
+        return;
+    }
+    holding->ticked_us = clock_steady_us();
+    holding->comparison = follower->last.position > 0 ? COMPARISON_AWAITED : COMPARISON_NONE;
+    set_reading(owner, holding, true);
+    if (holding->ticked_us >= holding->quiet_until_us)
+        report(REPORT_INFO, "took partition %zu at offset %" PRIu64, holding->index,
+               follower->tail.next.offset);
+}
+
+/* Following */
+
+static bool compare(struct owner *owner, struct holding *holding, const rd_kafka_message_t *message,
+                    struct error *error)
+{
+    if (!gap_check_last(search_in(owner, holding), message, error))
+        return false;
+    uint64_t next_offset = holding->follower.tail.next.offset;
+    holding->comparison = COMPARISON_FRESH;
+    owner->kafka->shares[holding->index].applied = next_offset;
+    if (message->err || (uint64_t)message->offset + 1 != next_offset)
+        restart_reading(owner, holding);
+    return true;
+}
+
+/* By both clocks, since neither a busy owner nor a backlog of rare messages is a silence. */
+static bool ends_silence(const struct holding *holding, const rd_kafka_message_t *message)
+{
+    const struct fingerprint *last = &holding->follower.last;
+    return !message->err && last->position > 0 && holding->comparison != COMPARISON_FRESH &&
+           rd_kafka_message_timestamp(message, NULL) >= last->time_ms + SILENCE_MS &&
+           clock_steady_us() >= holding->applied_us + UINT64_C(1000) * SILENCE_MS;
+}
+
+static bool apply(struct owner *owner, struct holding *holding, const rd_kafka_message_t *message,
+                  struct error *error)
+{
+    struct follower *follower = &holding->follower;
+    holding->comparison = COMPARISON_NONE;
+    holding->is_current = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
+    holding->is_behind = !message->err;
+    /* The last owner's records stand for all that it read, so there cannot be less. */
+    if (holding->is_current)
+        return follower->tail.next.position >= follower->lease.reached_position ||
+               gap_fail_for_absence(search_in(owner, holding), message, error);
+    if (message->err || (uint64_t)message->offset < follower->tail.next.offset)
+        return gap_fail_for_absence(search_in(owner, holding), message, error);
+
+    bool has_flushed;
+    struct slice bytes = slice_of(message->payload ? message->payload : "", message->len);
+    int64_t time_ms = rd_kafka_message_timestamp(message, NULL);
+    if (!follower_apply(follower, (struct log_message){bytes, (uint64_t)message->offset, time_ms},
+                        &has_flushed, error)) {
+        if (error->kind == ERROR_DAMAGE && (uint64_t)message->offset == follower->tail.next.offset)
+            return gap_fail_for_stranger(follower, error);
+        return error->kind != ERROR_SYSTEM &&
+               error_prefix(error, "offset %" PRId64, message->offset);
+    }
+    struct share *share = &owner->kafka->shares[holding->index];
+    share->applied = follower->tail.next.offset;
+    if (has_flushed)
+        share->has_flushed = true;
+    struct moment now = clock_now();
+    holding->applied_us = now.steady_us;
+    uint64_t age_us = (uint64_t)GREATER(now.wall_us - 1000 * time_ms, 0);
+    holding->metrics->current_us = now.steady_us - LESSER(age_us, now.steady_us - 1);
+    return true;
+}
+
+static bool follow(struct owner *owner, struct holding *holding, const rd_kafka_message_t *message,
+                   struct error *error)
+{
+    if (holding->comparison == COMPARISON_AWAITED)
+        return compare(owner, holding, message, error);
+    if (!ends_silence(holding, message))
+        return apply(owner, holding, message, error);
+    holding->comparison = COMPARISON_AWAITED;
+    restart_reading(owner, holding);
+    return true;
+}
+
+static void receive(struct owner *owner, const rd_kafka_message_t *message)
+{
+    rd_kafka_resp_err_t code = message->err;
+    if (!message->rkt || message->partition < 0 ||
+        (size_t)message->partition >= owner->kafka->partition_count)
+        return; /* the sender reports brokers that are gone */
+    struct holding *holding = &owner->holdings[message->partition];
+    if (!holding->follower.partition)
+        return;
+    struct error error;
+    bool is_understood = !code || code == RD_KAFKA_RESP_ERR__PARTITION_EOF ||
+                         code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
+                         code == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE;
+    if (!(is_understood ? follow(owner, holding, message, &error)
+                        : client_fail(&error, code, "read it")))
+        fail(owner, holding, &error);
+}
+
+/* Before 2.2, librdkafka sleeps for a second once its queue is full, however soon that empties. A
+ * backlog would thus be read at one queue a second. A seek, even to the same place, wakes it.
+ * It must not race with the start of a partition's reading, so it is for those that have begun. */
+static void wake_reader(const struct owner *owner)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(0);
+    for (size_t i = 0; i < owner->kafka->partition_count; i++) {
+        const struct holding *holding = &owner->holdings[i];
+        if (holding->is_behind)
+            rd_kafka_topic_partition_list_add(list, owner->config->kafka.topic, (int32_t)i)
+                ->offset = (int64_t)holding->follower.tail.next.offset;
+    }
+    rd_kafka_error_t *failure =
+        list->cnt > 0 ? rd_kafka_seek_partitions(owner->kafka->reader, list, 0) : NULL;
+    if (failure)
+        rd_kafka_error_destroy(failure);
+    rd_kafka_topic_partition_list_destroy(list);
+}
+
+static rd_kafka_message_t *next_message(struct owner *owner)
+{
+    rd_kafka_message_t *message = rd_kafka_consumer_poll(owner->kafka->reader, 0);
+    if (!message) {
+        if (owner->run_bytes >= client_queue_bytes(owner->config))
+            wake_reader(owner);
+        owner->run_bytes = 0;
+        message = rd_kafka_consumer_poll(owner->kafka->reader, TEND_US / 1000);
+    }
+    owner->run_bytes += message ? message->len : 0;
+    return message;
+}
+
+static void tick(struct owner *owner, struct holding *holding, struct moment now)
+{
+    struct kafka *kafka = owner->kafka;
+    struct share *share = &kafka->shares[holding->index];
+    if (partition_tick_due_us(holding->follower.partition) == UINT64_MAX || kafka->is_refusing ||
+        share->unconfirmed_ticks >= UNCONFIRMED_TICKS_MAX)
+        holding->ticked_us = now.steady_us;
+    if (now.steady_us < holding->ticked_us + TICK_US)
+        return;
+    struct buffer message = {0};
+    uint64_t elapsed_ms = (now.steady_us - holding->ticked_us) / 1000;
+    holding->ticked_us += 1000 * elapsed_ms;
+    message_begin(&message, LESSER(elapsed_ms, TICK_MAX_MS), now.wall_us / 1000);
+    share->unconfirmed_ticks++;
+    if (rd_kafka_producev(
+            kafka->producer, RD_KAFKA_V_TOPIC(owner->config->kafka.topic),
+            RD_KAFKA_V_PARTITION((int32_t)holding->index), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+            RD_KAFKA_V_VALUE(message.data, message.size), RD_KAFKA_V_OPAQUE(share), RD_KAFKA_V_END))
+        share->unconfirmed_ticks--;
+    buffer_free(&message);
+}
+
+static void settle(struct owner *owner, struct holding *holding)
+{
+    struct error error;
+    if (holding->follower.partition && !partition_settle(holding->follower.partition, &error))
+        fail(owner, holding, &error);
+    let_go(owner, holding);
+}
+
+static void tend(struct owner *owner, struct holding *holding)
+{
+    struct error error;
+    struct partition *partition = holding->follower.partition;
+    if (!owner->kafka->shares[holding->index].is_assigned) {
+        if (partition)
+            report(REPORT_INFO, "gave up partition %zu", holding->index);
+        let_go(owner, holding);
+        holding->retry_us = 0;
+    } else if (!partition) {
+        if (clock_steady_us() >= holding->retry_us && !owner->kafka->stops_owner)
+            take(owner, holding);
+    } else if (partition_advance(partition, partition_position(partition), clock_now(), &error)) {
+        tick(owner, holding, clock_now());
+    } else {
+        fail(owner, holding, &error);
+    }
+}
+
+/* Metrics */
+
+static void show(const struct owner *owner, const struct holding *holding)
+{
+    const struct follower *follower = &holding->follower;
+    struct partition_metrics *metrics = holding->metrics;
+    bool is_assigned = owner->kafka->shares[holding->index].is_assigned;
+    if (!is_assigned || holding->is_current || !metrics->is_assigned)
+        metrics->current_us = is_assigned ? clock_steady_us() : 0;
+    metrics->is_assigned = is_assigned;
+    metrics->is_owned = follower->partition != NULL;
+    int64_t low;
+    int64_t high = 0;
+    if (follower->partition) {
+        rd_kafka_get_watermark_offsets(owner->kafka->reader, owner->config->kafka.topic,
+                                       (int32_t)holding->index, &low, &high);
+        follower->gauges->log_bytes = partition_position(follower->partition) -
+                                      partition_checkpoint_position(follower->partition);
+    }
+    metrics->lag_messages = (uint64_t)GREATER(high - (int64_t)follower->tail.next.offset, 0);
+}
+
+static void update_metrics(struct owner *owner)
+{
+    size_t count = owner->kafka->partition_count;
+    struct metrics *metrics = owner->kafka->setting.metrics;
+    size_t owned = 0;
+    for (const struct holding *holding = owner->holdings; holding < owner->holdings + count;
+         holding++) {
+        show(owner, holding);
+        if (holding->follower.partition)
+            owner->gauges[owned++] = holding->follower.gauges;
+    }
+    metrics_sum_gauges(metrics, owner->gauges, owned);
+    metrics->session_memory_limit_bytes =
+        owned * share_for_state(offer_memory_bytes(owner->config, count));
+
+    struct error ignored;
+    struct disk_space space;
+    if (clock_steady_us() < owner->measure_us)
+        return;
+    owner->measure_us = clock_steady_us() + MEASURE_US;
+    if (!folder_measure(owner->config->state_dir, &space, &ignored))
+        return;
+    metrics->disk_free_bytes = space.free_bytes;
+    metrics->disk_size_bytes = space.size_bytes;
+}
+
+void *owner_run(void *argument)
+{
+    struct kafka *kafka = argument;
+    size_t count = kafka->partition_count;
+    struct owner owner = {
+        .kafka = kafka,
+        .config = kafka->setting.config,
+        .holdings = alloc_zeroed(count, sizeof(struct holding)),
+        .desk = desk_new(),
+        .gauges = alloc_zeroed(count, sizeof(struct metrics *)),
+    };
+    for (size_t i = 0; i < count; i++) {
+        owner.holdings[i].index = i;
+        owner.holdings[i].metrics = &kafka->setting.metrics->partitions[i];
+    }
+
+    for (uint64_t tend_us = 0, compact_us = 0; !kafka->stops_owner;) {
+        rd_kafka_message_t *message = next_message(&owner);
+        if (message) {
+            receive(&owner, message);
+            rd_kafka_message_destroy(message);
+        }
+        uint64_t now_us = clock_steady_us();
+        if (now_us < tend_us)
+            continue;
+        /* Rarely, since the waste may not be the sessions' at all. They are taken again at once. */
+        if (now_us >= compact_us && atomic_exchange(&kafka->wants_compaction, false)) {
+            for (size_t i = 0; i < count; i++)
+                settle(&owner, &owner.holdings[i]);
+            kafka->setting.metrics->compactions++;
+            compact_us =
+                clock_steady_us() + GREATER(10 * (clock_steady_us() - now_us), 5 * RETRY_US);
+        }
+        for (size_t i = 0; i < count; i++)
+            tend(&owner, &owner.holdings[i]);
+        update_metrics(&owner);
+        if (owner.survey_until_us > 0 && !kafka->is_failing && is_survey_over(&owner))
+            kafka_give_up(kafka, &owner.damage);
+        tend_us = clock_steady_us() + TEND_US;
+    }
+    /* What cannot be published now is still in Kafka for the next owner. */
+    for (size_t i = 0; i < count; i++)
+        settle(&owner, &owner.holdings[i]);
+    desk_free(owner.desk);
+    free(owner.holdings);
+    free(owner.gauges);
+    return NULL;
+}

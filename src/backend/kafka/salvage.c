@@ -1,0 +1,227 @@
+/* Going on after a gap in the topic, or after damage to a partition's files.
+ *
+ * Damage is made a gap of no length, at the checkpoint. A replay might no longer yield the
+ * sequences that the ledger counted, so all that follows the checkpoint is taken as new: a record
+ * may be written twice, but none is left out. The gap is noted first and cleared last, so an
+ * interrupted salvage leaves the partition stopped, and can be run again. */
+#include "backend/local/salvage.h"
+
+#include <inttypes.h>
+
+#include "backend/kafka/follower.h"
+#include "backend/kafka/kafka.h"
+#include "backend/kafka/messages.h"
+#include "backend/kafka/node_settings.h"
+
+/* The salvage of one partition. */
+struct rescue {
+    const struct config *config;
+    size_t partition_count;
+    struct buffer *account;
+    struct path originals;
+
+    struct follower follower;
+    struct sessions *sessions;
+    struct checkpoint checkpoint;
+    struct ledger ledger;
+    bool has_ledger;
+    bool is_whole;
+    uint64_t gap_offset;
+};
+
+static void retire_nothing(void *context, const struct stream *stream)
+{
+    (void)context, (void)stream;
+}
+
+/* Takes the result of reading a file, and fails unless the trouble is damage. */
+static bool bear_damage(struct rescue *rescue, bool is_read, const struct error *error)
+{
+    if (is_read || error->kind != ERROR_DAMAGE)
+        return is_read;
+    buffer_format(rescue->account, "found: %s\n", error->message);
+    rescue->is_whole = false;
+    return true;
+}
+
+static bool read_ledger(struct rescue *rescue, struct error *error)
+{
+    const struct lease *lease = &rescue->follower.lease;
+    rescue->has_ledger =
+        ledger_load(&rescue->ledger, lease->ledger_path.text, error) &&
+        (rescue->ledger.sequences >= rescue->checkpoint.sequences ||
+         error_of_kind(error, ERROR_DAMAGE, "%s is older than the checkpoint beside it",
+                       lease->ledger_path.text));
+    if (!rescue->has_ledger)
+        return bear_damage(rescue, false, error);
+    return salvage_drafts(&rescue->ledger, output_drafts_folder(&lease->output).text,
+                          &rescue->is_whole, rescue->account, error);
+}
+
+/* Reads all that a start would. */
+static bool examine(struct rescue *rescue, struct error *error)
+{
+    const struct lease *lease = &rescue->follower.lease;
+    const char *path = lease->checkpoint_path.text;
+    struct fingerprint last;
+    bool has_all_items;
+    if (!bear_damage(rescue, checkpoint_load(path, &rescue->checkpoint, NULL, error), error) ||
+        !salvage_checkpoint(path, &rescue->checkpoint, rescue->sessions, &has_all_items,
+                            rescue->account, error) ||
+        !read_ledger(rescue, error) ||
+        !bear_damage(rescue, lease_load_gap(lease, &rescue->gap_offset, error), error) ||
+        !bear_damage(rescue, fingerprint_load(&last, lease->fingerprint_path.text, error), error))
+        return false;
+    rescue->is_whole &= has_all_items;
+    if (rescue->is_whole || rescue->gap_offset != NO_GAP)
+        return true;
+    /* With both heads of the checkpoint lost, the start of the topic would repeat every record. */
+    bool has_lost_heads = !has_all_items && rescue->checkpoint.position == 0;
+    rescue->gap_offset =
+        has_lost_heads && last.position > 0 ? last.offset + 1 : rescue->checkpoint.offset;
+    return true;
+}
+
+static bool is_listed(const struct ledger *ledger, const char *folder, const char *path)
+{
+    LIST_EACH (link, &ledger->drafts)
+        if (strcmp(draft_path(CONTAINER_OF(link, struct draft, link), folder).text, path) == 0)
+            return true;
+    return false;
+}
+
+/* Drafts that the ledger no longer lists may hold the only copy of their records. */
+static bool keep_originals(struct rescue *rescue, struct error *error)
+{
+    const struct lease *lease = &rescue->follower.lease;
+    const char *originals = rescue->originals.text;
+    struct path folder = output_drafts_folder(&lease->output);
+    struct names drafts;
+    bool done = folder_list(folder.text, &drafts, error) && folder_make(originals, error) &&
+                salvage_keep_copy(lease->ledger_path.text, originals, error) &&
+                salvage_keep_copy(lease->checkpoint_path.text, originals, error);
+    for (size_t i = 0; done && i < drafts.count; i++) {
+        struct path from = path_format("%s/%s", folder.text, drafts.items[i]);
+        if (!is_listed(&rescue->ledger, folder.text, from.text))
+            done =
+                file_rename(from.text, path_format("%s/draft-%s", originals, drafts.items[i]).text,
+                            false, error);
+    }
+    names_free(&drafts);
+    if (!done || !folder_sync(originals, error))
+        return false;
+    buffer_format(
+        rescue->account,
+        "kept: the original files, and any unfinished ones that cannot be published, in %s\n",
+        originals);
+    return true;
+}
+
+static bool mend_ledger(struct rescue *rescue, struct error *error)
+{
+    const struct lease *lease = &rescue->follower.lease;
+    struct ledger *ledger = &rescue->ledger;
+    if (!rescue->has_ledger) {
+        ledger_release(ledger);
+        ledger_init(ledger);
+        ledger->sequences = rescue->checkpoint.sequences;
+        ledger->log_position = rescue->checkpoint.position;
+    }
+    return keep_originals(rescue, error) && ledger_save(ledger, lease->ledger_path.text, error);
+}
+
+/* To one message before the gap's end, and past all that the ledger has counted, so that no later
+ * sequence is taken for one of those. */
+static bool move_checkpoint(struct rescue *rescue, struct error *error)
+{
+    const struct lease *lease = &rescue->follower.lease;
+    struct checkpoint moved = {.position = lease->reached_position,
+                               .offset = rescue->gap_offset - 1,
+                               .sequences = lease->sequences};
+    return checkpoint_save(lease->checkpoint_path.text, &moved, rescue->sessions, error);
+}
+
+/* That one message stands for the offers that the gap may have held. It is not in the topic, so it
+ * must leave no fingerprint. */
+static bool apply_offer(struct rescue *rescue, struct error *error)
+{
+    struct follower *follower = &rescue->follower;
+    const char *fingerprint_path = follower->lease.fingerprint_path.text;
+    struct metrics *metrics = metrics_new();
+    struct buffer offer = {0};
+    struct buffer bytes = {0};
+    bool is_made = offer_make(rescue->config, rescue->partition_count, &offer, error);
+    message_begin(&bytes, 0, clock_wall_us() / 1000);
+    buffer_add_sized(&bytes, buffer_slice(&offer));
+    struct log_message message = {.bytes = buffer_slice(&bytes), .offset = rescue->gap_offset - 1};
+    bool has_flushed;
+    bool is_applied = is_made && file_remove(fingerprint_path, error) &&
+                      follower_open(follower, NULL, metrics, error) &&
+                      follower_apply(follower, message, &has_flushed, error) &&
+                      partition_settle(follower->partition, error) &&
+                      file_remove(fingerprint_path, error);
+    follower_close(follower);
+    buffer_free(&offer);
+    buffer_free(&bytes);
+    metrics_free(metrics);
+    return is_applied;
+}
+
+static bool rescue_partition(struct rescue *rescue, size_t index, struct error *error)
+{
+    struct lease *lease = &rescue->follower.lease;
+    if (!lease_move_files(lease, rescue->config, index, rescue->partition_count, error) ||
+        !examine(rescue, error))
+        return false;
+    if (rescue->gap_offset == NO_GAP)
+        return true;
+    if (!rescue->is_whole &&
+        !(lease_note_gap(lease, rescue->gap_offset, error) && mend_ledger(rescue, error)))
+        return false;
+    if (!lease_replace_open_files(lease, error) || !move_checkpoint(rescue, error) ||
+        !apply_offer(rescue, error) || !lease_note_gap(lease, NO_GAP, error))
+        return false;
+    buffer_format(rescue->account, "Partition %zu goes on at offset %" PRIu64 ". %s\n", index,
+                  rescue->gap_offset,
+                  rescue->is_whole
+                      ? "The events in its gap are lost, unless they were published."
+                      : "Steps that were published from there on will be written again.");
+    return true;
+}
+
+bool kafka_salvage(const struct config *config, struct buffer *account, struct error *error)
+{
+    size_t count;
+    bool has_grown;
+    if (!lease_load_count(config, &count, error) || !lease_accept_growth(config, &has_grown, error))
+        return false;
+    if (count == 0)
+        return error_set(error,
+                         "%s has no partitions; is this the nodes' output_dir and topic_prefix?",
+                         config->state_dir);
+    if (has_grown)
+        buffer_format(account,
+                      "Only the topic's first %zu partitions will be used. Nothing is lost.\n",
+                      count);
+    struct path originals = path_format("%s/_salvaged/%s", config->output_dir,
+                                        clock_format_compact(clock_wall_us()).text);
+    bool done = salvage_schemas(config->state_dir, originals.text, account, error);
+    for (size_t i = 0; done && i < count; i++) {
+        struct rescue rescue = {
+            .config = config,
+            .partition_count = count,
+            .account = account,
+            .originals = path_format("%s/_p%zu", originals.text, i),
+            .sessions = sessions_new((struct sink){.retire = retire_nothing}),
+            .is_whole = true,
+        };
+        ledger_init(&rescue.ledger);
+        done = rescue_partition(&rescue, i, error) || error_prefix(error, "partition %zu", i);
+        ledger_release(&rescue.ledger);
+        sessions_free(rescue.sessions);
+    }
+    if (done && account->size == 0)
+        buffer_format(account, "No gap or damage has been found in the %zu partitions in %s.\n",
+                      count, config->state_dir);
+    return done;
+}

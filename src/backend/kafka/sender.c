@@ -1,0 +1,413 @@
+/* The sender: group commit to Kafka. It takes all that has been submitted, sends each partition its
+ * part, and answers when every in-sync replica has it.
+ *
+ * A partition has one message in flight at a time, and a failure ends the group. So no message is
+ * ever stored after one that was not, and a retry cannot land behind what followed it. */
+#include "backend/kafka/lease.h"
+#include "backend/kafka/messages.h"
+#include "backend/kafka/node_settings.h"
+#include "backend/kafka/shared.h"
+#include "entry/entry.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+#define GROUP_BYTES_MAX (8 * MIB)
+/* librdkafka must be polled, for the reports on the owner's ticks and for its errors. */
+#define POLL_US 100000
+#define RETRY_US 500000
+/* A write that takes longer has events refused, however long message.timeout.ms lets it go on. */
+#define STALL_US 10000000
+
+struct sender {
+    struct kafka *kafka;
+    const struct config *config; /* the latest, which it holds */
+    bool has_reported;           /* the present refusal */
+    struct piles piles;
+    struct rejected *rejected;
+
+    /* Of the round in flight. */
+    size_t unconfirmed;
+    rd_kafka_resp_err_t failure;
+    uint64_t *ends; /* for each partition, the offset after our last message */
+};
+
+static void on_delivery(rd_kafka_t *producer, const rd_kafka_message_t *message, void *context)
+{
+    (void)producer;
+    struct sender *sender = context;
+    /* A tick, which may be lost. */
+    if (message->_private != sender) {
+        ((struct share *)message->_private)->unconfirmed_ticks--;
+        if (message->err) {
+            struct error cause;
+            client_fail(&cause, message->err, "write a tick to the topic");
+            kafka_doubt(sender->kafka, &cause);
+        }
+        return;
+    }
+    sender->unconfirmed--;
+    if (message->err)
+        sender->failure = message->err;
+    else if (message->offset >= 0)
+        sender->ends[message->partition] = (uint64_t)message->offset + 1;
+    else
+        sender->ends[message->partition] = UNKNOWN_OFFSET;
+}
+
+static void refuse(struct sender *sender, const char *cause)
+{
+    sender->kafka->is_refusing = true;
+    sender->kafka->setting.metrics->ready = 0;
+    if (!sender->has_reported)
+        report(REPORT_ERROR, "refusing events, because Kafka does not take them: %s", cause);
+    sender->has_reported = true;
+}
+
+static void on_error(rd_kafka_t *producer, int code, const char *reason, void *context)
+{
+    struct sender *sender = context;
+    struct error error;
+    char cause[512];
+    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+        refuse(sender, reason);
+    if (code == RD_KAFKA_RESP_ERR__FATAL && rd_kafka_fatal_error(producer, cause, sizeof cause)) {
+        error_of_kind(&error, ERROR_SYSTEM, "Kafka's producer cannot go on, so start again: %s",
+                      cause);
+        kafka_give_up(sender->kafka, &error);
+    }
+}
+
+struct sender *sender_new(struct kafka *kafka, struct error *error)
+{
+    const struct config *config = kafka->setting.config;
+    struct sender *sender = alloc_zeroed(1, sizeof *sender);
+    sender->kafka = kafka;
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_opaque(conf, sender);
+    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    kafka->producer = client_open(CLIENT_PRODUCER, conf, config, error);
+    if (!kafka->producer) {
+        free(sender);
+        return NULL;
+    }
+    sender->config = config_hold(config);
+    sender->rejected = rejected_open(path_format("%s/rejected", config->data_dir).text,
+                                     config->limits.rejected_bytes);
+    return sender;
+}
+
+void sender_free(struct sender *sender)
+{
+    if (!sender)
+        return;
+    piles_release(&sender->piles);
+    rejected_close(sender->rejected);
+    config_free(sender->config);
+    free(sender->ends);
+    free(sender);
+}
+
+/* The message is not copied, so it must last until await_round() returns. */
+static void produce(struct sender *sender, size_t partition, const struct buffer *message)
+{
+    if (sender->failure)
+        return;
+    sender->failure = rd_kafka_producev(
+        sender->kafka->producer, RD_KAFKA_V_TOPIC(sender->config->kafka.topic),
+        RD_KAFKA_V_PARTITION((int32_t)partition), RD_KAFKA_V_VALUE(message->data, message->size),
+        RD_KAFKA_V_OPAQUE(sender), RD_KAFKA_V_END);
+    sender->unconfirmed += !sender->failure;
+}
+
+static void await_round(struct sender *sender)
+{
+    uint64_t stalled_us = clock_steady_us() + STALL_US;
+    while (sender->unconfirmed > 0) {
+        if (clock_steady_us() >= stalled_us)
+            refuse(sender, "a write to the topic hangs");
+        rd_kafka_poll(sender->kafka->producer, POLL_US / 1000);
+    }
+}
+
+/* Sends each partition's message with this index. False if none has one. */
+static bool send_round(struct sender *sender, size_t round)
+{
+    bool has_any = false;
+    for (size_t i = 0; i < sender->piles.count; i++) {
+        if (round >= sender->piles.items[i].count)
+            continue;
+        has_any = true;
+        produce(sender, i, &sender->piles.items[i].messages[round]);
+    }
+    await_round(sender);
+    return has_any;
+}
+
+static bool send_piles(struct sender *sender, struct error *error)
+{
+    uint64_t started_us = clock_steady_us();
+    size_t round = 0;
+    sender->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
+    while (!sender->failure && send_round(sender, round))
+        round++;
+    if (round > 0 && !sender->failure)
+        histogram_observe(&sender->kafka->setting.metrics->sync_duration,
+                          clock_steady_us() - started_us);
+    piles_begin(&sender->piles, 0, 0);
+    return !sender->failure || client_fail(error, sender->failure, "write to the topic");
+}
+
+/* All partitions are sent the same bytes, so a large config is in memory only once. */
+static bool send_to_all(struct sender *sender, const struct buffer *message, struct error *error)
+{
+    sender->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
+    for (size_t i = 0; i < sender->piles.count; i++)
+        produce(sender, i, message);
+    await_round(sender);
+    return !sender->failure || client_fail(error, sender->failure, "write to the topic");
+}
+
+/* Offers the config, unless every partition has had it. Then only a tick is sent, which changes
+ * nothing: this is also how the brokers are tried. */
+static bool offer(struct sender *sender, struct error *error)
+{
+    struct kafka *kafka = sender->kafka;
+    struct buffer entry = {0};
+    struct buffer message = {0};
+    bool is_made = kafka->offered_config == sender->config ||
+                   offer_make(sender->config, sender->piles.count, &entry, error);
+    message_begin(&message, 0, clock_wall_us() / 1000);
+    if (is_made && entry.size > 0)
+        message_add(&message, buffer_slice(&entry));
+    bool is_sent =
+        is_made &&
+        (message.size <= kafka->message_max_bytes ||
+         error_set(error, "the streams' settings are larger than the topic's max.message.bytes")) &&
+        send_to_all(sender, &message, error);
+    buffer_free(&entry);
+    buffer_free(&message);
+    if (is_sent)
+        kafka->offered_config = sender->config;
+    return is_sent;
+}
+
+/* Only a write decides: brokers that are slow to describe the topic may still take events. */
+static void settle_doubt(struct sender *sender)
+{
+    struct kafka *kafka = sender->kafka;
+    struct error error;
+    pthread_mutex_lock(&kafka->mutex);
+    struct error doubt = kafka->doubt;
+    kafka->has_doubt = false;
+    pthread_mutex_unlock(&kafka->mutex);
+    if (!kafka->is_refusing && !offer(sender, &error))
+        refuse(sender, doubt.message);
+}
+
+static void start_following(struct sender *sender, size_t partition_count)
+{
+    struct kafka *kafka = sender->kafka;
+    kafka->partition_count = partition_count;
+    if (kafka->partition_count != sender->config->kafka.partitions)
+        report(REPORT_WARNING, "kafka.partitions: ignored, since the topic was made with %zu",
+               kafka->partition_count);
+    metrics_add_topic(kafka->setting.metrics, kafka->setting.config->kafka.topic,
+                      kafka->partition_count);
+    kafka->shares = alloc_zeroed(kafka->partition_count, sizeof *kafka->shares);
+    sender->ends = alloc_zeroed(kafka->partition_count, sizeof *sender->ends);
+    piles_init(&sender->piles, kafka->partition_count);
+    thread_start(&kafka->owner_thread, "seqd-owner", owner_run, kafka);
+    thread_start(&kafka->member_thread, "seqd-member", member_run, kafka);
+}
+
+/* A node that does not see the others' files would write every record again. They set up their
+ * folder before they send anything, so it is looked for last. */
+static bool set_up(struct sender *sender, size_t found, size_t *partition_count,
+                   struct error *error)
+{
+    const struct config *config = sender->config;
+    bool is_used;
+    if (!topic_is_used(sender->kafka->producer, config->kafka.topic, found, &is_used, error) ||
+        (!is_used && !lease_set_up(config, found, error)) ||
+        !lease_load_count(config, partition_count, error))
+        return false;
+    return *partition_count > 0 ||
+           error_set(error,
+                     "the topic %s is in use, but %s has none of its state: mount the output_dir "
+                     "that the other nodes use, or choose a new topic_prefix",
+                     config->kafka.topic, config->state_dir);
+}
+
+/* A topic is made only for an output_dir that has none: a new one would not go on from its offsets.
+ */
+static bool find_topic(struct sender *sender, size_t *partition_count, struct error *error)
+{
+    const struct config *config = sender->config;
+    struct topic topic;
+    if (!lease_load_count(config, partition_count, error) ||
+        !topic_describe(sender->kafka->producer, config, *partition_count == 0, &topic, error))
+        return false;
+    if (*partition_count == 0 && !set_up(sender, topic.partition_count, partition_count, error))
+        return false;
+    return kafka_accept_topic(sender->kafka, &topic, *partition_count, error);
+}
+
+bool sender_connect(struct sender *sender, struct error *error)
+{
+    struct kafka *kafka = sender->kafka;
+    size_t partition_count;
+    bool is_found = find_topic(sender, &partition_count, error);
+    if (is_found && !kafka->shares)
+        start_following(sender, partition_count);
+    /* Errors from before the brokers came back must not be taken for new ones. */
+    rd_kafka_poll(kafka->producer, 0);
+    if (!is_found || !offer(sender, error)) {
+        kafka->is_refusing = true;
+        if (error->kind == ERROR_SYSTEM)
+            refuse(sender, error->message);
+        return false;
+    }
+    if (sender->has_reported)
+        report(REPORT_INFO, "accepting events again");
+    sender->has_reported = false;
+    kafka->is_refusing = false;
+    kafka->setting.metrics->ready = 1;
+    return true;
+}
+
+static uint64_t group_bytes_max(const struct config *config)
+{
+    return LESSER(config->limits.memory_bytes / 32, GROUP_BYTES_MAX);
+}
+
+/* NULL, or why the entry can never be sent. */
+static const char *pile_entry(struct sender *sender, struct slice entry, bool is_flush)
+{
+    if (!is_flush &&
+        piles_cost_of_rejected(&sender->piles, entry) > sender->config->limits.memory_bytes / 16)
+        return "too many of the events were rejected for Kafka's partitions to keep their places "
+               "for a retry: send fewer at a time, and the reply says what is wrong with them";
+    if (!(is_flush ? piles_add_to_all : piles_add_batch)(&sender->piles, entry))
+        return "the events are larger than Kafka takes in one message: send fewer at a time, or "
+               "raise the topic's max.message.bytes";
+    return NULL;
+}
+
+/* NULL, or why the entry cannot be sent yet. Nodes are upgraded one at a time, and an owner stops
+ * at an entry that it does not know. The group is asked each time, since such entries are rare. */
+static const char *check_readers(struct sender *sender, struct slice entry)
+{
+    struct error error;
+    if (entry_version(entry) == 1 ||
+        topic_check_readers(sender->kafka->producer, sender->config, entry_version(entry), &error))
+        return NULL;
+    report(REPORT_WARNING, "refused a request: %s", error.message);
+    return error.kind == ERROR_VERSION
+               ? "a node of the Kafka group runs an older seqd, which cannot do this: upgrade "
+                 "every "
+                 "node first; this node's log names it"
+               : "Kafka did not say whether every node of the group can do this: try again";
+}
+
+static void pile_up(struct sender *sender, struct submission *submission)
+{
+    struct slice entry = buffer_slice(&submission->entry);
+    struct intake *intake = &sender->kafka->backend.intake;
+    const char *refusal = intake->refusal(intake);
+    submission_admit(submission,
+                     refusal || entry.size == 0 ? refusal : check_readers(sender, entry));
+    if (!submission->refusal && entry.size > 0 &&
+        (submission->refusal = pile_entry(sender, entry, submission->is_flush)))
+        submission->outcome = OUTCOME_TOO_LARGE;
+    if (submission->is_broken && submission->refusal)
+        *submission->is_broken = true;
+}
+
+static void await_owners(struct sender *sender, struct submission *submission)
+{
+    struct kafka *kafka = sender->kafka;
+    struct flush *flush =
+        flush_new(submission, sender->ends, kafka->partition_count, clock_steady_us());
+    pthread_mutex_lock(&kafka->mutex);
+    flush->next = kafka->flushes;
+    kafka->flushes = flush;
+    pthread_mutex_unlock(&kafka->mutex);
+}
+
+/* Sends and answers the first of `waiting`. Entries grow when they are divided among partitions, so
+ * it is the messages' size that says how many. */
+static void send_some(struct sender *sender, struct queue *waiting)
+{
+    struct error error;
+    struct queue group;
+    queue_init(&group);
+    piles_begin(&sender->piles, sender->kafka->message_max_bytes, clock_wall_us() / 1000);
+    while (waiting->first && sender->piles.bytes < group_bytes_max(sender->config)) {
+        struct submission *submission = queue_pop(waiting);
+        pile_up(sender, submission);
+        queue_push(&group, submission);
+    }
+    bool is_sent = send_piles(sender, &error);
+    if (!is_sent)
+        refuse(sender, error.message);
+
+    struct queue answered;
+    queue_init(&answered);
+    for (struct submission *submission; (submission = queue_pop(&group));) {
+        if (!is_sent && !submission->refusal) {
+            submission->outcome = OUTCOME_REFUSED;
+            submission->refusal =
+                "Kafka did not confirm the events, and may have some: retry with the same ids";
+            if (submission->is_broken)
+                *submission->is_broken = true;
+        }
+        rejected_keep(sender->rejected, submission, sender->kafka->setting.metrics);
+        if (submission->is_flush && submission->outcome == OUTCOME_STORED)
+            await_owners(sender, submission);
+        else
+            queue_push(&answered, submission);
+    }
+    queue_answer(&answered);
+}
+
+/* Waits a little for work. False if this group is the last. */
+static bool take_group(struct sender *sender, struct queue *group)
+{
+    struct kafka *kafka = sender->kafka;
+    pthread_mutex_lock(&kafka->mutex);
+    if (!kafka->submitted.first && kafka->latest_config == sender->config && !kafka->stops_sender)
+        condition_wait(&kafka->wake_sender, &kafka->mutex, clock_steady_us() + POLL_US);
+    queue_take(&kafka->submitted, group_bytes_max(sender->config), group);
+    config_free(sender->config);
+    sender->config = config_hold(kafka->latest_config);
+    bool goes_on = !kafka->stops_sender || kafka->submitted.first;
+    pthread_mutex_unlock(&kafka->mutex);
+    return goes_on;
+}
+
+void *sender_run(void *argument)
+{
+    struct sender *sender = argument;
+    struct kafka *kafka = sender->kafka;
+    uint64_t retry_us = 0;
+    for (bool goes_on = true; goes_on;) {
+        struct queue group;
+        struct error error;
+        goes_on = take_group(sender, &group);
+        rd_kafka_poll(kafka->producer, 0);
+        if (!kafka->is_refusing && kafka->offered_config != sender->config &&
+            !offer(sender, &error))
+            refuse(sender, error.message);
+        while (group.first)
+            send_some(sender, &group);
+        if (goes_on && kafka->has_doubt)
+            settle_doubt(sender);
+        if (goes_on && kafka->is_refusing && clock_steady_us() >= retry_us) {
+            if (!sender_connect(sender, &error) && error.kind != ERROR_SYSTEM)
+                kafka_give_up(kafka, &error);
+            retry_us = clock_steady_us() + RETRY_US;
+        }
+    }
+    return NULL;
+}

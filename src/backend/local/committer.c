@@ -1,0 +1,105 @@
+#include "backend/local/committer.h"
+
+#include "entry/entry.h"
+#include "util/alloc.h"
+#include "util/random.h"
+
+struct committer {
+    struct log_writer *writer;
+    uint64_t end;
+    uint64_t ticked_us;
+    struct buffer tick;
+    struct buffer settings; /* empty once they are in the log */
+    struct buffer entries;  /* of struct slice */
+    uint8_t version;        /* that a frame of those entries needs */
+};
+
+struct committer *committer_new(struct log_writer *writer, struct moment now)
+{
+    struct committer *committer = alloc_zeroed(1, sizeof *committer);
+    committer->writer = writer;
+    committer->ticked_us = now.steady_us;
+    return committer;
+}
+
+void committer_free(struct committer *committer)
+{
+    if (!committer)
+        return;
+    log_writer_close(committer->writer);
+    buffer_free(&committer->tick);
+    buffer_free(&committer->settings);
+    buffer_free(&committer->entries);
+    free(committer);
+}
+
+void committer_configure(struct committer *committer, const struct config *config)
+{
+    /* Random, so that session numbers do not repeat after data_dir was wiped or restored. */
+    uint64_t first_session;
+    random_fill(&first_session, sizeof first_session);
+    committer->settings.size = 0;
+    entry_add_settings(&committer->settings, config->streams, config->stream_count,
+                       config->limits.memory_bytes, first_session);
+}
+
+void committer_skip_time(struct committer *committer, struct moment now)
+{
+    committer->ticked_us = now.steady_us;
+}
+
+static void add_entry(struct committer *committer, const struct buffer *entry)
+{
+    struct slice slice = buffer_slice(entry);
+    if (slice.size == 0)
+        return;
+    buffer_add(&committer->entries, &slice, sizeof slice);
+    committer->version = GREATER(committer->version, entry_version(slice));
+}
+
+static enum append_result append(struct committer *committer, const struct submission *first,
+                                 struct moment now, struct error *error)
+{
+    uint64_t elapsed_ms = (now.steady_us - committer->ticked_us) / 1000;
+    committer->tick.size = committer->entries.size = 0;
+    committer->version = 0;
+    entry_add_tick(&committer->tick, elapsed_ms, now.wall_us / 1000);
+    add_entry(committer, &committer->tick);
+    add_entry(committer, &committer->settings);
+    for (const struct submission *submission = first; submission; submission = submission->next)
+        if (!submission->refusal)
+            add_entry(committer, &submission->entry);
+
+    enum append_result result = log_writer_append(
+        committer->writer, committer->version, (const struct slice *)committer->entries.data,
+        committer->entries.size / sizeof(struct slice), error);
+    if (result == APPEND_STORED) {
+        committer->end = log_writer_end(committer->writer);
+        committer->ticked_us += elapsed_ms * 1000;
+        buffer_free(&committer->settings);
+    }
+    return result;
+}
+
+bool committer_commit(struct committer *committer, struct submission *first, struct moment now,
+                      struct error *error)
+{
+    static const enum outcome outcomes[] = {
+        [APPEND_STORED] = OUTCOME_STORED,
+        [APPEND_REFUSED] = OUTCOME_REFUSED,
+        [APPEND_UNKNOWN] = OUTCOME_UNKNOWN,
+    };
+    enum append_result result = log_writer_repair(committer->writer, error)
+                                    ? append(committer, first, now, error)
+                                    : APPEND_REFUSED;
+    for (struct submission *submission = first; submission; submission = submission->next) {
+        submission->outcome = submission->refusal ? OUTCOME_REFUSED : outcomes[result];
+        submission->position = committer->end;
+    }
+    return result == APPEND_STORED;
+}
+
+uint64_t committer_end(const struct committer *committer)
+{
+    return committer->end;
+}

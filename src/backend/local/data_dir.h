@@ -1,0 +1,49 @@
+/* The data_dir: its layout, its identity, and the lock that keeps it to one process.
+ * docs/storage.md describes what is in it. */
+#pragma once
+
+#include "config/config.h"
+#include "output/output.h"
+#include "util/files.h"
+#include "wal/wal.h"
+
+struct data_dir {
+    char *path;
+    char *rejected_folder;
+    char *checkpoint_path;
+    uint64_t checkpoint_log_bytes; /* the least log that is worth a checkpoint on a busy server */
+    uint64_t slack_bytes;          /* of disk, kept free beyond what the open sessions need */
+    struct log_place log;
+    struct output_place output;
+    struct file lock;
+    struct file output_lock;
+
+    /* What `log` and `output` point to. */
+    char *log_folder;
+    char *ledger_path;
+    char id_text[17];
+    char node[9];
+};
+
+/* Locks the folder, and sets it up if it is new. The config must outlive it. */
+struct data_dir *data_dir_open(const struct config *config, struct error *error);
+void data_dir_close(struct data_dir *data_dir);
+
+/* Reads the ledger, the checkpoint and the log after it, and changes nothing. So damage or a newer
+ * format stops a start before it has touched anything. */
+struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error *error);
+
+/* Keeps copies of this data_dir out of output_dir, where they would take our drafts for their own.
+ * Call it before the output is opened, each time: output_dir may have been emptied meanwhile. */
+bool data_dir_lock_output(struct data_dir *data_dir, struct error *error);
+
+/* A start removes the drafts that the ledger does not know, since the replay makes them again. But
+ * with no open draft and nothing to replay, as after a clean stop, they cannot be ours: a copy of
+ * this data_dir has run since, and crashed. This keeps them for it. Call it before the log grows.
+ */
+bool data_dir_spare_foreign_drafts(const struct data_dir *data_dir, uint64_t log_end,
+                                   struct error *error);
+
+/* For an identity that is damaged or missing: finds the id among the writers' folders in
+ * output_dir. If it is not there, `error` keeps its message and says so too. */
+bool data_dir_restore_identity(const struct config *config, struct error *error);

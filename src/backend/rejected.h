@@ -1,0 +1,23 @@
+/* The rejected folder: <data_dir>/rejected/<stream>/<time>.ndjson, the oldest files making room
+ * for the newest.
+ *
+ * These events were not acknowledged, so they are written without a sync. Users may delete the
+ * files at any time. It belongs to one thread. */
+#pragma once
+
+#include "backend/submission.h"
+#include "metrics/metrics.h"
+
+struct rejected;
+
+/* Counts the files that are there; one that cannot be read counts for nothing. */
+struct rejected *rejected_open(const char *folder, uint64_t limit_bytes);
+void rejected_close(struct rejected *rejected);
+
+/* The disk has this much free beyond its reserve. Rejected events then grow to no more than half of
+ * what they and the events could have together, and the oldest make way there as at the limit. */
+void rejected_fit(struct rejected *rejected, uint64_t spare_bytes);
+
+/* Appends the lines of a submission that has its outcome. Those that cannot be kept are counted. */
+void rejected_keep(struct rejected *rejected, const struct submission *submission,
+                   struct metrics *metrics);

@@ -1,0 +1,163 @@
+#include "codec/audio/kind.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include "codec/audio/wav.h"
+#include "util/text.h"
+#include "util/wire.h"
+
+#define EXPECTED "expected a WAV file or raw 16-bit little-endian PCM"
+#define MARK(bytes) bytes, sizeof(bytes) - 1
+
+/* A ? is any byte. Each has five fixed bytes or more, so that real samples are not mistaken for it.
+ * That rules out MP3 without a tag, whose mark is a quiet sample. */
+static const struct container {
+    const char *name;
+    const char *mark;
+    size_t mark_size;
+} containers[] = {
+    {"FLAC", MARK("fLaC?\0\0\x22")},
+    {"Ogg", MARK("OggS\0\2")},
+    {"MP3", MARK("ID3\2\0")},
+    {"MP3", MARK("ID3\3\0")},
+    {"MP3", MARK("ID3\4\0")},
+    {"WebM", MARK("\x1a\x45\xdf\xa3?\x42\x86")},
+    {"WebM", MARK("\x1a\x45\xdf\xa3\1\0\0\0")},
+    {"MP4", MARK("\0\0\0?ftyp")},
+    {"AIFF", MARK("FORM????AIF")},
+    {"CAF", MARK("caff\0\1")},
+    {"Sun AU", MARK(".snd\0\0")},
+    {"AMR", MARK("#!AMR")},
+    {"Wave64", MARK("riff\x2e\x91\xcf\x11")},
+    {"BW64", MARK("BW64????WAVE")},
+};
+
+/* The first row that starts a label decides. Others say nothing: curl calls all bodies a form. */
+static const struct label {
+    const char *start;
+    enum audio_kind kind;
+} labels[] = {
+    {"audio/wav", AUDIO_WAV},         {"audio/x-wav", AUDIO_WAV},
+    {"audio/vnd.wav", AUDIO_WAV},     {"audio/pcma", AUDIO_OTHER},
+    {"audio/pcmu", AUDIO_OTHER},      {"audio/pcm", AUDIO_PCM},
+    {"audio/x-pcm", AUDIO_PCM},       {"audio/raw", AUDIO_PCM},
+    {"audio/x-raw", AUDIO_PCM},       {"audio/", AUDIO_OTHER}, /* L16 too, which is big-endian */
+    {"video/", AUDIO_OTHER},          {"multipart/", AUDIO_OTHER},
+    {"application/ogg", AUDIO_OTHER}, {"application/json", AUDIO_OTHER},
+};
+
+static bool has_mark(struct slice body, const struct container *container)
+{
+    if (body.size < container->mark_size)
+        return false;
+    for (size_t i = 0; i < container->mark_size; i++)
+        if (container->mark[i] != '?' && (uint8_t)container->mark[i] != body.data[i])
+            return false;
+    return true;
+}
+
+static bool starts_with(struct slice text, const char *start)
+{
+    size_t size = strlen(start);
+    return text.size >= size && strncasecmp((const char *)text.data, start, size) == 0;
+}
+
+static enum audio_kind kind_by_label(struct slice content_type)
+{
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (starts_with(content_type, labels[i].start))
+            return labels[i].kind;
+    return AUDIO_PCM;
+}
+
+/* A label's parameters */
+
+static bool is_one_of(uint8_t byte, const char *bytes)
+{
+    return byte != '\0' && strchr(bytes, byte);
+}
+
+/* Takes what precedes the first of `ends` outside quotes, and returns it without the spaces and
+ * quotes around it. */
+static struct slice take_until(struct cursor *from, const char *ends)
+{
+    const uint8_t *start = from->at;
+    bool is_quoted = false;
+    for (; cursor_left(from) > 0 && (is_quoted || !is_one_of(*from->at, ends)); from->at++) {
+        if (*from->at == '"')
+            is_quoted = !is_quoted;
+        else if (*from->at == '\\' && is_quoted && cursor_left(from) > 1)
+            from->at++;
+    }
+    const uint8_t *end = from->at;
+    while (start < end && is_one_of(*start, " \t\"'"))
+        start++;
+    while (start < end && is_one_of(end[-1], " \t\"'"))
+        end--;
+    return slice_between(start, end);
+}
+
+/* Also as "8000.0", and as GStreamer's "(int)8000". */
+static bool spells_number(struct slice value, uint64_t number)
+{
+    size_t at = starts_with(value, "(int)") ? strlen("(int)") : 0;
+    uint64_t read = 0;
+    while (at < value.size && is_one_of(value.data[at], "0123456789") && read <= number)
+        read = 10 * read + (uint64_t)(value.data[at++] - '0');
+    if (at < value.size && value.data[at] == '.')
+        for (at++; at < value.size && value.data[at] == '0';)
+            at++;
+    return at == value.size && read == number;
+}
+
+static bool check_parameter(struct slice content_type, const char *name, uint64_t expected,
+                            struct error *error)
+{
+    for (struct cursor from = cursor_of(content_type); cursor_left(&from) > 0;) {
+        struct slice its_name = take_until(&from, "=;,");
+        if (cursor_left(&from) == 0 || *from.at++ != '=')
+            continue;
+        struct slice value = take_until(&from, ";,");
+        if (its_name.size == strlen(name) && starts_with(its_name, name) && value.size > 0 &&
+            !spells_number(value, expected))
+            return error_set(error,
+                             "expected %s=%" PRIu64 " as in the stream's `audio`, got %s=%s in "
+                             "Content-Type; raw PCM is never converted",
+                             name, expected, name, text_excerpt(value).text);
+    }
+    return true;
+}
+
+static bool check_parameters(struct slice content_type, const struct audio *audio,
+                             struct error *error)
+{
+    return check_parameter(content_type, "rate", audio->sample_rate, error) &&
+           check_parameter(content_type, "channels", audio->channels, error);
+}
+
+enum audio_kind audio_kind_of(struct slice body, struct slice content_type,
+                              const struct audio *audio, struct error *error)
+{
+    if (wav_is_one(body))
+        return AUDIO_WAV;
+    for (size_t i = 0; i < COUNT_OF(containers); i++) {
+        if (has_mark(body, &containers[i])) {
+            error_set(error, EXPECTED ", got %s", containers[i].name);
+            return AUDIO_OTHER;
+        }
+    }
+    enum audio_kind kind = kind_by_label(content_type);
+    if (kind == AUDIO_WAV)
+        return kind;
+    if (body.size == 0)
+        return AUDIO_PCM;
+    bool is_raw = kind == AUDIO_PCM || starts_with(content_type, "audio/L16");
+    if (is_raw && content_type.size > 0 && !check_parameters(content_type, audio, error))
+        return AUDIO_OTHER;
+    if (kind == AUDIO_PCM)
+        return kind;
+    error_set(error, EXPECTED " (application/octet-stream), got Content-Type \"%s\"",
+              text_excerpt(content_type).text);
+    return AUDIO_OTHER;
+}

@@ -1,0 +1,1 @@
+sources += files('kind.c', 'wav.c', 'wav_chunks.c')

@@ -1,0 +1,6 @@
+sources += files(
+  'number.c',
+  'rows.c',
+  'sniff.c',
+  'split.c',
+)

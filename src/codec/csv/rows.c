@@ -1,0 +1,337 @@
+#include "codec/csv/rows.h"
+
+#include "codec/charset.h"
+#include "codec/csv/sniff.h"
+#include "codec/csv/split.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+#define ENCODING_ADVICE "the encoding is mixed or unknown; save as UTF-8, or set `csv.encoding`"
+
+/* A position in the text. */
+struct place {
+    size_t offset;
+    uint64_t line;
+};
+
+struct csv_rows {
+    struct csv_rules rules;
+    const struct csv_hint *hint;
+    struct charset_reader charset;
+    struct buffer text; /* UTF-8 */
+    bool has_all;
+    struct place next;
+    /* An unfinished row is split again only when it has doubled, which keeps the work linear. */
+    size_t wanted_bytes;
+    struct csv_split split;
+
+    struct csv_layout layout;
+    struct csv_row header; /* `cells` is NULL until it is found */
+    struct slice *names;
+    struct buffer header_text;
+    size_t named_count;
+    size_t named_end; /* one past the last column that has a name */
+};
+
+struct csv_rows *csv_rows_new(const struct csv_rules *rules, const struct csv_hint *hint)
+{
+    struct csv_rows *rows = alloc_zeroed(1, sizeof *rows);
+    if (rules)
+        rows->rules = *rules;
+    rows->hint = hint;
+    rows->charset.charset = rows->rules.encoding;
+    rows->charset.may_be_windows_1252 = true;
+    return rows;
+}
+
+void csv_rows_free(struct csv_rows *rows)
+{
+    if (!rows)
+        return;
+    buffer_free(&rows->text);
+    csv_split_release(&rows->split);
+    free(rows->names);
+    buffer_free(&rows->header_text);
+    free(rows);
+}
+
+void csv_rows_feed(struct csv_rows *rows, struct slice piece, bool is_last)
+{
+    assert(!rows->has_all);
+    if (rows->next.offset > 0) {
+        rows->text.size -= rows->next.offset;
+        memmove(rows->text.data, rows->text.data + rows->next.offset, rows->text.size);
+        rows->next.offset = 0;
+    }
+    charset_convert(&rows->charset, piece, is_last, &rows->text);
+    rows->has_all = is_last;
+}
+
+/* Splits the row at `place`, looking no further than the offset `limit`, and moves on. */
+static enum csv_outcome split_at(struct csv_rows *rows, struct place *place, size_t limit,
+                                 struct csv_row *row, struct error *error)
+{
+    *row = (struct csv_row){.line = place->line};
+    if (place->offset >= limit)
+        return CSV_DRAINED;
+    struct csv_split *split = &rows->split;
+    struct slice text =
+        slice_of(rows->text.data + place->offset, LESSER(limit - place->offset, CSV_ROW_MAX_BYTES));
+    bool is_cut = place->offset + text.size < rows->text.size;
+    enum csv_split_status status = csv_split_row(split, text, rows->has_all && !is_cut);
+    if (status == CSV_SPLIT_SHORT && !(is_cut && text.size == CSV_ROW_MAX_BYTES))
+        return CSV_DRAINED;
+    if (status == CSV_SPLIT_SHORT || status == CSV_SPLIT_UNCLOSED) {
+        error_set(error, "%s; close each quote, and write a quote within quotes as \"\"",
+                  status == CSV_SPLIT_SHORT ? "the row is longer than 16MiB"
+                                            : "a quote in this row is not closed");
+        return CSV_UNREADABLE;
+    }
+    row->raw = split->raw;
+    place->offset += split->size;
+    place->line += 1 + split->line_breaks;
+    if (status == CSV_SPLIT_ROW)
+        return CSV_ROW;
+    error_set(error,
+              "text follows the closing quote in column %zu; write a quote within quotes "
+              "as \"\"",
+              split->count);
+    return CSV_BAD_ROW;
+}
+
+static bool is_empty(const struct csv_split *split)
+{
+    for (size_t i = 0; i < LESSER(split->count, CSV_COLUMNS_MAX); i++)
+        if (!csv_is_blank(split->cells[i]))
+            return false;
+    return split->count <= CSV_COLUMNS_MAX;
+}
+
+/* The header */
+
+static bool check_header(const struct csv_split *split, struct error *error)
+{
+    if (split->count > CSV_COLUMNS_MAX)
+        return error_set(error, "expected at most %d columns, got %zu", CSV_COLUMNS_MAX,
+                         split->count);
+    if (memchr(split->raw.data, '\0', split->raw.size))
+        return error_set(error, "expected a header, got binary data; save the file as CSV, in "
+                                "UTF-8 or as `csv.encoding` says");
+    return text_is_utf8(split->raw) || error_set(error, "invalid text: " ENCODING_ADVICE);
+}
+
+static void keep_header(struct csv_rows *rows, uint64_t line)
+{
+    const struct csv_split *split = &rows->split;
+    uint8_t *start = buffer_reserve(&rows->header_text, 2 * split->raw.size);
+    uint8_t *to = slice_put(start, split->raw);
+    rows->names = alloc_zeroed(split->count, sizeof *rows->names);
+    rows->header = (struct csv_row){rows->names, split->count, line, slice_between(start, to)};
+    for (size_t i = 0; i < split->count; i++) {
+        struct slice name = csv_trim(split->cells[i]);
+        rows->names[i] = slice_of(to, csv_is_blank(name) ? 0 : name.size);
+        to = slice_put(to, name);
+        rows->named_count += rows->names[i].size > 0;
+        rows->named_end = rows->names[i].size > 0 ? i + 1 : rows->named_end;
+    }
+}
+
+static size_t sample_size(const struct csv_rows *rows)
+{
+    return LESSER(rows->text.size, CSV_SAMPLE_BYTES);
+}
+
+static enum csv_outcome read_header(struct csv_rows *rows, struct csv_row *row, struct error *error)
+{
+    rows->split.delimiter = rows->layout.delimiter;
+    struct place place = {rows->layout.header_offset, rows->layout.header_line};
+    enum csv_outcome outcome;
+    do
+        outcome = split_at(rows, &place, sample_size(rows), row, error);
+    while (outcome == CSV_ROW && is_empty(&rows->split));
+    if (outcome == CSV_DRAINED && rows->text.size <= CSV_SAMPLE_BYTES)
+        return CSV_DRAINED;
+    if (outcome == CSV_DRAINED)
+        error_set(error, "expected a whole header within the first 256KiB");
+    if (outcome != CSV_ROW || !check_header(&rows->split, error))
+        return CSV_UNREADABLE;
+    rows->next = place;
+    keep_header(rows, row->line);
+    return CSV_ROW;
+}
+
+enum csv_outcome csv_rows_open(struct csv_rows *rows, struct csv_row *header, struct error *error)
+{
+    *header = (struct csv_row){0};
+    if (!rows->header.cells) {
+        bool is_whole = rows->text.size <= CSV_SAMPLE_BYTES;
+        if (is_whole && !rows->has_all)
+            return CSV_DRAINED;
+        struct slice sample = slice_of(buffer_slice(&rows->text).data, sample_size(rows));
+        if (!csv_sniff(sample, is_whole, &rows->rules, rows->hint, &rows->layout, error)) {
+            header->line = rows->layout.header_line;
+            return CSV_UNREADABLE;
+        }
+        enum csv_outcome outcome = read_header(rows, header, error);
+        if (outcome != CSV_ROW)
+            return outcome;
+    }
+    *header = rows->header;
+    return CSV_ROW;
+}
+
+/* The rows */
+
+static bool is_name(const struct csv_rows *rows, struct slice cell)
+{
+    for (size_t i = 0; i < rows->named_end; i++)
+        if (csv_names_alike(rows->names[i], cell))
+            return true;
+    return false;
+}
+
+/* A lone comma or semicolon under a name is a value, as in a table of words. */
+static bool has_lone_mark(const struct csv_rows *rows)
+{
+    for (size_t i = 0; i < rows->named_end && rows->split.count >= rows->named_end; i++)
+        if (rows->names[i].size > 0 &&
+            (slice_is(rows->split.cells[i], ",") || slice_is(rows->split.cells[i], ";")))
+            return true;
+    return false;
+}
+
+static bool repeats_header(const struct csv_rows *rows)
+{
+    for (size_t i = 0; i < rows->named_end; i++)
+        if (i >= rows->split.count ||
+            (rows->names[i].size > 0 &&
+             !csv_names_alike(rows->names[i], csv_trim(rows->split.cells[i]))))
+            return false;
+    return true;
+}
+
+/* The rows under such a header might well be accepted, with their values in the wrong features.
+ * Only its first cells are looked up, since each costs a walk through the names. */
+static bool is_other_header(const struct csv_rows *rows)
+{
+    const size_t enough = LESSER(rows->named_count, 8);
+    size_t found = 0;
+    struct slice previous = {0};
+    for (size_t i = 0; i < LESSER(rows->split.count, CSV_COLUMNS_MAX) && found < enough; i++) {
+        struct slice cell = csv_trim(rows->split.cells[i]);
+        if (cell.size == 0)
+            continue;
+        /* Numbers are data, even where the names are numbers too. */
+        if ((cell.data[0] >= '0' && cell.data[0] <= '9') || slice_equal(cell, previous) ||
+            !is_name(rows, cell))
+            return false;
+        previous = cell;
+        found++;
+    }
+    return found == enough;
+}
+
+/* Even an empty cell too many may mean that an unquoted delimiter has shifted the others. */
+static bool check_width(const struct csv_rows *rows, struct error *error)
+{
+    const struct csv_split *split = &rows->split;
+    if (split->count < rows->named_end)
+        return error_set(error,
+                         "the row has %zu cell%s, but the header has %zu; keep the delimiters of "
+                         "empty cells, or check `csv.delimiter` and `csv.header_line`",
+                         split->count, split->count == 1 ? "" : "s", rows->named_end);
+    size_t stray = rows->named_end;
+    while (stray < LESSER(split->count, CSV_COLUMNS_MAX) && csv_is_blank(split->cells[stray]))
+        stray++;
+    if (split->count > rows->header.count &&
+        (split->count != rows->layout.row_width || stray < split->count))
+        return error_set(error,
+                         "the row has %zu cells, but the header has %zu; quote cells that hold the "
+                         "delimiter, or check `csv.delimiter` and `csv.header_line`",
+                         split->count, rows->header.count);
+    return stray == split->count ||
+           error_set(error,
+                     "column %zu holds \"%s\", but the header's names end before it; name the "
+                     "column, or quote cells that hold the delimiter",
+                     stray + 1, text_excerpt(split->cells[stray]).text);
+}
+
+static void fill_row(struct csv_rows *rows, struct csv_row *row)
+{
+    /* The header went through the same array, so it has the room. */
+    for (size_t i = rows->named_end; i < rows->header.count; i++)
+        rows->split.cells[i] = rows->names[i];
+    row->cells = rows->split.cells;
+    row->count = rows->header.count;
+}
+
+static enum csv_outcome read_row(struct csv_rows *rows, struct place *place, size_t limit,
+                                 struct csv_row *row, struct error *error)
+{
+    enum csv_outcome outcome;
+    do
+        outcome = split_at(rows, place, limit, row, error);
+    while (outcome == CSV_ROW &&
+           ((is_empty(&rows->split) && !has_lone_mark(rows)) || repeats_header(rows)));
+    if (outcome != CSV_ROW)
+        return outcome;
+    if (is_other_header(rows)) {
+        error_set(error, "a second header has the columns in another order; divide the file here");
+        return CSV_UNREADABLE;
+    }
+    if (!text_is_utf8(row->raw)) {
+        error_set(error, "invalid text: " ENCODING_ADVICE);
+        return CSV_BAD_ROW;
+    }
+    if (!check_width(rows, error))
+        return CSV_BAD_ROW;
+    fill_row(rows, row);
+    return CSV_ROW;
+}
+
+enum csv_outcome csv_rows_next(struct csv_rows *rows, struct csv_row *row, struct error *error)
+{
+    enum csv_outcome outcome = csv_rows_open(rows, row, error);
+    if (outcome != CSV_ROW)
+        return outcome;
+    if (!rows->has_all && rows->text.size - rows->next.offset < rows->wanted_bytes)
+        return CSV_DRAINED;
+    outcome = read_row(rows, &rows->next, rows->text.size, row, error);
+    size_t left = rows->text.size - rows->next.offset;
+    rows->wanted_bytes = outcome == CSV_DRAINED ? LESSER(2 * left, CSV_ROW_MAX_BYTES) : 0;
+    return outcome;
+}
+
+void csv_rows_preview(struct csv_rows *rows, void (*visit)(void *context, const struct csv_row *),
+                      void *context)
+{
+    struct place place = rows->next;
+    struct csv_row row;
+    struct error ignored;
+    for (enum csv_outcome outcome = CSV_ROW; outcome == CSV_ROW || outcome == CSV_BAD_ROW;) {
+        outcome = read_row(rows, &place, sample_size(rows), &row, &ignored);
+        if (outcome == CSV_ROW)
+            visit(context, &row);
+    }
+}
+
+const struct csv_row *csv_rows_header(const struct csv_rows *rows)
+{
+    return rows->header.cells ? &rows->header : NULL;
+}
+
+uint64_t csv_rows_line(const struct csv_rows *rows)
+{
+    return rows->next.line;
+}
+
+uint8_t csv_rows_delimiter(const struct csv_rows *rows)
+{
+    return rows->layout.delimiter;
+}
+
+size_t csv_rows_memory_bytes(const struct csv_rows *rows)
+{
+    return rows->text.capacity + rows->header_text.capacity + rows->split.unescaped.capacity +
+           (rows->split.capacity + rows->header.count) * sizeof(struct slice);
+}

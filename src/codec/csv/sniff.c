@@ -1,0 +1,240 @@
+#include "codec/csv/sniff.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include "codec/csv/number.h"
+#include "codec/csv/split.h"
+
+#define ROWS_MAX 64
+/* Each open quote costs a search to the sample's end. */
+#define OPEN_QUOTES_MAX 4
+
+/* In order of preference: a comma is the likeliest to be part of a cell. */
+static const uint8_t delimiters[] = {
+    [CSV_DELIMITER_TAB] = '\t',
+    [CSV_DELIMITER_SEMICOLON] = ';',
+    [CSV_DELIMITER_COMMA] = ',',
+    [CSV_DELIMITER_PIPE] = '|',
+};
+
+struct sample {
+    struct slice text;
+    bool is_whole;
+    size_t offset; /* of the first line that may be the header */
+    uint64_t line;
+    bool starts_with_header;
+    const struct csv_hint *hint;
+};
+
+/* What matters of a row that is not empty. */
+struct outline {
+    size_t offset;
+    uint64_t line;
+    size_t width;
+    size_t filled;
+    size_t known;
+    bool has_number;
+};
+
+/* The sample, as one delimiter has it. */
+struct trial {
+    uint8_t delimiter;
+    struct outline rows[ROWS_MAX];
+    size_t count;
+    size_t header;
+    size_t agreeing;
+};
+
+static struct slice rest_of(const struct sample *sample, size_t offset)
+{
+    return slice_of(sample->text.data + offset, sample->text.size - offset);
+}
+
+static void skip_line(struct sample *sample)
+{
+    sample->offset += csv_line_size(rest_of(sample, sample->offset));
+    sample->line++;
+}
+
+/* Excel's first line `sep=;`, or 0. */
+static uint8_t read_sep_line(struct slice text)
+{
+    size_t start = text.size > 0 && text.data[0] == '"';
+    if (text.size < start + 5 || strncasecmp((const char *)text.data + start, "sep=", 4) != 0)
+        return 0;
+    uint8_t delimiter = text.data[start + 4];
+    for (size_t i = start + 5, size = csv_line_size(text); i < size; i++)
+        if (text.data[i] != delimiter && !strchr("\" \r\n", text.data[i]))
+            return 0;
+    return delimiter < 0x80 && !strchr("\"\r\n", delimiter) ? delimiter : 0;
+}
+
+static void outline_cells(const struct csv_split *split, const struct csv_hint *hint,
+                          struct outline *row)
+{
+    row->width = split->count;
+    for (size_t i = 0; i < LESSER(split->count, CSV_COLUMNS_MAX); i++) {
+        struct slice cell = csv_trim(split->cells[i]);
+        if (csv_is_blank(cell))
+            continue;
+        bool is_number = csv_is_number(cell);
+        row->filled++;
+        row->has_number |= is_number;
+        /* Names may be numbers, but looking up every number of every row would be slow. */
+        if (hint && (!is_number || row->offset == 0))
+            row->known += hint->knows(hint, cell);
+    }
+}
+
+static void outline_rows(struct sample sample, struct trial *trial)
+{
+    struct csv_split split = {.delimiter = trial->delimiter};
+    size_t open_quotes = 0;
+    while (sample.offset < sample.text.size && trial->count < ROWS_MAX &&
+           open_quotes < OPEN_QUOTES_MAX) {
+        enum csv_split_status status =
+            csv_split_row(&split, rest_of(&sample, sample.offset), sample.is_whole);
+        if (status != CSV_SPLIT_ROW) {
+            open_quotes += status != CSV_SPLIT_STRAY;
+            skip_line(&sample);
+            continue;
+        }
+        struct outline *row = &trial->rows[trial->count];
+        *row = (struct outline){.offset = sample.offset, .line = sample.line};
+        outline_cells(&split, sample.hint, row);
+        trial->count += row->filled > 0;
+        sample.offset += split.size;
+        sample.line += 1 + split.line_breaks;
+    }
+    csv_split_release(&split);
+}
+
+static size_t find_best_known(const struct trial *trial)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < trial->count; i++) {
+        const struct outline *row = &trial->rows[i], *other = &trial->rows[best];
+        if (row->known > other->known ||
+            (row->known == other->known && row->width > other->width && other->filled == 1))
+            best = i;
+    }
+    return best;
+}
+
+/* A title fills few cells, and a header has no numbers. */
+static size_t guess_header(const struct trial *trial)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < trial->count; i++)
+        most = GREATER(most, trial->rows[i].filled);
+    size_t first = 0;
+    while (2 * trial->rows[first].filled <= most)
+        first++;
+    size_t best = first;
+    for (size_t i = first; i < trial->count; i++) {
+        const struct outline *row = &trial->rows[i];
+        if (row->has_number && (i > first || row->filled == most))
+            return i > first || i == 0 ? best : i - 1;
+        best = row->filled > trial->rows[best].filled ? i : best;
+    }
+    /* All is text, so a row that is fuller than the first is just a row. */
+    return trial->rows[first].width == trial->rows[best].width ? first : best;
+}
+
+static void run_trial(const struct sample *sample, struct trial *trial)
+{
+    outline_rows(*sample, trial);
+    if (trial->count == 0)
+        return;
+    trial->header = sample->starts_with_header ? 0 : find_best_known(trial);
+    if (!sample->starts_with_header && trial->rows[trial->header].known == 0)
+        trial->header = guess_header(trial);
+    size_t width = trial->rows[trial->header].width;
+    for (size_t i = trial->header; i < trial->count && width > 1; i++)
+        trial->agreeing += trial->rows[i].width == width;
+}
+
+static bool is_better(const struct trial *a, const struct trial *b)
+{
+    size_t a_known = a->rows[a->header].known, b_known = b->rows[b->header].known;
+    if (a_known != b_known)
+        return a_known > b_known;
+    if (a->agreeing != b->agreeing)
+        return a->agreeing > b->agreeing;
+    return a->agreeing == 0 && a->delimiter == ','; /* a single column */
+}
+
+static void choose_trial(const struct sample *sample, uint8_t given, struct trial *best)
+{
+    *best = (struct trial){.delimiter = given ? given : delimiters[CSV_DELIMITER_TAB]};
+    run_trial(sample, best);
+    for (size_t i = CSV_DELIMITER_TAB + 1; !given && i < COUNT_OF(delimiters); i++) {
+        struct trial trial = {.delimiter = delimiters[i]};
+        run_trial(sample, &trial);
+        if (is_better(&trial, best))
+            *best = trial;
+    }
+}
+
+/* Whether a row above the header is one of its table, or of an earlier table with other columns. */
+static bool is_data(const struct trial *trial, const struct outline *row)
+{
+    const struct outline *header = &trial->rows[trial->header];
+    if (row > trial->rows && row[-1].known > 1 && row[-1].width == row->width && row->filled > 1)
+        return true;
+    /* A note such as `Year,2020` fills two cells. */
+    return row->has_number && row->width == header->width &&
+           (row->filled >= header->filled || (row->filled > 2 && 2 * row->filled > header->filled));
+}
+
+/* To take data for a title would be to drop it. */
+static bool check_title(const struct trial *trial, struct csv_layout *layout, struct error *error)
+{
+    const struct outline *header = &trial->rows[trial->header];
+    for (const struct outline *row = trial->rows; row < header; row++) {
+        if (!is_data(trial, row))
+            continue;
+        layout->header_line = row->line;
+        return error_set(error,
+                         "this looks like data, but the header seems to be line %" PRIu64
+                         "; if it is, write `csv: {header_line: %" PRIu64 "}`",
+                         header->line, header->line);
+    }
+    return true;
+}
+
+static size_t find_row_width(const struct trial *trial)
+{
+    size_t width = trial->rows[trial->count - 1].width;
+    for (size_t i = trial->header + 1; i < trial->count; i++)
+        if (trial->rows[i].width != width)
+            return 0;
+    return width;
+}
+
+bool csv_sniff(struct slice text, bool is_whole, const struct csv_rules *rules,
+               const struct csv_hint *hint, struct csv_layout *layout, struct error *error)
+{
+    struct sample sample = {text, is_whole, 0, 1, rules->header_line > 0, hint};
+    uint8_t declared = read_sep_line(text);
+    if (declared)
+        skip_line(&sample);
+    while (sample.line < rules->header_line && sample.offset < text.size)
+        skip_line(&sample);
+
+    struct trial trial;
+    choose_trial(&sample, rules->delimiter ? delimiters[rules->delimiter] : declared, &trial);
+    *layout = (struct csv_layout){trial.delimiter, trial.count == 0, sample.offset, sample.line, 0};
+    if (trial.count == 0) {
+        layout->header_line = GREATER(sample.line, rules->header_line);
+        return rules->header_line == 0 || text.size == 0 ||
+               error_set(error, "expected the header here, as `csv.header_line` says");
+    }
+    layout->row_width = find_row_width(&trial);
+    if (sample.starts_with_header)
+        return true;
+    layout->header_offset = trial.rows[trial.header].offset;
+    layout->header_line = trial.rows[trial.header].line;
+    return check_title(&trial, layout, error);
+}

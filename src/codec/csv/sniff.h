@@ -1,0 +1,20 @@
+/* Sniffing CSV: the first rows of a file to its delimiter and the place of its header.
+ *
+ * Each delimiter is tried. The one whose header has the most known names wins, and then the one
+ * under which the most rows are as wide as the header. Pure. */
+#pragma once
+
+#include "codec/csv/rows.h"
+
+struct csv_layout {
+    uint8_t delimiter;
+    bool is_empty; /* the sample has no row with anything in it */
+    size_t header_offset;
+    uint64_t header_line;
+    size_t row_width; /* of all rows under the header; 0 if they differ */
+};
+
+/* `is_whole` if the sample is all of the file. After a failure `header_line` is the line to blame.
+ */
+bool csv_sniff(struct slice sample, bool is_whole, const struct csv_rules *rules,
+               const struct csv_hint *hint, struct csv_layout *layout, struct error *error);

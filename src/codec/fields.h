@@ -1,0 +1,95 @@
+/* Fields: the names that a stream reads from its events, each with a number.
+ *
+ * A format notes each field's value in an array at that number, and so never handles the names
+ * again. A dotted path is a chain of fields, each the child of the one before. The table is filled
+ * once, from the config; senders only look names up, so its hash needs no key. */
+#pragma once
+
+#include "codec/value.h"
+#include "util/wire.h"
+
+enum {
+    FIELD_NONE,     /* what a failed search gives; as a parent, the event itself */
+    FIELD_RECEIVED, /* stands for `_received`, which no sender can set */
+    FIELD_FIRST,
+};
+
+enum field_use {
+    FIELD_FOR_EVENT = 1, /* the key, context and the like: read once for each event */
+    FIELD_FOR_STEP = 2,  /* read from each step */
+};
+
+struct field {
+    uint64_t head; /* the name's first bytes */
+    size_t size;
+    uint32_t parent;
+    unsigned uses;
+    bool is_read; /* rather than only a part of a path */
+    bool has_children;
+    char *path;       /* from the event down */
+    const char *name; /* the last part of `path` */
+};
+
+/* A zeroed struct is an empty table. */
+struct fields {
+    struct field *items; /* by number; a parent comes before its children */
+    uint32_t count;
+    bool has_paths;
+    uint32_t *slots; /* open addressing, mostly empty */
+    size_t slot_mask;
+};
+
+/* Where one `from` is found: under that very key, else at the end of its path. */
+struct source {
+    uint32_t key;
+    uint32_t path;
+};
+
+struct source fields_add(struct fields *fields, const char *from, unsigned uses);
+/* Ends the adding, and allows searches. */
+void fields_seal(struct fields *fields);
+void fields_release(struct fields *fields);
+
+/* Makes every value absent but the time of arrival. */
+static inline void fields_clear_values(const struct fields *fields, struct value *values)
+{
+    for (uint32_t i = FIELD_FIRST, count = fields->count; i < count; i++)
+        values[i].kind = VALUE_ABSENT;
+}
+
+static inline const struct value *source_read(struct source source, const struct value *values)
+{
+    return value_is_given(&values[source.key]) ? &values[source.key] : &values[source.path];
+}
+
+static inline uint64_t field_head(struct slice name)
+{
+    return u64_get(name.data) & (name.size < 8 ? ((uint64_t)1 << 8 * name.size) - 1 : UINT64_MAX);
+}
+
+static inline uint64_t field_tail(struct slice name)
+{
+    return name.size > 8 ? u64_get(name.data + name.size - 8) : 0;
+}
+
+static inline size_t field_hash(uint32_t parent, struct slice name)
+{
+    uint64_t mixed = field_head(name) + 3 * field_tail(name) + parent;
+    return ((mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15) >> 40;
+}
+
+/* Eight bytes after `name` must be readable. */
+static inline uint32_t fields_find(const struct fields *fields, uint32_t parent, struct slice name)
+{
+    for (size_t slot = field_hash(parent, name);; slot++) {
+        uint32_t number = fields->slots[slot & fields->slot_mask];
+        if (number == FIELD_NONE)
+            return FIELD_NONE;
+        const struct field *field = &fields->items[number];
+        if (field->head == field_head(name) && field->size == name.size &&
+            field->parent == parent &&
+            field_tail(slice_of(field->name, name.size)) == field_tail(name) &&
+            (name.size <= 16 || memcmp(field->name, name.data, name.size) == 0))
+            return number;
+    }
+}

@@ -1,0 +1,8 @@
+sources += files(
+  'envelope.c',
+  'escape.c',
+  'index.c',
+  'reader.c',
+  'split.c',
+  'tokenizer.cpp',
+)

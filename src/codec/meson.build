@@ -1,0 +1,7 @@
+sources += files(
+  'charset.c',
+  'fast_scalar.c',
+  'fields.c',
+  'scratch.c',
+  'value.c',
+)

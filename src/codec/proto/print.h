@@ -1,0 +1,21 @@
+/* Chunks as text, for the rejected folder and for messages. */
+#pragma once
+
+#include "codec/proto/batch.h"
+
+struct chunk_digits {
+    char text[32];
+};
+
+struct chunk_digits chunk_print_integer(int64_t value);
+/* With few digits, but enough to tell it from its neighbours. */
+struct chunk_digits chunk_print_float(float value);
+
+/* Adds JSON that has the .proto file's names. pcm16, and a string that is not UTF-8, become
+ * {"base64": ...}. It asks the buffer for no more room than chunk_print_bound(). */
+void chunk_print(struct buffer *to, const struct chunk *chunk);
+
+static inline size_t chunk_print_bound(const struct chunk *chunk)
+{
+    return 8 * chunk->message.size + 256;
+}

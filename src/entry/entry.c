@@ -1,0 +1,102 @@
+#include "entry/entry.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum batch_flag {
+    BATCH_ID = 1,
+    BATCH_SERIAL = 2,
+};
+
+void entry_add_tick(struct buffer *entry, uint64_t elapsed_ms, int64_t wall_ms)
+{
+    buffer_add_byte(entry, ENTRY_TICK);
+    buffer_add_varint(entry, elapsed_ms);
+    buffer_add_varint(entry, (uint64_t)wall_ms);
+}
+
+void entry_add_settings(struct buffer *entry, struct stream *const *streams, size_t count,
+                        uint64_t memory_bytes, uint64_t first_session)
+{
+    buffer_add_byte(entry, ENTRY_SETTINGS);
+    buffer_add_varint(entry, memory_bytes);
+    buffer_add_varint(entry, first_session);
+    for (size_t i = 0; i < count; i++)
+        entry_add_stream(entry, streams[i]);
+}
+
+void entry_begin_offer(struct buffer *entry, uint64_t memory_bytes, uint64_t first_session)
+{
+    buffer_add_byte(entry, ENTRY_OFFER);
+    buffer_add_varint(entry, memory_bytes);
+    buffer_add_varint(entry, first_session);
+}
+
+void entry_add_stream(struct buffer *to, const struct stream *stream)
+{
+    buffer_add_sized(to, slice_of_text(stream->name));
+    buffer_add_sized(to, slice_of_text(stream->source));
+}
+
+void entry_add_flush(struct buffer *entry, bool close_all)
+{
+    buffer_add_byte(entry, ENTRY_FLUSH);
+    buffer_add_byte(entry, close_all);
+}
+
+void entry_add_stream_flush(struct buffer *entry, const char *stream, bool close_all)
+{
+    buffer_add_byte(entry, ENTRY_STREAM_FLUSH);
+    buffer_add_byte(entry, close_all);
+    buffer_add_sized(entry, slice_of_text(stream));
+}
+
+struct flush_entry entry_take_flush(struct cursor *from)
+{
+    bool has_stream = cursor_varint(from) == ENTRY_STREAM_FLUSH;
+    struct flush_entry flush = {.closes_all = cursor_varint(from)};
+    if (has_stream)
+        flush.stream = cursor_sized(from);
+    if (has_stream && flush.stream.size == 0)
+        cursor_fail(from);
+    return flush;
+}
+
+void entry_add_eof(struct buffer *entry)
+{
+    buffer_add_byte(entry, ENTRY_EOF);
+}
+
+struct id id_of(struct slice scope, struct slice name)
+{
+    /* Not the scope's hash as a seed: XXH3 mixes a seed too weakly into a short input. */
+    XXH128_hash_t parts[] = {XXH3_128bits(scope.data, scope.size),
+                             XXH3_128bits(name.data, name.size)};
+    XXH128_hash_t hash = XXH3_128bits(parts, sizeof parts);
+    struct id id;
+    memcpy(u64_put(id.bytes, hash.low64), &hash.high64, sizeof id.bytes - 8);
+    return id;
+}
+
+void entry_begin_batch(struct buffer *entry, const struct stream *stream, struct origin origin)
+{
+    buffer_add_byte(entry, ENTRY_BATCH);
+    buffer_add_sized(entry, slice_of_text(stream->name));
+    buffer_add_varint(entry, stream->version);
+    buffer_add_byte(entry, !origin.id ? 0 : origin.serial ? BATCH_ID | BATCH_SERIAL : BATCH_ID);
+    if (origin.id)
+        buffer_add(entry, origin.id, sizeof *origin.id);
+    if (origin.id && origin.serial)
+        buffer_add_varint(entry, origin.serial);
+}
+
+void entry_take_batch_head(struct cursor *from, struct batch_head *head)
+{
+    *head = (struct batch_head){.stream = cursor_sized(from)};
+    head->version = cursor_varint(from);
+    uint64_t flags = cursor_varint(from);
+    if (flags & BATCH_ID)
+        head->origin.id = (const struct id *)cursor_bytes(from, sizeof(struct id)).data;
+    if (flags & BATCH_SERIAL)
+        head->origin.serial = cursor_varint(from);
+}

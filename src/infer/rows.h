@@ -1,9 +1,0 @@
-/* The rows of a CSV file, into the sample. */
-#pragma once
-
-#include "import/infile.h"
-#include "infer/events.h"
-
-/* `bytes` holds the file's first piece. On failure `*line` is where the fault is, or 0. */
-bool rows_read(struct sample *sample, struct events *events, struct infile *file,
-               struct buffer *bytes, uint64_t *line, struct error *error);

@@ -1,0 +1,246 @@
+/* A body is split into events (json_split.h), and each is read in two passes. The first notes
+ * where its wanted fields are (json_reader.h). The second, which knows nothing of JSON, encodes
+ * them in the schema's order (builder.h). The outcome goes into the batch (tally.h). */
+#include "ingest/decode.h"
+
+#include <inttypes.h>
+
+#include "codec/json/envelope.h"
+#include "codec/json/split.h"
+#include "ingest/batch_writer.h"
+#include "ingest/decode_csv.h"
+#include "ingest/json_steps.h"
+#include "util/alloc.h"
+
+/* Enough of a line that is too long to tell whose it was. */
+#define LONG_LINE_KEPT_BYTES 256
+
+/* What a decoder's tables take: in any case, for each feature, and for each field (fields.h). */
+#define BASE_BYTES (4 * KIB)
+#define FEATURE_BYTES 192
+#define FIELD_BYTES 288
+
+struct decoder {
+    const struct stream *stream;
+    struct scratch *scratch;
+    struct fields fields;
+    struct source steps_at;
+    struct value *values;
+    struct json_reader reader;
+    struct json_steps steps;
+    struct builder *builder;
+    struct tally tally;
+    struct refusal refusal;
+    const uint8_t *counted; /* how far into the body `tally.line` has been brought */
+};
+
+static struct value *new_values(const struct fields *fields)
+{
+    return alloc_zeroed(fields->count, sizeof(struct value));
+}
+
+struct decoder *decoder_new(const struct stream *stream, struct scratch *scratch)
+{
+    struct decoder *decoder = alloc_zeroed(1, sizeof *decoder);
+    struct fields *fields = &decoder->fields;
+    decoder->stream = stream;
+    decoder->scratch = scratch;
+    decoder->builder = builder_new(stream, fields, scratch);
+    decoder->steps_at = fields_add(fields, stream->steps_at, FIELD_FOR_EVENT);
+    fields_seal(fields);
+    decoder->values = new_values(fields);
+    json_reader_init(&decoder->reader, fields, scratch, &decoder->refusal);
+    decoder->steps = (struct json_steps){stream->steps_at, &decoder->reader, decoder->builder,
+                                         new_values(fields), new_values(fields)};
+    tally_init(&decoder->tally, stream);
+    return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    tally_release(&decoder->tally);
+    free(decoder->steps.step);
+    free(decoder->steps.columns);
+    free(decoder->values);
+    builder_free(decoder->builder);
+    fields_release(&decoder->fields);
+    free(decoder);
+}
+
+static size_t features_memory_bytes(const struct feature *features, size_t count)
+{
+    size_t bytes = count * FEATURE_BYTES;
+    for (const struct feature *feature = features; feature < features + count; feature++) {
+        for (size_t i = 0; i < feature->from_count; i++) {
+            /* A dotted name is a field as a whole, and so is each of its parts. */
+            const char *from = feature->from[i];
+            size_t fields = strchr(from, '.') ? 2 : 1;
+            for (const char *at = from; *at; at++)
+                fields += *at == '.';
+            bytes += fields * (FIELD_BYTES + strlen(from));
+        }
+    }
+    return bytes;
+}
+
+size_t decoder_memory_bytes(const struct stream *stream)
+{
+    return BASE_BYTES + features_memory_bytes(&stream->key, 1) +
+           features_memory_bytes(stream->context, stream->context_count) +
+           features_memory_bytes(stream->steps, stream->step_count);
+}
+
+/* NULL if it is refused. */
+static const struct event *build_event(struct decoder *decoder)
+{
+    const struct value *steps = source_read(decoder->steps_at, decoder->values);
+    bool is_built = value_is_given(steps) ? builder_take_head(decoder->builder, decoder->values) &&
+                                                json_steps_add(&decoder->steps, steps)
+                                          : builder_take_event(decoder->builder, decoder->values);
+    const struct event *event = is_built ? builder_event(decoder->builder) : NULL;
+    return unknown_check(&decoder->reader.unknown, decoder->stream, event, &decoder->refusal)
+               ? event
+               : NULL;
+}
+
+/* Lines are counted only up to an event that may draw a remark, and only in a file. */
+static void count_lines(struct decoder *decoder, struct slice raw)
+{
+    for (; decoder->tally.line > 0 && decoder->counted < raw.data; decoder->counted++)
+        decoder->tally.line += *decoder->counted == '\n';
+}
+
+/* Accepts or rejects an event, after an attempt to open it. Fails only for want of memory. */
+static bool settle_event(struct decoder *decoder, bool is_open, struct slice raw)
+{
+    const struct event *event = is_open ? build_event(decoder) : NULL;
+    const struct unknown_fields *unknown = &decoder->reader.unknown;
+    if (!event || unknown_is_stepless(unknown, event))
+        count_lines(decoder, raw);
+    if (event)
+        return tally_accept(&decoder->tally, event, builder_defaulted(decoder->builder), unknown);
+    return !decoder->refusal.is_out_of_memory &&
+           tally_reject(&decoder->tally, &decoder->refusal, raw);
+}
+
+static enum decode_status read_events(struct decoder *decoder, const struct decode_request *request,
+                                      struct slice text, struct error *error)
+{
+    struct splitter splitter;
+    split_begin(&splitter, text);
+    splitter.start = request->body.data; /* messages count bytes from there */
+    struct piece piece;
+    enum split_status status;
+    while ((status = split_next(&splitter, &piece, error)) == SPLIT_PIECE) {
+        bool is_open =
+            json_open_event(&decoder->reader, piece.text, request->claim, decoder->values);
+        if (!is_open && piece.is_guess)
+            split_take_back(&splitter, &piece);
+        else if (!settle_event(decoder, is_open, piece.text))
+            return DECODE_NO_MEMORY;
+    }
+    return status == SPLIT_END ? DECODE_DONE : DECODE_UNREADABLE;
+}
+
+static enum decode_status read_one(struct decoder *decoder, const struct decode_request *request,
+                                   struct slice text)
+{
+    bool is_open = json_open_event(&decoder->reader, text, request->claim, decoder->values);
+    return settle_event(decoder, is_open, text) ? DECODE_DONE : DECODE_NO_MEMORY;
+}
+
+static bool settle_line(struct decoder *decoder, const struct decode_request *request,
+                        struct slice line)
+{
+    if (line.size > request->line_max_bytes) {
+        refuse(&decoder->refusal, REJECT_SYNTAX, NULL,
+               "the line is too long for limits.body or limits.memory");
+        return tally_reject(&decoder->tally, &decoder->refusal,
+                            slice_of(line.data, LESSER(line.size, LONG_LINE_KEPT_BYTES)));
+    }
+    struct slice text = split_trim(line);
+    if (text.size == 0)
+        return true;
+    bool is_open = json_open_event(&decoder->reader, text, request->claim, decoder->values);
+    return settle_event(decoder, is_open, text);
+}
+
+static enum decode_status read_lines(struct decoder *decoder, const struct decode_request *request)
+{
+    const uint8_t *end = request->body.data + request->body.size;
+    for (const uint8_t *at = request->body.data; at < end;) {
+        const uint8_t *newline = memchr(at, '\n', (size_t)(end - at));
+        if (!settle_line(decoder, request, slice_between(at, newline ? newline : end)))
+            return DECODE_NO_MEMORY;
+        at = newline ? newline + 1 : end;
+    }
+    return DECODE_DONE;
+}
+
+/* The close route's body is one event, whatever it holds. */
+static enum decode_status read_closing(struct decoder *decoder,
+                                       const struct decode_request *request)
+{
+    static const char no_context[2 + BUFFER_PADDING] = "{}";
+    struct slice text = split_trim(request->body);
+    return read_one(decoder, request, text.size > 0 ? text : slice_of_text(no_context));
+}
+
+static enum decode_status read_envelope(struct decoder *decoder,
+                                        const struct decode_request *request, struct error *error)
+{
+    struct slice events;
+    if (!envelope_open(request->body, request->events_at, &events, error))
+        return DECODE_UNREADABLE;
+    return events.data[0] == '[' ? read_events(decoder, request, events, error)
+                                 : read_one(decoder, request, events);
+}
+
+static enum decode_status read_body(struct decoder *decoder, const struct decode_request *request,
+                                    struct error *error)
+{
+    if (!builder_begin(decoder->builder, request, &decoder->reader.lists, &decoder->refusal)) {
+        error_set(error, "the session key in the URL: %s", decoder->refusal.error.message);
+        return DECODE_UNREADABLE;
+    }
+    if (request->line_max_bytes > 0)
+        return read_lines(decoder, request);
+    if (request->closes)
+        return read_closing(decoder, request);
+    return request->events_at ? read_envelope(decoder, request, error)
+                              : read_events(decoder, request, request->body, error);
+}
+
+enum decode_status decode_json(struct decoder *decoder, const struct decode_request *request,
+                               struct batch *batch, struct error *error)
+{
+    tally_begin(&decoder->tally, request, batch);
+    decoder->tally.line = request->first_line;
+    decoder->counted = request->body.data;
+    enum decode_status status = read_body(decoder, request, error);
+    scratch_end(decoder->scratch, request->claim);
+    json_index_end(&decoder->reader.index, request->claim);
+    if (status != DECODE_DONE)
+        tally_discard(&decoder->tally);
+    if (status == DECODE_NO_MEMORY)
+        error_set(error, "the events need more memory than `limits.memory` leaves");
+    else
+        request->claim->never_fits = false; /* a refusal that we got round is no verdict */
+    return status;
+}
+
+enum decode_status decode_csv(struct decoder *decoder, const struct decode_request *request,
+                              struct batch *batch, struct error *error)
+{
+    struct csv_reader *reader = csv_reader_new(decoder->stream, decoder->scratch);
+    enum decode_status status = csv_read(reader, request, true, batch, error);
+    if (csv_reader_line(reader) > 0)
+        error_prefix(error, "line %" PRIu64, csv_reader_line(reader));
+    /* The counts have to outlast the reader. */
+    batch->defaulted = memcpy(decoder->tally.defaulted, batch->defaulted,
+                              decoder->stream->step_count * sizeof *batch->defaulted);
+    csv_reader_free(reader);
+    return status;
+}

@@ -1,0 +1,190 @@
+#include "ingest/decode_audio.h"
+
+#include "codec/audio/kind.h"
+#include "codec/audio/wav.h"
+#include "ingest/batch_writer.h"
+#include "ingest/end_rules.h"
+#include "ingest/event_builder.h"
+#include "util/alloc.h"
+#include "util/room.h"
+#include "util/text.h"
+
+struct audio_decoder {
+    const struct stream *stream;
+    struct scratch *scratch;
+    struct fields fields;
+    struct source end;
+    struct value *values;
+    struct builder *builder;
+    struct tally tally;
+
+    /* Of the current request. */
+    struct refusal refusal;
+    struct unknown_fields unknown;
+};
+
+struct audio_decoder *audio_decoder_new(const struct stream *stream, struct scratch *scratch)
+{
+    if (!stream->audio.feature)
+        return NULL;
+    struct audio_decoder *decoder = alloc_zeroed(1, sizeof *decoder);
+    decoder->stream = stream;
+    decoder->scratch = scratch;
+    decoder->builder = builder_new(stream, &decoder->fields, scratch);
+    decoder->end = fields_add(&decoder->fields, ENDINGS_FIELD, FIELD_FOR_EVENT);
+    fields_seal(&decoder->fields);
+    decoder->values = alloc_zeroed(decoder->fields.count, sizeof *decoder->values);
+    tally_init(&decoder->tally, stream);
+    return decoder;
+}
+
+void audio_decoder_free(struct audio_decoder *decoder)
+{
+    if (!decoder)
+        return;
+    tally_release(&decoder->tally);
+    free(decoder->values);
+    builder_free(decoder->builder);
+    fields_release(&decoder->fields);
+    free(decoder);
+}
+
+/* The fields */
+
+static bool skip_unknown(struct audio_decoder *decoder, struct slice name)
+{
+    unknown_add(&decoder->unknown, name);
+    return !decoder->stream->reject_unknown || unknown_refuse(name, &decoder->refusal);
+}
+
+static bool take_field(struct audio_decoder *decoder, struct slice name, struct slice text)
+{
+    uint32_t number = fields_find(&decoder->fields, FIELD_NONE, name);
+    const struct field *field = &decoder->fields.items[number];
+    if (!field->is_read)
+        return skip_unknown(decoder, name);
+    if (!(field->uses & FIELD_FOR_EVENT))
+        return refuse(&decoder->refusal, REJECT_SHAPE, field->path,
+                      "expected only context and an id beside audio, got a step field");
+    struct value *value = &decoder->values[number];
+    *value = (struct value){text, VALUE_TEXT, 0};
+    return text_is_utf8(text) ||
+           refuse_value(&decoder->refusal, REJECT_VALUE, field->path, "UTF-8 text", value);
+}
+
+static bool take_fields(struct audio_decoder *decoder, struct slice fields)
+{
+    static const char no[sizeof "false" + BUFFER_PADDING] = "false";
+    decoder->unknown.count = 0;
+    fields_clear_values(&decoder->fields, decoder->values);
+    /* The builder makes a step of defaults from an event that says nothing at all. */
+    decoder->values[decoder->end.key] = (struct value){slice_of_text(no), VALUE_BOOLEAN, 0};
+    for (struct cursor from = cursor_of(fields); cursor_left(&from) > 0;) {
+        struct slice name = cursor_sized(&from);
+        if (!take_field(decoder, name, cursor_sized(&from)))
+            return false;
+    }
+    return true;
+}
+
+/* The event */
+
+static bool read_samples(struct audio_decoder *decoder, const struct decode_request *request,
+                         enum audio_kind kind, struct slice *samples)
+{
+    const struct audio *audio = &decoder->stream->audio;
+    *samples = request->body;
+    if (kind == AUDIO_PCM)
+        return true;
+    if (kind == AUDIO_OTHER)
+        return refusal_blame(&decoder->refusal, REJECT_SYNTAX, audio->feature->name);
+    struct buffer *floats = &decoder->scratch->converted;
+    if (!wav_decode(request->body, audio, request->claim, floats, &decoder->refusal))
+        return false;
+    *samples = buffer_slice(floats);
+    return true;
+}
+
+static bool build_event(struct audio_decoder *decoder, const struct decode_request *request,
+                        const struct audio_notes *notes, struct event *event)
+{
+    if (!take_fields(decoder, notes->fields))
+        return false;
+    enum audio_kind kind = audio_kind_of(request->body, notes->content_type,
+                                         &decoder->stream->audio, &decoder->refusal.error);
+    struct slice samples;
+    if (!read_samples(decoder, request, kind, &samples) ||
+        !(samples.size > 0 ? builder_take_head : builder_take_event)(decoder->builder,
+                                                                     decoder->values))
+        return false;
+    *event = *builder_event(decoder->builder);
+    event->samples = samples;
+    event->samples_are_floats = kind == AUDIO_WAV;
+    event->ends |= notes->ends || kind == AUDIO_WAV;
+    return unknown_check(&decoder->unknown, decoder->stream, event, &decoder->refusal);
+}
+
+/* As text, the samples would take five times their size. The line says whose they were instead. */
+static bool reject(struct audio_decoder *decoder, const struct decode_request *request,
+                   struct slice fields)
+{
+    struct buffer raw = {0};
+    buffer_format(&raw, "%zu bytes of audio for ", request->body.size);
+    buffer_add_slice(&raw, request->key);
+    for (struct cursor from = cursor_of(fields); cursor_left(&from) > 0;) {
+        buffer_add_text(&raw, from.at == fields.data ? "?" : "&");
+        buffer_add_slice(&raw, cursor_sized(&from));
+        buffer_add_text(&raw, "=");
+        buffer_add_slice(&raw, cursor_sized(&from));
+    }
+    bool is_entered = tally_reject(&decoder->tally, &decoder->refusal, buffer_slice(&raw));
+    buffer_free(&raw);
+    return is_entered;
+}
+
+static enum decode_status read_body(struct audio_decoder *decoder,
+                                    const struct decode_request *request,
+                                    const struct audio_notes *notes, struct error *error)
+{
+    if (!builder_begin(decoder->builder, request, NULL, &decoder->refusal)) {
+        error_set(error, "the session key in the URL: %s", decoder->refusal.error.message);
+        return DECODE_UNREADABLE;
+    }
+    struct event event;
+    bool is_entered =
+        build_event(decoder, request, notes, &event)
+            ? tally_accept(&decoder->tally, &event, NULL, &decoder->unknown)
+            : !decoder->refusal.is_out_of_memory && reject(decoder, request, notes->fields);
+    return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;
+}
+
+/* With other notes, the same key and body are a new request. This is stored, so it never changes.
+ */
+static struct id widen_key(struct slice idempotency_key, const struct audio_notes *notes)
+{
+    struct id key = id_of(slice_of_text(notes->ends ? "last audio" : "audio"), idempotency_key);
+    return id_of(slice_of(&key, sizeof key), notes->fields);
+}
+
+enum decode_status decode_audio(struct audio_decoder *decoder, const struct decode_request *request,
+                                const struct audio_notes *notes, struct batch *batch,
+                                struct error *error)
+{
+    assert(request->key.data && !request->closes);
+    struct decode_request widened = *request;
+    struct id key;
+    if (request->idempotency_key.data) {
+        key = widen_key(request->idempotency_key, notes);
+        widened.idempotency_key = slice_of(&key, sizeof key);
+    }
+    tally_begin(&decoder->tally, &widened, batch);
+    enum decode_status status = read_body(decoder, &widened, notes, error);
+    scratch_end(decoder->scratch, request->claim);
+    if (status != DECODE_DONE)
+        tally_discard(&decoder->tally);
+    if (status == DECODE_NO_MEMORY)
+        error_set(error, "the samples need more memory than `limits.memory` leaves");
+    else
+        request->claim->never_fits = false; /* a refusal that we got round is no verdict */
+    return status;
+}

@@ -1,0 +1,166 @@
+/* Bytes become rows (csv_rows.h), a row becomes the values of fields (csv_columns.h), and from
+ * there on it is an event like any other (builder.h, tally.h). */
+#include "ingest/decode_csv.h"
+
+#include "ingest/batch_writer.h"
+#include "ingest/csv_columns.h"
+#include "ingest/event_builder.h"
+#include "util/alloc.h"
+
+/* A piece is converted this much at a time, so that a large body is never copied whole. */
+#define FEED_BYTES (32 * KIB)
+/* What the rows need unless one is very long. Like other small scratch space, it is not paid for.
+ */
+#define UNPAID_BYTES (4 * CSV_SAMPLE_BYTES)
+
+struct csv_reader {
+    const struct stream *stream;
+    struct scratch *scratch;
+    struct fields fields;
+    struct value *values;
+    struct builder *builder;
+    struct tally tally;
+    struct refusal refusal;
+    struct csv_columns columns;
+    struct csv_rows *rows;
+    bool is_bound;
+    uint64_t failed_line;
+    size_t paid_bytes; /* during a call */
+};
+
+struct csv_reader *csv_reader_new(const struct stream *stream, struct scratch *scratch)
+{
+    struct csv_reader *reader = alloc_zeroed(1, sizeof *reader);
+    reader->stream = stream;
+    reader->scratch = scratch;
+    reader->builder = builder_new(stream, &reader->fields, scratch);
+    fields_seal(&reader->fields);
+    reader->values = alloc_zeroed(reader->fields.count, sizeof *reader->values);
+    tally_init(&reader->tally, stream);
+    csv_columns_init(&reader->columns, stream, &reader->fields, scratch, &reader->refusal);
+    reader->rows = csv_rows_new(&stream->csv, &reader->columns.hint);
+    return reader;
+}
+
+void csv_reader_free(struct csv_reader *reader)
+{
+    if (!reader)
+        return;
+    csv_rows_free(reader->rows);
+    csv_columns_release(&reader->columns);
+    tally_release(&reader->tally);
+    free(reader->values);
+    builder_free(reader->builder);
+    fields_release(&reader->fields);
+    free(reader);
+}
+
+uint64_t csv_reader_line(const struct csv_reader *reader)
+{
+    return reader->failed_line;
+}
+
+static bool build_event(struct csv_reader *reader, const struct csv_row *row, struct claim *claim)
+{
+    bool is_built = csv_columns_read(&reader->columns, row, claim, reader->values) &&
+                    builder_take_event(reader->builder, reader->values);
+    return unknown_check(&reader->columns.unknown, reader->stream,
+                         is_built ? builder_event(reader->builder) : NULL, &reader->refusal);
+}
+
+/* Fails only for want of memory. */
+static bool settle_row(struct csv_reader *reader, const struct csv_row *row, bool is_good,
+                       struct claim *claim)
+{
+    reader->tally.line = row->line;
+    if (!is_good)
+        refusal_blame(&reader->refusal, REJECT_SYNTAX, NULL);
+    else if (build_event(reader, row, claim))
+        return tally_accept(&reader->tally, builder_event(reader->builder),
+                            builder_defaulted(reader->builder), &reader->columns.unknown);
+    return !reader->refusal.is_out_of_memory &&
+           tally_reject(&reader->tally, &reader->refusal, row->raw);
+}
+
+static enum csv_outcome next_row(struct csv_reader *reader, struct csv_row *row)
+{
+    struct error *error = &reader->refusal.error;
+    if (!reader->is_bound) {
+        enum csv_outcome outcome = csv_rows_open(reader->rows, row, error);
+        if (outcome != CSV_ROW)
+            return outcome;
+        reader->is_bound = true;
+        if (!csv_columns_bind(&reader->columns, reader->rows, error))
+            return CSV_UNREADABLE;
+    }
+    return csv_rows_next(reader->rows, row, error);
+}
+
+static enum decode_status drain(struct csv_reader *reader, struct claim *claim, struct error *error)
+{
+    struct csv_row row;
+    for (enum csv_outcome outcome; (outcome = next_row(reader, &row)) != CSV_DRAINED;) {
+        if (outcome == CSV_UNREADABLE) {
+            reader->failed_line = row.line;
+            error_set(error, "%s", reader->refusal.error.message);
+            return DECODE_UNREADABLE;
+        }
+        if (!settle_row(reader, &row, outcome == CSV_ROW, claim))
+            return DECODE_NO_MEMORY;
+    }
+    return DECODE_DONE;
+}
+
+static bool pay_for_rows(struct csv_reader *reader, struct claim *claim)
+{
+    size_t covered = UNPAID_BYTES + reader->paid_bytes;
+    size_t used = csv_rows_memory_bytes(reader->rows);
+    if (used <= covered)
+        return true;
+    if (!claim_take(claim, used - covered))
+        return false;
+    reader->paid_bytes += used - covered;
+    return true;
+}
+
+static enum decode_status read_piece(struct csv_reader *reader,
+                                     const struct decode_request *request, bool is_last,
+                                     struct error *error)
+{
+    if (!builder_begin(reader->builder, request, &reader->columns.json.lists, &reader->refusal)) {
+        error_set(error, "the session key: %s", reader->refusal.error.message);
+        return DECODE_UNREADABLE;
+    }
+    for (struct slice rest = request->body.size > 0 ? request->body : slice_of_text("");;) {
+        struct slice part = slice_of(rest.data, LESSER(rest.size, FEED_BYTES));
+        rest = slice_of(rest.data + part.size, rest.size - part.size);
+        csv_rows_feed(reader->rows, part, is_last && rest.size == 0);
+        if (!pay_for_rows(reader, request->claim)) {
+            reader->failed_line = csv_rows_line(reader->rows);
+            return DECODE_NO_MEMORY;
+        }
+        enum decode_status status = drain(reader, request->claim, error);
+        if (status != DECODE_DONE || rest.size == 0)
+            return status;
+    }
+}
+
+enum decode_status csv_read(struct csv_reader *reader, const struct decode_request *request,
+                            bool is_last, struct batch *batch, struct error *error)
+{
+    tally_begin(&reader->tally, request, batch);
+    enum decode_status status = read_piece(reader, request, is_last, error);
+    scratch_end(reader->scratch, request->claim);
+    csv_columns_end(&reader->columns, request->claim);
+    claim_give(request->claim, reader->paid_bytes);
+    reader->paid_bytes = 0;
+    if (status != DECODE_DONE)
+        tally_discard(&reader->tally);
+    if (status == DECODE_NO_MEMORY)
+        error_set(error, "%s more memory than `limits.memory` leaves",
+                  reader->failed_line > 0 ? "this row has a quote that is not closed, or needs"
+                                          : "the rows need");
+    else
+        request->claim->never_fits = false; /* a refusal that we got round is no verdict */
+    return status;
+}

@@ -1,0 +1,22 @@
+/* Decoding CSV: decode.h's job, for one file or body whose rows are events.
+ *
+ * The raw bytes come in pieces of any size, and each gives a batch of the rows that it completed.
+ * Taken together the batches do not depend on where the pieces were cut, but the first may be empty
+ * (csv_rows.h). Each rejection has its `line`. A reader does no I/O and belongs to one thread. */
+#pragma once
+
+#include "ingest/decode.h"
+
+struct csv_reader;
+
+/* The stream and the scratch must outlive the reader. */
+struct csv_reader *csv_reader_new(const struct stream *stream, struct scratch *scratch);
+void csv_reader_free(struct csv_reader *reader);
+
+/* The request's body is the next piece; it may be empty, and needs no padding. Its key, if it has
+ * one, is that of every row. Unless it is DECODE_DONE, the batch holds nothing and the reader is
+ * of no more use. */
+enum decode_status csv_read(struct csv_reader *reader, const struct decode_request *request,
+                            bool is_last, struct batch *batch, struct error *error);
+/* After a failure: the line that the error is about, or 0 if there is none. */
+uint64_t csv_reader_line(const struct csv_reader *reader);

@@ -1,0 +1,140 @@
+#include "ingest/decode_proto.h"
+
+#include "codec/proto/print.h"
+#include "ingest/batch_writer.h"
+#include "ingest/proto_event.h"
+#include "util/alloc.h"
+#include "util/room.h"
+
+/* Printing is slow and swells a Chunk, so a larger one is kept as its bytes. */
+#define PRINTED_CHUNK_MAX (64 * KIB)
+/* For a larger Batch, room that is taken on a guess might be what the decoding then lacks. */
+#define PRESIZED_BODY_MAX MIB
+
+struct chunk_decoder {
+    struct chunk_builder *builder;
+    struct tally tally;
+    struct refusal refusal;
+    struct scratch *scratch;
+
+    /* Of the current Batch. */
+    struct cell_setting setting;
+    struct buffer *rejections;
+};
+
+struct chunk_decoder *chunk_decoder_new(const struct stream *stream, struct scratch *scratch)
+{
+    struct chunk_decoder *decoder = alloc_zeroed(1, sizeof *decoder);
+    decoder->scratch = scratch;
+    decoder->builder = chunk_builder_new(stream, scratch);
+    tally_init(&decoder->tally, stream);
+    return decoder;
+}
+
+void chunk_decoder_free(struct chunk_decoder *decoder)
+{
+    if (!decoder)
+        return;
+    chunk_builder_free(decoder->builder);
+    tally_release(&decoder->tally);
+    free(decoder);
+}
+
+/* These fail only for want of memory. */
+
+/* Adds a Rejection message to the Reply's field `list`. */
+static bool list_remark(struct chunk_decoder *decoder, unsigned list, size_t index,
+                        struct slice field, const char *message)
+{
+    field.size = LESSER(field.size, sizeof decoder->tally.batch->rejections->field);
+    struct buffer remark = {0};
+    proto_add_number(&remark, REJECTION_INDEX, index);
+    proto_add_text(&remark, REJECTION_FIELD, field);
+    proto_add_text(&remark, REJECTION_MESSAGE, slice_of_text(message));
+    bool has_room =
+        room_in_batch(decoder->rejections, 1 + VARINT_MAX + remark.size, decoder->setting.claim);
+    if (has_room)
+        proto_add_bytes(decoder->rejections, list, buffer_slice(&remark));
+    buffer_free(&remark);
+    return has_room;
+}
+
+static bool list_warnings(struct chunk_decoder *decoder)
+{
+    const struct batch *batch = decoder->tally.batch;
+    for (size_t i = 0; i < LESSER(batch->warned, BATCH_REMARKS_MAX); i++) {
+        const struct remark *warning = &batch->warnings[i];
+        if (!list_remark(decoder, REPLY_WARNINGS, warning->index, slice_of_text(warning->field),
+                         warning->message))
+            return false;
+    }
+    return true;
+}
+
+static bool reject_chunk(struct chunk_decoder *decoder, const struct chunk *chunk, size_t index)
+{
+    struct slice raw = chunk->message;
+    struct buffer *text = &decoder->scratch->converted;
+    text->size = 0;
+    if (decoder->tally.keeps_lines && raw.size <= PRINTED_CHUNK_MAX &&
+        room_in_scratch(text, chunk_print_bound(chunk), decoder->setting.claim)) {
+        chunk_print(text, chunk);
+        raw = buffer_slice(text);
+    }
+    const struct refusal *refusal = &decoder->refusal;
+    return list_remark(decoder, REPLY_REJECTED, index, refusal->field, refusal->error.message) &&
+           tally_reject(&decoder->tally, refusal, raw);
+}
+
+static bool accept_chunk(struct chunk_decoder *decoder, const struct chunk_event *built)
+{
+    if (!tally_accept(&decoder->tally, &built->event, built->defaulted, &built->unknown))
+        return false;
+    chunk_builder_put_steps(decoder->builder,
+                            entry_last_steps(&decoder->tally.batch->entry, &built->event));
+    return true;
+}
+
+static enum decode_status read_chunks(struct chunk_decoder *decoder, struct slice batch,
+                                      struct error *error)
+{
+    struct cursor from = cursor_of(batch);
+    struct slice message;
+    for (size_t index = 0; proto_find(&from, BATCH_CHUNKS, &message); index++) {
+        struct chunk chunk;
+        if (!chunk_read(message, &chunk)) {
+            error_set(error, "Chunk %zu is not valid protobuf for ingest.proto", index);
+            return DECODE_UNREADABLE;
+        }
+        const struct chunk_event *built =
+            chunk_builder_take(decoder->builder, &decoder->setting, &chunk);
+        if (built ? !accept_chunk(decoder, built)
+                  : decoder->refusal.is_out_of_memory || !reject_chunk(decoder, &chunk, index))
+            return DECODE_NO_MEMORY;
+    }
+    return list_warnings(decoder) ? DECODE_DONE : DECODE_NO_MEMORY;
+}
+
+enum decode_status decode_chunks(struct chunk_decoder *decoder,
+                                 const struct decode_request *request, struct batch *batch,
+                                 struct buffer *rejections, struct error *error)
+{
+    struct claim *claim = request->claim;
+    decoder->setting = (struct cell_setting){claim, NULL, &decoder->refusal, request->received_us};
+    decoder->rejections = rejections;
+    tally_begin(&decoder->tally, request, batch);
+    /* Rows are about the size of their Columns, so this saves moving the entry as it grows. */
+    if (request->body.size <= PRESIZED_BODY_MAX)
+        room_in_batch(&batch->entry, request->body.size + request->body.size / 64, claim);
+    claim->never_fits = false;
+
+    enum decode_status status = read_chunks(decoder, request->body, error);
+    scratch_end(decoder->scratch, claim);
+    if (status != DECODE_DONE) {
+        tally_discard(&decoder->tally);
+        room_release_batch(rejections, claim);
+    }
+    if (status != DECODE_NO_MEMORY)
+        claim->never_fits = false; /* a refusal that we got round is no verdict */
+    return status;
+}

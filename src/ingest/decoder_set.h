@@ -1,0 +1,56 @@
+/* A catalog: all that one event loop derives from one config.
+ *
+ * It is counted: the loop holds the current one, and each request holds the one under which it
+ * began, so replacing it disturbs no request. It belongs to its loop's thread.
+ *
+ * Decoders are a cache. There could be one of each kind for every loop and every stream, each as
+ * large as the stream is wide. So a loop builds them as it needs them, and drops them all when one
+ * more would pass its part of their share of memory. */
+#pragma once
+
+#include "config/config.h"
+#include "ingest/decode.h"
+#include "ingest/decode_audio.h"
+#include "ingest/decode_proto.h"
+#include "metrics/metrics.h"
+
+/* One stream, as one loop feeds it. */
+struct feed {
+    const struct stream *stream;
+    struct catalog *catalog;
+    struct stream_metrics *metrics;
+    struct default_metrics **defaults; /* for each step feature; NULL for one that has no default */
+
+    /* NULL until they are built. Use the functions below. */
+    struct decoder *decoder;
+    struct audio_decoder *audio_decoder;
+    struct chunk_decoder *chunk_decoder;
+};
+
+struct catalog {
+    const struct config *config;
+    struct metrics *metrics;
+    size_t holders;
+    struct scratch scratch;
+    size_t decoder_bytes;
+    size_t decoder_max_bytes; /* a single decoder may be larger */
+    struct feed feeds[];      /* in the config's order; each is filled in on first use */
+};
+
+/* For one of `loop_count` loops. The metrics must outlive the catalog, which holds the config. */
+struct catalog *catalog_new(const struct config *config, struct metrics *metrics,
+                            size_t loop_count);
+struct catalog *catalog_hold(struct catalog *catalog);
+void catalog_release(struct catalog *catalog);
+/* Releases a catalog that has been replaced. A slow request may hold it for long, so its decoders
+ * go at once. */
+void catalog_retire(struct catalog *catalog);
+
+/* NULL if there is no such stream. */
+struct feed *catalog_find(struct catalog *catalog, struct slice name);
+
+/* Each result is valid until the next of these calls on the loop. */
+struct decoder *feed_decoder(struct feed *feed);
+struct chunk_decoder *feed_chunk_decoder(struct feed *feed);
+/* For a stream that takes audio. */
+struct audio_decoder *feed_audio_decoder(struct feed *feed);

@@ -1,0 +1,18 @@
+/* Many steps in one JSON event: the field that `steps_at` names, as a list of objects or as an
+ * object of columns. Either way the builder gets one step's values at a time. */
+#pragma once
+
+#include "codec/json/reader.h"
+#include "ingest/event_builder.h"
+
+struct json_steps {
+    const char *name; /* of the field */
+    struct json_reader *reader;
+    struct builder *builder;
+    /* Scratch, with one value for each field. */
+    struct value *step;
+    struct value *columns;
+};
+
+/* Adds each step of `list` to the builder's event. */
+bool json_steps_add(const struct json_steps *steps, const struct value *list);

@@ -1,0 +1,262 @@
+#include "ingest/proto_cell.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "codec/proto/print.h"
+#include "schema/base64.h"
+#include "util/room.h"
+#include "util/text.h"
+
+/* Rules */
+
+/* A spelling that no value of the feature's kind can match is left out. */
+static void add_missing(struct chunk_rule *rule, struct slice spelling)
+{
+    struct scalar scalar = {SCALAR_TEXT, spelling};
+    struct error ignored;
+    int64_t integer;
+    double real;
+    if (rule->kind == COLUMN_INTS && scalar_to_int64(scalar, &integer, &ignored)) {
+        buffer_add_sized(&rule->missing, slice_of(&integer, sizeof integer));
+    } else if (rule->kind == COLUMN_FLOATS && scalar_to_double(scalar, &real, &ignored)) {
+        buffer_add_sized(&rule->missing, slice_of(&(float){(float)real}, sizeof(float)));
+    } else if (rule->feature->type == FEATURE_STRING) {
+        buffer_add_sized(&rule->missing, spelling);
+    } else if (rule->feature->type == FEATURE_BYTES) {
+        struct buffer bytes = {0};
+        size_t size = base64_decoded_size(spelling);
+        if (base64_decode(spelling, buffer_reserve(&bytes, size)))
+            buffer_add_sized(&rule->missing, slice_of(bytes.data, size));
+        buffer_free(&bytes);
+    }
+}
+
+void chunk_rule_init(struct chunk_rule *rule, const struct feature *feature)
+{
+    static const unsigned kinds[] = {
+        [FEATURE_INT64] = COLUMN_INTS,    [FEATURE_TIMESTAMP] = COLUMN_INTS,
+        [FEATURE_FLOAT] = COLUMN_FLOATS,  [FEATURE_STRING] = COLUMN_STRINGS,
+        [FEATURE_BYTES] = COLUMN_STRINGS,
+    };
+    struct quick quick = quick_for(feature);
+    float largest = feature->allow_nan ? INFINITY : FLT_MAX;
+    *rule = (struct chunk_rule){
+        .feature = feature,
+        .kind = kinds[feature->type],
+        .quick = quick,
+        .float_min = fmaxf((float)quick.real_min, -largest),
+        .float_max = fminf((float)quick.real_max, largest),
+    };
+    for (size_t i = 0; i < feature->missing_count; i++)
+        add_missing(rule, slice_of_text(feature->missing[i]));
+}
+
+void chunk_rule_release(struct chunk_rule *rule)
+{
+    buffer_free(&rule->missing);
+}
+
+/* Shapes */
+
+static bool check_lengths(const struct feature *feature, const struct chunk_column *column,
+                          uint64_t cells, struct refusal *refusal)
+{
+    bool is_implied = cells == 1 && column->length_count == 0;
+    if (!is_implied && column->length_count != cells)
+        return refuse(refusal, REJECT_SHAPE, feature->name,
+                      "expected %" PRIu64 " lengths, since the shape starts with -1, got %zu",
+                      cells, column->length_count);
+    struct chunk_values lengths = chunk_values_of(column, COLUMN_LENGTHS);
+    uint64_t total = 0;
+    for (uint64_t i = 0; i < cells; i++) {
+        uint64_t length = is_implied ? column->count : chunk_take_number(&lengths);
+        if (length % feature->width != 0)
+            return refuse(refusal, REJECT_SHAPE, feature->name,
+                          "expected a multiple of %zu values, got %" PRIu64, feature->width,
+                          length);
+        if (__builtin_add_overflow(total, length, &total))
+            total = UINT64_MAX;
+    }
+    return total == column->count ||
+           refuse(refusal, REJECT_SHAPE, feature->name,
+                  "expected %" PRIu64 " values, as the lengths add up to, got %zu", total,
+                  column->count);
+}
+
+bool chunk_check_column(const struct chunk_rule *rule, const struct chunk_column *column,
+                        uint64_t cells, struct refusal *refusal)
+{
+    const struct feature *feature = rule->feature;
+    if (column->is_mixed || (column->kind != 0 && column->kind != rule->kind))
+        return refuse(refusal, REJECT_VALUE, feature->name, "expected %s for type %s, got %s",
+                      chunk_kind_name(rule->kind), feature_type_name(feature->type),
+                      column->is_mixed ? "several kinds of value" : chunk_kind_name(column->kind));
+    if (feature->is_ragged)
+        return check_lengths(feature, column, cells, refusal);
+    if (column->length_count > 0)
+        return refuse(refusal, REJECT_SHAPE, feature->name,
+                      "expected no lengths, since the shape does not start with -1");
+    return column->count == cells * feature->width ||
+           refuse(refusal, REJECT_SHAPE, feature->name,
+                  "expected %" PRIu64 " values (%" PRIu64 " times %zu), got %zu",
+                  cells * feature->width, cells, feature->width, column->count);
+}
+
+/* Values */
+
+static float float_at(const uint8_t *at)
+{
+    float value;
+    memcpy(&value, at, sizeof value);
+    return value;
+}
+
+/* It has no branch, so that a loop over it becomes vector code. */
+static inline int is_beyond(float value, float min, float max, int refuses_nan)
+{
+    return (value < min) | (value > max) | (refuses_nan & (value != value));
+}
+
+bool chunk_is_verbatim(const struct chunk_rule *rule, const struct chunk_column *column)
+{
+    if (column->kind != COLUMN_FLOATS || rule->feature->is_ragged || rule->missing.size > 0 ||
+        column->last_run.size != column->count * sizeof(float))
+        return false;
+    int faults = 0;
+    for (size_t i = 0; i < column->count; i++)
+        faults |= is_beyond(float_at(column->last_run.data + i * sizeof(float)), rule->float_min,
+                            rule->float_max, !rule->feature->allow_nan);
+    return faults == 0;
+}
+
+static bool is_same_float(float a, float b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+static bool is_missing(const struct chunk_rule *rule, struct slice value)
+{
+    for (struct cursor from = cursor_of(buffer_slice(&rule->missing)); cursor_left(&from) > 0;) {
+        struct slice missing = cursor_sized(&from);
+        if (rule->kind == COLUMN_FLOATS
+                ? is_same_float(float_at(value.data), float_at(missing.data))
+                : slice_equal(value, missing))
+            return true;
+    }
+    return false;
+}
+
+/* The functions that add one value find room for a number in `payload`. */
+
+static enum cell_outcome add_as_text(const struct chunk_rule *rule, struct chunk_digits digits,
+                                     struct buffer *payload, struct refusal *refusal)
+{
+    struct scalar scalar = {SCALAR_NUMBER, slice_of_text(digits.text)};
+    if (scalar_encode(rule->feature, scalar, payload, &refusal->error))
+        return CELL_GIVEN;
+    refusal_blame(refusal, REJECT_VALUE, rule->feature->name);
+    return CELL_REFUSED;
+}
+
+static enum cell_outcome add_integer(const struct chunk_rule *rule, int64_t sent,
+                                     struct buffer *payload, struct refusal *refusal)
+{
+    if (is_missing(rule, slice_of(&sent, sizeof sent)))
+        return CELL_ABSENT;
+    bool is_ns = rule->feature->type == FEATURE_TIMESTAMP && rule->feature->unit == UNIT_NS;
+    int64_t value;
+    if (__builtin_mul_overflow(is_ns ? sent / 1000 : sent, rule->quick.scale, &value) ||
+        value < rule->quick.min || value > rule->quick.max)
+        return add_as_text(rule, chunk_print_integer(sent), payload, refusal);
+    buffer_add_varint(payload, (uint64_t)value);
+    return CELL_GIVEN;
+}
+
+static enum cell_outcome add_float(const struct chunk_rule *rule, float value,
+                                   struct buffer *payload, struct refusal *refusal)
+{
+    if (is_missing(rule, slice_of(&value, sizeof value)))
+        return CELL_ABSENT;
+    if (is_beyond(value, rule->float_min, rule->float_max, !rule->feature->allow_nan))
+        return add_as_text(rule, chunk_print_float(value), payload, refusal);
+    buffer_add(payload, &value, sizeof value);
+    return CELL_GIVEN;
+}
+
+static enum cell_outcome add_string(const struct cell_setting *setting,
+                                    const struct chunk_rule *rule, struct slice value,
+                                    struct buffer *payload)
+{
+    if (is_missing(rule, value))
+        return CELL_ABSENT;
+    if (rule->feature->type == FEATURE_STRING && !text_is_utf8(value)) {
+        refuse(setting->refusal, REJECT_VALUE, rule->feature->name,
+               "expected UTF-8 text; `type: bytes` would take any bytes");
+        return CELL_REFUSED;
+    }
+    if (!room_in_scratch(payload, value.size + SCALAR_OVERHEAD, setting->claim)) {
+        refuse_for_memory(setting->refusal);
+        return CELL_REFUSED;
+    }
+    proto_add_bytes(payload, 1, value); /* as in a BytesList */
+    return CELL_GIVEN;
+}
+
+static enum cell_outcome add_value(const struct cell_setting *setting,
+                                   const struct chunk_rule *rule, struct chunk_values *values,
+                                   struct buffer *payload)
+{
+    if (rule->kind == COLUMN_INTS)
+        return add_integer(rule, (int64_t)chunk_take_number(values), payload, setting->refusal);
+    if (rule->kind == COLUMN_FLOATS)
+        return add_float(rule, chunk_take_float(values), payload, setting->refusal);
+    return add_string(setting, rule, chunk_take_string(values), payload);
+}
+
+static struct slice take_default(const struct chunk_rule *rule, struct cursor *defaults)
+{
+    const uint8_t *start = defaults->at;
+    if (rule->kind == COLUMN_FLOATS)
+        return cursor_bytes(defaults, sizeof(float));
+    cursor_varint(defaults);
+    if (rule->kind == COLUMN_STRINGS)
+        cursor_sized(defaults);
+    return slice_between(start, defaults->at);
+}
+
+enum cell_outcome chunk_encode_cell(const struct cell_setting *setting,
+                                    const struct chunk_rule *rule, struct chunk_values *values,
+                                    size_t count, struct buffer *payload)
+{
+    const struct feature *feature = rule->feature;
+    bool can_patch = rule->missing.size > 0 && feature->has_default && !feature->is_ragged;
+    struct cursor defaults = cursor_of(buffer_slice(&feature->default_payload));
+    size_t gaps = 0;
+    payload->size = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct slice patch = can_patch ? take_default(rule, &defaults) : slice_of("", 0);
+        if (!room_in_scratch(payload, patch.size + QUICK_ROOM, setting->claim)) {
+            refuse_for_memory(setting->refusal);
+            return CELL_REFUSED;
+        }
+        enum cell_outcome outcome = add_value(setting, rule, values, payload);
+        if (outcome == CELL_REFUSED)
+            return outcome;
+        if (outcome == CELL_ABSENT) {
+            buffer_add_slice(payload, patch);
+            gaps++;
+        }
+    }
+    if (gaps == 0)
+        return CELL_GIVEN;
+    /* In JSON these are the features whose values are fields of their own, and not a list. */
+    if (gaps == count && (feature->rank == 0 || feature->from_count > 1))
+        return CELL_ABSENT;
+    if (can_patch)
+        return CELL_PATCHED;
+    refuse(setting->refusal, REJECT_MISSING, feature->name,
+           "got a value that `missing` lists, and no default of fixed shape can fill the gap");
+    return CELL_REFUSED;
+}

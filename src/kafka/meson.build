@@ -1,6 +1,0 @@
-sources += files('epoch.c', 'fingerprint.c', 'follower.c', 'lease.c', 'messages.c', 'offer.c', 'salvage.c')
-if rdkafka.found()
-  sources += files('client.c', 'gap.c', 'kafka.c', 'member.c', 'owner.c', 'sender.c', 'topic.c')
-else
-  sources += files('absent.c')
-endif

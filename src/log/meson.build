@@ -1,1 +1,0 @@
-sources += files('frame.c', 'reader.c', 'segment.c', 'tail.c', 'writer.c')

@@ -1,0 +1,1 @@
+sources += files('checkpoint.c', 'partition.c')

@@ -1,0 +1,348 @@
+#include "partition/partition.h"
+
+#include "entry/entry.h"
+#include "partition/checkpoint.h"
+#include "util/alloc.h"
+
+#define STRETCH_BYTES (2 * MIB)
+/* Damage to the last frame looks like a torn write, so a batch does not stay last for long. */
+#define TICK_AFTER_BATCH_MS 1000
+/* At most this much of a session's idle time is forgotten in a crash. */
+#define TICK_WHILE_WAITING_MS 10000
+/* After this long without a batch, a smaller log is worth a checkpoint. */
+#define QUIET_US 5000000
+#define MEASURE_US 500000
+
+struct partition {
+    struct partition_home home;
+    struct tail *tail;
+    struct sessions *sessions;
+    struct output *output;
+    uint64_t counted_from;
+
+    struct checkpoint checkpoint;
+    uint64_t outgrown_us; /* when the log first went beyond it */
+    bool has_spares;
+    bool has_shrunk;      /* new settings made the state smaller than a replay would find it */
+    bool has_newer_entry; /* than version 1, since the checkpoint */
+
+    uint64_t free_bytes; /* on the fuller disk, when last measured */
+    uint64_t measured_us;
+    uint64_t measured_position;
+    uint64_t measured_added_bytes; /* what the output had been given by then */
+
+    uint64_t batch_us;
+    uint64_t ticked_us;
+    bool ends_with_batch;
+};
+
+static void take_sequence(void *context, const struct sequence *sequence)
+{
+    output_add(((struct partition *)context)->output, sequence);
+}
+
+static void retire_stream(void *context, const struct stream *stream)
+{
+    struct partition *partition = context;
+    if (partition->output)
+        output_retire(partition->output, stream);
+}
+
+static bool measure_disks(struct partition *partition, struct moment now, struct error *error)
+{
+    struct disk_space data;
+    struct disk_space output;
+    if (!folder_measure(partition->home.folder, &data, error) ||
+        !folder_measure(partition->home.output->output_dir, &output, error))
+        return false;
+    const struct disk_space *fuller = data.free_bytes < output.free_bytes ? &data : &output;
+    partition->home.gauges->disk_free_bytes = partition->free_bytes = fuller->free_bytes;
+    partition->home.gauges->disk_size_bytes = fuller->size_bytes;
+    partition->measured_us = now.steady_us;
+    partition->measured_position = partition_position(partition);
+    partition->measured_added_bytes = output_added_bytes(partition->output);
+    return true;
+}
+
+static bool release_log(struct partition *partition, bool recycle, struct error *error)
+{
+    partition->has_spares = recycle;
+    return partition->tail->release(partition->tail, partition->checkpoint.position, recycle,
+                                    error);
+}
+
+static bool recover(struct partition *partition, struct moment now, struct error *error)
+{
+    const struct partition_home *home = &partition->home;
+    struct checkpoint *checkpoint = &partition->checkpoint;
+    /* The checkpoint's name must be durable before any log is given up for it. */
+    if (!checkpoint_load(home->checkpoint_path, checkpoint, partition->sessions, error) ||
+        !folder_sync(home->folder, error) || !release_log(partition, false, error))
+        return false;
+    home->gauges->checkpoint_bytes = checkpoint->size;
+    partition->tail->next = (struct bookmark){checkpoint->position, checkpoint->offset};
+    partition->output =
+        output_open(home->output, checkpoint->sequences, now, home->counters, error);
+    return partition->output && measure_disks(partition, now, error);
+}
+
+struct partition *partition_follow(const struct partition_home *home, struct tail *tail,
+                                   uint64_t counted_from, struct moment now, struct error *error)
+{
+    struct partition *partition = alloc_zeroed(1, sizeof *partition);
+    partition->home = *home;
+    partition->tail = tail;
+    partition->counted_from = counted_from;
+    partition->ticked_us = partition->batch_us = now.steady_us;
+    partition->sessions = sessions_new((struct sink){take_sequence, retire_stream, partition});
+    if (recover(partition, now, error))
+        return partition;
+    partition_close(partition);
+    return NULL;
+}
+
+struct partition *partition_open(const struct data_dir *data_dir, uint64_t counted_from,
+                                 struct moment now, struct metrics *metrics, struct error *error)
+{
+    struct partition_home home = {
+        .folder = data_dir->path,
+        .checkpoint_path = data_dir->checkpoint_path,
+        .output = &data_dir->output,
+        .checkpoint_log_bytes = data_dir->checkpoint_log_bytes,
+        .quiet_log_bytes = data_dir->log.segment_bytes / 2,
+        .slack_bytes = data_dir->slack_bytes,
+        .counters = metrics,
+        .gauges = metrics,
+    };
+    return partition_follow(&home, log_tail_open(&data_dir->log), counted_from, now, error);
+}
+
+void partition_close(struct partition *partition)
+{
+    if (!partition)
+        return;
+    output_close(partition->output);
+    sessions_free(partition->sessions);
+    partition->tail->close(partition->tail);
+    free(partition);
+}
+
+/* Both disks are asked for all of it, since they are usually one. */
+static uint64_t reserved_bytes(const struct partition *partition)
+{
+    struct prospect prospect = sessions_prospect(partition->sessions);
+    return partition->home.slack_bytes + sessions_memory_bytes(partition->sessions) +
+           prospect.bytes + prospect.files * partition->home.output->file_bytes +
+           output_owed_bytes(partition->output);
+}
+
+/* What may have been taken of the disk since it was measured. */
+static uint64_t unmeasured_bytes(const struct partition *partition)
+{
+    uint64_t log_bytes = partition_position(partition) - partition->measured_position;
+    uint64_t record_bytes = output_added_bytes(partition->output) - partition->measured_added_bytes;
+    return GREATER(LOG_GROWTH * log_bytes, log_bytes + record_bytes);
+}
+
+uint64_t partition_room_bytes(const struct partition *partition)
+{
+    uint64_t taken = reserved_bytes(partition) + unmeasured_bytes(partition);
+    return partition->free_bytes > taken ? (partition->free_bytes - taken) / LOG_GROWTH : 0;
+}
+
+struct prospect partition_prospect(const struct partition *partition)
+{
+    return sessions_prospect(partition->sessions);
+}
+
+uint64_t partition_measured_us(const struct partition *partition)
+{
+    return partition->measured_us;
+}
+
+static void count(struct stream_metrics *counters, const struct tally *tally)
+{
+    counters->duplicates += tally->recent.duplicates;
+    counters->ids_dropped += tally->recent.ids_dropped;
+    counters->incomplete += tally->recent.incomplete;
+    for (size_t reason = 0; reason < CLOSE_REASON_COUNT; reason++)
+        if (tally->recent.closed[reason] > 0)
+            counters->closed[reason] += tally->recent.closed[reason];
+}
+
+static void update_metrics(struct partition *partition)
+{
+    struct metrics *gauges = partition->home.gauges;
+    struct tally tally;
+    for (size_t i = 0; sessions_tally(partition->sessions, i, &tally); i++) {
+        struct stream_metrics *stream = metrics_of_stream(gauges, tally.stream);
+        struct backlog backlog = output_backlog(partition->output, tally.stream);
+        stream->sessions_open = tally.sessions_open;
+        stream->ids = tally.ids;
+        stream->steps_pending = tally.steps_open + backlog.steps;
+        stream->oldest_unpublished_us = backlog.oldest_us;
+        if (partition_position(partition) > partition->counted_from)
+            count(metrics_of_stream(partition->home.counters, tally.stream), &tally);
+    }
+    gauges->disk_reserved_bytes = reserved_bytes(partition);
+    gauges->session_memory_bytes = sessions_memory_bytes(partition->sessions);
+    gauges->state_memory_bytes =
+        sessions_memory_bytes(partition->sessions) + output_memory_bytes(partition->output);
+}
+
+static void flush_output(struct partition *partition, struct slice entry)
+{
+    struct cursor from = cursor_of(entry);
+    struct flush_entry flush = entry_take_flush(&from);
+    if (flush.stream.size > 0)
+        output_seal_stream(partition->output, flush.stream);
+    else
+        output_flush(partition->output, flush.closes_all, partition_position(partition));
+}
+
+static bool apply_frame(struct partition *partition, uint64_t log_end, struct moment now,
+                        struct error *error)
+{
+    struct tail *tail = partition->tail;
+    if (partition_position(partition) == partition->checkpoint.position)
+        partition->outgrown_us = now.steady_us;
+    if (!tail->next_frame(tail, log_end, error))
+        return false;
+    output_advance(partition->output, now, partition_position(partition));
+    partition->ticked_us = now.steady_us;
+    for (struct slice entry; tail->next_entry(tail, &entry);) {
+        size_t state_bytes = sessions_memory_bytes(partition->sessions);
+        if (!sessions_apply(partition->sessions, entry, error))
+            return false;
+        if (entry.data[0] == ENTRY_SETTINGS || entry.data[0] == ENTRY_OFFER)
+            partition->has_shrunk |= sessions_memory_bytes(partition->sessions) < state_bytes;
+        partition->has_newer_entry |= entry_version(entry) > 1;
+        partition->ends_with_batch = entry.data[0] == ENTRY_BATCH;
+        if (partition->ends_with_batch)
+            partition->batch_us = now.steady_us;
+        if (entry_is_flush(entry))
+            flush_output(partition, entry);
+    }
+    return true;
+}
+
+static bool save_checkpoint(struct partition *partition, bool recycle, struct error *error)
+{
+    struct checkpoint checkpoint = {
+        .position = partition_position(partition),
+        .offset = partition->tail->next.offset,
+        .sequences = output_sequence_count(partition->output),
+    };
+    if (!output_commit(partition->output, error))
+        return false;
+    if (checkpoint.position > partition->checkpoint.position) {
+        if (!checkpoint_save(partition->home.checkpoint_path, &checkpoint, partition->sessions,
+                             error))
+            return false;
+        partition->checkpoint = checkpoint;
+        partition->home.counters->checkpoints++;
+        partition->home.gauges->checkpoint_bytes = checkpoint.size;
+    }
+    partition->has_shrunk = partition->has_newer_entry = false;
+    partition->measured_us = 0;
+    return release_log(partition, recycle, error);
+}
+
+/* A checkpoint is written only for more log than it will itself take, which bounds its cost. */
+static bool checkpoint_if_due(struct partition *partition, struct moment now, struct error *error)
+{
+    uint64_t log_bytes = partition_position(partition) - partition->checkpoint.position;
+    uint64_t state_bytes = sessions_memory_bytes(partition->sessions);
+    uint64_t least_bytes = partition->home.checkpoint_log_bytes;
+    bool is_tight = partition_room_bytes(partition) < least_bytes;
+    bool is_quiet = now.steady_us >= partition->batch_us + QUIET_US;
+    /* Or else each start would pass through more memory than limits.memory now allows. */
+    if (partition->has_shrunk)
+        return save_checkpoint(partition, false, error);
+    /* A node of an older release that takes the partition over must start behind that entry. */
+    if (partition->has_newer_entry && partition->home.output->is_leased)
+        return save_checkpoint(partition, false, error);
+    uint64_t age_us = partition->home.checkpoint_age_us;
+    if (age_us > 0 && log_bytes > 0 && now.steady_us >= partition->outgrown_us + age_us)
+        return save_checkpoint(partition, false, error);
+    if (is_tight || is_quiet) {
+        if (log_bytes >= GREATER(partition->home.quiet_log_bytes, state_bytes))
+            return save_checkpoint(partition, false, error);
+        return !partition->has_spares || release_log(partition, false, error);
+    }
+    return log_bytes < GREATER(least_bytes, 3 * state_bytes) ||
+           save_checkpoint(partition, true, error);
+}
+
+static bool apply_frames(struct partition *partition, uint64_t log_end, struct moment now,
+                         struct error *error)
+{
+    uint64_t start = partition_position(partition);
+    uint64_t stop = start + 1 + LESSER(partition_room_bytes(partition) / 4, STRETCH_BYTES);
+    if (start < partition->counted_from)
+        stop = LESSER(stop, partition->counted_from);
+    output_advance(partition->output, now, start);
+    while (partition_position(partition) < LESSER(stop, log_end))
+        if (!apply_frame(partition, log_end, now, error))
+            return false;
+    return true;
+}
+
+static bool measure_if_due(struct partition *partition, struct moment now, struct error *error)
+{
+    bool is_due = partition->measured_us == 0 ||
+                  now.steady_us >= partition->measured_us + MEASURE_US ||
+                  unmeasured_bytes(partition) > partition_room_bytes(partition);
+    return !is_due || measure_disks(partition, now, error);
+}
+
+bool partition_advance(struct partition *partition, uint64_t log_end, struct moment now,
+                       struct error *error)
+{
+    if (!apply_frames(partition, log_end, now, error) || !measure_if_due(partition, now, error))
+        return false;
+    /* With no room left, all that can be is published, since only moving files away makes room. */
+    output_seal(partition->output,
+                partition_room_bytes(partition) < partition->home.slack_bytes / LOG_GROWTH);
+    if ((output_needs_commit(partition->output) && !output_commit(partition->output, error)) ||
+        !checkpoint_if_due(partition, now, error) || !measure_if_due(partition, now, error))
+        return false;
+    update_metrics(partition);
+    return true;
+}
+
+bool partition_settle(struct partition *partition, struct error *error)
+{
+    output_seal(partition->output, true);
+    return save_checkpoint(partition, false, error);
+}
+
+bool partition_is_oversized(const struct partition *partition)
+{
+    return sessions_are_oversized(partition->sessions);
+}
+
+uint64_t partition_checkpoint_position(const struct partition *partition)
+{
+    return partition->checkpoint.position;
+}
+
+uint64_t partition_position(const struct partition *partition)
+{
+    return partition->tail->next.position;
+}
+
+uint64_t partition_tick_due_us(const struct partition *partition)
+{
+    uint64_t wait_ms = sessions_next_due_ms(partition->sessions);
+    if (wait_ms == UINT64_MAX && !partition->ends_with_batch)
+        return UINT64_MAX;
+    uint64_t most_ms = partition->ends_with_batch ? TICK_AFTER_BATCH_MS : TICK_WHILE_WAITING_MS;
+    return partition->ticked_us + 1000 * LESSER(wait_ms, most_ms);
+}
+
+uint64_t partition_due_us(const struct partition *partition)
+{
+    uint64_t rotation_us = output_due_us(partition->output);
+    return LESSER(rotation_us, partition->measured_us + MEASURE_US);
+}

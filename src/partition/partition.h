@@ -1,0 +1,69 @@
+/* A partition: a reader of one log, the sessions that its entries make, and their output.
+ *
+ * It follows the log as stored, so running and recovering are the same code, and a slow output
+ * queues nothing in memory. For the same reason it can simply stop to write a checkpoint: replies
+ * go on meanwhile. It has one answer to every failure: close it, and open it again, which is what
+ * happens after a crash. It reads no clock, and belongs to one thread. */
+#pragma once
+
+#include "backend/local/data_dir.h"
+#include "session/sessions.h"
+#include "wal/tail.h"
+
+/* How much disk a byte of log is taken to need: itself, and its share of checkpoint and record. */
+#define LOG_GROWTH 8
+
+struct partition;
+
+/* Where a partition keeps its files, and when it writes a checkpoint. All that this points to must
+ * outlive it. */
+struct partition_home {
+    const char *folder;
+    const char *checkpoint_path;
+    const struct output_place *output;
+    uint64_t checkpoint_log_bytes; /* the least log that is worth one on a busy server */
+    uint64_t quiet_log_bytes;      /* and on a quiet one */
+    uint64_t checkpoint_age_us;    /* after this long any log is; 0 for no such rule */
+    uint64_t slack_bytes;          /* of disk, kept free beyond what the open sessions need */
+    struct metrics *counters;
+    struct metrics *gauges; /* the same, unless there are other partitions */
+};
+
+/* Takes over the tail, loads the checkpoint, and publishes what the last run left. The metrics
+ * count only what happens from `counted_from` on in the log, so that a replay counts nothing twice.
+ */
+struct partition *partition_follow(const struct partition_home *home, struct tail *tail,
+                                   uint64_t counted_from, struct moment now, struct error *error);
+/* The same, for the log in a data_dir. */
+struct partition *partition_open(const struct data_dir *data_dir, uint64_t counted_from,
+                                 struct moment now, struct metrics *metrics, struct error *error);
+/* Writes nothing. */
+void partition_close(struct partition *partition);
+
+/* Applies a bounded stretch of the log, which is durable up to `log_end`; publishes the files that
+ * are due; and writes a checkpoint if one is. */
+bool partition_advance(struct partition *partition, uint64_t log_end, struct moment now,
+                       struct error *error);
+/* Publishes every closed sequence, writes a checkpoint, and frees all the disk space that it can.
+ */
+bool partition_settle(struct partition *partition, struct error *error);
+
+/* Whether settling it and opening it again would give back memory that a lower limit now forbids.
+ */
+bool partition_is_oversized(const struct partition *partition);
+
+/* Everything before this position has been applied, and each flush there is complete. */
+uint64_t partition_position(const struct partition *partition);
+/* Where a replay would start. */
+uint64_t partition_checkpoint_position(const struct partition *partition);
+/* How much log may follow the position before the disk could fill. It leaves room for a checkpoint
+ * and for the records of all open sessions, so that a full disk cannot lock them in. */
+uint64_t partition_room_bytes(const struct partition *partition);
+/* What the open sessions will become. */
+struct prospect partition_prospect(const struct partition *partition);
+/* When the disks were last asked how much room they have. */
+uint64_t partition_measured_us(const struct partition *partition);
+/* When the log should get a tick, even if no event comes; or UINT64_MAX. */
+uint64_t partition_tick_due_us(const struct partition *partition);
+/* When partition_advance() should be called, even if the log has not grown. */
+uint64_t partition_due_us(const struct partition *partition);

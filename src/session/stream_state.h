@@ -1,0 +1,96 @@
+/* A roster: the open sessions of one stream, and the rules that cut and end them. */
+#pragma once
+
+#include "entry/entry.h"
+#include "session/gaps.h"
+#include "session/ids.h"
+#include "session/order.h"
+#include "session/producers.h"
+#include "session/sessions.h"
+#include "session/table.h"
+
+/* What all rosters share. */
+struct sessions {
+    struct sink sink;
+    struct roster **rosters; /* in the order in which the log first named their streams */
+    size_t roster_count;
+
+    uint64_t now_ms; /* the sum of all ticks: time spent serving */
+    int64_t wall_ms;
+    uint64_t next_session;
+    uint64_t memory_limit_bytes;
+
+    size_t session_bytes;
+    size_t resting_bytes; /* the part of those that resting sessions hold */
+    size_t id_bytes;      /* producers included */
+
+    struct pool pool;
+    struct order order;
+    struct buffer scratch;
+};
+
+struct roster {
+    struct sessions *all;
+    /* Every schema version so far, oldest first. A batch may be of any; sessions are of the last.
+     */
+    struct stream **versions;
+    size_t version_count;
+    const struct stream *stream;
+    bool is_removed; /* from the config */
+
+    struct table table;
+    struct link by_state[SESSION_STATE_COUNT];
+    struct link by_age;
+    struct ids ids;
+    struct producers producers;
+
+    /* For the disk reserve. */
+    struct gap_rule gap;
+    uint64_t overhead_bytes; /* of each record */
+    uint64_t record_bytes;   /* of all its sessions' steps, and each record's key and context */
+    uint64_t gap_count;
+    uint64_t largest_context_bytes; /* since it last had no session */
+    uint64_t most_gaps;             /* of one session, since then too */
+
+    struct tally tally;
+};
+
+/* Adds a roster, which takes over the stream. */
+struct roster *roster_new(struct sessions *all, struct stream *stream);
+void roster_free(struct roster *roster);
+/* Makes this version the one that the sessions are of. */
+void roster_set_stream(struct roster *roster, const struct stream *stream);
+/* NULL if there is none. */
+struct roster *roster_find(const struct sessions *all, struct slice name);
+
+/* The session that has been in this state longest, or NULL. */
+static inline struct session *roster_first(const struct roster *roster, enum session_state state)
+{
+    const struct link *head = &roster->by_state[state];
+    return list_is_empty(head) ? NULL : CONTAINER_OF(head->next, struct session, in_state);
+}
+
+/* The sums follow what sessions hold: uncount one before changing its size, and count it after. */
+void roster_count(struct roster *roster, const struct session *session);
+void roster_uncount(struct roster *roster, const struct session *session);
+
+/* Counts every session's gaps anew, after the steps or the stream were replaced. */
+void roster_recount_gaps(struct roster *roster);
+
+/* `hash` is the table's, of the event's key. */
+void roster_add_event(struct roster *roster, const struct event *event, uint64_t hash);
+
+/* Closes the open part, if there is one. The session goes on. */
+void roster_cut(struct roster *roster, struct session *session, enum close_reason reason);
+void roster_end(struct roster *roster, struct session *session, enum close_reason reason);
+void roster_end_all(struct roster *roster, enum close_reason reason);
+/* Cuts an active session for memory. It keeps its place among those that wait to be idle. */
+void roster_rest(struct roster *roster, struct session *session);
+/* Whether a part this large would leave too little memory to write its record. */
+bool roster_part_is_too_large(const struct roster *roster, uint64_t record_bytes,
+                              uint64_t step_count);
+
+/* When the next session is due to be cut or ended, or UINT64_MAX. */
+uint64_t roster_due_ms(const struct roster *roster);
+/* Cuts and ends all that is due by now, in the order in which it fell due. */
+void roster_expire(struct roster *roster);

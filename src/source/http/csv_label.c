@@ -1,0 +1,47 @@
+#include "source/http/csv_label.h"
+
+#include "source/http/parser.h"
+#include "util/wire.h"
+
+/* Browsers on Windows give a .csv file Excel's type. */
+static const char *const types[] = {"text/csv", "application/csv", "text/tab-separated-values",
+                                    "application/vnd.ms-excel", NULL};
+/* Clients add these by default, whatever they send, so the bytes decide among them. */
+static const char *const charsets[] = {"utf-8",  "utf8",     "us-ascii",     "ascii",
+                                       "utf-16", "utf-16le", "utf-16be",     "iso-8859-1",
+                                       "latin1", "cp1252",   "windows-1252", NULL};
+
+static bool is_one_of(struct slice word, const char *const *words)
+{
+    while (*words && !http_token_is(word, *words))
+        words++;
+    return *words != NULL;
+}
+
+static bool is_at_separator(const struct cursor *from)
+{
+    return strchr(" \t;=\"", *from->at) != NULL;
+}
+
+static struct slice take_word(struct cursor *from)
+{
+    while (cursor_left(from) > 0 && is_at_separator(from))
+        from->at++;
+    const uint8_t *start = from->at;
+    while (cursor_left(from) > 0 && !is_at_separator(from))
+        from->at++;
+    return slice_between(start, from->at);
+}
+
+enum csv_label csv_label_of(struct slice content_type)
+{
+    if (content_type.size == 0)
+        return CSV_LABEL_NONE;
+    struct cursor from = cursor_of(content_type);
+    if (!is_one_of(take_word(&from), types))
+        return CSV_LABEL_NONE;
+    while (cursor_left(&from) > 0)
+        if (http_token_is(take_word(&from), "charset") && !is_one_of(take_word(&from), charsets))
+            return CSV_LABEL_OTHER_CHARSET;
+    return CSV_LABEL_READABLE;
+}

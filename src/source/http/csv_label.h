@@ -1,0 +1,12 @@
+/* What a request's Content-Type says of CSV. Pure. */
+#pragma once
+
+#include "util/slice.h"
+
+enum csv_label {
+    CSV_LABEL_NONE,
+    CSV_LABEL_READABLE,
+    CSV_LABEL_OTHER_CHARSET, /* one that codec/charset.h would take for Windows-1252 */
+};
+
+enum csv_label csv_label_of(struct slice content_type);

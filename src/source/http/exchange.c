@@ -1,0 +1,154 @@
+#include "source/http/exchange.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "util/budget_buffer.h"
+#include "util/text.h"
+
+#define SCRATCH_KEEP_BYTES (64 * KIB)
+
+#define STATUSES(X)                                                                                \
+    X(200, "OK")                                                                                   \
+    X(400, "Bad Request")                                                                          \
+    X(401, "Unauthorized")                                                                         \
+    X(403, "Forbidden")                                                                            \
+    X(404, "Not Found")                                                                            \
+    X(405, "Method Not Allowed")                                                                   \
+    X(408, "Request Timeout")                                                                      \
+    X(413, "Content Too Large")                                                                    \
+    X(415, "Unsupported Media Type")                                                               \
+    X(431, "Request Header Fields Too Large")                                                      \
+    X(503, "Service Unavailable")
+
+static const char *status_line(int status)
+{
+    switch (status) {
+#define X(code, phrase)                                                                            \
+    case code:                                                                                     \
+        return "HTTP/1.1 " #code " " phrase "\r\n";
+        STATUSES(X)
+#undef X
+    default:
+        assert(!"a status that is not in the table");
+        return NULL;
+    }
+}
+
+void reply_add_number(struct buffer *to, uint64_t number)
+{
+    buffer_commit(to, text_put_number(buffer_reserve(to, 20), number));
+}
+
+void exchange_release(struct exchange *exchange)
+{
+    if (exchange->catalog)
+        catalog_release(exchange->catalog);
+    exchange->catalog = NULL;
+    claimed_free(&exchange->connection.claim, &exchange->posting.notes);
+    exchange->take_body = NULL;
+    exchange->omits_body = exchange->is_probe = false;
+    exchange->origin_size = 0;
+}
+
+struct buffer *exchange_reply_body(struct exchange *exchange)
+{
+    struct buffer *body = &exchange->connection.worker->reply_body;
+    buffer_reset(body, SCRATCH_KEEP_BYTES);
+    return body;
+}
+
+void exchange_reply(struct exchange *exchange, int status, const char *headers)
+{
+    struct worker *worker = exchange->connection.worker;
+    struct buffer *reply = &worker->reply;
+    bool closes = !exchange->keeps_alive || worker->is_stopping;
+
+    buffer_add_text(reply, status_line(status));
+    http_add_date(reply, &worker->date);
+    buffer_add_text(reply, headers);
+    if (exchange->origin_size > 0)
+        cors_add_headers(reply, slice_of(exchange->origin, exchange->origin_size));
+    /* Offering Basic would have browsers ask a page's visitor for a password. */
+    if (status == 401)
+        buffer_add_text(reply, "WWW-Authenticate: Bearer realm=\"seqd\"\r\n");
+    if (status == 503)
+        buffer_add_text(reply, "Retry-After: 1\r\n");
+    if (closes)
+        buffer_add_text(reply, "Connection: close\r\n");
+    else if (exchange->is_http_1_0)
+        buffer_add_text(reply, "Connection: keep-alive\r\n");
+    buffer_add_text(reply, "Content-Length: ");
+    reply_add_number(reply, worker->reply_body.size);
+    buffer_add_text(reply, "\r\n\r\n");
+    if (!exchange->omits_body)
+        buffer_add_slice(reply, buffer_slice(&worker->reply_body));
+
+    connection_send(&exchange->connection, buffer_slice(reply));
+    buffer_reset(reply, SCRATCH_KEEP_BYTES);
+    exchange_release(exchange);
+    if (closes)
+        connection_finish(&exchange->connection);
+}
+
+static void reply_error(struct exchange *exchange, int status, const char *headers,
+                        const char *message)
+{
+    if (exchange->is_senders && !exchange->is_probe)
+        metrics_count_failure(exchange->connection.worker->catalog->metrics, status, message);
+    struct buffer *body = exchange_reply_body(exchange);
+    buffer_add_text(body, "{\"error\": ");
+    text_add_json(body, slice_of_text(message));
+    buffer_add_text(body, "}\n");
+    exchange_reply(exchange, status, headers);
+}
+
+void exchange_fail(struct exchange *exchange, int status, const char *format, ...)
+{
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    reply_error(exchange, status, CONTENT_JSON, message);
+}
+
+void exchange_fail_method(struct exchange *exchange, bool wants_post)
+{
+    if (wants_post)
+        reply_error(exchange, 405, CONTENT_JSON "Allow: POST\r\n", "this route takes only POST");
+    else
+        reply_error(exchange, 405, CONTENT_JSON "Allow: GET, HEAD\r\n",
+                    "this route takes only GET and HEAD");
+}
+
+void exchange_fail_memory(struct exchange *exchange)
+{
+    if (exchange->connection.claim.never_fits)
+        exchange_fail(exchange, 413,
+                      "the request needs more memory than limits.memory leaves for requests; "
+                      "send fewer events at a time");
+    else
+        exchange_fail(exchange, 503, "other requests are using all the memory there is for them");
+}
+
+bool exchange_check_intake(struct exchange *exchange)
+{
+    struct intake *intake = exchange->connection.worker->intake;
+    const char *refusal = intake->refusal(intake);
+    if (refusal)
+        exchange_fail(exchange, 503, "%s", refusal);
+    return !refusal;
+}
+
+bool exchange_check_outcome(struct exchange *exchange)
+{
+    const struct submission *submission = &exchange->parcel.submission;
+    if (submission->outcome == OUTCOME_REFUSED)
+        exchange_fail(exchange, 503, "%s", submission->refusal);
+    if (submission->outcome == OUTCOME_TOO_LARGE)
+        exchange_fail(exchange, 413, "%s", submission->refusal);
+    if (submission->outcome == OUTCOME_UNKNOWN)
+        connection_close(&exchange->connection);
+    return submission->outcome == OUTCOME_STORED;
+}

@@ -1,0 +1,84 @@
+/* An exchange: the request that an HTTP connection is serving, and the ways to reply to it.
+ *
+ * A route sees the head first. It then replies, or submits and replies with the outcome, or sets
+ * `take_body` and does one of those once the body is there. */
+#pragma once
+
+#include "entry/entry.h"
+#include "ingest/batch_counts.h"
+#include "net/connection.h"
+#include "source/http/cors.h"
+#include "source/http/csv_label.h"
+#include "source/http/parser.h"
+#include "source/http/reply.h"
+#include "source/http/url.h"
+#include "util/decompress.h"
+
+/* What a route is told. Its slices last only for the call. */
+struct request {
+    const struct http_head *head;
+    struct url url;
+    struct slice captures[URL_CAPTURES_MAX];
+};
+
+/* What the routes that take events keep between head, body and outcome. */
+struct posting {
+    struct feed *feed;
+    const char *events_at;
+    enum csv_label csv_label;
+    bool is_atomic;
+    bool closes;
+    bool has_idempotency_key;
+    struct id idempotency_key; /* its hash, since the header does not outlast the head */
+    size_t key_size;           /* 0 if events carry their own */
+    uint8_t key[STREAM_KEY_MAX];
+    uint64_t received_us; /* by clock_steady_us() */
+    size_t batch_bytes;   /* claimed for the submission's buffers */
+    struct receipt receipt;
+    struct buffer errors; /* the reply's members after `rejected`, if there are rejections */
+
+    /* Of the audio route. */
+    struct buffer notes; /* claimed */
+    bool ends;
+};
+
+struct exchange {
+    struct connection connection;
+    struct catalog *catalog; /* held from the head to the reply, and else NULL */
+    bool is_senders;         /* it came to listen.http */
+    bool is_probe;           /* so a 503 is no failure */
+    bool omits_body;         /* the method is HEAD */
+    bool is_http_1_0;
+    bool keeps_alive;
+    size_t origin_size; /* 0 unless the request comes from a web page that is allowed */
+    uint8_t origin[CORS_ORIGIN_MAX];
+
+    /* The body comes decompressed, lasts for the call, and is followed by BUFFER_PADDING bytes. */
+    void (*take_body)(struct exchange *exchange, struct slice body);
+    struct parcel parcel;
+    struct posting posting;
+};
+
+/* Returns an empty buffer in which to put the body of the next reply. */
+struct buffer *exchange_reply_body(struct exchange *exchange);
+/* Sends that body. Each of the `headers` ends with CR LF. */
+void exchange_reply(struct exchange *exchange, int status, const char *headers);
+
+/* These reply {"error": "..."}. */
+void exchange_fail(struct exchange *exchange, int status, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+void exchange_fail_method(struct exchange *exchange, bool wants_post);
+/* After the connection's claim was refused. */
+void exchange_fail_memory(struct exchange *exchange);
+
+/* Replies 503, if the intake is refusing events. */
+bool exchange_check_intake(struct exchange *exchange);
+/* Unless the parcel was stored, replies 503 or 413 or, if that would be a guess, closes the
+ * connection. */
+bool exchange_check_outcome(struct exchange *exchange);
+
+/* Lets go of what the request holds, without a reply. */
+void exchange_release(struct exchange *exchange);
+
+/* buffer_format() would cost more than the rest of a reply. */
+void reply_add_number(struct buffer *to, uint64_t number);

@@ -1,0 +1,17 @@
+sources += files(
+  'auth.c',
+  'cors.c',
+  'credential.c',
+  'csv_label.c',
+  'exchange.c',
+  'host.c',
+  'http.c',
+  'parser.c',
+  'posting.c',
+  'reply.c',
+  'route_audio.c',
+  'route_events.c',
+  'routes.c',
+  'unpack.c',
+  'url.c',
+)

@@ -1,0 +1,91 @@
+#include "source/http/route_audio.h"
+
+#include "source/http/posting.h"
+#include "util/budget_buffer.h"
+
+/* The head does not last until the body is there, so `posting.notes` keeps the content type, and
+ * then the query's fields, each after its size. */
+
+static enum decode_status decode(struct exchange *exchange, struct decode_request *request,
+                                 struct batch *batch, struct error *error)
+{
+    const struct posting *posting = &exchange->posting;
+    struct cursor kept = cursor_of(buffer_slice(&posting->notes));
+    struct audio_notes notes = {.content_type = cursor_sized(&kept), .ends = posting->ends};
+    notes.fields = cursor_bytes(&kept, cursor_left(&kept));
+    return decode_audio(feed_audio_decoder(posting->feed), request, &notes, batch, error);
+}
+
+static void take_body(struct exchange *exchange, struct slice body)
+{
+    posting_submit(exchange, body, decode);
+}
+
+/* Each of these replies if it fails. */
+
+static bool keep(struct exchange *exchange, struct slice text)
+{
+    struct buffer *notes = &exchange->posting.notes;
+    if (!claimed_reserve(&exchange->connection.claim, notes, VARINT_MAX + text.size,
+                         HTTP_HEAD_MAX)) {
+        exchange_fail_memory(exchange);
+        return false;
+    }
+    buffer_add_sized(notes, text);
+    return true;
+}
+
+static bool read_end(struct exchange *exchange, struct slice value)
+{
+    /* Python's HTTP clients write True. */
+    exchange->posting.ends = http_token_is(value, "true") || slice_is(value, "1");
+    if (exchange->posting.ends || http_token_is(value, "false") || slice_is(value, "0"))
+        return true;
+    exchange_fail(exchange, 400, "end: expected true or false, got \"%s\"",
+                  url_excerpt(value).text);
+    return false;
+}
+
+static bool read_parameter(struct exchange *exchange, struct slice name, struct slice value)
+{
+    uint8_t text[HTTP_HEAD_MAX];
+    size_t name_size, value_size;
+    if (url_decode_form(name, text, sizeof text, &name_size) != URL_DECODED ||
+        url_decode_form(value, text + name_size, sizeof text - name_size, &value_size) !=
+            URL_DECODED) {
+        exchange_fail(exchange, 400,
+                      "the query parameter \"%s\" has a %% without two hex digits; write %%25",
+                      url_excerpt(name).text);
+        return false;
+    }
+    name = slice_of(text, name_size);
+    value = slice_of(text + name_size, value_size);
+    if (slice_is(name, "end"))
+        return read_end(exchange, value);
+    /* The request is one event, so it is atomic anyway. */
+    if (name.size == 0 || slice_is(name, "token") || slice_is(name, "atomic"))
+        return true;
+    return keep(exchange, name) && keep(exchange, value);
+}
+
+static bool read_query(struct exchange *exchange, struct slice query)
+{
+    exchange->posting.ends = false;
+    struct slice name, value;
+    while (url_next_parameter(&query, &name, &value))
+        if (!read_parameter(exchange, name, value))
+            return false;
+    return true;
+}
+
+void route_session_audio(struct exchange *exchange, const struct request *request)
+{
+    const struct stream *stream = exchange->posting.feed->stream;
+    if (!stream->audio.feature)
+        exchange_fail(exchange, 404, "the stream \"%s\" takes no audio; its config needs `audio`",
+                      stream->name);
+    else if (posting_begin(exchange, request, true) &&
+             keep(exchange, request->head->content_type) &&
+             read_query(exchange, request->url.query))
+        exchange->take_body = take_body;
+}

@@ -1,0 +1,423 @@
+#include "source/tcp/tcp.h"
+
+#include <inttypes.h>
+
+#include "ingest/batch_counts.h"
+#include "ingest/decode_proto.h"
+#include "net/tokens.h"
+#include "source/http/reply.h"
+#include "source/tcp/messages.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+#define IN_FLIGHT_MAX 64
+/* All that a peer can make us hold before it has shown a token. */
+#define HELLO_MAX (4 * KIB)
+#define REPLY_KEEP_BYTES (64 * KIB)
+#define NEVER_MS (UINT64_MAX / 2)
+
+struct tcp {
+    struct connection connection;
+
+    /* From the Hello. */
+    const char *stream; /* NULL until then; configs outlive connections */
+    size_t token_size;
+    uint8_t token[ACCESS_TOKEN_MAX];
+    bool has_producer;
+    struct id producer;
+
+    size_t unanswered;
+    bool is_timed;  /* the deadline is for the frame that has begun, or for the Hello */
+    bool is_broken; /* the store's */
+
+    /* It waits for the Replies before it. */
+    char *failure;
+    uint64_t failure_serial;
+    bool failure_allows_retry;
+};
+
+/* A Batch, from its decoding to its Reply. */
+struct flight {
+    struct parcel parcel;
+    struct catalog *catalog;
+    struct feed *feed;
+    uint64_t serial;
+    uint64_t received_us; /* by clock_steady_us() */
+    struct receipt receipt;
+    struct buffer rejections;
+    size_t claimed_bytes; /* for itself, the submission's buffers and `rejections` */
+};
+
+static struct tcp *tcp_of(struct connection *connection)
+{
+    return CONTAINER_OF(connection, struct tcp, connection);
+}
+
+static const struct limits *limits_of(const struct tcp *tcp)
+{
+    return &tcp->connection.worker->catalog->config->limits;
+}
+
+/* Replies */
+
+static struct buffer *reply_of(struct tcp *tcp)
+{
+    return &tcp->connection.worker->reply;
+}
+
+static void send_reply(struct tcp *tcp)
+{
+    connection_send(&tcp->connection, buffer_slice(reply_of(tcp)));
+    buffer_reset(reply_of(tcp), REPLY_KEEP_BYTES);
+}
+
+static void send_failure(struct tcp *tcp, uint64_t serial, const char *message, bool retry)
+{
+    tcp_add_failure(reply_of(tcp), serial, message, retry);
+    send_reply(tcp);
+    connection_finish(&tcp->connection);
+}
+
+static void send_failure_in_turn(struct tcp *tcp)
+{
+    if (tcp->unanswered > 0)
+        connection_pause(&tcp->connection);
+    else
+        send_failure(tcp, tcp->failure_serial, tcp->failure, tcp->failure_allows_retry);
+}
+
+/* Takes over the message. */
+static void fail(struct tcp *tcp, uint64_t serial, bool retry, char *message)
+{
+    assert(!tcp->failure);
+    tcp->failure = message;
+    tcp->failure_serial = serial;
+    tcp->failure_allows_retry = retry;
+    send_failure_in_turn(tcp);
+}
+
+static void fail_for_memory(struct tcp *tcp, uint64_t serial, bool never_fits)
+{
+    fail(tcp, serial, !never_fits,
+         alloc_text(never_fits ? "the Batch needs more memory than limits.memory leaves for "
+                                 "requests; send fewer steps at a time"
+                               : "other requests are using all the memory there is for them"));
+}
+
+/* Batches */
+
+static void free_flight(struct tcp *tcp, struct flight *flight)
+{
+    struct claim *claim = &tcp->connection.claim;
+    buffer_free(&flight->parcel.submission.entry);
+    buffer_free(&flight->parcel.submission.rejected_lines);
+    buffer_free(&flight->rejections);
+    receipt_release(&flight->receipt, claim);
+    claim_give(claim, flight->claimed_bytes);
+    catalog_release(flight->catalog);
+    free(flight);
+}
+
+static void acknowledge(struct tcp *tcp, const struct flight *flight)
+{
+    receipt_count(&flight->receipt, flight->feed);
+    if (flight->receipt.accepted > 0)
+        histogram_observe(&flight->catalog->metrics->ack_duration,
+                          clock_steady_us() - flight->received_us);
+    tcp_add_reply(reply_of(tcp), flight->serial, flight->receipt.accepted,
+                  buffer_slice(&flight->rejections));
+    send_reply(tcp);
+}
+
+static void answer(struct parcel *parcel)
+{
+    struct flight *flight = CONTAINER_OF(parcel, struct flight, parcel);
+    struct tcp *tcp = tcp_of(parcel->connection);
+    tcp->unanswered--;
+    if (parcel->submission.outcome == OUTCOME_STORED)
+        acknowledge(tcp, flight);
+    else if (parcel->submission.outcome != OUTCOME_UNKNOWN)
+        send_failure(tcp, flight->serial, parcel->submission.refusal,
+                     parcel->submission.outcome == OUTCOME_REFUSED);
+    else
+        connection_finish(&tcp->connection); /* any reply would be a guess */
+    free_flight(tcp, flight);
+    if (tcp->failure)
+        send_failure_in_turn(tcp);
+}
+
+static enum decode_status load_flight(struct tcp *tcp, struct flight *flight, struct slice body,
+                                      struct error *error)
+{
+    struct claim *claim = &tcp->connection.claim;
+    struct decode_request request = {.body = body, .received_us = clock_wall_us(), .claim = claim};
+    if (tcp->has_producer)
+        request.producer = (struct origin){&tcp->producer, flight->serial};
+    struct batch batch;
+    size_t held_before = claim->held;
+    enum decode_status status = decode_chunks(feed_chunk_decoder(flight->feed), &request, &batch,
+                                              &flight->rejections, error);
+    flight->claimed_bytes += claim->held - held_before;
+    flight->parcel.submission.entry = batch.entry;
+    flight->parcel.submission.rejected_lines = batch.rejected_lines;
+    if (status != DECODE_DONE)
+        return status;
+    return receipt_take(&flight->receipt, &batch, flight->feed, claim) ? DECODE_DONE
+                                                                       : DECODE_NO_MEMORY;
+}
+
+/* A Batch with nothing to store is submitted too, which keeps its Reply in turn. */
+static enum decode_status submit(struct tcp *tcp, struct feed *feed,
+                                 const struct tcp_request *request, struct error *error)
+{
+    if (!claim_take(&tcp->connection.claim, sizeof(struct flight)))
+        return DECODE_NO_MEMORY;
+    struct flight *flight = alloc_bytes(sizeof *flight);
+    *flight = (struct flight){
+        .parcel.submission = {.stream = feed->stream->name, .is_broken = &tcp->is_broken},
+        .parcel.answer = answer,
+        .catalog = catalog_hold(tcp->connection.worker->catalog),
+        .feed = feed,
+        .serial = request->serial,
+        .received_us = clock_steady_us(),
+        .claimed_bytes = sizeof *flight,
+    };
+    enum decode_status status = load_flight(tcp, flight, request->batch, error);
+    if (status == DECODE_DONE) {
+        tcp->unanswered++;
+        connection_submit(&tcp->connection, &flight->parcel);
+    } else {
+        free_flight(tcp, flight);
+    }
+    return status;
+}
+
+/* By the config that is in force now. It fails the connection if it returns NULL. */
+static struct feed *admit(struct tcp *tcp, struct slice name, struct slice token, uint64_t serial)
+{
+    struct feed *feed = catalog_find(tcp->connection.worker->catalog, name);
+    if (feed && tokens_admit(&feed->stream->access.tokens, token))
+        return feed;
+    const char *format = !feed            ? "there is no stream \"%s\""
+                         : token.size > 0 ? "the token is not one for stream \"%s\""
+                                          : "stream \"%s\" needs a token in the Hello";
+    fail(tcp, serial, false, alloc_format(format, text_excerpt(name).text));
+    return NULL;
+}
+
+static bool check_intake(struct tcp *tcp, uint64_t serial)
+{
+    struct intake *intake = tcp->connection.worker->intake;
+    const char *refusal = intake->refusal(intake);
+    if (refusal)
+        fail(tcp, serial, true, alloc_text(refusal));
+    return !refusal;
+}
+
+/* False if the Batch is to be offered again, once one in flight has given its memory back. */
+static bool take_batch(struct tcp *tcp, const struct tcp_request *request)
+{
+    struct feed *feed = admit(tcp, slice_of_text(tcp->stream),
+                              slice_of(tcp->token, tcp->token_size), request->serial);
+    if (!feed || !check_intake(tcp, request->serial))
+        return true;
+    struct error error;
+    enum decode_status status = submit(tcp, feed, request, &error);
+    if (status == DECODE_NO_MEMORY && tcp->unanswered > 0)
+        return false;
+    if (status == DECODE_NO_MEMORY)
+        fail_for_memory(tcp, request->serial, tcp->connection.claim.never_fits);
+    if (status == DECODE_UNREADABLE)
+        fail(tcp, request->serial, false, alloc_text(error.message));
+    return true;
+}
+
+/* Requests */
+
+static void take_hello(struct tcp *tcp, const struct tcp_request *hello)
+{
+    struct feed *feed = admit(tcp, hello->stream, hello->token, 0);
+    if (!feed)
+        return;
+    tcp->stream = feed->stream->name;
+    /* A longer one got in only because the stream has no tokens, and can never be one of them. */
+    if (hello->token.size <= sizeof tcp->token)
+        tcp->token_size = (size_t)(slice_put(tcp->token, hello->token) - tcp->token);
+    tcp->has_producer = hello->producer.size > 0;
+    tcp->producer = id_of(slice_of_text("producer"), hello->producer);
+    tcp_add_reply(reply_of(tcp), 0, 0, slice_of(NULL, 0));
+    send_reply(tcp);
+}
+
+static bool check_turn(const struct tcp *tcp, const struct tcp_request *request,
+                       struct error *error)
+{
+    if (request->is_hello)
+        return !tcp->stream || error_set(error, "expected a Batch, got a second Hello");
+    if (!tcp->stream)
+        return error_set(error, "expected a Hello first, got a Batch");
+    return request->serial > 0 || !tcp->has_producer ||
+           error_set(error, "expected a serial from 1 up, since the Hello named a producer, got 0");
+}
+
+/* Returns as take_batch() does. */
+static bool take_request(struct tcp *tcp, struct slice message)
+{
+    struct tcp_request request;
+    struct error error;
+    if (!tcp_read_request(message, &request, &error) || !check_turn(tcp, &request, &error))
+        fail(tcp, request.serial, false, alloc_text(error.message));
+    else if (request.is_hello)
+        take_hello(tcp, &request);
+    else
+        return take_batch(tcp, &request);
+    return true;
+}
+
+/* Frames */
+
+static void send_http_hint(struct tcp *tcp)
+{
+    http_add_refusal(reply_of(tcp), "400 Bad Request", "",
+                     "this port (listen.tcp) speaks the binary protocol of ingest.proto; send HTTP "
+                     "to listen.http");
+    send_reply(tcp);
+    connection_finish(&tcp->connection);
+}
+
+/* The first bytes of other protocols all read as a length far beyond a Hello's. */
+static void refuse_first_frame(struct tcp *tcp, const uint8_t *prefix)
+{
+    bool is_method = true;
+    for (size_t i = 0; i < 3; i++)
+        is_method &= prefix[i] >= 'A' && prefix[i] <= 'Z';
+    if (is_method)
+        send_http_hint(tcp);
+    else if (prefix[0] == 0x16 && prefix[1] == 0x03)
+        fail(tcp, 0, false, alloc_text("got a TLS handshake, but the config has no `tls`"));
+    else
+        fail(tcp, 0, false,
+             alloc_format("expected a Hello of at most %zu bytes first, after its length as 4 "
+                          "big-endian bytes; got a length of %zu",
+                          HELLO_MAX, tcp_read_prefix(prefix)));
+}
+
+static bool check_size(struct tcp *tcp, const uint8_t *prefix)
+{
+    size_t size = tcp_read_prefix(prefix);
+    if (!tcp->stream && size > HELLO_MAX)
+        refuse_first_frame(tcp, prefix);
+    else if (tcp->stream && size > limits_of(tcp)->body_bytes)
+        fail(tcp, 0, false,
+             alloc_format("a message of %zu bytes is larger than limits.body (%" PRIu64 " bytes)",
+                          size, limits_of(tcp)->body_bytes));
+    else if (2 * size > budget_claim_max(tcp->connection.claim.budget))
+        fail_for_memory(tcp, 0, true); /* it would be held as a frame and as an entry */
+    else
+        return true;
+    return false;
+}
+
+/* Pipelines keep to half of the budget. The rest is for connections that have nothing in flight and
+ * so cannot wait, and for input that was read before a pause. */
+static bool should_wait(const struct tcp *tcp, size_t message_bytes)
+{
+    const struct budget *budget = tcp->connection.claim.budget;
+    size_t used = atomic_load_explicit(&budget->used, memory_order_relaxed);
+    return tcp->unanswered > 0 && used + 2 * message_bytes > budget->limit / 2;
+}
+
+static void set_timed(struct tcp *tcp, bool is_timed)
+{
+    if (is_timed != tcp->is_timed)
+        connection_set_deadline(&tcp->connection,
+                                is_timed ? limits_of(tcp)->request_time_ms : NEVER_MS);
+    tcp->is_timed = is_timed;
+}
+
+/* False if the frame is not all there. */
+static bool take_frame(struct tcp *tcp, struct slice *input)
+{
+    tcp->connection.expected_bytes = 0;
+    if (input->size < TCP_PREFIX_BYTES)
+        return false;
+    if (!check_size(tcp, input->data))
+        return true;
+    struct slice message = slice_of(input->data + TCP_PREFIX_BYTES, tcp_read_prefix(input->data));
+    size_t size = TCP_PREFIX_BYTES + message.size;
+    bool waits = should_wait(tcp, message.size);
+    if (!waits && input->size < size) {
+        tcp->connection.expected_bytes = size;
+        return false;
+    }
+    set_timed(tcp, false); /* the time for which we keep a sender waiting is not its fault */
+    if (!waits && take_request(tcp, message))
+        *input = slice_of(input->data + size, input->size - size);
+    else
+        connection_pause(&tcp->connection);
+    return true;
+}
+
+static void receive(struct connection *connection, struct slice *input)
+{
+    struct tcp *tcp = tcp_of(connection);
+    while (connection_is_ready(connection)) {
+        if (!take_frame(tcp, input)) {
+            set_timed(tcp, !tcp->stream || input->size > 0);
+            return;
+        }
+    }
+}
+
+static void expire(struct connection *connection)
+{
+    struct tcp *tcp = tcp_of(connection);
+    fail(tcp, 0, true,
+         alloc_format("%s did not arrive within limits.request_time (%" PRIu64 "ms)",
+                      tcp->stream ? "the rest of a message" : "the Hello",
+                      limits_of(tcp)->request_time_ms));
+}
+
+static void cut_short(struct connection *connection)
+{
+    fail(tcp_of(connection), 0, true,
+         alloc_text("the connection ended in the middle of a message"));
+}
+
+static void starve(struct connection *connection)
+{
+    fail_for_memory(tcp_of(connection), 0, false);
+}
+
+static void release(struct connection *connection)
+{
+    free(tcp_of(connection)->failure);
+}
+
+static void start(struct connection *connection)
+{
+    set_timed(tcp_of(connection), true);
+}
+
+void tcp_add_busy_reply(struct buffer *to)
+{
+    tcp_add_failure(to, 0, "there are too many connections", true);
+}
+
+static void start_busy(struct connection *connection)
+{
+    tcp_add_busy_reply(reply_of(tcp_of(connection)));
+    send_reply(tcp_of(connection));
+    connection_finish(connection);
+}
+
+#define TCP_PROTOCOL(start_function)                                                               \
+    {                                                                                              \
+        .size = sizeof(struct tcp), .in_flight_max = IN_FLIGHT_MAX, .start = (start_function),     \
+        .receive = receive, .expire = expire, .starve = starve, .cut_short = cut_short,            \
+        .release = release,                                                                        \
+    }
+
+const struct protocol tcp_protocol = TCP_PROTOCOL(start);
+const struct protocol tcp_busy_protocol = TCP_PROTOCOL(start_busy);

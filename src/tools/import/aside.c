@@ -1,0 +1,45 @@
+#include "tools/import/aside.h"
+
+#include "util/text.h"
+
+#define COPY_BYTES (256 * KIB)
+
+void aside_release(struct aside *aside)
+{
+    file_close(&aside->file);
+}
+
+bool aside_add(struct aside *aside, const char *name, struct slice lines, struct error *error)
+{
+    if (!aside->file.path && !workspace_open_scratch(aside->workspace, &aside->file, error))
+        return false;
+    struct buffer named = {0};
+    for (const uint8_t *at = lines.data, *end = at + lines.size; at < end;) {
+        const uint8_t *next = (const uint8_t *)memchr(at, '\n', (size_t)(end - at)) + 1;
+        buffer_add_text(&named, "{\"file\":");
+        text_add_json(&named, slice_of_text(name));
+        buffer_add_byte(&named, ',');
+        buffer_add_slice(&named, slice_between(at + 1, next));
+        at = next;
+    }
+    bool ok = file_write(&aside->file, aside->size, buffer_slice(&named), error);
+    aside->size += named.size;
+    buffer_free(&named);
+    return ok;
+}
+
+bool aside_save(const struct aside *aside, const char *path, struct error *error)
+{
+    struct file draft;
+    if (!folder_make(path_parent(path).text, error) || !file_open_draft(&draft, path, error))
+        return false;
+    struct buffer piece = {0};
+    bool ok = true;
+    for (uint64_t offset = 0; ok && offset < aside->size; offset += COPY_BYTES) {
+        piece.size = 0;
+        ok = file_read(&aside->file, offset, COPY_BYTES, &piece, error) &&
+             file_write(&draft, offset, buffer_slice(&piece), error);
+    }
+    buffer_free(&piece);
+    return file_install_draft(&draft, path, ok, error);
+}

@@ -1,0 +1,257 @@
+#include "tools/import/import.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "output/meta.h"
+#include "output/output.h"
+#include "tools/import/intake.h"
+#include "tools/input/input_file.h"
+#include "tools/input/stem.h"
+#include "util/intern_table.h"
+#include "util/shares.h"
+
+/* Three sorters work at once, beside the one session and its record. */
+#define SORTER_SHARE 8
+#define MAPPED_BYTES (512 * KIB)
+
+struct import {
+    const struct import_job *job;
+    struct import_summary *summary;
+    struct names paths;
+    struct watch watch;
+    struct workspace workspace;
+    struct sort_place place;
+    struct aside aside;
+    struct gather *gather;
+    struct output *output;
+
+    XXH128_hash_t identity; /* of all that decides the records */
+    int64_t newest_us;
+};
+
+/* Inputs */
+
+static bool look_at(const char *path, struct stat *status, struct error *error)
+{
+    int result =
+        strcmp(path, INFILE_STANDARD) == 0 ? fstat(STDIN_FILENO, status) : stat(path, status);
+    return result == 0 || error_system(error, errno, "cannot read %s", infile_name(path));
+}
+
+/* Patterns and folders overlap easily, and a file's rows must not count twice. A link with another
+ * stem may be another session. */
+static bool drop_repeats(struct names *paths, struct error *error)
+{
+    struct names kept = {0};
+    struct lexicon seen = {.item_size = 1};
+    struct stat status;
+    size_t i = 0;
+    for (; i < paths->count && look_at(paths->items[i], &status, error); i++) {
+        struct slice stem = stem_of_path(paths->items[i]);
+        uint64_t parts[] = {status.st_dev, status.st_ino, XXH3_64bits(stem.data, stem.size)};
+        if (lexicon_find(&seen, slice_of(parts, sizeof parts)))
+            continue;
+        lexicon_add(&seen, slice_of(parts, sizeof parts));
+        names_add(&kept, paths->items[i]);
+    }
+    bool ok = i == paths->count;
+    lexicon_release(&seen);
+    names_free(paths);
+    *paths = kept;
+    return ok;
+}
+
+static bool find_inputs(struct import *import, struct error *error)
+{
+    for (size_t i = 0; i < import->job->operand_count; i++) {
+        char *const *operand = &import->job->operands[i];
+        struct stat status;
+        if (!look_at(*operand, &status, error))
+            return false;
+        if (!S_ISDIR(status.st_mode))
+            names_add(&import->paths, *operand);
+        else if (!infile_add_folder(&import->paths, operand, error))
+            return false;
+    }
+    return drop_repeats(&import->paths, error);
+}
+
+/* 0 if a pipe is among them. */
+static uint64_t measure_inputs(const struct names *paths)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < paths->count; i++) {
+        struct stat status;
+        struct error left_to_reading;
+        if (!look_at(paths->items[i], &status, &left_to_reading) || !S_ISREG(status.st_mode))
+            return 0;
+        bytes += (uint64_t)status.st_size;
+    }
+    return bytes;
+}
+
+static int64_t time_of_input(const struct import_job *job, const struct stat *status)
+{
+    if (S_ISREG(status->st_mode))
+        return GREATER(status->st_mtim.tv_sec, 0) * 1000000 + status->st_mtim.tv_nsec / 1000;
+    return job->has_date ? job->date_us : clock_wall_us();
+}
+
+/* Identity. It names published files, so what goes into it may never change. */
+
+static void add_to_identity(struct import *import, struct slice bytes)
+{
+    XXH128_hash_t parts[] = {import->identity, XXH3_128bits(bytes.data, bytes.size)};
+    import->identity = XXH3_128bits(parts, sizeof parts);
+}
+
+/* Not --skip-bad: an import that succeeds without it gives the same records with it. Nor the files'
+ * times, or a fresh copy of the input would be imported a second time. */
+static void add_job_to_identity(struct import *import)
+{
+    const struct import_job *job = import->job;
+    add_to_identity(import, slice_of_text(job->stream->source));
+    add_to_identity(import, slice_of(&job->has_session_per_file, sizeof(bool)));
+    add_to_identity(import, slice_of_text(job->name_fields ? job->name_fields : ""));
+    add_to_identity(import, slice_of(&job->date_us, job->has_date ? sizeof job->date_us : 0));
+}
+
+static bool read_input(struct import *import, struct intake *intake, const char *path,
+                       struct error *error)
+{
+    struct stat status;
+    if (!look_at(path, &status, error))
+        return false;
+    int64_t time_us = time_of_input(import->job, &status);
+    XXH128_hash_t hash;
+    if (!intake_read(intake, path, time_us, &hash, error))
+        return false;
+    add_to_identity(import, slice_of(&hash, sizeof hash));
+    import->newest_us = GREATER(import->newest_us, time_us);
+    import->summary->input_files++;
+    return true;
+}
+
+static bool read_inputs(struct import *import, struct error *error)
+{
+    struct intake *intake = intake_new((struct intake_setting){
+        import->job, &import->place, import->gather, &import->aside, import->summary});
+    watch_begin_stage(&import->watch, "reading", measure_inputs(&import->paths));
+    add_job_to_identity(import);
+    bool ok = true;
+    for (size_t i = 0; ok && i < import->paths.count; i++)
+        ok = read_input(import, intake, import->paths.items[i], error);
+    intake_free(intake);
+    /* Nothing but bad rows is a wrong config, and must not pass for success. */
+    if (ok && import->summary->events == 0 && import->summary->bad > 0)
+        return error_set(error, "%s (no row is good, so nothing was imported)",
+                         import->summary->first_bad.message);
+    return ok;
+}
+
+/* Output */
+
+static void take_sequence(void *context, const struct sequence *sequence)
+{
+    struct import *import = context;
+    struct import_summary *summary = import->summary;
+    summary->sessions += sequence->part == 0;
+    summary->records++;
+    summary->steps += sequence->step_count;
+    summary->incomplete += sequence->is_incomplete;
+    summary->cut_for_memory += sequence->closed_by == CLOSED_BY_MEMORY;
+    output_add(import->output, sequence);
+}
+
+static void retire_stream(void *context, const struct stream *stream)
+{
+    output_retire(((struct import *)context)->output, stream);
+}
+
+static bool save_bad_rows(struct import *import, const char *run, struct error *error)
+{
+    const struct import_job *job = import->job;
+    if (import->summary->bad == 0)
+        return true;
+    import->summary->bad_path = path_format("%s/rejected/%s/import-%s.ndjson",
+                                            job->config->data_dir, job->stream->name, run);
+    return aside_save(&import->aside, import->summary->bad_path.text, error);
+}
+
+static bool write_records(struct import *import, const char *run, struct error *error)
+{
+    const struct import_job *job = import->job;
+    struct replay_settings settings = {
+        .stream = job->stream,
+        .memory_bytes = job->config->limits.memory_bytes,
+        .first_session = import->identity.low64 >> 2,
+        .wall_ms = (job->has_date ? job->date_us : import->newest_us) / 1000,
+        .sink = {take_sequence, retire_stream, import},
+    };
+    struct replay *replay = replay_open(&settings, &import->place, error);
+    bool ok = replay && gather_finish(import->gather, replay, &import->summary->duplicates, error);
+    if (ok)
+        output_seal(import->output, true);
+    ok = ok && watch_advance(&import->watch, 0, error) && save_bad_rows(import, run, error) &&
+         output_commit(import->output, error);
+    output_close(import->output);
+    replay_close(replay);
+    return ok;
+}
+
+static bool publish_once(struct import *import, struct error *error)
+{
+    const struct config *config = import->job->config;
+    const char *stream = import->job->stream->name;
+    struct import_summary *summary = import->summary;
+    char run[25];
+    snprintf(run, sizeof run, "%016" PRIx64 "%08" PRIx32, import->identity.high64,
+             (uint32_t)import->identity.low64);
+    struct output_place place = {
+        .output_dir = config->output_dir,
+        .writer = import->workspace.writer,
+        .node = config->node ? config->node : "import",
+        .buffer_bytes = share_for_output(config->limits.memory_bytes),
+        .run = run,
+    };
+    summary->manifest =
+        path_format("%s/%s", config->output_dir,
+                    meta_manifest_path(stream, path_format("%s-%s", place.node, run).text).text);
+    if (!output_has_run(&place, stream, &summary->is_repeat, error))
+        return false;
+    if (summary->is_repeat)
+        return true;
+    struct metrics *metrics = metrics_new();
+    import->output = output_open(&place, 0, clock_now(), metrics, error);
+    bool ok = import->output && write_records(import, run, error);
+    summary->published_files = metrics_of_stream(metrics, stream)->files_published;
+    metrics_free(metrics);
+    return ok;
+}
+
+bool import_run(const struct import_job *job, struct import_summary *summary, struct error *error)
+{
+    /* Or else glibc would keep what one stage frees, and resident size be the sum of all stages. */
+    mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
+    *summary = (struct import_summary){0};
+    struct import import = {.job = job, .summary = summary};
+    import.place = (struct sort_place){&import.workspace, &import.watch,
+                                       job->config->limits.memory_bytes / SORTER_SHARE};
+    import.aside.workspace = &import.workspace;
+    import.gather = gather_new(job->stream, &import.place);
+    watch_start(&import.watch);
+    bool ok = find_inputs(&import, error) &&
+              workspace_open(&import.workspace, job->config->output_dir, error) &&
+              read_inputs(&import, error) && publish_once(&import, error);
+    gather_free(import.gather);
+    aside_release(&import.aside);
+    workspace_close(&import.workspace);
+    names_free(&import.paths);
+    watch_stop(&import.watch);
+    return ok;
+}

@@ -1,0 +1,11 @@
+sources += files(
+  'aside.c',
+  'gather.c',
+  'import.c',
+  'intake.c',
+  'replay.c',
+  'runs.c',
+  'sorter.c',
+  'watch.c',
+  'workspace.c',
+)

@@ -1,0 +1,288 @@
+#include "tools/infer/print.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include "schema/number.h"
+#include "schema/timestamp.h"
+#include "util/text.h"
+
+/* The default of close.max_steps. */
+#define USUAL_MAX_STEPS 10000
+
+/* Text */
+
+static uint32_t code_point(struct slice character)
+{
+    uint32_t code = character.data[0] & (character.size == 1 ? 0x7f : 0x7f >> character.size);
+    for (size_t i = 1; i < character.size; i++)
+        code = code << 6 | (character.data[i] & 0x3f);
+    return code;
+}
+
+/* What YAML refuses or takes for a line's end, and what turns the text around it. */
+static bool needs_escape(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code <= 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfeff || code == 0xfffe || code == 0xffff;
+}
+
+static void add_quoted(struct buffer *to, struct slice text)
+{
+    buffer_add_byte(to, '"');
+    while (text.size > 0) {
+        size_t size = text_character_size(text);
+        struct slice character = size > 0 ? slice_of(text.data, size) : slice_of_text("?");
+        uint32_t code = code_point(character);
+        if (code == '"' || code == '\\')
+            buffer_add_byte(to, '\\');
+        if (code == '$' && text.size > 1 && text.data[1] == '{')
+            buffer_add_byte(to, '$');
+        if (needs_escape(code))
+            buffer_format(to, "\\u%04" PRIx32, code);
+        else
+            buffer_add_slice(to, character);
+        text = slice_of(text.data + character.size, text.size - character.size);
+    }
+    buffer_add_byte(to, '"');
+}
+
+static void add_field(struct buffer *to, const char *path)
+{
+    add_quoted(to, slice_of_text(path));
+}
+
+/* A valid name needs quotes only where YAML has a meaning for the word. */
+static void add_name(struct buffer *to, const char *name)
+{
+    static const char *const words[] = {"null", "true", "false", "yes", "no", "on", "off"};
+    const char *quote = "";
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        quote = strcasecmp(name, words[i]) == 0 ? "\"" : quote;
+    buffer_format(to, "%s%s%s", quote, name, quote);
+}
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* Features */
+
+static const char *default_of(const struct guess *guess)
+{
+    if (guess->shape.rank > 0 && guess->shape.sizes[0] < 0)
+        return "[]";
+    if (guess->type == FEATURE_TIMESTAMP)
+        return "\"1970-01-01T00:00:00Z\"";
+    return guess->type == FEATURE_INT64 || guess->type == FEATURE_FLOAT ? "0" : "\"\"";
+}
+
+static void add_source(struct buffer *to, const struct part *part)
+{
+    if (!part->clock && strcmp(part->name, part->trait->path) == 0)
+        return;
+    buffer_add_text(to, part->clock ? ", from: [" : ", from: ");
+    add_field(to, part->trait->path);
+    if (part->clock) {
+        buffer_add_text(to, ", ");
+        add_field(to, part->clock->path);
+        buffer_add_text(to, "]");
+    }
+}
+
+/* Each starts with a comma. */
+static void add_settings(struct buffer *to, const struct part *part)
+{
+    static const char *const units[] = {
+        [UNIT_S] = "s", [UNIT_MS] = "ms", [UNIT_US] = "us", [UNIT_NS] = "ns"};
+    const struct guess *guess = &part->guess;
+    for (size_t i = 0; i < guess->shape.rank; i++)
+        buffer_format(to, "%s%" PRId64 "%s", i == 0 ? ", shape: [" : ", ", guess->shape.sizes[i],
+                      i + 1 == guess->shape.rank ? "]" : "");
+    add_source(to, part);
+    if (guess->has_unit)
+        buffer_format(to, ", unit: %s", units[guess->unit]);
+    if (guess->format[0])
+        buffer_format(to, ", format: \"%s\"", guess->format);
+    if (guess->allow_nan)
+        buffer_add_text(to, ", allow_nan: true");
+    for (size_t i = 0; i < guess->missing_count; i++) {
+        buffer_add_text(to, i == 0 ? ", missing: [" : ", ");
+        add_quoted(to, guess->missing[i]);
+        buffer_add_text(to, i + 1 == guess->missing_count ? "]" : "");
+    }
+    if (part->absences > 0 || guess->has_gaps)
+        buffer_format(to, ", default: %s", default_of(guess));
+}
+
+/* Each starts with a semicolon. */
+static void add_remarks(struct buffer *to, const struct plan *plan, const struct part *part)
+{
+    const struct guess *guess = &part->guess;
+    bool is_context = part->role == ROLE_CONTEXT;
+    if (guess->note)
+        buffer_format(to, "; %s", guess->note);
+    if (part->is_role_guessed)
+        buffer_add_text(to, is_context ? "; never changes within a session"
+                                       : "; may be context: the sample is too small to tell");
+    if (guess->shape.rank > 0)
+        buffer_add_text(to, guess->shape.sizes[0] < 0 ? "; its length varies"
+                                                      : "; if its length can vary, start with -1");
+    if (part->absences > 0)
+        buffer_format(to, "; absent from %zu of %zu %s", part->absences,
+                      is_context ? plan->grouping.count : plan->step_count,
+                      plan->sample->is_flat ? "records"
+                      : is_context          ? "sessions"
+                                            : "steps");
+    if (guess->has_gaps)
+        buffer_add_text(to, "; the default fills gaps in its lists");
+    if (guess->outlier)
+        buffer_format(to, "; if %s means absent, add missing: [%s] and a default", guess->outlier,
+                      guess->outlier);
+}
+
+static void add_feature(struct buffer *to, const struct plan *plan, const struct part *part)
+{
+    struct buffer settings = {0}, remarks = {0};
+    const char *type = feature_type_name(part->guess.type);
+    if (part->role == ROLE_KEY) {
+        type = plan->sample->has_records ? type : "string";
+        add_source(&settings, part);
+    } else {
+        add_settings(&settings, part);
+        add_remarks(&remarks, plan, part);
+    }
+    buffer_add_text(to, "      ");
+    add_name(to, part->name);
+    if (settings.size > 0)
+        buffer_format(to, ": {type: %s%s}", type, buffer_text(&settings));
+    else
+        buffer_format(to, ": %s", type);
+    if (remarks.size > 0)
+        buffer_format(to, "  #%s", buffer_text(&remarks) + 1);
+    buffer_add_text(to, "\n");
+    buffer_free(&settings);
+    buffer_free(&remarks);
+}
+
+/* The key is declared only to give it another name, or to keep the type it has in records. */
+static enum role section_of(const struct plan *plan, const struct part *part)
+{
+    bool is_declared_key = part->role == ROLE_KEY &&
+                           (strcmp(part->name, part->trait->path) != 0 ||
+                            (plan->sample->has_records && part->guess.type != FEATURE_STRING));
+    return is_declared_key ? ROLE_CONTEXT : part->role;
+}
+
+static void add_section(struct buffer *to, const struct plan *plan, enum role role,
+                        const char *heading)
+{
+    for (size_t i = 0; i < plan->part_count; i++) {
+        if (section_of(plan, &plan->parts[i]) != role)
+            continue;
+        buffer_add_text(to, heading);
+        heading = "";
+        add_feature(to, plan, &plan->parts[i]);
+    }
+}
+
+/* The stream */
+
+static void add_key(struct buffer *to, const struct plan *plan)
+{
+    if (!plan->grouping.key)
+        buffer_add_text(
+            to,
+            plan->sample->has_records
+                ? "    # CHECK: no feature looks like a session key. Name one with --session-key.\n"
+                : "    # CHECK: no field looks like a session key. Name one with --session-key, "
+                  "or\n"
+                  "    # import with --session-per-file, which takes each file's name for it.\n");
+    buffer_add_text(to, "    session_key: ");
+    add_name(to, plan->key_name);
+    buffer_add_text(to, plan->grouping.key && plan->is_key_guessed
+                            ? "  # going by its name; --session-key chooses another\n"
+                            : "\n");
+}
+
+static void add_order(struct buffer *to, const struct plan *plan)
+{
+    if (plan->order_by) {
+        buffer_add_text(to, "    order_by: ");
+        add_name(to, plan->order_by->name);
+        buffer_add_text(to, "  # looks like the time of a step; remove it to keep arrival order\n");
+    } else if (!plan->sample->has_records) {
+        buffer_add_text(to, "    # No order_by: found no time that every step has, so steps keep "
+                            "arrival order.\n");
+    }
+    if (plan->longest_session > USUAL_MAX_STEPS)
+        buffer_format(
+            to, "    # The longest session has %zu steps; close.max_steps cuts it after %d.\n",
+            plan->longest_session, USUAL_MAX_STEPS);
+}
+
+static void add_layout(struct buffer *to, const struct plan *plan)
+{
+    if (plan->sample->steps_at) {
+        buffer_add_text(to, "    steps_at: ");
+        add_field(to, plan->sample->steps_at);
+        buffer_add_text(to, "  # a list of objects, each taken for a step\n");
+    }
+    if (plan->decimal.needs_setting)
+        buffer_format(to, "    csv: {decimal: %s}  # %s\n",
+                      plan->decimal.mark == CSV_DECIMAL_COMMA ? "comma" : "point",
+                      plan->decimal.is_doubtful
+                          ? "CHECK: the sample does not settle which mark is for thousands"
+                          : "as the sample writes its numbers");
+    if (plan->sample->is_flat)
+        buffer_add_text(to, "    # CHECK: the records are flat. Lists whose lengths go together "
+                            "were taken for steps.\n");
+}
+
+/* Import takes such a first row for the header too, so nothing else would tell. */
+static void add_header_doubt(struct buffer *to, const struct sample *sample)
+{
+    for (size_t i = 0; i < sample->traits.count; i++) {
+        const struct trait *trait = sample_trait(sample, i);
+        struct slice name = slice_of_text(trait->path);
+        struct number number;
+        int64_t time_us;
+        if (trait->is_beyond_csv || trait_entry_count(trait) == 0 ||
+            !(number_parse(name, &number) || timestamp_parse_iso(name, &time_us)))
+            continue;
+        buffer_add_text(to, "# CHECK: the column name ");
+        add_field(to, trait->path);
+        buffer_add_text(to, " looks like a value.\n"
+                            "# If the file has no header, add one, or its first row is lost.\n");
+        return;
+    }
+}
+
+void print_plan(struct buffer *to, const struct plan *plan)
+{
+    size_t sessions = plan->grouping.count;
+    buffer_format(to, "# Inferred from %zu %s%s", sessions,
+                  plan->sample->has_records ? "record" : "session", plural(sessions));
+    if (!plan->sample->is_flat)
+        buffer_format(to, " with %zu step%s", plan->step_count, plural(plan->step_count));
+    buffer_add_text(to, ". Types fit those values; comments mark the guesses.\n");
+    if (plan->sample->is_partial)
+        buffer_add_text(to, "# CHECK: the input is large, and only its start was read.\n");
+    add_header_doubt(to, plan->sample);
+    buffer_add_text(to, "streams:\n  events:\n");
+    add_key(to, plan);
+    add_order(to, plan);
+    add_layout(to, plan);
+    buffer_add_text(to, "    stepless: reject  # an event with an undeclared field and no step, as "
+                        "after a rename\n");
+    add_section(to, plan, ROLE_CONTEXT, "    context:\n");
+    add_section(to, plan, ROLE_STEP, "    steps:\n");
+    for (size_t i = 0; i < plan->part_count; i++) {
+        if (plan->parts[i].role != ROLE_LEFT_OUT)
+            continue;
+        buffer_add_text(to, "    # Left out ");
+        add_field(to, plan->parts[i].trait->path);
+        buffer_format(to, ": %s.\n", plan->parts[i].guess.flaw);
+    }
+}

@@ -1,0 +1,7 @@
+/* Printing a plan as a config, with a comment at each guess. Text from the sample appears only in
+ * quotes, escaped so that it stays on its line and names no environment variable. Pure. */
+#pragma once
+
+#include "tools/infer/plan.h"
+
+void print_plan(struct buffer *to, const struct plan *plan);

@@ -1,0 +1,10 @@
+/* Records from any writer, into the sample. */
+#pragma once
+
+#include "tools/infer/sample.h"
+
+/* Whether it is a regular file that starts with a whole record. */
+bool records_are_in(const char *path);
+bool records_read(struct sample *sample, const char *path, struct error *error);
+/* After the last file: finds the steps of flat records, and the shapes that lists stand for. */
+void records_settle(struct sample *sample);

@@ -1,0 +1,105 @@
+#include "tools/infer/rows.h"
+
+#include <strings.h>
+
+#include "codec/csv/rows.h"
+#include "codec/csv/split.h"
+#include "ingest/end_rules.h"
+#include "util/alloc.h"
+
+struct table {
+    struct sample *sample;
+    struct events *events;
+    struct csv_rows *rows;
+    struct trait **traits; /* by column; NULL for one that has no name, or is `_end` */
+};
+
+static size_t count_columns(const struct csv_row *header, struct slice name)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < header->count; i++)
+        count += slice_equal(header->cells[i], name);
+    return count;
+}
+
+/* As on import, a column answers to a name that an earlier file spells a little differently. */
+static struct slice choose_path(const struct sample *sample, size_t earlier_count,
+                                const struct csv_row *header, struct slice name)
+{
+    for (size_t i = 0; i < earlier_count && !lexicon_find(&sample->traits, name); i++) {
+        struct slice path = slice_of_text(sample_trait(sample, i)->path);
+        if (csv_names_alike(path, name) && count_columns(header, path) == 0)
+            return path;
+    }
+    return name;
+}
+
+static bool is_end(struct slice name)
+{
+    return slice_is(name, ENDINGS_FIELD);
+}
+
+static void bind_header(struct table *table)
+{
+    struct sample *sample = table->sample;
+    const struct csv_row *header = csv_rows_header(table->rows);
+    size_t earlier_count = sample->traits.count;
+    sample->has_other_delimiter |= csv_rows_delimiter(table->rows) != ',';
+    table->traits = alloc_zeroed(header->count, sizeof(struct trait *));
+    /* Traits move while others are added, so only the second round's pointers last. */
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < header->count; i++) {
+            struct slice name = header->cells[i];
+            if (name.size == 0 || is_end(name))
+                continue;
+            table->traits[i] =
+                sample_trait_at(sample, choose_path(sample, earlier_count, header, name));
+            table->traits[i]->is_twice |= count_columns(header, name) > 1;
+        }
+    }
+}
+
+static void add_row(struct table *table, const struct csv_row *cells)
+{
+    struct sample *sample = table->sample;
+    if (!table->traits)
+        bind_header(table);
+    uint32_t row = sample_add_row(sample, ROW_FLAT);
+    for (size_t i = 0; i < cells->count; i++) {
+        struct slice cell = cells->cells[i], text = csv_trim(cell);
+        struct trait *trait = table->traits[i];
+        if (text.size > 0 && is_end(csv_rows_header(table->rows)->cells[i])) {
+            sample_row(sample, row)->ends = strchr("1Tt", text.data[0]);
+            sample_row(sample, row)->has_end = strchr("1Tt0Ff", text.data[0]);
+        }
+        if (!trait || cell.size == 0 ||
+            (text.size > 0 && text.data[0] == '[' &&
+             events_add_list(table->events, trait, row, text)))
+            continue;
+        sample_add_atom(sample, ATOM_CELL, cell);
+        sample_add_entry(sample, trait, row, sample_atom_count(sample) - 1, &(struct shape){0});
+    }
+}
+
+bool rows_read(struct sample *sample, struct events *events, struct infile *file,
+               struct buffer *bytes, uint64_t *line, struct error *error)
+{
+    struct table table = {sample, events, csv_rows_new(NULL, NULL), NULL};
+    bool ok = true;
+    while (ok) {
+        struct csv_row row;
+        enum csv_outcome outcome;
+        csv_rows_feed(table.rows, buffer_slice(bytes), infile_has_ended(file));
+        while ((outcome = csv_rows_next(table.rows, &row, error)) == CSV_ROW)
+            add_row(&table, &row);
+        ok = outcome == CSV_DRAINED;
+        *line = ok ? 0 : row.line;
+        if (!ok || infile_has_ended(file) || (table.traits && sample_is_full(sample)))
+            break;
+        bytes->size = 0;
+        ok = infile_read(file, bytes, error);
+    }
+    free(table.traits);
+    csv_rows_free(table.rows);
+    return ok;
+}

@@ -1,0 +1,149 @@
+/* The sample: what `seqd infer` has read, as one table whatever the files' format.
+ *
+ * A row is an event, a step within one, or a record. A trait is a field with an entry for each row
+ * that gives it a value, and an entry is one atom or a list of them. load.h fills the table, plan.h
+ * decides what it means, and print.h writes that as a config. All on one thread. */
+#pragma once
+
+#include "codec/value.h"
+#include "schema/csv_rules.h"
+#include "util/intern_table.h"
+
+enum atom_kind {
+    ATOM_NULL, /* within a list */
+    ATOM_NUMBER,
+    ATOM_TEXT,
+    ATOM_BOOLEAN,
+    ATOM_CELL,    /* of CSV: text that may be meant as anything */
+    ATOM_INTEGER, /* this and the rest are of records; its text is an int64_t */
+    ATOM_STRING,
+    ATOM_FLOAT, /* this and the rest have no text */
+    ATOM_NAN,   /* or an infinity */
+    ATOM_BYTES,
+};
+
+struct atom {
+    size_t offset;
+    uint32_t size;
+    enum atom_kind kind;
+};
+
+struct entry {
+    uint32_t row;
+    uint32_t first_atom;
+    uint32_t atom_count;
+};
+
+struct shape {
+    size_t rank;
+    int64_t sizes[FEATURE_RANK_MAX]; /* the first may be -1 */
+};
+
+struct trait {
+    char *path;
+    const char *flaw; /* why no feature can read it, or NULL */
+    struct buffer entries;
+    struct shape shape;
+    bool has_shape; /* an empty list settles none */
+    bool has_empty_list;
+    bool has_objects;
+    bool is_nameless; /* to `from` */
+    bool is_twice;    /* in one header */
+    bool is_derived;  /* seqd adds it to records by itself */
+    bool is_beside_steps;
+    bool is_within_steps;
+    bool is_beyond_csv; /* a value of it came from another format */
+};
+
+enum row_kind {
+    ROW_FLAT, /* an event whose fields may be context or a step */
+    ROW_HEAD, /* an event or record that holds steps, which are the next rows */
+    ROW_STEP,
+};
+
+struct sample_row {
+    enum row_kind kind;
+    uint32_t file;
+    bool has_end; /* it has `_end`, true or not */
+    bool ends;
+};
+
+struct sample {
+    struct lexicon traits; /* by path, in the order of their first appearance */
+    struct buffer rows;
+    struct buffer atoms;
+    struct buffer texts;
+    uint32_t file;      /* the one being read */
+    size_t entry_count; /* of all traits */
+    size_t limit_bytes; /* for sample_is_full() */
+    bool is_partial;    /* reading stopped at that limit */
+    bool has_records;
+    bool is_flat;             /* the records are Examples, so their steps have no rows */
+    bool has_other_delimiter; /* than a comma */
+    char *steps_at;           /* or NULL */
+};
+
+void sample_init(struct sample *sample);
+void sample_release(struct sample *sample);
+/* Whether to stop reading this file. If so, the sample is partial from then on. */
+bool sample_is_full(struct sample *sample);
+
+/* Returns the row's number. */
+uint32_t sample_add_row(struct sample *sample, enum row_kind kind);
+/* Finds or adds a trait, which stays where it is until the next is added. */
+struct trait *sample_trait_at(struct sample *sample, struct slice path);
+void sample_add_atom(struct sample *sample, enum atom_kind kind, struct slice text);
+/* The entry is all atoms from `first_atom` on. A trait's rows come in rising order. */
+void sample_add_entry(struct sample *sample, struct trait *trait, uint32_t row, uint32_t first_atom,
+                      const struct shape *shape);
+
+static inline uint32_t sample_row_count(const struct sample *sample)
+{
+    return (uint32_t)(sample->rows.size / sizeof(struct sample_row));
+}
+
+static inline struct sample_row *sample_row(const struct sample *sample, size_t number)
+{
+    return (struct sample_row *)sample->rows.data + number;
+}
+
+static inline uint32_t sample_atom_count(const struct sample *sample)
+{
+    return (uint32_t)(sample->atoms.size / sizeof(struct atom));
+}
+
+static inline const struct atom *sample_atom(const struct sample *sample, size_t number)
+{
+    return (const struct atom *)sample->atoms.data + number;
+}
+
+static inline struct slice sample_text(const struct sample *sample, const struct atom *atom)
+{
+    return slice_of(buffer_slice(&sample->texts).data + atom->offset, atom->size);
+}
+
+static inline struct trait *sample_trait(const struct sample *sample, size_t number)
+{
+    return lexicon_item(&sample->traits, number);
+}
+
+static inline size_t trait_entry_count(const struct trait *trait)
+{
+    return trait->entries.size / sizeof(struct entry);
+}
+
+static inline const struct entry *trait_entry(const struct trait *trait, size_t number)
+{
+    return (const struct entry *)trait->entries.data + number;
+}
+
+/* A walk over all atoms of a trait. Set the first two, and zero the rest. */
+struct atom_walk {
+    const struct sample *sample;
+    const struct trait *trait;
+    size_t entry;
+    uint32_t within;
+};
+
+/* NULL at the end. */
+const struct atom *atom_walk_next(struct atom_walk *walk);

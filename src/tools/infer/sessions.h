@@ -1,0 +1,14 @@
+/* Grouping: which field is the sample's session key, and which rows belong together. Pure. */
+#pragma once
+
+#include "tools/infer/sample.h"
+
+struct grouping {
+    const struct trait *key; /* NULL if each file, or each record, is a session */
+    uint32_t *session_of;    /* by row, from 0; the caller frees it */
+    uint32_t count;
+};
+
+/* `wanted` is the key's field, or NULL to guess it. Fails only if it cannot be the key. */
+bool grouping_find(struct grouping *grouping, const struct sample *sample, const char *wanted,
+                   struct error *error);

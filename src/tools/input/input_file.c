@@ -1,0 +1,142 @@
+#include "tools/input/input_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "record/paths.h"
+#include "util/alloc.h"
+#include "util/decompress.h"
+
+/* What `zstd -19` needs. */
+#define WINDOW_BYTES_MIN (8 * MIB)
+
+struct infile {
+    const char *name;
+    int descriptor;
+    struct watch *watch;
+    struct buffer raw;
+    struct slice unread; /* of `raw` */
+    bool is_used_up;
+    struct decompressor *decompressor;
+    bool has_ended;
+    XXH3_state_t *hash;
+};
+
+const char *infile_name(const char *path)
+{
+    return strcmp(path, INFILE_STANDARD) == 0 ? "standard input" : path;
+}
+
+/* Dot-files are what editors and file managers leave beside the data. */
+bool infile_add_folder(struct names *paths, char *const *folder, struct error *error)
+{
+    struct names found;
+    size_t before = paths->count;
+    if (!paths_find(folder, 1, &found, error))
+        return false;
+    for (size_t i = 0; i < found.count; i++)
+        if (!strstr(found.items[i] + strlen(*folder) - 1, "/."))
+            names_add(paths, found.items[i]);
+    names_free(&found);
+    return paths->count > before || error_set(error, "%s holds no files to import", *folder);
+}
+
+/* Whole pieces, so that nothing depends on how a pipe's writer divided them. */
+static bool read_raw(struct infile *file, struct error *error)
+{
+    struct buffer *raw = &file->raw;
+    for (raw->size = 0; raw->size < INFILE_PIECE_BYTES && !file->is_used_up;) {
+        if (!watch_wait(file->watch, file->descriptor, error))
+            return false;
+        size_t room = INFILE_PIECE_BYTES - raw->size;
+        ssize_t size = read(file->descriptor, buffer_reserve(raw, room), room);
+        if (size < 0 && errno != EINTR && errno != EAGAIN)
+            return error_system(error, errno, "cannot read %s", file->name);
+        raw->size += (size_t)GREATER(size, 0);
+        file->is_used_up = size == 0;
+    }
+    file->unread = buffer_slice(raw);
+    return watch_advance(file->watch, raw->size, error);
+}
+
+struct infile *infile_open(const char *path, size_t memory_bytes, struct watch *watch,
+                           struct error *error)
+{
+    /* A named pipe is waited for by the watch, which a signal can wake. */
+    int descriptor = strcmp(path, INFILE_STANDARD) == 0
+                         ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                         : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+        error_system(error, errno, "cannot read %s", infile_name(path));
+        return NULL;
+    }
+    struct infile *file = alloc_bytes(sizeof *file);
+    *file = (struct infile){infile_name(path), descriptor, watch, .hash = XXH3_createState()};
+    assert(file->hash);
+    XXH3_128bits_reset(file->hash);
+    if (!read_raw(file, error)) {
+        infile_close(file);
+        return NULL;
+    }
+    /* Not zlib, whose two bytes of header could be the start of a column's name. */
+    enum packing packing = packing_guess(file->unread);
+    if (packing == PACKING_GZIP || packing == PACKING_ZSTD)
+        file->decompressor = decompressor_new(packing, GREATER(memory_bytes, WINDOW_BYTES_MIN));
+    return file;
+}
+
+void infile_close(struct infile *file)
+{
+    if (!file)
+        return;
+    if (file->decompressor)
+        decompressor_free(file->decompressor);
+    XXH3_freeState(file->hash);
+    buffer_free(&file->raw);
+    close(file->descriptor);
+    free(file);
+}
+
+static bool add_plain(struct infile *file, struct buffer *to)
+{
+    buffer_add_slice(to, file->unread);
+    file->unread.size = 0;
+    file->has_ended = file->is_used_up;
+    return true;
+}
+
+static bool add_decompressed(struct infile *file, struct buffer *to, size_t end,
+                             struct error *error)
+{
+    if (!decompressor_run(file->decompressor, &file->unread, to, end - to->size, error))
+        return error_prefix(error, "%s", file->name);
+    file->has_ended = file->is_used_up && file->unread.size == 0 && to->size < end;
+    return !file->has_ended || decompressor_finish(file->decompressor, error) ||
+           error_prefix(error, "%s", file->name);
+}
+
+bool infile_read(struct infile *file, struct buffer *to, struct error *error)
+{
+    size_t start = to->size;
+    size_t end = start + INFILE_PIECE_BYTES;
+    buffer_reserve(to, INFILE_PIECE_BYTES);
+    while (to->size < end && !file->has_ended) {
+        if (file->unread.size == 0 && !read_raw(file, error))
+            return false;
+        if (!(file->decompressor ? add_decompressed(file, to, end, error) : add_plain(file, to)))
+            return false;
+    }
+    XXH3_128bits_update(file->hash, to->data + start, to->size - start);
+    return !file->decompressor || watch_advance(file->watch, 0, error);
+}
+
+bool infile_has_ended(const struct infile *file)
+{
+    return file->has_ended;
+}
+
+XXH128_hash_t infile_hash(const struct infile *file)
+{
+    return XXH3_128bits_digest(file->hash);
+}

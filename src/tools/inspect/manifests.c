@@ -1,0 +1,143 @@
+#include "tools/inspect/manifests.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "codec/json/split.h"
+#include "schema/number.h"
+#include "tools/inspect/members.h"
+
+static const struct {
+    const char *key;
+    size_t offset;
+} counts[] = {
+    {"records", offsetof(struct listing, records)},
+    {"steps", offsetof(struct listing, steps)},
+    {"bytes", offsetof(struct listing, bytes)},
+    {"crc32c", offsetof(struct listing, crc32c)},
+    {"schema_version", offsetof(struct listing, schema_version)},
+};
+
+void manifests_release(struct manifests *manifests)
+{
+    lexicon_release(&manifests->listings);
+}
+
+static bool find_member(struct slice line, const char *wanted, struct value *value)
+{
+    struct members members = members_of(line);
+    for (struct slice key; members_next(&members, &key, value);)
+        if (slice_is(key, wanted))
+            return true;
+    return false;
+}
+
+static bool read_counts(struct slice line, struct listing *listing, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        struct value value;
+        struct number number;
+        int64_t count;
+        if (!find_member(line, counts[i].key, &value) || !number_parse(value.text, &number) ||
+            number_to_int64(&number, 0, &count) != NUMBER_EXACT || count < 0)
+            return error_set(error, "it has no number for `%s`", counts[i].key);
+        memcpy((char *)listing + counts[i].offset, &count, sizeof count);
+    }
+    return true;
+}
+
+static bool add_line(struct lexicon *listings, struct slice line, struct error *error)
+{
+    if (line.data[0] != '{' || split_first_value(line).size != line.size)
+        return error_set(error, "it is not one JSON object");
+    struct listing listing;
+    struct value file;
+    struct buffer name = {0};
+    bool ok = read_counts(line, &listing, error);
+    if (ok && !(find_member(line, "file", &file) && members_unescape(&name, file.text)))
+        ok = error_set(error, "it has no `file`");
+    if (ok) {
+        struct listing *known = lexicon_find(listings, buffer_slice(&name));
+        *(known ? known : (struct listing *)lexicon_add(listings, buffer_slice(&name))) = listing;
+    }
+    buffer_free(&name);
+    return ok;
+}
+
+static bool add_lines(struct lexicon *listings, struct slice text, const char *path,
+                      struct error *error)
+{
+    const uint8_t *at = text.data, *end = at + text.size;
+    bool ok = true;
+    for (size_t number = 1; at < end; number++) {
+        const uint8_t *newline = memchr(at, '\n', (size_t)(end - at));
+        struct slice line = split_trim(slice_between(at, newline ? newline : end));
+        struct error fault;
+        if (line.size > 0 && !add_line(listings, line, &fault) && ok)
+            ok = error_set(error, "%s:%zu: this line of the manifest is damaged: %s", path, number,
+                           fault.message);
+        at = newline ? newline + 1 : end;
+    }
+    return ok;
+}
+
+static void load_file(struct manifests *manifests, const char *name)
+{
+    const char *extension = strrchr(name, '.');
+    if (!extension || strcmp(extension, ".jsonl") != 0)
+        return;
+    struct path path = path_format("%s/%s", manifests->folder.text, name);
+    struct buffer text = {0};
+    struct error error;
+    if (!file_load(path.text, &text, &error) ||
+        !add_lines(&manifests->listings, buffer_slice(&text), path.text, &error))
+        manifests->complain(manifests->context, &error);
+    buffer_free(&text);
+}
+
+static void load_folder(struct manifests *manifests, const struct path *folder)
+{
+    lexicon_release(&manifests->listings);
+    manifests->listings.item_size = sizeof(struct listing);
+    manifests->folder = *folder;
+    struct names names = {0};
+    struct error error;
+    if (!folder_list(folder->text, &names, &error))
+        manifests->complain(manifests->context, &error);
+    for (size_t i = 0; i < names.count; i++)
+        load_file(manifests, names.items[i]);
+    names_free(&names);
+}
+
+/* Returns the part of `path` that lies within output_dir, or NULL if there are no manifests. */
+static const char *locate(const char *path, struct path *folder)
+{
+    for (const char *end = strrchr(path, '/'); end && end > path;) {
+        const char *slash = memrchr(path, '/', (size_t)(end - path));
+        const char *stream = slash ? slash + 1 : path;
+        *folder = path_format("%.*s_meta/%.*s/manifest", (int)(stream - path), path,
+                              (int)(end - stream), stream);
+        struct stat status;
+        if (stat(folder->text, &status) == 0 && S_ISDIR(status.st_mode))
+            return stream;
+        end = slash;
+    }
+    return NULL;
+}
+
+const struct listing *manifests_find(struct manifests *manifests, const char *path,
+                                     bool *has_manifests)
+{
+    /* The real path reaches above the working directory; the given one keeps a link's place. */
+    char *real = realpath(path, NULL);
+    struct path folder;
+    const char *within = real ? locate(real, &folder) : NULL;
+    within = within ? within : locate(path, &folder);
+    if (within && strcmp(folder.text, manifests->folder.text) != 0)
+        load_folder(manifests, &folder);
+    *has_manifests = within != NULL;
+    const struct listing *listing =
+        within ? lexicon_find(&manifests->listings, slice_of_text(within)) : NULL;
+    free(real);
+    return listing;
+}

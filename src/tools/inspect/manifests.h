@@ -1,0 +1,33 @@
+/* Manifests: what a record file held when it was published.
+ *
+ * They are found from the file's own path, in the nearest folder above it that has
+ * _meta/<stream>/manifest. One stream's are kept at a time, which suits a search in order. */
+#pragma once
+
+#include "util/files.h"
+#include "util/intern_table.h"
+
+struct listing {
+    uint64_t records;
+    uint64_t steps;
+    uint64_t bytes;
+    uint64_t crc32c;
+    uint64_t schema_version;
+};
+
+/* Told of each manifest, or line of one, that cannot be read. The others still count. */
+typedef void manifests_complaint(void *context, const struct error *error);
+
+struct manifests {
+    manifests_complaint *complain; /* set these two, and zero the rest */
+    void *context;
+    struct path folder;
+    struct lexicon listings; /* by the file's path within output_dir */
+};
+
+void manifests_release(struct manifests *manifests);
+
+/* NULL if the file is not listed; `*has_manifests` then says whether its stream has any. The
+ * listing lasts until the next call. */
+const struct listing *manifests_find(struct manifests *manifests, const char *path,
+                                     bool *has_manifests);

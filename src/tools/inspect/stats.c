@@ -1,0 +1,105 @@
+#include "tools/inspect/stats.h"
+
+#include <math.h>
+
+#include "tools/inspect/scan.h"
+
+void stats_init(struct stats *stats)
+{
+    struct lexicon features = {.item_size = sizeof(struct feature_stats)};
+    *stats = (struct stats){.context = features, .lists = features};
+}
+
+static void release_features(struct lexicon *features)
+{
+    for (size_t i = 0; i < features->count; i++)
+        distinct_release(&((struct feature_stats *)lexicon_item(features, i))->distinct);
+    lexicon_release(features);
+}
+
+void stats_release(struct stats *stats)
+{
+    release_features(&stats->context);
+    release_features(&stats->lists);
+}
+
+static void extend(struct extent *extent, int64_t value)
+{
+    bool is_first = extent->count++ == 0;
+    extent->min = is_first ? value : LESSER(extent->min, value);
+    extent->max = is_first ? value : GREATER(extent->max, value);
+    extent->sum += (double)value;
+}
+
+static void add_real(struct feature_stats *stats, float value)
+{
+    /* Both zeros are one value, and so are all NaNs. */
+    float canonical = isnan(value) ? NAN : value + 0.0F;
+    distinct_add(&stats->distinct, slice_of(&canonical, sizeof canonical));
+    if (!isfinite(value)) {
+        stats->reals.not_finite++;
+        return;
+    }
+    bool is_first = stats->reals.count++ == 0;
+    stats->reals.min = is_first ? value : LESSER(stats->reals.min, value);
+    stats->reals.max = is_first ? value : GREATER(stats->reals.max, value);
+    stats->reals.sum += value;
+}
+
+static void add_value(struct feature_stats *stats, const Tf__Feature *entry, size_t index)
+{
+    if (entry->kind_case == TF__FEATURE__KIND_FLOAT_LIST) {
+        add_real(stats, entry->float_list->value[index]);
+    } else if (entry->kind_case == TF__FEATURE__KIND_INT64_LIST) {
+        extend(&stats->integers, entry->int64_list->value[index]);
+        distinct_add(&stats->distinct, slice_of(&entry->int64_list->value[index], sizeof(int64_t)));
+    } else {
+        struct slice bytes = example_slice(entry->bytes_list->value[index]);
+        extend(&stats->sizes, (int64_t)bytes.size);
+        distinct_add(&stats->distinct, bytes);
+    }
+}
+
+static void add_column(struct feature_stats *stats, const struct column *column)
+{
+    stats->records++;
+    for (size_t i = 0; i < column->count; i++) {
+        const Tf__Feature *entry = column->features[i];
+        size_t count = example_value_count(entry);
+        stats->kinds |= 1U << entry->kind_case;
+        stats->values += count;
+        stats->empty += count == 0;
+        extend(&stats->widths, (int64_t)count);
+        for (size_t j = 0; j < count; j++)
+            add_value(stats, entry, j);
+    }
+}
+
+static void add_columns(struct stats *stats, struct lexicon *features,
+                        const struct columns *columns)
+{
+    for (size_t i = 0; i < columns->count; i++) {
+        struct slice name = columns->items[i].name;
+        struct feature_stats *feature = lexicon_find(features, name);
+        if (!feature && features->count < STATS_FEATURES_MAX &&
+            features->words.size + name.size <= STATS_NAMES_MAX_BYTES)
+            feature = lexicon_add(features, name);
+        if (feature)
+            add_column(feature, &columns->items[i]);
+        else
+            stats->left_out++;
+    }
+}
+
+void stats_add(struct stats *stats, const struct example *example)
+{
+    stats->records++;
+    uint64_t length;
+    if (scan_length(example, &length)) {
+        stats->steps += length;
+        extend(&stats->lengths, (int64_t)length);
+        stats->histogram[length > 0 ? 64 - __builtin_clzll(length) : 0]++;
+    }
+    add_columns(stats, &stats->context, &example->context);
+    add_columns(stats, &stats->lists, &example->lists);
+}

@@ -1,0 +1,185 @@
+#include "tools/inspect/vocabulary.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "record/print.h"
+#include "tools/inspect/quote.h"
+#include "util/alloc.h"
+#include "util/text.h"
+#include "util/wire.h"
+
+struct frequency {
+    uint64_t count;
+    uint64_t ceiling; /* with the times that it may have been forgotten */
+};
+
+void vocabulary_init(struct vocabulary *vocabulary, struct slice feature, size_t size_max)
+{
+    *vocabulary =
+        (struct vocabulary){feature, size_max, .values = {.item_size = sizeof(struct frequency)}};
+}
+
+void vocabulary_release(struct vocabulary *vocabulary)
+{
+    lexicon_release(&vocabulary->values);
+    buffer_free(&vocabulary->word);
+}
+
+static struct frequency frequency_of(const struct lexicon *values, size_t number)
+{
+    return *(const struct frequency *)lexicon_item(values, number);
+}
+
+static int compare_counts(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static uint64_t median_ceiling(const struct lexicon *values)
+{
+    uint64_t *ceilings = alloc_zeroed(values->count, sizeof *ceilings);
+    for (size_t i = 0; i < values->count; i++)
+        ceilings[i] = frequency_of(values, i).ceiling;
+    qsort(ceilings, values->count, sizeof *ceilings, compare_counts);
+    uint64_t median = ceilings[(values->count - 1) / 2];
+    free(ceilings);
+    return median;
+}
+
+static void forget_rarer_half(struct vocabulary *vocabulary)
+{
+    struct lexicon *values = &vocabulary->values;
+    struct lexicon kept = {.item_size = values->item_size};
+    vocabulary->shortfall = median_ceiling(values);
+    for (size_t i = 0; i < values->count; i++)
+        if (frequency_of(values, i).ceiling > vocabulary->shortfall)
+            *(struct frequency *)lexicon_add(&kept, lexicon_word(values, i)) =
+                frequency_of(values, i);
+    lexicon_release(values);
+    *values = kept;
+}
+
+static struct slice spell(struct buffer *word, const Tf__Feature *entry, size_t index)
+{
+    word->size = 0;
+    buffer_add_byte(word, (uint8_t)entry->kind_case);
+    if (entry->kind_case == TF__FEATURE__KIND_FLOAT_LIST) {
+        float value = entry->float_list->value[index];
+        value = isnan(value) ? NAN : value + 0.0F; /* one NaN, and one zero */
+        buffer_add(word, &value, sizeof value);
+    } else if (entry->kind_case == TF__FEATURE__KIND_INT64_LIST) {
+        buffer_add(word, &entry->int64_list->value[index], sizeof(int64_t));
+    } else {
+        buffer_add_slice(word, example_slice(entry->bytes_list->value[index]));
+    }
+    return buffer_slice(word);
+}
+
+static void add_word(struct vocabulary *vocabulary, struct slice word)
+{
+    struct frequency *frequency = lexicon_find(&vocabulary->values, word);
+    if (!frequency) {
+        while (lexicon_size(&vocabulary->values) > vocabulary->size_max)
+            forget_rarer_half(vocabulary);
+        frequency = lexicon_add(&vocabulary->values, word);
+        frequency->ceiling = vocabulary->shortfall;
+    }
+    frequency->count++;
+    frequency->ceiling++;
+}
+
+static void add_from(struct vocabulary *vocabulary, const struct columns *columns)
+{
+    const struct column *column = columns_find(columns, vocabulary->feature);
+    vocabulary->has_feature |= column != NULL;
+    for (size_t i = 0; column && i < column->count; i++)
+        for (size_t j = 0, count = example_value_count(column->features[i]); j < count; j++)
+            add_word(vocabulary, spell(&vocabulary->word, column->features[i], j));
+}
+
+void vocabulary_add(struct vocabulary *vocabulary, const struct example *example)
+{
+    add_from(vocabulary, &example->context);
+    add_from(vocabulary, &example->lists);
+}
+
+static int64_t integer_of(struct slice word)
+{
+    return (int64_t)u64_get(word.data + 1);
+}
+
+static float real_of(struct slice word)
+{
+    float value;
+    memcpy(&value, word.data + 1, sizeof value);
+    return value;
+}
+
+static int compare_words(struct slice a, struct slice b)
+{
+    if (a.data[0] != b.data[0] || a.data[0] == TF__FEATURE__KIND_BYTES_LIST)
+        return lexicon_compare(a, b);
+    if (a.data[0] == TF__FEATURE__KIND_INT64_LIST)
+        return (integer_of(a) > integer_of(b)) - (integer_of(a) < integer_of(b));
+    float x = real_of(a), y = real_of(b);
+    return isnan(x) || isnan(y) ? !isnan(y) - !isnan(x) : (x > y) - (x < y);
+}
+
+static int compare_values(const void *left, const void *right, void *values)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    uint64_t x = frequency_of(values, a).count, y = frequency_of(values, b).count;
+    return x != y ? (x < y) - (x > y)
+                  : compare_words(lexicon_word(values, a), lexicon_word(values, b));
+}
+
+static void add_value(struct buffer *to, struct slice word, bool as_json)
+{
+    struct slice bytes = slice_of(word.data + 1, word.size - 1);
+    if (word.data[0] == TF__FEATURE__KIND_INT64_LIST) {
+        buffer_format(to, "%" PRId64, integer_of(word));
+    } else if (word.data[0] == TF__FEATURE__KIND_FLOAT_LIST) {
+        print_float(to, real_of(word));
+    } else if (!as_json) {
+        text_add_printable(to, bytes);
+    } else if (text_is_utf8(bytes)) {
+        quote_add(to, bytes);
+    } else {
+        buffer_add_text(to, "{\"base64\": \"");
+        text_add_base64(to, bytes);
+        buffer_add_text(to, "\"}");
+    }
+}
+
+static void print_values(const struct lexicon *values, bool as_json, FILE *to)
+{
+    uint32_t *order = alloc_zeroed(values->count + 1, sizeof *order);
+    for (uint32_t i = 0; i < values->count; i++)
+        order[i] = i;
+    qsort_r(order, values->count, sizeof *order, compare_values, (void *)values);
+    struct buffer value = {0};
+    for (size_t i = 0; i < values->count && !ferror(to); i++) {
+        uint64_t count = frequency_of(values, order[i]).count;
+        value.size = 0;
+        add_value(&value, lexicon_word(values, order[i]), as_json);
+        if (as_json)
+            fprintf(to, "%s{\"value\": %s, \"count\": %" PRIu64 "}", i > 0 ? ", " : "",
+                    buffer_text(&value), count);
+        else
+            fprintf(to, "%" PRIu64 "\t%s\n", count, buffer_text(&value));
+    }
+    buffer_free(&value);
+    free(order);
+}
+
+void vocabulary_print(const struct vocabulary *vocabulary, bool as_json, FILE *to)
+{
+    if (as_json)
+        fprintf(to, "{\"is_exact\": %s, \"shortfall\": %" PRIu64 ", \"values\": [",
+                vocabulary->shortfall ? "false" : "true", vocabulary->shortfall);
+    print_values(&vocabulary->values, as_json, to);
+    if (as_json)
+        fputs("]}\n", to);
+}

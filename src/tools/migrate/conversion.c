@@ -1,0 +1,107 @@
+#include "tools/migrate/conversion.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "output/compressor.h"
+#include "record/framing.h"
+#include "tools/migrate/tour.h"
+#include "util/random.h"
+
+#define PIECE_BYTES MIB
+
+struct target {
+    struct file file;
+    uint64_t size;
+    struct packer *packer;
+    struct packing_state packing;
+    struct buffer unwritten;
+};
+
+bool conversion_check_target(const char *path, const struct names *inputs, struct error *error)
+{
+    struct stat target, input;
+    if (stat(path, &target) != 0)
+        return true;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (stat(inputs->items[i], &input) == 0 && input.st_dev == target.st_dev &&
+            input.st_ino == target.st_ino)
+            return error_set(error, "%s is also an input; name another file", path);
+    /* The rename would replace a link such as /dev/stdout, not what it points to. */
+    return (lstat(path, &target) == 0 && S_ISREG(target.st_mode)) ||
+           error_set(error, "%s is a folder, link or device; name a file", path);
+}
+
+static enum compression compression_of(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    if (suffix && strcmp(suffix, compression_suffix(COMPRESSION_GZIP)) == 0)
+        return COMPRESSION_GZIP;
+    if (suffix && strcmp(suffix, compression_suffix(COMPRESSION_ZSTD)) == 0)
+        return COMPRESSION_ZSTD;
+    return COMPRESSION_NONE;
+}
+
+static bool append(struct target *target, struct slice bytes, struct error *error)
+{
+    target->size += bytes.size;
+    return file_write(&target->file, target->size - bytes.size, bytes, error);
+}
+
+static bool write_out(struct target *target, struct error *error)
+{
+    struct slice all = buffer_slice(&target->unwritten);
+    target->unwritten.size = 0;
+    for (size_t at = 0; at < all.size; at += 2 * PIECE_BYTES) {
+        struct slice piece = slice_of(all.data + at, LESSER(all.size - at, 2 * PIECE_BYTES));
+        if (!append(target, packer_pack(target->packer, &target->packing, piece), error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_record(struct target *target, struct rewriter *rewriter, const struct tour *tour,
+                       struct error *error)
+{
+    struct example example;
+    if (!tour_parse(tour, &example, error))
+        return false;
+    size_t start = framing_begin(&target->unwritten);
+    bool is_added = rewriter_add(rewriter, &example, &target->unwritten, error);
+    example_release(&example);
+    if (!is_added)
+        return reader_blame(tour->reader, error);
+    framing_end(&target->unwritten, start);
+    return target->unwritten.size < PIECE_BYTES || write_out(target, error);
+}
+
+static bool write_all(struct target *target, struct rewriter *rewriter, struct tour *tour,
+                      struct error *error)
+{
+    enum read_result result;
+    while ((result = tour_next(tour, error)) == READ_RECORD)
+        if (!add_record(target, rewriter, tour, error))
+            return false;
+    return result == READ_END && (tour->count > 0 || error_set(error, "there are no records")) &&
+           write_out(target, error) &&
+           append(target, packer_finish(target->packer, &target->packing), error);
+}
+
+bool conversion_run(struct rewriter *rewriter, const struct names *inputs, const char *path,
+                    uint64_t *record_count, struct error *error)
+{
+    uint64_t random;
+    random_fill(&random, sizeof random);
+    struct path draft = path_format("%s/_convert-%016" PRIx64, path_parent(path).text, random);
+    struct target target = {.packing.compression = compression_of(path)};
+    if (!file_open(&target.file, draft.text, DISK_CREATE, error))
+        return error_prefix(error, "cannot write %s", path);
+    target.packer = packer_new();
+    struct tour tour = {.files = inputs};
+    bool is_written = write_all(&target, rewriter, &tour, error);
+    *record_count = tour.count;
+    tour_end(&tour);
+    packer_free(target.packer);
+    buffer_free(&target.unwritten);
+    return file_install_draft(&target.file, path, is_written, error);
+}

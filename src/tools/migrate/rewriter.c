@@ -1,0 +1,322 @@
+#include "tools/migrate/rewriter.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "record/encoder.h"
+#include "tools/migrate/sheet.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+#define NOTES_MAX 50
+#define INT64_LIST TF__FEATURE__KIND_INT64_LIST
+
+/* A map of features in the making: its entries, encoded, in the order in which they were added. */
+struct map {
+    struct buffer bytes;
+    struct buffer sorted; /* struct entry */
+};
+
+struct entry {
+    struct slice name;
+    struct slice bytes;
+};
+
+struct rewriter {
+    struct sheet sheet;
+    bool to_flat;
+    struct map context;
+    struct map lists;
+    struct buffer payload; /* these three are scratch */
+    struct buffer lengths;
+    struct buffer value;
+    struct names notes;
+};
+
+struct rewriter *rewriter_new(const struct stream *stream, bool to_flat)
+{
+    struct rewriter *rewriter = alloc_zeroed(1, sizeof *rewriter);
+    sheet_init(&rewriter->sheet, stream);
+    rewriter->to_flat = to_flat;
+    return rewriter;
+}
+
+void rewriter_free(struct rewriter *rewriter)
+{
+    sheet_release(&rewriter->sheet);
+    buffer_free(&rewriter->context.bytes);
+    buffer_free(&rewriter->context.sorted);
+    buffer_free(&rewriter->lists.bytes);
+    buffer_free(&rewriter->lists.sorted);
+    buffer_free(&rewriter->payload);
+    buffer_free(&rewriter->lengths);
+    buffer_free(&rewriter->value);
+    names_free(&rewriter->notes);
+    free(rewriter);
+}
+
+const struct names *rewriter_notes(const struct rewriter *rewriter)
+{
+    return &rewriter->notes;
+}
+
+static void note(struct rewriter *rewriter, struct slice name, const char *what)
+{
+    if (rewriter->notes.count == NOTES_MAX)
+        return;
+    char *text = alloc_format("%s %s", text_excerpt(name).text, what);
+    if (!names_contain(&rewriter->notes, text))
+        names_add(&rewriter->notes, text);
+    free(text);
+}
+
+/* Starts an entry whose value, with its tag and length, has `size` bytes. */
+static void begin_entry(struct map *map, struct slice name, size_t size)
+{
+    payload_add_head(&map->bytes, 1, encoder_field_size(name.size) + size);
+    payload_add_head(&map->bytes, 1, name.size);
+    buffer_add_slice(&map->bytes, name);
+}
+
+static void add_feature(struct rewriter *rewriter, struct slice name, payload_kind kind,
+                        struct buffer *payload)
+{
+    rewriter->value.size = 0;
+    payload_add_field(&rewriter->value, 2, kind, buffer_slice(payload));
+    begin_entry(&rewriter->context, name, rewriter->value.size);
+    buffer_add_slice(&rewriter->context.bytes, buffer_slice(&rewriter->value));
+}
+
+/* The Features of its steps are in `value`. */
+static void add_list(struct rewriter *rewriter, struct slice name)
+{
+    begin_entry(&rewriter->lists, name, encoder_field_size(rewriter->value.size));
+    payload_add_head(&rewriter->lists.bytes, 2, rewriter->value.size);
+    buffer_add_slice(&rewriter->lists.bytes, buffer_slice(&rewriter->value));
+}
+
+static void add_suffixed(struct rewriter *rewriter, struct slice name, const char *suffix,
+                         struct buffer *numbers)
+{
+    struct buffer whole = {0};
+    buffer_add_slice(&whole, name);
+    buffer_add_text(&whole, suffix);
+    add_feature(rewriter, buffer_slice(&whole), INT64_LIST, numbers);
+    buffer_free(&whole);
+}
+
+static struct buffer *make_numbers(struct rewriter *rewriter, const int64_t *numbers, size_t count)
+{
+    rewriter->payload.size = 0;
+    for (size_t i = 0; i < count; i++)
+        buffer_add_varint(&rewriter->payload, (uint64_t)numbers[i]);
+    return &rewriter->payload;
+}
+
+static struct buffer *make_payload(struct rewriter *rewriter, const Tf__Feature *feature)
+{
+    rewriter->payload.size = 0;
+    payload_add(&rewriter->payload, feature, 0, example_value_count(feature));
+    return &rewriter->payload;
+}
+
+/* Only text that the number gives back: "007" and 7 are two keys. */
+static bool is_integer(struct buffer *key, int64_t *number)
+{
+    char text[24];
+    *number = strtoll(buffer_text(key), NULL, 10);
+    snprintf(text, sizeof text, "%" PRId64, *number);
+    return slice_is(buffer_slice(key), text);
+}
+
+/* In its declared kind, so that one reader parses these records and the server's. */
+static bool add_key(struct rewriter *rewriter, struct error *error)
+{
+    struct sheet *sheet = &rewriter->sheet;
+    const struct feature *key = &sheet->stream->key;
+    struct slice name = slice_of_text(key->name);
+    int64_t number;
+    if (!sheet->has_key) {
+        note(rewriter, name, "is the key, and stays absent where a record has none");
+    } else if (key->type != FEATURE_INT64) {
+        rewriter->payload.size = 0;
+        payload_add_head(&rewriter->payload, 1, sheet->key.size);
+        buffer_add_slice(&rewriter->payload, buffer_slice(&sheet->key));
+        add_feature(rewriter, name, payload_kind_of(key), &rewriter->payload);
+    } else if (is_integer(&sheet->key, &number)) {
+        add_feature(rewriter, name, INT64_LIST, make_numbers(rewriter, &number, 1));
+    } else {
+        return error_set(error, "%s: \"%s\" is no int64; declare the key as a string", key->name,
+                         text_excerpt(buffer_slice(&sheet->key)).text);
+    }
+    return true;
+}
+
+static void add_shape(struct rewriter *rewriter, const struct feature *feature, bool is_step)
+{
+    for (size_t i = 0; i < feature->rank && feature->dims[i]; i++)
+        add_feature(rewriter, slice_of_text(feature->dims[i]), INT64_LIST,
+                    make_numbers(rewriter, &feature->shape[i], 1));
+    if (is_step && feature->rank >= 2 && !feature->dims[0])
+        add_suffixed(rewriter, slice_of_text(feature->name), "_shape",
+                     make_numbers(rewriter, feature->shape, feature->rank));
+}
+
+static void add_track(struct rewriter *rewriter, struct track *track, bool is_step)
+{
+    struct slice name = slice_of_text(track->feature->name);
+    payload_kind kind = payload_kind_of(track->feature);
+    add_shape(rewriter, track->feature, is_step);
+    if (track->is_defaulted)
+        note(rewriter, name, "took its default where a record had none");
+    if (!track->is_present) {
+        note(rewriter, name, "is required, and stays absent where a record has none");
+    } else if (!is_step || rewriter->to_flat) {
+        add_feature(rewriter, name, kind, &track->payload);
+    } else {
+        rewriter->value.size = 0;
+        for (size_t i = 0; i < track_cell_count(track); i++)
+            payload_add_field(&rewriter->value, 1, kind, track_cell(track, i));
+        add_list(rewriter, name);
+    }
+    if (!track->lengths_name || !rewriter->to_flat)
+        return;
+    rewriter->lengths.size = 0;
+    for (size_t i = 0; i < track_cell_count(track); i++)
+        buffer_add_varint(&rewriter->lengths, payload_count(kind, track_cell(track, i)));
+    add_suffixed(rewriter, name, "_lengths", &rewriter->lengths);
+}
+
+/* Whether the sheet has taken this feature of the context. */
+static bool is_on_sheet(const struct sheet *sheet, const struct example *example, struct slice name)
+{
+    for (size_t i = 0; i < sheet->track_count; i++) {
+        const struct track *track = &sheet->tracks[i];
+        if (slice_is(name, track->feature->name) ||
+            (!example->is_sequence && track->lengths_name && slice_is(name, track->lengths_name)))
+            return true;
+    }
+    return slice_is(name, sheet->stream->key.name);
+}
+
+static bool is_declared_step(const struct stream *stream, struct slice name)
+{
+    for (size_t i = 0; i < stream->step_count; i++)
+        if (slice_is(name, stream->steps[i].name))
+            return true;
+    return false;
+}
+
+static void carry_list(struct rewriter *rewriter, const struct column *list)
+{
+    rewriter->value.size = 0;
+    for (size_t i = 0; i < list->count; i++)
+        payload_add_field(&rewriter->value, 1, list->features[i]->kind_case,
+                          buffer_slice(make_payload(rewriter, list->features[i])));
+    add_list(rewriter, list->name);
+}
+
+/* Its shape is unknown, so it always has its lengths. */
+static bool flatten_list(struct rewriter *rewriter, const struct column *list, struct error *error)
+{
+    payload_kind kind = TF__FEATURE__KIND__NOT_SET;
+    rewriter->payload.size = rewriter->lengths.size = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const Tf__Feature *step = list->features[i];
+        size_t count = example_value_count(step);
+        if (rewriter->payload.size == 0 && step->kind_case != TF__FEATURE__KIND__NOT_SET)
+            kind = step->kind_case;
+        if (count > 0 && step->kind_case != kind)
+            return error_set(error, "%s: has steps of %s and of %s, which no flat list can hold",
+                             text_excerpt(list->name).text, payload_kind_name(kind),
+                             payload_kind_name(step->kind_case));
+        payload_add(&rewriter->payload, step, 0, count);
+        buffer_add_varint(&rewriter->lengths, count);
+    }
+    add_feature(rewriter, list->name, kind, &rewriter->payload);
+    add_suffixed(rewriter, list->name, "_lengths", &rewriter->lengths);
+    note(rewriter, list->name, "is not declared; it was flattened, with its _lengths");
+    return true;
+}
+
+static bool add_undeclared(struct rewriter *rewriter, const struct example *example,
+                           struct error *error)
+{
+    for (size_t i = 0; i < example->context.count; i++) {
+        const struct column *column = &example->context.items[i];
+        if (!is_on_sheet(&rewriter->sheet, example, column->name))
+            add_feature(rewriter, column->name, column->features[0]->kind_case,
+                        make_payload(rewriter, column->features[0]));
+    }
+    for (size_t i = 0; i < example->lists.count; i++) {
+        const struct column *list = &example->lists.items[i];
+        if (is_declared_step(rewriter->sheet.stream, list->name))
+            continue;
+        if (!rewriter->to_flat)
+            carry_list(rewriter, list);
+        else if (!flatten_list(rewriter, list, error))
+            return false;
+    }
+    return true;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    struct slice a = ((const struct entry *)left)->name, b = ((const struct entry *)right)->name;
+    int order = memcmp(a.data, b.data, LESSER(a.size, b.size));
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+static size_t sort_entries(struct map *map)
+{
+    map->sorted.size = 0;
+    for (struct slice all = buffer_slice(&map->bytes); all.size > 0;) {
+        /* An entry is framed as a bytes value is, and so is the name within it. */
+        struct entry entry = {.bytes = payload_take(TF__FEATURE__KIND_BYTES_LIST, &all)};
+        const uint8_t *at = entry.bytes.data + 1;
+        at = row_take_cell(&at).data + 1;
+        entry.name = row_take_cell(&at);
+        buffer_add(&map->sorted, &entry, sizeof entry);
+    }
+    size_t count = map->sorted.size / sizeof(struct entry);
+    if (count > 1)
+        qsort(map->sorted.data, count, sizeof(struct entry), compare_entries);
+    return count;
+}
+
+/* A name comes twice when the record already has a feature that was added here. */
+static bool add_map(struct rewriter *rewriter, struct map *map, unsigned number, struct buffer *to,
+                    struct error *error)
+{
+    size_t count = sort_entries(map);
+    const struct entry *entries = (const struct entry *)map->sorted.data;
+    rewriter->value.size = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !slice_equal(entries[i - 1].name, entries[i].name))
+            buffer_add_slice(&rewriter->value, entries[i].bytes);
+        else if (!slice_equal(entries[i - 1].bytes, entries[i].bytes))
+            return error_set(error,
+                             "%s: the new record needs this name for a shape or lengths, but the "
+                             "old one has other values under it",
+                             text_excerpt(entries[i].name).text);
+    }
+    payload_add_head(to, number, rewriter->value.size);
+    buffer_add_slice(to, buffer_slice(&rewriter->value));
+    return true;
+}
+
+bool rewriter_add(struct rewriter *rewriter, const struct example *example, struct buffer *to,
+                  struct error *error)
+{
+    struct sheet *sheet = &rewriter->sheet;
+    rewriter->context.bytes.size = rewriter->lists.bytes.size = 0;
+    if (!sheet_read(sheet, example, error) || !add_key(rewriter, error))
+        return false;
+    for (size_t i = 0; i < sheet->track_count; i++)
+        add_track(rewriter, &sheet->tracks[i], i >= sheet->stream->context_count);
+    add_feature(rewriter, slice_of_text("seqd_length"), INT64_LIST,
+                make_numbers(rewriter, &(int64_t){(int64_t)sheet->step_count}, 1));
+    return add_undeclared(rewriter, example, error) &&
+           add_map(rewriter, &rewriter->context, 1, to, error) &&
+           (rewriter->to_flat || add_map(rewriter, &rewriter->lists, 2, to, error));
+}

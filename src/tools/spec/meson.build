@@ -1,0 +1,10 @@
+sources += files('lineage.c', 'outline.c', 'python.c', 'tfmd.c')
+
+foreach reader : ['tf_reader', 'torch_reader']
+  sources += custom_target(
+    input: reader + '.py',
+    output: reader + '.c',
+    command: [embed, 'tools/spec/python.h', 'python_' + reader, '@INPUT@'],
+    capture: true,
+  )
+endforeach

@@ -1,0 +1,7 @@
+sources += files(
+  'frame.c',
+  'reader.c',
+  'segment.c',
+  'tail.c',
+  'writer.c',
+)

@@ -1,0 +1,28 @@
+/* The reader's insides, for the code that must look at a log that may be torn or damaged. */
+#pragma once
+
+#include "wal/segment.h"
+
+struct log_reader {
+    struct log_place place;
+    uint64_t position;
+    struct file segment; /* closed if no segment holds `position` */
+    uint64_t segment_start;
+    struct buffer window; /* the segment's bytes from the position `window_start` on */
+    uint64_t window_start;
+
+    struct slice frame; /* the last one read, in the window */
+    const uint8_t *next_size;
+    const uint8_t *next_entry;
+    size_t entries_left;
+};
+
+/* Reads the frame at the position if a whole one is there, and says whether it was. */
+bool log_reader_try_frame(struct log_reader *reader, uint64_t end, bool *found,
+                          struct error *error);
+
+/* After a frame was not found: the next position at which one was begun, or SEGMENT_NONE. */
+bool log_reader_search(struct log_reader *reader, uint64_t *later, struct error *error);
+
+/* Fails with ERROR_DAMAGE, naming the file and offset of the position. */
+bool log_reader_damaged(const struct log_reader *reader, const char *how, struct error *error);

@@ -1,0 +1,26 @@
+/* A tail: a log as the one who follows it sees it. The local log has one, and so has each of
+ * Kafka's partitions. */
+#pragma once
+
+#include "wal/wal.h"
+
+struct bookmark {
+    uint64_t position; /* the bytes of all earlier frames */
+    uint64_t offset;   /* Kafka's, of the next frame; 0 in the local log */
+};
+
+struct tail {
+    /* Where the next frame starts. The follower sets it before the first, and then only reads it.
+     */
+    struct bookmark next;
+
+    /* Moves on to the next frame, which must start before the position `end`. */
+    bool (*next_frame)(struct tail *tail, uint64_t end, struct error *error);
+    /* Its next entry, valid until the next frame. False after the last. */
+    bool (*next_entry)(struct tail *tail, struct slice *entry);
+    /* All before `position` is no longer needed. See log_release(). */
+    bool (*release)(struct tail *tail, uint64_t position, bool recycle, struct error *error);
+    void (*close)(struct tail *tail);
+};
+
+struct tail *log_tail_open(const struct log_place *place);

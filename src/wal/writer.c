@@ -1,0 +1,164 @@
+/* The log's writer. Only one frame is ever in flight, so only the last can be torn or unsynced. */
+#include "util/alloc.h"
+#include "wal/frame.h"
+#include "wal/reader.h"
+
+struct log_writer {
+    struct log_place place;
+    uint64_t end;
+    struct file segment;    /* open only while the writer needs no repair */
+    uint64_t segment_start; /* SEGMENT_NONE in a new log */
+    /* The last frame that the start found. It may exist only in the page cache, even marked as
+     * clean if a sync failed before the crash, so it is written again before it is believed. */
+    struct buffer unproven;
+
+    struct buffer frame_start;
+    struct iovec *pieces;
+    size_t piece_capacity;
+};
+
+/* Reads to the last whole frame, and checks that no frame was begun beyond the one after it. */
+static bool find_end(struct log_writer *writer, struct log_reader *reader, uint64_t known_end,
+                     struct error *error)
+{
+    uint64_t last_frame = reader->position;
+    for (bool found = true; found;) {
+        uint64_t start = reader->position;
+        if (!log_reader_try_frame(reader, UINT64_MAX, &found, error))
+            return false;
+        last_frame = found ? start : last_frame;
+    }
+    uint64_t later;
+    if (!log_reader_search(reader, &later, error))
+        return false;
+    if (later != SEGMENT_NONE)
+        return log_reader_damaged(reader, "a frame is unreadable, and later ones follow it", error);
+    uint64_t size = 0;
+    if (reader->segment.path && !file_size(&reader->segment, &size, error))
+        return false;
+    if (reader->position < known_end || reader->position > reader->segment_start + size)
+        return log_reader_damaged(reader, "the log ends here, but is known to have gone on", error);
+
+    writer->end = reader->position;
+    writer->segment_start = reader->segment.path ? reader->segment_start : SEGMENT_NONE;
+    if (last_frame == writer->end || last_frame < writer->segment_start)
+        return true;
+    bool found;
+    reader->position = last_frame;
+    if (!log_reader_try_frame(reader, UINT64_MAX, &found, error))
+        return false;
+    if (found)
+        buffer_add_slice(&writer->unproven, reader->frame);
+    writer->end = reader->position;
+    return true;
+}
+
+struct log_writer *log_writer_open(const struct log_place *place, uint64_t start,
+                                   uint64_t known_end, struct error *error)
+{
+    struct log_writer *writer = alloc_zeroed(1, sizeof *writer);
+    writer->place = *place;
+    struct log_reader *reader = log_reader_open(place, start);
+    bool found = find_end(writer, reader, known_end, error);
+    log_reader_close(reader);
+    if (found)
+        return writer;
+    log_writer_close(writer);
+    return NULL;
+}
+
+void log_writer_close(struct log_writer *writer)
+{
+    if (!writer)
+        return;
+    file_close(&writer->segment);
+    buffer_free(&writer->unproven);
+    buffer_free(&writer->frame_start);
+    free(writer->pieces);
+    free(writer);
+}
+
+uint64_t log_writer_end(const struct log_writer *writer)
+{
+    return writer->end;
+}
+
+static bool trim_segment(struct log_writer *writer, struct error *error)
+{
+    struct file *segment = &writer->segment;
+    struct slice unproven = buffer_slice(&writer->unproven);
+    uint64_t size = writer->end - writer->segment_start;
+    return file_open(segment, segment_path(&writer->place, writer->segment_start).text, DISK_UPDATE,
+                     error) &&
+           file_truncate(segment, size, error) &&
+           file_write(segment, size - unproven.size, unproven, error) &&
+           file_sync(segment, error) && folder_sync(writer->place.folder, error);
+}
+
+bool log_writer_repair(struct log_writer *writer, struct error *error)
+{
+    if (writer->segment.path)
+        return true;
+    /* A segment that would be empty may not exist yet; either way it can be made anew. */
+    bool is_new = writer->segment_start == SEGMENT_NONE || writer->segment_start == writer->end;
+    if (is_new)
+        writer->segment_start = writer->end;
+    struct path path = segment_path(&writer->place, writer->segment_start);
+    if (is_new && !file_open(&writer->segment, path.text, DISK_CREATE, error))
+        return false;
+    file_close(&writer->segment);
+    if (!trim_segment(writer, error)) {
+        file_close(&writer->segment);
+        return false;
+    }
+    buffer_free(&writer->unproven);
+    return true;
+}
+
+static bool roll_if_full(struct log_writer *writer, struct error *error)
+{
+    if (writer->end - writer->segment_start < writer->place.segment_bytes)
+        return true;
+    file_close(&writer->segment);
+    writer->segment_start = writer->end;
+    return segment_create(&writer->place, writer->end, &writer->segment, error);
+}
+
+static bool write_frame(struct log_writer *writer, uint8_t version, const struct slice *entries,
+                        size_t count, uint64_t *size, struct error *error)
+{
+    if (count >= writer->piece_capacity) {
+        writer->piece_capacity = 2 * count + 1;
+        writer->pieces = alloc_resize(writer->pieces, writer->piece_capacity, sizeof(struct iovec));
+    }
+    writer->frame_start.size = 0;
+    *size = frame_add_start(&writer->frame_start, writer->place.id, writer->end, version, entries,
+                            count);
+    writer->pieces[0] = (struct iovec){writer->frame_start.data, writer->frame_start.size};
+    for (size_t i = 0; i < count; i++)
+        writer->pieces[i + 1] = (struct iovec){(void *)entries[i].data, entries[i].size};
+    return file_write_pieces(&writer->segment, writer->end - writer->segment_start, writer->pieces,
+                             count + 1, error);
+}
+
+enum append_result log_writer_append(struct log_writer *writer, uint8_t version,
+                                     const struct slice *entries, size_t count, struct error *error)
+{
+    assert(writer->segment.path);
+    if (!roll_if_full(writer, error))
+        return APPEND_REFUSED;
+
+    uint64_t size;
+    if (!write_frame(writer, version, entries, count, &size, error)) {
+        /* Old bytes in the file could happen to complete the frame, so it has to be cut off. */
+        struct error ignored;
+        file_close(&writer->segment);
+        return log_writer_repair(writer, &ignored) ? APPEND_REFUSED : APPEND_UNKNOWN;
+    }
+    if (!file_sync(&writer->segment, error)) {
+        file_close(&writer->segment);
+        return APPEND_UNKNOWN;
+    }
+    writer->end += size;
+    return APPEND_STORED;
+}

@@ -1,0 +1,1 @@
+units += ['codec/fast_scalar_test']

@@ -1,1 +1,0 @@
-units += ['log/log_test']

@@ -1,1 +1,0 @@
-units += ['store/schemas_test']

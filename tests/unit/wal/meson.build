@@ -1,0 +1,1 @@
+units += ['wal/wal_test']
