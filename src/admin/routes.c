@@ -39,7 +39,7 @@ void route_readiness(struct exchange *exchange, const struct request *request)
 
 static struct metrics *current_metrics(const struct exchange *exchange)
 {
-    struct metrics *metrics = exchange->catalog->metrics;
+    struct metrics *metrics = exchange->decoders->metrics;
     metrics->request_memory_bytes = atomic_load(&exchange->connection.worker->budget->used);
     return metrics;
 }
@@ -55,7 +55,7 @@ void route_status(struct exchange *exchange, const struct request *request)
 {
     (void)request;
     struct intake *intake = exchange->connection.worker->intake;
-    status_describe(exchange->catalog->config, current_metrics(exchange), intake->refusal(intake),
+    status_describe(exchange->decoders->config, current_metrics(exchange), intake->refusal(intake),
                     exchange_reply_body(exchange));
     exchange_reply(exchange, 200,
                    CONTENT_JSON "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n");
@@ -88,18 +88,19 @@ static bool read_stream(struct exchange *exchange, struct slice value, struct fl
 {
     uint8_t name[HTTP_HEAD_MAX];
     size_t size;
-    const struct feed *feed = url_decode_form(value, name, sizeof name, &size) == URL_DECODED
-                                  ? catalog_find(exchange->catalog, slice_of(name, size))
-                                  : NULL;
+    const struct stream_decoders *stream_decoders =
+        url_decode_form(value, name, sizeof name, &size) == URL_DECODED
+            ? decoder_set_find(exchange->decoders, slice_of(name, size))
+            : NULL;
     if (flush->stream) {
         exchange_fail(exchange, 400, "stream: expected one, got several; flush each in turn");
         return false;
     }
-    if (!feed) {
+    if (!stream_decoders) {
         exchange_fail(exchange, 404, "there is no stream \"%s\"", url_excerpt(value).text);
         return false;
     }
-    flush->stream = feed->stream->name;
+    flush->stream = stream_decoders->stream->name;
     return true;
 }
 

@@ -107,8 +107,8 @@ void rejected_close(struct rejected *rejected)
 
 void rejected_fit(struct rejected *rejected, uint64_t spare_bytes)
 {
-    uint64_t fair_bytes = GREATER(rejected->total_bytes, (rejected->total_bytes + spare_bytes) / 2);
-    rejected->limit_bytes = LESSER(rejected->configured_bytes, fair_bytes);
+    uint64_t fair_bytes = MAX(rejected->total_bytes, (rejected->total_bytes + spare_bytes) / 2);
+    rejected->limit_bytes = MIN(rejected->configured_bytes, fair_bytes);
 }
 
 static struct kept_file *current_file(struct rejected *rejected, const char *stream,
@@ -117,7 +117,7 @@ static struct kept_file *current_file(struct rejected *rejected, const char *str
     for (size_t i = rejected->count; i-- > 0;)
         if (rejected->files[i].is_current && strcmp(rejected->files[i].stream, stream) == 0)
             return &rejected->files[i];
-    rejected->named_ms = GREATER(rejected->named_ms + 1, wall_ms);
+    rejected->named_ms = MAX(rejected->named_ms + 1, wall_ms);
     struct kept_file *file =
         add_file(rejected, stream,
                  alloc_format("%s" SUFFIX, clock_format_compact(rejected->named_ms * 1000).text));
@@ -141,7 +141,7 @@ static bool append(struct rejected *rejected, struct kept_file *kept, struct sli
     if (is_written) {
         rejected->total_bytes += size + lines.size - kept->size;
         kept->size = size + lines.size;
-        kept->is_current = kept->size < LESSER(rejected->limit_bytes / 8, FILE_BYTES_MAX);
+        kept->is_current = kept->size < MIN(rejected->limit_bytes / 8, FILE_BYTES_MAX);
     } else if (is_measured) {
         disk_truncate(file.descriptor, size);
     }
@@ -161,7 +161,7 @@ static size_t count_lines(struct slice lines)
 static size_t add_lines(struct rejected *rejected, const char *stream, struct slice lines,
                         int64_t wall_ms, struct error *error)
 {
-    const uint8_t *last_end = memrchr(lines.data, '\n', LESSER(lines.size, rejected->limit_bytes));
+    const uint8_t *last_end = memrchr(lines.data, '\n', MIN(lines.size, rejected->limit_bytes));
     struct slice kept = slice_between(lines.data, last_end ? last_end + 1 : lines.data);
     make_room(rejected, kept.size);
     if (kept.size > 0 && !append(rejected, current_file(rejected, stream, wall_ms), kept, error))
@@ -186,6 +186,6 @@ void rejected_keep(struct rejected *rejected, const struct submission *submissio
     if (lost > 0)
         metrics_of_stream(metrics, submission->stream)->rejected_unkept += lost;
     if (lost > 0 && !rejected->is_losing)
-        report(REPORT_WARNING, "rejected events are not being kept: %s", error.message);
+        log_message(LEVEL_WARNING, "rejected events are not being kept: %s", error.message);
     rejected->is_losing = lost > 0;
 }

@@ -35,7 +35,7 @@ static bool check_names(const struct import_job *job, struct error *error)
     if (!job->has_session_per_file && !job->name_fields)
         return true;
     for (size_t i = 0; i < job->operand_count; i++)
-        if (strcmp(job->operands[i], INFILE_STANDARD) == 0)
+        if (strcmp(job->operands[i], INPUT_FILE_STANDARD) == 0)
             return error_set(error, "--%s needs files with names, and standard input has none",
                              job->name_fields ? "name-fields" : "session-per-file");
     return !job->name_fields || stem_check_pattern(job->name_fields, job->stream, error) ||

@@ -22,7 +22,7 @@ static enum exit_status refuse_config(bool is_json, const struct error *error)
 {
     if (!is_json)
         return cli_fail(EXIT_USAGE, error);
-    report(REPORT_ERROR, "%s", error->message);
+    log_message(LEVEL_ERROR, "%s", error->message);
     return EXIT_USAGE;
 }
 
@@ -38,7 +38,7 @@ static enum exit_status serve(const char *path, const struct config *config, boo
     }
     if (is_allowed && server_run(path, config, &error))
         return EXIT_DONE;
-    report(REPORT_ERROR, "%s", error.message);
+    log_message(LEVEL_ERROR, "%s", error.message);
     return EXIT_FAILED;
 }
 
@@ -52,7 +52,7 @@ static enum exit_status run(const struct invocation *invocation)
         return cli_fail(EXIT_USAGE, &error);
     }
     if (is_json)
-        report_as_json();
+        log_as_json();
 
     reloader_block_signal();
     const char *path = cli_value(invocation, FLAG_CONFIG);

@@ -14,29 +14,29 @@ enum {
     FLAG_DUAL,
 };
 
-struct target {
+struct spec_format {
     const char *name;
     const char *reader; /* NULL for the one that is not Python */
 };
 
-static const struct target targets[] = {
+static const struct spec_format targets[] = {
     {"tf", python_tf_reader},
     {"torch", python_torch_reader},
     {"tfmd", NULL},
 };
 
-struct request {
+struct spec_options {
     const char *config_path;
     const char *stream_name;
-    const struct target *target;
+    const struct spec_format *target;
     bool is_dual;
 };
 
-static bool read_request(const struct invocation *invocation, struct request *request,
+static bool read_request(const struct invocation *invocation, struct spec_options *request,
                          struct error *error)
 {
     const char *name = cli_value(invocation, FLAG_FOR);
-    *request = (struct request){
+    *request = (struct spec_options){
         .config_path = cli_value(invocation, FLAG_CONFIG),
         .stream_name = cli_value(invocation, FLAG_STREAM),
         .target = &targets[0],
@@ -59,7 +59,7 @@ static bool was_ever_flat(const struct lineage *lineage)
     return false;
 }
 
-static void print_spec(const struct request *request, const struct lineage *lineage)
+static void print_spec(const struct spec_options *request, const struct lineage *lineage)
 {
     struct outline outline = outline_make(lineage);
     struct buffer text = {0};
@@ -73,7 +73,7 @@ static void print_spec(const struct request *request, const struct lineage *line
     outline_release(&outline);
 }
 
-static enum exit_status specify(const struct request *request, const struct config *config)
+static enum exit_status specify(const struct spec_options *request, const struct config *config)
 {
     struct error error;
     const struct stream *stream =
@@ -94,7 +94,7 @@ static enum exit_status specify(const struct request *request, const struct conf
 
 static enum exit_status run_spec(const struct invocation *invocation)
 {
-    struct request request;
+    struct spec_options request;
     struct error error;
     if (!read_request(invocation, &request, &error))
         return cli_fail(EXIT_USAGE, &error);

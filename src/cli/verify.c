@@ -6,7 +6,7 @@
 #include "record/paths.h"
 #include "tools/inspect/verify.h"
 
-struct tour {
+struct verify_totals {
     struct manifests manifests;
     size_t files;
     size_t listed;
@@ -17,7 +17,7 @@ struct tour {
 
 static void note_fault(void *context, const struct error *error)
 {
-    ((struct tour *)context)->faults++;
+    ((struct verify_totals *)context)->faults++;
     cli_fail(EXIT_FAILED, error);
 }
 
@@ -28,7 +28,7 @@ static void warn(const char *path, const char *what)
     cli_fail(EXIT_DONE, &warning);
 }
 
-static void visit_file(struct tour *tour, const char *path)
+static void visit_file(struct verify_totals *tour, const char *path)
 {
     bool has_manifests;
     const struct listing *listing = manifests_find(&tour->manifests, path, &has_manifests);
@@ -51,7 +51,7 @@ static void visit_file(struct tour *tour, const char *path)
                    "such files; decompress it and compress it again");
 }
 
-static void visit_operand(struct tour *tour, char *const *operand)
+static void visit_operand(struct verify_totals *tour, char *const *operand)
 {
     struct names files;
     struct error error;
@@ -71,7 +71,7 @@ static const char *plural(uint64_t count)
 
 static enum exit_status run(const struct invocation *invocation)
 {
-    struct tour tour = {.manifests = {.complain = note_fault, .context = &tour}};
+    struct verify_totals tour = {.manifests = {.complain = note_fault, .context = &tour}};
     for (size_t i = 0; i < invocation->operand_count; i++)
         visit_operand(&tour, &invocation->operands[i]);
     manifests_release(&tour.manifests);

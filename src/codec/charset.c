@@ -30,11 +30,11 @@ static enum charset read_mark(struct slice start)
 /* Separators, digits and line ends have a zero byte in UTF-16, whatever the language. */
 static enum charset guess_from_zeros(struct slice start)
 {
-    size_t size = LESSER(start.size, CHARSET_SNIFF_BYTES) & ~(size_t)1;
+    size_t size = MIN(start.size, CHARSET_SNIFF_BYTES) & ~(size_t)1;
     size_t zeros[2] = {0};
     for (size_t i = 0; i < size; i++)
         zeros[i % 2] += start.data[i] == 0 && start.data[i ^ 1] != 0;
-    if (GREATER(zeros[0], zeros[1]) < GREATER(size / 16, 2))
+    if (MAX(zeros[0], zeros[1]) < MAX(size / 16, 2))
         return CHARSET_AUTO;
     return zeros[1] > zeros[0] ? CHARSET_UTF16LE : CHARSET_UTF16BE;
 }
@@ -159,7 +159,7 @@ void charset_convert(struct charset_reader *reader, struct slice piece, bool is_
                      struct buffer *to)
 {
     if (reader->held_size > 0) {
-        size_t added = LESSER(piece.size, sizeof reader->held - reader->held_size);
+        size_t added = MIN(piece.size, sizeof reader->held - reader->held_size);
         slice_put(reader->held + reader->held_size, slice_of(piece.data, added));
         struct slice joined = slice_of(reader->held, reader->held_size + added);
         struct slice rest = convert(reader, joined, is_last && added == piece.size, to);

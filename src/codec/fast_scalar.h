@@ -8,39 +8,39 @@
 #include "codec/value.h"
 #include "util/wire.h"
 
-/* quick_put() needs this much room, and commits less than 127 bytes of it. */
-#define QUICK_ROOM 144
-#define QUICK_TEXT_MAX 120
+/* fast_scalar_put() needs this much room, and commits less than 127 bytes of it. */
+#define FAST_SCALAR_ROOM 144
+#define FAST_SCALAR_TEXT_MAX 120
 
-enum quick_way {
-    QUICK_NEVER,
-    QUICK_INTEGER,
-    QUICK_FLOAT,
-    QUICK_TEXT,
+enum fast_scalar_way {
+    FAST_SCALAR_NEVER,
+    FAST_SCALAR_INTEGER,
+    FAST_SCALAR_FLOAT,
+    FAST_SCALAR_TEXT,
 };
 
-struct quick {
-    enum quick_way way;
+struct fast_scalar {
+    enum fast_scalar_way way;
     uint64_t scale; /* from a timestamp's unit to microseconds; else 1 */
     int64_t min, max;
     double real_min, real_max;
 };
 
-struct quick quick_for(const struct feature *feature);
+struct fast_scalar fast_scalar_for(const struct feature *feature);
 
-#define QUICK_FLOATS_MAX 32
+#define FAST_SCALAR_FLOATS_MAX 32
 
 /* For vectors, the bulk of sensor data: puts as many of the first values as it can, as floats, and
  * returns how many. */
-size_t quick_put_floats(const struct quick *quick, const struct value *values, size_t count,
-                        uint8_t *to);
+size_t fast_scalar_put_floats(const struct fast_scalar *fast, const struct value *values,
+                              size_t count, uint8_t *to);
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* The number that the first `count` bytes of `word` spell, for 1 to 8 of them. If one is no digit,
  * bits are set in `*faults`. */
-ALWAYS_INLINE uint64_t quick_join_word(uint64_t word, size_t count, uint64_t *faults)
+ALWAYS_INLINE uint64_t fast_scalar_join_word(uint64_t word, size_t count, uint64_t *faults)
 {
     word = (word ^ EACH_BYTE('0')) << (64 - 8 * count);
     *faults |= (word | (word + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80);
@@ -51,15 +51,16 @@ ALWAYS_INLINE uint64_t quick_join_word(uint64_t word, size_t count, uint64_t *fa
 }
 
 /* The same for 1 to 16 bytes in memory. */
-ALWAYS_INLINE uint64_t quick_join(const uint8_t *digits, size_t count, uint64_t *faults)
+ALWAYS_INLINE uint64_t fast_scalar_join(const uint8_t *digits, size_t count, uint64_t *faults)
 {
     if (count <= 8)
-        return quick_join_word(u64_get(digits), count, faults);
-    return quick_join_word(u64_get(digits), count - 8, faults) * 100000000 +
-           quick_join_word(u64_get(digits + count - 8), 8, faults);
+        return fast_scalar_join_word(u64_get(digits), count, faults);
+    return fast_scalar_join_word(u64_get(digits), count - 8, faults) * 100000000 +
+           fast_scalar_join_word(u64_get(digits + count - 8), 8, faults);
 }
 
-ALWAYS_INLINE uint8_t *quick_put_integer(const struct quick *quick, struct slice text, uint8_t *to)
+ALWAYS_INLINE uint8_t *fast_scalar_put_integer(const struct fast_scalar *fast, struct slice text,
+                                               uint8_t *to)
 {
     bool is_negative = text.data[0] == '-';
     const uint8_t *digits = text.data + is_negative;
@@ -68,14 +69,15 @@ ALWAYS_INLINE uint8_t *quick_put_integer(const struct quick *quick, struct slice
         return NULL;
     uint64_t faults = 0;
     int64_t value;
-    if (__builtin_mul_overflow(quick_join(digits, count, &faults), quick->scale, &value) || faults)
+    if (__builtin_mul_overflow(fast_scalar_join(digits, count, &faults), fast->scale, &value) ||
+        faults)
         return NULL;
     value = is_negative ? -value : value;
-    return value >= quick->min && value <= quick->max ? varint_put(to, (uint64_t)value) : NULL;
+    return value >= fast->min && value <= fast->max ? varint_put(to, (uint64_t)value) : NULL;
 }
 
 /* How many of a word's bytes come before its first point; 8 if it has none. */
-ALWAYS_INLINE size_t quick_find_point(uint64_t word)
+ALWAYS_INLINE size_t fast_scalar_find_point(uint64_t word)
 {
     word ^= EACH_BYTE('.');
     uint64_t zeros = (word - EACH_BYTE(1)) & ~word & EACH_BYTE(0x80);
@@ -84,7 +86,7 @@ ALWAYS_INLINE size_t quick_find_point(uint64_t word)
 
 /* A decimal as a quotient. With at most 15 digits both sides are exact as doubles, so the one
  * division rounds correctly (Clinger). */
-ALWAYS_INLINE bool quick_read_decimal(struct slice text, double *dividend, double *divisor)
+ALWAYS_INLINE bool fast_scalar_read_decimal(struct slice text, double *dividend, double *divisor)
 {
     /* Signs are as good as random, so they must not cost a branch. */
     static const double powers[2][15] = {
@@ -100,45 +102,46 @@ ALWAYS_INLINE bool quick_read_decimal(struct slice text, double *dividend, doubl
     if (digits[1] == '.' && count - 3 <= 6) {
         /* The usual form of a scaled value. Its first digit takes the point's place. */
         uint64_t joined = (u64_get(digits + 1) & ~UINT64_C(0xff)) | (word & 0xff);
-        *dividend = (double)(int64_t)quick_join_word(joined, count - 1, &faults);
+        *dividend = (double)(int64_t)fast_scalar_join_word(joined, count - 1, &faults);
         *divisor = powers[is_negative][count - 2];
         return !faults;
     }
-    size_t whole = quick_find_point(word);
-    whole = LESSER(whole, count);
+    size_t whole = fast_scalar_find_point(word);
+    whole = MIN(whole, count);
     if (count > 16 || whole == 0 || ((digits[0] == '0') & (whole > 1)))
         return false;
-    uint64_t joined = quick_join_word(word, whole, &faults);
+    uint64_t joined = fast_scalar_join_word(word, whole, &faults);
     size_t places = 0;
     if (whole < count) {
         places = count - whole - 1;
         if (places == 0 || digits[whole] != '.')
             return false;
         joined = joined * (uint64_t)(int64_t)powers[0][places] +
-                 quick_join(digits + whole + 1, places, &faults);
+                 fast_scalar_join(digits + whole + 1, places, &faults);
     }
     *dividend = (double)(int64_t)joined;
     *divisor = powers[is_negative][places];
     return !faults;
 }
 
-ALWAYS_INLINE uint8_t *quick_put_float(const struct quick *quick, struct slice text, uint8_t *to)
+ALWAYS_INLINE uint8_t *fast_scalar_put_float(const struct fast_scalar *fast, struct slice text,
+                                             uint8_t *to)
 {
     double dividend;
     double divisor;
-    if (!quick_read_decimal(text, &dividend, &divisor))
+    if (!fast_scalar_read_decimal(text, &dividend, &divisor))
         return NULL;
     double value = dividend / divisor;
-    if (value < quick->real_min || value > quick->real_max)
+    if (value < fast->real_min || value > fast->real_max)
         return NULL;
     float narrow = (float)value;
     memcpy(to, &narrow, sizeof narrow);
     return to + sizeof narrow;
 }
 
-ALWAYS_INLINE uint8_t *quick_put_text(struct slice text, uint8_t *to)
+ALWAYS_INLINE uint8_t *fast_scalar_put_text(struct slice text, uint8_t *to)
 {
-    if (text.size > QUICK_TEXT_MAX)
+    if (text.size > FAST_SCALAR_TEXT_MAX)
         return NULL;
     *to++ = 0x0a;
     *to++ = (uint8_t)text.size;
@@ -148,13 +151,14 @@ ALWAYS_INLINE uint8_t *quick_put_text(struct slice text, uint8_t *to)
 }
 
 /* Returns the end of the payload, or NULL to decline. */
-ALWAYS_INLINE uint8_t *quick_put(const struct quick *quick, const struct value *value, uint8_t *to)
+ALWAYS_INLINE uint8_t *fast_scalar_put(const struct fast_scalar *fast, const struct value *value,
+                                       uint8_t *to)
 {
-    if (quick->way == QUICK_TEXT)
-        return value->kind == VALUE_TEXT ? quick_put_text(value->text, to) : NULL;
+    if (fast->way == FAST_SCALAR_TEXT)
+        return value->kind == VALUE_TEXT ? fast_scalar_put_text(value->text, to) : NULL;
     if (value->kind != VALUE_NUMBER && value->kind != VALUE_TEXT)
         return NULL;
-    if (quick->way == QUICK_INTEGER)
-        return quick_put_integer(quick, value->text, to);
-    return quick->way == QUICK_FLOAT ? quick_put_float(quick, value->text, to) : NULL;
+    if (fast->way == FAST_SCALAR_INTEGER)
+        return fast_scalar_put_integer(fast, value->text, to);
+    return fast->way == FAST_SCALAR_FLOAT ? fast_scalar_put_float(fast, value->text, to) : NULL;
 }

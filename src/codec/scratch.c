@@ -2,13 +2,13 @@
 
 #include "util/room.h"
 
-void scratch_end(struct scratch *scratch, struct claim *claim)
+void scratch_end(struct scratch *scratch, struct reservation *reservation)
 {
-    room_release_scratch(&scratch->converted, claim);
-    room_release_scratch(&scratch->context, claim);
-    room_release_scratch(&scratch->steps, claim);
-    room_release_scratch(&scratch->payload, claim);
-    room_release_scratch(&scratch->ids, claim);
+    scratch_give_back(&scratch->converted, reservation);
+    scratch_give_back(&scratch->context, reservation);
+    scratch_give_back(&scratch->steps, reservation);
+    scratch_give_back(&scratch->payload, reservation);
+    scratch_give_back(&scratch->ids, reservation);
 }
 
 void scratch_release(struct scratch *scratch)

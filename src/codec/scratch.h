@@ -23,6 +23,6 @@ struct scratch {
 };
 
 /* After each body: frees what the claim paid for, and gives that back. */
-void scratch_end(struct scratch *scratch, struct claim *claim);
+void scratch_end(struct scratch *scratch, struct reservation *reservation);
 /* Frees everything, and leaves a zeroed struct. */
 void scratch_release(struct scratch *scratch);

@@ -26,7 +26,7 @@ static size_t event_line(const struct parser *parser)
 static size_t line_at(const struct parser *parser, size_t offset)
 {
     size_t line = 1;
-    for (size_t i = 0; i < LESSER(offset, parser->text.size); i++)
+    for (size_t i = 0; i < MIN(offset, parser->text.size); i++)
         line += parser->text.data[i] == '\n';
     return line;
 }

@@ -25,7 +25,7 @@ static size_t distance(const char *written, const char *name)
         for (size_t j = 1; j <= size; j++) {
             size_t replaced = diagonal + (tolower((unsigned char)*written) != name[j - 1]);
             diagonal = row[j];
-            row[j] = LESSER(replaced, LESSER(row[j], row[j - 1]) + 1);
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
         }
     }
     return row[size];

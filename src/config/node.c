@@ -31,7 +31,7 @@ void node_add(struct node *parent, const char *key, struct node *item)
     /* The room doubles whenever the count reaches a power of two. */
     if ((parent->count & (parent->count - 1)) == 0)
         parent->items =
-            alloc_resize(parent->items, GREATER(2 * parent->count, 1), sizeof(struct node *));
+            alloc_resize(parent->items, MAX(2 * parent->count, 1), sizeof(struct node *));
     parent->items[parent->count++] = item;
     item->parent = parent;
     item->key = key ? alloc_text(key) : NULL;

@@ -50,14 +50,14 @@ static const struct scale {
 };
 
 /* A number as digits / divisor, which keeps 0.1s exact. */
-struct decimal {
+struct fraction {
     uint64_t digits;
     uint64_t divisor;
 };
 
-static bool take_decimal(const char **at, struct decimal *number)
+static bool take_decimal(const char **at, struct fraction *number)
 {
-    *number = (struct decimal){0, 1};
+    *number = (struct fraction){0, 1};
     size_t count = 0;
     for (bool in_fraction = false;; ++*at) {
         if (**at == '.' && !in_fraction) {
@@ -85,7 +85,7 @@ bool units_parse(enum measure measure, const char *text, uint64_t *value, struct
 {
     const struct scale *scale = &scales[measure];
     const char *at = text;
-    struct decimal number;
+    struct fraction number;
     bool has_number = take_decimal(&at, &number);
     if (has_number && *at == '\0')
         return error_set(error, "\"%s\" has no unit; write %s%s or %s%s", text, text,

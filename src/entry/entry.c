@@ -25,9 +25,9 @@ void entry_add_settings(struct buffer *entry, struct stream *const *streams, siz
         entry_add_stream(entry, streams[i]);
 }
 
-void entry_begin_offer(struct buffer *entry, uint64_t memory_bytes, uint64_t first_session)
+void entry_begin_node_settings(struct buffer *entry, uint64_t memory_bytes, uint64_t first_session)
 {
-    buffer_add_byte(entry, ENTRY_OFFER);
+    buffer_add_byte(entry, ENTRY_NODE_SETTINGS);
     buffer_add_varint(entry, memory_bytes);
     buffer_add_varint(entry, first_session);
 }

@@ -11,7 +11,7 @@ enum entry_type {
     ENTRY_BATCH = 3,
     ENTRY_FLUSH = 4,
     ENTRY_EOF = 5, /* only an import makes it, so it is in no log */
-    ENTRY_OFFER = 6,
+    ENTRY_NODE_SETTINGS = 6,
     ENTRY_STREAM_FLUSH = 7,
 };
 
@@ -31,7 +31,7 @@ void entry_add_settings(struct buffer *entry, struct stream *const *streams, siz
                         uint64_t memory_bytes, uint64_t first_session);
 /* The same from one of several nodes: it removes no stream, and takes none back to an earlier
  * version. Streams follow, by entry_add_stream(). */
-void entry_begin_offer(struct buffer *entry, uint64_t memory_bytes, uint64_t first_session);
+void entry_begin_node_settings(struct buffer *entry, uint64_t memory_bytes, uint64_t first_session);
 /* Asks for every closed sequence to be published, after ending all sessions if `close_all`. */
 void entry_add_flush(struct buffer *entry, bool close_all);
 /* The same for one stream. The others keep their sessions and their open files. */

@@ -17,17 +17,18 @@ static bool take_turn_to_report(struct remark_history *history)
                                           now_us + REPORT_INTERVAL_US);
 }
 
-static void report_remarks(const struct feed *feed, struct remark_history *history,
-                           const char *verb, const struct remark *remarks, size_t count)
+static void report_remarks(const struct stream_decoders *stream_decoders,
+                           struct remark_history *history, const char *verb,
+                           const struct remark *remarks, size_t count)
 {
     int64_t wall_us = clock_wall_us();
-    for (size_t i = LESSER(count, RECENT_MAX); i-- > 0;)
+    for (size_t i = MIN(count, RECENT_MAX); i-- > 0;)
         recent_add_remark(&history->latest, wall_us, remarks[i].reason, remarks[i].field,
                           remarks[i].message);
     if (take_turn_to_report(history))
-        report(REPORT_WARNING, "stream %s: %s %zu of a request's events, the first for: %s%s%s",
-               feed->stream->name, verb, count, remarks->field, remarks->field[0] ? ": " : "",
-               remarks->message);
+        log_message(LEVEL_WARNING, "stream %s: %s %zu of a request's events, the first for: %s%s%s",
+                    stream_decoders->stream->name, verb, count, remarks->field,
+                    remarks->field[0] ? ": " : "", remarks->message);
 }
 
 static bool any_defaulted(const struct batch *batch, const struct stream *stream)
@@ -38,15 +39,17 @@ static bool any_defaulted(const struct batch *batch, const struct stream *stream
     return false;
 }
 
-bool receipt_take(struct receipt *receipt, const struct batch *batch, const struct feed *feed,
-                  struct claim *claim)
+bool batch_counts_take(struct batch_counts *counts, const struct batch *batch,
+                       const struct stream_decoders *stream_decoders,
+                       struct reservation *reservation)
 {
     if (batch->rejected > 0)
-        report_remarks(feed, &feed->metrics->rejections, "rejected", batch->rejections,
-                       batch->rejected);
+        report_remarks(stream_decoders, &stream_decoders->metrics->rejections, "rejected",
+                       batch->rejections, batch->rejected);
     if (batch->warned > 0)
-        report_remarks(feed, &feed->metrics->warnings, "warned of", batch->warnings, batch->warned);
-    *receipt = (struct receipt){
+        report_remarks(stream_decoders, &stream_decoders->metrics->warnings, "warned of",
+                       batch->warnings, batch->warned);
+    *counts = (struct batch_counts){
         .accepted = batch->accepted,
         .steps = batch->steps,
         .stepless = batch->stepless,
@@ -54,17 +57,18 @@ bool receipt_take(struct receipt *receipt, const struct batch *batch, const stru
         .rejected = batch->rejected,
         .rejected_unkept = batch->rejected_unkept,
     };
-    memcpy(receipt->rejected_by, batch->rejected_by, sizeof receipt->rejected_by);
-    memcpy(receipt->warned_by, batch->warned_by, sizeof receipt->warned_by);
-    if (!any_defaulted(batch, feed->stream))
+    memcpy(counts->rejected_by, batch->rejected_by, sizeof counts->rejected_by);
+    memcpy(counts->warned_by, batch->warned_by, sizeof counts->warned_by);
+    if (!any_defaulted(batch, stream_decoders->stream))
         return true;
-    struct slice counts = slice_of(batch->defaulted, feed->stream->step_count * sizeof(uint64_t));
-    return claimed_add(claim, &receipt->defaulted, counts, 0);
+    struct slice bytes =
+        slice_of(batch->defaulted, stream_decoders->stream->step_count * sizeof(uint64_t));
+    return budget_buffer_add(reservation, &counts->defaulted, bytes, 0);
 }
 
-void receipt_release(struct receipt *receipt, struct claim *claim)
+void batch_counts_release(struct batch_counts *counts, struct reservation *reservation)
 {
-    claimed_free(claim, &receipt->defaulted);
+    budget_buffer_free(reservation, &counts->defaulted);
 }
 
 /* Adding zero would still take the cache line from the other loops. */
@@ -74,22 +78,23 @@ static void add(metric *to, uint64_t amount)
         atomic_fetch_add_explicit(to, amount, memory_order_relaxed);
 }
 
-void receipt_count(const struct receipt *receipt, const struct feed *feed)
+void batch_counts_count(const struct batch_counts *counts,
+                        const struct stream_decoders *stream_decoders)
 {
-    struct stream_metrics *metrics = feed->metrics;
-    if (receipt->accepted > 0) {
-        add(&metrics->accepted, receipt->accepted);
-        add(&metrics->steps_accepted, receipt->steps);
-        add(&metrics->stepless, receipt->stepless);
-        add(&metrics->unknown_fields, receipt->unknown_fields);
+    struct stream_metrics *metrics = stream_decoders->metrics;
+    if (counts->accepted > 0) {
+        add(&metrics->accepted, counts->accepted);
+        add(&metrics->steps_accepted, counts->steps);
+        add(&metrics->stepless, counts->stepless);
+        add(&metrics->unknown_fields, counts->unknown_fields);
         for (size_t reason = 0; reason < WARNING_REASON_COUNT; reason++)
-            add(&metrics->warned[reason], receipt->warned_by[reason]);
+            add(&metrics->warned[reason], counts->warned_by[reason]);
     }
-    for (size_t i = 0; i < receipt->defaulted.size / sizeof(uint64_t); i++)
-        if (feed->defaults[i])
-            add(&feed->defaults[i]->defaulted,
-                u64_get(receipt->defaulted.data + i * sizeof(uint64_t)));
+    for (size_t i = 0; i < counts->defaulted.size / sizeof(uint64_t); i++)
+        if (stream_decoders->defaults[i])
+            add(&stream_decoders->defaults[i]->defaulted,
+                u64_get(counts->defaulted.data + i * sizeof(uint64_t)));
     for (size_t reason = 0; reason < REJECT_REASON_COUNT; reason++)
-        add(&metrics->rejected[reason], receipt->rejected_by[reason]);
-    add(&metrics->rejected_unkept, receipt->rejected_unkept);
+        add(&metrics->rejected[reason], counts->rejected_by[reason]);
+    add(&metrics->rejected_unkept, counts->rejected_unkept);
 }

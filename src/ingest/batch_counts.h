@@ -4,7 +4,7 @@
 
 #include "ingest/decoder_set.h"
 
-struct receipt {
+struct batch_counts {
     size_t accepted;
     size_t steps;
     size_t stepless;
@@ -19,8 +19,10 @@ struct receipt {
 
 /* Also puts the batch's rejections and warnings on the status page, and in the log unless the
  * stream has had such a message lately. Fails if the claim is refused. Either way, follow with
- * receipt_release(). */
-bool receipt_take(struct receipt *receipt, const struct batch *batch, const struct feed *feed,
-                  struct claim *claim);
-void receipt_release(struct receipt *receipt, struct claim *claim);
-void receipt_count(const struct receipt *receipt, const struct feed *feed);
+ * batch_counts_release(). */
+bool batch_counts_take(struct batch_counts *counts, const struct batch *batch,
+                       const struct stream_decoders *stream_decoders,
+                       struct reservation *reservation);
+void batch_counts_release(struct batch_counts *counts, struct reservation *reservation);
+void batch_counts_count(const struct batch_counts *counts,
+                        const struct stream_decoders *stream_decoders);

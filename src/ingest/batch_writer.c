@@ -10,81 +10,83 @@
 /* More than a line's names, punctuation, time and reason take. */
 #define LINE_FRAME_BYTES 160
 
-void tally_init(struct tally *tally, const struct stream *stream)
+void batch_writer_init(struct batch_writer *writer, const struct stream *stream)
 {
-    *tally = (struct tally){
+    *writer = (struct batch_writer){
         .stream = stream,
-        .defaulted = alloc_zeroed(stream->step_count, sizeof *tally->defaulted),
+        .defaulted = alloc_zeroed(stream->step_count, sizeof *writer->defaulted),
     };
 }
 
-void tally_release(struct tally *tally)
+void batch_writer_release(struct batch_writer *writer)
 {
-    free(tally->defaulted);
+    free(writer->defaulted);
 }
 
-void tally_begin(struct tally *tally, const struct decode_request *request, struct batch *batch)
+void batch_writer_begin(struct batch_writer *writer, const struct decode_request *request,
+                        struct batch *batch)
 {
-    tally->request = request;
-    tally->batch = batch;
-    tally->keeps_lines = true;
-    memset(tally->defaulted, 0, tally->stream->step_count * sizeof *tally->defaulted);
+    writer->request = request;
+    writer->batch = batch;
+    writer->keeps_lines = true;
+    memset(writer->defaulted, 0, writer->stream->step_count * sizeof *writer->defaulted);
     memset(batch, 0, offsetof(struct batch, rejections));
-    batch->defaulted = tally->defaulted;
+    batch->defaulted = writer->defaulted;
 }
 
-static inline bool add_event(struct tally *tally, const struct event *event)
+static inline bool add_event(struct batch_writer *writer, const struct event *event)
 {
-    if (!room_in_batch(&tally->batch->entry, event_size_bound(event), tally->request->claim))
+    if (!budget_buffer_make_room(&writer->batch->entry, event_size_bound(event),
+                                 writer->request->reservation))
         return false;
-    entry_add_event(&tally->batch->entry, event);
+    entry_add_event(&writer->batch->entry, event);
     return true;
 }
 
 /* The retry of a request or a Batch is matched by position, so rejected events keep theirs. */
-static bool keep_places(struct tally *tally, size_t count)
+static bool keep_places(struct batch_writer *writer, size_t count)
 {
-    bool has_origin = tally->request->idempotency_key.data || tally->request->producer.id;
+    bool has_origin = writer->request->idempotency_key.data || writer->request->producer.id;
     for (size_t i = 0; has_origin && i < count; i++)
-        if (!add_event(tally, &(struct event){.is_rejected = true}))
+        if (!add_event(writer, &(struct event){.is_rejected = true}))
             return false;
     return true;
 }
 
-static bool begin_entry(struct tally *tally)
+static bool begin_entry(struct batch_writer *writer)
 {
-    const struct decode_request *request = tally->request;
-    size_t size = 2 + 3 * VARINT_MAX + strlen(tally->stream->name) + sizeof(struct id);
-    if (!room_in_batch(&tally->batch->entry, size, request->claim))
+    const struct decode_request *request = writer->request;
+    size_t size = 2 + 3 * VARINT_MAX + strlen(writer->stream->name) + sizeof(struct id);
+    if (!budget_buffer_make_room(&writer->batch->entry, size, request->reservation))
         return false;
     bool has_id = request->idempotency_key.data != NULL;
     struct id id = has_id ? identity_of_request(request) : (struct id){0};
-    entry_begin_batch(&tally->batch->entry, tally->stream,
+    entry_begin_batch(&writer->batch->entry, writer->stream,
                       has_id ? (struct origin){&id, 0} : request->producer);
-    return keep_places(tally, tally->batch->rejected);
+    return keep_places(writer, writer->batch->rejected);
 }
 
-bool tally_accept(struct tally *tally, const struct event *event, const uint64_t *defaulted,
-                  const struct unknown_fields *unknown)
+bool batch_writer_accept(struct batch_writer *writer, const struct event *event,
+                         const uint64_t *defaulted, const struct unknown_fields *unknown)
 {
-    struct batch *batch = tally->batch;
-    if ((batch->accepted == 0 && !begin_entry(tally)) || !add_event(tally, event))
+    struct batch *batch = writer->batch;
+    if ((batch->accepted == 0 && !begin_entry(writer)) || !add_event(writer, event))
         return false;
-    if (unknown_is_stepless(unknown, event) && tally->stream->stepless == STEPLESS_WARN)
-        tally_warn(tally, WARNING_STEPLESS, unknown->first, UNKNOWN_STEPLESS_MESSAGE);
+    if (unknown_is_stepless(unknown, event) && writer->stream->stepless == STEPLESS_WARN)
+        batch_writer_warn(writer, WARNING_STEPLESS, unknown->first, UNKNOWN_STEPLESS_MESSAGE);
     batch->accepted++;
     batch->steps += event->step_count;
     batch->stepless += event->step_count == 0 && event->samples.size == 0;
     batch->unknown_fields += unknown->count;
-    for (size_t i = 0; defaulted && i < tally->stream->step_count; i++)
-        tally->defaulted[i] += defaulted[i];
+    for (size_t i = 0; defaulted && i < writer->stream->step_count; i++)
+        writer->defaulted[i] += defaulted[i];
     return true;
 }
 
 /* Copies whole characters, as many as fit, as a C string. */
 static void copy_text(char *to, size_t room, struct slice text)
 {
-    size_t size = LESSER(text.size, room - 1);
+    size_t size = MIN(text.size, room - 1);
     while (size > 0 && size < text.size && (text.data[size] & 0xc0) == 0x80)
         size--;
     *slice_put((uint8_t *)to, slice_of(text.data, size)) = '\0';
@@ -112,10 +114,10 @@ static void add_member(struct buffer *line, const char *opening, struct slice te
     text_add_json(line, text);
 }
 
-static bool keep_line(struct tally *tally, const struct remark *rejection, struct slice raw)
+static bool keep_line(struct batch_writer *writer, const struct remark *rejection, struct slice raw)
 {
-    const struct decode_request *request = tally->request;
-    struct buffer *lines = &tally->batch->rejected_lines;
+    const struct decode_request *request = writer->request;
+    struct buffer *lines = &writer->batch->rejected_lines;
     if (!request->keeps_rejected && lines->size + raw.size > request->body.size + LINES_BEYOND_BODY)
         return false;
     struct slice field = slice_of_text(rejection->field);
@@ -125,7 +127,7 @@ static bool keep_line(struct tally *tally, const struct remark *rejection, struc
                   json_size_bound(message, false) + json_size_bound(raw, is_utf8) +
                   (is_utf8 ? 0 : (raw.size + 2) / 3 * 4);
     /* The extra is for buffer_format(), with which text_add_json() asks for more than it uses. */
-    if (!room_in_batch(lines, size + 64, request->claim))
+    if (!budget_buffer_make_room(lines, size + 64, request->reservation))
         return false;
     add_member(lines, "{\"time\":", slice_of_text(clock_format(request->received_us / 1000).text));
     add_member(lines, ",\"reason\":", slice_of_text(rejection->reason));
@@ -161,7 +163,7 @@ static void hide_tokens_in_message(const struct texts *tokens, char *message)
     hide_tokens(tokens, message, strlen(message));
     for (char *cut = message; (cut = strstr(cut, "...")); cut++) {
         for (size_t i = 0; i < tokens->count; i++) {
-            size_t length = LESSER(strlen(tokens->items[i]), (size_t)(cut - message));
+            size_t length = MIN(strlen(tokens->items[i]), (size_t)(cut - message));
             while (length > 0 && memcmp(cut - length, tokens->items[i], length) != 0)
                 length--;
             memset(cut - length, '*', length);
@@ -169,65 +171,66 @@ static void hide_tokens_in_message(const struct texts *tokens, char *message)
     }
 }
 
-static bool keep_line_without_tokens(struct tally *tally, const struct remark *rejection,
+static bool keep_line_without_tokens(struct batch_writer *writer, const struct remark *rejection,
                                      struct slice raw)
 {
-    const struct texts *tokens = &tally->stream->access.tokens;
+    const struct texts *tokens = &writer->stream->access.tokens;
     if (tokens->count == 0 || raw.size == 0)
-        return keep_line(tally, rejection, raw);
-    if (!claim_take(tally->request->claim, raw.size))
+        return keep_line(writer, rejection, raw);
+    if (!reservation_take(writer->request->reservation, raw.size))
         return false;
     uint8_t *copy = alloc_bytes(raw.size);
     slice_put(copy, raw);
     hide_tokens(tokens, copy, raw.size);
-    bool is_kept = keep_line(tally, rejection, slice_of(copy, raw.size));
+    bool is_kept = keep_line(writer, rejection, slice_of(copy, raw.size));
     free(copy);
-    claim_give(tally->request->claim, raw.size);
+    reservation_give(writer->request->reservation, raw.size);
     return is_kept;
 }
 
 /* Describes the current event. */
-static void fill_remark(const struct tally *tally, struct remark *remark, const char *reason,
-                        struct slice field, const char *message)
+static void fill_remark(const struct batch_writer *writer, struct remark *remark,
+                        const char *reason, struct slice field, const char *message)
 {
-    remark->index = tally->batch->accepted + tally->batch->rejected;
+    remark->index = writer->batch->accepted + writer->batch->rejected;
     remark->reason = reason;
-    remark->line = tally->line;
+    remark->line = writer->line;
     copy_text(remark->field, sizeof remark->field, field);
     copy_text(remark->message, sizeof remark->message, slice_of_text(message));
-    hide_tokens(&tally->stream->access.tokens, remark->field, strlen(remark->field));
-    hide_tokens_in_message(&tally->stream->access.tokens, remark->message);
+    hide_tokens(&writer->stream->access.tokens, remark->field, strlen(remark->field));
+    hide_tokens_in_message(&writer->stream->access.tokens, remark->message);
 }
 
-void tally_warn(struct tally *tally, enum warning_reason reason, struct slice field,
-                const char *message)
+void batch_writer_warn(struct batch_writer *writer, enum warning_reason reason, struct slice field,
+                       const char *message)
 {
-    struct batch *batch = tally->batch;
+    struct batch *batch = writer->batch;
     if (batch->warned < BATCH_REMARKS_MAX)
-        fill_remark(tally, &batch->warnings[batch->warned], warning_reason_name(reason), field,
+        fill_remark(writer, &batch->warnings[batch->warned], warning_reason_name(reason), field,
                     message);
     batch->warned++;
     batch->warned_by[reason]++;
 }
 
-bool tally_reject(struct tally *tally, const struct refusal *refusal, struct slice raw)
+bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refusal,
+                         struct slice raw)
 {
-    struct batch *batch = tally->batch;
+    struct batch *batch = writer->batch;
     struct remark unlisted;
     struct remark *rejection =
         batch->rejected < BATCH_REMARKS_MAX ? &batch->rejections[batch->rejected] : &unlisted;
-    fill_remark(tally, rejection, reject_reason_name(refusal->reason), refusal->field,
+    fill_remark(writer, rejection, reject_reason_name(refusal->reason), refusal->field,
                 refusal->error.message);
     batch->rejected++;
     batch->rejected_by[refusal->reason]++;
-    tally->keeps_lines = tally->keeps_lines && keep_line_without_tokens(tally, rejection, raw);
-    batch->rejected_unkept += !tally->keeps_lines;
-    return batch->accepted == 0 || keep_places(tally, 1);
+    writer->keeps_lines = writer->keeps_lines && keep_line_without_tokens(writer, rejection, raw);
+    batch->rejected_unkept += !writer->keeps_lines;
+    return batch->accepted == 0 || keep_places(writer, 1);
 }
 
-void tally_discard(struct tally *tally)
+void batch_writer_discard(struct batch_writer *writer)
 {
-    room_release_batch(&tally->batch->entry, tally->request->claim);
-    room_release_batch(&tally->batch->rejected_lines, tally->request->claim);
-    tally_begin(tally, tally->request, tally->batch);
+    budget_buffer_free(&writer->batch->entry, writer->request->reservation);
+    budget_buffer_free(&writer->batch->rejected_lines, writer->request->reservation);
+    batch_writer_begin(writer, writer->request, writer->batch);
 }

@@ -10,7 +10,7 @@
 #include "ingest/decode.h"
 #include "ingest/unknown_fields.h"
 
-struct tally {
+struct batch_writer {
     const struct stream *stream;
     uint64_t *defaulted;
     const struct decode_request *request;
@@ -19,17 +19,19 @@ struct tally {
     uint64_t line; /* of the current event, for a format that sets it */
 };
 
-void tally_init(struct tally *tally, const struct stream *stream);
-void tally_release(struct tally *tally);
+void batch_writer_init(struct batch_writer *writer, const struct stream *stream);
+void batch_writer_release(struct batch_writer *writer);
 
 /* Starts an empty batch. */
-void tally_begin(struct tally *tally, const struct decode_request *request, struct batch *batch);
+void batch_writer_begin(struct batch_writer *writer, const struct decode_request *request,
+                        struct batch *batch);
 /* Both fail if the claim is refused. `defaulted` is a count for each step feature, or NULL. */
-bool tally_accept(struct tally *tally, const struct event *event, const uint64_t *defaulted,
-                  const struct unknown_fields *unknown);
-bool tally_reject(struct tally *tally, const struct refusal *refusal, struct slice raw);
+bool batch_writer_accept(struct batch_writer *writer, const struct event *event,
+                         const uint64_t *defaulted, const struct unknown_fields *unknown);
+bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refusal,
+                         struct slice raw);
 /* Warns of the event that is accepted next. */
-void tally_warn(struct tally *tally, enum warning_reason reason, struct slice field,
-                const char *message);
+void batch_writer_warn(struct batch_writer *writer, enum warning_reason reason, struct slice field,
+                       const char *message);
 /* Empties the batch again, and gives back what was paid for it. */
-void tally_discard(struct tally *tally);
+void batch_writer_discard(struct batch_writer *writer);

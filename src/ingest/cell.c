@@ -9,7 +9,7 @@
 #include "util/text.h"
 
 /* Lists are read this many items at a time. */
-#define ITEMS_AT_ONCE QUICK_FLOATS_MAX
+#define ITEMS_AT_ONCE FAST_SCALAR_FLOATS_MAX
 
 /* A payload in the making. */
 struct cell {
@@ -30,7 +30,7 @@ void binding_init(struct binding *binding, const struct feature *feature, struct
     *binding = (struct binding){
         .feature = feature,
         .sources = alloc_zeroed(feature->from_count, sizeof *binding->sources),
-        .quick = quick_for(feature),
+        .fast = fast_scalar_for(feature),
         .is_plain = feature->rank == 0 && feature->from_count == 1,
     };
     for (size_t i = 0; i < feature->from_count; i++)
@@ -68,7 +68,7 @@ static struct description describe_shape(const struct feature *feature)
 
 static bool make_room(const struct cell *cell, size_t more)
 {
-    return room_in_scratch(cell->row, more, cell->setting->claim) ||
+    return scratch_make_room(cell->row, more, cell->setting->reservation) ||
            refuse_for_memory(cell->setting->refusal);
 }
 
@@ -125,11 +125,12 @@ static bool encode_scalar(struct cell *cell, const struct value *value)
 /* Returns how many of the values, from the first on, could go the quick way. */
 static size_t add_quickly(struct cell *cell, const struct value *values, size_t count)
 {
-    const struct quick quick = cell->binding->quick;
+    const struct fast_scalar fast = cell->binding->fast;
     uint8_t *to = cell->row->data + cell->row->size;
-    size_t done = quick.way == QUICK_FLOAT ? quick_put_floats(&quick, values, count, to) : 0;
+    size_t done =
+        fast.way == FAST_SCALAR_FLOAT ? fast_scalar_put_floats(&fast, values, count, to) : 0;
     to += done * sizeof(float);
-    for (uint8_t *end; done < count && (end = quick_put(&quick, &values[done], to)); done++)
+    for (uint8_t *end; done < count && (end = fast_scalar_put(&fast, &values[done], to)); done++)
         to = end;
     buffer_commit(cell->row, to);
     cell->count += done;
@@ -139,7 +140,7 @@ static size_t add_quickly(struct cell *cell, const struct value *values, size_t 
 static bool add_scalars(struct cell *cell, const struct value *values, size_t count)
 {
     for (size_t done = 0; done < count; done++, cell->count++) {
-        if (!make_room(cell, (count - done) * QUICK_ROOM))
+        if (!make_room(cell, (count - done) * FAST_SCALAR_ROOM))
             return false;
         done += add_quickly(cell, values + done, count - done);
         if (done == count)

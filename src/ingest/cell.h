@@ -13,7 +13,7 @@
 struct binding {
     const struct feature *feature;
     struct source *sources; /* one for each of `from` */
-    struct quick quick;
+    struct fast_scalar fast;
     bool is_plain; /* one scalar from one field */
 };
 
@@ -31,7 +31,7 @@ static inline bool binding_takes(const struct binding *binding, const struct val
 
 /* What the cells of one body share. */
 struct cell_setting {
-    struct claim *claim;
+    struct reservation *reservation;
     struct list_reader *lists;
     struct refusal *refusal;
     int64_t received_us;

@@ -9,7 +9,7 @@
 #include "util/text.h"
 
 /* What features make of a field. Several may read one. */
-enum reading {
+enum column_reader {
     AS_TEXT = 1 << 0,
     AS_NUMBER = 1 << 1,
     AS_EXACT = 1 << 2, /* a number of which every digit counts */
@@ -268,7 +268,8 @@ static bool read_cell(struct csv_columns *columns, uint32_t number, struct slice
 }
 
 /* The JSON reader holds one object at a time, so a row's lists are put into one. */
-static bool join_lists(struct csv_columns *columns, struct claim *claim, const struct value *values)
+static bool join_lists(struct csv_columns *columns, struct reservation *reservation,
+                       const struct value *values)
 {
     struct buffer *object = &columns->lists;
     object->size = 0;
@@ -276,7 +277,7 @@ static bool join_lists(struct csv_columns *columns, struct claim *claim, const s
         if (values[i].kind != VALUE_LIST)
             continue;
         struct slice name = name_of(columns, i);
-        if (!room_in_scratch(object, 6 * name.size + values[i].text.size + 80, claim))
+        if (!scratch_make_room(object, 6 * name.size + values[i].text.size + 80, reservation))
             return refuse_for_memory(columns->refusal);
         buffer_add_text(object, object->size == 0 ? "{" : ",");
         text_add_json(object, name);
@@ -287,13 +288,13 @@ static bool join_lists(struct csv_columns *columns, struct claim *claim, const s
     return true;
 }
 
-static bool read_lists(struct csv_columns *columns, struct claim *claim, size_t count,
+static bool read_lists(struct csv_columns *columns, struct reservation *reservation, size_t count,
                        struct value *values)
 {
-    if (!join_lists(columns, claim, values))
+    if (!join_lists(columns, reservation, values))
         return false;
-    bool is_open =
-        json_open_event(&columns->json, buffer_slice(&columns->lists), claim, columns->list_values);
+    bool is_open = json_open_event(&columns->json, buffer_slice(&columns->lists), reservation,
+                                   columns->list_values);
     if (!is_open && columns->refusal->is_out_of_memory)
         return false;
     for (uint32_t i = FIELD_FIRST; i < columns->fields->count; i++) {
@@ -320,13 +321,13 @@ static void count_unknown(struct csv_columns *columns, const struct csv_row *row
     }
 }
 
-bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row, struct claim *claim,
-                      struct value *values)
+bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row,
+                      struct reservation *reservation, struct value *values)
 {
     count_unknown(columns, row);
     learn_marks(columns, row);
     columns->numbers.size = 0;
-    if (!room_in_scratch(&columns->numbers, row->raw.size, claim))
+    if (!scratch_make_room(&columns->numbers, row->raw.size, reservation))
         return refuse_for_memory(columns->refusal);
     for (uint32_t i = FIELD_FIRST; i < columns->fields->count; i++)
         values[i] = (struct value){slice_of_text(""), VALUE_ABSENT, 0};
@@ -339,12 +340,12 @@ bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row, st
             return false;
         list_count += values[number].kind == VALUE_LIST;
     }
-    return list_count == 0 || read_lists(columns, claim, list_count, values);
+    return list_count == 0 || read_lists(columns, reservation, list_count, values);
 }
 
-void csv_columns_end(struct csv_columns *columns, struct claim *claim)
+void csv_columns_end(struct csv_columns *columns, struct reservation *reservation)
 {
-    room_release_scratch(&columns->numbers, claim);
-    room_release_scratch(&columns->lists, claim);
-    json_index_end(&columns->json.index, claim);
+    scratch_give_back(&columns->numbers, reservation);
+    scratch_give_back(&columns->lists, reservation);
+    json_index_end(&columns->json.index, reservation);
 }

@@ -35,7 +35,7 @@ void csv_columns_release(struct csv_columns *columns);
 /* Once `rows` has just found its header. */
 bool csv_columns_bind(struct csv_columns *columns, struct csv_rows *rows, struct error *error);
 /* Fills `values`, which last as long as the row. Lists are read through `json.lists`. */
-bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row, struct claim *claim,
-                      struct value *values);
+bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row,
+                      struct reservation *reservation, struct value *values);
 /* After each piece: gives back what the claim paid for. */
-void csv_columns_end(struct csv_columns *columns, struct claim *claim);
+void csv_columns_end(struct csv_columns *columns, struct reservation *reservation);

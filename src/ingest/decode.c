@@ -29,7 +29,7 @@ struct decoder {
     struct json_reader reader;
     struct json_steps steps;
     struct builder *builder;
-    struct tally tally;
+    struct batch_writer writer;
     struct refusal refusal;
     const uint8_t *counted; /* how far into the body `tally.line` has been brought */
 };
@@ -52,7 +52,7 @@ struct decoder *decoder_new(const struct stream *stream, struct scratch *scratch
     json_reader_init(&decoder->reader, fields, scratch, &decoder->refusal);
     decoder->steps = (struct json_steps){stream->steps_at, &decoder->reader, decoder->builder,
                                          new_values(fields), new_values(fields)};
-    tally_init(&decoder->tally, stream);
+    batch_writer_init(&decoder->writer, stream);
     return decoder;
 }
 
@@ -60,7 +60,7 @@ void decoder_free(struct decoder *decoder)
 {
     if (!decoder)
         return;
-    tally_release(&decoder->tally);
+    batch_writer_release(&decoder->writer);
     free(decoder->steps.step);
     free(decoder->steps.columns);
     free(decoder->values);
@@ -108,8 +108,8 @@ static const struct event *build_event(struct decoder *decoder)
 /* Lines are counted only up to an event that may draw a remark, and only in a file. */
 static void count_lines(struct decoder *decoder, struct slice raw)
 {
-    for (; decoder->tally.line > 0 && decoder->counted < raw.data; decoder->counted++)
-        decoder->tally.line += *decoder->counted == '\n';
+    for (; decoder->writer.line > 0 && decoder->counted < raw.data; decoder->counted++)
+        decoder->writer.line += *decoder->counted == '\n';
 }
 
 /* Accepts or rejects an event, after an attempt to open it. Fails only for want of memory. */
@@ -120,9 +120,10 @@ static bool settle_event(struct decoder *decoder, bool is_open, struct slice raw
     if (!event || unknown_is_stepless(unknown, event))
         count_lines(decoder, raw);
     if (event)
-        return tally_accept(&decoder->tally, event, builder_defaulted(decoder->builder), unknown);
+        return batch_writer_accept(&decoder->writer, event, builder_defaulted(decoder->builder),
+                                   unknown);
     return !decoder->refusal.is_out_of_memory &&
-           tally_reject(&decoder->tally, &decoder->refusal, raw);
+           batch_writer_reject(&decoder->writer, &decoder->refusal, raw);
 }
 
 static enum decode_status read_events(struct decoder *decoder, const struct decode_request *request,
@@ -135,7 +136,7 @@ static enum decode_status read_events(struct decoder *decoder, const struct deco
     enum split_status status;
     while ((status = split_next(&splitter, &piece, error)) == SPLIT_PIECE) {
         bool is_open =
-            json_open_event(&decoder->reader, piece.text, request->claim, decoder->values);
+            json_open_event(&decoder->reader, piece.text, request->reservation, decoder->values);
         if (!is_open && piece.is_guess)
             split_take_back(&splitter, &piece);
         else if (!settle_event(decoder, is_open, piece.text))
@@ -147,7 +148,7 @@ static enum decode_status read_events(struct decoder *decoder, const struct deco
 static enum decode_status read_one(struct decoder *decoder, const struct decode_request *request,
                                    struct slice text)
 {
-    bool is_open = json_open_event(&decoder->reader, text, request->claim, decoder->values);
+    bool is_open = json_open_event(&decoder->reader, text, request->reservation, decoder->values);
     return settle_event(decoder, is_open, text) ? DECODE_DONE : DECODE_NO_MEMORY;
 }
 
@@ -157,13 +158,13 @@ static bool settle_line(struct decoder *decoder, const struct decode_request *re
     if (line.size > request->line_max_bytes) {
         refuse(&decoder->refusal, REJECT_SYNTAX, NULL,
                "the line is too long for limits.body or limits.memory");
-        return tally_reject(&decoder->tally, &decoder->refusal,
-                            slice_of(line.data, LESSER(line.size, LONG_LINE_KEPT_BYTES)));
+        return batch_writer_reject(&decoder->writer, &decoder->refusal,
+                                   slice_of(line.data, MIN(line.size, LONG_LINE_KEPT_BYTES)));
     }
     struct slice text = split_trim(line);
     if (text.size == 0)
         return true;
-    bool is_open = json_open_event(&decoder->reader, text, request->claim, decoder->values);
+    bool is_open = json_open_event(&decoder->reader, text, request->reservation, decoder->values);
     return settle_event(decoder, is_open, text);
 }
 
@@ -216,18 +217,18 @@ static enum decode_status read_body(struct decoder *decoder, const struct decode
 enum decode_status decode_json(struct decoder *decoder, const struct decode_request *request,
                                struct batch *batch, struct error *error)
 {
-    tally_begin(&decoder->tally, request, batch);
-    decoder->tally.line = request->first_line;
+    batch_writer_begin(&decoder->writer, request, batch);
+    decoder->writer.line = request->first_line;
     decoder->counted = request->body.data;
     enum decode_status status = read_body(decoder, request, error);
-    scratch_end(decoder->scratch, request->claim);
-    json_index_end(&decoder->reader.index, request->claim);
+    scratch_end(decoder->scratch, request->reservation);
+    json_index_end(&decoder->reader.index, request->reservation);
     if (status != DECODE_DONE)
-        tally_discard(&decoder->tally);
+        batch_writer_discard(&decoder->writer);
     if (status == DECODE_NO_MEMORY)
         error_set(error, "the events need more memory than `limits.memory` leaves");
     else
-        request->claim->never_fits = false; /* a refusal that we got round is no verdict */
+        request->reservation->never_fits = false; /* a refusal that we got round is no verdict */
     return status;
 }
 
@@ -239,7 +240,7 @@ enum decode_status decode_csv(struct decoder *decoder, const struct decode_reque
     if (csv_reader_line(reader) > 0)
         error_prefix(error, "line %" PRIu64, csv_reader_line(reader));
     /* The counts have to outlast the reader. */
-    batch->defaulted = memcpy(decoder->tally.defaulted, batch->defaulted,
+    batch->defaulted = memcpy(decoder->writer.defaulted, batch->defaulted,
                               decoder->stream->step_count * sizeof *batch->defaulted);
     csv_reader_free(reader);
     return status;

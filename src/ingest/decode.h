@@ -62,7 +62,8 @@ struct decode_request {
     bool keeps_rejected;    /* all that the claim pays for, however small the body */
     struct origin producer; /* of a TCP Batch; `id` is NULL if there is none */
     int64_t received_us;
-    struct claim *claim; /* pays for the batch, and for large scratch space during the call */
+    struct reservation
+        *reservation; /* pays for the batch, and for large scratch space during the call */
 };
 
 enum decode_status {

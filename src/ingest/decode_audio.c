@@ -16,7 +16,7 @@ struct audio_decoder {
     struct source end;
     struct value *values;
     struct builder *builder;
-    struct tally tally;
+    struct batch_writer writer;
 
     /* Of the current request. */
     struct refusal refusal;
@@ -34,7 +34,7 @@ struct audio_decoder *audio_decoder_new(const struct stream *stream, struct scra
     decoder->end = fields_add(&decoder->fields, ENDINGS_FIELD, FIELD_FOR_EVENT);
     fields_seal(&decoder->fields);
     decoder->values = alloc_zeroed(decoder->fields.count, sizeof *decoder->values);
-    tally_init(&decoder->tally, stream);
+    batch_writer_init(&decoder->writer, stream);
     return decoder;
 }
 
@@ -42,7 +42,7 @@ void audio_decoder_free(struct audio_decoder *decoder)
 {
     if (!decoder)
         return;
-    tally_release(&decoder->tally);
+    batch_writer_release(&decoder->writer);
     free(decoder->values);
     builder_free(decoder->builder);
     fields_release(&decoder->fields);
@@ -99,7 +99,7 @@ static bool read_samples(struct audio_decoder *decoder, const struct decode_requ
     if (kind == AUDIO_OTHER)
         return refusal_blame(&decoder->refusal, REJECT_SYNTAX, audio->feature->name);
     struct buffer *floats = &decoder->scratch->converted;
-    if (!wav_decode(request->body, audio, request->claim, floats, &decoder->refusal))
+    if (!wav_decode(request->body, audio, request->reservation, floats, &decoder->refusal))
         return false;
     *samples = buffer_slice(floats);
     return true;
@@ -137,7 +137,7 @@ static bool reject(struct audio_decoder *decoder, const struct decode_request *r
         buffer_add_text(&raw, "=");
         buffer_add_slice(&raw, cursor_sized(&from));
     }
-    bool is_entered = tally_reject(&decoder->tally, &decoder->refusal, buffer_slice(&raw));
+    bool is_entered = batch_writer_reject(&decoder->writer, &decoder->refusal, buffer_slice(&raw));
     buffer_free(&raw);
     return is_entered;
 }
@@ -153,7 +153,7 @@ static enum decode_status read_body(struct audio_decoder *decoder,
     struct event event;
     bool is_entered =
         build_event(decoder, request, notes, &event)
-            ? tally_accept(&decoder->tally, &event, NULL, &decoder->unknown)
+            ? batch_writer_accept(&decoder->writer, &event, NULL, &decoder->unknown)
             : !decoder->refusal.is_out_of_memory && reject(decoder, request, notes->fields);
     return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;
 }
@@ -177,14 +177,14 @@ enum decode_status decode_audio(struct audio_decoder *decoder, const struct deco
         key = widen_key(request->idempotency_key, notes);
         widened.idempotency_key = slice_of(&key, sizeof key);
     }
-    tally_begin(&decoder->tally, &widened, batch);
+    batch_writer_begin(&decoder->writer, &widened, batch);
     enum decode_status status = read_body(decoder, &widened, notes, error);
-    scratch_end(decoder->scratch, request->claim);
+    scratch_end(decoder->scratch, request->reservation);
     if (status != DECODE_DONE)
-        tally_discard(&decoder->tally);
+        batch_writer_discard(&decoder->writer);
     if (status == DECODE_NO_MEMORY)
         error_set(error, "the samples need more memory than `limits.memory` leaves");
     else
-        request->claim->never_fits = false; /* a refusal that we got round is no verdict */
+        request->reservation->never_fits = false; /* a refusal that we got round is no verdict */
     return status;
 }

@@ -19,7 +19,7 @@ struct csv_reader {
     struct fields fields;
     struct value *values;
     struct builder *builder;
-    struct tally tally;
+    struct batch_writer writer;
     struct refusal refusal;
     struct csv_columns columns;
     struct csv_rows *rows;
@@ -36,7 +36,7 @@ struct csv_reader *csv_reader_new(const struct stream *stream, struct scratch *s
     reader->builder = builder_new(stream, &reader->fields, scratch);
     fields_seal(&reader->fields);
     reader->values = alloc_zeroed(reader->fields.count, sizeof *reader->values);
-    tally_init(&reader->tally, stream);
+    batch_writer_init(&reader->writer, stream);
     csv_columns_init(&reader->columns, stream, &reader->fields, scratch, &reader->refusal);
     reader->rows = csv_rows_new(&stream->csv, &reader->columns.hint);
     return reader;
@@ -48,7 +48,7 @@ void csv_reader_free(struct csv_reader *reader)
         return;
     csv_rows_free(reader->rows);
     csv_columns_release(&reader->columns);
-    tally_release(&reader->tally);
+    batch_writer_release(&reader->writer);
     free(reader->values);
     builder_free(reader->builder);
     fields_release(&reader->fields);
@@ -60,9 +60,10 @@ uint64_t csv_reader_line(const struct csv_reader *reader)
     return reader->failed_line;
 }
 
-static bool build_event(struct csv_reader *reader, const struct csv_row *row, struct claim *claim)
+static bool build_event(struct csv_reader *reader, const struct csv_row *row,
+                        struct reservation *reservation)
 {
-    bool is_built = csv_columns_read(&reader->columns, row, claim, reader->values) &&
+    bool is_built = csv_columns_read(&reader->columns, row, reservation, reader->values) &&
                     builder_take_event(reader->builder, reader->values);
     return unknown_check(&reader->columns.unknown, reader->stream,
                          is_built ? builder_event(reader->builder) : NULL, &reader->refusal);
@@ -70,16 +71,16 @@ static bool build_event(struct csv_reader *reader, const struct csv_row *row, st
 
 /* Fails only for want of memory. */
 static bool settle_row(struct csv_reader *reader, const struct csv_row *row, bool is_good,
-                       struct claim *claim)
+                       struct reservation *reservation)
 {
-    reader->tally.line = row->line;
+    reader->writer.line = row->line;
     if (!is_good)
         refusal_blame(&reader->refusal, REJECT_SYNTAX, NULL);
-    else if (build_event(reader, row, claim))
-        return tally_accept(&reader->tally, builder_event(reader->builder),
-                            builder_defaulted(reader->builder), &reader->columns.unknown);
+    else if (build_event(reader, row, reservation))
+        return batch_writer_accept(&reader->writer, builder_event(reader->builder),
+                                   builder_defaulted(reader->builder), &reader->columns.unknown);
     return !reader->refusal.is_out_of_memory &&
-           tally_reject(&reader->tally, &reader->refusal, row->raw);
+           batch_writer_reject(&reader->writer, &reader->refusal, row->raw);
 }
 
 static enum csv_outcome next_row(struct csv_reader *reader, struct csv_row *row)
@@ -96,7 +97,8 @@ static enum csv_outcome next_row(struct csv_reader *reader, struct csv_row *row)
     return csv_rows_next(reader->rows, row, error);
 }
 
-static enum decode_status drain(struct csv_reader *reader, struct claim *claim, struct error *error)
+static enum decode_status drain(struct csv_reader *reader, struct reservation *reservation,
+                                struct error *error)
 {
     struct csv_row row;
     for (enum csv_outcome outcome; (outcome = next_row(reader, &row)) != CSV_DRAINED;) {
@@ -105,19 +107,19 @@ static enum decode_status drain(struct csv_reader *reader, struct claim *claim, 
             error_set(error, "%s", reader->refusal.error.message);
             return DECODE_UNREADABLE;
         }
-        if (!settle_row(reader, &row, outcome == CSV_ROW, claim))
+        if (!settle_row(reader, &row, outcome == CSV_ROW, reservation))
             return DECODE_NO_MEMORY;
     }
     return DECODE_DONE;
 }
 
-static bool pay_for_rows(struct csv_reader *reader, struct claim *claim)
+static bool pay_for_rows(struct csv_reader *reader, struct reservation *reservation)
 {
     size_t covered = UNPAID_BYTES + reader->paid_bytes;
     size_t used = csv_rows_memory_bytes(reader->rows);
     if (used <= covered)
         return true;
-    if (!claim_take(claim, used - covered))
+    if (!reservation_take(reservation, used - covered))
         return false;
     reader->paid_bytes += used - covered;
     return true;
@@ -132,14 +134,14 @@ static enum decode_status read_piece(struct csv_reader *reader,
         return DECODE_UNREADABLE;
     }
     for (struct slice rest = request->body.size > 0 ? request->body : slice_of_text("");;) {
-        struct slice part = slice_of(rest.data, LESSER(rest.size, FEED_BYTES));
+        struct slice part = slice_of(rest.data, MIN(rest.size, FEED_BYTES));
         rest = slice_of(rest.data + part.size, rest.size - part.size);
         csv_rows_feed(reader->rows, part, is_last && rest.size == 0);
-        if (!pay_for_rows(reader, request->claim)) {
+        if (!pay_for_rows(reader, request->reservation)) {
             reader->failed_line = csv_rows_line(reader->rows);
             return DECODE_NO_MEMORY;
         }
-        enum decode_status status = drain(reader, request->claim, error);
+        enum decode_status status = drain(reader, request->reservation, error);
         if (status != DECODE_DONE || rest.size == 0)
             return status;
     }
@@ -148,19 +150,19 @@ static enum decode_status read_piece(struct csv_reader *reader,
 enum decode_status csv_read(struct csv_reader *reader, const struct decode_request *request,
                             bool is_last, struct batch *batch, struct error *error)
 {
-    tally_begin(&reader->tally, request, batch);
+    batch_writer_begin(&reader->writer, request, batch);
     enum decode_status status = read_piece(reader, request, is_last, error);
-    scratch_end(reader->scratch, request->claim);
-    csv_columns_end(&reader->columns, request->claim);
-    claim_give(request->claim, reader->paid_bytes);
+    scratch_end(reader->scratch, request->reservation);
+    csv_columns_end(&reader->columns, request->reservation);
+    reservation_give(request->reservation, reader->paid_bytes);
     reader->paid_bytes = 0;
     if (status != DECODE_DONE)
-        tally_discard(&reader->tally);
+        batch_writer_discard(&reader->writer);
     if (status == DECODE_NO_MEMORY)
         error_set(error, "%s more memory than `limits.memory` leaves",
                   reader->failed_line > 0 ? "this row has a quote that is not closed, or needs"
                                           : "the rows need");
     else
-        request->claim->never_fits = false; /* a refusal that we got round is no verdict */
+        request->reservation->never_fits = false; /* a refusal that we got round is no verdict */
     return status;
 }

@@ -11,9 +11,9 @@
 /* For a larger Batch, room that is taken on a guess might be what the decoding then lacks. */
 #define PRESIZED_BODY_MAX MIB
 
-struct chunk_decoder {
-    struct chunk_builder *builder;
-    struct tally tally;
+struct proto_decoder {
+    struct proto_builder *builder;
+    struct batch_writer writer;
     struct refusal refusal;
     struct scratch *scratch;
 
@@ -22,47 +22,47 @@ struct chunk_decoder {
     struct buffer *rejections;
 };
 
-struct chunk_decoder *chunk_decoder_new(const struct stream *stream, struct scratch *scratch)
+struct proto_decoder *proto_decoder_new(const struct stream *stream, struct scratch *scratch)
 {
-    struct chunk_decoder *decoder = alloc_zeroed(1, sizeof *decoder);
+    struct proto_decoder *decoder = alloc_zeroed(1, sizeof *decoder);
     decoder->scratch = scratch;
-    decoder->builder = chunk_builder_new(stream, scratch);
-    tally_init(&decoder->tally, stream);
+    decoder->builder = proto_builder_new(stream, scratch);
+    batch_writer_init(&decoder->writer, stream);
     return decoder;
 }
 
-void chunk_decoder_free(struct chunk_decoder *decoder)
+void proto_decoder_free(struct proto_decoder *decoder)
 {
     if (!decoder)
         return;
-    chunk_builder_free(decoder->builder);
-    tally_release(&decoder->tally);
+    proto_builder_free(decoder->builder);
+    batch_writer_release(&decoder->writer);
     free(decoder);
 }
 
 /* These fail only for want of memory. */
 
 /* Adds a Rejection message to the Reply's field `list`. */
-static bool list_remark(struct chunk_decoder *decoder, unsigned list, size_t index,
+static bool list_remark(struct proto_decoder *decoder, unsigned list, size_t index,
                         struct slice field, const char *message)
 {
-    field.size = LESSER(field.size, sizeof decoder->tally.batch->rejections->field);
+    field.size = MIN(field.size, sizeof decoder->writer.batch->rejections->field);
     struct buffer remark = {0};
     proto_add_number(&remark, REJECTION_INDEX, index);
     proto_add_text(&remark, REJECTION_FIELD, field);
     proto_add_text(&remark, REJECTION_MESSAGE, slice_of_text(message));
-    bool has_room =
-        room_in_batch(decoder->rejections, 1 + VARINT_MAX + remark.size, decoder->setting.claim);
+    bool has_room = budget_buffer_make_room(decoder->rejections, 1 + VARINT_MAX + remark.size,
+                                            decoder->setting.reservation);
     if (has_room)
         proto_add_bytes(decoder->rejections, list, buffer_slice(&remark));
     buffer_free(&remark);
     return has_room;
 }
 
-static bool list_warnings(struct chunk_decoder *decoder)
+static bool list_warnings(struct proto_decoder *decoder)
 {
-    const struct batch *batch = decoder->tally.batch;
-    for (size_t i = 0; i < LESSER(batch->warned, BATCH_REMARKS_MAX); i++) {
+    const struct batch *batch = decoder->writer.batch;
+    for (size_t i = 0; i < MIN(batch->warned, BATCH_REMARKS_MAX); i++) {
         const struct remark *warning = &batch->warnings[i];
         if (!list_remark(decoder, REPLY_WARNINGS, warning->index, slice_of_text(warning->field),
                          warning->message))
@@ -71,31 +71,31 @@ static bool list_warnings(struct chunk_decoder *decoder)
     return true;
 }
 
-static bool reject_chunk(struct chunk_decoder *decoder, const struct chunk *chunk, size_t index)
+static bool reject_chunk(struct proto_decoder *decoder, const struct chunk *chunk, size_t index)
 {
     struct slice raw = chunk->message;
     struct buffer *text = &decoder->scratch->converted;
     text->size = 0;
-    if (decoder->tally.keeps_lines && raw.size <= PRINTED_CHUNK_MAX &&
-        room_in_scratch(text, chunk_print_bound(chunk), decoder->setting.claim)) {
+    if (decoder->writer.keeps_lines && raw.size <= PRINTED_CHUNK_MAX &&
+        scratch_make_room(text, chunk_print_bound(chunk), decoder->setting.reservation)) {
         chunk_print(text, chunk);
         raw = buffer_slice(text);
     }
     const struct refusal *refusal = &decoder->refusal;
     return list_remark(decoder, REPLY_REJECTED, index, refusal->field, refusal->error.message) &&
-           tally_reject(&decoder->tally, refusal, raw);
+           batch_writer_reject(&decoder->writer, refusal, raw);
 }
 
-static bool accept_chunk(struct chunk_decoder *decoder, const struct chunk_event *built)
+static bool accept_chunk(struct proto_decoder *decoder, const struct chunk_event *built)
 {
-    if (!tally_accept(&decoder->tally, &built->event, built->defaulted, &built->unknown))
+    if (!batch_writer_accept(&decoder->writer, &built->event, built->defaulted, &built->unknown))
         return false;
-    chunk_builder_put_steps(decoder->builder,
-                            entry_last_steps(&decoder->tally.batch->entry, &built->event));
+    proto_builder_put_steps(decoder->builder,
+                            entry_last_steps(&decoder->writer.batch->entry, &built->event));
     return true;
 }
 
-static enum decode_status read_chunks(struct chunk_decoder *decoder, struct slice batch,
+static enum decode_status read_chunks(struct proto_decoder *decoder, struct slice batch,
                                       struct error *error)
 {
     struct cursor from = cursor_of(batch);
@@ -107,7 +107,7 @@ static enum decode_status read_chunks(struct chunk_decoder *decoder, struct slic
             return DECODE_UNREADABLE;
         }
         const struct chunk_event *built =
-            chunk_builder_take(decoder->builder, &decoder->setting, &chunk);
+            proto_builder_take(decoder->builder, &decoder->setting, &chunk);
         if (built ? !accept_chunk(decoder, built)
                   : decoder->refusal.is_out_of_memory || !reject_chunk(decoder, &chunk, index))
             return DECODE_NO_MEMORY;
@@ -115,26 +115,27 @@ static enum decode_status read_chunks(struct chunk_decoder *decoder, struct slic
     return list_warnings(decoder) ? DECODE_DONE : DECODE_NO_MEMORY;
 }
 
-enum decode_status decode_chunks(struct chunk_decoder *decoder,
-                                 const struct decode_request *request, struct batch *batch,
-                                 struct buffer *rejections, struct error *error)
+enum decode_status decode_proto(struct proto_decoder *decoder, const struct decode_request *request,
+                                struct batch *batch, struct buffer *rejections, struct error *error)
 {
-    struct claim *claim = request->claim;
-    decoder->setting = (struct cell_setting){claim, NULL, &decoder->refusal, request->received_us};
+    struct reservation *reservation = request->reservation;
+    decoder->setting =
+        (struct cell_setting){reservation, NULL, &decoder->refusal, request->received_us};
     decoder->rejections = rejections;
-    tally_begin(&decoder->tally, request, batch);
+    batch_writer_begin(&decoder->writer, request, batch);
     /* Rows are about the size of their Columns, so this saves moving the entry as it grows. */
     if (request->body.size <= PRESIZED_BODY_MAX)
-        room_in_batch(&batch->entry, request->body.size + request->body.size / 64, claim);
-    claim->never_fits = false;
+        budget_buffer_make_room(&batch->entry, request->body.size + request->body.size / 64,
+                                reservation);
+    reservation->never_fits = false;
 
     enum decode_status status = read_chunks(decoder, request->body, error);
-    scratch_end(decoder->scratch, claim);
+    scratch_end(decoder->scratch, reservation);
     if (status != DECODE_DONE) {
-        tally_discard(&decoder->tally);
-        room_release_batch(rejections, claim);
+        batch_writer_discard(&decoder->writer);
+        budget_buffer_free(rejections, reservation);
     }
     if (status != DECODE_NO_MEMORY)
-        claim->never_fits = false; /* a refusal that we got round is no verdict */
+        reservation->never_fits = false; /* a refusal that we got round is no verdict */
     return status;
 }

@@ -6,16 +6,16 @@
 
 #include "ingest/decode.h"
 
-struct chunk_decoder;
+struct proto_decoder;
 
 /* The stream and the scratch must outlive the decoder. */
-struct chunk_decoder *chunk_decoder_new(const struct stream *stream, struct scratch *scratch);
-void chunk_decoder_free(struct chunk_decoder *decoder);
+struct proto_decoder *proto_decoder_new(const struct stream *stream, struct scratch *scratch);
+void proto_decoder_free(struct proto_decoder *decoder);
 
 /* The request's body is a Batch that chunk_read_serial() has taken. `rejections` starts empty, and
  * gets the `rejected` field of the Reply, with every rejected Chunk, and `warnings`; like the
  * batch's buffers, it is paid for by the claim. Unless it is DECODE_DONE, neither holds anything.
  */
-enum decode_status decode_chunks(struct chunk_decoder *decoder,
-                                 const struct decode_request *request, struct batch *batch,
-                                 struct buffer *rejections, struct error *error);
+enum decode_status decode_proto(struct proto_decoder *decoder, const struct decode_request *request,
+                                struct batch *batch, struct buffer *rejections,
+                                struct error *error);

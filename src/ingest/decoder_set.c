@@ -3,114 +3,119 @@
 #include "util/alloc.h"
 #include "util/shares.h"
 
-struct catalog *catalog_new(const struct config *config, struct metrics *metrics, size_t loop_count)
+struct decoder_set *decoder_set_new(const struct config *config, struct metrics *metrics,
+                                    size_t loop_count)
 {
-    struct catalog *catalog =
-        alloc_zeroed(1, sizeof *catalog + config->stream_count * sizeof(struct feed));
-    catalog->config = config_hold(config);
-    catalog->metrics = metrics;
-    catalog->decoder_max_bytes = share_for_decoders(config->limits.memory_bytes) / loop_count;
-    return catalog_hold(catalog);
+    struct decoder_set *decoders =
+        alloc_zeroed(1, sizeof *decoders + config->stream_count * sizeof(struct stream_decoders));
+    decoders->config = config_hold(config);
+    decoders->metrics = metrics;
+    decoders->decoder_max_bytes = share_for_decoders(config->limits.memory_bytes) / loop_count;
+    return decoder_set_hold(decoders);
 }
 
-struct catalog *catalog_hold(struct catalog *catalog)
+struct decoder_set *decoder_set_hold(struct decoder_set *decoders)
 {
-    catalog->holders++;
-    return catalog;
+    decoders->holders++;
+    return decoders;
 }
 
-static void drop_decoders(struct catalog *catalog)
+static void drop_decoders(struct decoder_set *decoders)
 {
-    for (size_t i = 0; i < catalog->config->stream_count; i++) {
-        struct feed *feed = &catalog->feeds[i];
-        decoder_free(feed->decoder);
-        audio_decoder_free(feed->audio_decoder);
-        chunk_decoder_free(feed->chunk_decoder);
-        feed->decoder = NULL;
-        feed->audio_decoder = NULL;
-        feed->chunk_decoder = NULL;
+    for (size_t i = 0; i < decoders->config->stream_count; i++) {
+        struct stream_decoders *stream_decoders = &decoders->feeds[i];
+        decoder_free(stream_decoders->decoder);
+        audio_decoder_free(stream_decoders->audio_decoder);
+        proto_decoder_free(stream_decoders->proto_decoder);
+        stream_decoders->decoder = NULL;
+        stream_decoders->audio_decoder = NULL;
+        stream_decoders->proto_decoder = NULL;
     }
-    catalog->decoder_bytes = 0;
+    decoders->decoder_bytes = 0;
 }
 
-void catalog_release(struct catalog *catalog)
+void decoder_set_release(struct decoder_set *decoders)
 {
-    if (--catalog->holders > 0)
+    if (--decoders->holders > 0)
         return;
-    drop_decoders(catalog);
-    scratch_release(&catalog->scratch);
-    for (size_t i = 0; i < catalog->config->stream_count; i++)
-        free(catalog->feeds[i].defaults);
-    config_free(catalog->config);
-    free(catalog);
+    drop_decoders(decoders);
+    scratch_release(&decoders->scratch);
+    for (size_t i = 0; i < decoders->config->stream_count; i++)
+        free(decoders->feeds[i].defaults);
+    config_free(decoders->config);
+    free(decoders);
 }
 
-void catalog_retire(struct catalog *catalog)
+void decoder_set_retire(struct decoder_set *decoders)
 {
-    drop_decoders(catalog);
-    scratch_release(&catalog->scratch);
-    catalog_release(catalog);
+    drop_decoders(decoders);
+    scratch_release(&decoders->scratch);
+    decoder_set_release(decoders);
 }
 
-static void fill_feed(struct catalog *catalog, size_t index)
+static void fill_feed(struct decoder_set *decoders, size_t index)
 {
-    const struct stream *stream = catalog->config->streams[index];
-    struct feed *feed = &catalog->feeds[index];
-    *feed = (struct feed){
+    const struct stream *stream = decoders->config->streams[index];
+    struct stream_decoders *stream_decoders = &decoders->feeds[index];
+    *stream_decoders = (struct stream_decoders){
         .stream = stream,
-        .catalog = catalog,
-        .metrics = metrics_of_stream(catalog->metrics, stream->name),
+        .decoders = decoders,
+        .metrics = metrics_of_stream(decoders->metrics, stream->name),
         .defaults = alloc_zeroed(stream->step_count, sizeof(struct default_metrics *)),
     };
     for (size_t i = 0; i < stream->step_count; i++)
-        feed->defaults[i] = metrics_of_default(catalog->metrics, stream, &stream->steps[i]);
+        stream_decoders->defaults[i] =
+            metrics_of_default(decoders->metrics, stream, &stream->steps[i]);
 }
 
-struct feed *catalog_find(struct catalog *catalog, struct slice name)
+struct stream_decoders *decoder_set_find(struct decoder_set *decoders, struct slice name)
 {
-    const struct stream *stream = config_find_stream(catalog->config, name);
+    const struct stream *stream = config_find_stream(decoders->config, name);
     if (!stream)
         return NULL;
     size_t index = 0;
-    while (catalog->config->streams[index] != stream)
+    while (decoders->config->streams[index] != stream)
         index++;
-    if (!catalog->feeds[index].stream)
-        fill_feed(catalog, index);
-    return &catalog->feeds[index];
+    if (!decoders->feeds[index].stream)
+        fill_feed(decoders, index);
+    return &decoders->feeds[index];
 }
 
-static void make_room_for_decoder(const struct feed *feed)
+static void make_room_for_decoder(const struct stream_decoders *stream_decoders)
 {
-    struct catalog *catalog = feed->catalog;
-    size_t bytes = decoder_memory_bytes(feed->stream);
-    if (catalog->decoder_bytes + bytes > catalog->decoder_max_bytes)
-        drop_decoders(catalog);
-    catalog->decoder_bytes += bytes;
+    struct decoder_set *decoders = stream_decoders->decoders;
+    size_t bytes = decoder_memory_bytes(stream_decoders->stream);
+    if (decoders->decoder_bytes + bytes > decoders->decoder_max_bytes)
+        drop_decoders(decoders);
+    decoders->decoder_bytes += bytes;
 }
 
-struct decoder *feed_decoder(struct feed *feed)
+struct decoder *feed_decoder(struct stream_decoders *stream_decoders)
 {
-    if (!feed->decoder) {
-        make_room_for_decoder(feed);
-        feed->decoder = decoder_new(feed->stream, &feed->catalog->scratch);
+    if (!stream_decoders->decoder) {
+        make_room_for_decoder(stream_decoders);
+        stream_decoders->decoder =
+            decoder_new(stream_decoders->stream, &stream_decoders->decoders->scratch);
     }
-    return feed->decoder;
+    return stream_decoders->decoder;
 }
 
-struct chunk_decoder *feed_chunk_decoder(struct feed *feed)
+struct proto_decoder *feed_chunk_decoder(struct stream_decoders *stream_decoders)
 {
-    if (!feed->chunk_decoder) {
-        make_room_for_decoder(feed);
-        feed->chunk_decoder = chunk_decoder_new(feed->stream, &feed->catalog->scratch);
+    if (!stream_decoders->proto_decoder) {
+        make_room_for_decoder(stream_decoders);
+        stream_decoders->proto_decoder =
+            proto_decoder_new(stream_decoders->stream, &stream_decoders->decoders->scratch);
     }
-    return feed->chunk_decoder;
+    return stream_decoders->proto_decoder;
 }
 
-struct audio_decoder *feed_audio_decoder(struct feed *feed)
+struct audio_decoder *feed_audio_decoder(struct stream_decoders *stream_decoders)
 {
-    if (!feed->audio_decoder) {
-        make_room_for_decoder(feed);
-        feed->audio_decoder = audio_decoder_new(feed->stream, &feed->catalog->scratch);
+    if (!stream_decoders->audio_decoder) {
+        make_room_for_decoder(stream_decoders);
+        stream_decoders->audio_decoder =
+            audio_decoder_new(stream_decoders->stream, &stream_decoders->decoders->scratch);
     }
-    return feed->audio_decoder;
+    return stream_decoders->audio_decoder;
 }

@@ -15,42 +15,42 @@
 #include "metrics/metrics.h"
 
 /* One stream, as one loop feeds it. */
-struct feed {
+struct stream_decoders {
     const struct stream *stream;
-    struct catalog *catalog;
+    struct decoder_set *decoders;
     struct stream_metrics *metrics;
     struct default_metrics **defaults; /* for each step feature; NULL for one that has no default */
 
     /* NULL until they are built. Use the functions below. */
     struct decoder *decoder;
     struct audio_decoder *audio_decoder;
-    struct chunk_decoder *chunk_decoder;
+    struct proto_decoder *proto_decoder;
 };
 
-struct catalog {
+struct decoder_set {
     const struct config *config;
     struct metrics *metrics;
     size_t holders;
     struct scratch scratch;
     size_t decoder_bytes;
-    size_t decoder_max_bytes; /* a single decoder may be larger */
-    struct feed feeds[];      /* in the config's order; each is filled in on first use */
+    size_t decoder_max_bytes;       /* a single decoder may be larger */
+    struct stream_decoders feeds[]; /* in the config's order; each is filled in on first use */
 };
 
 /* For one of `loop_count` loops. The metrics must outlive the catalog, which holds the config. */
-struct catalog *catalog_new(const struct config *config, struct metrics *metrics,
-                            size_t loop_count);
-struct catalog *catalog_hold(struct catalog *catalog);
-void catalog_release(struct catalog *catalog);
+struct decoder_set *decoder_set_new(const struct config *config, struct metrics *metrics,
+                                    size_t loop_count);
+struct decoder_set *decoder_set_hold(struct decoder_set *decoders);
+void decoder_set_release(struct decoder_set *decoders);
 /* Releases a catalog that has been replaced. A slow request may hold it for long, so its decoders
  * go at once. */
-void catalog_retire(struct catalog *catalog);
+void decoder_set_retire(struct decoder_set *decoders);
 
 /* NULL if there is no such stream. */
-struct feed *catalog_find(struct catalog *catalog, struct slice name);
+struct stream_decoders *decoder_set_find(struct decoder_set *decoders, struct slice name);
 
 /* Each result is valid until the next of these calls on the loop. */
-struct decoder *feed_decoder(struct feed *feed);
-struct chunk_decoder *feed_chunk_decoder(struct feed *feed);
+struct decoder *feed_decoder(struct stream_decoders *stream_decoders);
+struct proto_decoder *feed_chunk_decoder(struct stream_decoders *stream_decoders);
 /* For a stream that takes audio. */
-struct audio_decoder *feed_audio_decoder(struct feed *feed);
+struct audio_decoder *feed_audio_decoder(struct stream_decoders *stream_decoders);

@@ -9,14 +9,14 @@
 #include "util/text.h"
 
 /* A feature's place in a row. */
-struct column {
+struct step_buffer {
     struct binding binding;
     struct buffer end_payloads;
 };
 
 /* A row in the making, and the features that it has cells for. */
 struct row {
-    struct column *columns;
+    struct step_buffer *columns;
     size_t count;
     struct buffer *bytes; /* in the scratch */
 };
@@ -51,7 +51,7 @@ static void init_row(struct builder *builder, struct row *row, const struct feat
     row->columns = alloc_zeroed(count + 1, sizeof *row->columns);
     row->count = count;
     for (size_t i = 0; i < count; i++) {
-        struct column *column = &row->columns[i];
+        struct step_buffer *column = &row->columns[i];
         binding_init(&column->binding, &features[i], fields, uses);
         column->end_payloads = endings_list_payloads(builder->stream, &features[i]);
     }
@@ -116,18 +116,20 @@ bool builder_begin(struct builder *builder, const struct decode_request *request
                    struct list_reader *lists, struct refusal *refusal)
 {
     builder->request = request;
-    builder->setting = (struct cell_setting){request->claim, lists, refusal, request->received_us};
+    builder->setting =
+        (struct cell_setting){request->reservation, lists, refusal, request->received_us};
     builder->url_key.kind = VALUE_ABSENT;
     return !request->key.data || take_url_key(builder, request->key);
 }
 
 static bool make_room(const struct builder *builder, struct buffer *bytes, size_t more)
 {
-    return room_in_scratch(bytes, more, builder->setting.claim) ||
+    return scratch_make_room(bytes, more, builder->setting.reservation) ||
            refuse_for_memory(builder->setting.refusal);
 }
 
-static void note_ending(struct builder *builder, const struct column *column, struct slice payload)
+static void note_ending(struct builder *builder, const struct step_buffer *column,
+                        struct slice payload)
 {
     if (column->end_payloads.size > 0 && endings_match_payload(&column->end_payloads, payload))
         builder->event.ends = true;
@@ -149,10 +151,10 @@ static bool finish_cell(struct builder *builder, struct buffer *bytes, size_t st
     return true;
 }
 
-static enum cell_outcome add_any_cell(struct builder *builder, const struct column *column,
+static enum cell_outcome add_any_cell(struct builder *builder, const struct step_buffer *column,
                                       const struct value *values, struct buffer *bytes, size_t bias)
 {
-    if (!make_room(builder, bytes, 1 + QUICK_ROOM))
+    if (!make_room(builder, bytes, 1 + FAST_SCALAR_ROOM))
         return CELL_REFUSED;
     size_t start = bytes->size++;
     enum cell_outcome outcome = cell_encode(&builder->setting, &column->binding, values, bytes);
@@ -165,17 +167,17 @@ static enum cell_outcome add_any_cell(struct builder *builder, const struct colu
 }
 
 /* If the value is absent it adds nothing, but leaves room for a byte. */
-ALWAYS_INLINE enum cell_outcome add_cell(struct builder *builder, const struct column *column,
+ALWAYS_INLINE enum cell_outcome add_cell(struct builder *builder, const struct step_buffer *column,
                                          const struct value *values, struct buffer *bytes,
                                          size_t bias)
 {
     const struct binding *binding = &column->binding;
-    if (binding->is_plain && room_exists(bytes, QUICK_ROOM)) {
+    if (binding->is_plain && buffer_has_room(bytes, FAST_SCALAR_ROOM)) {
         const struct value *value = source_read(binding->sources[0], values);
         if (!value_is_given(value))
             return CELL_ABSENT;
         uint8_t *payload = bytes->data + bytes->size + 1;
-        uint8_t *end = quick_put(&binding->quick, value, payload);
+        uint8_t *end = fast_scalar_put(&binding->fast, value, payload);
         if (end) {
             buffer_commit(bytes, end);
             payload[-1] = (uint8_t)((size_t)(end - payload) + bias);
@@ -223,7 +225,7 @@ static bool add_step(struct builder *builder, const struct value *values)
     const struct row *row = &builder->steps;
     struct buffer *bytes = row->bytes;
     for (size_t i = 0; i < row->count; i++) {
-        const struct column *column = &row->columns[i];
+        const struct step_buffer *column = &row->columns[i];
         enum cell_outcome outcome = add_cell(builder, column, values, bytes, 0);
         if (outcome == CELL_GIVEN)
             continue;

@@ -79,7 +79,7 @@ bool identity_take_step(struct identity *identity, const struct cell_setting *se
     if (!(identity->binding.feature ? read_feature(identity, setting, values, &name)
                                     : read_field(identity, values, &name, setting->refusal)))
         return false;
-    if (!room_in_scratch(identity->ids, sizeof(struct id), setting->claim))
+    if (!scratch_make_room(identity->ids, sizeof(struct id), setting->reservation))
         return refuse_for_memory(setting->refusal);
     struct id id = name.size > 0 ? id_of(key, name) : (struct id){0};
     buffer_add(identity->ids, &id, sizeof id);

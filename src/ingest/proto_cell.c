@@ -40,14 +40,14 @@ void chunk_rule_init(struct chunk_rule *rule, const struct feature *feature)
         [FEATURE_FLOAT] = COLUMN_FLOATS,  [FEATURE_STRING] = COLUMN_STRINGS,
         [FEATURE_BYTES] = COLUMN_STRINGS,
     };
-    struct quick quick = quick_for(feature);
+    struct fast_scalar fast = fast_scalar_for(feature);
     float largest = feature->allow_nan ? INFINITY : FLT_MAX;
     *rule = (struct chunk_rule){
         .feature = feature,
         .kind = kinds[feature->type],
-        .quick = quick,
-        .float_min = fmaxf((float)quick.real_min, -largest),
-        .float_max = fminf((float)quick.real_max, largest),
+        .fast = fast,
+        .float_min = fmaxf((float)fast.real_min, -largest),
+        .float_max = fminf((float)fast.real_max, largest),
     };
     for (size_t i = 0; i < feature->missing_count; i++)
         add_missing(rule, slice_of_text(feature->missing[i]));
@@ -167,8 +167,8 @@ static enum cell_outcome add_integer(const struct chunk_rule *rule, int64_t sent
         return CELL_ABSENT;
     bool is_ns = rule->feature->type == FEATURE_TIMESTAMP && rule->feature->unit == UNIT_NS;
     int64_t value;
-    if (__builtin_mul_overflow(is_ns ? sent / 1000 : sent, rule->quick.scale, &value) ||
-        value < rule->quick.min || value > rule->quick.max)
+    if (__builtin_mul_overflow(is_ns ? sent / 1000 : sent, rule->fast.scale, &value) ||
+        value < rule->fast.min || value > rule->fast.max)
         return add_as_text(rule, chunk_print_integer(sent), payload, refusal);
     buffer_add_varint(payload, (uint64_t)value);
     return CELL_GIVEN;
@@ -196,7 +196,7 @@ static enum cell_outcome add_string(const struct cell_setting *setting,
                "expected UTF-8 text; `type: bytes` would take any bytes");
         return CELL_REFUSED;
     }
-    if (!room_in_scratch(payload, value.size + SCALAR_OVERHEAD, setting->claim)) {
+    if (!scratch_make_room(payload, value.size + SCALAR_OVERHEAD, setting->reservation)) {
         refuse_for_memory(setting->refusal);
         return CELL_REFUSED;
     }
@@ -237,7 +237,7 @@ enum cell_outcome chunk_encode_cell(const struct cell_setting *setting,
     payload->size = 0;
     for (size_t i = 0; i < count; i++) {
         struct slice patch = can_patch ? take_default(rule, &defaults) : slice_of("", 0);
-        if (!room_in_scratch(payload, patch.size + QUICK_ROOM, setting->claim)) {
+        if (!scratch_make_room(payload, patch.size + FAST_SCALAR_ROOM, setting->reservation)) {
             refuse_for_memory(setting->refusal);
             return CELL_REFUSED;
         }

@@ -10,8 +10,8 @@
 /* What a feature takes. */
 struct chunk_rule {
     const struct feature *feature;
-    unsigned kind;      /* the Column's field that holds such values */
-    struct quick quick; /* for the scale and the bounds of integers */
+    unsigned kind;           /* the Column's field that holds such values */
+    struct fast_scalar fast; /* for the scale and the bounds of integers */
     /* Rounded as the sender's values were: `max: 0.1` must take the float nearest to 0.1. */
     float float_min, float_max;
     struct buffer missing; /* as int64, float or bytes, each after its size */

@@ -25,7 +25,7 @@ void lane_release(struct lane *lane)
 
 static bool make_room(const struct lane_work *work, struct buffer *buffer, size_t more)
 {
-    return room_in_scratch(buffer, more, work->setting->claim) ||
+    return scratch_make_room(buffer, more, work->setting->reservation) ||
            refuse_for_memory(work->setting->refusal);
 }
 

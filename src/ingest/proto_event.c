@@ -9,7 +9,7 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-struct chunk_builder {
+struct proto_builder {
     const struct stream *stream;
     struct lane *context;
     struct lane *steps;
@@ -37,9 +37,9 @@ static void free_lanes(struct lane *lanes, size_t count)
     free(lanes);
 }
 
-struct chunk_builder *chunk_builder_new(const struct stream *stream, struct scratch *scratch)
+struct proto_builder *proto_builder_new(const struct stream *stream, struct scratch *scratch)
 {
-    struct chunk_builder *builder = alloc_zeroed(1, sizeof *builder);
+    struct proto_builder *builder = alloc_zeroed(1, sizeof *builder);
     builder->stream = stream;
     builder->context = new_lanes(stream, stream->context, stream->context_count);
     builder->steps = new_lanes(stream, stream->steps, stream->step_count);
@@ -53,7 +53,7 @@ struct chunk_builder *chunk_builder_new(const struct stream *stream, struct scra
     return builder;
 }
 
-void chunk_builder_free(struct chunk_builder *builder)
+void proto_builder_free(struct proto_builder *builder)
 {
     free_lanes(builder->context, builder->stream->context_count);
     free_lanes(builder->steps, builder->stream->step_count);
@@ -67,12 +67,12 @@ static int compare_with_lane(const void *key, const void *lane)
 {
     const struct slice *name = key;
     struct slice other = slice_of_text(((const struct lane *)lane)->rule.feature->name);
-    int order = memcmp(name->data, other.data, LESSER(name->size, other.size));
+    int order = memcmp(name->data, other.data, MIN(name->size, other.size));
     return order ? order : (name->size > other.size) - (name->size < other.size);
 }
 
 /* No sender can set the time of arrival. */
-static struct lane *find_lane(const struct chunk_builder *builder, unsigned list, struct slice name)
+static struct lane *find_lane(const struct proto_builder *builder, unsigned list, struct slice name)
 {
     const struct stream *stream = builder->stream;
     struct lane *lane =
@@ -83,7 +83,7 @@ static struct lane *find_lane(const struct chunk_builder *builder, unsigned list
     return lane && !lane->is_received ? lane : NULL;
 }
 
-static bool is_declared(const struct chunk_builder *builder, struct slice name)
+static bool is_declared(const struct proto_builder *builder, struct slice name)
 {
     return find_lane(builder, CHUNK_COLUMNS, name) || find_lane(builder, CHUNK_CONTEXT, name);
 }
@@ -111,7 +111,7 @@ static bool is_named_by_rule(const struct stream *stream, struct slice name)
     return named && !stream_find_feature(stream, named);
 }
 
-static void note_ending(struct chunk_builder *builder, const struct end_rule *rule,
+static void note_ending(struct proto_builder *builder, const struct end_rule *rule,
                         struct scalar scalar)
 {
     for (size_t i = 0; rule && i < rule->value_count; i++)
@@ -127,7 +127,7 @@ static struct scalar take_scalar(struct chunk_values *values, struct chunk_digit
     return (struct scalar){SCALAR_NUMBER, slice_of_text(digits->text)};
 }
 
-static bool take_rule_column(struct chunk_builder *builder, const struct chunk_column *column,
+static bool take_rule_column(struct proto_builder *builder, const struct chunk_column *column,
                              uint64_t cells)
 {
     struct lane_work *work = &builder->work;
@@ -155,13 +155,13 @@ static bool take_rule_column(struct chunk_builder *builder, const struct chunk_c
 
 /* Columns to their lanes */
 
-static bool is_unknown(const struct chunk_builder *builder, struct slice name)
+static bool is_unknown(const struct proto_builder *builder, struct slice name)
 {
     return !is_declared(builder, name) && !is_named_by_rule(builder->stream, name) &&
            !slice_is(name, builder->stream->key.name);
 }
 
-static bool place_column(struct chunk_builder *builder, const struct chunk_column *column,
+static bool place_column(struct proto_builder *builder, const struct chunk_column *column,
                          unsigned list)
 {
     struct refusal *refusal = builder->work.setting->refusal;
@@ -186,7 +186,7 @@ static bool place_column(struct chunk_builder *builder, const struct chunk_colum
     return true;
 }
 
-static bool place_columns(struct chunk_builder *builder, const struct chunk *chunk, unsigned list)
+static bool place_columns(struct proto_builder *builder, const struct chunk *chunk, unsigned list)
 {
     struct cursor from = cursor_of(chunk->message);
     for (struct chunk_column column; chunk_next_column(&from, list, &column);)
@@ -195,7 +195,7 @@ static bool place_columns(struct chunk_builder *builder, const struct chunk *chu
     return true;
 }
 
-static bool check_unknown(const struct chunk_builder *builder, const struct chunk *chunk,
+static bool check_unknown(const struct proto_builder *builder, const struct chunk *chunk,
                           unsigned list)
 {
     struct refusal *refusal = builder->work.setting->refusal;
@@ -214,7 +214,7 @@ static bool check_unknown(const struct chunk_builder *builder, const struct chun
 
 /* The event */
 
-static bool take_key(struct chunk_builder *builder, struct slice session)
+static bool take_key(struct proto_builder *builder, struct slice session)
 {
     const struct stream *stream = builder->stream;
     struct refusal *refusal = builder->work.setting->refusal;
@@ -229,7 +229,7 @@ static bool take_key(struct chunk_builder *builder, struct slice session)
     return true;
 }
 
-static bool take_samples(struct chunk_builder *builder, const struct lane *lane)
+static bool take_samples(struct proto_builder *builder, const struct lane *lane)
 {
     const struct feature *feature = lane->rule.feature;
     struct refusal *refusal = builder->work.setting->refusal;
@@ -244,7 +244,7 @@ static bool take_samples(struct chunk_builder *builder, const struct lane *lane)
     return true;
 }
 
-static bool take_steps(struct chunk_builder *builder, const struct chunk *chunk)
+static bool take_steps(struct proto_builder *builder, const struct chunk *chunk)
 {
     for (size_t i = 0; i < builder->stream->step_count; i++) {
         struct lane *lane = &builder->steps[i];
@@ -262,7 +262,7 @@ static bool take_steps(struct chunk_builder *builder, const struct chunk *chunk)
 }
 
 /* It comes last, since the event points into `cells`, which moves as it grows. */
-static bool take_context(struct chunk_builder *builder)
+static bool take_context(struct proto_builder *builder)
 {
     struct event *event = &builder->result.event;
     struct buffer *cells = builder->work.cells;
@@ -282,7 +282,7 @@ static bool take_context(struct chunk_builder *builder)
     return true;
 }
 
-static void begin(struct chunk_builder *builder, const struct cell_setting *setting,
+static void begin(struct proto_builder *builder, const struct cell_setting *setting,
                   const struct chunk *chunk)
 {
     builder->result = (struct chunk_event){
@@ -297,7 +297,7 @@ static void begin(struct chunk_builder *builder, const struct cell_setting *sett
         builder->steps[i].has_column = false;
 }
 
-const struct chunk_event *chunk_builder_take(struct chunk_builder *builder,
+const struct chunk_event *proto_builder_take(struct proto_builder *builder,
                                              const struct cell_setting *setting,
                                              const struct chunk *chunk)
 {
@@ -315,7 +315,7 @@ const struct chunk_event *chunk_builder_take(struct chunk_builder *builder,
     return is_built ? &builder->result : NULL;
 }
 
-void chunk_builder_put_steps(struct chunk_builder *builder, uint8_t *to)
+void proto_builder_put_steps(struct proto_builder *builder, uint8_t *to)
 {
     for (size_t step = 0; step < builder->result.event.step_count; step++)
         for (size_t i = 0; i < builder->stream->step_count; i++)

@@ -17,14 +17,14 @@ struct chunk_event {
     struct unknown_fields unknown;
 };
 
-struct chunk_builder;
+struct proto_builder;
 
-struct chunk_builder *chunk_builder_new(const struct stream *stream, struct scratch *scratch);
-void chunk_builder_free(struct chunk_builder *builder);
+struct proto_builder *proto_builder_new(const struct stream *stream, struct scratch *scratch);
+void proto_builder_free(struct proto_builder *builder);
 
 /* The result is valid until the next call. If it is NULL, the setting's refusal says why. */
-const struct chunk_event *chunk_builder_take(struct chunk_builder *builder,
+const struct chunk_event *proto_builder_take(struct proto_builder *builder,
                                              const struct cell_setting *setting,
                                              const struct chunk *chunk);
 /* Writes that event's steps. */
-void chunk_builder_put_steps(struct chunk_builder *builder, uint8_t *to);
+void proto_builder_put_steps(struct proto_builder *builder, uint8_t *to);

@@ -65,7 +65,7 @@ void recent_print(struct recent *recent, struct buffer *to)
 {
     pthread_mutex_lock(&recent->lock);
     buffer_add_byte(to, '[');
-    for (uint64_t age = 0; age < LESSER(recent->added, RECENT_MAX); age++) {
+    for (uint64_t age = 0; age < MIN(recent->added, RECENT_MAX); age++) {
         buffer_add_text(to, age > 0 ? ", " : "");
         buffer_add_slice(to, buffer_slice(&recent->items[(recent->added - 1 - age) % RECENT_MAX]));
     }

@@ -87,11 +87,11 @@ static void free_if_done(struct connection *connection)
         return;
     const struct gate *gate = connection->gate;
     gate->protocol->release(connection);
-    claimed_free(&connection->claim, &connection->input);
+    budget_buffer_free(&connection->reservation, &connection->input);
     tls_free(connection->tls);
-    claim_give(&connection->claim, gate->protocol->size + connection->tls_bytes);
+    reservation_give(&connection->reservation, gate->protocol->size + connection->tls_bytes);
     count_shares(connection, 0, 0, 0);
-    assert(connection->claim.held == 0);
+    assert(connection->reservation.held == 0);
     atomic_fetch_sub(gate->open, 1);
     worker_forget(connection->worker, &connection->link);
     free(connection);
@@ -211,7 +211,7 @@ static void on_written(uv_write_t *request, int status)
 {
     struct write *write = CONTAINER_OF(request, struct write, request);
     struct connection *connection = request->handle->data;
-    claim_give(&connection->claim, sizeof *write + write->size);
+    reservation_give(&connection->reservation, sizeof *write + write->size);
     free(write);
     connection->writes--;
     if (status < 0)
@@ -222,14 +222,14 @@ static void on_written(uv_write_t *request, int status)
 static bool queue_write(struct connection *connection, struct slice bytes)
 {
     size_t size = sizeof(struct write) + bytes.size;
-    if (!claim_take(&connection->claim, size))
+    if (!reservation_take(&connection->reservation, size))
         return false;
     struct write *write = alloc_bytes(size);
     write->size = bytes.size;
     memcpy(write->bytes, bytes.data, bytes.size);
     uv_buf_t piece = {.base = write->bytes, .len = write->size};
     if (uv_write(&write->request, stream_of(connection), &piece, 1, on_written) < 0) {
-        claim_give(&connection->claim, size);
+        reservation_give(&connection->reservation, size);
         free(write);
         return false;
     }
@@ -277,7 +277,7 @@ void connection_send(struct connection *connection, struct slice bytes)
 
 static void drop_input(struct connection *connection)
 {
-    claimed_free(&connection->claim, &connection->input);
+    budget_buffer_free(&connection->reservation, &connection->input);
     connection->input_taken = 0;
 }
 
@@ -285,7 +285,7 @@ static void keep_input(struct connection *connection, struct slice bytes)
 {
     /* With a byte to spare the last read is short, and so libuv does not try another. */
     size_t expected = connection->expected_bytes + 1;
-    if (!claimed_add(&connection->claim, &connection->input, bytes, expected)) {
+    if (!budget_buffer_add(&connection->reservation, &connection->input, bytes, expected)) {
         drop_input(connection);
         connection->is_starved = true;
     }
@@ -309,7 +309,7 @@ static void offer_kept_input(struct connection *connection)
         memmove(input->data, left.data, left.size);
         input->size = left.size;
         connection->input_taken = 0;
-        claimed_trim(&connection->claim, input);
+        budget_buffer_trim(&connection->reservation, input);
     }
 }
 
@@ -332,7 +332,7 @@ static void take_input(struct connection *connection, struct slice bytes)
 
 static void end_handshake(struct connection *connection)
 {
-    claim_give(&connection->claim, connection->tls_bytes - TLS_ESTABLISHED_BYTES);
+    reservation_give(&connection->reservation, connection->tls_bytes - TLS_ESTABLISHED_BYTES);
     connection->tls_bytes = TLS_ESTABLISHED_BYTES;
     connection->state = CONNECTION_OPEN;
     connection->gate->protocol->start(connection);
@@ -358,7 +358,7 @@ static void take_lossless_input(struct connection *connection, size_t size)
 {
     connection->input.size += size;
     if (connection->input.size > 0)
-        claimed_trim(&connection->claim, &connection->input);
+        budget_buffer_trim(&connection->reservation, &connection->input);
     else
         drop_input(connection);
     if (connection_is_ready(connection))
@@ -368,7 +368,7 @@ static void take_lossless_input(struct connection *connection, size_t size)
 static uv_buf_t spare_room(const struct buffer *buffer, size_t most)
 {
     return (uv_buf_t){.base = (char *)buffer->data + buffer->size,
-                      .len = LESSER(buffer->capacity - buffer->size, most)};
+                      .len = MIN(buffer->capacity - buffer->size, most)};
 }
 
 /* How much a lossless connection can read and be sure to let go of again. */
@@ -389,14 +389,14 @@ static size_t finishing_size(struct connection *connection)
 static uv_buf_t lossless_room(struct connection *connection)
 {
     struct shares *shares = connection->gate->shares;
-    struct claim *claim = &connection->claim;
+    struct reservation *reservation = &connection->reservation;
     struct buffer *input = &connection->input;
     size_t *counted = &connection->counted.lossless_bytes;
     size_t size = WORKER_READ_BYTES;
     shares_count(&shares->lossless_bytes, counted, input->size + size);
-    if (!shares_allow_reading(shares, claim, *counted, input->size > 0))
-        size = shares_allow_finishing(shares, claim) ? finishing_size(connection) : 0;
-    if (size == 0 || !claimed_reserve(claim, input, size, 0))
+    if (!shares_allow_reading(shares, reservation, *counted, input->size > 0))
+        size = shares_allow_finishing(shares, reservation) ? finishing_size(connection) : 0;
+    if (size == 0 || !budget_buffer_reserve(reservation, input, size, 0))
         return (uv_buf_t){0};
     return spare_room(input, size);
 }
@@ -406,7 +406,7 @@ static size_t read_size(const struct connection *connection)
 {
     size_t kept = connection->input.size - connection->input_taken;
     size_t expected = connection->expected_bytes + 1; /* as in keep_input() */
-    return GREATER(connection->read_bytes, expected > kept ? expected - kept : 0);
+    return MAX(connection->read_bytes, expected > kept ? expected - kept : 0);
 }
 
 static void on_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *space)
@@ -416,7 +416,7 @@ static void on_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *space
     struct worker *worker = connection->worker;
     struct buffer *input = &connection->input;
     if (connection->tls) {
-        space->len = LESSER(read_size(connection), WORKER_READ_BYTES - TLS_SURPLUS_BYTES);
+        space->len = MIN(read_size(connection), WORKER_READ_BYTES - TLS_SURPLUS_BYTES);
         space->base = (char *)buffer_reserve(&worker->sealed_input, space->len);
     } else if (is_lossless(connection)) {
         *space = lossless_room(connection);
@@ -431,9 +431,9 @@ static void note_read(struct connection *connection, size_t size)
 {
     bool is_ahead = is_busy(connection) && connection->input.size > connection->input_taken;
     if (is_ahead)
-        connection->read_bytes = GREATER(connection->read_bytes / 2, READ_MIN_BYTES);
+        connection->read_bytes = MAX(connection->read_bytes / 2, READ_MIN_BYTES);
     else if (size >= connection->read_bytes)
-        connection->read_bytes = LESSER(2 * connection->read_bytes, WORKER_READ_BYTES);
+        connection->read_bytes = MIN(2 * connection->read_bytes, WORKER_READ_BYTES);
     connection_count_work(connection, size);
     /* This keeps the list in the order of silence. */
     if (connection->gate->evicts) {
@@ -592,7 +592,7 @@ static void on_arrival(struct letter *letter)
     }
     if (connection->tls)
         connection_set_deadline(connection,
-                                connection->worker->catalog->config->limits.request_time_ms);
+                                connection->worker->decoders->config->limits.request_time_ms);
     else
         connection->gate->protocol->start(connection);
     settle(connection);
@@ -612,10 +612,10 @@ static bool evict(const struct gate *gate, struct worker *worker)
     return false;
 }
 
-static bool take_memory(const struct gate *gate, struct claim *claim, size_t size)
+static bool take_memory(const struct gate *gate, struct reservation *reservation, size_t size)
 {
     atomic_fetch_add(&gate->shares->connection_bytes, size);
-    if (shares_admit(gate->shares, gate->identity != NULL) && claim_take(claim, size))
+    if (shares_admit(gate->shares, gate->identity != NULL) && reservation_take(reservation, size))
         return true;
     atomic_fetch_sub(&gate->shares->connection_bytes, size);
     return false;
@@ -623,18 +623,18 @@ static bool take_memory(const struct gate *gate, struct claim *claim, size_t siz
 
 bool connection_admit(const struct gate *gate, struct worker *worker, int descriptor)
 {
-    struct claim claim = {.budget = &gate->shares->budget};
+    struct reservation reservation = {.budget = &gate->shares->budget};
     size_t tls_bytes = gate->identity ? TLS_HANDSHAKE_BYTES : 0;
     bool has_place =
         atomic_load(gate->open) < gate->open_max || (gate->evicts && evict(gate, worker));
-    if (!has_place || !take_memory(gate, &claim, gate->protocol->size + tls_bytes))
+    if (!has_place || !take_memory(gate, &reservation, gate->protocol->size + tls_bytes))
         return false;
     atomic_fetch_add(gate->open, 1);
 
     struct connection *connection = alloc_zeroed(1, gate->protocol->size);
     connection->worker = worker;
-    connection->claim = claim;
-    connection->counted.connection_bytes = claim.held;
+    connection->reservation = reservation;
+    connection->counted.connection_bytes = reservation.held;
     connection->gate = gate;
     connection->descriptor = descriptor;
     connection->state = gate->identity ? CONNECTION_HANDSHAKING : CONNECTION_OPEN;

@@ -71,7 +71,7 @@ enum connection_state {
 
 struct connection {
     struct worker *worker;
-    struct claim claim;
+    struct reservation reservation;
     /* The protocol sets this to the size that the input it has left must reach, if it knows. */
     size_t expected_bytes;
 

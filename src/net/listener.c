@@ -67,7 +67,7 @@ static void pause_accepting(struct listener *listener, const char *reason)
     if (now_ms < listener->quiet_until_ms)
         return;
     listener->quiet_until_ms = now_ms + REPORT_INTERVAL_MS;
-    report(REPORT_WARNING, "%s: new connections must wait: %s", listener->key, reason);
+    log_message(LEVEL_WARNING, "%s: new connections must wait: %s", listener->key, reason);
 }
 
 static bool offer(struct listener *listener, int descriptor)
@@ -117,8 +117,8 @@ static void report_address(const struct listener *listener)
         getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
                     NI_NUMERICHOST | NI_NUMERICSERV);
     bool is_ipv6 = address.ss_family == AF_INET6;
-    report(REPORT_INFO, "listening for %s on %s%s%s:%s", listener->name, is_ipv6 ? "[" : "", host,
-           is_ipv6 ? "]" : "", port);
+    log_message(LEVEL_INFO, "listening for %s on %s%s%s:%s", listener->name, is_ipv6 ? "[" : "",
+                host, is_ipv6 ? "]" : "", port);
 }
 
 void listener_start(struct listener *listener, uv_loop_t *loop)

@@ -39,18 +39,18 @@ bool shares_admit(const struct shares *shares, bool needs_handshake)
            (!needs_handshake || used_bytes(shares) <= sixteenths(shares, ALL_TO_GO_ON));
 }
 
-bool shares_allow_reading(const struct shares *shares, const struct claim *claim, size_t counted,
-                          bool has_begun)
+bool shares_allow_reading(const struct shares *shares, const struct reservation *reservation,
+                          size_t counted, bool has_begun)
 {
     size_t share = sixteenths(shares, has_begun ? LOSSLESS_TO_GO_ON : LOSSLESS_TO_BEGIN);
     return atomic_load(&shares->lossless_bytes) - counted <= share &&
            lasting_bytes(shares) - counted <= sixteenths(shares, ALL_TO_GO_ON) &&
-           used_bytes(shares) - claim->held <= sixteenths(shares, ALL_TO_GO_ON);
+           used_bytes(shares) - reservation->held <= sixteenths(shares, ALL_TO_GO_ON);
 }
 
-bool shares_allow_finishing(const struct shares *shares, const struct claim *claim)
+bool shares_allow_finishing(const struct shares *shares, const struct reservation *reservation)
 {
-    return used_bytes(shares) - claim->held <= sixteenths(shares, ALL_TO_FINISH);
+    return used_bytes(shares) - reservation->held <= sixteenths(shares, ALL_TO_FINISH);
 }
 
 bool shares_allow_unread(const struct shares *shares, size_t counted)

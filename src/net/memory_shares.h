@@ -42,10 +42,10 @@ bool shares_admit(const struct shares *shares, bool needs_handshake);
 
 /* Whether a lossless connection may read more of a message that has no end in sight. `counted` is
  * its part of `lossless_bytes`, the read included. */
-bool shares_allow_reading(const struct shares *shares, const struct claim *claim, size_t counted,
-                          bool has_begun);
+bool shares_allow_reading(const struct shares *shares, const struct reservation *reservation,
+                          size_t counted, bool has_begun);
 /* Whether it may read what finishes a message. */
-bool shares_allow_finishing(const struct shares *shares, const struct claim *claim);
+bool shares_allow_finishing(const struct shares *shares, const struct reservation *reservation);
 
 /* Whether a connection may go on holding its part of `unread_bytes`. */
 bool shares_allow_unread(const struct shares *shares, size_t counted);

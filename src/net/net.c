@@ -22,7 +22,7 @@ struct delivery {
     struct letter letter;
     struct net *net;
     struct worker *worker;
-    struct catalog *catalog;
+    struct decoder_set *decoders;
 };
 
 /* What a listener's connections speak, and what those are told for which there is no room. */
@@ -137,7 +137,7 @@ static uint64_t count_lanes(const struct config *config)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < config->stream_count; i++)
-        count += output_rules_lanes(&config->streams[i]->output);
+        count += output_rules_open_files(&config->streams[i]->output);
     return count;
 }
 
@@ -154,8 +154,7 @@ static bool check_shard_descriptors(uint64_t needed, struct error *error)
 
 bool net_check(const struct config *config, struct error *error)
 {
-    return check_shard_descriptors(count_lanes(config) * GREATER(config->kafka.partitions, 1),
-                                   error);
+    return check_shard_descriptors(count_lanes(config) * MAX(config->kafka.partitions, 1), error);
 }
 
 /* Senders must never take the descriptors that the store needs to keep its promise. */
@@ -164,16 +163,16 @@ static uint64_t connections_max(const struct net *net)
     struct error error;
     uint64_t for_shards = net->lane_count * net->partition_count;
     if (!check_shard_descriptors(for_shards, &error))
-        report(REPORT_WARNING, "with the topic's %" PRIu64 " partitions, %s", net->partition_count,
-               error.message);
+        log_message(LEVEL_WARNING, "with the topic's %" PRIu64 " partitions, %s",
+                    net->partition_count, error.message);
     uint64_t descriptors = raise_descriptor_limit();
-    uint64_t room = descriptors - LESSER(SPARE_DESCRIPTORS + for_shards, descriptors / 2);
+    uint64_t room = descriptors - MIN(SPARE_DESCRIPTORS + for_shards, descriptors / 2);
     if (room >= net->connections_wanted)
         return net->connections_wanted;
-    report(REPORT_WARNING,
-           "limits.connections: lowered to %" PRIu64 ", since only %" PRIu64
-           " files may be open; raise that with ulimit -n",
-           room, descriptors);
+    log_message(LEVEL_WARNING,
+                "limits.connections: lowered to %" PRIu64 ", since only %" PRIu64
+                " files may be open; raise that with ulimit -n",
+                room, descriptors);
     return room;
 }
 
@@ -191,7 +190,7 @@ static void limit_senders(struct net *net, const struct config *config)
     net->connections_wanted = config->limits.connections;
     net->lane_count = count_lanes(config);
     if (net->partition_count == 0)
-        net->partition_count = GREATER(config->kafka.partitions, 1);
+        net->partition_count = MAX(config->kafka.partitions, 1);
     set_connections_max(net);
 }
 
@@ -292,13 +291,13 @@ static bool make_workers(struct net *net, const struct config *config, struct er
     net->deliveries = alloc_zeroed(count, sizeof *net->deliveries);
     net->workers = alloc_zeroed(count, sizeof(struct worker *));
     for (; net->worker_count < count; net->worker_count++) {
-        struct catalog *catalog = catalog_new(config, net->metrics, count);
-        net->workers[net->worker_count] = worker_new(NULL, catalog, &net->shares.budget, error);
+        struct decoder_set *decoders = decoder_set_new(config, net->metrics, count);
+        net->workers[net->worker_count] = worker_new(NULL, decoders, &net->shares.budget, error);
         if (!net->workers[net->worker_count])
             return false;
     }
-    net->main_worker =
-        worker_new(net->loop, catalog_new(config, net->metrics, count), &net->shares.budget, error);
+    net->main_worker = worker_new(net->loop, decoder_set_new(config, net->metrics, count),
+                                  &net->shares.budget, error);
     return net->main_worker != NULL;
 }
 
@@ -345,7 +344,7 @@ static void on_delivered(struct letter *letter)
 static void on_delivery(struct letter *letter)
 {
     struct delivery *delivery = CONTAINER_OF(letter, struct delivery, letter);
-    worker_set_catalog(delivery->worker, delivery->catalog);
+    worker_set_decoders(delivery->worker, delivery->decoders);
     letter->open = on_delivered;
     mailbox_post(&delivery->net->main_worker->mailbox, letter);
 }
@@ -358,14 +357,14 @@ void net_configure(struct net *net, const struct config *config, void (*on_done)
     net->context = context;
     limit_senders(net, config);
     add_config(net, config);
-    worker_set_catalog(net->main_worker, catalog_new(config, net->metrics, net->worker_count));
+    worker_set_decoders(net->main_worker, decoder_set_new(config, net->metrics, net->worker_count));
     net->deliveries_left = net->worker_count;
     for (size_t i = 0; i < net->worker_count; i++) {
         struct delivery *delivery = &net->deliveries[i];
         *delivery = (struct delivery){{.open = on_delivery},
                                       net,
                                       net->workers[i],
-                                      catalog_new(config, net->metrics, net->worker_count)};
+                                      decoder_set_new(config, net->metrics, net->worker_count)};
         mailbox_post(&delivery->worker->mailbox, &delivery->letter);
     }
 }

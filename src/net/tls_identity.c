@@ -36,7 +36,7 @@ static int read_wire(BIO *bio, char *to, size_t room, size_t *size)
 {
     struct slice *received = &((struct tls_wire *)BIO_get_data(bio))->received;
     BIO_clear_retry_flags(bio);
-    *size = LESSER(room, received->size);
+    *size = MIN(room, received->size);
     if (*size == 0) {
         BIO_set_retry_read(bio);
         return 0;
@@ -216,5 +216,5 @@ void tls_identity_report(struct tls_identity *identity, const char *reason)
     if (now_us >= quiet_until_us &&
         atomic_compare_exchange_strong(&identity->quiet_until_us, &quiet_until_us,
                                        now_us + REPORT_INTERVAL_US))
-        report(REPORT_WARNING, "tls: a handshake failed: %s", reason);
+        log_message(LEVEL_WARNING, "tls: a handshake failed: %s", reason);
 }

@@ -8,11 +8,11 @@
 #define SWEEP_MIN_MS 20
 #define SWEEP_MAX_MS 1000
 
-struct worker *worker_new(uv_loop_t *loop, struct catalog *catalog, struct budget *budget,
+struct worker *worker_new(uv_loop_t *loop, struct decoder_set *decoders, struct budget *budget,
                           struct error *error)
 {
     struct worker *worker = alloc_zeroed(1, sizeof *worker);
-    worker->catalog = catalog;
+    worker->decoders = decoders;
     worker->budget = budget;
     worker->submissions_end = &worker->submissions;
     list_init(&worker->connections);
@@ -39,7 +39,7 @@ void worker_free(struct worker *worker)
         int status = uv_loop_close(worker->loop);
         assert(status == 0);
     }
-    catalog_release(worker->catalog);
+    decoder_set_release(worker->decoders);
     buffer_free(&worker->read_space);
     buffer_free(&worker->reply_body);
     buffer_free(&worker->reply);
@@ -85,16 +85,16 @@ static void run(void *context)
 
 static void schedule_sweep(struct worker *worker)
 {
-    uint64_t sweep_ms = worker->catalog->config->limits.request_time_ms / 8;
-    sweep_ms = GREATER(SWEEP_MIN_MS, LESSER(sweep_ms, SWEEP_MAX_MS));
+    uint64_t sweep_ms = worker->decoders->config->limits.request_time_ms / 8;
+    sweep_ms = MAX(SWEEP_MIN_MS, MIN(sweep_ms, SWEEP_MAX_MS));
     uv_timer_start(&worker->sweep, on_sweep, sweep_ms, sweep_ms);
 }
 
-void worker_set_catalog(struct worker *worker, struct catalog *catalog)
+void worker_set_decoders(struct worker *worker, struct decoder_set *decoders)
 {
     assert(!worker->is_stopping);
-    catalog_retire(worker->catalog);
-    worker->catalog = catalog;
+    decoder_set_retire(worker->decoders);
+    worker->decoders = decoders;
     schedule_sweep(worker);
 }
 
@@ -109,7 +109,7 @@ void worker_start(struct worker *worker, struct intake *intake)
 
     int status = has_own_loop(worker) ? uv_thread_create(&worker->thread, run, worker) : 0;
     if (status < 0) {
-        report(REPORT_ERROR, "threads: cannot start a thread: %s", uv_strerror(status));
+        log_message(LEVEL_ERROR, "threads: cannot start a thread: %s", uv_strerror(status));
         _Exit(1);
     }
 }

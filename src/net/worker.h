@@ -16,7 +16,7 @@ struct worker {
     uv_loop_t *loop;
     struct mailbox mailbox;
     struct intake *intake;
-    struct catalog *catalog;
+    struct decoder_set *decoders;
     struct budget *budget; /* of all senders' connections, on every worker */
     struct link connections;
     bool is_stopping;
@@ -42,11 +42,11 @@ struct worker {
 };
 
 /* Makes a loop if `loop` is NULL. Takes over the caller's hold on the catalog, even on failure. */
-struct worker *worker_new(uv_loop_t *loop, struct catalog *catalog, struct budget *budget,
+struct worker *worker_new(uv_loop_t *loop, struct decoder_set *decoders, struct budget *budget,
                           struct error *error);
 void worker_start(struct worker *worker, struct intake *intake);
 /* On the loop. Takes over the caller's hold. Requests that have begun keep the old catalog. */
-void worker_set_catalog(struct worker *worker, struct catalog *catalog);
+void worker_set_decoders(struct worker *worker, struct decoder_set *decoders);
 /* Asks it to end its connections and then leave its loop. No connection may be sent after this. */
 void worker_stop(struct worker *worker);
 /* Waits for a stopped worker's own thread. */

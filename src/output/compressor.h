@@ -9,20 +9,22 @@
 #include "schema/stream.h"
 
 /* All that must be remembered of a file between pieces. */
-struct packing_state {
+struct compression_state {
     enum compression compression;
     uint64_t raw_bytes;
     uint32_t gzip_crc;
 };
 
-struct packer;
+struct compressor;
 
-struct packer *packer_new(void);
-void packer_free(struct packer *packer);
+struct compressor *compressor_new(void);
+void compressor_free(struct compressor *compressor);
 
 /* These return the bytes to append to the file, valid until the packer's next call. */
-struct slice packer_pack(struct packer *packer, struct packing_state *state, struct slice piece);
-struct slice packer_finish(struct packer *packer, const struct packing_state *state);
+struct slice compressor_add(struct compressor *compressor, struct compression_state *state,
+                            struct slice piece);
+struct slice compressor_finish(struct compressor *compressor,
+                               const struct compression_state *state);
 
 /* What follows ".tfrecord" in a file's name. */
 const char *compression_suffix(enum compression compression);

@@ -8,39 +8,39 @@ static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'l', 'd', '
 void ledger_init(struct ledger *ledger)
 {
     *ledger = (struct ledger){0};
-    list_init(&ledger->drafts);
+    list_init(&ledger->temp_files);
 }
 
 void ledger_release(struct ledger *ledger)
 {
-    while (!list_is_empty(&ledger->drafts))
-        draft_free(CONTAINER_OF(ledger->drafts.next, struct draft, link));
+    while (!list_is_empty(&ledger->temp_files))
+        temp_file_free(CONTAINER_OF(ledger->temp_files.next, struct temp_file, link));
 }
 
-struct draft *ledger_add_draft(struct ledger *ledger, const char *stream)
+struct temp_file *ledger_add_file(struct ledger *ledger, const char *stream)
 {
-    struct draft *draft = alloc_zeroed(1, sizeof *draft);
-    list_append(&ledger->drafts, &draft->link);
-    draft->number = ledger->next_number++;
-    draft->stream = alloc_text(stream);
-    return draft;
+    struct temp_file *temp_file = alloc_zeroed(1, sizeof *temp_file);
+    list_append(&ledger->temp_files, &temp_file->link);
+    temp_file->number = ledger->next_number++;
+    temp_file->stream = alloc_text(stream);
+    return temp_file;
 }
 
-static void add_draft(struct buffer *to, const struct draft *draft)
+static void add_temp_file(struct buffer *to, const struct temp_file *temp_file)
 {
-    assert(draft->unwritten.size == 0 && !draft->is_unsynced);
-    buffer_add_varint(to, draft->number);
-    buffer_add_sized(to, slice_of_text(draft->stream));
-    buffer_add_sized(to, slice_of_text(draft->stem ? draft->stem : ""));
-    buffer_add_sized(to, slice_of_text(draft->name ? draft->name : ""));
-    buffer_add_varint(to, draft->version);
-    buffer_add_varint(to, draft->size);
-    buffer_add_varint(to, draft->crc);
-    buffer_add_varint(to, draft->packing.compression);
-    buffer_add_varint(to, draft->packing.raw_bytes);
-    buffer_add_varint(to, draft->packing.gzip_crc);
-    buffer_add_varint(to, draft->records);
-    buffer_add_varint(to, draft->steps);
+    assert(temp_file->unwritten.size == 0 && !temp_file->is_unsynced);
+    buffer_add_varint(to, temp_file->number);
+    buffer_add_sized(to, slice_of_text(temp_file->stream));
+    buffer_add_sized(to, slice_of_text(temp_file->stem ? temp_file->stem : ""));
+    buffer_add_sized(to, slice_of_text(temp_file->name ? temp_file->name : ""));
+    buffer_add_varint(to, temp_file->version);
+    buffer_add_varint(to, temp_file->size);
+    buffer_add_varint(to, temp_file->crc);
+    buffer_add_varint(to, temp_file->packing.compression);
+    buffer_add_varint(to, temp_file->packing.raw_bytes);
+    buffer_add_varint(to, temp_file->packing.gzip_crc);
+    buffer_add_varint(to, temp_file->records);
+    buffer_add_varint(to, temp_file->steps);
 }
 
 static char *text_of(struct slice text)
@@ -48,26 +48,26 @@ static char *text_of(struct slice text)
     return alloc_format("%.*s", SLICE_PRINTF(text));
 }
 
-static struct draft *take_draft(struct cursor *from)
+static struct temp_file *take_temp_file(struct cursor *from)
 {
-    struct draft *draft = alloc_zeroed(1, sizeof *draft);
-    draft->number = cursor_varint(from);
-    draft->stream = text_of(cursor_sized(from));
-    draft->stem = text_of(cursor_sized(from));
+    struct temp_file *temp_file = alloc_zeroed(1, sizeof *temp_file);
+    temp_file->number = cursor_varint(from);
+    temp_file->stream = text_of(cursor_sized(from));
+    temp_file->stem = text_of(cursor_sized(from));
     struct slice name = cursor_sized(from);
-    draft->name = name.size > 0 ? text_of(name) : NULL;
-    draft->version = cursor_varint(from);
-    draft->size = cursor_varint(from);
-    draft->crc = (uint32_t)cursor_varint(from);
+    temp_file->name = name.size > 0 ? text_of(name) : NULL;
+    temp_file->version = cursor_varint(from);
+    temp_file->size = cursor_varint(from);
+    temp_file->crc = (uint32_t)cursor_varint(from);
     uint64_t compression = cursor_varint(from);
     if (compression > COMPRESSION_ZSTD)
         cursor_fail(from);
-    draft->packing.compression = (enum compression)compression;
-    draft->packing.raw_bytes = cursor_varint(from);
-    draft->packing.gzip_crc = (uint32_t)cursor_varint(from);
-    draft->records = cursor_varint(from);
-    draft->steps = cursor_varint(from);
-    return draft;
+    temp_file->packing.compression = (enum compression)compression;
+    temp_file->packing.raw_bytes = cursor_varint(from);
+    temp_file->packing.gzip_crc = (uint32_t)cursor_varint(from);
+    temp_file->records = cursor_varint(from);
+    temp_file->steps = cursor_varint(from);
+    return temp_file;
 }
 
 bool ledger_load(struct ledger *ledger, const char *path, struct error *error)
@@ -81,7 +81,7 @@ bool ledger_load(struct ledger *ledger, const char *path, struct error *error)
     ledger->next_number = cursor_varint(&reader.item);
     ledger->serial_us = (int64_t)cursor_varint(&reader.item);
     while (block_reader_next(&reader))
-        list_append(&ledger->drafts, &take_draft(&reader.item)->link);
+        list_append(&ledger->temp_files, &take_temp_file(&reader.item)->link);
     if (block_reader_finish(&reader))
         return true;
     return error_is_missing_file(error) &&
@@ -98,7 +98,7 @@ bool ledger_save(const struct ledger *ledger, const char *path, struct error *er
     buffer_add_varint(head, ledger->emptied_position);
     buffer_add_varint(head, ledger->next_number);
     buffer_add_varint(head, (uint64_t)ledger->serial_us);
-    LIST_EACH (link, &ledger->drafts)
-        add_draft(block_writer_next(&writer), CONTAINER_OF(link, struct draft, link));
+    LIST_EACH (link, &ledger->temp_files)
+        add_temp_file(block_writer_next(&writer), CONTAINER_OF(link, struct temp_file, link));
     return block_writer_finish(&writer);
 }

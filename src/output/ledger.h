@@ -12,14 +12,14 @@ struct ledger {
     uint64_t emptied_position; /* the last flush of all sessions, which a salvage must not miss */
     uint64_t next_number;
     int64_t serial_us; /* the time in the latest serial */
-    struct link drafts;
+    struct link temp_files;
 };
 
 void ledger_init(struct ledger *ledger);
 void ledger_release(struct ledger *ledger);
 
 /* Adds a draft with the next number. Its file is not yet made. */
-struct draft *ledger_add_draft(struct ledger *ledger, const char *stream);
+struct temp_file *ledger_add_file(struct ledger *ledger, const char *stream);
 
 /* Into a ledger that was just initialised. */
 bool ledger_load(struct ledger *ledger, const char *path, struct error *error);

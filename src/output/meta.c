@@ -8,14 +8,14 @@
 
 #define SCAN_BYTES (256 * KIB)
 
-static struct draft *begin(struct meta_place place, const char *stream, struct error *error)
+static struct temp_file *begin(struct meta_place place, const char *stream, struct error *error)
 {
-    struct draft *draft = ledger_add_draft(place.ledger, stream);
-    return draft_create(draft, place.folder, error) ? draft : NULL;
+    struct temp_file *temp_file = ledger_add_file(place.ledger, stream);
+    return temp_file_create(temp_file, place.folder, error) ? temp_file : NULL;
 }
 
-static bool add_line(struct meta_place place, struct draft *index, uint64_t *offset, uint64_t size,
-                     struct error *error)
+static bool add_line(struct meta_place place, struct temp_file *index, uint64_t *offset,
+                     uint64_t size, struct error *error)
 {
     uint8_t line[48];
     uint8_t *end = text_put_number(line, *offset);
@@ -24,10 +24,10 @@ static bool add_line(struct meta_place place, struct draft *index, uint64_t *off
     *end++ = '\n';
     buffer_add_slice(&index->unwritten, slice_between(line, end));
     *offset += size;
-    return index->unwritten.size < SCAN_BYTES || draft_write(index, place.desk, error);
+    return index->unwritten.size < SCAN_BYTES || temp_file_write(index, place.file_writer, error);
 }
 
-static bool index_from_memory(struct meta_place place, struct draft *index, struct slice sizes,
+static bool index_from_memory(struct meta_place place, struct temp_file *index, struct slice sizes,
                               struct error *error)
 {
     uint64_t offset = 0;
@@ -37,13 +37,13 @@ static bool index_from_memory(struct meta_place place, struct draft *index, stru
     return true;
 }
 
-static bool index_from_file(struct meta_place place, struct draft *index, const struct draft *draft,
-                            struct error *error)
+static bool index_from_file(struct meta_place place, struct temp_file *index,
+                            const struct temp_file *temp_file, struct error *error)
 {
     struct file file;
     struct buffer window = {0};
-    bool done = file_open(&file, draft_path(draft, place.folder).text, DISK_READ, error);
-    for (uint64_t offset = 0; done && offset < draft->size;) {
+    bool done = file_open(&file, temp_file_path(temp_file, place.folder).text, DISK_READ, error);
+    for (uint64_t offset = 0; done && offset < temp_file->size;) {
         uint64_t start = offset;
         window.size = 0;
         done = file_read(&file, start, SCAN_BYTES, &window, error) &&
@@ -60,15 +60,16 @@ static bool index_from_file(struct meta_place place, struct draft *index, const 
     return done;
 }
 
-bool meta_add_index(struct meta_place place, const struct draft *draft, struct error *error)
+bool meta_add_index(struct meta_place place, const struct temp_file *temp_file, struct error *error)
 {
-    struct draft *index = begin(place, draft->stream, error);
+    struct temp_file *index = begin(place, temp_file->stream, error);
     struct path name =
-        path_format("_meta/%s/index%s.idx", draft->stream, strrchr(draft->name, '/'));
+        path_format("_meta/%s/index%s.idx", temp_file->stream, strrchr(temp_file->name, '/'));
     return index &&
-           (draft->knows_sizes ? index_from_memory(place, index, buffer_slice(&draft->sizes), error)
-                               : index_from_file(place, index, draft, error)) &&
-           draft_seal(index, place.desk, name.text, error);
+           (temp_file->knows_sizes
+                ? index_from_memory(place, index, buffer_slice(&temp_file->sizes), error)
+                : index_from_file(place, index, temp_file, error)) &&
+           temp_file_seal(index, place.file_writer, name.text, error);
 }
 
 struct path meta_manifest_path(const char *stream, const char *name)
@@ -79,29 +80,30 @@ struct path meta_manifest_path(const char *stream, const char *name)
 bool meta_add_manifest(struct meta_place place, const char *stream, const char *name,
                        struct error *error)
 {
-    struct draft *manifest = begin(place, stream, error);
+    struct temp_file *manifest = begin(place, stream, error);
     if (!manifest)
         return false;
-    LIST_EACH (link, &place.ledger->drafts) {
-        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (draft_is_for_manifest(draft) && strcmp(draft->stream, stream) == 0)
+    LIST_EACH (link, &place.ledger->temp_files) {
+        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        if (temp_file_is_for_manifest(temp_file) && strcmp(temp_file->stream, stream) == 0)
             buffer_format(&manifest->unwritten,
                           "{\"file\": \"%s\", \"records\": %" PRIu64 ", \"steps\": %" PRIu64
                           ", \"bytes\": %" PRIu64 ", \"crc32c\": %" PRIu32
                           ", \"schema_version\": %" PRIu64 "}\n",
-                          draft->name, draft->records, draft->steps, draft->size, draft->crc,
-                          draft->version);
+                          temp_file->name, temp_file->records, temp_file->steps, temp_file->size,
+                          temp_file->crc, temp_file->version);
     }
-    return draft_seal(manifest, place.desk, meta_manifest_path(stream, name).text, error);
+    return temp_file_seal(manifest, place.file_writer, meta_manifest_path(stream, name).text,
+                          error);
 }
 
 bool meta_add_schema(struct meta_place place, const struct stream *stream, struct error *error)
 {
-    struct draft *schema = begin(place, stream->name, error);
+    struct temp_file *schema = begin(place, stream->name, error);
     if (!schema)
         return false;
     buffer_add_text(&schema->unwritten, stream->source);
     struct path name =
         path_format("_meta/%s/schemas/v%" PRIu64 ".yaml", stream->name, stream->version);
-    return draft_seal(schema, place.desk, name.text, error);
+    return temp_file_seal(schema, place.file_writer, name.text, error);
 }

@@ -10,11 +10,12 @@
 struct meta_place {
     struct ledger *ledger;
     const char *folder;
-    struct desk *desk;
+    struct file_writer *file_writer;
 };
 
 /* For an uncompressed draft that has just been sealed: `offset length` for each record. */
-bool meta_add_index(struct meta_place place, const struct draft *draft, struct error *error);
+bool meta_add_index(struct meta_place place, const struct temp_file *temp_file,
+                    struct error *error);
 /* A line for each of the stream's sealed drafts, but for those under _incomplete. */
 bool meta_add_manifest(struct meta_place place, const char *stream, const char *name,
                        struct error *error);

@@ -14,7 +14,7 @@ struct destination naming_destination(const struct sequence *sequence)
     struct slice key = sequence->key;
     struct destination destination = {XXH64(key.data, key.size, 0) % rules->shards, 0};
     if (sequence->is_incomplete) {
-        destination.split = GREATER(rules->split_count, 1);
+        destination.split = MAX(rules->split_count, 1);
     } else if (rules->split_count > 0) {
         uint64_t percentile = XXH64(key.data, key.size, 1) % 100;
         while (percentile >= rules->splits[destination.split].percent)

@@ -27,7 +27,7 @@ struct outlet {
     struct encoder *encoder;
     struct stream_metrics *metrics;
     struct default_metrics **defaults; /* for each context feature */
-    struct draft *lanes[];
+    struct temp_file *lanes[];
 };
 
 struct output {
@@ -40,7 +40,7 @@ struct output {
     uint64_t sequence_count;
     size_t sealed_count;
     struct outlet *outlets;
-    struct desk *desk;
+    struct file_writer *file_writer;
     size_t buffered_bytes;
     size_t sizes_bytes;
     uint64_t added_bytes;
@@ -50,7 +50,7 @@ struct output {
     struct error failure;
 };
 
-struct path output_drafts_folder(const struct output_place *place)
+struct path output_temp_folder(const struct output_place *place)
 {
     return path_format("%s/_tmp/%s", place->output_dir, place->writer);
 }
@@ -63,48 +63,48 @@ static struct path next_serial(struct output *output)
         return path_format("%s%06" PRId64, output->place.run, output->ledger.serial_us++);
     uint32_t random;
     random_fill(&random, sizeof random);
-    output->ledger.serial_us = GREATER(output->ledger.serial_us + 1, output->now.wall_us);
+    output->ledger.serial_us = MAX(output->ledger.serial_us + 1, output->now.wall_us);
     return path_format("%s%08x", clock_format_compact(output->ledger.serial_us).text, random);
 }
 
 static struct meta_place meta_place_of(struct output *output)
 {
-    return (struct meta_place){&output->ledger, output->folder, output->desk};
+    return (struct meta_place){&output->ledger, output->folder, output->file_writer};
 }
 
-static void forget_sizes(struct output *output, struct draft *draft)
+static void forget_sizes(struct output *output, struct temp_file *temp_file)
 {
-    output->sizes_bytes -= draft->sizes.capacity;
-    buffer_free(&draft->sizes);
-    draft->knows_sizes = false;
+    output->sizes_bytes -= temp_file->sizes.capacity;
+    buffer_free(&temp_file->sizes);
+    temp_file->knows_sizes = false;
 }
 
-static void seal(struct output *output, struct draft *draft)
+static void seal(struct output *output, struct temp_file *temp_file)
 {
     if (output->failed)
         return;
-    enum compression compression = draft->packing.compression;
-    struct path name = path_format("%s%s.tfrecord%s", draft->stem, next_serial(output).text,
+    enum compression compression = temp_file->packing.compression;
+    struct path name = path_format("%s%s.tfrecord%s", temp_file->stem, next_serial(output).text,
                                    compression_suffix(compression));
-    output->buffered_bytes -= draft->unwritten.capacity;
-    output->failed = !draft_seal(draft, output->desk, name.text, &output->failure) ||
-                     (compression == COMPRESSION_NONE && draft_is_for_manifest(draft) &&
-                      !meta_add_index(meta_place_of(output), draft, &output->failure));
-    forget_sizes(output, draft);
+    output->buffered_bytes -= temp_file->unwritten.capacity;
+    output->failed = !temp_file_seal(temp_file, output->file_writer, name.text, &output->failure) ||
+                     (compression == COMPRESSION_NONE && temp_file_is_for_manifest(temp_file) &&
+                      !meta_add_index(meta_place_of(output), temp_file, &output->failure));
+    forget_sizes(output, temp_file);
     output->sealed_count++;
-    if (draft->lane)
-        *draft->lane = NULL;
-    draft->lane = NULL;
+    if (temp_file->lane)
+        *temp_file->lane = NULL;
+    temp_file->lane = NULL;
 }
 
 /* One for each stream that has files to publish. */
 static bool add_manifests(struct output *output, struct error *error)
 {
     struct names streams = {0};
-    LIST_EACH (link, &output->ledger.drafts) {
-        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (draft_is_for_manifest(draft) && !names_contain(&streams, draft->stream))
-            names_add(&streams, draft->stream);
+    LIST_EACH (link, &output->ledger.temp_files) {
+        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        if (temp_file_is_for_manifest(temp_file) && !names_contain(&streams, temp_file->stream))
+            names_add(&streams, temp_file->stream);
     }
     bool done = true;
     for (size_t i = 0; done && i < streams.count; i++) {
@@ -138,10 +138,11 @@ static bool recover(struct output *output, struct error *error)
     if (!publish_recover(&output->publisher, ledger, error))
         return false;
     /* Reading a large draft back would hold up the start, so that is left for a moment later. */
-    LIST_EACH (link, &ledger->drafts) {
-        struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        draft->opened_us = output->now.steady_us;
-        draft->due_us = draft->size > PROMPT_BYTES ? draft->opened_us + POSTPONED_US : 0;
+    LIST_EACH (link, &ledger->temp_files) {
+        struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        temp_file->opened_us = output->now.steady_us;
+        temp_file->due_us =
+            temp_file->size > PROMPT_BYTES ? temp_file->opened_us + POSTPONED_US : 0;
     }
     output_seal(output, false);
     return !output_needs_commit(output) || output_commit(output, error);
@@ -152,13 +153,13 @@ struct output *output_open(const struct output_place *place, uint64_t first_sequ
 {
     struct output *output = alloc_zeroed(1, sizeof *output);
     output->place = *place;
-    output->folder = alloc_text(output_drafts_folder(place).text);
+    output->folder = alloc_text(output_temp_folder(place).text);
     output->publisher = (struct publisher){output->folder, place->output_dir, place->ledger_path,
                                            metrics, place->is_leased};
     output->now = now;
     output->sequence_count = first_sequence;
-    output->desk = place->desk ? place->desk : desk_new();
-    output->desk->progress = &metrics->output_progress;
+    output->file_writer = place->file_writer ? place->file_writer : file_writer_new();
+    output->file_writer->progress = &metrics->output_progress;
     ledger_init(&output->ledger);
     if (recover(output, error))
         return output;
@@ -175,10 +176,11 @@ static void drop_outlet(struct outlet **at)
     free(outlet);
 }
 
-static void remove_drafts(const struct output *output)
+static void remove_temp_files(const struct output *output)
 {
-    LIST_EACH (link, &output->ledger.drafts)
-        disk_remove(draft_path(CONTAINER_OF(link, struct draft, link), output->folder).text);
+    LIST_EACH (link, &output->ledger.temp_files)
+        disk_remove(
+            temp_file_path(CONTAINER_OF(link, struct temp_file, link), output->folder).text);
     disk_remove(output->folder);
 }
 
@@ -189,10 +191,10 @@ void output_close(struct output *output)
     while (output->outlets)
         drop_outlet(&output->outlets);
     if (output->place.run)
-        remove_drafts(output);
+        remove_temp_files(output);
     ledger_release(&output->ledger);
-    if (!output->place.desk)
-        desk_free(output->desk);
+    if (!output->place.file_writer)
+        file_writer_free(output->file_writer);
     free(output->folder);
     free(output);
 }
@@ -200,7 +202,7 @@ void output_close(struct output *output)
 void output_advance(struct output *output, struct moment now, uint64_t log_position)
 {
     output->now = now;
-    output->ledger.log_position = GREATER(output->ledger.log_position, log_position);
+    output->ledger.log_position = MAX(output->ledger.log_position, log_position);
 }
 
 /* Where the stream's outlet is, or where it would go. */
@@ -214,8 +216,8 @@ static struct outlet **find_outlet(struct output *output, const struct stream *s
 
 static struct outlet *outlet_new(const struct stream *stream, struct metrics *metrics)
 {
-    struct outlet *outlet = alloc_zeroed(1, sizeof *outlet + output_rules_lanes(&stream->output) *
-                                                                 sizeof(struct draft *));
+    struct outlet *outlet = alloc_zeroed(
+        1, sizeof *outlet + output_rules_open_files(&stream->output) * sizeof(struct temp_file *));
     outlet->stream = stream;
     outlet->encoder = encoder_new(stream);
     outlet->metrics = metrics_of_stream(metrics, stream->name);
@@ -244,80 +246,81 @@ static void count_record(const struct outlet *outlet, struct slice context)
             outlet->defaults[i]->defaulted++;
 }
 
-static void open_draft(struct output *output, const struct sequence *sequence,
-                       struct destination destination, struct draft **lane)
+static void open_temp_file(struct output *output, const struct sequence *sequence,
+                           struct destination destination, struct temp_file **lane)
 {
     const struct stream *stream = sequence->stream;
-    struct draft *draft = *lane = ledger_add_draft(&output->ledger, stream->name);
-    draft->lane = lane;
-    draft->stem = naming_stem(sequence, destination, output->place.node);
-    draft->version = stream->version;
-    draft->day = sequence->closed_wall_ms / DAY_MS;
-    draft->packing.compression = stream->output.compression;
-    draft->knows_sizes = stream->output.compression == COMPRESSION_NONE;
-    draft->opened_us = output->now.steady_us;
-    draft->due_us = draft->opened_us + stream->output.rotate.max_age_ms * 1000;
-    output->failed = !draft_create(draft, output->folder, &output->failure);
+    struct temp_file *temp_file = *lane = ledger_add_file(&output->ledger, stream->name);
+    temp_file->lane = lane;
+    temp_file->stem = naming_stem(sequence, destination, output->place.node);
+    temp_file->version = stream->version;
+    temp_file->day = sequence->closed_wall_ms / DAY_MS;
+    temp_file->packing.compression = stream->output.compression;
+    temp_file->knows_sizes = stream->output.compression == COMPRESSION_NONE;
+    temp_file->opened_us = output->now.steady_us;
+    temp_file->due_us = temp_file->opened_us + stream->output.rotate.max_age_ms * 1000;
+    output->failed = !temp_file_create(temp_file, output->folder, &output->failure);
 }
 
 /* NULL after a failure. */
-static struct draft *draft_for(struct output *output, struct outlet *outlet,
-                               const struct sequence *sequence)
+static struct temp_file *temp_file_for(struct output *output, struct outlet *outlet,
+                                       const struct sequence *sequence)
 {
     struct destination destination = naming_destination(sequence);
-    struct draft **lane = &outlet->lanes[naming_lane(&sequence->stream->output, destination)];
+    struct temp_file **lane = &outlet->lanes[naming_lane(&sequence->stream->output, destination)];
     if (*lane && (*lane)->day != sequence->closed_wall_ms / DAY_MS)
         seal(output, *lane);
     if (!*lane && !output->failed)
-        open_draft(output, sequence, destination, lane);
+        open_temp_file(output, sequence, destination, lane);
     return output->failed ? NULL : *lane;
 }
 
 /* When they take too much memory, a draft's sizes are read back from its file instead. */
-static void note_size(struct output *output, struct draft *draft, size_t size)
+static void note_size(struct output *output, struct temp_file *temp_file, size_t size)
 {
-    if (!draft->knows_sizes)
+    if (!temp_file->knows_sizes)
         return;
-    output->sizes_bytes -= draft->sizes.capacity;
-    buffer_add_varint(&draft->sizes, size);
-    output->sizes_bytes += draft->sizes.capacity;
+    output->sizes_bytes -= temp_file->sizes.capacity;
+    buffer_add_varint(&temp_file->sizes, size);
+    output->sizes_bytes += temp_file->sizes.capacity;
     if (output->sizes_bytes > output->place.buffer_bytes / 4)
-        forget_sizes(output, draft);
+        forget_sizes(output, temp_file);
 }
 
 /* Writes out every draft's records, and gives their buffers back. */
 static void write_all(struct output *output)
 {
-    LIST_EACH (link, &output->ledger.drafts) {
-        struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        output->failed = output->failed || !draft_write(draft, output->desk, &output->failure);
-        buffer_free(&draft->unwritten);
+    LIST_EACH (link, &output->ledger.temp_files) {
+        struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        output->failed =
+            output->failed || !temp_file_write(temp_file, output->file_writer, &output->failure);
+        buffer_free(&temp_file->unwritten);
     }
     output->buffered_bytes = 0;
 }
 
-static void add_record(struct output *output, struct draft *draft, struct encoder *encoder,
+static void add_record(struct output *output, struct temp_file *temp_file, struct encoder *encoder,
                        const struct sequence *sequence)
 {
-    output->buffered_bytes -= draft->unwritten.capacity;
-    size_t start = framing_begin(&draft->unwritten);
-    encoder_add(encoder, sequence, &draft->unwritten);
-    framing_end(&draft->unwritten, start);
-    note_size(output, draft, draft->unwritten.size - start);
-    output->added_bytes += draft->unwritten.size - start;
-    draft->records++;
-    draft->steps += sequence->step_count;
-    if (draft->unwritten.size >= WRITE_BYTES)
-        output->failed = !draft_write(draft, output->desk, &output->failure);
-    output->buffered_bytes += draft->unwritten.capacity;
+    output->buffered_bytes -= temp_file->unwritten.capacity;
+    size_t start = framing_begin(&temp_file->unwritten);
+    encoder_add(encoder, sequence, &temp_file->unwritten);
+    framing_end(&temp_file->unwritten, start);
+    note_size(output, temp_file, temp_file->unwritten.size - start);
+    output->added_bytes += temp_file->unwritten.size - start;
+    temp_file->records++;
+    temp_file->steps += sequence->step_count;
+    if (temp_file->unwritten.size >= WRITE_BYTES)
+        output->failed = !temp_file_write(temp_file, output->file_writer, &output->failure);
+    output->buffered_bytes += temp_file->unwritten.capacity;
     if (output->buffered_bytes > output->place.buffer_bytes)
         write_all(output);
 }
 
-static bool is_full(const struct draft *draft, const struct rotation *rule)
+static bool is_full(const struct temp_file *temp_file, const struct rotation *rule)
 {
-    return draft->records >= rule->max_records ||
-           draft->packing.raw_bytes + draft->unwritten.size >= rule->max_bytes;
+    return temp_file->records >= rule->max_records ||
+           temp_file->packing.raw_bytes + temp_file->unwritten.size >= rule->max_bytes;
 }
 
 /* One entry can yield more records than the disk has room for. Held back for one commit they would
@@ -330,12 +333,12 @@ static void publish_if_cramped(struct output *output)
         output->failed || !folder_measure(output->place.output_dir, &space, &output->failure);
     if (output->failed)
         return;
-    uint64_t free_bytes = space.free_bytes - LESSER(space.free_bytes, output_owed_bytes(output));
+    uint64_t free_bytes = space.free_bytes - MIN(space.free_bytes, output_owed_bytes(output));
     output->measure_at_bytes = output->added_bytes + free_bytes / 4;
     uint64_t held_bytes = 0;
-    LIST_EACH (link, &output->ledger.drafts) {
-        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        held_bytes += draft->size + draft->unwritten.size;
+    LIST_EACH (link, &output->ledger.temp_files) {
+        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        held_bytes += temp_file->size + temp_file->unwritten.size;
     }
     if (held_bytes <= free_bytes)
         return;
@@ -349,13 +352,13 @@ void output_add(struct output *output, const struct sequence *sequence)
     if (output->sequence_count++ < output->ledger.sequences || output->failed)
         return;
     struct outlet *outlet = outlet_of(output, sequence->stream);
-    struct draft *draft = draft_for(output, outlet, sequence);
-    if (!draft)
+    struct temp_file *temp_file = temp_file_for(output, outlet, sequence);
+    if (!temp_file)
         return;
-    add_record(output, draft, outlet->encoder, sequence);
+    add_record(output, temp_file, outlet->encoder, sequence);
     count_record(outlet, sequence->context);
-    if (is_full(draft, &sequence->stream->output.rotate))
-        seal(output, draft);
+    if (is_full(temp_file, &sequence->stream->output.rotate))
+        seal(output, temp_file);
     struct error kept_in_failure;
     if (output->sealed_count >= SEALED_MAX && !output->place.run)
         output_commit(output, &kept_in_failure);
@@ -368,7 +371,7 @@ void output_retire(struct output *output, const struct stream *stream)
     struct outlet **at = find_outlet(output, stream);
     if (!*at)
         return;
-    for (size_t i = 0; i < output_rules_lanes(&stream->output); i++)
+    for (size_t i = 0; i < output_rules_open_files(&stream->output); i++)
         if ((*at)->lanes[i])
             seal(output, (*at)->lanes[i]);
     drop_outlet(at);
@@ -376,26 +379,26 @@ void output_retire(struct output *output, const struct stream *stream)
 
 void output_seal(struct output *output, bool all)
 {
-    LIST_EACH (link, &output->ledger.drafts) {
-        struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (!draft->name && (all || draft->due_us <= output->now.steady_us))
-            seal(output, draft);
+    LIST_EACH (link, &output->ledger.temp_files) {
+        struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        if (!temp_file->name && (all || temp_file->due_us <= output->now.steady_us))
+            seal(output, temp_file);
     }
 }
 
 void output_seal_stream(struct output *output, struct slice stream)
 {
-    LIST_EACH (link, &output->ledger.drafts) {
-        struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (!draft->name && slice_is(stream, draft->stream))
-            seal(output, draft);
+    LIST_EACH (link, &output->ledger.temp_files) {
+        struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        if (!temp_file->name && slice_is(stream, temp_file->stream))
+            seal(output, temp_file);
     }
 }
 
 void output_flush(struct output *output, bool has_ended_all, uint64_t log_position)
 {
     if (has_ended_all)
-        output->ledger.emptied_position = GREATER(output->ledger.emptied_position, log_position);
+        output->ledger.emptied_position = MAX(output->ledger.emptied_position, log_position);
     output_seal(output, true);
 }
 
@@ -409,10 +412,10 @@ static bool commit(struct output *output, struct error *error)
     struct ledger *ledger = &output->ledger;
     if (output->place.before_commit && !output->place.before_commit(output->place.context, error))
         return false;
-    LIST_EACH (link, &ledger->drafts)
-        if (!draft_sync(CONTAINER_OF(link, struct draft, link), output->desk, error))
+    LIST_EACH (link, &ledger->temp_files)
+        if (!temp_file_sync(CONTAINER_OF(link, struct temp_file, link), output->file_writer, error))
             return false;
-    ledger->sequences = GREATER(ledger->sequences, output->sequence_count);
+    ledger->sequences = MAX(ledger->sequences, output->sequence_count);
     output->sealed_count = 0;
     return add_manifests(output, error) && publish(&output->publisher, ledger, error);
 }
@@ -434,10 +437,10 @@ uint64_t output_sequence_count(const struct output *output)
 uint64_t output_due_us(const struct output *output)
 {
     uint64_t due_us = UINT64_MAX;
-    LIST_EACH (link, &output->ledger.drafts) {
-        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (!draft->name)
-            due_us = LESSER(due_us, draft->due_us);
+    LIST_EACH (link, &output->ledger.temp_files) {
+        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        if (!temp_file->name)
+            due_us = MIN(due_us, temp_file->due_us);
     }
     return due_us;
 }
@@ -450,13 +453,13 @@ size_t output_memory_bytes(const struct output *output)
 uint64_t output_owed_bytes(const struct output *output)
 {
     uint64_t bytes = 0;
-    LIST_EACH (link, &output->ledger.drafts) {
-        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (draft->name)
+    LIST_EACH (link, &output->ledger.temp_files) {
+        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        if (temp_file->name)
             continue;
-        bytes += draft->unwritten.size + output->place.file_bytes;
-        if (draft->packing.compression == COMPRESSION_NONE)
-            bytes += draft->records * INDEX_LINE_BYTES;
+        bytes += temp_file->unwritten.size + output->place.file_bytes;
+        if (temp_file->packing.compression == COMPRESSION_NONE)
+            bytes += temp_file->records * INDEX_LINE_BYTES;
     }
     return bytes;
 }
@@ -469,13 +472,13 @@ uint64_t output_added_bytes(const struct output *output)
 struct backlog output_backlog(const struct output *output, const char *stream)
 {
     struct backlog backlog = {0};
-    LIST_EACH (link, &output->ledger.drafts) {
-        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (strcmp(draft->stream, stream) != 0)
+    LIST_EACH (link, &output->ledger.temp_files) {
+        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        if (strcmp(temp_file->stream, stream) != 0)
             continue;
-        backlog.steps += draft->steps;
+        backlog.steps += temp_file->steps;
         if (backlog.oldest_us == 0)
-            backlog.oldest_us = draft->opened_us;
+            backlog.oldest_us = temp_file->opened_us;
     }
     return backlog;
 }

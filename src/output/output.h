@@ -26,7 +26,7 @@ struct output_place {
     const char *run;
     bool is_leased; /* the drafts' folder can be taken away, and must then not be made again */
     /* Buffers to share with the thread's other outputs; NULL if it is to have its own. */
-    struct desk *desk;
+    struct file_writer *file_writer;
     /* If set, it is called before each commit, which fails with it. */
     bool (*before_commit)(void *context, struct error *error);
     void *context;
@@ -35,7 +35,7 @@ struct output_place {
 };
 
 /* Where the drafts are. */
-struct path output_drafts_folder(const struct output_place *place);
+struct path output_temp_folder(const struct output_place *place);
 
 /* Whether this import has been published whole before. */
 bool output_has_run(const struct output_place *place, const char *stream, bool *has_run,

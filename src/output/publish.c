@@ -12,11 +12,12 @@ static struct names list_destinations(const struct publisher *publisher,
                                       const struct ledger *ledger)
 {
     struct names folders = {0};
-    LIST_EACH (link, &ledger->drafts) {
-        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (!draft->name)
+    LIST_EACH (link, &ledger->temp_files) {
+        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        if (!temp_file->name)
             continue;
-        struct path folder = path_parent(draft_final_path(draft, publisher->output_dir).text);
+        struct path folder =
+            path_parent(temp_file_final_path(temp_file, publisher->output_dir).text);
         if (!names_contain(&folders, folder.text))
             names_add(&folders, folder.text);
     }
@@ -36,11 +37,12 @@ static bool for_each(const struct publisher *publisher, const struct names *fold
 
 /* Until the ledger counts a draft's records, a replay can make them again. So whatever would keep
  * a draft from being published is looked for first. */
-static bool check_drafts(const struct publisher *publisher, const struct ledger *ledger,
-                         struct error *error)
+static bool check_temp_files(const struct publisher *publisher, const struct ledger *ledger,
+                             struct error *error)
 {
-    LIST_EACH (link, &ledger->drafts) {
-        struct path path = draft_path(CONTAINER_OF(link, struct draft, link), publisher->folder);
+    LIST_EACH (link, &ledger->temp_files) {
+        struct path path =
+            temp_file_path(CONTAINER_OF(link, struct temp_file, link), publisher->folder);
         struct file file;
         if (!file_open(&file, path.text, DISK_READ, error))
             return false;
@@ -50,11 +52,11 @@ static bool check_drafts(const struct publisher *publisher, const struct ledger 
     return true;
 }
 
-static bool rename_draft(const struct publisher *publisher, const struct draft *draft,
-                         struct error *error)
+static bool rename_temp_file(const struct publisher *publisher, const struct temp_file *temp_file,
+                             struct error *error)
 {
-    struct path from = draft_path(draft, publisher->folder);
-    struct path to = draft_final_path(draft, publisher->output_dir);
+    struct path from = temp_file_path(temp_file, publisher->folder);
+    struct path to = temp_file_final_path(temp_file, publisher->output_dir);
     bool is_waiting;
     if (!file_exists(from.text, &is_waiting, error))
         return false;
@@ -63,31 +65,31 @@ static bool rename_draft(const struct publisher *publisher, const struct draft *
     if (!file_rename(from.text, to.text, false, error))
         /* One name is one content: a schema, an import run again, or a rename left half done. */
         return error->code == EEXIST && file_remove(from.text, error);
-    if (draft->records == 0)
+    if (temp_file->records == 0)
         return true;
 
-    struct stream_metrics *counters = metrics_of_stream(publisher->metrics, draft->stream);
+    struct stream_metrics *counters = metrics_of_stream(publisher->metrics, temp_file->stream);
     counters->files_published++;
-    counters->steps_published += draft->steps;
-    recent_add_file(&counters->latest_files, clock_wall_us(), draft->name, draft->records,
-                    draft->steps, draft->size);
+    counters->steps_published += temp_file->steps;
+    recent_add_file(&counters->latest_files, clock_wall_us(), temp_file->name, temp_file->records,
+                    temp_file->steps, temp_file->size);
     if (publisher->ledger_path)
-        report(REPORT_INFO,
-               "published %s: %" PRIu64 " records, %" PRIu64 " steps, %" PRIu64 " bytes", to.text,
-               draft->records, draft->steps, draft->size);
+        log_message(LEVEL_INFO,
+                    "published %s: %" PRIu64 " records, %" PRIu64 " steps, %" PRIu64 " bytes",
+                    to.text, temp_file->records, temp_file->steps, temp_file->size);
     return true;
 }
 
 static bool rename_sealed(const struct publisher *publisher, struct ledger *ledger,
                           struct error *error)
 {
-    for (struct link *link = ledger->drafts.next; link != &ledger->drafts;) {
-        struct draft *draft = CONTAINER_OF(link, struct draft, link);
+    for (struct link *link = ledger->temp_files.next; link != &ledger->temp_files;) {
+        struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
         link = link->next;
-        if (draft->name && !rename_draft(publisher, draft, error))
+        if (temp_file->name && !rename_temp_file(publisher, temp_file, error))
             return false;
-        if (draft->name)
-            draft_free(draft);
+        if (temp_file->name)
+            temp_file_free(temp_file);
         publisher->metrics->output_progress++;
     }
     return true;
@@ -124,7 +126,7 @@ static bool record_and_rename(const struct publisher *publisher, struct ledger *
 
 bool publish(const struct publisher *publisher, struct ledger *ledger, struct error *error)
 {
-    return check_drafts(publisher, ledger, error) && folder_sync(publisher->folder, error) &&
+    return check_temp_files(publisher, ledger, error) && folder_sync(publisher->folder, error) &&
            record_and_rename(publisher, ledger, error);
 }
 
@@ -140,18 +142,18 @@ static bool remove_strays(const struct publisher *publisher, const struct ledger
     return done;
 }
 
-static bool find_drafts(const struct publisher *publisher, struct ledger *ledger,
-                        struct error *error)
+static bool find_temp_files(const struct publisher *publisher, struct ledger *ledger,
+                            struct error *error)
 {
-    if (!list_is_empty(&ledger->drafts) && !folder_sync(publisher->folder, error))
+    if (!list_is_empty(&ledger->temp_files) && !folder_sync(publisher->folder, error))
         return error_is_missing_file(error) &&
                error_of_kind(error, ERROR_DAMAGE,
                              "%s is missing, and held unpublished records (if output_dir was "
                              "changed or is not mounted, put it back)",
                              publisher->folder);
-    LIST_EACH (link, &ledger->drafts) {
-        struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        if (!draft->name && !draft_reopen(draft, publisher->folder, error))
+    LIST_EACH (link, &ledger->temp_files) {
+        struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        if (!temp_file->name && !temp_file_reopen(temp_file, publisher->folder, error))
             return false;
     }
     return true;
@@ -160,7 +162,7 @@ static bool find_drafts(const struct publisher *publisher, struct ledger *ledger
 bool publish_recover(const struct publisher *publisher, struct ledger *ledger, struct error *error)
 {
     /* The ledger is saved again before it is acted on, in case the last run never synced it. */
-    return find_drafts(publisher, ledger, error) && remove_strays(publisher, ledger, error) &&
+    return find_temp_files(publisher, ledger, error) && remove_strays(publisher, ledger, error) &&
            (publisher->is_leased || folder_make(publisher->folder, error)) &&
            record_and_rename(publisher, ledger, error);
 }

@@ -8,125 +8,133 @@
 /* Bounds the packer's buffer, however large a record is. */
 #define PIECE_MAX (MIB + 32 * KIB)
 
-struct desk *desk_new(void)
+struct file_writer *file_writer_new(void)
 {
-    struct desk *desk = alloc_zeroed(1, sizeof *desk);
-    desk->packer = packer_new();
-    return desk;
+    struct file_writer *file_writer = alloc_zeroed(1, sizeof *file_writer);
+    file_writer->compressor = compressor_new();
+    return file_writer;
 }
 
-void desk_free(struct desk *desk)
+void file_writer_free(struct file_writer *file_writer)
 {
-    packer_free(desk->packer);
-    staging_release(&desk->staging);
-    free(desk);
+    compressor_free(file_writer->compressor);
+    staging_release(&file_writer->staging);
+    free(file_writer);
 }
 
-void draft_free(struct draft *draft)
+void temp_file_free(struct temp_file *temp_file)
 {
-    list_remove(&draft->link);
-    file_close(&draft->file);
-    buffer_free(&draft->unwritten);
-    buffer_free(&draft->sizes);
-    free(draft->stream);
-    free(draft->stem);
-    free(draft->name);
-    free(draft);
+    list_remove(&temp_file->link);
+    file_close(&temp_file->file);
+    buffer_free(&temp_file->unwritten);
+    buffer_free(&temp_file->sizes);
+    free(temp_file->stream);
+    free(temp_file->stem);
+    free(temp_file->name);
+    free(temp_file);
 }
 
-struct path draft_path(const struct draft *draft, const char *folder)
+struct path temp_file_path(const struct temp_file *temp_file, const char *folder)
 {
-    return path_format("%s/%" PRIu64, folder, draft->number);
+    return path_format("%s/%" PRIu64, folder, temp_file->number);
 }
 
-struct path draft_final_path(const struct draft *draft, const char *output_dir)
+struct path temp_file_final_path(const struct temp_file *temp_file, const char *output_dir)
 {
-    return path_format("%s/%s", output_dir, draft->name);
+    return path_format("%s/%s", output_dir, temp_file->name);
 }
 
-bool draft_create(struct draft *draft, const char *folder, struct error *error)
+bool temp_file_create(struct temp_file *temp_file, const char *folder, struct error *error)
 {
-    return file_open(&draft->file, draft_path(draft, folder).text, DISK_CREATE, error);
+    return file_open(&temp_file->file, temp_file_path(temp_file, folder).text, DISK_CREATE, error);
 }
 
-static bool is_lost(const struct draft *draft, const char *path, const char *how,
+static bool is_lost(const struct temp_file *temp_file, const char *path, const char *how,
                     struct error *error)
 {
     return error_of_kind(error, ERROR_DAMAGE,
                          "%s is %s, and held %" PRIu64 " unpublished records of stream %s", path,
-                         how, draft->records, draft->stream);
+                         how, temp_file->records, temp_file->stream);
 }
 
-bool draft_reopen(struct draft *draft, const char *folder, struct error *error)
+bool temp_file_reopen(struct temp_file *temp_file, const char *folder, struct error *error)
 {
-    struct path path = draft_path(draft, folder);
+    struct path path = temp_file_path(temp_file, folder);
     uint64_t size;
-    if (!file_open(&draft->file, path.text, DISK_UPDATE, error))
-        return error_is_missing_file(error) && is_lost(draft, path.text, "missing", error);
-    draft->is_unchecked = true;
-    return file_size(&draft->file, &size, error) &&
-           (size >= draft->size || is_lost(draft, path.text, "cut short", error)) &&
-           file_truncate(&draft->file, draft->size, error) &&
-           spool_resume(&draft->spool, &draft->file, draft->size, error);
+    if (!file_open(&temp_file->file, path.text, DISK_UPDATE, error))
+        return error_is_missing_file(error) && is_lost(temp_file, path.text, "missing", error);
+    temp_file->is_unchecked = true;
+    return file_size(&temp_file->file, &size, error) &&
+           (size >= temp_file->size || is_lost(temp_file, path.text, "cut short", error)) &&
+           file_truncate(&temp_file->file, temp_file->size, error) &&
+           spool_resume(&temp_file->spool, &temp_file->file, temp_file->size, error);
 }
 
-bool draft_check(const struct draft *draft, struct error *error)
+bool temp_file_check(const struct temp_file *temp_file, struct error *error)
 {
     struct buffer piece = {0};
     uint32_t crc = 0;
     bool is_read = true;
-    for (uint64_t at = 0; is_read && at < draft->size; at += PIECE_MAX) {
+    for (uint64_t at = 0; is_read && at < temp_file->size; at += PIECE_MAX) {
         piece.size = 0;
-        is_read = file_read(&draft->file, at, LESSER(draft->size - at, PIECE_MAX), &piece, error);
+        is_read =
+            file_read(&temp_file->file, at, MIN(temp_file->size - at, PIECE_MAX), &piece, error);
         crc = checksum_add(crc, buffer_slice(&piece));
     }
     buffer_free(&piece);
-    return is_read && (crc == draft->crc || is_lost(draft, draft->file.path, "damaged", error));
+    return is_read &&
+           (crc == temp_file->crc || is_lost(temp_file, temp_file->file.path, "damaged", error));
 }
 
-static bool append(struct draft *draft, struct desk *desk, struct slice bytes, struct error *error)
+static bool append(struct temp_file *temp_file, struct file_writer *file_writer, struct slice bytes,
+                   struct error *error)
 {
-    if (!spool_add(&draft->spool, &draft->file, &desk->staging, bytes, error))
+    if (!spool_add(&temp_file->spool, &temp_file->file, &file_writer->staging, bytes, error))
         return false;
-    draft->size += bytes.size;
-    draft->crc = checksum_add(draft->crc, bytes);
-    draft->is_unsynced = true;
-    ++*desk->progress;
+    temp_file->size += bytes.size;
+    temp_file->crc = checksum_add(temp_file->crc, bytes);
+    temp_file->is_unsynced = true;
+    ++*file_writer->progress;
     return true;
 }
 
-bool draft_write(struct draft *draft, struct desk *desk, struct error *error)
+bool temp_file_write(struct temp_file *temp_file, struct file_writer *file_writer,
+                     struct error *error)
 {
-    struct buffer *unwritten = &draft->unwritten;
+    struct buffer *unwritten = &temp_file->unwritten;
     for (size_t at = 0; at < unwritten->size; at += PIECE_MAX) {
-        struct slice piece =
-            slice_of(unwritten->data + at, LESSER(unwritten->size - at, PIECE_MAX));
-        if (!append(draft, desk, packer_pack(desk->packer, &draft->packing, piece), error))
+        struct slice piece = slice_of(unwritten->data + at, MIN(unwritten->size - at, PIECE_MAX));
+        if (!append(temp_file, file_writer,
+                    compressor_add(file_writer->compressor, &temp_file->packing, piece), error))
             return false;
     }
     buffer_reset(unwritten, 2 * PIECE_MAX);
     return true;
 }
 
-bool draft_sync(struct draft *draft, struct desk *desk, struct error *error)
+bool temp_file_sync(struct temp_file *temp_file, struct file_writer *file_writer,
+                    struct error *error)
 {
-    if (!draft_write(draft, desk, error) ||
-        (draft->is_unsynced &&
-         !(spool_flush(&draft->spool, &draft->file, error) && file_sync(&draft->file, error))))
+    if (!temp_file_write(temp_file, file_writer, error) ||
+        (temp_file->is_unsynced && !(spool_flush(&temp_file->spool, &temp_file->file, error) &&
+                                     file_sync(&temp_file->file, error))))
         return false;
-    draft->is_unsynced = false;
-    ++*desk->progress;
+    temp_file->is_unsynced = false;
+    ++*file_writer->progress;
     return true;
 }
 
-bool draft_seal(struct draft *draft, struct desk *desk, const char *name, struct error *error)
+bool temp_file_seal(struct temp_file *temp_file, struct file_writer *file_writer, const char *name,
+                    struct error *error)
 {
-    if ((draft->is_unchecked && !draft_check(draft, error)) || !draft_write(draft, desk, error) ||
-        !append(draft, desk, packer_finish(desk->packer, &draft->packing), error) ||
-        !draft_sync(draft, desk, error))
+    if ((temp_file->is_unchecked && !temp_file_check(temp_file, error)) ||
+        !temp_file_write(temp_file, file_writer, error) ||
+        !append(temp_file, file_writer,
+                compressor_finish(file_writer->compressor, &temp_file->packing), error) ||
+        !temp_file_sync(temp_file, file_writer, error))
         return false;
-    draft->name = alloc_text(name);
-    file_close(&draft->file);
-    buffer_free(&draft->unwritten);
+    temp_file->name = alloc_text(name);
+    file_close(&temp_file->file);
+    buffer_free(&temp_file->unwritten);
     return true;
 }

@@ -7,7 +7,7 @@
 #include "util/list.h"
 #include "util/spool.h"
 
-struct draft {
+struct temp_file {
     struct link link;
 
     /* What the ledger keeps. */
@@ -18,7 +18,7 @@ struct draft {
     uint64_t version; /* of the schema */
     uint64_t size;
     uint32_t crc; /* of those bytes */
-    struct packing_state packing;
+    struct compression_state packing;
     uint64_t records; /* 0 for a file under _meta */
     uint64_t steps;
 
@@ -32,37 +32,40 @@ struct draft {
     uint64_t opened_us;
     uint64_t due_us;
     int64_t day;
-    struct draft **lane; /* what points to it while it is open */
+    struct temp_file **lane; /* what points to it while it is open */
 };
 
 /* What drafts are written with. It keeps nothing between calls, so a thread needs only one. */
-struct desk {
-    struct packer *packer;
+struct file_writer {
+    struct compressor *compressor;
     struct staging staging;
     _Atomic uint64_t *progress; /* grows with each piece that is written, and each sync */
 };
 
-struct desk *desk_new(void);
-void desk_free(struct desk *desk);
+struct file_writer *file_writer_new(void);
+void file_writer_free(struct file_writer *file_writer);
 
 /* Takes it out of its list too. */
-void draft_free(struct draft *draft);
+void temp_file_free(struct temp_file *temp_file);
 
-struct path draft_path(const struct draft *draft, const char *folder);
-struct path draft_final_path(const struct draft *draft, const char *output_dir);
+struct path temp_file_path(const struct temp_file *temp_file, const char *folder);
+struct path temp_file_final_path(const struct temp_file *temp_file, const char *output_dir);
 
-static inline bool draft_is_for_manifest(const struct draft *draft)
+static inline bool temp_file_is_for_manifest(const struct temp_file *temp_file)
 {
-    return draft->name && draft->records > 0 && draft->name[0] != '_';
+    return temp_file->name && temp_file->records > 0 && temp_file->name[0] != '_';
 }
 
-bool draft_create(struct draft *draft, const char *folder, struct error *error);
+bool temp_file_create(struct temp_file *temp_file, const char *folder, struct error *error);
 /* Opens the file of a draft that the ledger lists, and cuts off what was never committed. */
-bool draft_reopen(struct draft *draft, const char *folder, struct error *error);
+bool temp_file_reopen(struct temp_file *temp_file, const char *folder, struct error *error);
 /* Reads the file back, and compares its checksum. */
-bool draft_check(const struct draft *draft, struct error *error);
+bool temp_file_check(const struct temp_file *temp_file, struct error *error);
 
-bool draft_write(struct draft *draft, struct desk *desk, struct error *error);
+bool temp_file_write(struct temp_file *temp_file, struct file_writer *file_writer,
+                     struct error *error);
 /* Writes, and makes durable all that has been added. */
-bool draft_sync(struct draft *draft, struct desk *desk, struct error *error);
-bool draft_seal(struct draft *draft, struct desk *desk, const char *name, struct error *error);
+bool temp_file_sync(struct temp_file *temp_file, struct file_writer *file_writer,
+                    struct error *error);
+bool temp_file_seal(struct temp_file *temp_file, struct file_writer *file_writer, const char *name,
+                    struct error *error);

@@ -80,7 +80,7 @@ static bool recover(struct partition *partition, struct moment now, struct error
         !folder_sync(home->folder, error) || !release_log(partition, false, error))
         return false;
     home->gauges->checkpoint_bytes = checkpoint->size;
-    partition->tail->next = (struct bookmark){checkpoint->position, checkpoint->offset};
+    partition->tail->next = (struct log_location){checkpoint->position, checkpoint->offset};
     partition->output =
         output_open(home->output, checkpoint->sequences, now, home->counters, error);
     return partition->output && measure_disks(partition, now, error);
@@ -114,7 +114,7 @@ struct partition *partition_open(const struct data_dir *data_dir, uint64_t count
         .counters = metrics,
         .gauges = metrics,
     };
-    return partition_follow(&home, log_tail_open(&data_dir->log), counted_from, now, error);
+    return partition_follow(&home, wal_tail_open(&data_dir->log), counted_from, now, error);
 }
 
 void partition_close(struct partition *partition)
@@ -141,7 +141,7 @@ static uint64_t unmeasured_bytes(const struct partition *partition)
 {
     uint64_t log_bytes = partition_position(partition) - partition->measured_position;
     uint64_t record_bytes = output_added_bytes(partition->output) - partition->measured_added_bytes;
-    return GREATER(LOG_GROWTH * log_bytes, log_bytes + record_bytes);
+    return MAX(LOG_GROWTH * log_bytes, log_bytes + record_bytes);
 }
 
 uint64_t partition_room_bytes(const struct partition *partition)
@@ -160,29 +160,29 @@ uint64_t partition_measured_us(const struct partition *partition)
     return partition->measured_us;
 }
 
-static void count(struct stream_metrics *counters, const struct tally *tally)
+static void count(struct stream_metrics *counters, const struct session_stats *stats)
 {
-    counters->duplicates += tally->recent.duplicates;
-    counters->ids_dropped += tally->recent.ids_dropped;
-    counters->incomplete += tally->recent.incomplete;
+    counters->duplicates += stats->recent.duplicates;
+    counters->ids_dropped += stats->recent.ids_dropped;
+    counters->incomplete += stats->recent.incomplete;
     for (size_t reason = 0; reason < CLOSE_REASON_COUNT; reason++)
-        if (tally->recent.closed[reason] > 0)
-            counters->closed[reason] += tally->recent.closed[reason];
+        if (stats->recent.closed[reason] > 0)
+            counters->closed[reason] += stats->recent.closed[reason];
 }
 
 static void update_metrics(struct partition *partition)
 {
     struct metrics *gauges = partition->home.gauges;
-    struct tally tally;
-    for (size_t i = 0; sessions_tally(partition->sessions, i, &tally); i++) {
-        struct stream_metrics *stream = metrics_of_stream(gauges, tally.stream);
-        struct backlog backlog = output_backlog(partition->output, tally.stream);
-        stream->sessions_open = tally.sessions_open;
-        stream->ids = tally.ids;
-        stream->steps_pending = tally.steps_open + backlog.steps;
+    struct session_stats stats;
+    for (size_t i = 0; sessions_stats(partition->sessions, i, &stats); i++) {
+        struct stream_metrics *stream = metrics_of_stream(gauges, stats.stream);
+        struct backlog backlog = output_backlog(partition->output, stats.stream);
+        stream->sessions_open = stats.sessions_open;
+        stream->ids = stats.ids;
+        stream->steps_pending = stats.steps_open + backlog.steps;
         stream->oldest_unpublished_us = backlog.oldest_us;
         if (partition_position(partition) > partition->counted_from)
-            count(metrics_of_stream(partition->home.counters, tally.stream), &tally);
+            count(metrics_of_stream(partition->home.counters, stats.stream), &stats);
     }
     gauges->disk_reserved_bytes = reserved_bytes(partition);
     gauges->session_memory_bytes = sessions_memory_bytes(partition->sessions);
@@ -214,7 +214,7 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
         size_t state_bytes = sessions_memory_bytes(partition->sessions);
         if (!sessions_apply(partition->sessions, entry, error))
             return false;
-        if (entry.data[0] == ENTRY_SETTINGS || entry.data[0] == ENTRY_OFFER)
+        if (entry.data[0] == ENTRY_SETTINGS || entry.data[0] == ENTRY_NODE_SETTINGS)
             partition->has_shrunk |= sessions_memory_bytes(partition->sessions) < state_bytes;
         partition->has_newer_entry |= entry_version(entry) > 1;
         partition->ends_with_batch = entry.data[0] == ENTRY_BATCH;
@@ -266,23 +266,22 @@ static bool checkpoint_if_due(struct partition *partition, struct moment now, st
     if (age_us > 0 && log_bytes > 0 && now.steady_us >= partition->outgrown_us + age_us)
         return save_checkpoint(partition, false, error);
     if (is_tight || is_quiet) {
-        if (log_bytes >= GREATER(partition->home.quiet_log_bytes, state_bytes))
+        if (log_bytes >= MAX(partition->home.quiet_log_bytes, state_bytes))
             return save_checkpoint(partition, false, error);
         return !partition->has_spares || release_log(partition, false, error);
     }
-    return log_bytes < GREATER(least_bytes, 3 * state_bytes) ||
-           save_checkpoint(partition, true, error);
+    return log_bytes < MAX(least_bytes, 3 * state_bytes) || save_checkpoint(partition, true, error);
 }
 
 static bool apply_frames(struct partition *partition, uint64_t log_end, struct moment now,
                          struct error *error)
 {
     uint64_t start = partition_position(partition);
-    uint64_t stop = start + 1 + LESSER(partition_room_bytes(partition) / 4, STRETCH_BYTES);
+    uint64_t stop = start + 1 + MIN(partition_room_bytes(partition) / 4, STRETCH_BYTES);
     if (start < partition->counted_from)
-        stop = LESSER(stop, partition->counted_from);
+        stop = MIN(stop, partition->counted_from);
     output_advance(partition->output, now, start);
-    while (partition_position(partition) < LESSER(stop, log_end))
+    while (partition_position(partition) < MIN(stop, log_end))
         if (!apply_frame(partition, log_end, now, error))
             return false;
     return true;
@@ -311,7 +310,7 @@ bool partition_advance(struct partition *partition, uint64_t log_end, struct mom
     return true;
 }
 
-bool partition_settle(struct partition *partition, struct error *error)
+bool partition_save(struct partition *partition, struct error *error)
 {
     output_seal(partition->output, true);
     return save_checkpoint(partition, false, error);
@@ -338,11 +337,11 @@ uint64_t partition_tick_due_us(const struct partition *partition)
     if (wait_ms == UINT64_MAX && !partition->ends_with_batch)
         return UINT64_MAX;
     uint64_t most_ms = partition->ends_with_batch ? TICK_AFTER_BATCH_MS : TICK_WHILE_WAITING_MS;
-    return partition->ticked_us + 1000 * LESSER(wait_ms, most_ms);
+    return partition->ticked_us + 1000 * MIN(wait_ms, most_ms);
 }
 
 uint64_t partition_due_us(const struct partition *partition)
 {
     uint64_t rotation_us = output_due_us(partition->output);
-    return LESSER(rotation_us, partition->measured_us + MEASURE_US);
+    return MIN(rotation_us, partition->measured_us + MEASURE_US);
 }

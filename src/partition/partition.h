@@ -46,7 +46,7 @@ bool partition_advance(struct partition *partition, uint64_t log_end, struct mom
                        struct error *error);
 /* Publishes every closed sequence, writes a checkpoint, and frees all the disk space that it can.
  */
-bool partition_settle(struct partition *partition, struct error *error);
+bool partition_save(struct partition *partition, struct error *error);
 
 /* Whether settling it and opening it again would give back memory that a lower limit now forbids.
  */

@@ -31,7 +31,7 @@ enum kind {
 };
 
 /* Where a context entry's value comes from. */
-enum source {
+enum value_origin {
     SOURCE_DECLARED,
     SOURCE_CONSTANT,
     SOURCE_KEY,
@@ -48,7 +48,7 @@ struct context_entry {
     char *name;
     size_t name_size;
     enum kind kind;
-    enum source source;
+    enum value_origin source;
     const struct feature *declared;
     struct list_entry *list; /* of a step feature in a flat record */
     struct buffer made;      /* the payload of a feature that seqd adds */
@@ -81,7 +81,7 @@ static enum kind kind_of(const struct feature *feature)
 
 /* The result is valid until the next entry is added. */
 static struct context_entry *add_entry(struct encoder *encoder, const char *name, enum kind kind,
-                                       enum source source)
+                                       enum value_origin source)
 {
     encoder->context =
         alloc_resize(encoder->context, encoder->context_count + 1, sizeof *encoder->context);

@@ -64,7 +64,7 @@ static bool collect_lists(struct columns *columns, const Tf__FeatureLists *lists
 static int compare_names(const void *left, const void *right)
 {
     struct slice a = ((const struct column *)left)->name, b = ((const struct column *)right)->name;
-    int order = memcmp(a.data, b.data, LESSER(a.size, b.size));
+    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 

@@ -130,10 +130,10 @@ enum number_fit number_to_int64(const struct number *number, int shift, int64_t 
 {
     struct significand digits = find_significand(number);
     int64_t exponent = digits.count > 0 ? digits.exponent + shift : 0;
-    int64_t places = GREATER((int64_t)digits.count + exponent, 0);
+    int64_t places = MAX((int64_t)digits.count + exponent, 0);
     if (places > WORD_DIGITS)
         return NUMBER_OVERFLOW;
-    uint64_t magnitude = join_digits(number, digits.first, LESSER((size_t)places, digits.count));
+    uint64_t magnitude = join_digits(number, digits.first, MIN((size_t)places, digits.count));
     for (int64_t i = 0; i < exponent; i++)
         magnitude *= 10;
     if (magnitude > (uint64_t)INT64_MAX + number->is_negative)
@@ -160,7 +160,7 @@ static double convert_with_strtod(const struct number *number, struct significan
 {
     char text[DECIDING_DIGITS + 32];
     size_t size = 0;
-    for (; size < LESSER(digits.count, DECIDING_DIGITS); size++)
+    for (; size < MIN(digits.count, DECIDING_DIGITS); size++)
         text[size] = (char)('0' + digit_at(number, digits.first + size));
     if (size < digits.count)
         text[size++] = '1'; /* stands for the rest, which is not zero */

@@ -62,9 +62,9 @@ struct output_rules {
 };
 
 /* How many files may be open at once: each shard has one for each split and one for _incomplete. */
-static inline size_t output_rules_lanes(const struct output_rules *rules)
+static inline size_t output_rules_open_files(const struct output_rules *rules)
 {
-    return rules->shards * (GREATER(rules->split_count, 1) + 1);
+    return rules->shards * (MAX(rules->split_count, 1) + 1);
 }
 
 struct audio {

@@ -26,7 +26,7 @@ static uint64_t lowest_limit(const char *mount, char *group, const char *file_na
     for (char *end = strchr(group, '\0'); end; end = strrchr(group, '/')) {
         *end = '\0';
         uint64_t bytes = read_limit(path_format("%s%s/%s", mount, group, file_name).text);
-        lowest = LESSER(lowest, bytes);
+        lowest = MIN(lowest, bytes);
     }
     return lowest;
 }
@@ -48,7 +48,7 @@ uint64_t cgroup_memory_limit_bytes(void)
             bytes = lowest_limit("/sys/fs/cgroup", group, "memory.max");
         else if (group && strcmp(controllers, "memory") == 0)
             bytes = lowest_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes");
-        lowest = LESSER(lowest, bytes);
+        lowest = MIN(lowest, bytes);
     }
     fclose(groups);
     return lowest;

@@ -15,7 +15,7 @@ static bool same_text(const char *a, const char *b)
 
 static bool same_texts(const struct texts *a, const struct texts *b)
 {
-    for (size_t i = 0; i < LESSER(a->count, b->count); i++)
+    for (size_t i = 0; i < MIN(a->count, b->count); i++)
         if (!same_text(a->items[i], b->items[i]))
             return false;
     return a->count == b->count;
@@ -88,7 +88,7 @@ bool changes_check(const struct config *running, const struct config *next, stru
 
 static bool same_access(const struct access *a, const struct access *b)
 {
-    for (size_t i = 0; i < LESSER(a->route_count, b->route_count); i++)
+    for (size_t i = 0; i < MIN(a->route_count, b->route_count); i++)
         if (!same_text(a->routes[i].path, b->routes[i].path) ||
             !same_text(a->routes[i].events_at, b->routes[i].events_at))
             return false;

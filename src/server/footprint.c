@@ -40,7 +40,7 @@ bool footprint_check_defaults(const struct config *config, struct error *error)
         add_defaults(&sum, stream, stream->steps, stream->step_count);
         add_defaults(&sum, stream, stream->context, stream->context_count);
     }
-    uint64_t held_bytes = sum.bytes * (DEFAULT_COPIES + GREATER(config->kafka.partitions, 1));
+    uint64_t held_bytes = sum.bytes * (DEFAULT_COPIES + MAX(config->kafka.partitions, 1));
     /* An eighth of the limit is what the shares leave of the bound. */
     return !sum.largest || held_bytes <= config->limits.memory_bytes / 8 ||
            error_set(error,
@@ -55,13 +55,13 @@ void footprint_report(const struct config *config)
 {
     struct error warning;
     if (!footprint_check_defaults(config, &warning))
-        report(REPORT_WARNING, "%s", warning.message);
+        log_message(LEVEL_WARNING, "%s", warning.message);
     uint64_t bound_bytes = config->limits.memory_bytes + config->limits.memory_bytes / 2;
     uint64_t allowed_bytes = cgroup_memory_limit_bytes();
     if (allowed_bytes < bound_bytes)
-        report(REPORT_WARNING,
-               "limits.memory: seqd may use %" PRIu64 "MiB, but its cgroup allows %" PRIu64
-               "MiB, so the kernel may kill it; lower limits.memory to %" PRIu64
-               "MiB, or raise the cgroup's limit",
-               in_mib(bound_bytes), allowed_bytes / MIB, allowed_bytes / MIB * 2 / 3);
+        log_message(LEVEL_WARNING,
+                    "limits.memory: seqd may use %" PRIu64 "MiB, but its cgroup allows %" PRIu64
+                    "MiB, so the kernel may kill it; lower limits.memory to %" PRIu64
+                    "MiB, or raise the cgroup's limit",
+                    in_mib(bound_bytes), allowed_bytes / MIB, allowed_bytes / MIB * 2 / 3);
 }

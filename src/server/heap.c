@@ -64,7 +64,7 @@ static void trim(struct heap *heap)
     malloc_trim(0);
     struct residence left = measure(heap);
     uint64_t allocated_after = allocated_bytes();
-    allocated = GREATER(allocated, allocated_after);
+    allocated = MAX(allocated, allocated_after);
     heap->trimmed_us = clock_steady_us();
     heap->trimmed_bytes = left.bytes;
     /* A sanitizer's allocator reports nothing. */
@@ -76,13 +76,13 @@ static void trim(struct heap *heap)
 static uint64_t trim_if_due(struct heap *heap)
 {
     uint64_t resident = measure(heap).bytes;
-    heap->trimmed_bytes = LESSER(heap->trimmed_bytes, resident);
+    heap->trimmed_bytes = MIN(heap->trimmed_bytes, resident);
     bool may_help = resident > heap->trimmed_bytes + heap->limit_bytes / 32 ||
                     clock_steady_us() > heap->trimmed_us + RETRIM_US;
     if (resident > heap->limit_bytes && may_help)
         trim(heap);
-    uint64_t headroom = heap->limit_bytes - LESSER(resident, heap->limit_bytes);
-    return GREATER(PAUSE_US_MIN, (headroom + heap->limit_bytes / 16) / GROWTH_BYTES_PER_US);
+    uint64_t headroom = heap->limit_bytes - MIN(resident, heap->limit_bytes);
+    return MAX(PAUSE_US_MIN, (headroom + heap->limit_bytes / 16) / GROWTH_BYTES_PER_US);
 }
 
 static void run(void *context)
@@ -103,10 +103,10 @@ static void run(void *context)
  */
 static void tune_allocator(uint64_t limit_bytes)
 {
-    int mapped_bytes = (int)GREATER(MAPPED_BYTES_MIN, LESSER(limit_bytes / 256, MAPPED_BYTES_MAX));
+    int mapped_bytes = (int)MAX(MAPPED_BYTES_MIN, MIN(limit_bytes / 256, MAPPED_BYTES_MAX));
     mallopt(M_MMAP_THRESHOLD, mapped_bytes);
     mallopt(M_TRIM_THRESHOLD, 4 * mapped_bytes);
-    mallopt(M_ARENA_MAX, (int)GREATER(1, limit_bytes / BYTES_PER_ARENA));
+    mallopt(M_ARENA_MAX, (int)MAX(1, limit_bytes / BYTES_PER_ARENA));
 }
 
 static void heap_free(struct heap *heap)

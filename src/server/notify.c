@@ -23,7 +23,7 @@ void notify_systemd(const char *state)
     int descriptor = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (descriptor < 0 || sendto(descriptor, state, strlen(state), 0, (struct sockaddr *)&address,
                                  (socklen_t)(offsetof(struct sockaddr_un, sun_path) + size)) < 0)
-        report(REPORT_WARNING, "cannot tell systemd %s: %s", state, strerror(errno));
+        log_message(LEVEL_WARNING, "cannot tell systemd %s: %s", state, strerror(errno));
     if (descriptor >= 0)
         close(descriptor);
 }

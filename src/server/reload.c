@@ -12,7 +12,7 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-enum verdict {
+enum reload_result {
     VERDICT_REFUSED,
     VERDICT_UNCHANGED,
     VERDICT_CHANGED,
@@ -36,7 +36,7 @@ struct reloader {
     uv_work_t work;
     struct config *next;
     struct tls_identity *identity;
-    enum verdict verdict;
+    enum reload_result verdict;
     struct error error;
 };
 
@@ -90,7 +90,8 @@ static struct config *load_again(const char *path, struct error *error)
     return NULL;
 }
 
-static enum verdict judge(struct reloader *reloader, const struct config *next, struct error *error)
+static enum reload_result judge(struct reloader *reloader, const struct config *next,
+                                struct error *error)
 {
     if (changes_check(reloader->config, next, error) &&
         tls_identity_load(next, &reloader->identity, error)) {
@@ -133,11 +134,11 @@ static void finish(void *context)
     struct reloader *reloader = context;
     if (reloader->verdict == VERDICT_REFUSED) {
         reloader->metrics->reload_failures++;
-        report(REPORT_ERROR, "reload refused, so the running config stays: %s",
-               reloader->error.message);
+        log_message(LEVEL_ERROR, "reload refused, so the running config stays: %s",
+                    reloader->error.message);
     } else {
         reloader->metrics->reloads++;
-        report(REPORT_INFO, "reloaded %s%s", reloader->path, remark(reloader));
+        log_message(LEVEL_INFO, "reloaded %s%s", reloader->path, remark(reloader));
     }
     if (reloader->is_running)
         await_signal(reloader);
@@ -195,7 +196,7 @@ void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct backend *
     if (reloader->is_running)
         await_signal(reloader);
     else
-        report(REPORT_WARNING, "SIGHUP will be ignored: %s", uv_strerror(result));
+        log_message(LEVEL_WARNING, "SIGHUP will be ignored: %s", uv_strerror(result));
 }
 
 void reloader_stop(struct reloader *reloader)

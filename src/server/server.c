@@ -44,7 +44,7 @@ static void stop(struct server *server)
 
 static void on_stop_signal(uv_signal_t *handle, int number)
 {
-    report(REPORT_INFO, "stopping on SIG%s", sigabbrev_np(number));
+    log_message(LEVEL_INFO, "stopping on SIG%s", sigabbrev_np(number));
     stop(handle->data);
 }
 
@@ -95,14 +95,14 @@ static bool serve(struct server *server, const struct config *config, struct err
     watch_signals(server);
     uv_timer_init(&server->loop, &server->each_second);
     struct backend_setting setting = {config, server->metrics, send_fatal, server};
-    server->backend = (config->kafka.brokers ? kafka_open : store_open)(setting, error);
+    server->backend = (config->kafka.brokers ? kafka_open : local_open)(setting, error);
     if (server->backend) {
         net_set_partition_count(server->net, server->metrics->partition_count);
         net_start(server->net, &server->backend->intake);
         reloader_start(server->reloader, &server->loop, server->backend, server->net);
         metrics_sample(server->metrics);
         uv_timer_start(&server->each_second, on_second, 1000, 1000);
-        report(REPORT_INFO, "ready");
+        log_message(LEVEL_INFO, "ready");
         notify_systemd("READY=1");
     } else {
         stop(server);
@@ -139,12 +139,12 @@ bool server_run(const char *path, const struct config *config, struct error *err
     server.metrics->memory_limit_bytes = config->limits.memory_bytes;
     server.metrics->session_memory_limit_bytes = share_for_state(config->limits.memory_bytes);
 
-    report(REPORT_INFO, "seqd %s is starting", SEQD_VERSION);
+    log_message(LEVEL_INFO, "seqd %s is starting", SEQD_VERSION);
     footprint_report(config);
     server.reloader = reloader_new(path, config, server.metrics, error);
     bool is_clean = server.reloader && serve_within_limit(&server, config, error);
     if (is_clean)
-        report(REPORT_INFO, "stopped");
+        log_message(LEVEL_INFO, "stopped");
 
     uv_close((uv_handle_t *)&server.fatal, NULL);
     uv_run(&server.loop, UV_RUN_DEFAULT);

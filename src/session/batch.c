@@ -6,8 +6,8 @@
 #include "session/translate.h"
 #include "util/alloc.h"
 
-struct reading {
-    struct roster *roster;
+struct batch_reader {
+    struct stream_state *stream_state;
     struct origin origin;
     bool is_retry;
     uint64_t index; /* of the event in its request */
@@ -20,11 +20,11 @@ struct reading {
     struct buffer rows[2];
 };
 
-static bool remember(struct roster *roster, const struct id *id)
+static bool remember(struct stream_state *stream_state, const struct id *id)
 {
-    if (!ids_add(&roster->ids, id, roster->all->now_ms))
+    if (!ids_add(&stream_state->ids, id, stream_state->all->now_ms))
         return false;
-    roster->all->id_bytes += ID_MEMORY_BYTES;
+    stream_state->all->id_bytes += ID_MEMORY_BYTES;
     return true;
 }
 
@@ -35,36 +35,37 @@ enum mark {
     MARK_MADE_GOOD,
 };
 
-static struct id mark_of(const struct reading *reading, enum mark mark)
+static struct id mark_of(const struct batch_reader *reading, enum mark mark)
 {
     uint64_t which[] = {2 * reading->index + mark, reading->origin.serial};
     return id_of(slice_of(reading->origin.id, sizeof(struct id)),
                  slice_of(which, reading->origin.serial ? sizeof which : sizeof which[0]));
 }
 
-static bool remember_origin(struct roster *roster, struct origin origin)
+static bool remember_origin(struct stream_state *stream_state, struct origin origin)
 {
     if (origin.serial == 0)
-        return remember(roster, origin.id);
-    struct producers *producers = &roster->producers;
-    roster->all->id_bytes -= producers->bytes;
+        return remember(stream_state, origin.id);
+    struct producers *producers = &stream_state->producers;
+    stream_state->all->id_bytes -= producers->bytes;
     bool is_new = producers_add_serial(
-        producers, producers_touch(producers, origin.id, roster->all->now_ms), origin.serial);
-    roster->all->id_bytes += producers->bytes;
+        producers, producers_touch(producers, origin.id, stream_state->all->now_ms), origin.serial);
+    stream_state->all->id_bytes += producers->bytes;
     return is_new;
 }
 
-static bool is_new_in_request(struct reading *reading)
+static bool is_new_in_request(struct batch_reader *reading)
 {
     if (!reading->is_retry)
         return true;
     struct id rejected = mark_of(reading, MARK_REJECTED);
     struct id made_good = mark_of(reading, MARK_MADE_GOOD);
-    return ids_contain(&reading->roster->ids, &rejected) && remember(reading->roster, &made_good);
+    return ids_contain(&reading->stream_state->ids, &rejected) &&
+           remember(reading->stream_state, &made_good);
 }
 
 /* Of an event of at most one step. */
-static void add_translated(struct reading *reading, struct event event)
+static void add_translated(struct batch_reader *reading, struct event event)
 {
     for (size_t i = 0; i < reading->translation_count; i++) {
         struct buffer *rows = &reading->rows[i % 2];
@@ -76,19 +77,20 @@ static void add_translated(struct reading *reading, struct event event)
         event.context = slice_of(buffer_slice(rows).data, context_size);
         event.steps = slice_of(event.context.data + context_size, rows->size - context_size);
     }
-    roster_add_event(reading->roster, &event, reading->hash);
+    stream_state_add_event(reading->stream_state, &event, reading->hash);
 }
 
-static void add(struct reading *reading, const struct event *event)
+static void add(struct batch_reader *reading, const struct event *event)
 {
     if (reading->translation_count > 0)
         add_translated(reading, *event);
     else
-        roster_add_event(reading->roster, event, reading->hash);
+        stream_state_add_event(reading->stream_state, event, reading->hash);
 }
 
 /* Each step goes on as an event of its own, unless its id is known. Returns whether any did. */
-static bool add_by_step(struct reading *reading, const struct event *event, size_t feature_count)
+static bool add_by_step(struct batch_reader *reading, const struct event *event,
+                        size_t feature_count)
 {
     static const struct id none;
     struct event single = {.key = event->key, .context = event->context, .step_count = 1};
@@ -98,7 +100,7 @@ static bool add_by_step(struct reading *reading, const struct event *event, size
         single.steps = slice_between(at, row_skip_step(at, feature_count));
         at += single.steps.size;
         if (event->id_count > 1 && memcmp(&event->ids[i], &none, sizeof none) != 0 &&
-            !remember(reading->roster, &event->ids[i]))
+            !remember(reading->stream_state, &event->ids[i]))
             continue;
         add(reading, &single);
         single.context.size = 0;
@@ -110,10 +112,10 @@ static bool add_by_step(struct reading *reading, const struct event *event, size
 }
 
 /* False for a duplicate, which has no effect at all. */
-static bool add_event(struct reading *reading, const struct event *event, size_t feature_count)
+static bool add_event(struct batch_reader *reading, const struct event *event, size_t feature_count)
 {
     if (!is_new_in_request(reading) ||
-        (event->id_count == 1 && !remember(reading->roster, event->ids)))
+        (event->id_count == 1 && !remember(reading->stream_state, event->ids)))
         return false;
     if (event->step_count > 1 && (event->id_count > 1 || reading->translation_count > 0))
         return add_by_step(reading, event, feature_count);
@@ -121,28 +123,30 @@ static bool add_event(struct reading *reading, const struct event *event, size_t
     return true;
 }
 
-static void take_event(struct reading *reading, const struct event *event, size_t feature_count)
+static void take_event(struct batch_reader *reading, const struct event *event,
+                       size_t feature_count)
 {
-    struct roster *roster = reading->roster;
+    struct stream_state *stream_state = reading->stream_state;
     if (!event->is_rejected) {
-        roster->tally.recent.duplicates += !add_event(reading, event, feature_count);
+        stream_state->stats.recent.duplicates += !add_event(reading, event, feature_count);
     } else if (reading->origin.id && !reading->is_retry) {
         struct id rejected = mark_of(reading, MARK_REJECTED);
-        remember(roster, &rejected);
+        remember(stream_state, &rejected);
     }
-    memory_enforce(roster->all);
+    memory_enforce(stream_state->all);
 }
 
-static void add_events(struct reading *reading, struct cursor *entry, size_t feature_count)
+static void add_events(struct batch_reader *reading, struct cursor *entry, size_t feature_count)
 {
-    reading->is_retry = reading->origin.id && !remember_origin(reading->roster, reading->origin);
-    for (struct lookahead ahead; lookahead_fill(&ahead, reading->roster, entry);) {
+    reading->is_retry =
+        reading->origin.id && !remember_origin(reading->stream_state, reading->origin);
+    for (struct lookahead ahead; lookahead_fill(&ahead, reading->stream_state, entry);) {
         for (size_t i = 0; i < ahead.count; i++) {
             const struct event *event = &ahead.events[i];
             reading->hash = ahead.hashes[i];
             if (event->elsewhere_count == 0)
                 take_event(reading, event, feature_count);
-            reading->index += GREATER(event->elsewhere_count, 1);
+            reading->index += MAX(event->elsewhere_count, 1);
         }
     }
 }
@@ -151,18 +155,18 @@ void batch_apply(struct sessions *all, struct cursor *entry)
 {
     struct batch_head head;
     entry_take_batch_head(entry, &head);
-    struct roster *roster = entry->failed ? NULL : roster_find(all, head.stream);
-    size_t index = roster ? roster->version_count : 0;
-    while (index > 0 && roster->versions[index - 1]->version != head.version)
+    struct stream_state *stream_state = entry->failed ? NULL : stream_state_find(all, head.stream);
+    size_t index = stream_state ? stream_state->version_count : 0;
+    while (index > 0 && stream_state->versions[index - 1]->version != head.version)
         index--;
     if (index-- == 0) {
         cursor_fail(entry);
         return;
     }
 
-    struct stream *const *versions = roster->versions + index;
-    size_t count = roster->version_count - index - 1;
-    struct reading reading = {roster, head.origin, .translation_count = count};
+    struct stream *const *versions = stream_state->versions + index;
+    size_t count = stream_state->version_count - index - 1;
+    struct batch_reader reading = {stream_state, head.origin, .translation_count = count};
     if (count > 0)
         reading.translations = alloc_zeroed(count, sizeof *reading.translations);
     for (size_t i = 0; i < count; i++) {
@@ -172,8 +176,8 @@ void batch_apply(struct sessions *all, struct cursor *entry)
             cursor_fail(entry);
     }
     add_events(&reading, entry, versions[0]->step_count);
-    if (roster->is_removed)
-        roster_end_all(roster, CLOSED_BY_FLUSH);
+    if (stream_state->is_removed)
+        stream_state_end_all(stream_state, CLOSED_BY_FLUSH);
 
     for (size_t i = 0; i < count; i++)
         translation_release(&reading.translations[i]);

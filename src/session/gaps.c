@@ -30,5 +30,5 @@ bool gap_may_part(const struct gap_rule *rule, const uint8_t *step, const uint8_
     }
     int64_t a = (int64_t)varint_take(&values[0]);
     int64_t b = (int64_t)varint_take(&values[1]);
-    return (uint64_t)GREATER(a, b) - (uint64_t)LESSER(a, b) > (uint64_t)rule->width.integer;
+    return (uint64_t)MAX(a, b) - (uint64_t)MIN(a, b) > (uint64_t)rule->width.integer;
 }

@@ -10,9 +10,10 @@ static void fetch_what_it_points_to(const struct session *session)
     __builtin_prefetch(session->steps + session->steps_size + CACHE_LINE - 1, 1);
 }
 
-bool lookahead_fill(struct lookahead *ahead, const struct roster *roster, struct cursor *entry)
+bool lookahead_fill(struct lookahead *ahead, const struct stream_state *stream_state,
+                    struct cursor *entry)
 {
-    const struct table *table = &roster->table;
+    const struct table *table = &stream_state->table;
     size_t count = 0;
     for (; count < LOOKAHEAD_EVENTS && cursor_left(entry) > 0; count++) {
         struct event *event = &ahead->events[count];
@@ -24,7 +25,7 @@ bool lookahead_fill(struct lookahead *ahead, const struct roster *roster, struct
         ahead->hashes[count] = table_hash(table, event->key);
         table_prefetch(table, ahead->hashes[count]);
         if (event->id_count > 0)
-            ids_prefetch(&roster->ids, event->ids);
+            ids_prefetch(&stream_state->ids, event->ids);
     }
 
     const struct session *likely[LOOKAHEAD_EVENTS];

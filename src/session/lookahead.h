@@ -18,4 +18,5 @@ struct lookahead {
 };
 
 /* False once there are no more events, or the entry makes no sense, which fails the cursor. */
-bool lookahead_fill(struct lookahead *ahead, const struct roster *roster, struct cursor *entry);
+bool lookahead_fill(struct lookahead *ahead, const struct stream_state *stream_state,
+                    struct cursor *entry);

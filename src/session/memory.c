@@ -1,45 +1,48 @@
 #include "session/memory.h"
 
 /* When the stream's oldest id or quietest producer was last seen; UINT64_MAX if it has neither. */
-static uint64_t oldest_ms(const struct roster *roster)
+static uint64_t oldest_ms(const struct stream_state *stream_state)
 {
-    const struct producer *producer = producers_quietest(&roster->producers);
-    uint64_t id_ms = ids_count(&roster->ids) > 0 ? ids_oldest_ms(&roster->ids) : UINT64_MAX;
-    return producer ? LESSER(producer->last_ms, id_ms) : id_ms;
+    const struct producer *producer = producers_quietest(&stream_state->producers);
+    uint64_t id_ms =
+        ids_count(&stream_state->ids) > 0 ? ids_oldest_ms(&stream_state->ids) : UINT64_MAX;
+    return producer ? MIN(producer->last_ms, id_ms) : id_ms;
 }
 
-static void forget_oldest(struct roster *roster)
+static void forget_oldest(struct stream_state *stream_state)
 {
-    struct sessions *all = roster->all;
-    if (ids_count(&roster->ids) > 0 && ids_oldest_ms(&roster->ids) == oldest_ms(roster)) {
-        ids_drop_oldest(&roster->ids);
+    struct sessions *all = stream_state->all;
+    if (ids_count(&stream_state->ids) > 0 &&
+        ids_oldest_ms(&stream_state->ids) == oldest_ms(stream_state)) {
+        ids_drop_oldest(&stream_state->ids);
         all->id_bytes -= ID_MEMORY_BYTES;
         return;
     }
-    all->id_bytes -= roster->producers.bytes;
-    producers_drop_quietest(&roster->producers);
-    all->id_bytes += roster->producers.bytes;
+    all->id_bytes -= stream_state->producers.bytes;
+    producers_drop_quietest(&stream_state->producers);
+    all->id_bytes += stream_state->producers.bytes;
 }
 
-void memory_expire_ids(struct roster *roster)
+void memory_expire_ids(struct stream_state *stream_state)
 {
-    uint64_t window_ms = roster->stream->dedupe_window_ms;
-    while (roster->all->now_ms > window_ms && oldest_ms(roster) < roster->all->now_ms - window_ms)
-        forget_oldest(roster);
+    uint64_t window_ms = stream_state->stream->dedupe_window_ms;
+    while (stream_state->all->now_ms > window_ms &&
+           oldest_ms(stream_state) < stream_state->all->now_ms - window_ms)
+        forget_oldest(stream_state);
 }
 
 static void drop_oldest_id(struct sessions *all)
 {
-    struct roster *oldest = all->rosters[0];
-    for (size_t i = 1; i < all->roster_count; i++)
-        if (oldest_ms(all->rosters[i]) < oldest_ms(oldest))
-            oldest = all->rosters[i];
+    struct stream_state *oldest = all->stream_states[0];
+    for (size_t i = 1; i < all->stream_state_count; i++)
+        if (oldest_ms(all->stream_states[i]) < oldest_ms(oldest))
+            oldest = all->stream_states[i];
     forget_oldest(oldest);
-    oldest->tally.recent.ids_dropped++;
+    oldest->stats.recent.ids_dropped++;
 }
 
 struct victim {
-    struct roster *roster;
+    struct stream_state *stream_state;
     struct session *session;
 };
 
@@ -47,10 +50,10 @@ struct victim {
 static struct victim quietest(const struct sessions *all, enum session_state state,
                               struct victim best)
 {
-    for (size_t i = 0; i < all->roster_count; i++) {
-        struct session *session = roster_first(all->rosters[i], state);
+    for (size_t i = 0; i < all->stream_state_count; i++) {
+        struct session *session = stream_state_first(all->stream_states[i], state);
         if (session && (!best.session || session->since_ms < best.session->since_ms))
-            best = (struct victim){all->rosters[i], session};
+            best = (struct victim){all->stream_states[i], session};
     }
     return best;
 }
@@ -64,9 +67,9 @@ static void relieve_session(struct sessions *all)
         victim = quietest(all, SESSION_RESTING, victim);
     assert(victim.session);
     if (victim.session->state == SESSION_ACTIVE)
-        roster_rest(victim.roster, victim.session);
+        stream_state_rest(victim.stream_state, victim.session);
     else
-        roster_end(victim.roster, victim.session, CLOSED_BY_MEMORY);
+        stream_state_end(victim.stream_state, victim.session, CLOSED_BY_MEMORY);
 }
 
 void memory_relieve(struct sessions *all)

@@ -10,7 +10,7 @@
 
 void memory_relieve(struct sessions *all);
 /* Forgets the ids that are older than the stream's dedupe_window. */
-void memory_expire_ids(struct roster *roster);
+void memory_expire_ids(struct stream_state *stream_state);
 
 static inline bool memory_has_too_many_ids(const struct sessions *all)
 {

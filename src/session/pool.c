@@ -19,7 +19,7 @@ static size_t region_bytes(uint64_t memory_limit_bytes)
 {
     if (memory_limit_bytes < LIMIT_BYTES_MIN)
         return 0;
-    return LESSER(memory_limit_bytes / 4, REGION_BYTES_MAX) / HUGE_PAGE * HUGE_PAGE;
+    return MIN(memory_limit_bytes / 4, REGION_BYTES_MAX) / HUGE_PAGE * HUGE_PAGE;
 }
 
 bool pool_is_oversized(const struct pool *pool, uint64_t memory_limit_bytes)

@@ -25,7 +25,7 @@ static size_t take_pcm(struct leftover *leftover, struct slice piece)
         leftover->has_byte = false;
     }
     size_t count =
-        LESSER((size_t)(piece.data + piece.size - at) / 2, leftover->capacity - leftover->count);
+        MIN((size_t)(piece.data + piece.size - at) / 2, leftover->capacity - leftover->count);
     float *to = leftover->samples + leftover->count;
     for (size_t i = 0; i < count; i++, at += 2)
         to[i] = scale(at[0], at[1]);
@@ -39,7 +39,7 @@ static size_t take_pcm(struct leftover *leftover, struct slice piece)
 
 static size_t take_floats(struct leftover *leftover, struct slice piece)
 {
-    size_t count = LESSER(piece.size / sizeof(float), leftover->capacity - leftover->count);
+    size_t count = MIN(piece.size / sizeof(float), leftover->capacity - leftover->count);
     memcpy(leftover->samples + leftover->count, piece.data, count * sizeof(float));
     leftover->count += (uint32_t)count;
     leftover->has_byte = false;

@@ -16,9 +16,9 @@ void sessions_free(struct sessions *all)
 {
     if (!all)
         return;
-    for (size_t i = 0; i < all->roster_count; i++)
-        roster_free(all->rosters[i]);
-    free(all->rosters);
+    for (size_t i = 0; i < all->stream_state_count; i++)
+        stream_state_free(all->stream_states[i]);
+    free(all->stream_states);
     pool_release(&all->pool);
     order_release(&all->order);
     buffer_free(&all->scratch);
@@ -29,16 +29,16 @@ static void apply_tick(struct sessions *all, struct cursor *entry)
 {
     all->now_ms += cursor_varint(entry);
     all->wall_ms = (int64_t)cursor_varint(entry);
-    for (size_t i = 0; i < all->roster_count; i++) {
-        roster_expire(all->rosters[i]);
-        memory_expire_ids(all->rosters[i]);
+    for (size_t i = 0; i < all->stream_state_count; i++) {
+        stream_state_expire(all->stream_states[i]);
+        memory_expire_ids(all->stream_states[i]);
     }
 }
 
 static void end_all(struct sessions *all, enum close_reason reason)
 {
-    for (size_t i = 0; i < all->roster_count; i++)
-        roster_end_all(all->rosters[i], reason);
+    for (size_t i = 0; i < all->stream_state_count; i++)
+        stream_state_end_all(all->stream_states[i], reason);
 }
 
 /* False for an entry that makes no sense. A stream that is unknown has no sessions to end. */
@@ -46,9 +46,9 @@ static bool apply_flush(struct sessions *all, struct slice bytes)
 {
     struct cursor entry = cursor_of(bytes);
     struct flush_entry flush = entry_take_flush(&entry);
-    for (size_t i = 0; flush.closes_all && !entry.failed && i < all->roster_count; i++)
-        if (flush.stream.size == 0 || slice_is(flush.stream, all->rosters[i]->stream->name))
-            roster_end_all(all->rosters[i], CLOSED_BY_FLUSH);
+    for (size_t i = 0; flush.closes_all && !entry.failed && i < all->stream_state_count; i++)
+        if (flush.stream.size == 0 || slice_is(flush.stream, all->stream_states[i]->stream->name))
+            stream_state_end_all(all->stream_states[i], CLOSED_BY_FLUSH);
     return !entry.failed;
 }
 
@@ -64,9 +64,9 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
         entry.failed = !apply_flush(all, bytes);
     else if (type == ENTRY_EOF)
         end_all(all, CLOSED_BY_EOF);
-    else if (type != ENTRY_SETTINGS && type != ENTRY_OFFER)
+    else if (type != ENTRY_SETTINGS && type != ENTRY_NODE_SETTINGS)
         cursor_fail(&entry);
-    else if (!settings_apply(all, &entry, type == ENTRY_OFFER, error))
+    else if (!settings_apply(all, &entry, type == ENTRY_NODE_SETTINGS, error))
         return false;
     return !entry.failed ||
            error_of_kind(error, ERROR_DAMAGE, "an entry in the log makes no sense");
@@ -75,15 +75,15 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
 uint64_t sessions_next_due_ms(const struct sessions *all)
 {
     uint64_t due_ms = UINT64_MAX;
-    for (size_t i = 0; i < all->roster_count; i++) {
-        const struct roster *roster = all->rosters[i];
-        uint64_t roster_ms = roster_due_ms(roster);
-        due_ms = LESSER(due_ms, roster_ms);
+    for (size_t i = 0; i < all->stream_state_count; i++) {
+        const struct stream_state *stream_state = all->stream_states[i];
+        uint64_t stream_state_ms = stream_state_due_ms(stream_state);
+        due_ms = MIN(due_ms, stream_state_ms);
         /* No hurry: the tick that comes with the next batch expires them in time. */
-        if (ids_count(&roster->ids) > 0 || roster->producers.bytes > 0)
-            due_ms = LESSER(due_ms, all->now_ms + GREATER(roster->stream->dedupe_window_ms, 1000));
+        if (ids_count(&stream_state->ids) > 0 || stream_state->producers.bytes > 0)
+            due_ms = MIN(due_ms, all->now_ms + MAX(stream_state->stream->dedupe_window_ms, 1000));
     }
-    return due_ms == UINT64_MAX ? due_ms : GREATER(due_ms, all->now_ms) - all->now_ms;
+    return due_ms == UINT64_MAX ? due_ms : MAX(due_ms, all->now_ms) - all->now_ms;
 }
 
 int64_t sessions_wall_ms(const struct sessions *all)
@@ -99,31 +99,32 @@ size_t sessions_memory_bytes(const struct sessions *all)
 struct prospect sessions_prospect(const struct sessions *all)
 {
     struct prospect prospect = {0};
-    for (size_t i = 0; i < all->roster_count; i++) {
-        const struct roster *roster = all->rosters[i];
-        const struct stream *stream = roster->stream;
-        uint64_t records = roster->table.count + roster->gap_count;
+    for (size_t i = 0; i < all->stream_state_count; i++) {
+        const struct stream_state *stream_state = all->stream_states[i];
+        const struct stream *stream = stream_state->stream;
+        uint64_t records = stream_state->table.count + stream_state->gap_count;
         size_t padded = stream->audio.feature ? stream->audio.feature->width * sizeof(float) : 0;
-        prospect.bytes += roster->record_bytes + records * (roster->overhead_bytes + padded);
-        prospect.files += LESSER(records, output_rules_lanes(&stream->output)) +
+        prospect.bytes +=
+            stream_state->record_bytes + records * (stream_state->overhead_bytes + padded);
+        prospect.files += MIN(records, output_rules_open_files(&stream->output)) +
                           records / stream->output.rotate.max_records;
         prospect.largest_context_bytes =
-            GREATER(prospect.largest_context_bytes, roster->largest_context_bytes);
-        prospect.most_gaps = GREATER(prospect.most_gaps, roster->most_gaps);
+            MAX(prospect.largest_context_bytes, stream_state->largest_context_bytes);
+        prospect.most_gaps = MAX(prospect.most_gaps, stream_state->most_gaps);
     }
     return prospect;
 }
 
-bool sessions_tally(struct sessions *all, size_t index, struct tally *tally)
+bool sessions_stats(struct sessions *all, size_t index, struct session_stats *stats)
 {
-    if (index >= all->roster_count)
+    if (index >= all->stream_state_count)
         return false;
-    struct roster *roster = all->rosters[index];
-    *tally = roster->tally;
-    tally->stream = roster->stream->name;
-    tally->sessions_open = roster->table.count;
-    tally->ids = ids_count(&roster->ids);
-    memset(&roster->tally.recent, 0, sizeof roster->tally.recent);
+    struct stream_state *stream_state = all->stream_states[index];
+    *stats = stream_state->stats;
+    stats->stream = stream_state->stream->name;
+    stats->sessions_open = stream_state->table.count;
+    stats->ids = ids_count(&stream_state->ids);
+    memset(&stream_state->stats.recent, 0, sizeof stream_state->stats.recent);
     return true;
 }
 

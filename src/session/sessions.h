@@ -44,12 +44,12 @@ struct prospect {
 
 struct prospect sessions_prospect(const struct sessions *all);
 
-struct tally {
+struct session_stats {
     const char *stream;
     uint64_t sessions_open;
     uint64_t steps_open;
     uint64_t ids;
-    /* Since the last sessions_tally(). */
+    /* Since the last sessions_stats(). */
     struct {
         uint64_t closed[CLOSE_REASON_COUNT];
         uint64_t incomplete;
@@ -59,4 +59,4 @@ struct tally {
 };
 
 /* The figures of the stream with this index; false after the last. */
-bool sessions_tally(struct sessions *all, size_t index, struct tally *tally);
+bool sessions_stats(struct sessions *all, size_t index, struct session_stats *stats);

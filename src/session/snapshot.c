@@ -16,11 +16,11 @@ void snapshot_save_head(const struct sessions *all, struct buffer *to)
     buffer_add_varint(to, (uint64_t)all->wall_ms);
     buffer_add_varint(to, all->next_session);
     buffer_add_varint(to, all->memory_limit_bytes);
-    for (size_t i = 0; i < all->roster_count; i++) {
-        const struct roster *roster = all->rosters[i];
-        for (size_t j = 0; j < roster->version_count; j++) {
-            entry_add_stream(to, roster->versions[j]);
-            buffer_add_varint(to, roster->is_removed);
+    for (size_t i = 0; i < all->stream_state_count; i++) {
+        const struct stream_state *stream_state = all->stream_states[i];
+        for (size_t j = 0; j < stream_state->version_count; j++) {
+            entry_add_stream(to, stream_state->versions[j]);
+            buffer_add_varint(to, stream_state->is_removed);
         }
     }
 }
@@ -33,10 +33,10 @@ bool snapshot_restore_head(struct sessions *all, struct cursor *from, struct err
     all->memory_limit_bytes = cursor_varint(from);
     pool_prepare(&all->pool, all->memory_limit_bytes);
     while (cursor_left(from) > 0) {
-        struct roster *roster = settings_take_stream(all, from, false, error);
-        if (!roster)
+        struct stream_state *stream_state = settings_take_stream(all, from, false, error);
+        if (!stream_state)
             return false;
-        roster->is_removed = cursor_varint(from);
+        stream_state->is_removed = cursor_varint(from);
     }
     return true;
 }
@@ -86,59 +86,61 @@ static void save_session(const struct session *session, uint64_t now_ms, struct 
         save_leftover(session->leftover, to);
 }
 
-static void restore_part(struct roster *roster, struct session *session, struct cursor *from)
+static void restore_part(struct stream_state *stream_state, struct session *session,
+                         struct cursor *from)
 {
-    list_append(&roster->by_age, &session->in_age);
-    session->opened_ms = roster->all->now_ms - cursor_varint(from);
+    list_append(&stream_state->by_age, &session->in_age);
+    session->opened_ms = stream_state->all->now_ms - cursor_varint(from);
     session->step_count = (uint32_t)cursor_varint(from);
     session->record_bytes = (uint32_t)cursor_varint(from);
     uint64_t capacity = cursor_varint(from);
     struct slice steps = cursor_sized(from);
-    if (capacity > GREATER(2 * steps.size, SESSION_KEPT_ROOM_MAX))
+    if (capacity > MAX(2 * steps.size, SESSION_KEPT_ROOM_MAX))
         cursor_fail(from);
     else if (capacity > 0)
-        session_reserve_steps(&roster->all->pool, session, capacity);
-    session_set_steps(&roster->all->pool, session, steps);
+        session_reserve_steps(&stream_state->all->pool, session, capacity);
+    session_set_steps(&stream_state->all->pool, session, steps);
     /* An open part that holds nothing would be due for ever, since cutting it does nothing. */
     if (session->step_count > session->steps_size ||
         (session->step_count == 0 && !session->has_new_context))
         cursor_fail(from);
 }
 
-static void restore_session(struct roster *roster, struct cursor *from)
+static void restore_session(struct stream_state *stream_state, struct cursor *from)
 {
     struct slice key = cursor_sized(from);
     uint64_t context_room = cursor_varint(from);
-    uint64_t hash = table_hash(&roster->table, key);
-    if (key.size > STREAM_KEY_MAX || context_room > GIB || table_find(&roster->table, hash, key)) {
+    uint64_t hash = table_hash(&stream_state->table, key);
+    if (key.size > STREAM_KEY_MAX || context_room > GIB ||
+        table_find(&stream_state->table, hash, key)) {
         cursor_fail(from);
         return;
     }
     struct session *session =
-        session_new(&roster->all->pool, key, context_room, cursor_varint(from));
+        session_new(&stream_state->all->pool, key, context_room, cursor_varint(from));
     session->part = (uint32_t)cursor_varint(from);
     session->state = (uint8_t)(cursor_varint(from) % SESSION_STATE_COUNT);
-    session->since_ms = roster->all->now_ms - cursor_varint(from);
+    session->since_ms = stream_state->all->now_ms - cursor_varint(from);
     session->has_new_context = cursor_varint(from);
     session_set_context(session, cursor_sized(from));
     session->age_rank = (uint32_t)cursor_varint(from);
     if (session->age_rank > 0)
-        restore_part(roster, session, from);
-    if (cursor_left(from) > 0 && roster->stream->audio.feature)
-        restore_leftover(roster->stream, session, from);
+        restore_part(stream_state, session, from);
+    if (cursor_left(from) > 0 && stream_state->stream->audio.feature)
+        restore_leftover(stream_state->stream, session, from);
     if (from->failed) {
-        session_free(&roster->all->pool, session);
+        session_free(&stream_state->all->pool, session);
         return;
     }
-    list_append(&roster->by_state[session->state], &session->in_state);
-    table_insert(&roster->table, hash, session);
-    roster_count(roster, session);
+    list_append(&stream_state->by_state[session->state], &session->in_state);
+    table_insert(&stream_state->table, hash, session);
+    stream_state_count(stream_state, session);
 }
 
 static void save_ids(const struct ids *ids, size_t first, struct buffer *to)
 {
     uint64_t before_ms = 0;
-    for (size_t i = first; i < LESSER(first + IDS_IN_ITEM, ids_count(ids)); i++) {
+    for (size_t i = first; i < MIN(first + IDS_IN_ITEM, ids_count(ids)); i++) {
         struct id id;
         uint64_t ms = ids_get(ids, i, &id);
         uint8_t *at = buffer_reserve(to, VARINT_MAX + sizeof id);
@@ -147,13 +149,13 @@ static void save_ids(const struct ids *ids, size_t first, struct buffer *to)
     }
 }
 
-static void restore_ids(struct roster *roster, struct cursor *from)
+static void restore_ids(struct stream_state *stream_state, struct cursor *from)
 {
     for (uint64_t ms = 0; cursor_left(from) > 0;) {
         ms += cursor_varint(from);
         const struct id *id = (const struct id *)cursor_bytes(from, sizeof *id).data;
-        if (!from->failed && ids_add(&roster->ids, id, ms))
-            roster->all->id_bytes += ID_MEMORY_BYTES;
+        if (!from->failed && ids_add(&stream_state->ids, id, ms))
+            stream_state->all->id_bytes += ID_MEMORY_BYTES;
     }
 }
 
@@ -167,44 +169,45 @@ static void save_producer(const struct producer *producer, struct buffer *to)
     }
 }
 
-static void restore_producer(struct roster *roster, struct cursor *from)
+static void restore_producer(struct stream_state *stream_state, struct cursor *from)
 {
-    struct producers *producers = &roster->producers;
+    struct producers *producers = &stream_state->producers;
     const struct id *id = (const struct id *)cursor_bytes(from, sizeof *id).data;
     if (from->failed)
         return;
-    roster->all->id_bytes -= producers->bytes;
+    stream_state->all->id_bytes -= producers->bytes;
     struct producer *producer = producers_touch(producers, id, cursor_varint(from));
     while (cursor_left(from) > 0) {
         uint64_t first = cursor_varint(from);
         producers_append_run(producers, producer, (struct run){first, cursor_varint(from)});
     }
-    roster->all->id_bytes += producers->bytes;
+    stream_state->all->id_bytes += producers->bytes;
 }
 
-static struct buffer *begin_item(struct buffer *to, enum item_type type, size_t roster_index)
+static struct buffer *begin_item(struct buffer *to, enum item_type type, size_t stream_state_index)
 {
     buffer_add_byte(to, type);
-    buffer_add_varint(to, roster_index);
+    buffer_add_varint(to, stream_state_index);
     return to;
 }
 
 void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
 {
-    for (size_t i = 0; i < all->roster_count; i++) {
-        struct roster *roster = all->rosters[i];
+    for (size_t i = 0; i < all->stream_state_count; i++) {
+        struct stream_state *stream_state = all->stream_states[i];
         /* The items are in the order of one list. The rank keeps the order of the other. */
         uint32_t rank = 0;
-        LIST_EACH (link, &roster->by_age)
+        LIST_EACH (link, &stream_state->by_age)
             CONTAINER_OF(link, struct session, in_age)->age_rank = ++rank;
         for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
-            LIST_EACH (link, &roster->by_state[state])
+            LIST_EACH (link, &stream_state->by_state[state])
                 save_session(CONTAINER_OF(link, struct session, in_state), all->now_ms,
                              begin_item(next(context), ITEM_SESSION, i));
-        roster_recount_gaps(roster); /* the ranks took the place of each session's last step */
-        for (size_t first = 0; first < ids_count(&roster->ids); first += IDS_IN_ITEM)
-            save_ids(&roster->ids, first, begin_item(next(context), ITEM_IDS, i));
-        LIST_EACH (link, &roster->producers.by_time)
+        stream_state_recount_gaps(
+            stream_state); /* the ranks took the place of each session's last step */
+        for (size_t first = 0; first < ids_count(&stream_state->ids); first += IDS_IN_ITEM)
+            save_ids(&stream_state->ids, first, begin_item(next(context), ITEM_IDS, i));
+        LIST_EACH (link, &stream_state->producers.by_time)
             save_producer(CONTAINER_OF(link, struct producer, link),
                           begin_item(next(context), ITEM_PRODUCER, i));
     }
@@ -214,12 +217,12 @@ void snapshot_restore_item(struct sessions *all, struct cursor *from)
 {
     uint64_t type = cursor_varint(from);
     uint64_t index = cursor_varint(from);
-    if (type == ITEM_SESSION && index < all->roster_count)
-        restore_session(all->rosters[index], from);
-    else if (type == ITEM_IDS && index < all->roster_count)
-        restore_ids(all->rosters[index], from);
-    else if (type == ITEM_PRODUCER && index < all->roster_count)
-        restore_producer(all->rosters[index], from);
+    if (type == ITEM_SESSION && index < all->stream_state_count)
+        restore_session(all->stream_states[index], from);
+    else if (type == ITEM_IDS && index < all->stream_state_count)
+        restore_ids(all->stream_states[index], from);
+    else if (type == ITEM_PRODUCER && index < all->stream_state_count)
+        restore_producer(all->stream_states[index], from);
     else
         cursor_fail(from);
 }
@@ -239,7 +242,7 @@ static void order_by_age(struct link *by_age)
             list_init(&piles[i]);
         while (!list_is_empty(by_age)) {
             struct link *link = by_age->next;
-            greatest = GREATER(greatest, rank_of(link));
+            greatest = MAX(greatest, rank_of(link));
             list_remove(link);
             list_append(&piles[rank_of(link) >> shift & 0xff], link);
         }
@@ -250,8 +253,8 @@ static void order_by_age(struct link *by_age)
 
 void snapshot_restore_finish(struct sessions *all)
 {
-    for (size_t i = 0; i < all->roster_count; i++) {
-        order_by_age(&all->rosters[i]->by_age);
-        roster_recount_gaps(all->rosters[i]);
+    for (size_t i = 0; i < all->stream_state_count; i++) {
+        order_by_age(&all->stream_states[i]->by_age);
+        stream_state_recount_gaps(all->stream_states[i]);
     }
 }

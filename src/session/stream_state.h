@@ -12,8 +12,9 @@
 /* What all rosters share. */
 struct sessions {
     struct sink sink;
-    struct roster **rosters; /* in the order in which the log first named their streams */
-    size_t roster_count;
+    struct stream_state *
+        *stream_states; /* in the order in which the log first named their streams */
+    size_t stream_state_count;
 
     uint64_t now_ms; /* the sum of all ticks: time spent serving */
     int64_t wall_ms;
@@ -29,7 +30,7 @@ struct sessions {
     struct buffer scratch;
 };
 
-struct roster {
+struct stream_state {
     struct sessions *all;
     /* Every schema version so far, oldest first. A batch may be of any; sessions are of the last.
      */
@@ -52,45 +53,49 @@ struct roster {
     uint64_t largest_context_bytes; /* since it last had no session */
     uint64_t most_gaps;             /* of one session, since then too */
 
-    struct tally tally;
+    struct session_stats stats;
 };
 
 /* Adds a roster, which takes over the stream. */
-struct roster *roster_new(struct sessions *all, struct stream *stream);
-void roster_free(struct roster *roster);
+struct stream_state *stream_state_new(struct sessions *all, struct stream *stream);
+void stream_state_free(struct stream_state *stream_state);
 /* Makes this version the one that the sessions are of. */
-void roster_set_stream(struct roster *roster, const struct stream *stream);
+void stream_state_set_stream(struct stream_state *stream_state, const struct stream *stream);
 /* NULL if there is none. */
-struct roster *roster_find(const struct sessions *all, struct slice name);
+struct stream_state *stream_state_find(const struct sessions *all, struct slice name);
 
 /* The session that has been in this state longest, or NULL. */
-static inline struct session *roster_first(const struct roster *roster, enum session_state state)
+static inline struct session *stream_state_first(const struct stream_state *stream_state,
+                                                 enum session_state state)
 {
-    const struct link *head = &roster->by_state[state];
+    const struct link *head = &stream_state->by_state[state];
     return list_is_empty(head) ? NULL : CONTAINER_OF(head->next, struct session, in_state);
 }
 
 /* The sums follow what sessions hold: uncount one before changing its size, and count it after. */
-void roster_count(struct roster *roster, const struct session *session);
-void roster_uncount(struct roster *roster, const struct session *session);
+void stream_state_count(struct stream_state *stream_state, const struct session *session);
+void stream_state_uncount(struct stream_state *stream_state, const struct session *session);
 
 /* Counts every session's gaps anew, after the steps or the stream were replaced. */
-void roster_recount_gaps(struct roster *roster);
+void stream_state_recount_gaps(struct stream_state *stream_state);
 
 /* `hash` is the table's, of the event's key. */
-void roster_add_event(struct roster *roster, const struct event *event, uint64_t hash);
+void stream_state_add_event(struct stream_state *stream_state, const struct event *event,
+                            uint64_t hash);
 
 /* Closes the open part, if there is one. The session goes on. */
-void roster_cut(struct roster *roster, struct session *session, enum close_reason reason);
-void roster_end(struct roster *roster, struct session *session, enum close_reason reason);
-void roster_end_all(struct roster *roster, enum close_reason reason);
+void stream_state_cut(struct stream_state *stream_state, struct session *session,
+                      enum close_reason reason);
+void stream_state_end(struct stream_state *stream_state, struct session *session,
+                      enum close_reason reason);
+void stream_state_end_all(struct stream_state *stream_state, enum close_reason reason);
 /* Cuts an active session for memory. It keeps its place among those that wait to be idle. */
-void roster_rest(struct roster *roster, struct session *session);
+void stream_state_rest(struct stream_state *stream_state, struct session *session);
 /* Whether a part this large would leave too little memory to write its record. */
-bool roster_part_is_too_large(const struct roster *roster, uint64_t record_bytes,
-                              uint64_t step_count);
+bool stream_state_part_is_too_large(const struct stream_state *stream_state, uint64_t record_bytes,
+                                    uint64_t step_count);
 
 /* When the next session is due to be cut or ended, or UINT64_MAX. */
-uint64_t roster_due_ms(const struct roster *roster);
+uint64_t stream_state_due_ms(const struct stream_state *stream_state);
 /* Cuts and ends all that is due by now, in the order in which it fell due. */
-void roster_expire(struct roster *roster);
+void stream_state_expire(struct stream_state *stream_state);

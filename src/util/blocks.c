@@ -23,7 +23,7 @@ void block_writer_start(struct block_writer *writer, const char *path,
                         const struct block_format *format, struct error *error)
 {
     *writer = (struct block_writer){.path = path_format("%s", path), .error = error};
-    writer->failed = !file_open_draft(&writer->draft, path, error);
+    writer->failed = !file_open_replacement(&writer->temp_file, path, error);
     uint32_t crc = checksum_add(0, slice_of(format, sizeof *format));
     buffer_add(&writer->unwritten, format, sizeof *format);
     buffer_add(&writer->unwritten, &crc, sizeof crc);
@@ -45,8 +45,8 @@ static void end_item(struct block_writer *writer)
 static void write_out(struct block_writer *writer)
 {
     struct slice bytes = buffer_slice(&writer->unwritten);
-    writer->failed = writer->failed || !spool_add(&writer->spool, &writer->draft, &writer->staging,
-                                                  bytes, writer->error);
+    writer->failed = writer->failed || !spool_add(&writer->spool, &writer->temp_file,
+                                                  &writer->staging, bytes, writer->error);
     buffer_reset(&writer->unwritten, 2 * CHUNK_BYTES);
 }
 
@@ -68,9 +68,10 @@ bool block_writer_finish(struct block_writer *writer)
     write_out(writer);
     buffer_free(&writer->unwritten);
     staging_release(&writer->staging);
-    writer->failed = writer->failed || !spool_flush(&writer->spool, &writer->draft, writer->error);
-    return writer->draft.path &&
-           file_install_draft(&writer->draft, writer->path.text, !writer->failed, writer->error);
+    writer->failed =
+        writer->failed || !spool_flush(&writer->spool, &writer->temp_file, writer->error);
+    return writer->temp_file.path && file_install_replacement(&writer->temp_file, writer->path.text,
+                                                              !writer->failed, writer->error);
 }
 
 static const uint8_t *fail(struct block_reader *reader, const char *how)
@@ -88,7 +89,7 @@ static const uint8_t *view(struct block_reader *reader, size_t size)
     if (size > reader->size - reader->offset)
         return fail(reader, "it is cut short");
     if (reader->offset + size > reader->window_offset + window->size) {
-        size_t wanted = LESSER(GREATER(size, CHUNK_BYTES), reader->size - reader->offset);
+        size_t wanted = MIN(MAX(size, CHUNK_BYTES), reader->size - reader->offset);
         buffer_reset(window, CHUNK_BYTES);
         reader->window_offset = reader->offset;
         reader->failed = !file_read(&reader->file, reader->offset, wanted, window, reader->error);

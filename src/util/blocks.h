@@ -21,7 +21,7 @@ struct block_writer {
     struct staging staging;
     struct buffer unwritten;
     size_t item_start;
-    struct file draft;
+    struct file temp_file;
     struct path path;
     bool failed;
     struct error *error;

@@ -13,7 +13,7 @@ struct budget {
     size_t common;
 };
 
-static inline size_t budget_claim_max(const struct budget *budget)
+static inline size_t budget_reservation_max(const struct budget *budget)
 {
     return budget->limit - budget->common;
 }
@@ -35,25 +35,25 @@ static inline void budget_give(struct budget *budget, size_t size)
 }
 
 /* One holder's part of a budget: a request's, say. One thread uses it at a time. */
-struct claim {
+struct reservation {
     struct budget *budget;
     size_t held;
     bool never_fits; /* a refusal that an otherwise idle budget would have given too */
 };
 
-static inline bool claim_take(struct claim *claim, size_t size)
+static inline bool reservation_take(struct reservation *reservation, size_t size)
 {
-    bool never_fits = size > budget_claim_max(claim->budget) - claim->held;
-    if (never_fits || !budget_take(claim->budget, size)) {
-        claim->never_fits = never_fits;
+    bool never_fits = size > budget_reservation_max(reservation->budget) - reservation->held;
+    if (never_fits || !budget_take(reservation->budget, size)) {
+        reservation->never_fits = never_fits;
         return false;
     }
-    claim->held += size;
+    reservation->held += size;
     return true;
 }
 
-static inline void claim_give(struct claim *claim, size_t size)
+static inline void reservation_give(struct reservation *reservation, size_t size)
 {
-    budget_give(claim->budget, size);
-    claim->held -= size;
+    budget_give(reservation->budget, size);
+    reservation->held -= size;
 }

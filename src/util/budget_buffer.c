@@ -1,42 +1,44 @@
 #include "util/budget_buffer.h"
 
-bool claimed_reserve(struct claim *claim, struct buffer *buffer, size_t more, size_t expected)
+bool budget_buffer_reserve(struct reservation *reservation, struct buffer *buffer, size_t more,
+                           size_t expected)
 {
     size_t needed = buffer->size + more;
     if (needed <= buffer->capacity)
         return true;
-    size_t capacity = LESSER(2 * needed, expected);
-    if (capacity <= needed || !claim_take(claim, capacity - buffer->capacity)) {
+    size_t capacity = MIN(2 * needed, expected);
+    if (capacity <= needed || !reservation_take(reservation, capacity - buffer->capacity)) {
         capacity = needed;
-        if (!claim_take(claim, capacity - buffer->capacity))
+        if (!reservation_take(reservation, capacity - buffer->capacity))
             return false;
     }
     buffer_set_capacity(buffer, capacity);
     return true;
 }
 
-bool claimed_add(struct claim *claim, struct buffer *buffer, struct slice bytes, size_t expected)
+bool budget_buffer_add(struct reservation *reservation, struct buffer *buffer, struct slice bytes,
+                       size_t expected)
 {
     if (bytes.size == 0)
         return true;
-    if (!claimed_reserve(claim, buffer, bytes.size, expected))
+    if (!budget_buffer_reserve(reservation, buffer, bytes.size, expected))
         return false;
     buffer_add_slice(buffer, bytes);
     return true;
 }
 
-void claimed_trim(struct claim *claim, struct buffer *buffer)
+void budget_buffer_trim(struct reservation *reservation, struct buffer *buffer)
 {
     if (buffer->capacity == buffer->size)
         return;
-    claim_give(claim, buffer->capacity - buffer->size);
+    reservation_give(reservation, buffer->capacity - buffer->size);
     buffer_set_capacity(buffer, buffer->size);
 }
 
-void claimed_free(struct claim *claim, struct buffer *buffer)
+void budget_buffer_free(struct reservation *reservation, struct buffer *buffer)
 {
     if (!buffer->data)
         return;
-    claim_give(claim, buffer->capacity);
+    reservation_give(reservation, buffer->capacity);
     buffer_free(buffer);
 }

@@ -28,8 +28,8 @@ void buffer_reset(struct buffer *buffer, size_t keep_bytes)
 void buffer_grow(struct buffer *buffer, size_t more)
 {
     assert(more < SIZE_MAX / 4);
-    size_t capacity = GREATER(buffer->capacity + buffer->capacity / 2, 128);
-    buffer_set_capacity(buffer, GREATER(capacity, buffer->size + more));
+    size_t capacity = MAX(buffer->capacity + buffer->capacity / 2, 128);
+    buffer_set_capacity(buffer, MAX(capacity, buffer->size + more));
 }
 
 void buffer_format(struct buffer *buffer, const char *format, ...)

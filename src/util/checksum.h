@@ -10,6 +10,6 @@
 static inline uint32_t checksum_add(uint32_t crc, struct slice bytes)
 {
     for (size_t done = 0; done < bytes.size; done += GIB)
-        crc = ~crc32_iscsi((uint8_t *)bytes.data + done, (int)LESSER(bytes.size - done, GIB), ~crc);
+        crc = ~crc32_iscsi((uint8_t *)bytes.data + done, (int)MIN(bytes.size - done, GIB), ~crc);
     return crc;
 }

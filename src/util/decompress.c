@@ -11,7 +11,7 @@
 /* The parts of a gzip member, in order; a zlib stream has only the first and the last two. Headers
  * are read here, a byte at a time, because ISA-L 2.30 keeps a header's flags on its stack and so
  * loses them when the header spans two calls. */
-enum part {
+enum gzip_part {
     PART_FIXED,
     PART_EXTRA_SIZE,
     PART_EXTRA,
@@ -28,7 +28,7 @@ enum part {
 #define ZLIB_HEADER_SIZE 2
 
 struct header {
-    enum part part;
+    enum gzip_part part;
     size_t taken;  /* bytes of this part */
     uint16_t word; /* the last two bytes taken, little-endian */
     uint16_t extra_size;
@@ -78,7 +78,7 @@ static void start_zstd(struct decompressor *decompressor, size_t window_max_byte
 {
     ZSTD_bounds bounds = ZSTD_dParam_getBounds(ZSTD_d_windowLogMax);
     int log = 63 - __builtin_clzll(window_max_bytes | 1);
-    decompressor->window_log = LESSER(GREATER(log, bounds.lowerBound), bounds.upperBound);
+    decompressor->window_log = MIN(MAX(log, bounds.lowerBound), bounds.upperBound);
     decompressor->zstd = ZSTD_createDCtx();
     assert(decompressor->zstd);
     ZSTD_DCtx_setParameter(decompressor->zstd, ZSTD_d_windowLogMax, decompressor->window_log);
@@ -131,7 +131,7 @@ static void advance(struct slice *input, size_t taken, struct room *room, size_t
     *room = (struct room){room->at + made, room->left - made};
 }
 
-static bool header_has(const struct header *header, enum part part)
+static bool header_has(const struct header *header, enum gzip_part part)
 {
     static const uint8_t flags[PART_BODY] = {[PART_EXTRA_SIZE] = 0x04,
                                              [PART_NAME] = 0x08,
@@ -217,11 +217,11 @@ static bool inflate_body(struct decompressor *decompressor, struct slice *input,
                          struct error *error)
 {
     struct inflate_state *state = decompressor->inflate;
-    uint32_t offered = (uint32_t)LESSER(input->size, GIB);
+    uint32_t offered = (uint32_t)MIN(input->size, GIB);
     state->next_in = (uint8_t *)input->data;
     state->avail_in = offered;
     state->next_out = room->at;
-    state->avail_out = (uint32_t)LESSER(room->left, GIB);
+    state->avail_out = (uint32_t)MIN(room->left, GIB);
     int result = isal_inflate(state);
     advance(input, offered - state->avail_in, room, (size_t)(state->next_out - room->at));
     if (result == ISAL_INCORRECT_CHECKSUM)

@@ -56,7 +56,7 @@ ssize_t disk_write(int descriptor, const struct iovec *pieces, size_t count, uin
         if (result != -EINVAL)
             return result;
     }
-    return or_errno(pwritev(descriptor, pieces, (int)LESSER(count, IOV_MAX), (off_t)offset));
+    return or_errno(pwritev(descriptor, pieces, (int)MIN(count, IOV_MAX), (off_t)offset));
 }
 
 int64_t disk_size(int descriptor)

@@ -143,26 +143,28 @@ bool file_remove(const char *path, struct error *error)
     return result == -ENOENT || succeeded(result, "remove", path, error);
 }
 
-bool file_open_draft(struct file *draft, const char *path, struct error *error)
+bool file_open_replacement(struct file *temp_file, const char *path, struct error *error)
 {
-    return file_open(draft, path_format("%s.new", path).text, DISK_CREATE, error);
+    return file_open(temp_file, path_format("%s.new", path).text, DISK_CREATE, error);
 }
 
-bool file_install_draft(struct file *draft, const char *path, bool written, struct error *error)
+bool file_install_replacement(struct file *temp_file, const char *path, bool written,
+                              struct error *error)
 {
     bool renamed =
-        written && file_sync(draft, error) && file_rename(draft->path, path, true, error);
+        written && file_sync(temp_file, error) && file_rename(temp_file->path, path, true, error);
     if (!renamed)
-        disk_remove(draft->path);
-    file_close(draft);
+        disk_remove(temp_file->path);
+    file_close(temp_file);
     return renamed && folder_sync(path_parent(path).text, error);
 }
 
 bool file_replace(const char *path, struct slice content, struct error *error)
 {
-    struct file draft;
-    return file_open_draft(&draft, path, error) &&
-           file_install_draft(&draft, path, file_write(&draft, 0, content, error), error);
+    struct file temp_file;
+    return file_open_replacement(&temp_file, path, error) &&
+           file_install_replacement(&temp_file, path, file_write(&temp_file, 0, content, error),
+                                    error);
 }
 
 static bool copy_content(const struct file *from, const struct file *to, struct error *error)
@@ -183,9 +185,11 @@ static bool copy_content(const struct file *from, const struct file *to, struct 
 bool file_copy(const char *from, const char *to, struct error *error)
 {
     struct file source;
-    struct file draft;
-    bool done = file_open(&source, from, DISK_READ, error) && file_open_draft(&draft, to, error) &&
-                file_install_draft(&draft, to, copy_content(&source, &draft, error), error);
+    struct file temp_file;
+    bool done =
+        file_open(&source, from, DISK_READ, error) &&
+        file_open_replacement(&temp_file, to, error) &&
+        file_install_replacement(&temp_file, to, copy_content(&source, &temp_file, error), error);
     file_close(&source);
     return done;
 }

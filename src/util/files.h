@@ -43,9 +43,10 @@ bool file_remove(const char *path, struct error *error);
 
 /* Replacing a file durably, so that a crash leaves the old content or the new: write a draft
  * (`path` with ".new" added), then install it. file_replace() does both. */
-bool file_open_draft(struct file *draft, const char *path, struct error *error);
+bool file_open_replacement(struct file *temp_file, const char *path, struct error *error);
 /* Closes the draft. Unless `written`, or if it cannot be installed, removes it and fails. */
-bool file_install_draft(struct file *draft, const char *path, bool written, struct error *error);
+bool file_install_replacement(struct file *temp_file, const char *path, bool written,
+                              struct error *error);
 bool file_replace(const char *path, struct slice content, struct error *error);
 
 /* Replaces `to` in that way. */

@@ -5,78 +5,78 @@
 #include "util/alloc.h"
 #include "util/random.h"
 
-void lexicon_release(struct lexicon *lexicon)
+void intern_table_release(struct intern_table *intern_table)
 {
-    buffer_free(&lexicon->words);
-    buffer_free(&lexicon->ends);
-    buffer_free(&lexicon->items);
-    free(lexicon->slots);
-    *lexicon = (struct lexicon){.item_size = lexicon->item_size};
+    buffer_free(&intern_table->words);
+    buffer_free(&intern_table->ends);
+    buffer_free(&intern_table->items);
+    free(intern_table->slots);
+    *intern_table = (struct intern_table){.item_size = intern_table->item_size};
 }
 
-void *lexicon_item(const struct lexicon *lexicon, size_t number)
+void *intern_table_item(const struct intern_table *intern_table, size_t number)
 {
-    assert(number < lexicon->count);
-    return lexicon->items.data + number * lexicon->item_size;
+    assert(number < intern_table->count);
+    return intern_table->items.data + number * intern_table->item_size;
 }
 
-struct slice lexicon_word(const struct lexicon *lexicon, size_t number)
+struct slice intern_table_key(const struct intern_table *intern_table, size_t number)
 {
-    assert(number < lexicon->count);
-    const size_t *ends = (const size_t *)lexicon->ends.data;
+    assert(number < intern_table->count);
+    const size_t *ends = (const size_t *)intern_table->ends.data;
     size_t start = number > 0 ? ends[number - 1] : 0;
-    return slice_of(lexicon->words.data + start, ends[number] - start);
+    return slice_of(intern_table->words.data + start, ends[number] - start);
 }
 
 /* The slot that holds the word, or else the empty one where it belongs. */
-static uint32_t *find_slot(const struct lexicon *lexicon, struct slice word)
+static uint32_t *find_slot(const struct intern_table *intern_table, struct slice word)
 {
-    for (size_t at = XXH3_64bits_withSeed(word.data, word.size, lexicon->seed);; at++) {
-        uint32_t *slot = &lexicon->slots[at & (lexicon->slot_count - 1)];
-        if (*slot == 0 || slice_equal(lexicon_word(lexicon, *slot - 1), word))
+    for (size_t at = XXH3_64bits_withSeed(word.data, word.size, intern_table->seed);; at++) {
+        uint32_t *slot = &intern_table->slots[at & (intern_table->slot_count - 1)];
+        if (*slot == 0 || slice_equal(intern_table_key(intern_table, *slot - 1), word))
             return slot;
     }
 }
 
-void *lexicon_find(const struct lexicon *lexicon, struct slice word)
+void *intern_table_find(const struct intern_table *intern_table, struct slice word)
 {
-    uint32_t found = lexicon->count > 0 ? *find_slot(lexicon, word) : 0;
-    return found ? lexicon_item(lexicon, found - 1) : NULL;
+    uint32_t found = intern_table->count > 0 ? *find_slot(intern_table, word) : 0;
+    return found ? intern_table_item(intern_table, found - 1) : NULL;
 }
 
-static void grow(struct lexicon *lexicon)
+static void grow(struct intern_table *intern_table)
 {
     /* The words come from files, which must not be able to choose their slots. */
-    random_fill(&lexicon->seed, sizeof lexicon->seed);
-    free(lexicon->slots);
-    lexicon->slot_count = GREATER(lexicon->slot_count * 2, 16);
-    lexicon->slots = alloc_zeroed(lexicon->slot_count, sizeof *lexicon->slots);
-    for (uint32_t i = 0; i < lexicon->count; i++)
-        *find_slot(lexicon, lexicon_word(lexicon, i)) = i + 1;
+    random_fill(&intern_table->seed, sizeof intern_table->seed);
+    free(intern_table->slots);
+    intern_table->slot_count = MAX(intern_table->slot_count * 2, 16);
+    intern_table->slots = alloc_zeroed(intern_table->slot_count, sizeof *intern_table->slots);
+    for (uint32_t i = 0; i < intern_table->count; i++)
+        *find_slot(intern_table, intern_table_key(intern_table, i)) = i + 1;
 }
 
-void *lexicon_add(struct lexicon *lexicon, struct slice word)
+void *intern_table_add(struct intern_table *intern_table, struct slice word)
 {
-    if (lexicon->count * 2 >= lexicon->slot_count)
-        grow(lexicon);
-    uint32_t *slot = find_slot(lexicon, word);
-    assert(*slot == 0 && lexicon->count < UINT32_MAX);
-    *slot = (uint32_t)++lexicon->count;
-    buffer_add_slice(&lexicon->words, word);
-    buffer_add(&lexicon->ends, &lexicon->words.size, sizeof(size_t));
-    uint8_t *item = buffer_reserve(&lexicon->items, lexicon->item_size);
-    lexicon->items.size += lexicon->item_size;
-    return memset(item, 0, lexicon->item_size);
+    if (intern_table->count * 2 >= intern_table->slot_count)
+        grow(intern_table);
+    uint32_t *slot = find_slot(intern_table, word);
+    assert(*slot == 0 && intern_table->count < UINT32_MAX);
+    *slot = (uint32_t)++intern_table->count;
+    buffer_add_slice(&intern_table->words, word);
+    buffer_add(&intern_table->ends, &intern_table->words.size, sizeof(size_t));
+    uint8_t *item = buffer_reserve(&intern_table->items, intern_table->item_size);
+    intern_table->items.size += intern_table->item_size;
+    return memset(item, 0, intern_table->item_size);
 }
 
-size_t lexicon_size(const struct lexicon *lexicon)
+size_t intern_table_size(const struct intern_table *intern_table)
 {
-    return lexicon->words.size + lexicon->ends.size + lexicon->items.size +
-           lexicon->count * 2 * sizeof *lexicon->slots;
+    return intern_table->words.size + intern_table->ends.size + intern_table->items.size +
+           intern_table->count * 2 * sizeof *intern_table->slots;
 }
 
-int lexicon_compare(struct slice a, struct slice b)
+int intern_table_compare(struct slice a, struct slice b)
 {
-    int order = memcmp(a.data, b.data, LESSER(a.size, b.size));
+    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }

@@ -4,7 +4,7 @@
 
 #include "util/buffer.h"
 
-struct lexicon {
+struct intern_table {
     size_t item_size; /* set this, and zero the rest */
     size_t count;
 
@@ -17,18 +17,20 @@ struct lexicon {
 };
 
 /* Leaves an empty lexicon for the same items. */
-void lexicon_release(struct lexicon *lexicon);
+void intern_table_release(struct intern_table *intern_table);
 
-/* Items and words stay where they are only until the next lexicon_add(). */
+/* Items and words stay where they are only until the next intern_table_add(). */
 
 /* The word's item, or NULL. */
-void *lexicon_find(const struct lexicon *lexicon, struct slice word);
+void *intern_table_find(const struct intern_table *intern_table, struct slice word);
 /* The word must be new. Its number is the count before. */
-void *lexicon_add(struct lexicon *lexicon, struct slice word) __attribute__((returns_nonnull));
-void *lexicon_item(const struct lexicon *lexicon, size_t number) __attribute__((returns_nonnull));
-struct slice lexicon_word(const struct lexicon *lexicon, size_t number);
+void *intern_table_add(struct intern_table *intern_table, struct slice word)
+    __attribute__((returns_nonnull));
+void *intern_table_item(const struct intern_table *intern_table, size_t number)
+    __attribute__((returns_nonnull));
+struct slice intern_table_key(const struct intern_table *intern_table, size_t number);
 
 /* The bytes in use. Up to twice as many are allocated. */
-size_t lexicon_size(const struct lexicon *lexicon);
+size_t intern_table_size(const struct intern_table *intern_table);
 /* Bytewise, as for qsort(). */
-int lexicon_compare(struct slice a, struct slice b);
+int intern_table_compare(struct slice a, struct slice b);

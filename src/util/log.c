@@ -9,12 +9,12 @@
 /* There is one standard error, so this is the one setting of the whole process. */
 static bool is_json;
 
-void report_as_json(void)
+void log_as_json(void)
 {
     is_json = true;
 }
 
-void report(enum report_level level, const char *format, ...)
+void log_message(enum log_level level, const char *format, ...)
 {
     static const char *const levels[] = {"info", "warning", "error"};
     char message[2048];

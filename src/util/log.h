@@ -5,13 +5,13 @@
 
 #include "util/macros.h"
 
-enum report_level {
-    REPORT_INFO,
-    REPORT_WARNING,
-    REPORT_ERROR,
+enum log_level {
+    LEVEL_INFO,
+    LEVEL_WARNING,
+    LEVEL_ERROR,
 };
 
 /* From here on each line is a JSON object. Call before any thread is started. */
-void report_as_json(void);
+void log_as_json(void);
 
-void report(enum report_level level, const char *format, ...) PRINTF_LIKE(2, 3);
+void log_message(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3);

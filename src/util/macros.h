@@ -3,6 +3,7 @@
 
 #include <assert.h>
 #include <stddef.h>
+#include <sys/param.h> /* MIN and MAX, which evaluate an argument twice */
 
 #ifdef NDEBUG
 #error "seqd keeps its assertions in every build: a bug must stop it before it damages data"
@@ -11,10 +12,6 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
-
-/* These evaluate an argument twice. */
-#define LESSER(a, b) ((a) < (b) ? (a) : (b))
-#define GREATER(a, b) ((a) > (b) ? (a) : (b))
 
 #define CACHE_LINE 64
 #define KIB ((size_t)1 << 10)

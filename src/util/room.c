@@ -5,14 +5,15 @@ static size_t cost_of(size_t capacity, size_t unpaid_bytes)
     return capacity > unpaid_bytes ? capacity : 0;
 }
 
-bool room_grow(struct buffer *buffer, size_t more, struct claim *claim, size_t unpaid_bytes)
+bool budget_buffer_grow(struct buffer *buffer, size_t more, struct reservation *reservation,
+                        size_t unpaid_bytes)
 {
     size_t paid = cost_of(buffer->capacity, unpaid_bytes);
     size_t needed = buffer->size + more + 1;
     /* Spare room keeps growth cheap, but is no reason to refuse a request. */
     for (size_t spare = buffer->size / 2 + 256;; spare /= 2) {
         size_t cost = cost_of(needed + spare, unpaid_bytes) - paid;
-        if (cost == 0 || claim_take(claim, cost)) {
+        if (cost == 0 || reservation_take(reservation, cost)) {
             buffer_set_capacity(buffer, needed + spare);
             return true;
         }
@@ -21,19 +22,19 @@ bool room_grow(struct buffer *buffer, size_t more, struct claim *claim, size_t u
     }
 }
 
-static void release(struct buffer *buffer, struct claim *claim, size_t unpaid_bytes)
+static void release(struct buffer *buffer, struct reservation *reservation, size_t unpaid_bytes)
 {
     if (buffer->capacity > unpaid_bytes)
-        claim_give(claim, buffer->capacity);
+        reservation_give(reservation, buffer->capacity);
     buffer_reset(buffer, unpaid_bytes);
 }
 
-void room_release_batch(struct buffer *buffer, struct claim *claim)
+void budget_buffer_free(struct buffer *buffer, struct reservation *reservation)
 {
-    release(buffer, claim, 0);
+    release(buffer, reservation, 0);
 }
 
-void room_release_scratch(struct buffer *buffer, struct claim *claim)
+void scratch_give_back(struct buffer *buffer, struct reservation *reservation)
 {
-    release(buffer, claim, ROOM_SCRATCH_KEPT);
+    release(buffer, reservation, SCRATCH_KEPT_BYTES);
 }

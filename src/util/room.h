@@ -7,27 +7,31 @@
 #include "util/budget.h"
 #include "util/buffer.h"
 
-#define ROOM_SCRATCH_KEPT (64 * KIB)
+#define SCRATCH_KEPT_BYTES (64 * KIB)
 
 /* A capacity of up to `unpaid_bytes` costs nothing. */
-bool room_grow(struct buffer *buffer, size_t more, struct claim *claim, size_t unpaid_bytes);
+bool budget_buffer_grow(struct buffer *buffer, size_t more, struct reservation *reservation,
+                        size_t unpaid_bytes);
 
-static inline bool room_exists(const struct buffer *buffer, size_t more)
+static inline bool buffer_has_room(const struct buffer *buffer, size_t more)
 {
     return more < buffer->capacity - buffer->size;
 }
 
 /* After these succeed, `more` bytes can be added with no allocation. */
-static inline bool room_in_batch(struct buffer *buffer, size_t more, struct claim *claim)
+static inline bool budget_buffer_make_room(struct buffer *buffer, size_t more,
+                                           struct reservation *reservation)
 {
-    return room_exists(buffer, more) || room_grow(buffer, more, claim, 0);
+    return buffer_has_room(buffer, more) || budget_buffer_grow(buffer, more, reservation, 0);
 }
 
-static inline bool room_in_scratch(struct buffer *buffer, size_t more, struct claim *claim)
+static inline bool scratch_make_room(struct buffer *buffer, size_t more,
+                                     struct reservation *reservation)
 {
-    return room_exists(buffer, more) || room_grow(buffer, more, claim, ROOM_SCRATCH_KEPT);
+    return buffer_has_room(buffer, more) ||
+           budget_buffer_grow(buffer, more, reservation, SCRATCH_KEPT_BYTES);
 }
 
 /* These empty the buffer, and free and give back whatever was paid for. */
-void room_release_batch(struct buffer *buffer, struct claim *claim);
-void room_release_scratch(struct buffer *buffer, struct claim *claim);
+void budget_buffer_free(struct buffer *buffer, struct reservation *reservation);
+void scratch_give_back(struct buffer *buffer, struct reservation *reservation);

@@ -17,7 +17,7 @@ bool spool_add(struct spool *spool, const struct file *file, struct staging *sta
         staging->bytes = alloc_aligned(SPOOL_PAGE, STAGING_BYTES);
     while (bytes.size > 0) {
         size_t held = spool->size % SPOOL_PAGE;
-        size_t taken = LESSER(bytes.size, STAGING_BYTES - held);
+        size_t taken = MIN(bytes.size, STAGING_BYTES - held);
         size_t whole = (held + taken) / SPOOL_PAGE * SPOOL_PAGE;
         memcpy(staging->bytes, spool->tail, held);
         memcpy(staging->bytes + held, bytes.data, taken);

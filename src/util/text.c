@@ -88,7 +88,7 @@ void text_add_base64(struct buffer *to, struct slice bytes)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     for (size_t at = 0; at < bytes.size; at += 3) {
-        size_t count = LESSER(bytes.size - at, 3);
+        size_t count = MIN(bytes.size - at, 3);
         uint32_t group = 0;
         for (size_t i = 0; i < count; i++)
             group |= (uint32_t)bytes.data[at + i] << (16 - 8 * i);

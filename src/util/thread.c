@@ -10,7 +10,7 @@ void thread_start(pthread_t *thread, const char *name, void *(*run)(void *), voi
 {
     int result = pthread_create(thread, NULL, run, argument);
     if (result != 0) {
-        report(REPORT_ERROR, "cannot start a thread: %s", strerror(result));
+        log_message(LEVEL_ERROR, "cannot start a thread: %s", strerror(result));
         abort();
     }
     pthread_setname_np(*thread, name);

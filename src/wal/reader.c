@@ -9,15 +9,15 @@
 /* Small enough to stay in the cache until its events have been applied. */
 #define WINDOW_BYTES (256 * KIB)
 
-struct log_reader *log_reader_open(const struct log_place *place, uint64_t start)
+struct wal_reader *wal_reader_open(const struct wal_place *place, uint64_t start)
 {
-    struct log_reader *reader = alloc_zeroed(1, sizeof *reader);
+    struct wal_reader *reader = alloc_zeroed(1, sizeof *reader);
     reader->place = *place;
     reader->position = start;
     return reader;
 }
 
-void log_reader_close(struct log_reader *reader)
+void wal_reader_close(struct wal_reader *reader)
 {
     if (!reader)
         return;
@@ -26,14 +26,14 @@ void log_reader_close(struct log_reader *reader)
     free(reader);
 }
 
-uint64_t log_reader_position(const struct log_reader *reader)
+uint64_t wal_reader_position(const struct wal_reader *reader)
 {
     return reader->position;
 }
 
 /* Points `*bytes` at `size` bytes from `position` on, or at NULL if the segment ends first. It
  * reads ahead, but never past `end`, where the writer may be at work. */
-static bool view(struct log_reader *reader, uint64_t position, size_t size, uint64_t end,
+static bool view(struct wal_reader *reader, uint64_t position, size_t size, uint64_t end,
                  const uint8_t **bytes, struct error *error)
 {
     struct buffer *window = &reader->window;
@@ -46,10 +46,10 @@ static bool view(struct log_reader *reader, uint64_t position, size_t size, uint
         }
         window->size = kept;
         reader->window_start = position;
-        size_t wanted = GREATER(size, WINDOW_BYTES);
+        size_t wanted = MAX(size, WINDOW_BYTES);
         if (window->capacity < wanted || window->capacity > 16 * wanted)
             buffer_set_capacity(window, wanted);
-        wanted = LESSER(wanted, end - position);
+        wanted = MIN(wanted, end - position);
         if (wanted > kept && !file_read(&reader->segment, position + kept - reader->segment_start,
                                         wanted - kept, window, error))
             return false;
@@ -59,7 +59,7 @@ static bool view(struct log_reader *reader, uint64_t position, size_t size, uint
     return true;
 }
 
-static bool try_in_segment(struct log_reader *reader, uint64_t end, bool *found,
+static bool try_in_segment(struct wal_reader *reader, uint64_t end, bool *found,
                            struct error *error)
 {
     const uint8_t *bytes;
@@ -91,7 +91,7 @@ static bool try_in_segment(struct log_reader *reader, uint64_t end, bool *found,
     return true;
 }
 
-bool log_reader_try_frame(struct log_reader *reader, uint64_t end, bool *found, struct error *error)
+bool wal_reader_try_frame(struct wal_reader *reader, uint64_t end, bool *found, struct error *error)
 {
     *found = false;
     reader->entries_left = 0;
@@ -114,15 +114,15 @@ bool log_reader_try_frame(struct log_reader *reader, uint64_t end, bool *found, 
            try_in_segment(reader, end, found, error);
 }
 
-bool log_reader_next_frame(struct log_reader *reader, uint64_t end, struct error *error)
+bool wal_reader_next_frame(struct wal_reader *reader, uint64_t end, struct error *error)
 {
     bool found;
     assert(reader->position < end);
-    return log_reader_try_frame(reader, end, &found, error) &&
-           (found || log_reader_damaged(reader, "a frame that was synced cannot be read", error));
+    return wal_reader_try_frame(reader, end, &found, error) &&
+           (found || wal_reader_damaged(reader, "a frame that was synced cannot be read", error));
 }
 
-bool log_reader_next_entry(struct log_reader *reader, struct slice *entry)
+bool wal_reader_next_entry(struct wal_reader *reader, struct slice *entry)
 {
     if (reader->entries_left == 0)
         return false;
@@ -133,7 +133,7 @@ bool log_reader_next_entry(struct log_reader *reader, struct slice *entry)
     return true;
 }
 
-bool log_reader_search(struct log_reader *reader, uint64_t *later, struct error *error)
+bool wal_reader_search(struct wal_reader *reader, uint64_t *later, struct error *error)
 {
     uint64_t holder;
     if (!segment_find(&reader->place, reader->position, &holder, later, error))
@@ -151,7 +151,7 @@ bool log_reader_search(struct log_reader *reader, uint64_t *later, struct error 
     return true;
 }
 
-bool log_reader_damaged(const struct log_reader *reader, const char *how, struct error *error)
+bool wal_reader_damaged(const struct wal_reader *reader, const char *how, struct error *error)
 {
     if (!reader->segment.path)
         return error_of_kind(error, ERROR_DAMAGE,

@@ -3,8 +3,8 @@
 
 #include "wal/segment.h"
 
-struct log_reader {
-    struct log_place place;
+struct wal_reader {
+    struct wal_place place;
     uint64_t position;
     struct file segment; /* closed if no segment holds `position` */
     uint64_t segment_start;
@@ -18,11 +18,11 @@ struct log_reader {
 };
 
 /* Reads the frame at the position if a whole one is there, and says whether it was. */
-bool log_reader_try_frame(struct log_reader *reader, uint64_t end, bool *found,
+bool wal_reader_try_frame(struct wal_reader *reader, uint64_t end, bool *found,
                           struct error *error);
 
 /* After a frame was not found: the next position at which one was begun, or SEGMENT_NONE. */
-bool log_reader_search(struct log_reader *reader, uint64_t *later, struct error *error);
+bool wal_reader_search(struct wal_reader *reader, uint64_t *later, struct error *error);
 
 /* Fails with ERROR_DAMAGE, naming the file and offset of the position. */
-bool log_reader_damaged(const struct log_reader *reader, const char *how, struct error *error);
+bool wal_reader_damaged(const struct wal_reader *reader, const char *how, struct error *error);

@@ -5,7 +5,7 @@
 
 #define SPARES_MAX 32
 
-struct path segment_path(const struct log_place *place, uint64_t start)
+struct path segment_path(const struct wal_place *place, uint64_t start)
 {
     return path_format("%s/%016" PRIx64 ".log", place->folder, start);
 }
@@ -18,7 +18,7 @@ static uint64_t parse_name(const char *name, const char *suffix)
     return strtoull(name, NULL, 16);
 }
 
-bool segment_find(const struct log_place *place, uint64_t position, uint64_t *holder,
+bool segment_find(const struct wal_place *place, uint64_t position, uint64_t *holder,
                   uint64_t *next, struct error *error)
 {
     struct names names;
@@ -33,8 +33,8 @@ bool segment_find(const struct log_place *place, uint64_t position, uint64_t *ho
     return true;
 }
 
-/* Failing is harmless, and happens if log_release() removes the spare first. */
-static bool take_spare(const struct log_place *place, const char *path)
+/* Failing is harmless, and happens if wal_release() removes the spare first. */
+static bool take_spare(const struct wal_place *place, const char *path)
 {
     struct error ignored;
     struct names names;
@@ -48,7 +48,7 @@ static bool take_spare(const struct log_place *place, const char *path)
     return taken;
 }
 
-bool segment_create(const struct log_place *place, uint64_t start, struct file *file,
+bool segment_create(const struct wal_place *place, uint64_t start, struct file *file,
                     struct error *error)
 {
     struct path path = segment_path(place, start);
@@ -61,7 +61,7 @@ bool segment_create(const struct log_place *place, uint64_t start, struct file *
     return false;
 }
 
-bool log_release(const struct log_place *place, uint64_t position, bool recycle,
+bool wal_release(const struct wal_place *place, uint64_t position, bool recycle,
                  struct error *error)
 {
     uint64_t holder;

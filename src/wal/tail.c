@@ -4,8 +4,8 @@
 
 struct local_tail {
     struct tail tail;
-    struct log_place place;
-    struct log_reader *reader;
+    struct wal_place place;
+    struct wal_reader *reader;
 };
 
 static struct local_tail *local_of(struct tail *tail)
@@ -17,29 +17,29 @@ static bool next_frame(struct tail *tail, uint64_t end, struct error *error)
 {
     struct local_tail *local = local_of(tail);
     if (!local->reader)
-        local->reader = log_reader_open(&local->place, tail->next.position);
-    bool is_read = log_reader_next_frame(local->reader, end, error);
-    tail->next.position = log_reader_position(local->reader);
+        local->reader = wal_reader_open(&local->place, tail->next.position);
+    bool is_read = wal_reader_next_frame(local->reader, end, error);
+    tail->next.position = wal_reader_position(local->reader);
     return is_read;
 }
 
 static bool next_entry(struct tail *tail, struct slice *entry)
 {
-    return log_reader_next_entry(local_of(tail)->reader, entry);
+    return wal_reader_next_entry(local_of(tail)->reader, entry);
 }
 
 static bool release(struct tail *tail, uint64_t position, bool recycle, struct error *error)
 {
-    return log_release(&local_of(tail)->place, position, recycle, error);
+    return wal_release(&local_of(tail)->place, position, recycle, error);
 }
 
 static void close_tail(struct tail *tail)
 {
-    log_reader_close(local_of(tail)->reader);
+    wal_reader_close(local_of(tail)->reader);
     free(local_of(tail));
 }
 
-struct tail *log_tail_open(const struct log_place *place)
+struct tail *wal_tail_open(const struct wal_place *place)
 {
     struct local_tail *local = alloc_bytes(sizeof *local);
     *local = (struct local_tail){{{0}, next_frame, next_entry, release, close_tail}, *place, NULL};

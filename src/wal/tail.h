@@ -4,7 +4,7 @@
 
 #include "wal/wal.h"
 
-struct bookmark {
+struct log_location {
     uint64_t position; /* the bytes of all earlier frames */
     uint64_t offset;   /* Kafka's, of the next frame; 0 in the local log */
 };
@@ -12,15 +12,15 @@ struct bookmark {
 struct tail {
     /* Where the next frame starts. The follower sets it before the first, and then only reads it.
      */
-    struct bookmark next;
+    struct log_location next;
 
     /* Moves on to the next frame, which must start before the position `end`. */
     bool (*next_frame)(struct tail *tail, uint64_t end, struct error *error);
     /* Its next entry, valid until the next frame. False after the last. */
     bool (*next_entry)(struct tail *tail, struct slice *entry);
-    /* All before `position` is no longer needed. See log_release(). */
+    /* All before `position` is no longer needed. See wal_release(). */
     bool (*release)(struct tail *tail, uint64_t position, bool recycle, struct error *error);
     void (*close)(struct tail *tail);
 };
 
-struct tail *log_tail_open(const struct log_place *place);
+struct tail *wal_tail_open(const struct wal_place *place);

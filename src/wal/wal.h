@@ -8,23 +8,23 @@
 #include "util/error.h"
 #include "util/slice.h"
 
-struct log_place {
+struct wal_place {
     const char *folder;     /* must outlive the writer and the readers */
     uint64_t id;            /* random; keeps another log's frames, or a sender's, from passing */
     uint64_t segment_bytes; /* a new file starts once this much is in the current one */
 };
 
-struct log_writer;
+struct wal_writer;
 
 /* Finds the end of the log by reading on from `start`, and changes nothing. A torn last frame is
  * normal. Anything else that is wrong is ERROR_DAMAGE, and so is an end before `known_end`. */
-struct log_writer *log_writer_open(const struct log_place *place, uint64_t start,
+struct wal_writer *wal_writer_open(const struct wal_place *place, uint64_t start,
                                    uint64_t known_end, struct error *error);
-void log_writer_close(struct log_writer *writer);
+void wal_writer_close(struct wal_writer *writer);
 
 /* Makes the log end durably where the writer believes that it does. It must succeed before the
  * first append and after each that fails; at other times it does nothing. */
-bool log_writer_repair(struct log_writer *writer, struct error *error);
+bool wal_writer_repair(struct wal_writer *writer, struct error *error);
 
 enum append_result {
     APPEND_STORED,
@@ -33,27 +33,27 @@ enum append_result {
 };
 
 /* A seqd that does not know `version` will refuse the frame. */
-enum append_result log_writer_append(struct log_writer *writer, uint8_t version,
+enum append_result wal_writer_append(struct wal_writer *writer, uint8_t version,
                                      const struct slice *entries, size_t count,
                                      struct error *error);
 
 /* Readers may go this far, once the writer has been repaired. */
-uint64_t log_writer_end(const struct log_writer *writer);
+uint64_t wal_writer_end(const struct wal_writer *writer);
 
-struct log_reader;
+struct wal_reader;
 
 /* `start` is a position at which a frame starts, or the end. */
-struct log_reader *log_reader_open(const struct log_place *place, uint64_t start);
-void log_reader_close(struct log_reader *reader);
+struct wal_reader *wal_reader_open(const struct wal_place *place, uint64_t start);
+void wal_reader_close(struct wal_reader *reader);
 
 /* Where the next frame starts. */
-uint64_t log_reader_position(const struct log_reader *reader);
+uint64_t wal_reader_position(const struct wal_reader *reader);
 /* Reads the next frame, which must start before the durable `end`. */
-bool log_reader_next_frame(struct log_reader *reader, uint64_t end, struct error *error);
+bool wal_reader_next_frame(struct wal_reader *reader, uint64_t end, struct error *error);
 /* The frame's next entry, valid until the next frame is read. False after the last. */
-bool log_reader_next_entry(struct log_reader *reader, struct slice *entry);
+bool wal_reader_next_entry(struct wal_reader *reader, struct slice *entry);
 
 /* Gives up the files that lie wholly before `position`. With `recycle`, a few wait to be written
  * over, which syncs faster than a file that grows. One thread may do this beside the writer. */
-bool log_release(const struct log_place *place, uint64_t position, bool recycle,
+bool wal_release(const struct wal_place *place, uint64_t position, bool recycle,
                  struct error *error);

@@ -3,8 +3,8 @@
 #include "wal/frame.h"
 #include "wal/reader.h"
 
-struct log_writer {
-    struct log_place place;
+struct wal_writer {
+    struct wal_place place;
     uint64_t end;
     struct file segment;    /* open only while the writer needs no repair */
     uint64_t segment_start; /* SEGMENT_NONE in a new log */
@@ -18,26 +18,26 @@ struct log_writer {
 };
 
 /* Reads to the last whole frame, and checks that no frame was begun beyond the one after it. */
-static bool find_end(struct log_writer *writer, struct log_reader *reader, uint64_t known_end,
+static bool find_end(struct wal_writer *writer, struct wal_reader *reader, uint64_t known_end,
                      struct error *error)
 {
     uint64_t last_frame = reader->position;
     for (bool found = true; found;) {
         uint64_t start = reader->position;
-        if (!log_reader_try_frame(reader, UINT64_MAX, &found, error))
+        if (!wal_reader_try_frame(reader, UINT64_MAX, &found, error))
             return false;
         last_frame = found ? start : last_frame;
     }
     uint64_t later;
-    if (!log_reader_search(reader, &later, error))
+    if (!wal_reader_search(reader, &later, error))
         return false;
     if (later != SEGMENT_NONE)
-        return log_reader_damaged(reader, "a frame is unreadable, and later ones follow it", error);
+        return wal_reader_damaged(reader, "a frame is unreadable, and later ones follow it", error);
     uint64_t size = 0;
     if (reader->segment.path && !file_size(&reader->segment, &size, error))
         return false;
     if (reader->position < known_end || reader->position > reader->segment_start + size)
-        return log_reader_damaged(reader, "the log ends here, but is known to have gone on", error);
+        return wal_reader_damaged(reader, "the log ends here, but is known to have gone on", error);
 
     writer->end = reader->position;
     writer->segment_start = reader->segment.path ? reader->segment_start : SEGMENT_NONE;
@@ -45,7 +45,7 @@ static bool find_end(struct log_writer *writer, struct log_reader *reader, uint6
         return true;
     bool found;
     reader->position = last_frame;
-    if (!log_reader_try_frame(reader, UINT64_MAX, &found, error))
+    if (!wal_reader_try_frame(reader, UINT64_MAX, &found, error))
         return false;
     if (found)
         buffer_add_slice(&writer->unproven, reader->frame);
@@ -53,21 +53,21 @@ static bool find_end(struct log_writer *writer, struct log_reader *reader, uint6
     return true;
 }
 
-struct log_writer *log_writer_open(const struct log_place *place, uint64_t start,
+struct wal_writer *wal_writer_open(const struct wal_place *place, uint64_t start,
                                    uint64_t known_end, struct error *error)
 {
-    struct log_writer *writer = alloc_zeroed(1, sizeof *writer);
+    struct wal_writer *writer = alloc_zeroed(1, sizeof *writer);
     writer->place = *place;
-    struct log_reader *reader = log_reader_open(place, start);
+    struct wal_reader *reader = wal_reader_open(place, start);
     bool found = find_end(writer, reader, known_end, error);
-    log_reader_close(reader);
+    wal_reader_close(reader);
     if (found)
         return writer;
-    log_writer_close(writer);
+    wal_writer_close(writer);
     return NULL;
 }
 
-void log_writer_close(struct log_writer *writer)
+void wal_writer_close(struct wal_writer *writer)
 {
     if (!writer)
         return;
@@ -78,12 +78,12 @@ void log_writer_close(struct log_writer *writer)
     free(writer);
 }
 
-uint64_t log_writer_end(const struct log_writer *writer)
+uint64_t wal_writer_end(const struct wal_writer *writer)
 {
     return writer->end;
 }
 
-static bool trim_segment(struct log_writer *writer, struct error *error)
+static bool trim_segment(struct wal_writer *writer, struct error *error)
 {
     struct file *segment = &writer->segment;
     struct slice unproven = buffer_slice(&writer->unproven);
@@ -95,7 +95,7 @@ static bool trim_segment(struct log_writer *writer, struct error *error)
            file_sync(segment, error) && folder_sync(writer->place.folder, error);
 }
 
-bool log_writer_repair(struct log_writer *writer, struct error *error)
+bool wal_writer_repair(struct wal_writer *writer, struct error *error)
 {
     if (writer->segment.path)
         return true;
@@ -115,7 +115,7 @@ bool log_writer_repair(struct log_writer *writer, struct error *error)
     return true;
 }
 
-static bool roll_if_full(struct log_writer *writer, struct error *error)
+static bool roll_if_full(struct wal_writer *writer, struct error *error)
 {
     if (writer->end - writer->segment_start < writer->place.segment_bytes)
         return true;
@@ -124,7 +124,7 @@ static bool roll_if_full(struct log_writer *writer, struct error *error)
     return segment_create(&writer->place, writer->end, &writer->segment, error);
 }
 
-static bool write_frame(struct log_writer *writer, uint8_t version, const struct slice *entries,
+static bool write_frame(struct wal_writer *writer, uint8_t version, const struct slice *entries,
                         size_t count, uint64_t *size, struct error *error)
 {
     if (count >= writer->piece_capacity) {
@@ -141,7 +141,7 @@ static bool write_frame(struct log_writer *writer, uint8_t version, const struct
                              count + 1, error);
 }
 
-enum append_result log_writer_append(struct log_writer *writer, uint8_t version,
+enum append_result wal_writer_append(struct wal_writer *writer, uint8_t version,
                                      const struct slice *entries, size_t count, struct error *error)
 {
     assert(writer->segment.path);
@@ -153,7 +153,7 @@ enum append_result log_writer_append(struct log_writer *writer, uint8_t version,
         /* Old bytes in the file could happen to complete the frame, so it has to be cut off. */
         struct error ignored;
         file_close(&writer->segment);
-        return log_writer_repair(writer, &ignored) ? APPEND_REFUSED : APPEND_UNKNOWN;
+        return wal_writer_repair(writer, &ignored) ? APPEND_REFUSED : APPEND_UNKNOWN;
     }
     if (!file_sync(&writer->segment, error)) {
         file_close(&writer->segment);

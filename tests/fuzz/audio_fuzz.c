@@ -78,8 +78,9 @@ void fuzz(struct slice input)
     notes.fields = buffer_slice(&fields);
 
     struct budget budget = {.limit = flags & WITH_LITTLE_MEMORY ? 400 : GIB};
-    struct claim claim = {.budget = &budget};
-    struct decode_request request = {.body = input, .key = slice_of_text("k"), .claim = &claim};
+    struct reservation reservation = {.budget = &budget};
+    struct decode_request request = {
+        .body = input, .key = slice_of_text("k"), .reservation = &reservation};
     if (flags & WITH_IDEMPOTENCY_KEY)
         request.idempotency_key = slice_of_text("i");
 
@@ -88,7 +89,7 @@ void fuzz(struct slice input)
     struct batch batch;
     struct error error;
     enum decode_status status = decode_audio(decoder, &request, &notes, &batch, &error);
-    assert(claim.held == batch.entry.capacity + batch.rejected_lines.capacity);
+    assert(reservation.held == batch.entry.capacity + batch.rejected_lines.capacity);
     assert(batch.accepted + batch.rejected == (status == DECODE_DONE));
     assert(text_is_utf8(buffer_slice(&batch.rejected_lines)));
     if (batch.accepted > 0)

@@ -37,8 +37,8 @@ static void take_batch(const struct stream *stream, const struct batch *batch,
 static struct outcome read_file(const struct stream *stream, struct slice file, size_t piece_size)
 {
     struct budget budget = {.limit = GIB};
-    struct claim claim = {.budget = &budget};
-    struct decode_request request = {.received_us = 1766650000123456, .claim = &claim};
+    struct reservation reservation = {.budget = &budget};
+    struct decode_request request = {.received_us = 1766650000123456, .reservation = &reservation};
     struct scratch scratch = {0};
     struct csv_reader *reader = csv_reader_new(stream, &scratch);
     struct outcome outcome = {0};
@@ -46,13 +46,13 @@ static struct outcome read_file(const struct stream *stream, struct slice file, 
     do {
         struct batch batch;
         struct error error;
-        request.body = cursor_bytes(&rest, LESSER(cursor_left(&rest), piece_size));
+        request.body = cursor_bytes(&rest, MIN(cursor_left(&rest), piece_size));
         outcome.status = csv_read(reader, &request, cursor_left(&rest) == 0, &batch, &error);
-        assert(claim.held == batch.entry.capacity + batch.rejected_lines.capacity);
+        assert(reservation.held == batch.entry.capacity + batch.rejected_lines.capacity);
         take_batch(stream, &batch, &outcome);
         buffer_free(&batch.entry);
         buffer_free(&batch.rejected_lines);
-        claim_give(&claim, claim.held);
+        reservation_give(&reservation, reservation.held);
     } while (outcome.status == DECODE_DONE && cursor_left(&rest) > 0);
     csv_reader_free(reader);
     scratch_release(&scratch);
@@ -80,7 +80,7 @@ void fuzz(struct slice input)
     size_t piece_size = 1 + take_choice(&input, 64);
     if (input.size == 0)
         return;
-    check_cut_row(input, LESSER(piece_size, input.size));
+    check_cut_row(input, MIN(piece_size, input.size));
 
     struct outcome whole = read_file(stream, input, input.size);
     struct outcome cut = read_file(stream, input, piece_size);

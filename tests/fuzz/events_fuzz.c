@@ -91,9 +91,9 @@ void fuzz(struct slice input)
     struct stream *stream = sample_stream(take_choice(&input, SAMPLE_COUNT));
     size_t flags = take_choice(&input, REQUEST_CHOICES);
     struct budget budget = {.limit = flags & WITH_LITTLE_MEMORY ? 600 : GIB};
-    struct claim claim = {.budget = &budget};
+    struct reservation reservation = {.budget = &budget};
     struct decode_request request = {
-        .closes = flags & WITH_CLOSE, .received_us = 1766650000123456, .claim = &claim};
+        .closes = flags & WITH_CLOSE, .received_us = 1766650000123456, .reservation = &reservation};
     if (flags & WITH_IDEMPOTENCY_KEY)
         request.idempotency_key = slice_of_text("i");
     if (flags & WITH_ENVELOPE)
@@ -111,8 +111,8 @@ void fuzz(struct slice input)
     struct batch batch;
     struct error error;
     enum decode_status status = decode_json(decoder, &request, &batch, &error);
-    assert(claim.held == batch.entry.capacity + batch.rejected_lines.capacity);
-    assert(status == DECODE_DONE || claim.held + batch.accepted + batch.rejected == 0);
+    assert(reservation.held == batch.entry.capacity + batch.rejected_lines.capacity);
+    assert(status == DECODE_DONE || reservation.held + batch.accepted + batch.rejected == 0);
     assert((batch.entry.size > 0) == (batch.accepted > 0));
     assert(text_is_utf8(buffer_slice(&batch.rejected_lines)));
     if (batch.accepted > 0)

@@ -30,7 +30,7 @@ static void reseal_frame(struct buffer *file)
 {
     uint8_t *head = file->data;
     uint64_t id = LOG_ID;
-    size_t body_size = LESSER(u32_get(head + 16), file->size - FRAME_HEAD_SIZE);
+    size_t body_size = MIN(u32_get(head + 16), file->size - FRAME_HEAD_SIZE);
     u32_put(head + 20, checksum_add(0, slice_of(head + FRAME_HEAD_SIZE, body_size)));
     u32_put(head + 24, checksum_add(checksum_add(0, slice_of(&id, sizeof id)), slice_of(head, 24)));
 }
@@ -41,13 +41,13 @@ static void apply_damage(struct buffer *file, struct damage damage)
     if (damage.kind == DAMAGE_CUT)
         file->size = at;
     else if (damage.kind == DAMAGE_ZEROS)
-        memset(file->data + at, 0, LESSER(damage.value, file->size - at));
+        memset(file->data + at, 0, MIN(damage.value, file->size - at));
     else if (damage.kind != DAMAGE_NONE)
         file->data[at] ^= damage.value;
 }
 
 /* Returns the entries, each after its size. */
-static struct buffer write_log(const struct log_place *place, struct slice items,
+static struct buffer write_log(const struct wal_place *place, struct slice items,
                                struct damage damage)
 {
     struct buffer file = {0}, written = {0};
@@ -73,25 +73,25 @@ static struct buffer write_log(const struct log_place *place, struct slice items
 
 static void fuzz_log(struct slice items, struct damage damage)
 {
-    struct log_place place = {scratch_folder(), LOG_ID, MIB};
+    struct wal_place place = {scratch_folder(), LOG_ID, MIB};
     struct buffer written = write_log(&place, items, damage), seen = {0};
     struct error error;
-    struct log_writer *writer = log_writer_open(&place, 0, 0, &error);
+    struct wal_writer *writer = wal_writer_open(&place, 0, 0, &error);
     assert(writer || (damage.kind > DAMAGE_CUT &&
                       (error.kind == ERROR_DAMAGE || error.kind == ERROR_VERSION)));
-    uint64_t end = writer ? log_writer_end(writer) : 0;
-    struct log_reader *reader = log_reader_open(&place, 0);
-    while (log_reader_position(reader) < end) {
-        bool is_read = log_reader_next_frame(reader, end, &error);
+    uint64_t end = writer ? wal_writer_end(writer) : 0;
+    struct wal_reader *reader = wal_reader_open(&place, 0);
+    while (wal_reader_position(reader) < end) {
+        bool is_read = wal_reader_next_frame(reader, end, &error);
         assert(is_read);
-        for (struct slice entry; log_reader_next_entry(reader, &entry);)
+        for (struct slice entry; wal_reader_next_entry(reader, &entry);)
             buffer_add_sized(&seen, entry);
     }
     if (damage.kind != DAMAGE_NONE)
-        written.size = LESSER(written.size, seen.size);
+        written.size = MIN(written.size, seen.size);
     assert(damage.kind == DAMAGE_FORGE || slice_equal(buffer_slice(&seen), buffer_slice(&written)));
-    log_reader_close(reader);
-    log_writer_close(writer);
+    wal_reader_close(reader);
+    wal_writer_close(writer);
     buffer_free(&written);
     buffer_free(&seen);
 }

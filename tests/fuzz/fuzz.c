@@ -34,7 +34,7 @@ struct slice take_part(struct slice *input)
 struct buffer padded_copy(struct slice bytes)
 {
     struct buffer copy = {0};
-    buffer_set_capacity(&copy, GREATER(bytes.size, 1));
+    buffer_set_capacity(&copy, MAX(bytes.size, 1));
     buffer_add_slice(&copy, bytes);
     memset(copy.data + copy.size, '1', BUFFER_PADDING);
     return copy;

@@ -98,7 +98,7 @@ static void read_in_pieces(struct reading *reading, struct slice input, size_t p
     for (size_t start = 0, end = 0; end < input.size && !reading->parser.error_status;) {
         random = random * 1664525 + 1013904223;
         size_t piece = piece_max ? 1 + (random >> 16) % piece_max : input.size;
-        end = LESSER(end + piece, input.size);
+        end = MIN(end + piece, input.size);
         start += offer(reading, slice_of(input.data + start, end - start));
     }
     if (reading->parser.error_status)

@@ -36,10 +36,11 @@ static bool entry_has_sound_rows(const struct sessions *sessions, struct slice e
         return true;
     struct batch_head head;
     entry_take_batch_head(&from, &head);
-    const struct roster *roster = roster_find(sessions, head.stream);
+    const struct stream_state *stream_state = stream_state_find(sessions, head.stream);
     const struct stream *stream = NULL;
-    for (size_t i = 0; roster && i < roster->version_count; i++)
-        stream = roster->versions[i]->version == head.version ? roster->versions[i] : stream;
+    for (size_t i = 0; stream_state && i < stream_state->version_count; i++)
+        stream =
+            stream_state->versions[i]->version == head.version ? stream_state->versions[i] : stream;
     while (stream && cursor_left(&from) > 0) {
         struct event event;
         entry_take_event(&from, &event);
@@ -50,14 +51,14 @@ static bool entry_has_sound_rows(const struct sessions *sessions, struct slice e
     return true;
 }
 
-static bool roster_has_sound_rows(const struct roster *roster)
+static bool stream_state_has_sound_rows(const struct stream_state *stream_state)
 {
     for (size_t state = 0; state < SESSION_STATE_COUNT; state++) {
-        LIST_EACH (link, &roster->by_state[state]) {
+        LIST_EACH (link, &stream_state->by_state[state]) {
             const struct session *session = CONTAINER_OF(link, struct session, in_state);
             struct slice steps = slice_of(session->steps, session->steps_size);
-            if (!context_is_sound(roster->stream, session_context(session)) ||
-                !steps_are_sound(roster->stream, steps, session->step_count))
+            if (!context_is_sound(stream_state->stream, session_context(session)) ||
+                !steps_are_sound(stream_state->stream, steps, session->step_count))
                 return false;
         }
     }
@@ -115,8 +116,8 @@ static bool restore(struct twin *twin, struct slice raw)
 
     sessions_free(twin->sessions);
     twin->sessions = restoring.sessions;
-    for (size_t i = 0; i < twin->sessions->roster_count; i++)
-        is_sound = is_sound && roster_has_sound_rows(twin->sessions->rosters[i]);
+    for (size_t i = 0; i < twin->sessions->stream_state_count; i++)
+        is_sound = is_sound && stream_state_has_sound_rows(twin->sessions->stream_states[i]);
     return is_sound;
 }
 
@@ -143,8 +144,8 @@ static struct buffer make_batch(struct slice text)
     struct decoder *decoder =
         decoder_new(sample_stream(take_choice(&text, SAMPLE_COUNT)), &scratch);
     struct budget budget = {.limit = GIB};
-    struct claim claim = {.budget = &budget};
-    struct decode_request request = {.claim = &claim};
+    struct reservation reservation = {.budget = &budget};
+    struct decode_request request = {.reservation = &reservation};
     if (take_choice(&text, 2))
         request.idempotency_key = slice_of_text("i");
     struct buffer body = padded_copy(text);

@@ -41,20 +41,20 @@ static void check_printing(struct slice batch)
 static void check_batch(const struct stream *stream, struct slice body, size_t memory_bytes)
 {
     struct budget budget = {.limit = memory_bytes};
-    struct claim claim = {.budget = &budget};
+    struct reservation reservation = {.budget = &budget};
     struct decode_request request = {.body = body,
                                      .producer = {&(struct id){{1}}, UINT64_MAX},
                                      .received_us = 1766650000123456,
-                                     .claim = &claim};
+                                     .reservation = &reservation};
     struct scratch scratch = {0};
-    struct chunk_decoder *decoder = chunk_decoder_new(stream, &scratch);
+    struct proto_decoder *decoder = proto_decoder_new(stream, &scratch);
     struct batch batch;
     struct buffer rejections = {0};
     struct error error;
-    enum decode_status status = decode_chunks(decoder, &request, &batch, &rejections, &error);
-    assert(claim.held ==
+    enum decode_status status = decode_proto(decoder, &request, &batch, &rejections, &error);
+    assert(reservation.held ==
            batch.entry.capacity + batch.rejected_lines.capacity + rejections.capacity);
-    assert(status == DECODE_DONE || claim.held + batch.accepted + batch.rejected == 0);
+    assert(status == DECODE_DONE || reservation.held + batch.accepted + batch.rejected == 0);
     assert((batch.entry.size > 0) == (batch.accepted > 0));
     assert(text_is_utf8(buffer_slice(&batch.rejected_lines)));
     if (batch.accepted > 0)
@@ -66,7 +66,7 @@ static void check_batch(const struct stream *stream, struct slice body, size_t m
         listed++;
     assert(listed == batch.rejected && !from.failed);
 
-    chunk_decoder_free(decoder);
+    proto_decoder_free(decoder);
     scratch_release(&scratch);
     buffer_free(&batch.entry);
     buffer_free(&batch.rejected_lines);

@@ -12,7 +12,7 @@ static bool unpack_slowly(enum packing packing, struct slice packed, struct buff
     struct error error;
     bool is_sound = true;
     for (size_t at = 0; is_sound && at < packed.size; at += 3) {
-        struct slice piece = slice_of(packed.data + at, LESSER(3, packed.size - at));
+        struct slice piece = slice_of(packed.data + at, MIN(3, packed.size - at));
         size_t full_size;
         do {
             full_size = to->size + 500;
@@ -28,15 +28,15 @@ void fuzz(struct slice input)
 {
     enum packing packing = PACKING_GZIP + take_choice(&input, 3);
     struct budget budget = {.limit = MIB};
-    struct claim claim = {.budget = &budget};
+    struct reservation reservation = {.budget = &budget};
     struct buffer body = {0}, again = {0};
     struct error error;
-    if (unpack(packing, input, BODY_MAX_BYTES, &claim, &body, &error) == UNPACK_DONE) {
+    if (unpack(packing, input, BODY_MAX_BYTES, &reservation, &body, &error) == UNPACK_DONE) {
         bool is_sound = unpack_slowly(packing, input, &again);
         assert(is_sound && body.size <= BODY_MAX_BYTES);
         assert(slice_equal(buffer_slice(&body), buffer_slice(&again)));
     }
-    claimed_free(&claim, &body);
+    budget_buffer_free(&reservation, &body);
     buffer_free(&again);
-    assert(claim.held == 0);
+    assert(reservation.held == 0);
 }

@@ -96,7 +96,7 @@ void catalog_check(struct catalog *catalog)
 {
     ARRAY_SORT(catalog->expected, compare_lines);
     ARRAY_SORT(catalog->found, compare_lines);
-    for (size_t i = 0; i < GREATER(catalog->expected.count, catalog->found.count); i++) {
+    for (size_t i = 0; i < MAX(catalog->expected.count, catalog->found.count); i++) {
         const char *expected = i < catalog->expected.count ? catalog->expected.items[i] : "nothing";
         const char *found = i < catalog->found.count ? catalog->found.items[i] : "nothing";
         EXPECT(strcmp(expected, found) == 0, "expected %s, but found %s", expected, found);

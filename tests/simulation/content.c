@@ -36,12 +36,12 @@ void content_write(struct content *content, size_t offset, struct slice bytes)
 {
     touch(content, offset, offset + bytes.size);
     slice_put(content->cached + offset, bytes);
-    content->size = GREATER(content->size, offset + bytes.size);
+    content->size = MAX(content->size, offset + bytes.size);
 }
 
 void content_truncate(struct content *content, size_t size)
 {
-    size_t end = GREATER(size, content->size);
+    size_t end = MAX(size, content->size);
     touch(content, size, end);
     memset(content->cached + size, 0, end - size);
     content->size = size;
@@ -91,7 +91,7 @@ void content_evict(struct content *content)
 {
     for (size_t at = 0; at < content->size; at += SECTOR)
         if (!content->is_dirty[at / SECTOR])
-            memcpy(content->cached + at, content->durable + at, LESSER(SECTOR, content->size - at));
+            memcpy(content->cached + at, content->durable + at, MIN(SECTOR, content->size - at));
     content->revision++;
 }
 

@@ -115,8 +115,7 @@ static size_t shorten(size_t size)
 
 static uint64_t free_bytes(void)
 {
-    return GREATER(current->capacity_bytes, current->volume.used_bytes) -
-           current->volume.used_bytes;
+    return MAX(current->capacity_bytes, current->volume.used_bytes) - current->volume.used_bytes;
 }
 
 static struct content *content_of(int descriptor)
@@ -173,7 +172,7 @@ ssize_t disk_read(int descriptor, void *to, size_t size, uint64_t offset)
     const struct content *content = content_of(descriptor);
     if (failure || offset >= content->size)
         return failure;
-    size = shorten(LESSER(size, content->size - offset));
+    size = shorten(MIN(size, content->size - offset));
     memcpy(to, content->cached + offset, size);
     return (ssize_t)size;
 }
@@ -194,9 +193,9 @@ ssize_t disk_write(int descriptor, const struct iovec *pieces, size_t count, uin
         trace("    fails: the disk is full");
         return -ENOSPC;
     }
-    size = shorten(LESSER(size, limit - offset));
+    size = shorten(MIN(size, limit - offset));
     for (size_t done = 0; done < size; pieces++) {
-        struct slice piece = slice_of(pieces->iov_base, LESSER(pieces->iov_len, size - done));
+        struct slice piece = slice_of(pieces->iov_base, MIN(pieces->iov_len, size - done));
         content_write(content, offset + done, piece);
         done += piece.size;
     }
@@ -329,7 +328,7 @@ void random_fill(void *to, size_t size)
         ((uint8_t *)to)[i] = (uint8_t)dice_roll(current->dice);
 }
 
-void report(enum report_level level, const char *format, ...)
+void log_message(enum log_level level, const char *format, ...)
 {
     (void)level;
     char line[512];

@@ -50,10 +50,10 @@ bool process_start(struct process *process, const struct config *config)
     if (!process->data_dir)
         return note_failure(process, &error);
     shrink(process->data_dir, process->scenario);
-    struct log_writer *writer = data_dir_check(process->data_dir, &error);
+    struct wal_writer *writer = data_dir_check(process->data_dir, &error);
     if (!writer)
         return note_failure(process, &error);
-    process->counted_from = log_writer_end(writer);
+    process->counted_from = wal_writer_end(writer);
     EXPECT(process->counted_from >= process->witness->position,
            "the log was durable up to %" PRIu64 ", and now ends at %" PRIu64,
            process->witness->position, process->counted_from);
@@ -82,7 +82,7 @@ void process_end(struct process *process)
 
 static uint64_t lag_bytes(const struct process *process)
 {
-    return GREATER(committer_end(process->committer), process->applied) - process->applied;
+    return MAX(committer_end(process->committer), process->applied) - process->applied;
 }
 
 static bool lacks_room(const struct process *process, const struct submission *first)
@@ -132,7 +132,7 @@ static void check_log_is_bounded(const struct process *process)
     uint64_t frame_bytes = process->witness->largest_frame_bytes + 64 * scenario->pad_bytes;
     uint64_t state_bytes = process->metrics->state_memory_bytes;
     uint64_t most_bytes = process->witness->position - process->applied +
-                          GREATER(scenario->checkpoint_log_bytes, 3 * state_bytes) +
+                          MAX(scenario->checkpoint_log_bytes, 3 * state_bytes) +
                           3 * (scenario->segment_bytes + frame_bytes);
     EXPECT(bytes <= most_bytes && spares <= SPARES_MAX,
            "the log has grown to %" PRIu64 " bytes and %zu spares", bytes, spares);
@@ -165,7 +165,7 @@ static bool advance(struct process *process, struct error *error)
         !partition_advance(process->partition, log_end, process->machine->now, error))
         return false;
     process->applied = partition_position(process->partition);
-    process->counted_from = GREATER(process->counted_from, process->applied);
+    process->counted_from = MAX(process->counted_from, process->applied);
     process->room_bytes = partition_room_bytes(process->partition);
     process->has_output_trouble &= process->applied < log_end;
     check_log_has_a_durable_start(process);
@@ -205,7 +205,7 @@ bool process_stop(struct process *process)
     process_commit(process, NULL);
     if (!process_catch_up(process))
         return false;
-    if (!partition_settle(process->partition, &error))
+    if (!partition_save(process->partition, &error))
         return note_failure(process, &error);
     figures.clean_stops++;
     return true;

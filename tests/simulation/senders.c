@@ -121,8 +121,8 @@ static struct buffer decode(const struct senders *senders, size_t index,
     char key[32];
     snprintf(key, sizeof key, "request-%zu", index);
     struct budget budget = {.limit = GIB};
-    struct claim claim = {.budget = &budget};
-    struct decode_request input = {.body = buffer_slice(&body), .claim = &claim};
+    struct reservation reservation = {.budget = &budget};
+    struct decode_request input = {.body = buffer_slice(&body), .reservation = &reservation};
     if (request->has_idempotency_key)
         input.idempotency_key = slice_of_text(key);
 

@@ -48,23 +48,23 @@ static void apply(struct witness *witness, struct slice entry)
     }
 }
 
-void witness_read(struct witness *witness, const struct log_place *log, uint64_t end)
+void witness_read(struct witness *witness, const struct wal_place *log, uint64_t end)
 {
     if (!witness->reader)
-        witness->reader = log_reader_open(log, witness->position);
+        witness->reader = wal_reader_open(log, witness->position);
     while (witness->position < end) {
         struct error error;
-        EXPECT(log_reader_next_frame(witness->reader, end, &error), "%s", error.message);
-        uint64_t size = log_reader_position(witness->reader) - witness->position;
-        witness->largest_frame_bytes = GREATER(witness->largest_frame_bytes, size);
+        EXPECT(wal_reader_next_frame(witness->reader, end, &error), "%s", error.message);
+        uint64_t size = wal_reader_position(witness->reader) - witness->position;
+        witness->largest_frame_bytes = MAX(witness->largest_frame_bytes, size);
         witness->position += size;
-        for (struct slice entry; log_reader_next_entry(witness->reader, &entry);)
+        for (struct slice entry; wal_reader_next_entry(witness->reader, &entry);)
             apply(witness, entry);
     }
 }
 
 void witness_close_log(struct witness *witness)
 {
-    log_reader_close(witness->reader);
+    wal_reader_close(witness->reader);
     witness->reader = NULL;
 }

@@ -35,7 +35,7 @@ static void on_log(const rd_kafka_t *client, int level, const char *facility, co
     (void)client;
     if (level == LOG_DEBUG || (level <= LOG_WARNING && strcmp(facility, "CONFWARN") != 0 &&
                                !strstr(text, "Connection refused")))
-        report(level == LOG_DEBUG ? REPORT_INFO : REPORT_WARNING, "librdkafka: %s", text);
+        log_message(level == LOG_DEBUG ? LEVEL_INFO : LEVEL_WARNING, "librdkafka: %s", text);
 }
 
 /* A consumer's errors are the producer's too, and would else be logged twice more. */
@@ -93,7 +93,7 @@ static bool configure_producer(rd_kafka_conf_t *conf, const struct config *confi
 
 uint64_t client_queue_bytes(const struct config *config)
 {
-    return LESSER(config->limits.memory_bytes / 32, 64 * MIB) / KIB * KIB;
+    return MIN(config->limits.memory_bytes / 32, 64 * MIB) / KIB * KIB;
 }
 
 /* The group shows each member's client.id to the others, and releases that came before this ignore
@@ -120,7 +120,7 @@ static bool configure_consumer(rd_kafka_conf_t *conf, const struct config *confi
 {
     uint64_t share_bytes = client_queue_bytes(config);
     struct path queue_kib = path_format("%" PRIu64, share_bytes / KIB);
-    struct path fetch_bytes = path_format("%" PRIu64, GREATER(share_bytes, MIB));
+    struct path fetch_bytes = path_format("%" PRIu64, MAX(share_bytes, MIB));
     struct path group =
         path_format("%s%s", config->kafka.topic_prefix, role == CLIENT_READER ? "-reader" : "");
     const struct property defaults[] = {

@@ -13,7 +13,7 @@
 #define UNKNOWN_OFFSET UINT64_MAX
 
 /* What an owner commits. */
-struct progress {
+struct flush_progress {
     uint64_t offset; /* all before it is applied */
     uint64_t busy_s; /* changes while the offset stands still because files are being published */
 };
@@ -24,7 +24,7 @@ struct flush {
     uint64_t until_us;
     struct flush_part {
         uint64_t end_offset; /* that the partition must reach */
-        struct progress seen;
+        struct flush_progress seen;
     } parts[];
 };
 
@@ -42,13 +42,13 @@ static inline struct flush *flush_new(struct submission *submission, const uint6
 
 /* Returns whether the partition has passed the flush. An owner that fails and replays the same
  * messages again and again makes no progress, so only the furthest offset counts. */
-static inline bool flush_note(struct flush *flush, size_t partition, struct progress progress,
+static inline bool flush_note(struct flush *flush, size_t partition, struct flush_progress progress,
                               uint64_t now_us)
 {
     struct flush_part *part = &flush->parts[partition];
     bool has_moved = progress.offset > part->seen.offset || progress.busy_s != part->seen.busy_s;
     if (has_moved && part->seen.offset < part->end_offset && part->end_offset != UNKNOWN_OFFSET)
         flush->until_us = now_us + FLUSH_PATIENCE_US;
-    part->seen = (struct progress){GREATER(part->seen.offset, progress.offset), progress.busy_s};
+    part->seen = (struct flush_progress){MAX(part->seen.offset, progress.offset), progress.busy_s};
     return part->seen.offset >= part->end_offset;
 }

@@ -11,7 +11,7 @@
 static bool next_frame(struct tail *tail, uint64_t end, struct error *error)
 {
     (void)error;
-    tail->next = (struct bookmark){end, tail->next.offset + 1};
+    tail->next = (struct log_location){end, tail->next.offset + 1};
     return true;
 }
 
@@ -55,12 +55,12 @@ static bool load_fingerprint(struct follower *follower, struct error *error)
     return true;
 }
 
-bool follower_open(struct follower *follower, struct desk *desk, struct metrics *counters,
-                   struct error *error)
+bool follower_open(struct follower *follower, struct file_writer *file_writer,
+                   struct metrics *counters, struct error *error)
 {
     follower->last = (struct fingerprint){0};
     follower->saved_position = 0;
-    follower->lease.output.desk = desk;
+    follower->lease.output.file_writer = file_writer;
     follower->lease.output.before_commit = save_fingerprint;
     follower->lease.output.context = follower;
     follower->gauges = metrics_new();
@@ -92,7 +92,7 @@ void follower_close(struct follower *follower)
     follower->gauges = NULL;
 }
 
-bool follower_apply(struct follower *follower, struct log_message message, bool *has_flushed,
+bool follower_apply(struct follower *follower, struct topic_message message, bool *has_flushed,
                     struct error *error)
 {
     *has_flushed = false;

@@ -20,7 +20,7 @@ struct follower {
     uint64_t saved_position;
 };
 
-struct log_message {
+struct topic_message {
     struct slice bytes;
     uint64_t offset;
     int64_t time_ms;
@@ -28,11 +28,11 @@ struct log_message {
 
 /* With the lease taken: loads the checkpoint, and publishes what the last owner left. All of a
  * thread's followers share one desk. */
-bool follower_open(struct follower *follower, struct desk *desk, struct metrics *counters,
-                   struct error *error);
+bool follower_open(struct follower *follower, struct file_writer *file_writer,
+                   struct metrics *counters, struct error *error);
 /* Writes nothing. */
 void follower_close(struct follower *follower);
 
 /* Once it has applied a message with a flush, that flush is complete. After a failure, close it. */
-bool follower_apply(struct follower *follower, struct log_message message, bool *has_flushed,
+bool follower_apply(struct follower *follower, struct topic_message message, bool *has_flushed,
                     struct error *error);

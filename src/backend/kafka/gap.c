@@ -47,7 +47,7 @@ static bool query_first_after(struct gap_search search, int64_t time_ms, uint64_
     rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(search.reader, list, WAIT_MS);
     code = code ? code : item->err;
     if (!code && item->offset >= 0)
-        *offset = LESSER(*offset, (uint64_t)item->offset);
+        *offset = MIN(*offset, (uint64_t)item->offset);
     rd_kafka_topic_partition_list_destroy(list);
     return !code || client_fail(error, code, "look for the topic's new messages");
 }
@@ -64,7 +64,7 @@ static bool find_way_on(struct gap_search search, struct range range, uint64_t *
         return true;
     if (!checkpoint_load(follower->lease.checkpoint_path.text, &checkpoint, NULL, error))
         return false;
-    *offset = LESSER(*offset, GREATER(checkpoint.offset, range.low));
+    *offset = MIN(*offset, MAX(checkpoint.offset, range.low));
     return query_first_after(search, follower->last.time_ms, offset, error);
 }
 
@@ -141,7 +141,7 @@ bool gap_fail_for_absence(struct gap_search search, const rd_kafka_message_t *me
 bool gap_fail_for_stranger(struct follower *follower, struct error *error)
 {
     uint64_t offset = follower->tail.next.offset;
-    return partition_settle(follower->partition, error) &&
+    return partition_save(follower->partition, error) &&
            lease_note_gap(&follower->lease, offset + 1, error) &&
            error_of_kind(error, ERROR_DAMAGE,
                          "offset %" PRIu64 ": the message is not seqd's" ADVICE, offset);

@@ -27,7 +27,7 @@ bool lease_load_count(const struct config *config, size_t *partition_count, stru
     for (size_t i = 0; i < names.count; i++) {
         size_t partition = strtoul(names.items[i] + 1, NULL, 10);
         if (strcmp(names.items[i], path_format("p%zu", partition).text) == 0)
-            *partition_count = GREATER(*partition_count, partition + 1);
+            *partition_count = MAX(*partition_count, partition + 1);
     }
     names_free(&names);
     return is_listed;
@@ -50,34 +50,34 @@ bool lease_set_up(const struct config *config, size_t partition_count, struct er
 {
     uint64_t random;
     random_fill(&random, sizeof random);
-    struct path draft = path_format("%s/new-%016" PRIx64, config->state_dir, random);
+    struct path temp_file = path_format("%s/new-%016" PRIx64, config->state_dir, random);
     struct ledger empty;
     ledger_init(&empty);
     bool done = true;
     for (size_t i = 0; done && i < partition_count; i++)
-        done = folder_make(path_format("%s/p%zu/0/drafts", draft.text, i).text, error) &&
-               ledger_save(&empty, path_format("%s/p%zu/0/ledger", draft.text, i).text, error);
-    done = done && (file_rename(draft.text, partitions_folder(config).text, false, error) ||
+        done = folder_make(path_format("%s/p%zu/0/drafts", temp_file.text, i).text, error) &&
+               ledger_save(&empty, path_format("%s/p%zu/0/ledger", temp_file.text, i).text, error);
+    done = done && (file_rename(temp_file.text, partitions_folder(config).text, false, error) ||
                     error->code == EEXIST || error->code == ENOTEMPTY);
-    remove_tree(draft.text);
+    remove_tree(temp_file.text);
     return done && folder_sync(config->state_dir, error);
 }
 
 /* Sealed drafts were closed before the ledger listed them, and unlisted ones will be removed. */
 bool lease_replace_open_files(struct lease *lease, struct error *error)
 {
-    struct path drafts = output_drafts_folder(&lease->output);
+    struct path temp_files = output_temp_folder(&lease->output);
     struct ledger ledger;
     ledger_init(&ledger);
     bool done = file_remove(path_format("%s.new", lease->ledger_path.text).text, error) &&
                 file_remove(path_format("%s.new", lease->checkpoint_path.text).text, error) &&
                 file_remove(path_format("%s.new", lease->fingerprint_path.text).text, error) &&
                 ledger_load(&ledger, lease->ledger_path.text, error);
-    LIST_EACH (link, &ledger.drafts) {
-        const struct draft *draft = CONTAINER_OF(link, struct draft, link);
-        struct path path = draft_path(draft, drafts.text);
+    LIST_EACH (link, &ledger.temp_files) {
+        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        struct path path = temp_file_path(temp_file, temp_files.text);
         /* One that is missing is for the output to report. */
-        if (done && !draft->name)
+        if (done && !temp_file->name)
             done = file_remove(path_format("%s.new", path.text).text, error) &&
                    (file_copy(path.text, path.text, error) || error_is_missing_file(error));
     }

@@ -87,12 +87,12 @@ static void commit(struct kafka *kafka, bool commits_all)
     rd_kafka_topic_partition_list_destroy(list);
 }
 
-static struct progress progress_of(const rd_kafka_topic_partition_t *committed)
+static struct flush_progress progress_of(const rd_kafka_topic_partition_t *committed)
 {
-    struct path busy_s = path_format("%.*s", (int)LESSER(committed->metadata_size, 20),
+    struct path busy_s = path_format("%.*s", (int)MIN(committed->metadata_size, 20),
                                      committed->metadata ? (const char *)committed->metadata : "");
-    return (struct progress){(uint64_t)GREATER(committed->offset, 0),
-                             strtoull(busy_s.text, NULL, 10)};
+    return (struct flush_progress){(uint64_t)MAX(committed->offset, 0),
+                                   strtoull(busy_s.text, NULL, 10)};
 }
 
 /* Returns whether every partition has passed the flush. */
@@ -159,15 +159,16 @@ static void rejoin_if_unassigned(struct kafka *kafka)
             return;
     if (!topic_is_unassigned(kafka->member, config))
         return;
-    report(REPORT_WARNING, "the consumer group %s gave no partition to any node; joining it again",
-           config->kafka.topic_prefix);
+    log_message(LEVEL_WARNING,
+                "the consumer group %s gave no partition to any node; joining it again",
+                config->kafka.topic_prefix);
     rd_kafka_unsubscribe(kafka->member);
     subscribe(kafka);
 }
 
 static bool check_replicas(const char *name, const struct topic *topic, struct error *error)
 {
-    return topic->in_sync_count >= GREATER(topic->in_sync_min, 1) ||
+    return topic->in_sync_count >= MAX(topic->in_sync_min, 1) ||
            error_of_kind(
                error, ERROR_SYSTEM,
                "a partition of the topic %s has no leader, or fewer in-sync replicas than "
@@ -201,8 +202,8 @@ static void report_trouble(struct kafka *kafka, const rd_kafka_message_t *messag
         kafka_give_up(kafka, &error);
     } else if (message->err && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF &&
                clock_steady_us() >= *quiet_until_us) {
-        report(REPORT_ERROR, "the consumer group %s: %s", kafka->setting.config->kafka.topic_prefix,
-               rd_kafka_message_errstr(message));
+        log_message(LEVEL_ERROR, "the consumer group %s: %s",
+                    kafka->setting.config->kafka.topic_prefix, rd_kafka_message_errstr(message));
         *quiet_until_us = clock_steady_us() + REPORT_US;
     }
 }

@@ -30,7 +30,7 @@ void message_begin(struct buffer *message, uint64_t elapsed_ms, int64_t wall_ms)
 
 void message_add(struct buffer *message, struct slice entry)
 {
-    message->data[0] = GREATER(message->data[0], entry_version(entry));
+    message->data[0] = MAX(message->data[0], entry_version(entry));
     buffer_add_sized(message, entry);
 }
 
@@ -86,7 +86,7 @@ static bool fits(const struct piles *piles, size_t entry_size)
 
 static void add_entry(struct piles *piles, struct pile *pile, struct slice entry)
 {
-    size_t most_bytes = LESSER(piles->message_max_bytes, MESSAGE_TARGET_BYTES);
+    size_t most_bytes = MIN(piles->message_max_bytes, MESSAGE_TARGET_BYTES);
     if (pile->count == 0 ||
         pile->messages[pile->count - 1].size + VARINT_MAX + entry.size > most_bytes) {
         pile->messages = alloc_resize(pile->messages, pile->count + 1, sizeof *pile->messages);

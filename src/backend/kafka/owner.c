@@ -32,7 +32,7 @@
 #define SILENCE_MS 1000
 #define SURVEY_US 10000000
 
-enum comparison {
+enum fingerprint_check {
     COMPARISON_NONE,
     COMPARISON_AWAITED, /* the reader has been sent back for the last message */
     COMPARISON_FRESH,   /* it was the same, and the reader has given nothing since */
@@ -45,7 +45,7 @@ struct holding {
     uint64_t ticked_us;
     uint64_t retry_us;
     uint64_t applied_us;
-    enum comparison comparison;
+    enum fingerprint_check comparison;
     uint64_t quiet_until_us; /* a failure has been reported */
     bool is_current; /* it has been seen at the end of its partition, and nothing came since */
     bool is_behind;  /* it has had a message since it was taken, and not seen the end since */
@@ -55,7 +55,7 @@ struct owner {
     struct kafka *kafka;
     const struct config *config;
     struct holding *holdings;
-    struct desk *desk;
+    struct file_writer *file_writer;
     struct metrics **gauges; /* scratch, for those that are owned */
     uint64_t measure_us;
     uint64_t run_bytes;       /* read since the reader's queue was last empty */
@@ -162,7 +162,7 @@ static void fail(struct owner *owner, struct holding *holding, struct error *err
     explain(lease, error);
     error_prefix(error, "partition %zu", holding->index);
     if (lease_is_lost(lease)) {
-        report(REPORT_INFO, "another node has taken partition %zu", holding->index);
+        log_message(LEVEL_INFO, "another node has taken partition %zu", holding->index);
     } else if (error->kind == ERROR_DAMAGE) {
         holding->retry_us = UINT64_MAX;
         gap_withdraw_commit(search_in(owner, holding));
@@ -171,7 +171,7 @@ static void fail(struct owner *owner, struct holding *holding, struct error *err
     } else if (error->kind != ERROR_SYSTEM) {
         kafka_give_up(owner->kafka, error);
     } else if (now_us >= holding->quiet_until_us) {
-        report(REPORT_ERROR, "%s; its events wait in Kafka", error->message);
+        log_message(LEVEL_ERROR, "%s; its events wait in Kafka", error->message);
         holding->quiet_until_us = now_us + REPORT_US;
     }
 }
@@ -183,7 +183,7 @@ static void take(struct owner *owner, struct holding *holding)
     if (!lease_take(&follower->lease, owner->config, holding->index, owner->kafka->partition_count,
                     &error) ||
         !gap_check_note(&follower->lease, &error) ||
-        !follower_open(follower, owner->desk, owner->kafka->setting.metrics, &error)) {
+        !follower_open(follower, owner->file_writer, owner->kafka->setting.metrics, &error)) {
         fail(owner, holding, &error);
         return;
     }
@@ -191,8 +191,8 @@ static void take(struct owner *owner, struct holding *holding)
     holding->comparison = follower->last.position > 0 ? COMPARISON_AWAITED : COMPARISON_NONE;
     set_reading(owner, holding, true);
     if (holding->ticked_us >= holding->quiet_until_us)
-        report(REPORT_INFO, "took partition %zu at offset %" PRIu64, holding->index,
-               follower->tail.next.offset);
+        log_message(LEVEL_INFO, "took partition %zu at offset %" PRIu64, holding->index,
+                    follower->tail.next.offset);
 }
 
 /* Following */
@@ -236,7 +236,7 @@ static bool apply(struct owner *owner, struct holding *holding, const rd_kafka_m
     bool has_flushed;
     struct slice bytes = slice_of(message->payload ? message->payload : "", message->len);
     int64_t time_ms = rd_kafka_message_timestamp(message, NULL);
-    if (!follower_apply(follower, (struct log_message){bytes, (uint64_t)message->offset, time_ms},
+    if (!follower_apply(follower, (struct topic_message){bytes, (uint64_t)message->offset, time_ms},
                         &has_flushed, error)) {
         if (error->kind == ERROR_DAMAGE && (uint64_t)message->offset == follower->tail.next.offset)
             return gap_fail_for_stranger(follower, error);
@@ -249,8 +249,8 @@ static bool apply(struct owner *owner, struct holding *holding, const rd_kafka_m
         share->has_flushed = true;
     struct moment now = clock_now();
     holding->applied_us = now.steady_us;
-    uint64_t age_us = (uint64_t)GREATER(now.wall_us - 1000 * time_ms, 0);
-    holding->metrics->current_us = now.steady_us - LESSER(age_us, now.steady_us - 1);
+    uint64_t age_us = (uint64_t)MAX(now.wall_us - 1000 * time_ms, 0);
+    holding->metrics->current_us = now.steady_us - MIN(age_us, now.steady_us - 1);
     return true;
 }
 
@@ -328,7 +328,7 @@ static void tick(struct owner *owner, struct holding *holding, struct moment now
     struct buffer message = {0};
     uint64_t elapsed_ms = (now.steady_us - holding->ticked_us) / 1000;
     holding->ticked_us += 1000 * elapsed_ms;
-    message_begin(&message, LESSER(elapsed_ms, TICK_MAX_MS), now.wall_us / 1000);
+    message_begin(&message, MIN(elapsed_ms, TICK_MAX_MS), now.wall_us / 1000);
     share->unconfirmed_ticks++;
     if (rd_kafka_producev(
             kafka->producer, RD_KAFKA_V_TOPIC(owner->config->kafka.topic),
@@ -341,7 +341,7 @@ static void tick(struct owner *owner, struct holding *holding, struct moment now
 static void settle(struct owner *owner, struct holding *holding)
 {
     struct error error;
-    if (holding->follower.partition && !partition_settle(holding->follower.partition, &error))
+    if (holding->follower.partition && !partition_save(holding->follower.partition, &error))
         fail(owner, holding, &error);
     let_go(owner, holding);
 }
@@ -352,7 +352,7 @@ static void tend(struct owner *owner, struct holding *holding)
     struct partition *partition = holding->follower.partition;
     if (!owner->kafka->shares[holding->index].is_assigned) {
         if (partition)
-            report(REPORT_INFO, "gave up partition %zu", holding->index);
+            log_message(LEVEL_INFO, "gave up partition %zu", holding->index);
         let_go(owner, holding);
         holding->retry_us = 0;
     } else if (!partition) {
@@ -384,7 +384,7 @@ static void show(const struct owner *owner, const struct holding *holding)
         follower->gauges->log_bytes = partition_position(follower->partition) -
                                       partition_checkpoint_position(follower->partition);
     }
-    metrics->lag_messages = (uint64_t)GREATER(high - (int64_t)follower->tail.next.offset, 0);
+    metrics->lag_messages = (uint64_t)MAX(high - (int64_t)follower->tail.next.offset, 0);
 }
 
 static void update_metrics(struct owner *owner)
@@ -400,7 +400,7 @@ static void update_metrics(struct owner *owner)
     }
     metrics_sum_gauges(metrics, owner->gauges, owned);
     metrics->session_memory_limit_bytes =
-        owned * share_for_state(offer_memory_bytes(owner->config, count));
+        owned * share_for_state(node_settings_memory_bytes(owner->config, count));
 
     struct error ignored;
     struct disk_space space;
@@ -421,7 +421,7 @@ void *owner_run(void *argument)
         .kafka = kafka,
         .config = kafka->setting.config,
         .holdings = alloc_zeroed(count, sizeof(struct holding)),
-        .desk = desk_new(),
+        .file_writer = file_writer_new(),
         .gauges = alloc_zeroed(count, sizeof(struct metrics *)),
     };
     for (size_t i = 0; i < count; i++) {
@@ -443,8 +443,7 @@ void *owner_run(void *argument)
             for (size_t i = 0; i < count; i++)
                 settle(&owner, &owner.holdings[i]);
             kafka->setting.metrics->compactions++;
-            compact_us =
-                clock_steady_us() + GREATER(10 * (clock_steady_us() - now_us), 5 * RETRY_US);
+            compact_us = clock_steady_us() + MAX(10 * (clock_steady_us() - now_us), 5 * RETRY_US);
         }
         for (size_t i = 0; i < count; i++)
             tend(&owner, &owner.holdings[i]);
@@ -456,7 +455,7 @@ void *owner_run(void *argument)
     /* What cannot be published now is still in Kafka for the next owner. */
     for (size_t i = 0; i < count; i++)
         settle(&owner, &owner.holdings[i]);
-    desk_free(owner.desk);
+    file_writer_free(owner.file_writer);
     free(owner.holdings);
     free(owner.gauges);
     return NULL;

@@ -14,7 +14,7 @@
 #include "backend/kafka/node_settings.h"
 
 /* The salvage of one partition. */
-struct rescue {
+struct partition_salvage {
     const struct config *config;
     size_t partition_count;
     struct buffer *account;
@@ -35,7 +35,7 @@ static void retire_nothing(void *context, const struct stream *stream)
 }
 
 /* Takes the result of reading a file, and fails unless the trouble is damage. */
-static bool bear_damage(struct rescue *rescue, bool is_read, const struct error *error)
+static bool bear_damage(struct partition_salvage *rescue, bool is_read, const struct error *error)
 {
     if (is_read || error->kind != ERROR_DAMAGE)
         return is_read;
@@ -44,7 +44,7 @@ static bool bear_damage(struct rescue *rescue, bool is_read, const struct error 
     return true;
 }
 
-static bool read_ledger(struct rescue *rescue, struct error *error)
+static bool read_ledger(struct partition_salvage *rescue, struct error *error)
 {
     const struct lease *lease = &rescue->follower.lease;
     rescue->has_ledger =
@@ -54,12 +54,12 @@ static bool read_ledger(struct rescue *rescue, struct error *error)
                        lease->ledger_path.text));
     if (!rescue->has_ledger)
         return bear_damage(rescue, false, error);
-    return salvage_drafts(&rescue->ledger, output_drafts_folder(&lease->output).text,
-                          &rescue->is_whole, rescue->account, error);
+    return salvage_temp_files(&rescue->ledger, output_temp_folder(&lease->output).text,
+                              &rescue->is_whole, rescue->account, error);
 }
 
 /* Reads all that a start would. */
-static bool examine(struct rescue *rescue, struct error *error)
+static bool examine(struct partition_salvage *rescue, struct error *error)
 {
     const struct lease *lease = &rescue->follower.lease;
     const char *path = lease->checkpoint_path.text;
@@ -84,30 +84,31 @@ static bool examine(struct rescue *rescue, struct error *error)
 
 static bool is_listed(const struct ledger *ledger, const char *folder, const char *path)
 {
-    LIST_EACH (link, &ledger->drafts)
-        if (strcmp(draft_path(CONTAINER_OF(link, struct draft, link), folder).text, path) == 0)
+    LIST_EACH (link, &ledger->temp_files)
+        if (strcmp(temp_file_path(CONTAINER_OF(link, struct temp_file, link), folder).text, path) ==
+            0)
             return true;
     return false;
 }
 
 /* Drafts that the ledger no longer lists may hold the only copy of their records. */
-static bool keep_originals(struct rescue *rescue, struct error *error)
+static bool keep_originals(struct partition_salvage *rescue, struct error *error)
 {
     const struct lease *lease = &rescue->follower.lease;
     const char *originals = rescue->originals.text;
-    struct path folder = output_drafts_folder(&lease->output);
-    struct names drafts;
-    bool done = folder_list(folder.text, &drafts, error) && folder_make(originals, error) &&
+    struct path folder = output_temp_folder(&lease->output);
+    struct names temp_files;
+    bool done = folder_list(folder.text, &temp_files, error) && folder_make(originals, error) &&
                 salvage_keep_copy(lease->ledger_path.text, originals, error) &&
                 salvage_keep_copy(lease->checkpoint_path.text, originals, error);
-    for (size_t i = 0; done && i < drafts.count; i++) {
-        struct path from = path_format("%s/%s", folder.text, drafts.items[i]);
+    for (size_t i = 0; done && i < temp_files.count; i++) {
+        struct path from = path_format("%s/%s", folder.text, temp_files.items[i]);
         if (!is_listed(&rescue->ledger, folder.text, from.text))
-            done =
-                file_rename(from.text, path_format("%s/draft-%s", originals, drafts.items[i]).text,
-                            false, error);
+            done = file_rename(from.text,
+                               path_format("%s/draft-%s", originals, temp_files.items[i]).text,
+                               false, error);
     }
-    names_free(&drafts);
+    names_free(&temp_files);
     if (!done || !folder_sync(originals, error))
         return false;
     buffer_format(
@@ -117,7 +118,7 @@ static bool keep_originals(struct rescue *rescue, struct error *error)
     return true;
 }
 
-static bool mend_ledger(struct rescue *rescue, struct error *error)
+static bool mend_ledger(struct partition_salvage *rescue, struct error *error)
 {
     const struct lease *lease = &rescue->follower.lease;
     struct ledger *ledger = &rescue->ledger;
@@ -132,7 +133,7 @@ static bool mend_ledger(struct rescue *rescue, struct error *error)
 
 /* To one message before the gap's end, and past all that the ledger has counted, so that no later
  * sequence is taken for one of those. */
-static bool move_checkpoint(struct rescue *rescue, struct error *error)
+static bool move_checkpoint(struct partition_salvage *rescue, struct error *error)
 {
     const struct lease *lease = &rescue->follower.lease;
     struct checkpoint moved = {.position = lease->reached_position,
@@ -143,22 +144,23 @@ static bool move_checkpoint(struct rescue *rescue, struct error *error)
 
 /* That one message stands for the offers that the gap may have held. It is not in the topic, so it
  * must leave no fingerprint. */
-static bool apply_offer(struct rescue *rescue, struct error *error)
+static bool apply_offer(struct partition_salvage *rescue, struct error *error)
 {
     struct follower *follower = &rescue->follower;
     const char *fingerprint_path = follower->lease.fingerprint_path.text;
     struct metrics *metrics = metrics_new();
     struct buffer offer = {0};
     struct buffer bytes = {0};
-    bool is_made = offer_make(rescue->config, rescue->partition_count, &offer, error);
+    bool is_made = node_settings_make(rescue->config, rescue->partition_count, &offer, error);
     message_begin(&bytes, 0, clock_wall_us() / 1000);
     buffer_add_sized(&bytes, buffer_slice(&offer));
-    struct log_message message = {.bytes = buffer_slice(&bytes), .offset = rescue->gap_offset - 1};
+    struct topic_message message = {.bytes = buffer_slice(&bytes),
+                                    .offset = rescue->gap_offset - 1};
     bool has_flushed;
     bool is_applied = is_made && file_remove(fingerprint_path, error) &&
                       follower_open(follower, NULL, metrics, error) &&
                       follower_apply(follower, message, &has_flushed, error) &&
-                      partition_settle(follower->partition, error) &&
+                      partition_save(follower->partition, error) &&
                       file_remove(fingerprint_path, error);
     follower_close(follower);
     buffer_free(&offer);
@@ -167,7 +169,7 @@ static bool apply_offer(struct rescue *rescue, struct error *error)
     return is_applied;
 }
 
-static bool rescue_partition(struct rescue *rescue, size_t index, struct error *error)
+static bool rescue_partition(struct partition_salvage *rescue, size_t index, struct error *error)
 {
     struct lease *lease = &rescue->follower.lease;
     if (!lease_move_files(lease, rescue->config, index, rescue->partition_count, error) ||
@@ -207,7 +209,7 @@ bool kafka_salvage(const struct config *config, struct buffer *account, struct e
                                         clock_format_compact(clock_wall_us()).text);
     bool done = salvage_schemas(config->state_dir, originals.text, account, error);
     for (size_t i = 0; done && i < count; i++) {
-        struct rescue rescue = {
+        struct partition_salvage rescue = {
             .config = config,
             .partition_count = count,
             .account = account,

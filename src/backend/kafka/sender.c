@@ -59,7 +59,7 @@ static void refuse(struct sender *sender, const char *cause)
     sender->kafka->is_refusing = true;
     sender->kafka->setting.metrics->ready = 0;
     if (!sender->has_reported)
-        report(REPORT_ERROR, "refusing events, because Kafka does not take them: %s", cause);
+        log_message(LEVEL_ERROR, "refusing events, because Kafka does not take them: %s", cause);
     sender->has_reported = true;
 }
 
@@ -176,7 +176,7 @@ static bool offer(struct sender *sender, struct error *error)
     struct buffer entry = {0};
     struct buffer message = {0};
     bool is_made = kafka->offered_config == sender->config ||
-                   offer_make(sender->config, sender->piles.count, &entry, error);
+                   node_settings_make(sender->config, sender->piles.count, &entry, error);
     message_begin(&message, 0, clock_wall_us() / 1000);
     if (is_made && entry.size > 0)
         message_add(&message, buffer_slice(&entry));
@@ -210,8 +210,8 @@ static void start_following(struct sender *sender, size_t partition_count)
     struct kafka *kafka = sender->kafka;
     kafka->partition_count = partition_count;
     if (kafka->partition_count != sender->config->kafka.partitions)
-        report(REPORT_WARNING, "kafka.partitions: ignored, since the topic was made with %zu",
-               kafka->partition_count);
+        log_message(LEVEL_WARNING, "kafka.partitions: ignored, since the topic was made with %zu",
+                    kafka->partition_count);
     metrics_add_topic(kafka->setting.metrics, kafka->setting.config->kafka.topic,
                       kafka->partition_count);
     kafka->shares = alloc_zeroed(kafka->partition_count, sizeof *kafka->shares);
@@ -269,7 +269,7 @@ bool sender_connect(struct sender *sender, struct error *error)
         return false;
     }
     if (sender->has_reported)
-        report(REPORT_INFO, "accepting events again");
+        log_message(LEVEL_INFO, "accepting events again");
     sender->has_reported = false;
     kafka->is_refusing = false;
     kafka->setting.metrics->ready = 1;
@@ -278,7 +278,7 @@ bool sender_connect(struct sender *sender, struct error *error)
 
 static uint64_t group_bytes_max(const struct config *config)
 {
-    return LESSER(config->limits.memory_bytes / 32, GROUP_BYTES_MAX);
+    return MIN(config->limits.memory_bytes / 32, GROUP_BYTES_MAX);
 }
 
 /* NULL, or why the entry can never be sent. */
@@ -302,7 +302,7 @@ static const char *check_readers(struct sender *sender, struct slice entry)
     if (entry_version(entry) == 1 ||
         topic_check_readers(sender->kafka->producer, sender->config, entry_version(entry), &error))
         return NULL;
-    report(REPORT_WARNING, "refused a request: %s", error.message);
+    log_message(LEVEL_WARNING, "refused a request: %s", error.message);
     return error.kind == ERROR_VERSION
                ? "a node of the Kafka group runs an older seqd, which cannot do this: upgrade "
                  "every "

@@ -105,7 +105,7 @@ static bool find_allowed_bytes(rd_kafka_t *client, const struct config *config,
 /* With room for any request that seqd takes, or else with as much as the brokers allow. */
 static bool create_topic(rd_kafka_t *client, const struct config *config, struct error *error)
 {
-    uint64_t wanted_bytes = LESSER(2 * config->limits.body_bytes + MIB, NEW_MESSAGE_BYTES_MAX);
+    uint64_t wanted_bytes = MIN(2 * config->limits.body_bytes + MIB, NEW_MESSAGE_BYTES_MAX);
     rd_kafka_resp_err_t code = request_topic(client, config, wanted_bytes, false, error);
     if (!is_forbidden(code))
         return !code;
@@ -114,10 +114,10 @@ static bool create_topic(rd_kafka_t *client, const struct config *config, struct
     if (!find_allowed_bytes(client, config, wanted_bytes, &allowed_bytes, error) ||
         request_topic(client, config, allowed_bytes, false, error))
         return false;
-    report(REPORT_WARNING, "%s; created it with %s instead, so larger requests may get 413",
-           refusal.message,
-           allowed_bytes > 0 ? path_format("max.message.bytes=%" PRIu64, allowed_bytes).text
-                             : "the brokers' own max.message.bytes");
+    log_message(LEVEL_WARNING, "%s; created it with %s instead, so larger requests may get 413",
+                refusal.message,
+                allowed_bytes > 0 ? path_format("max.message.bytes=%" PRIu64, allowed_bytes).text
+                                  : "the brokers' own max.message.bytes");
     return true;
 }
 
@@ -128,8 +128,8 @@ static void take_partitions(const struct rd_kafka_metadata_topic *metadata, stru
     for (size_t i = 0; i < topic->partition_count; i++) {
         const struct rd_kafka_metadata_partition *partition = &metadata->partitions[i];
         size_t in_sync_count = partition->leader < 0 ? 0 : (size_t)partition->isr_cnt;
-        topic->replica_count = LESSER(topic->replica_count, (size_t)partition->replica_cnt);
-        topic->in_sync_count = LESSER(topic->in_sync_count, in_sync_count);
+        topic->replica_count = MIN(topic->replica_count, (size_t)partition->replica_cnt);
+        topic->in_sync_count = MIN(topic->in_sync_count, in_sync_count);
     }
 }
 
@@ -171,7 +171,7 @@ static bool take_properties(const rd_kafka_ConfigResource_t *resource, struct to
                              rd_kafka_ConfigResource_name(resource));
     }
     topic->message_max_bytes =
-        LESSER(GREATER(topic->message_max_bytes, FRAMING_BYTES), MESSAGE_BYTES_MAX) - FRAMING_BYTES;
+        MIN(MAX(topic->message_max_bytes, FRAMING_BYTES), MESSAGE_BYTES_MAX) - FRAMING_BYTES;
     return true;
 }
 
@@ -252,7 +252,7 @@ void topic_warn(const char *name, const struct topic *topic, _Atomic unsigned *r
     unsigned added = present & ~atomic_exchange(reported, present);
     for (size_t i = 0; i < COUNT_OF(risks); i++)
         if (added & 1U << i)
-            report(REPORT_WARNING, "the topic %s has %s", name, risks[i].text);
+            log_message(LEVEL_WARNING, "the topic %s has %s", name, risks[i].text);
 }
 
 bool topic_is_used(rd_kafka_t *client, const char *name, size_t partition_count, bool *is_used,

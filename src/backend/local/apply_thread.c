@@ -23,7 +23,7 @@ static bool compact_if_wanted(struct store *store, struct error *error)
     bool is_wanted = store->wants_compaction || partition_is_oversized(store->partition);
     if (!is_wanted || store->troubles || started_us < store->compact_after_us)
         return true;
-    bool is_saved = partition_settle(store->partition, error);
+    bool is_saved = partition_save(store->partition, error);
     partition_close(store->partition);
     store->partition = NULL;
     if (!is_saved || !open_partition(store, error))
@@ -39,7 +39,7 @@ static bool apply_stretch(struct store *store, uint64_t log_end, struct error *e
     if (!(store->partition ? compact_if_wanted(store, error) : open_partition(store, error)))
         return false;
     if (partition_advance(store->partition, log_end, clock_now(), error)) {
-        store->counted_from = GREATER(store->counted_from, partition_position(store->partition));
+        store->counted_from = MAX(store->counted_from, partition_position(store->partition));
         return true;
     }
     partition_close(store->partition);
@@ -60,8 +60,8 @@ static void announce(struct store *store, bool has_recovered)
         store->prospect = partition_prospect(store->partition);
         store->measured_us = partition_measured_us(store->partition);
     }
-    store->metrics->log_bytes = GREATER(store->log_end, store->checkpointed) - store->checkpointed;
-    store->metrics->log_lag_bytes = GREATER(store->log_end, store->applied) - store->applied;
+    store->metrics->log_bytes = MAX(store->log_end, store->checkpointed) - store->checkpointed;
+    store->metrics->log_lag_bytes = MAX(store->log_end, store->applied) - store->applied;
     while (store->flushes.first &&
            (!store->partition || store->flushes.first->position <= store->applied))
         queue_push(&settled, queue_pop(&store->flushes));
@@ -92,12 +92,11 @@ static void await_work(struct store *store, uint64_t *asked_us)
     uint64_t tick_us = partition_tick_due_us(store->partition);
     while (store->applied >= store->log_end && !store->stops_apply) {
         uint64_t now_us = clock_steady_us();
-        uint64_t ask_us =
-            GREATER(tick_us, *asked_us + (store->troubles ? RETRY_US : TICK_SPACING_US));
+        uint64_t ask_us = MAX(tick_us, *asked_us + (store->troubles ? RETRY_US : TICK_SPACING_US));
         if (now_us >= due_us)
             return;
         if (now_us < ask_us) {
-            store_wait(store, &store->wake_apply, LESSER(due_us, ask_us));
+            store_wait(store, &store->wake_apply, MIN(due_us, ask_us));
             continue;
         }
         *asked_us = now_us;
@@ -115,7 +114,7 @@ static void await_retry(struct store *store, uint64_t retry_us)
 /* A replay alone may write nothing, and so would pass for a recovery. */
 static bool prove_output(struct store *store)
 {
-    if (partition_settle(store->partition, &store->failure))
+    if (partition_save(store->partition, &store->failure))
         return true;
     partition_close(store->partition);
     store->partition = NULL;
@@ -169,6 +168,6 @@ void *apply_thread_run(void *argument)
         announce(store, has_caught_up || !works);
         is_done = is_stopping && (has_caught_up || !works);
     }
-    store->has_failed = store->has_failed || !partition_settle(store->partition, &store->failure);
+    store->has_failed = store->has_failed || !partition_save(store->partition, &store->failure);
     return NULL;
 }

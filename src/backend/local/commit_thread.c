@@ -32,7 +32,7 @@ bool commit_chain(struct store *store, struct submission *first, struct error *e
 
 static uint64_t lag_bytes(const struct store *store)
 {
-    return GREATER(store->log_end, store->applied) - store->applied;
+    return MAX(store->log_end, store->applied) - store->applied;
 }
 
 static bool is_behind(const struct store *store)
@@ -40,14 +40,14 @@ static bool is_behind(const struct store *store)
     /* Enough to go on through a checkpoint, which takes time in proportion to the state. More would
      * only lengthen a restart, and keep segments from being recycled. */
     uint64_t allowed = LAG_BYTES_MIN + store->metrics->state_memory_bytes;
-    return lag_bytes(store) > LESSER(allowed, store->config->limits.memory_bytes / 2);
+    return lag_bytes(store) > MIN(allowed, store->config->limits.memory_bytes / 2);
 }
 
 /* The room for more log, once what the log still holds for the output has had its share. */
 static uint64_t room_left(const struct store *store)
 {
     uint64_t taken = lag_bytes(store) > 0 ? lag_bytes(store) + store->surplus_bytes : 0;
-    return GREATER(store->room_bytes, taken) - taken;
+    return MAX(store->room_bytes, taken) - taken;
 }
 
 /* A number that grows while the apply thread gets anything done. One entry can keep it publishing
@@ -72,7 +72,7 @@ static void await_apply(struct store *store, uint64_t bytes)
             until_us = now_us + PATIENCE_US;
         store->stalled_at = seen = progress;
         if (now_us < until_us)
-            store_wait(store, &store->wake_commit, LESSER(until_us, now_us + RETRY_US));
+            store_wait(store, &store->wake_commit, MIN(until_us, now_us + RETRY_US));
         else
             store_begin_trouble(store, TROUBLE_BEHIND, "is output_dir blocked?");
     }
@@ -100,7 +100,7 @@ static void watch_room(struct store *store)
  * many, but for no longer than a few syncs take. A lone sender never waits. With the mutex held. */
 static void gather(struct store *store, size_t expected)
 {
-    uint64_t until_us = clock_steady_us() + LESSER(6 * store->sync_us, GATHER_US_MAX);
+    uint64_t until_us = clock_steady_us() + MIN(6 * store->sync_us, GATHER_US_MAX);
     store->awaited_count = expected;
     if (expected > 1 && !commit_group_is_ready(store, expected) && !store->stops_commit)
         store_wait(store, &store->wake_commit, until_us);
@@ -115,7 +115,7 @@ static void gather(struct store *store, size_t expected)
  * disk the group is smaller, so that a request is not refused for the size of the others. */
 static size_t take_group(struct store *store, struct queue *group)
 {
-    size_t most_bytes = LESSER(GROUP_BYTES, GREATER(store->room_bytes / 4, ROOM_BYTES_MIN));
+    size_t most_bytes = MIN(GROUP_BYTES, MAX(store->room_bytes / 4, ROOM_BYTES_MIN));
     size_t bytes = queue_take(&store->submitted, most_bytes, group);
     for (const struct submission *each = group->first; each; each = each->next)
         store->submitted_count--;
@@ -135,7 +135,7 @@ static uint64_t weigh_group(struct store *store, struct queue *group, size_t byt
         struct slice entry = buffer_slice(&each->entry);
         uint64_t repeated = forecast_repeated_bytes(store->forecast, entry, &open, is_tight);
         /* Half of LOG_GROWTH is allowance for what records repeat. */
-        each->room_bytes = GREATER(entry.size, entry.size / 2 + repeated / LOG_GROWTH);
+        each->room_bytes = MAX(entry.size, entry.size / 2 + repeated / LOG_GROWTH);
         sum += each->room_bytes;
     }
     pthread_mutex_lock(&store->mutex);
@@ -147,10 +147,10 @@ static const char *refuse_for_size(struct store *store, const struct submission 
 {
     if (clock_steady_us() >= store->warn_after_us) {
         store->warn_after_us = clock_steady_us() + WARNING_SPACING_US;
-        report(REPORT_WARNING,
-               "refusing a request to stream %s that may need %" PRIu64
-               " bytes of disk, which is more than can be spared; smaller ones are accepted",
-               submission->stream, submission->room_bytes * LOG_GROWTH);
+        log_message(LEVEL_WARNING,
+                    "refusing a request to stream %s that may need %" PRIu64
+                    " bytes of disk, which is more than can be spared; smaller ones are accepted",
+                    submission->stream, submission->room_bytes * LOG_GROWTH);
     }
     return "the disk has too little room for a request this large: send fewer events at a time";
 }
@@ -173,7 +173,7 @@ static bool admit_group(struct store *store, struct queue *group, const char *re
             *each->is_broken = true;
         if (each->refusal)
             continue;
-        room_bytes -= LESSER(each->room_bytes, room_bytes);
+        room_bytes -= MIN(each->room_bytes, room_bytes);
         store->surplus_bytes += each->room_bytes - each->entry.size;
         has_entries |= each->entry.size > 0;
     }
@@ -213,7 +213,7 @@ static size_t answer_group(struct store *store, struct queue *group)
         queue_push(waits ? &store->flushes : &answered, submission);
     }
     store->log_end = committer_end(store->committer);
-    store->metrics->log_bytes = GREATER(store->log_end, store->checkpointed) - store->checkpointed;
+    store->metrics->log_bytes = MAX(store->log_end, store->checkpointed) - store->checkpointed;
     store->metrics->log_lag_bytes = lag_bytes(store);
     count += store->submitted_count;
     bool wakes_apply =

@@ -5,7 +5,7 @@
 #include "util/random.h"
 
 struct committer {
-    struct log_writer *writer;
+    struct wal_writer *writer;
     uint64_t end;
     uint64_t ticked_us;
     struct buffer tick;
@@ -14,7 +14,7 @@ struct committer {
     uint8_t version;        /* that a frame of those entries needs */
 };
 
-struct committer *committer_new(struct log_writer *writer, struct moment now)
+struct committer *committer_new(struct wal_writer *writer, struct moment now)
 {
     struct committer *committer = alloc_zeroed(1, sizeof *committer);
     committer->writer = writer;
@@ -26,7 +26,7 @@ void committer_free(struct committer *committer)
 {
     if (!committer)
         return;
-    log_writer_close(committer->writer);
+    wal_writer_close(committer->writer);
     buffer_free(&committer->tick);
     buffer_free(&committer->settings);
     buffer_free(&committer->entries);
@@ -54,7 +54,7 @@ static void add_entry(struct committer *committer, const struct buffer *entry)
     if (slice.size == 0)
         return;
     buffer_add(&committer->entries, &slice, sizeof slice);
-    committer->version = GREATER(committer->version, entry_version(slice));
+    committer->version = MAX(committer->version, entry_version(slice));
 }
 
 static enum append_result append(struct committer *committer, const struct submission *first,
@@ -70,11 +70,11 @@ static enum append_result append(struct committer *committer, const struct submi
         if (!submission->refusal)
             add_entry(committer, &submission->entry);
 
-    enum append_result result = log_writer_append(
+    enum append_result result = wal_writer_append(
         committer->writer, committer->version, (const struct slice *)committer->entries.data,
         committer->entries.size / sizeof(struct slice), error);
     if (result == APPEND_STORED) {
-        committer->end = log_writer_end(committer->writer);
+        committer->end = wal_writer_end(committer->writer);
         committer->ticked_us += elapsed_ms * 1000;
         buffer_free(&committer->settings);
     }
@@ -89,7 +89,7 @@ bool committer_commit(struct committer *committer, struct submission *first, str
         [APPEND_REFUSED] = OUTCOME_REFUSED,
         [APPEND_UNKNOWN] = OUTCOME_UNKNOWN,
     };
-    enum append_result result = log_writer_repair(committer->writer, error)
+    enum append_result result = wal_writer_repair(committer->writer, error)
                                     ? append(committer, first, now, error)
                                     : APPEND_REFUSED;
     for (struct submission *submission = first; submission; submission = submission->next) {

@@ -13,7 +13,7 @@
 struct committer;
 
 /* Takes over the writer. */
-struct committer *committer_new(struct log_writer *writer, struct moment now);
+struct committer *committer_new(struct wal_writer *writer, struct moment now);
 void committer_free(struct committer *committer);
 
 /* Has the config's streams logged with the next frame. */

@@ -50,7 +50,7 @@ static bool take_lock(struct data_dir *data_dir, struct error *error)
 /* The lock is a file beside the drafts' folder, since NFS cannot lock a folder. */
 bool data_dir_lock_output(struct data_dir *data_dir, struct error *error)
 {
-    struct path path = path_format("%s.lock", output_drafts_folder(&data_dir->output).text);
+    struct path path = path_format("%s.lock", output_temp_folder(&data_dir->output).text);
     bool exists;
     if (!file_exists(path.text, &exists, error))
         return false;
@@ -61,9 +61,9 @@ bool data_dir_lock_output(struct data_dir *data_dir, struct error *error)
         lock_file(&data_dir->output_lock, path.text, error))
         return true;
     if (error->code == ENOLCK || error->code == EOPNOTSUPP || error->code == ENOSYS) {
-        report(REPORT_WARNING,
-               "%s; a copy of data_dir that used this output_dir would go unnoticed",
-               error->message);
+        log_message(LEVEL_WARNING,
+                    "%s; a copy of data_dir that used this output_dir would go unnoticed",
+                    error->message);
         return true;
     }
     return is_held_by_another(error) &&
@@ -125,7 +125,7 @@ static bool choose_sizes(struct data_dir *data_dir, struct error *error)
     if (!folder_measure(data_dir->path, &space, error))
         return false;
     data_dir->log.segment_bytes =
-        GREATER(SEGMENT_BYTES_MIN, LESSER(space.free_bytes / 64, SEGMENT_BYTES_MAX));
+        MAX(SEGMENT_BYTES_MIN, MIN(space.free_bytes / 64, SEGMENT_BYTES_MAX));
     data_dir->checkpoint_log_bytes = 4 * data_dir->log.segment_bytes;
     data_dir->slack_bytes = MIB;
     return true;
@@ -173,7 +173,7 @@ void data_dir_close(struct data_dir *data_dir)
     free(data_dir);
 }
 
-struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error *error)
+struct wal_writer *data_dir_check(const struct data_dir *data_dir, struct error *error)
 {
     struct checkpoint checkpoint;
     struct ledger ledger;
@@ -182,33 +182,34 @@ struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error 
                     checkpoint_load(data_dir->checkpoint_path, &checkpoint, NULL, error);
     ledger_release(&ledger);
     return is_whole
-               ? log_writer_open(&data_dir->log, checkpoint.position, ledger.log_position, error)
+               ? wal_writer_open(&data_dir->log, checkpoint.position, ledger.log_position, error)
                : NULL;
 }
 
 /* Takes the numbers of the files in the folder, so that they are neither removed nor written over.
  */
-static bool skip_drafts(struct ledger *ledger, const char *folder, struct error *error)
+static bool skip_temp_files(struct ledger *ledger, const char *folder, struct error *error)
 {
     struct names names;
     bool is_listed = folder_list(folder, &names, error);
     for (size_t i = 0; is_listed && i < names.count; i++) {
         uint64_t number = strtoull(names.items[i], NULL, 10);
-        ledger->next_number = GREATER(ledger->next_number, number + 1);
+        ledger->next_number = MAX(ledger->next_number, number + 1);
     }
     names_free(&names);
     return is_listed;
 }
 
-bool data_dir_spare_foreign_drafts(const struct data_dir *data_dir, uint64_t log_end,
-                                   struct error *error)
+bool data_dir_spare_foreign_temp_files(const struct data_dir *data_dir, uint64_t log_end,
+                                       struct error *error)
 {
-    struct path folder = output_drafts_folder(&data_dir->output);
+    struct path folder = output_temp_folder(&data_dir->output);
     struct ledger ledger;
     ledger_init(&ledger);
     bool done = ledger_load(&ledger, data_dir->ledger_path, error);
     uint64_t own_end = ledger.next_number;
-    done = done && (!list_is_empty(&ledger.drafts) || skip_drafts(&ledger, folder.text, error));
+    done = done &&
+           (!list_is_empty(&ledger.temp_files) || skip_temp_files(&ledger, folder.text, error));
     ledger_release(&ledger);
     if (!done || ledger.next_number == own_end)
         return done;
@@ -218,15 +219,16 @@ bool data_dir_spare_foreign_drafts(const struct data_dir *data_dir, uint64_t log
         return false;
     if (checkpoint.position < log_end)
         return true;
-    report(REPORT_WARNING,
-           "data_dir %s is older than the unpublished files in %s, which a copy of it wrote; they "
-           "are left there, and only that copy can publish them",
-           data_dir->path, folder.text);
+    log_message(
+        LEVEL_WARNING,
+        "data_dir %s is older than the unpublished files in %s, which a copy of it wrote; they "
+        "are left there, and only that copy can publish them",
+        data_dir->path, folder.text);
     return ledger_save(&ledger, data_dir->ledger_path, error);
 }
 
 /* A frame's checksum covers the id, so only the right one reads it. */
-static bool reads_log(const struct log_place *place)
+static bool reads_log(const struct wal_place *place)
 {
     struct error ignored;
     uint64_t holder;
@@ -234,9 +236,9 @@ static bool reads_log(const struct log_place *place)
     if (!segment_find(place, 0, &holder, &next, &ignored))
         return false;
     bool found = false;
-    struct log_reader *reader = log_reader_open(place, LESSER(holder, next));
-    log_reader_try_frame(reader, UINT64_MAX, &found, &ignored);
-    log_reader_close(reader);
+    struct wal_reader *reader = wal_reader_open(place, MIN(holder, next));
+    wal_reader_try_frame(reader, UINT64_MAX, &found, &ignored);
+    wal_reader_close(reader);
     return found;
 }
 
@@ -244,7 +246,7 @@ bool data_dir_restore_identity(const struct config *config, struct error *error)
 {
     struct path folder = path_format("%s/log", config->data_dir);
     struct path path = path_format("%s/identity", config->data_dir);
-    struct log_place place = {.folder = folder.text};
+    struct wal_place place = {.folder = folder.text};
     struct error ignored;
     struct names writers;
     folder_list(path_format("%s/_tmp", config->output_dir).text, &writers, &ignored);

@@ -13,7 +13,7 @@ struct data_dir {
     char *checkpoint_path;
     uint64_t checkpoint_log_bytes; /* the least log that is worth a checkpoint on a busy server */
     uint64_t slack_bytes;          /* of disk, kept free beyond what the open sessions need */
-    struct log_place log;
+    struct wal_place log;
     struct output_place output;
     struct file lock;
     struct file output_lock;
@@ -31,7 +31,7 @@ void data_dir_close(struct data_dir *data_dir);
 
 /* Reads the ledger, the checkpoint and the log after it, and changes nothing. So damage or a newer
  * format stops a start before it has touched anything. */
-struct log_writer *data_dir_check(const struct data_dir *data_dir, struct error *error);
+struct wal_writer *data_dir_check(const struct data_dir *data_dir, struct error *error);
 
 /* Keeps copies of this data_dir out of output_dir, where they would take our drafts for their own.
  * Call it before the output is opened, each time: output_dir may have been emptied meanwhile. */
@@ -41,8 +41,8 @@ bool data_dir_lock_output(struct data_dir *data_dir, struct error *error);
  * with no open draft and nothing to replay, as after a clean stop, they cannot be ours: a copy of
  * this data_dir has run since, and crashed. This keeps them for it. Call it before the log grows.
  */
-bool data_dir_spare_foreign_drafts(const struct data_dir *data_dir, uint64_t log_end,
-                                   struct error *error);
+bool data_dir_spare_foreign_temp_files(const struct data_dir *data_dir, uint64_t log_end,
+                                       struct error *error);
 
 /* For an identity that is damaged or missing: finds the id among the writers' folders in
  * output_dir. If it is not there, `error` keeps its message and says so too. */

@@ -104,8 +104,7 @@ static double count_parts(const struct stream_rules *rules, const struct event *
     double steps = (double)event->step_count + (double)samples / (double)rules->samples_in_step;
     double bytes = (double)(event->steps.size + samples * sizeof(float)) +
                    steps * ENCODER_CELL_BYTES * (double)rules->feature_count;
-    return LESSER(steps,
-                  GREATER(steps / (double)rules->max_steps, bytes / (double)rules->max_bytes));
+    return MIN(steps, MAX(steps / (double)rules->max_steps, bytes / (double)rules->max_bytes));
 }
 
 static uint64_t sum_events(const struct stream_rules *rules, struct cursor *from,
@@ -129,7 +128,7 @@ static uint64_t sum_events(const struct stream_rules *rules, struct cursor *from
         if (event.context.size > seen->context_bytes) {
             bytes += (double)seen->gap_count * (double)(event.context.size - seen->context_bytes);
             seen->context_bytes = event.context.size;
-            most_growth = GREATER(most_growth, seen->context_bytes - open->largest_context_bytes);
+            most_growth = MAX(most_growth, seen->context_bytes - open->largest_context_bytes);
         }
         size_t gap_count = count_gaps(rules, &event, seen);
         seen->gap_count += gap_count;

@@ -31,7 +31,7 @@ void store_begin_trouble(struct store *store, enum trouble trouble, const char *
         return;
     store->troubles |= 1U << trouble;
     publish_readiness(store);
-    report(REPORT_ERROR, "refusing events, because %s: %s", trouble_text(trouble), cause);
+    log_message(LEVEL_ERROR, "refusing events, because %s: %s", trouble_text(trouble), cause);
 }
 
 void store_end_trouble(struct store *store, enum trouble trouble)
@@ -40,7 +40,7 @@ void store_end_trouble(struct store *store, enum trouble trouble)
     if (!(store->troubles & bit) || atomic_fetch_and(&store->troubles, ~bit) != bit)
         return;
     publish_readiness(store);
-    report(REPORT_INFO, "accepting events again");
+    log_message(LEVEL_INFO, "accepting events again");
 }
 
 void store_lack_room(struct store *store)
@@ -106,13 +106,13 @@ static void store_free(struct store *store)
 
 static bool open_log(struct store *store, struct error *error)
 {
-    struct log_writer *writer = data_dir_check(store->data_dir, error);
+    struct wal_writer *writer = data_dir_check(store->data_dir, error);
     if (!writer)
         return false;
-    store->counted_from = log_writer_end(writer);
+    store->counted_from = wal_writer_end(writer);
     store->committer = committer_new(writer, clock_now());
     if ((!data_dir_lock_output(store->data_dir, error) && !is_disk_full(error)) ||
-        !data_dir_spare_foreign_drafts(store->data_dir, store->counted_from, error) ||
+        !data_dir_spare_foreign_temp_files(store->data_dir, store->counted_from, error) ||
         !schemas_record(store->config, error))
         return false;
     store->forecast = forecast_new(store->config);
@@ -235,7 +235,7 @@ static struct store *store_new(struct backend_setting setting)
     return store;
 }
 
-struct backend *store_open(struct backend_setting setting, struct error *error)
+struct backend *local_open(struct backend_setting setting, struct error *error)
 {
     uint64_t started_us = clock_steady_us();
     struct store *store = store_new(setting);
@@ -246,8 +246,9 @@ struct backend *store_open(struct backend_setting setting, struct error *error)
         store_free(store);
         return NULL;
     }
-    report(REPORT_INFO, "opened data_dir %s as node %s in %" PRIu64 " ms", store->data_dir->path,
-           store->data_dir->output.node, (clock_steady_us() - started_us) / 1000);
+    log_message(LEVEL_INFO, "opened data_dir %s as node %s in %" PRIu64 " ms",
+                store->data_dir->path, store->data_dir->output.node,
+                (clock_steady_us() - started_us) / 1000);
     store->rejected =
         rejected_open(store->data_dir->rejected_folder, store->config->limits.rejected_bytes);
     committer_skip_time(store->committer, clock_now());

@@ -11,4 +11,4 @@
 #include "backend/backend.h"
 
 /* Locks data_dir, checks the log, replays it, and starts the threads. */
-struct backend *store_open(struct backend_setting setting, struct error *error);
+struct backend *local_open(struct backend_setting setting, struct error *error);

@@ -11,7 +11,7 @@
 #include "util/random.h"
 #include "wal/reader.h"
 
-struct rescue {
+struct local_salvage {
     const struct config *config;
     const struct data_dir *data_dir;
     struct metrics *metrics;
@@ -39,7 +39,7 @@ struct rescue {
 
 static void take_sequence(void *context, const struct sequence *sequence)
 {
-    struct rescue *rescue = context;
+    struct local_salvage *rescue = context;
     if (rescue->sequences >= rescue->held_sequences || rescue->position > rescue->held_position) {
         output_add(rescue->output, sequence);
     } else if (!rescue->is_exact || !rescue->holds_all) {
@@ -51,24 +51,24 @@ static void take_sequence(void *context, const struct sequence *sequence)
 
 static void retire_stream(void *context, const struct stream *stream)
 {
-    struct rescue *rescue = context;
+    struct local_salvage *rescue = context;
     output_retire(rescue->output, stream);
     output_retire(rescue->aside, stream);
 }
 
 /* Does what a start would. */
-static bool starts(const struct rescue *rescue, struct error *error)
+static bool starts(const struct local_salvage *rescue, struct error *error)
 {
-    struct log_writer *writer = data_dir_check(rescue->data_dir, error);
-    bool works = writer && log_writer_repair(writer, error);
-    uint64_t end = works ? log_writer_end(writer) : 0;
-    log_writer_close(writer);
+    struct wal_writer *writer = data_dir_check(rescue->data_dir, error);
+    bool works = writer && wal_writer_repair(writer, error);
+    uint64_t end = works ? wal_writer_end(writer) : 0;
+    wal_writer_close(writer);
     struct partition *partition =
         works ? partition_open(rescue->data_dir, 0, clock_now(), rescue->metrics, error) : NULL;
     works = partition != NULL;
     while (works && partition_position(partition) < end)
         works = partition_advance(partition, end, clock_now(), error);
-    works = works && partition_settle(partition, error);
+    works = works && partition_save(partition, error);
     partition_close(partition);
     return works;
 }
@@ -79,7 +79,7 @@ bool salvage_keep_copy(const char *from, const char *folder, struct error *error
            error_is_missing_file(error);
 }
 
-static bool keep_originals(const struct rescue *rescue, struct error *error)
+static bool keep_originals(const struct local_salvage *rescue, struct error *error)
 {
     const struct data_dir *data_dir = rescue->data_dir;
     struct path log = path_format("%s/log", rescue->originals.text);
@@ -97,25 +97,26 @@ static bool keep_originals(const struct rescue *rescue, struct error *error)
     return done;
 }
 
-bool salvage_drafts(struct ledger *ledger, const char *folder, bool *holds_all,
-                    struct buffer *account, struct error *error)
+bool salvage_temp_files(struct ledger *ledger, const char *folder, bool *holds_all,
+                        struct buffer *account, struct error *error)
 {
-    for (struct link *link = ledger->drafts.next; link != &ledger->drafts;) {
-        struct draft *draft = CONTAINER_OF(link, struct draft, link);
+    for (struct link *link = ledger->temp_files.next; link != &ledger->temp_files;) {
+        struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
         link = link->next;
-        if (draft->name || (draft_reopen(draft, folder, error) && draft_check(draft, error)))
+        if (temp_file->name ||
+            (temp_file_reopen(temp_file, folder, error) && temp_file_check(temp_file, error)))
             continue;
         if (error->kind != ERROR_DAMAGE)
             return false;
         buffer_format(account, "lost: %s\n", error->message);
         *holds_all = false;
-        draft_free(draft);
+        temp_file_free(temp_file);
     }
     return true;
 }
 
 /* With no ledger, nothing is known of the drafts, and any sequence may have been published. */
-static bool set_drafts_aside(struct rescue *rescue, const char *folder, struct error *error)
+static bool set_drafts_aside(struct local_salvage *rescue, const char *folder, struct error *error)
 {
     buffer_format(rescue->account, "lost: the record of what has been published: %s\n",
                   error->message);
@@ -127,15 +128,15 @@ static bool set_drafts_aside(struct rescue *rescue, const char *folder, struct e
     return folder_sync(rescue->aside_dir.text, error);
 }
 
-static bool mend_ledger(struct rescue *rescue, struct error *error)
+static bool mend_ledger(struct local_salvage *rescue, struct error *error)
 {
     const struct output_place *place = &rescue->data_dir->output;
-    struct path folder = output_drafts_folder(place);
+    struct path folder = output_temp_folder(place);
     struct ledger ledger;
     ledger_init(&ledger);
     bool done = ledger_save(&ledger, rescue->aside_ledger.text, error);
     if (done && ledger_load(&ledger, place->ledger_path, error)) {
-        done = salvage_drafts(&ledger, folder.text, &rescue->holds_all, rescue->account, error);
+        done = salvage_temp_files(&ledger, folder.text, &rescue->holds_all, rescue->account, error);
     } else if (done) {
         done = error->kind == ERROR_DAMAGE && set_drafts_aside(rescue, folder.text, error);
         ledger_release(&ledger);
@@ -153,7 +154,7 @@ static bool mend_ledger(struct rescue *rescue, struct error *error)
     return done;
 }
 
-static bool open_outputs(struct rescue *rescue, struct error *error)
+static bool open_outputs(struct local_salvage *rescue, struct error *error)
 {
     struct output_place aside = rescue->data_dir->output;
     aside.output_dir = rescue->aside_dir.text;
@@ -183,7 +184,7 @@ bool salvage_checkpoint(const char *path, struct checkpoint *checkpoint, struct 
 }
 
 /* Restores the sessions, and sets the position from which to replay. */
-static bool restore(struct rescue *rescue, struct error *error)
+static bool restore(struct local_salvage *rescue, struct error *error)
 {
     const struct data_dir *data_dir = rescue->data_dir;
     struct checkpoint checkpoint;
@@ -206,7 +207,7 @@ static bool restore(struct rescue *rescue, struct error *error)
 }
 
 /* A batch whose settings were lost is tried under today's. */
-static void apply(struct rescue *rescue, struct slice entry)
+static void apply(struct local_salvage *rescue, struct slice entry)
 {
     struct error error;
     if (sessions_apply(rescue->sessions, entry, &error))
@@ -226,19 +227,19 @@ static void apply(struct rescue *rescue, struct slice entry)
     buffer_free(&settings);
 }
 
-static void apply_frame(struct rescue *rescue, struct log_reader *reader)
+static void apply_frame(struct local_salvage *rescue, struct wal_reader *reader)
 {
     rescue->position = reader->position;
     output_advance(rescue->output, clock_now(), rescue->position);
     output_advance(rescue->aside, clock_now(), rescue->position);
-    for (struct slice entry; log_reader_next_entry(reader, &entry);)
+    for (struct slice entry; wal_reader_next_entry(reader, &entry);)
         apply(rescue, entry);
 }
 
-static void note_gap(struct rescue *rescue, const struct log_reader *reader, uint64_t end)
+static void note_gap(struct local_salvage *rescue, const struct wal_reader *reader, uint64_t end)
 {
     struct error where;
-    log_reader_damaged(reader, "unreadable", &where);
+    wal_reader_damaged(reader, "unreadable", &where);
     buffer_format(rescue->account, "lost: the events in %" PRIu64 " bytes of log",
                   end - reader->position);
     int64_t wall_ms = sessions_wall_ms(rescue->sessions);
@@ -257,13 +258,13 @@ static void note_gap(struct rescue *rescue, const struct log_reader *reader, uin
     }
 }
 
-static bool replay(struct rescue *rescue, struct log_reader *reader, struct error *error)
+static bool replay(struct local_salvage *rescue, struct wal_reader *reader, struct error *error)
 {
     for (;;) {
         bool found;
         uint64_t later = SEGMENT_NONE;
-        if (!log_reader_try_frame(reader, UINT64_MAX, &found, error) ||
-            (!found && !log_reader_search(reader, &later, error)))
+        if (!wal_reader_try_frame(reader, UINT64_MAX, &found, error) ||
+            (!found && !wal_reader_search(reader, &later, error)))
             return false;
         if (found) {
             apply_frame(rescue, reader);
@@ -301,7 +302,7 @@ static bool find_fresh_position(const struct data_dir *data_dir, uint64_t *posit
     return done;
 }
 
-static bool finish(struct rescue *rescue, uint64_t position, struct error *error)
+static bool finish(struct local_salvage *rescue, uint64_t position, struct error *error)
 {
     const struct data_dir *data_dir = rescue->data_dir;
     output_seal(rescue->aside, true);
@@ -312,7 +313,7 @@ static bool finish(struct rescue *rescue, uint64_t position, struct error *error
     bool done = output_commit(rescue->aside, error) && output_commit(rescue->output, error) &&
                 segment_create(&data_dir->log, position, &segment, error) &&
                 checkpoint_save(data_dir->checkpoint_path, &checkpoint, rescue->sessions, error) &&
-                log_release(&data_dir->log, position, false, error);
+                wal_release(&data_dir->log, position, false, error);
     file_close(&segment);
     if (rescue->aside_count > 0)
         buffer_format(rescue->account,
@@ -321,17 +322,17 @@ static bool finish(struct rescue *rescue, uint64_t position, struct error *error
     return done;
 }
 
-static bool rebuild(struct rescue *rescue, struct error *error)
+static bool rebuild(struct local_salvage *rescue, struct error *error)
 {
     if (!keep_originals(rescue, error) ||
         !find_fresh_position(rescue->data_dir, &rescue->fresh_position, error) ||
         !open_outputs(rescue, error) || !restore(rescue, error))
         return false;
-    uint64_t known = GREATER(rescue->held_position, rescue->position);
-    struct log_reader *reader = log_reader_open(&rescue->data_dir->log, rescue->position);
-    bool done = replay(rescue, reader, error) &&
-                finish(rescue, GREATER(rescue->fresh_position, known), error);
-    log_reader_close(reader);
+    uint64_t known = MAX(rescue->held_position, rescue->position);
+    struct wal_reader *reader = wal_reader_open(&rescue->data_dir->log, rescue->position);
+    bool done =
+        replay(rescue, reader, error) && finish(rescue, MAX(rescue->fresh_position, known), error);
+    wal_reader_close(reader);
     return done;
 }
 
@@ -352,7 +353,7 @@ bool salvage_schemas(const char *folder, const char *originals, struct buffer *a
            file_remove(path.text, error);
 }
 
-static bool rescue_if_damaged(struct rescue *rescue, struct error *error)
+static bool rescue_if_damaged(struct local_salvage *rescue, struct error *error)
 {
     struct time_text time = clock_format_compact(clock_wall_us());
     rescue->originals = path_format("%s/damaged-%s", rescue->data_dir->path, time.text);
@@ -386,9 +387,9 @@ bool salvage(const struct config *config, struct buffer *account, struct error *
     }
     if (!data_dir)
         return false;
-    struct rescue *rescue = alloc_bytes(sizeof *rescue);
-    *rescue = (struct rescue){config,  data_dir,          metrics_new(),
-                              account, .holds_all = true, .is_exact = true};
+    struct local_salvage *rescue = alloc_bytes(sizeof *rescue);
+    *rescue = (struct local_salvage){config,  data_dir,          metrics_new(),
+                                     account, .holds_all = true, .is_exact = true};
     rescue->sessions = sessions_new((struct sink){take_sequence, retire_stream, rescue});
     bool done = data_dir_lock_output(data_dir, error) && rescue_if_damaged(rescue, error);
     output_close(rescue->aside);

@@ -20,8 +20,8 @@ bool salvage(const struct config *config, struct buffer *account, struct error *
 
 /* Drops from the ledger the open drafts that are missing, cut or damaged, and then clears
  * `holds_all`. What is left of them stays where it is. */
-bool salvage_drafts(struct ledger *ledger, const char *folder, bool *holds_all,
-                    struct buffer *account, struct error *error);
+bool salvage_temp_files(struct ledger *ledger, const char *folder, bool *holds_all,
+                        struct buffer *account, struct error *error);
 /* Restores what is whole of a checkpoint, as checkpoint_salvage() does. */
 bool salvage_checkpoint(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
                         bool *is_whole, struct buffer *account, struct error *error);

@@ -114,7 +114,7 @@ static uint8_t *put_chunk_head(uint8_t *to, const char *name, size_t size, bool 
 static struct view view_of(const struct wav_chunks *chunks)
 {
     bool is_big = chunks->is_big_endian;
-    size_t format_size = LESSER(chunks->format.size - chunks->format.size % 2, FORMAT_MAX_BYTES);
+    size_t format_size = MIN(chunks->format.size - chunks->format.size % 2, FORMAT_MAX_BYTES);
     struct view view = {.head_size = 12 + 8 + format_size + 8, .data = chunks->data};
     uint8_t *to = put_chunk_head(view.head, is_big ? "RIFX" : "RIFF",
                                  view.head_size - 8 + view.data.size, is_big);
@@ -152,7 +152,7 @@ static size_t read_part(struct view *view, struct slice part, size_t start, uint
     size_t at = (size_t)view->position;
     if (at < start || at - start >= part.size)
         return 0;
-    size_t size = LESSER(room, part.size - (at - start));
+    size_t size = MIN(room, part.size - (at - start));
     memcpy(to, part.data + (at - start), size);
     view->position += (sf_count_t)size;
     return size;
@@ -161,7 +161,7 @@ static size_t read_part(struct view *view, struct slice part, size_t start, uint
 static sf_count_t view_read(void *to, sf_count_t count, void *context)
 {
     struct view *view = context;
-    size_t room = (size_t)GREATER(count, 0);
+    size_t room = (size_t)MAX(count, 0);
     size_t size = read_part(view, slice_of(view->head, view->head_size), 0, to, room);
     size += read_part(view, view->data, view->head_size, (uint8_t *)to + size, room - size);
     return (sf_count_t)size;
@@ -189,7 +189,7 @@ static bool convert(const struct wav_chunks *chunks, float *samples, size_t fram
 static void keep_below_one(float *samples, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        samples[i] = LESSER(samples[i], 1 - FLT_EPSILON / 2);
+        samples[i] = MIN(samples[i], 1 - FLT_EPSILON / 2);
 }
 
 static bool check_finite(const float *samples, size_t count, const struct audio *audio,
@@ -203,7 +203,7 @@ static bool check_finite(const float *samples, size_t count, const struct audio 
     return true;
 }
 
-bool wav_decode(struct slice file, const struct audio *audio, struct claim *claim,
+bool wav_decode(struct slice file, const struct audio *audio, struct reservation *reservation,
                 struct buffer *samples, struct refusal *refusal)
 {
     const char *field = audio->feature->name;
@@ -220,7 +220,7 @@ bool wav_decode(struct slice file, const struct audio *audio, struct claim *clai
     size_t count = frame_count * chunks.layout.channels;
     if (count == 0)
         return true;
-    if (!room_in_scratch(samples, count * sizeof(float), claim))
+    if (!scratch_make_room(samples, count * sizeof(float), reservation))
         return refuse_for_memory(refusal);
     float *floats = (float *)samples->data;
     if (!convert(&chunks, floats, frame_count))

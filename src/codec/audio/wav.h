@@ -13,5 +13,5 @@ bool wav_is_one(struct slice bytes);
 
 /* Fills `samples`, an empty scratch buffer (room.h), with the channels interleaved. The file must
  * have the rate and the channels of `audio`. */
-bool wav_decode(struct slice file, const struct audio *audio, struct claim *claim,
+bool wav_decode(struct slice file, const struct audio *audio, struct reservation *reservation,
                 struct buffer *samples, struct refusal *refusal);

@@ -38,7 +38,7 @@ static bool take_content(struct walk *walk, uint32_t size, struct slice *content
     if (size > cursor_left(&walk->rest))
         return false;
     *content = cursor_bytes(&walk->rest, size);
-    cursor_bytes(&walk->rest, LESSER(size % 2, cursor_left(&walk->rest)));
+    cursor_bytes(&walk->rest, MIN(size % 2, cursor_left(&walk->rest)));
     return true;
 }
 

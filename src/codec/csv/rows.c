@@ -76,7 +76,7 @@ static enum csv_outcome split_at(struct csv_rows *rows, struct place *place, siz
         return CSV_DRAINED;
     struct csv_split *split = &rows->split;
     struct slice text =
-        slice_of(rows->text.data + place->offset, LESSER(limit - place->offset, CSV_ROW_MAX_BYTES));
+        slice_of(rows->text.data + place->offset, MIN(limit - place->offset, CSV_ROW_MAX_BYTES));
     bool is_cut = place->offset + text.size < rows->text.size;
     enum csv_split_status status = csv_split_row(split, text, rows->has_all && !is_cut);
     if (status == CSV_SPLIT_SHORT && !(is_cut && text.size == CSV_ROW_MAX_BYTES))
@@ -101,7 +101,7 @@ static enum csv_outcome split_at(struct csv_rows *rows, struct place *place, siz
 
 static bool is_empty(const struct csv_split *split)
 {
-    for (size_t i = 0; i < LESSER(split->count, CSV_COLUMNS_MAX); i++)
+    for (size_t i = 0; i < MIN(split->count, CSV_COLUMNS_MAX); i++)
         if (!csv_is_blank(split->cells[i]))
             return false;
     return split->count <= CSV_COLUMNS_MAX;
@@ -138,7 +138,7 @@ static void keep_header(struct csv_rows *rows, uint64_t line)
 
 static size_t sample_size(const struct csv_rows *rows)
 {
-    return LESSER(rows->text.size, CSV_SAMPLE_BYTES);
+    return MIN(rows->text.size, CSV_SAMPLE_BYTES);
 }
 
 static enum csv_outcome read_header(struct csv_rows *rows, struct csv_row *row, struct error *error)
@@ -214,10 +214,10 @@ static bool repeats_header(const struct csv_rows *rows)
  * Only its first cells are looked up, since each costs a walk through the names. */
 static bool is_other_header(const struct csv_rows *rows)
 {
-    const size_t enough = LESSER(rows->named_count, 8);
+    const size_t enough = MIN(rows->named_count, 8);
     size_t found = 0;
     struct slice previous = {0};
-    for (size_t i = 0; i < LESSER(rows->split.count, CSV_COLUMNS_MAX) && found < enough; i++) {
+    for (size_t i = 0; i < MIN(rows->split.count, CSV_COLUMNS_MAX) && found < enough; i++) {
         struct slice cell = csv_trim(rows->split.cells[i]);
         if (cell.size == 0)
             continue;
@@ -241,7 +241,7 @@ static bool check_width(const struct csv_rows *rows, struct error *error)
                          "empty cells, or check `csv.delimiter` and `csv.header_line`",
                          split->count, split->count == 1 ? "" : "s", rows->named_end);
     size_t stray = rows->named_end;
-    while (stray < LESSER(split->count, CSV_COLUMNS_MAX) && csv_is_blank(split->cells[stray]))
+    while (stray < MIN(split->count, CSV_COLUMNS_MAX) && csv_is_blank(split->cells[stray]))
         stray++;
     if (split->count > rows->header.count &&
         (split->count != rows->layout.row_width || stray < split->count))
@@ -298,7 +298,7 @@ enum csv_outcome csv_rows_next(struct csv_rows *rows, struct csv_row *row, struc
         return CSV_DRAINED;
     outcome = read_row(rows, &rows->next, rows->text.size, row, error);
     size_t left = rows->text.size - rows->next.offset;
-    rows->wanted_bytes = outcome == CSV_DRAINED ? LESSER(2 * left, CSV_ROW_MAX_BYTES) : 0;
+    rows->wanted_bytes = outcome == CSV_DRAINED ? MIN(2 * left, CSV_ROW_MAX_BYTES) : 0;
     return outcome;
 }
 

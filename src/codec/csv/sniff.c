@@ -18,7 +18,7 @@ static const uint8_t delimiters[] = {
     [CSV_DELIMITER_PIPE] = '|',
 };
 
-struct sample {
+struct first_rows {
     struct slice text;
     bool is_whole;
     size_t offset; /* of the first line that may be the header */
@@ -28,7 +28,7 @@ struct sample {
 };
 
 /* What matters of a row that is not empty. */
-struct outline {
+struct row_shape {
     size_t offset;
     uint64_t line;
     size_t width;
@@ -40,18 +40,18 @@ struct outline {
 /* The sample, as one delimiter has it. */
 struct trial {
     uint8_t delimiter;
-    struct outline rows[ROWS_MAX];
+    struct row_shape rows[ROWS_MAX];
     size_t count;
     size_t header;
     size_t agreeing;
 };
 
-static struct slice rest_of(const struct sample *sample, size_t offset)
+static struct slice rest_of(const struct first_rows *sample, size_t offset)
 {
     return slice_of(sample->text.data + offset, sample->text.size - offset);
 }
 
-static void skip_line(struct sample *sample)
+static void skip_line(struct first_rows *sample)
 {
     sample->offset += csv_line_size(rest_of(sample, sample->offset));
     sample->line++;
@@ -71,10 +71,10 @@ static uint8_t read_sep_line(struct slice text)
 }
 
 static void outline_cells(const struct csv_split *split, const struct csv_hint *hint,
-                          struct outline *row)
+                          struct row_shape *row)
 {
     row->width = split->count;
-    for (size_t i = 0; i < LESSER(split->count, CSV_COLUMNS_MAX); i++) {
+    for (size_t i = 0; i < MIN(split->count, CSV_COLUMNS_MAX); i++) {
         struct slice cell = csv_trim(split->cells[i]);
         if (csv_is_blank(cell))
             continue;
@@ -87,7 +87,7 @@ static void outline_cells(const struct csv_split *split, const struct csv_hint *
     }
 }
 
-static void outline_rows(struct sample sample, struct trial *trial)
+static void outline_rows(struct first_rows sample, struct trial *trial)
 {
     struct csv_split split = {.delimiter = trial->delimiter};
     size_t open_quotes = 0;
@@ -100,8 +100,8 @@ static void outline_rows(struct sample sample, struct trial *trial)
             skip_line(&sample);
             continue;
         }
-        struct outline *row = &trial->rows[trial->count];
-        *row = (struct outline){.offset = sample.offset, .line = sample.line};
+        struct row_shape *row = &trial->rows[trial->count];
+        *row = (struct row_shape){.offset = sample.offset, .line = sample.line};
         outline_cells(&split, sample.hint, row);
         trial->count += row->filled > 0;
         sample.offset += split.size;
@@ -114,7 +114,7 @@ static size_t find_best_known(const struct trial *trial)
 {
     size_t best = 0;
     for (size_t i = 1; i < trial->count; i++) {
-        const struct outline *row = &trial->rows[i], *other = &trial->rows[best];
+        const struct row_shape *row = &trial->rows[i], *other = &trial->rows[best];
         if (row->known > other->known ||
             (row->known == other->known && row->width > other->width && other->filled == 1))
             best = i;
@@ -127,13 +127,13 @@ static size_t guess_header(const struct trial *trial)
 {
     size_t most = 0;
     for (size_t i = 0; i < trial->count; i++)
-        most = GREATER(most, trial->rows[i].filled);
+        most = MAX(most, trial->rows[i].filled);
     size_t first = 0;
     while (2 * trial->rows[first].filled <= most)
         first++;
     size_t best = first;
     for (size_t i = first; i < trial->count; i++) {
-        const struct outline *row = &trial->rows[i];
+        const struct row_shape *row = &trial->rows[i];
         if (row->has_number && (i > first || row->filled == most))
             return i > first || i == 0 ? best : i - 1;
         best = row->filled > trial->rows[best].filled ? i : best;
@@ -142,7 +142,7 @@ static size_t guess_header(const struct trial *trial)
     return trial->rows[first].width == trial->rows[best].width ? first : best;
 }
 
-static void run_trial(const struct sample *sample, struct trial *trial)
+static void run_trial(const struct first_rows *sample, struct trial *trial)
 {
     outline_rows(*sample, trial);
     if (trial->count == 0)
@@ -165,7 +165,7 @@ static bool is_better(const struct trial *a, const struct trial *b)
     return a->agreeing == 0 && a->delimiter == ','; /* a single column */
 }
 
-static void choose_trial(const struct sample *sample, uint8_t given, struct trial *best)
+static void choose_trial(const struct first_rows *sample, uint8_t given, struct trial *best)
 {
     *best = (struct trial){.delimiter = given ? given : delimiters[CSV_DELIMITER_TAB]};
     run_trial(sample, best);
@@ -178,9 +178,9 @@ static void choose_trial(const struct sample *sample, uint8_t given, struct tria
 }
 
 /* Whether a row above the header is one of its table, or of an earlier table with other columns. */
-static bool is_data(const struct trial *trial, const struct outline *row)
+static bool is_data(const struct trial *trial, const struct row_shape *row)
 {
-    const struct outline *header = &trial->rows[trial->header];
+    const struct row_shape *header = &trial->rows[trial->header];
     if (row > trial->rows && row[-1].known > 1 && row[-1].width == row->width && row->filled > 1)
         return true;
     /* A note such as `Year,2020` fills two cells. */
@@ -191,8 +191,8 @@ static bool is_data(const struct trial *trial, const struct outline *row)
 /* To take data for a title would be to drop it. */
 static bool check_title(const struct trial *trial, struct csv_layout *layout, struct error *error)
 {
-    const struct outline *header = &trial->rows[trial->header];
-    for (const struct outline *row = trial->rows; row < header; row++) {
+    const struct row_shape *header = &trial->rows[trial->header];
+    for (const struct row_shape *row = trial->rows; row < header; row++) {
         if (!is_data(trial, row))
             continue;
         layout->header_line = row->line;
@@ -216,7 +216,7 @@ static size_t find_row_width(const struct trial *trial)
 bool csv_sniff(struct slice text, bool is_whole, const struct csv_rules *rules,
                const struct csv_hint *hint, struct csv_layout *layout, struct error *error)
 {
-    struct sample sample = {text, is_whole, 0, 1, rules->header_line > 0, hint};
+    struct first_rows sample = {text, is_whole, 0, 1, rules->header_line > 0, hint};
     uint8_t declared = read_sep_line(text);
     if (declared)
         skip_line(&sample);
@@ -227,7 +227,7 @@ bool csv_sniff(struct slice text, bool is_whole, const struct csv_rules *rules,
     choose_trial(&sample, rules->delimiter ? delimiters[rules->delimiter] : declared, &trial);
     *layout = (struct csv_layout){trial.delimiter, trial.count == 0, sample.offset, sample.line, 0};
     if (trial.count == 0) {
-        layout->header_line = GREATER(sample.line, rules->header_line);
+        layout->header_line = MAX(sample.line, rules->header_line);
         return rules->header_line == 0 || text.size == 0 ||
                error_set(error, "expected the header here, as `csv.header_line` says");
     }

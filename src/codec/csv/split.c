@@ -89,7 +89,7 @@ bool csv_names_alike(struct slice a, struct slice b)
 static void add_cell(struct csv_split *split, struct slice cell)
 {
     if (split->count == split->capacity && split->count < CSV_COLUMNS_MAX) {
-        split->capacity = GREATER(2 * split->capacity, 16);
+        split->capacity = MAX(2 * split->capacity, 16);
         split->cells = alloc_resize(split->cells, split->capacity, sizeof *split->cells);
     }
     if (split->count < CSV_COLUMNS_MAX)
@@ -137,7 +137,7 @@ static const uint8_t *take_cell(struct csv_split *split, const uint8_t *at, cons
 static void unescape_cells(struct csv_split *split)
 {
     uint8_t *to = buffer_reserve(&split->unescaped, split->raw.size);
-    for (size_t i = 0; i < LESSER(split->count, CSV_COLUMNS_MAX); i++) {
+    for (size_t i = 0; i < MIN(split->count, CSV_COLUMNS_MAX); i++) {
         struct slice cell = split->cells[i];
         if (cell.data == split->raw.data || cell.data[-1] != '"')
             continue;

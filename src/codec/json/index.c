@@ -20,19 +20,19 @@ static size_t bound_tokens(struct slice text)
     return count;
 }
 
-void json_index_end(struct json_index *index, struct claim *claim)
+void json_index_end(struct json_index *index, struct reservation *reservation)
 {
     if (!index->large)
         return;
     tokenizer_free(index->large);
     index->large = NULL;
-    claim_give(claim, index->large_paid);
+    reservation_give(reservation, index->large_paid);
 }
 
 static struct tokenizer *choose_tokenizer(struct json_index *index, struct slice event,
-                                          struct claim *claim)
+                                          struct reservation *reservation)
 {
-    json_index_end(index, claim);
+    json_index_end(index, reservation);
     if (event.size <= SMALL_EVENT_BYTES) {
         if (!index->scratch->tokenizer)
             index->scratch->tokenizer = tokenizer_new(SMALL_EVENT_BYTES);
@@ -40,9 +40,9 @@ static struct tokenizer *choose_tokenizer(struct json_index *index, struct slice
     }
     /* Every byte may be a token. Counting is slow, so it waits until that much is refused. */
     index->large_paid = event.size * sizeof(uint32_t);
-    if (!claim_take(claim, index->large_paid)) {
+    if (!reservation_take(reservation, index->large_paid)) {
         index->large_paid = bound_tokens(event) * sizeof(uint32_t);
-        if (!claim_take(claim, index->large_paid))
+        if (!reservation_take(reservation, index->large_paid))
             return NULL;
     }
     index->large = tokenizer_new(event.size);
@@ -50,14 +50,14 @@ static struct tokenizer *choose_tokenizer(struct json_index *index, struct slice
 }
 
 /* Only the tokens that were found take memory, and encoding the event may need what is left. */
-static void refund_tokens(struct json_index *index, size_t count, struct claim *claim)
+static void refund_tokens(struct json_index *index, size_t count, struct reservation *reservation)
 {
-    size_t needed = LESSER(count * sizeof(uint32_t), index->large_paid);
-    claim_give(claim, index->large_paid - needed);
+    size_t needed = MIN(count * sizeof(uint32_t), index->large_paid);
+    reservation_give(reservation, index->large_paid - needed);
     index->large_paid = needed;
 }
 
-bool json_index_build(struct json_index *index, struct slice event, struct claim *claim,
+bool json_index_build(struct json_index *index, struct slice event, struct reservation *reservation,
                       struct refusal *refusal)
 {
     if (event.data[0] != '{')
@@ -68,9 +68,9 @@ bool json_index_build(struct json_index *index, struct slice event, struct claim
                       "expected a JSON object, but this one is cut short or followed by more");
     struct buffer *mirror = &index->scratch->converted;
     bool has_escapes = memchr(event.data, '\\', event.size);
-    if (has_escapes && !room_in_scratch(mirror, event.size, claim))
+    if (has_escapes && !scratch_make_room(mirror, event.size, reservation))
         return refuse_for_memory(refusal);
-    struct tokenizer *tokenizer = choose_tokenizer(index, event, claim);
+    struct tokenizer *tokenizer = choose_tokenizer(index, event, reservation);
     if (!tokenizer)
         return refuse_for_memory(refusal);
     struct tokens tokens;
@@ -80,7 +80,7 @@ bool json_index_build(struct json_index *index, struct slice event, struct claim
     if (fault)
         return refuse(refusal, REJECT_SYNTAX, NULL, "%s", fault);
     if (index->large)
-        refund_tokens(index, tokens.count, claim);
+        refund_tokens(index, tokens.count, reservation);
     index->text = (struct json_text){event.data, tokens.starts, tokens.count - 1,
                                      has_escapes ? mirror->data : NULL};
     return true;

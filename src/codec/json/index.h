@@ -26,7 +26,7 @@ struct json_index {
 };
 
 /* `event` is not empty, and has no white space at either end. */
-bool json_index_build(struct json_index *index, struct slice event, struct claim *claim,
+bool json_index_build(struct json_index *index, struct slice event, struct reservation *reservation,
                       struct refusal *refusal);
 /* After a body: frees the large tokenizer, which the claim paid for, and gives that back. */
-void json_index_end(struct json_index *index, struct claim *claim);
+void json_index_end(struct json_index *index, struct reservation *reservation);

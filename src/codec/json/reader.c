@@ -211,11 +211,11 @@ void json_reader_init(struct json_reader *reader, const struct fields *fields,
         .lists = {read_list}, .fields = fields, .refusal = refusal, .index.scratch = scratch};
 }
 
-bool json_open_event(struct json_reader *reader, struct slice event, struct claim *claim,
-                     struct value *values)
+bool json_open_event(struct json_reader *reader, struct slice event,
+                     struct reservation *reservation, struct value *values)
 {
     const unsigned uses = FIELD_FOR_EVENT | FIELD_FOR_STEP;
-    if (!json_index_build(&reader->index, event, claim, reader->refusal))
+    if (!json_index_build(&reader->index, event, reservation, reader->refusal))
         return false;
     reader->unknown.count = 0;
     fields_clear_values(reader->fields, values);

@@ -204,7 +204,7 @@ static const uint8_t *find_object_end(struct splitter *splitter, const uint8_t *
     const uint8_t *at = start;
     if (scan_object(&at, limit) && ends_cleanly(at, limit))
         return at;
-    splitter->scan_allowance -= LESSER(splitter->scan_allowance, (size_t)(at - start));
+    splitter->scan_allowance -= MIN(splitter->scan_allowance, (size_t)(at - start));
     return NULL;
 }
 

@@ -48,13 +48,13 @@ static bool refuse_token(struct exchange *exchange, const struct credential *cre
     return false;
 }
 
-bool guard_check_origin(struct exchange *exchange, const struct request *request,
-                        struct addressee addressee)
+bool auth_check_origin(struct exchange *exchange, const struct request *request,
+                       struct addressee addressee)
 {
     struct slice origin = request->head->origin;
     if (!origin.data)
         return true;
-    const struct config *config = exchange->catalog->config;
+    const struct config *config = exchange->decoders->config;
     bool any_will_do = !addressee_exists(addressee, config);
     for (size_t i = 0; i < config->stream_count; i++) {
         const struct stream *stream = config->streams[i];
@@ -81,25 +81,26 @@ static const struct stream *find_by_token(const struct config *config, struct ad
     return found;
 }
 
-bool guard_check_sender(struct exchange *exchange, const struct request *request,
-                        struct addressee addressee)
+bool auth_check_sender(struct exchange *exchange, const struct request *request,
+                       struct addressee addressee)
 {
     struct credential credential;
     credential_read(&credential, request->head->authorization, request->url.query);
     const struct stream *stream =
-        find_by_token(exchange->catalog->config, addressee, credential_token(&credential));
+        find_by_token(exchange->decoders->config, addressee, credential_token(&credential));
     if (!stream)
         return refuse_token(exchange, &credential, "the stream's `tokens`");
     /* The origin may have been let by for the sake of another stream with the same path. */
     struct slice origin = request->head->origin;
     if (origin.data && !cors_allows(&stream->access.origins, origin))
         return refuse_unlisted(exchange, origin);
-    exchange->posting.feed = catalog_find(exchange->catalog, slice_of_text(stream->name));
+    exchange->posting.stream_decoders =
+        decoder_set_find(exchange->decoders, slice_of_text(stream->name));
     return true;
 }
 
 /* Any web page can make its visitor's browser post to loopback. */
-bool guard_check_admin_origin(struct exchange *exchange, const struct request *request)
+bool auth_check_admin_origin(struct exchange *exchange, const struct request *request)
 {
     const struct http_head *head = request->head;
     return !head->origin.data || head->method != HTTP_POST ||
@@ -107,10 +108,10 @@ bool guard_check_admin_origin(struct exchange *exchange, const struct request *r
 }
 
 /* A web page can point its own name at loopback, and the browser then lets it read the replies. */
-bool guard_check_admin_host(struct exchange *exchange, const struct request *request)
+bool auth_check_admin_host(struct exchange *exchange, const struct request *request)
 {
     struct slice host = request->head->host;
-    if (!host.data || exchange->catalog->config->admin_tokens.count > 0)
+    if (!host.data || exchange->decoders->config->admin_tokens.count > 0)
         return true;
     char own_name[HOST_NAME_MAX + 1] = "";
     gethostname(own_name, sizeof own_name);
@@ -123,10 +124,10 @@ bool guard_check_admin_host(struct exchange *exchange, const struct request *req
     return false;
 }
 
-bool guard_check_admin_token(struct exchange *exchange, const struct request *request)
+bool auth_check_admin_token(struct exchange *exchange, const struct request *request)
 {
     struct credential credential;
     credential_read(&credential, request->head->authorization, request->url.query);
-    return tokens_admit(&exchange->catalog->config->admin_tokens, credential_token(&credential)) ||
+    return tokens_admit(&exchange->decoders->config->admin_tokens, credential_token(&credential)) ||
            refuse_token(exchange, &credential, "the `admin_tokens`");
 }

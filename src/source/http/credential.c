@@ -30,7 +30,7 @@ static void keep(struct credential *credential, struct slice token)
 static void read_basic(struct credential *credential, struct slice text)
 {
     uint8_t pair[BASIC_GROUPS * 3];
-    text.size = LESSER(text.size, (size_t)BASIC_GROUPS * 4);
+    text.size = MIN(text.size, (size_t)BASIC_GROUPS * 4);
     if (!base64_decode(text, pair))
         return;
     size_t size = base64_decoded_size(text);

@@ -42,10 +42,10 @@ void reply_add_number(struct buffer *to, uint64_t number)
 
 void exchange_release(struct exchange *exchange)
 {
-    if (exchange->catalog)
-        catalog_release(exchange->catalog);
-    exchange->catalog = NULL;
-    claimed_free(&exchange->connection.claim, &exchange->posting.notes);
+    if (exchange->decoders)
+        decoder_set_release(exchange->decoders);
+    exchange->decoders = NULL;
+    budget_buffer_free(&exchange->connection.reservation, &exchange->posting.notes);
     exchange->take_body = NULL;
     exchange->omits_body = exchange->is_probe = false;
     exchange->origin_size = 0;
@@ -95,7 +95,7 @@ static void reply_error(struct exchange *exchange, int status, const char *heade
                         const char *message)
 {
     if (exchange->is_senders && !exchange->is_probe)
-        metrics_count_failure(exchange->connection.worker->catalog->metrics, status, message);
+        metrics_count_failure(exchange->connection.worker->decoders->metrics, status, message);
     struct buffer *body = exchange_reply_body(exchange);
     buffer_add_text(body, "{\"error\": ");
     text_add_json(body, slice_of_text(message));
@@ -124,7 +124,7 @@ void exchange_fail_method(struct exchange *exchange, bool wants_post)
 
 void exchange_fail_memory(struct exchange *exchange)
 {
-    if (exchange->connection.claim.never_fits)
+    if (exchange->connection.reservation.never_fits)
         exchange_fail(exchange, 413,
                       "the request needs more memory than limits.memory leaves for requests; "
                       "send fewer events at a time");

@@ -23,7 +23,7 @@ struct request {
 
 /* What the routes that take events keep between head, body and outcome. */
 struct posting {
-    struct feed *feed;
+    struct stream_decoders *stream_decoders;
     const char *events_at;
     enum csv_label csv_label;
     bool is_atomic;
@@ -34,7 +34,7 @@ struct posting {
     uint8_t key[STREAM_KEY_MAX];
     uint64_t received_us; /* by clock_steady_us() */
     size_t batch_bytes;   /* claimed for the submission's buffers */
-    struct receipt receipt;
+    struct batch_counts counts;
     struct buffer errors; /* the reply's members after `rejected`, if there are rejections */
 
     /* Of the audio route. */
@@ -44,10 +44,10 @@ struct posting {
 
 struct exchange {
     struct connection connection;
-    struct catalog *catalog; /* held from the head to the reply, and else NULL */
-    bool is_senders;         /* it came to listen.http */
-    bool is_probe;           /* so a 503 is no failure */
-    bool omits_body;         /* the method is HEAD */
+    struct decoder_set *decoders; /* held from the head to the reply, and else NULL */
+    bool is_senders;              /* it came to listen.http */
+    bool is_probe;                /* so a 503 is no failure */
+    bool omits_body;              /* the method is HEAD */
     bool is_http_1_0;
     bool keeps_alive;
     size_t origin_size; /* 0 unless the request comes from a web page that is allowed */

@@ -36,15 +36,15 @@ static struct http *http_of(struct connection *connection)
 static const struct limits *limits_of(const struct http *http)
 {
     const struct exchange *exchange = &http->exchange;
-    const struct catalog *catalog =
-        exchange->catalog ? exchange->catalog : exchange->connection.worker->catalog;
-    return &catalog->config->limits;
+    const struct decoder_set *decoders =
+        exchange->decoders ? exchange->decoders : exchange->connection.worker->decoders;
+    return &decoders->config->limits;
 }
 
 /* Makes the next reply the last, because the rest of the request will not be read. */
 static struct exchange *abandon(struct http *http)
 {
-    claimed_free(&http->exchange.connection.claim, &http->chunks);
+    budget_buffer_free(&http->exchange.connection.reservation, &http->chunks);
     http->exchange.keeps_alive = false;
     return &http->exchange;
 }
@@ -75,14 +75,14 @@ static bool find_packing(struct slice encoding, enum packing *packing)
 /* Replies, if the head shows that the body cannot be taken. */
 static void check_body(struct http *http, const struct http_head *head)
 {
-    struct claim *claim = &http->exchange.connection.claim;
+    struct reservation *reservation = &http->exchange.connection.reservation;
     if (!find_packing(head->content_encoding, &http->packing)) {
         exchange_fail(&http->exchange, 415, "Content-Encoding \"%s\" is unknown; use gzip or zstd",
                       text_excerpt(head->content_encoding).text);
     } else if (head->content_length > limits_of(http)->body_bytes) {
         fail_too_large(http, "");
-    } else if (head->content_length > budget_claim_max(claim->budget)) {
-        claim->never_fits = true;
+    } else if (head->content_length > budget_reservation_max(reservation->budget)) {
+        reservation->never_fits = true;
         exchange_fail_memory(&http->exchange);
     }
 }
@@ -97,7 +97,7 @@ static void take_head(struct http *http, bool body_has_begun)
     bool can_discard =
         !is_waiting && !head->is_chunked && head->content_length <= DISCARD_MAX_BYTES;
 
-    exchange->catalog = catalog_hold(exchange->connection.worker->catalog);
+    exchange->decoders = decoder_set_hold(exchange->connection.worker->decoders);
     exchange->omits_body = head->method == HTTP_HEAD;
     exchange->is_http_1_0 = head->is_http_1_0;
     exchange->keeps_alive = head->keeps_alive && can_discard;
@@ -120,15 +120,15 @@ static void take_head(struct http *http, bool body_has_begun)
 static void deliver_packed(struct http *http, struct slice packed)
 {
     struct exchange *exchange = &http->exchange;
-    struct claim *claim = &exchange->connection.claim;
+    struct reservation *reservation = &exchange->connection.reservation;
     struct buffer body = {0};
     struct error error;
     enum unpack_status status =
-        unpack(http->packing, packed, limits_of(http)->body_bytes, claim, &body, &error);
+        unpack(http->packing, packed, limits_of(http)->body_bytes, reservation, &body, &error);
     connection_count_work(&exchange->connection, body.size);
     /* Before the reply, or the sender's next request may find the memory still taken. */
     if (status != UNPACK_DONE)
-        claimed_free(claim, &body);
+        budget_buffer_free(reservation, &body);
     switch (status) {
     case UNPACK_DONE:
         exchange->take_body(exchange, buffer_slice(&body));
@@ -143,7 +143,7 @@ static void deliver_packed(struct http *http, struct slice packed)
         exchange_fail_memory(exchange);
         break;
     }
-    claimed_free(claim, &body);
+    budget_buffer_free(reservation, &body);
 }
 
 static void deliver(struct http *http, struct slice body)
@@ -163,7 +163,8 @@ static void add_chunk(struct http *http, struct slice piece)
     if (piece.size > max_bytes - http->chunks.size) {
         abandon(http);
         fail_too_large(http, "");
-    } else if (!claimed_add(&http->exchange.connection.claim, &http->chunks, piece, max_bytes)) {
+    } else if (!budget_buffer_add(&http->exchange.connection.reservation, &http->chunks, piece,
+                                  max_bytes)) {
         exchange_fail_memory(abandon(http));
     }
 }
@@ -187,9 +188,9 @@ static void end_request(struct http *http)
     struct connection *connection = &http->exchange.connection;
     connection_set_deadline(connection, IDLE_MS);
     if (http->phase == PHASE_COLLECTING) {
-        claimed_trim(&connection->claim, &http->chunks);
+        budget_buffer_trim(&connection->reservation, &http->chunks);
         deliver(http, buffer_slice(&http->chunks));
-        claimed_free(&connection->claim, &http->chunks);
+        budget_buffer_free(&connection->reservation, &http->chunks);
     }
     http->phase = PHASE_HEAD;
     http->is_timed = false;

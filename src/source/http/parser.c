@@ -165,7 +165,7 @@ static bool check_pair(struct http_parser *parser, uint8_t first, uint8_t second
 static size_t find_head(struct http_parser *parser, struct slice input)
 {
     const uint8_t *start = input.data;
-    const uint8_t *end = start + LESSER(input.size, HTTP_HEAD_MAX);
+    const uint8_t *end = start + MIN(input.size, HTTP_HEAD_MAX);
     const uint8_t *at = start + parser->checked;
     for (; (at = memchr(at, '\n', (size_t)(end - at))); at++) {
         if (!check_pair(parser, at[-1], '\n'))
@@ -214,7 +214,7 @@ static enum http_step next_in_body(struct http_parser *parser, struct slice *inp
         parser->checked = 0;
         return HTTP_STEP_END;
     }
-    parser->piece = slice_of(input->data, LESSER(input->size, parser->remaining));
+    parser->piece = slice_of(input->data, MIN(input->size, parser->remaining));
     parser->remaining -= parser->piece.size;
     skip(input, parser->piece.size);
     return parser->piece.size > 0 ? HTTP_STEP_BODY : HTTP_STEP_MORE;

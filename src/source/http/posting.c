@@ -13,7 +13,7 @@ static void add_remarks(struct buffer *to, const char *name, const struct remark
                         size_t count)
 {
     buffer_format(to, "\"%s\": [", name);
-    for (size_t i = 0; i < LESSER(count, BATCH_REMARKS_MAX); i++) {
+    for (size_t i = 0; i < MIN(count, BATCH_REMARKS_MAX); i++) {
         const struct remark *remark = &remarks[i];
         buffer_format(to, "%s{\"index\": %zu, ", i > 0 ? ", " : "", remark->index);
         if (remark->line > 0)
@@ -42,29 +42,29 @@ static bool keep_errors(struct exchange *exchange, const struct batch *batch, bo
         buffer_add_text(text, ", \"error\": ");
         text_add_json(text, slice_of_text(batch->rejections[0].message));
     }
-    return claimed_add(&exchange->connection.claim, &exchange->posting.errors, buffer_slice(text),
-                       0);
+    return budget_buffer_add(&exchange->connection.reservation, &exchange->posting.errors,
+                             buffer_slice(text), 0);
 }
 
 static void reply_with_receipt(struct exchange *exchange)
 {
     struct posting *posting = &exchange->posting;
-    const struct receipt *receipt = &posting->receipt;
-    receipt_count(receipt, posting->feed);
-    if (receipt->accepted > 0)
-        histogram_observe(&exchange->catalog->metrics->ack_duration,
+    const struct batch_counts *counts = &posting->counts;
+    batch_counts_count(counts, posting->stream_decoders);
+    if (counts->accepted > 0)
+        histogram_observe(&exchange->decoders->metrics->ack_duration,
                           clock_steady_us() - posting->received_us);
 
     struct buffer *body = exchange_reply_body(exchange);
     buffer_add_text(body, "{\"accepted\": ");
-    reply_add_number(body, receipt->accepted);
+    reply_add_number(body, counts->accepted);
     buffer_add_text(body, ", \"rejected\": ");
-    reply_add_number(body, receipt->rejected);
+    reply_add_number(body, counts->rejected);
     buffer_add_text(body, ", ");
     buffer_add_slice(body, posting->errors.size > 0 ? buffer_slice(&posting->errors)
                                                     : slice_of_text("\"errors\": []"));
     buffer_add_text(body, "}\n");
-    exchange_reply(exchange, receipt->accepted == 0 && receipt->rejected > 0 ? 400 : 200,
+    exchange_reply(exchange, counts->accepted == 0 && counts->rejected > 0 ? 400 : 200,
                    CONTENT_JSON);
 }
 
@@ -72,13 +72,13 @@ static void release_batch(struct exchange *exchange)
 {
     buffer_free(&exchange->parcel.submission.entry);
     buffer_free(&exchange->parcel.submission.rejected_lines);
-    claim_give(&exchange->connection.claim, exchange->posting.batch_bytes);
+    reservation_give(&exchange->connection.reservation, exchange->posting.batch_bytes);
 }
 
 static void release_receipt(struct exchange *exchange)
 {
-    receipt_release(&exchange->posting.receipt, &exchange->connection.claim);
-    claimed_free(&exchange->connection.claim, &exchange->posting.errors);
+    batch_counts_release(&exchange->posting.counts, &exchange->connection.reservation);
+    budget_buffer_free(&exchange->connection.reservation, &exchange->posting.errors);
 }
 
 static void answer(struct parcel *parcel)
@@ -86,7 +86,7 @@ static void answer(struct parcel *parcel)
     struct exchange *exchange = CONTAINER_OF(parcel, struct exchange, parcel);
     release_batch(exchange);
     /* If no event was to be stored, the reply is true whatever became of the rejected lines. */
-    if (exchange->posting.receipt.accepted == 0 || exchange_check_outcome(exchange))
+    if (exchange->posting.counts.accepted == 0 || exchange_check_outcome(exchange))
         reply_with_receipt(exchange);
     release_receipt(exchange);
 }
@@ -105,11 +105,12 @@ static void submit(struct exchange *exchange, struct batch *batch)
     exchange->parcel = (struct parcel){
         .submission.entry = batch->entry,
         .submission.rejected_lines = batch->rejected_lines,
-        .submission.stream = posting->feed->stream->name,
+        .submission.stream = posting->stream_decoders->stream->name,
         .answer = answer,
     };
 
-    if (!receipt_take(&posting->receipt, batch, posting->feed, &exchange->connection.claim) ||
+    if (!batch_counts_take(&posting->counts, batch, posting->stream_decoders,
+                           &exchange->connection.reservation) ||
         !keep_errors(exchange, batch, is_unreadable)) {
         release_batch(exchange);
         release_receipt(exchange);
@@ -126,13 +127,13 @@ void posting_submit(struct exchange *exchange, struct slice body, posting_decode
     if (!exchange_check_intake(exchange))
         return;
     struct posting *posting = &exchange->posting;
-    struct claim *claim = &exchange->connection.claim;
+    struct reservation *reservation = &exchange->connection.reservation;
     struct decode_request request = {
         .body = body,
         .key = slice_of(posting->key_size > 0 ? posting->key : NULL, posting->key_size),
         .closes = posting->closes,
         .received_us = clock_wall_us(),
-        .claim = claim,
+        .reservation = reservation,
     };
     if (posting->has_idempotency_key)
         request.idempotency_key = slice_of(&posting->idempotency_key, sizeof(struct id));
@@ -140,10 +141,10 @@ void posting_submit(struct exchange *exchange, struct slice body, posting_decode
 
     struct batch batch;
     struct error error;
-    size_t held_before = claim->held;
+    size_t held_before = reservation->held;
     switch (decode(exchange, &request, &batch, &error)) {
     case DECODE_DONE:
-        posting->batch_bytes = claim->held - held_before;
+        posting->batch_bytes = reservation->held - held_before;
         submit(exchange, &batch);
         break;
     case DECODE_UNREADABLE:

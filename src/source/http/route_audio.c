@@ -13,7 +13,8 @@ static enum decode_status decode(struct exchange *exchange, struct decode_reques
     struct cursor kept = cursor_of(buffer_slice(&posting->notes));
     struct audio_notes notes = {.content_type = cursor_sized(&kept), .ends = posting->ends};
     notes.fields = cursor_bytes(&kept, cursor_left(&kept));
-    return decode_audio(feed_audio_decoder(posting->feed), request, &notes, batch, error);
+    return decode_audio(feed_audio_decoder(posting->stream_decoders), request, &notes, batch,
+                        error);
 }
 
 static void take_body(struct exchange *exchange, struct slice body)
@@ -26,8 +27,8 @@ static void take_body(struct exchange *exchange, struct slice body)
 static bool keep(struct exchange *exchange, struct slice text)
 {
     struct buffer *notes = &exchange->posting.notes;
-    if (!claimed_reserve(&exchange->connection.claim, notes, VARINT_MAX + text.size,
-                         HTTP_HEAD_MAX)) {
+    if (!budget_buffer_reserve(&exchange->connection.reservation, notes, VARINT_MAX + text.size,
+                               HTTP_HEAD_MAX)) {
         exchange_fail_memory(exchange);
         return false;
     }
@@ -80,7 +81,7 @@ static bool read_query(struct exchange *exchange, struct slice query)
 
 void route_session_audio(struct exchange *exchange, const struct request *request)
 {
-    const struct stream *stream = exchange->posting.feed->stream;
+    const struct stream *stream = exchange->posting.stream_decoders->stream;
     if (!stream->audio.feature)
         exchange_fail(exchange, 404, "the stream \"%s\" takes no audio; its config needs `audio`",
                       stream->name);

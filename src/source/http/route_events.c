@@ -28,7 +28,7 @@ static enum decode_status decode(struct exchange *exchange, struct decode_reques
 {
     request->events_at = exchange->posting.events_at;
     enum decode_status status =
-        decode_json(feed_decoder(exchange->posting.feed), request, batch, error);
+        decode_json(feed_decoder(exchange->posting.stream_decoders), request, batch, error);
     if (status == DECODE_DONE && batch->accepted == 0 && batch->rejected > 0 && !request->closes &&
         !request->events_at && looks_like_csv(request->body))
         suggest_csv(&batch->rejections[0]);
@@ -38,7 +38,7 @@ static enum decode_status decode(struct exchange *exchange, struct decode_reques
 static enum decode_status decode_rows(struct exchange *exchange, struct decode_request *request,
                                       struct batch *batch, struct error *error)
 {
-    return decode_csv(feed_decoder(exchange->posting.feed), request, batch, error);
+    return decode_csv(feed_decoder(exchange->posting.stream_decoders), request, batch, error);
 }
 
 static void take_body(struct exchange *exchange, struct slice body)
@@ -73,7 +73,7 @@ static void begin(struct exchange *exchange, const struct request *request, bool
         return;
     struct posting *posting = &exchange->posting;
     const struct sender_route *route =
-        access_find_route(&posting->feed->stream->access, request->url.path);
+        access_find_route(&posting->stream_decoders->stream->access, request->url.path);
     posting->events_at = route ? route->events_at : NULL;
     posting->closes = closes;
     posting->csv_label =

@@ -62,7 +62,7 @@ static bool takes_method(const struct route *route, llhttp_method_t method)
 static bool check_route(struct exchange *exchange, enum site site, const struct request *request,
                         const struct route *route, struct addressee addressee)
 {
-    const struct config *config = exchange->catalog->config;
+    const struct config *config = exchange->decoders->config;
     if (!route || (site == SITE_EVENTS && route->handle == route_page))
         exchange_fail(exchange, 404, "there is no route \"%s\"%s",
                       url_excerpt(request->url.path).text,
@@ -88,11 +88,11 @@ static bool check_audience(struct exchange *exchange, const struct request *requ
                            const struct route *route, struct addressee addressee)
 {
     if (route->audience == FOR_SENDERS)
-        return guard_check_sender(exchange, request, addressee);
+        return auth_check_sender(exchange, request, addressee);
     if (route->audience == FOR_OPERATORS && route->method == HTTP_GET &&
-        !guard_check_admin_host(exchange, request))
+        !auth_check_admin_host(exchange, request))
         return false;
-    return route->audience == FOR_ANYONE || guard_check_admin_token(exchange, request);
+    return route->audience == FOR_ANYONE || auth_check_admin_token(exchange, request);
 }
 
 /* Says yes for any path, so that the page gets to read why the request itself fails. */
@@ -109,10 +109,10 @@ void routes_dispatch(struct exchange *exchange, enum site site, const struct htt
 {
     struct request request = {.head = head, .url = url_split(head->target)};
     struct addressee addressee = {.kind = ADDRESSEE_NONE};
-    const struct route *route = find_route(exchange->catalog->config, site, &request, &addressee);
+    const struct route *route = find_route(exchange->decoders->config, site, &request, &addressee);
 
-    if (!(site == SITE_EVENTS ? guard_check_origin(exchange, &request, addressee)
-                              : guard_check_admin_origin(exchange, &request)))
+    if (!(site == SITE_EVENTS ? auth_check_origin(exchange, &request, addressee)
+                              : auth_check_admin_origin(exchange, &request)))
         return;
     if (head->method == HTTP_OPTIONS && exchange->origin_size > 0)
         answer_preflight(exchange, head);

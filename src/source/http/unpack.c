@@ -10,14 +10,14 @@
 
 struct unpacking {
     struct decompressor *decompressor;
-    struct claim *claim;
+    struct reservation *reservation;
     bool has_window;
     size_t scratch_bytes; /* claimed for the decompressor */
 };
 
-static bool claim_scratch(struct unpacking *unpacking, size_t size)
+static bool reserve_scratch(struct unpacking *unpacking, size_t size)
 {
-    if (!claim_take(unpacking->claim, size))
+    if (!reservation_take(unpacking->reservation, size))
         return false;
     unpacking->scratch_bytes += size;
     return true;
@@ -28,14 +28,14 @@ static enum unpack_status run(struct unpacking *unpacking, struct slice packed, 
 {
     for (;;) {
         /* One byte beyond the limit tells a body that passes it from one that reaches it. */
-        size_t room = LESSER(STEP_BYTES, max_bytes + 1 - to->size);
+        size_t room = MIN(STEP_BYTES, max_bytes + 1 - to->size);
         size_t full_size = to->size + room;
         /* Whatever window a frame declares, only the part that output has passed through is ever
          * touched, so that is the part to pay for. */
-        if (unpacking->has_window && !claim_scratch(unpacking, room))
+        if (unpacking->has_window && !reserve_scratch(unpacking, room))
             return UNPACK_NO_MEMORY;
-        size_t expected = LESSER(full_size + full_size / 4, max_bytes + 1);
-        if (!claimed_reserve(unpacking->claim, to, room, expected))
+        size_t expected = MIN(full_size + full_size / 4, max_bytes + 1);
+        if (!budget_buffer_reserve(unpacking->reservation, to, room, expected))
             return UNPACK_NO_MEMORY;
         if (!decompressor_run(unpacking->decompressor, &packed, to, room, error))
             return UNPACK_UNREADABLE;
@@ -48,15 +48,16 @@ static enum unpack_status run(struct unpacking *unpacking, struct slice packed, 
 }
 
 enum unpack_status unpack(enum packing packing, struct slice packed, size_t max_bytes,
-                          struct claim *claim, struct buffer *to, struct error *error)
+                          struct reservation *reservation, struct buffer *to, struct error *error)
 {
-    struct unpacking unpacking = {.claim = claim, .has_window = packing == PACKING_ZSTD};
-    if (!claim_scratch(&unpacking, STATE_BYTES))
+    struct unpacking unpacking = {.reservation = reservation,
+                                  .has_window = packing == PACKING_ZSTD};
+    if (!reserve_scratch(&unpacking, STATE_BYTES))
         return UNPACK_NO_MEMORY;
     unpacking.decompressor = decompressor_new(packing, WINDOW_MAX_BYTES);
     enum unpack_status status = run(&unpacking, packed, max_bytes, to, error);
     decompressor_free(unpacking.decompressor);
-    claim_give(claim, unpacking.scratch_bytes);
-    claimed_trim(claim, to);
+    reservation_give(reservation, unpacking.scratch_bytes);
+    budget_buffer_trim(reservation, to);
     return status;
 }

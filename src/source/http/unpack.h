@@ -11,6 +11,6 @@ enum unpack_status {
     UNPACK_NO_MEMORY,
 };
 
-/* Fills the empty buffer `to`. Whatever the status, release it with claimed_free(). */
+/* Fills the empty buffer `to`. Whatever the status, release it with budget_buffer_free(). */
 enum unpack_status unpack(enum packing packing, struct slice packed, size_t max_bytes,
-                          struct claim *claim, struct buffer *to, struct error *error);
+                          struct reservation *reservation, struct buffer *to, struct error *error);

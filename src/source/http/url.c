@@ -114,5 +114,5 @@ struct excerpt url_excerpt(struct slice text)
     size_t size = 0;
     while (size < text.size && text.data[size] != '?' && text.data[size] != '&')
         size++;
-    return text_excerpt(slice_of(text.data, LESSER(size + 1, text.size)));
+    return text_excerpt(slice_of(text.data, MIN(size + 1, text.size)));
 }

@@ -17,10 +17,10 @@ struct lines {
     bool is_skipping;        /* the rest of a line that was rejected for its length */
 
     /* The batch, from its decoding until it is stored. */
-    struct catalog *catalog; /* NULL if there is none */
-    struct feed *feed;
+    struct decoder_set *decoders; /* NULL if there is none */
+    struct stream_decoders *stream_decoders;
     struct parcel parcel;
-    struct receipt receipt;
+    struct batch_counts counts;
     size_t batch_bytes;     /* claimed for the submission's buffers */
     size_t held_back_bytes; /* of events that follow the entry in its buffer, for a later one */
     bool is_partly_stored;
@@ -34,8 +34,8 @@ static struct lines *lines_of(struct connection *connection)
 /* An eighth of what a lossless connection can count on, which leaves room to decode the line. */
 static size_t line_max_bytes(const struct connection *connection)
 {
-    return LESSER(connection->worker->catalog->config->limits.body_bytes,
-                  shares_headroom_bytes(connection->gate->shares) / 8);
+    return MIN(connection->worker->decoders->config->limits.body_bytes,
+               shares_headroom_bytes(connection->gate->shares) / 8);
 }
 
 /* The batch */
@@ -44,10 +44,10 @@ static void release_batch(struct lines *lines)
 {
     buffer_free(&lines->parcel.submission.entry);
     buffer_free(&lines->parcel.submission.rejected_lines);
-    claim_give(&lines->connection.claim, lines->batch_bytes);
-    receipt_release(&lines->receipt, &lines->connection.claim);
-    catalog_release(lines->catalog);
-    lines->catalog = NULL;
+    reservation_give(&lines->connection.reservation, lines->batch_bytes);
+    batch_counts_release(&lines->counts, &lines->connection.reservation);
+    decoder_set_release(lines->decoders);
+    lines->decoders = NULL;
     lines->is_partly_stored = false;
 }
 
@@ -96,12 +96,12 @@ static void answer(struct parcel *parcel)
 {
     struct lines *lines = CONTAINER_OF(parcel, struct lines, parcel);
     if (parcel->submission.outcome == OUTCOME_TOO_LARGE) {
-        report(REPORT_ERROR, "stream %s: closing a `lines` connection, because %s",
-               lines->feed->stream->name, parcel->submission.refusal);
+        log_message(LEVEL_ERROR, "stream %s: closing a `lines` connection, because %s",
+                    lines->stream_decoders->stream->name, parcel->submission.refusal);
         connection_close(&lines->connection);
         return;
     }
-    if (parcel->submission.outcome != OUTCOME_STORED && lines->receipt.accepted > 0) {
+    if (parcel->submission.outcome != OUTCOME_STORED && lines->counts.accepted > 0) {
         if (!parcel->submission.was_too_much || !hold_back_half(lines))
             connection_rest(&lines->connection);
         return;
@@ -110,7 +110,7 @@ static void answer(struct parcel *parcel)
         move_up_held_back(lines);
         return;
     }
-    receipt_count(&lines->receipt, lines->feed);
+    batch_counts_count(&lines->counts, lines->stream_decoders);
     release_batch(lines);
 }
 
@@ -127,35 +127,38 @@ static void submit(struct lines *lines)
 static bool decode_batch(struct lines *lines, struct slice text, size_t line_max)
 {
     struct connection *connection = &lines->connection;
-    struct catalog *catalog = connection->worker->catalog;
-    struct claim *claim = &connection->claim;
-    struct decode_request request = {
-        .body = text, .line_max_bytes = line_max, .received_us = clock_wall_us(), .claim = claim};
+    struct decoder_set *decoders = connection->worker->decoders;
+    struct reservation *reservation = &connection->reservation;
+    struct decode_request request = {.body = text,
+                                     .line_max_bytes = line_max,
+                                     .received_us = clock_wall_us(),
+                                     .reservation = reservation};
     /* Kafka may keep part of a batch that it refuses, so our own second try needs an id. */
     uint64_t random[2];
-    if (catalog->config->kafka.brokers) {
+    if (decoders->config->kafka.brokers) {
         random_fill(random, sizeof random);
         request.idempotency_key = slice_of(random, sizeof random);
     }
     /* No reload may remove a stream that has a listener. */
-    struct feed *feed = catalog_find(catalog, slice_of_text(connection->gate->stream));
-    assert(feed);
+    struct stream_decoders *stream_decoders =
+        decoder_set_find(decoders, slice_of_text(connection->gate->stream));
+    assert(stream_decoders);
 
     struct batch batch;
     struct error error;
-    size_t held_before = claim->held;
-    if (decode_json(feed_decoder(feed), &request, &batch, &error) != DECODE_DONE)
+    size_t held_before = reservation->held;
+    if (decode_json(feed_decoder(stream_decoders), &request, &batch, &error) != DECODE_DONE)
         return false;
-    lines->catalog = catalog_hold(catalog);
-    lines->feed = feed;
-    lines->batch_bytes = claim->held - held_before;
+    lines->decoders = decoder_set_hold(decoders);
+    lines->stream_decoders = stream_decoders;
+    lines->batch_bytes = reservation->held - held_before;
     lines->parcel = (struct parcel){
         .submission.entry = batch.entry,
         .submission.rejected_lines = batch.rejected_lines,
-        .submission.stream = feed->stream->name,
+        .submission.stream = stream_decoders->stream->name,
         .answer = answer,
     };
-    if (!receipt_take(&lines->receipt, &batch, feed, claim)) {
+    if (!batch_counts_take(&lines->counts, &batch, stream_decoders, reservation)) {
         release_batch(lines);
         return false;
     }
@@ -190,7 +193,7 @@ static bool is_waiting_in_vain(struct lines *lines)
     if (lines->stuck_since_ms == 0)
         lines->stuck_since_ms = now_ms;
     return now_ms - lines->stuck_since_ms >
-           connection->worker->catalog->config->limits.request_time_ms;
+           connection->worker->decoders->config->limits.request_time_ms;
 }
 
 /* Decodes as many of the lines as there is memory for, and returns their size. */
@@ -200,11 +203,12 @@ static size_t decode_some(struct lines *lines, struct slice text)
     while (!decode_batch(lines, text, line_max_bytes(&lines->connection))) {
         if (text.size == first_size) {
             /* Waiting would not help such a line, so it is made one that is too long. */
-            bool is_hopeless = lines->connection.claim.never_fits || is_waiting_in_vain(lines);
+            bool is_hopeless =
+                lines->connection.reservation.never_fits || is_waiting_in_vain(lines);
             return is_hopeless && decode_batch(lines, text, 1) ? text.size : 0;
         }
         size_t half_size = whole_lines_size(text, 0, text.size / 2);
-        text.size = GREATER(half_size, first_size);
+        text.size = MAX(half_size, first_size);
     }
     return text.size;
 }
@@ -270,10 +274,10 @@ static void set_resets_on_close(struct connection *connection, bool resets)
 static void receive(struct connection *connection, struct slice *input)
 {
     struct lines *lines = lines_of(connection);
-    if (!lines->catalog)
+    if (!lines->decoders)
         take_batch(lines, input);
     lines->left_bytes = input->size;
-    if (lines->catalog)
+    if (lines->decoders)
         submit(lines);
     else if (connection->peer_is_done && input->size == 0)
         set_resets_on_close(connection, false);
@@ -299,16 +303,18 @@ static void release(struct connection *connection)
 {
     struct lines *lines = lines_of(connection);
     if (lines->left_bytes > 0)
-        report(REPORT_WARNING,
-               "stream %s: a `lines` connection was cut off, and the last %zu bytes that were read "
-               "from it were not stored",
-               connection->gate->stream, lines->left_bytes);
-    if (!lines->catalog)
+        log_message(
+            LEVEL_WARNING,
+            "stream %s: a `lines` connection was cut off, and the last %zu bytes that were read "
+            "from it were not stored",
+            connection->gate->stream, lines->left_bytes);
+    if (!lines->decoders)
         return;
-    if (lines->receipt.accepted > 0)
-        report(REPORT_ERROR, "stream %s: %s%zu events that were read from `lines` were not stored",
-               lines->feed->stream->name, lines->is_partly_stored ? "some of " : "",
-               lines->receipt.accepted);
+    if (lines->counts.accepted > 0)
+        log_message(LEVEL_ERROR,
+                    "stream %s: %s%zu events that were read from `lines` were not stored",
+                    lines->stream_decoders->stream->name, lines->is_partly_stored ? "some of " : "",
+                    lines->counts.accepted);
     release_batch(lines);
 }
 

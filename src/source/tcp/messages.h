@@ -22,6 +22,6 @@ struct tcp_request {
 size_t tcp_read_prefix(const uint8_t *prefix);
 bool tcp_read_request(struct slice message, struct tcp_request *request, struct error *error);
 
-/* These add a whole frame. `rejections` is as decode_chunks() writes it. */
+/* These add a whole frame. `rejections` is as decode_proto() writes it. */
 void tcp_add_reply(struct buffer *to, uint64_t serial, size_t accepted, struct slice rejections);
 void tcp_add_failure(struct buffer *to, uint64_t serial, const char *message, bool retry);

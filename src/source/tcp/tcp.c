@@ -40,11 +40,11 @@ struct tcp {
 /* A Batch, from its decoding to its Reply. */
 struct flight {
     struct parcel parcel;
-    struct catalog *catalog;
-    struct feed *feed;
+    struct decoder_set *decoders;
+    struct stream_decoders *stream_decoders;
     uint64_t serial;
     uint64_t received_us; /* by clock_steady_us() */
-    struct receipt receipt;
+    struct batch_counts counts;
     struct buffer rejections;
     size_t claimed_bytes; /* for itself, the submission's buffers and `rejections` */
 };
@@ -56,7 +56,7 @@ static struct tcp *tcp_of(struct connection *connection)
 
 static const struct limits *limits_of(const struct tcp *tcp)
 {
-    return &tcp->connection.worker->catalog->config->limits;
+    return &tcp->connection.worker->decoders->config->limits;
 }
 
 /* Replies */
@@ -109,23 +109,23 @@ static void fail_for_memory(struct tcp *tcp, uint64_t serial, bool never_fits)
 
 static void free_flight(struct tcp *tcp, struct flight *flight)
 {
-    struct claim *claim = &tcp->connection.claim;
+    struct reservation *reservation = &tcp->connection.reservation;
     buffer_free(&flight->parcel.submission.entry);
     buffer_free(&flight->parcel.submission.rejected_lines);
     buffer_free(&flight->rejections);
-    receipt_release(&flight->receipt, claim);
-    claim_give(claim, flight->claimed_bytes);
-    catalog_release(flight->catalog);
+    batch_counts_release(&flight->counts, reservation);
+    reservation_give(reservation, flight->claimed_bytes);
+    decoder_set_release(flight->decoders);
     free(flight);
 }
 
 static void acknowledge(struct tcp *tcp, const struct flight *flight)
 {
-    receipt_count(&flight->receipt, flight->feed);
-    if (flight->receipt.accepted > 0)
-        histogram_observe(&flight->catalog->metrics->ack_duration,
+    batch_counts_count(&flight->counts, flight->stream_decoders);
+    if (flight->counts.accepted > 0)
+        histogram_observe(&flight->decoders->metrics->ack_duration,
                           clock_steady_us() - flight->received_us);
-    tcp_add_reply(reply_of(tcp), flight->serial, flight->receipt.accepted,
+    tcp_add_reply(reply_of(tcp), flight->serial, flight->counts.accepted,
                   buffer_slice(&flight->rejections));
     send_reply(tcp);
 }
@@ -150,35 +150,38 @@ static void answer(struct parcel *parcel)
 static enum decode_status load_flight(struct tcp *tcp, struct flight *flight, struct slice body,
                                       struct error *error)
 {
-    struct claim *claim = &tcp->connection.claim;
-    struct decode_request request = {.body = body, .received_us = clock_wall_us(), .claim = claim};
+    struct reservation *reservation = &tcp->connection.reservation;
+    struct decode_request request = {
+        .body = body, .received_us = clock_wall_us(), .reservation = reservation};
     if (tcp->has_producer)
         request.producer = (struct origin){&tcp->producer, flight->serial};
     struct batch batch;
-    size_t held_before = claim->held;
-    enum decode_status status = decode_chunks(feed_chunk_decoder(flight->feed), &request, &batch,
-                                              &flight->rejections, error);
-    flight->claimed_bytes += claim->held - held_before;
+    size_t held_before = reservation->held;
+    enum decode_status status = decode_proto(feed_chunk_decoder(flight->stream_decoders), &request,
+                                             &batch, &flight->rejections, error);
+    flight->claimed_bytes += reservation->held - held_before;
     flight->parcel.submission.entry = batch.entry;
     flight->parcel.submission.rejected_lines = batch.rejected_lines;
     if (status != DECODE_DONE)
         return status;
-    return receipt_take(&flight->receipt, &batch, flight->feed, claim) ? DECODE_DONE
-                                                                       : DECODE_NO_MEMORY;
+    return batch_counts_take(&flight->counts, &batch, flight->stream_decoders, reservation)
+               ? DECODE_DONE
+               : DECODE_NO_MEMORY;
 }
 
 /* A Batch with nothing to store is submitted too, which keeps its Reply in turn. */
-static enum decode_status submit(struct tcp *tcp, struct feed *feed,
+static enum decode_status submit(struct tcp *tcp, struct stream_decoders *stream_decoders,
                                  const struct tcp_request *request, struct error *error)
 {
-    if (!claim_take(&tcp->connection.claim, sizeof(struct flight)))
+    if (!reservation_take(&tcp->connection.reservation, sizeof(struct flight)))
         return DECODE_NO_MEMORY;
     struct flight *flight = alloc_bytes(sizeof *flight);
     *flight = (struct flight){
-        .parcel.submission = {.stream = feed->stream->name, .is_broken = &tcp->is_broken},
+        .parcel.submission = {.stream = stream_decoders->stream->name,
+                              .is_broken = &tcp->is_broken},
         .parcel.answer = answer,
-        .catalog = catalog_hold(tcp->connection.worker->catalog),
-        .feed = feed,
+        .decoders = decoder_set_hold(tcp->connection.worker->decoders),
+        .stream_decoders = stream_decoders,
         .serial = request->serial,
         .received_us = clock_steady_us(),
         .claimed_bytes = sizeof *flight,
@@ -194,12 +197,14 @@ static enum decode_status submit(struct tcp *tcp, struct feed *feed,
 }
 
 /* By the config that is in force now. It fails the connection if it returns NULL. */
-static struct feed *admit(struct tcp *tcp, struct slice name, struct slice token, uint64_t serial)
+static struct stream_decoders *admit(struct tcp *tcp, struct slice name, struct slice token,
+                                     uint64_t serial)
 {
-    struct feed *feed = catalog_find(tcp->connection.worker->catalog, name);
-    if (feed && tokens_admit(&feed->stream->access.tokens, token))
-        return feed;
-    const char *format = !feed            ? "there is no stream \"%s\""
+    struct stream_decoders *stream_decoders =
+        decoder_set_find(tcp->connection.worker->decoders, name);
+    if (stream_decoders && tokens_admit(&stream_decoders->stream->access.tokens, token))
+        return stream_decoders;
+    const char *format = !stream_decoders ? "there is no stream \"%s\""
                          : token.size > 0 ? "the token is not one for stream \"%s\""
                                           : "stream \"%s\" needs a token in the Hello";
     fail(tcp, serial, false, alloc_format(format, text_excerpt(name).text));
@@ -218,16 +223,16 @@ static bool check_intake(struct tcp *tcp, uint64_t serial)
 /* False if the Batch is to be offered again, once one in flight has given its memory back. */
 static bool take_batch(struct tcp *tcp, const struct tcp_request *request)
 {
-    struct feed *feed = admit(tcp, slice_of_text(tcp->stream),
-                              slice_of(tcp->token, tcp->token_size), request->serial);
-    if (!feed || !check_intake(tcp, request->serial))
+    struct stream_decoders *stream_decoders = admit(
+        tcp, slice_of_text(tcp->stream), slice_of(tcp->token, tcp->token_size), request->serial);
+    if (!stream_decoders || !check_intake(tcp, request->serial))
         return true;
     struct error error;
-    enum decode_status status = submit(tcp, feed, request, &error);
+    enum decode_status status = submit(tcp, stream_decoders, request, &error);
     if (status == DECODE_NO_MEMORY && tcp->unanswered > 0)
         return false;
     if (status == DECODE_NO_MEMORY)
-        fail_for_memory(tcp, request->serial, tcp->connection.claim.never_fits);
+        fail_for_memory(tcp, request->serial, tcp->connection.reservation.never_fits);
     if (status == DECODE_UNREADABLE)
         fail(tcp, request->serial, false, alloc_text(error.message));
     return true;
@@ -237,10 +242,10 @@ static bool take_batch(struct tcp *tcp, const struct tcp_request *request)
 
 static void take_hello(struct tcp *tcp, const struct tcp_request *hello)
 {
-    struct feed *feed = admit(tcp, hello->stream, hello->token, 0);
-    if (!feed)
+    struct stream_decoders *stream_decoders = admit(tcp, hello->stream, hello->token, 0);
+    if (!stream_decoders)
         return;
-    tcp->stream = feed->stream->name;
+    tcp->stream = stream_decoders->stream->name;
     /* A longer one got in only because the stream has no tokens, and can never be one of them. */
     if (hello->token.size <= sizeof tcp->token)
         tcp->token_size = (size_t)(slice_put(tcp->token, hello->token) - tcp->token);
@@ -312,7 +317,7 @@ static bool check_size(struct tcp *tcp, const uint8_t *prefix)
         fail(tcp, 0, false,
              alloc_format("a message of %zu bytes is larger than limits.body (%" PRIu64 " bytes)",
                           size, limits_of(tcp)->body_bytes));
-    else if (2 * size > budget_claim_max(tcp->connection.claim.budget))
+    else if (2 * size > budget_reservation_max(tcp->connection.reservation.budget))
         fail_for_memory(tcp, 0, true); /* it would be held as a frame and as an entry */
     else
         return true;
@@ -323,7 +328,7 @@ static bool check_size(struct tcp *tcp, const uint8_t *prefix)
  * so cannot wait, and for input that was read before a pause. */
 static bool should_wait(const struct tcp *tcp, size_t message_bytes)
 {
-    const struct budget *budget = tcp->connection.claim.budget;
+    const struct budget *budget = tcp->connection.reservation.budget;
     size_t used = atomic_load_explicit(&budget->used, memory_order_relaxed);
     return tcp->unanswered > 0 && used + 2 * message_bytes > budget->limit / 2;
 }

@@ -30,16 +30,17 @@ bool aside_add(struct aside *aside, const char *name, struct slice lines, struct
 
 bool aside_save(const struct aside *aside, const char *path, struct error *error)
 {
-    struct file draft;
-    if (!folder_make(path_parent(path).text, error) || !file_open_draft(&draft, path, error))
+    struct file temp_file;
+    if (!folder_make(path_parent(path).text, error) ||
+        !file_open_replacement(&temp_file, path, error))
         return false;
     struct buffer piece = {0};
     bool ok = true;
     for (uint64_t offset = 0; ok && offset < aside->size; offset += COPY_BYTES) {
         piece.size = 0;
         ok = file_read(&aside->file, offset, COPY_BYTES, &piece, error) &&
-             file_write(&draft, offset, buffer_slice(&piece), error);
+             file_write(&temp_file, offset, buffer_slice(&piece), error);
     }
     buffer_free(&piece);
-    return file_install_draft(&draft, path, ok, error);
+    return file_install_replacement(&temp_file, path, ok, error);
 }

@@ -39,8 +39,8 @@ struct import {
 static bool look_at(const char *path, struct stat *status, struct error *error)
 {
     int result =
-        strcmp(path, INFILE_STANDARD) == 0 ? fstat(STDIN_FILENO, status) : stat(path, status);
-    return result == 0 || error_system(error, errno, "cannot read %s", infile_name(path));
+        strcmp(path, INPUT_FILE_STANDARD) == 0 ? fstat(STDIN_FILENO, status) : stat(path, status);
+    return result == 0 || error_system(error, errno, "cannot read %s", input_file_name(path));
 }
 
 /* Patterns and folders overlap easily, and a file's rows must not count twice. A link with another
@@ -48,19 +48,19 @@ static bool look_at(const char *path, struct stat *status, struct error *error)
 static bool drop_repeats(struct names *paths, struct error *error)
 {
     struct names kept = {0};
-    struct lexicon seen = {.item_size = 1};
+    struct intern_table seen = {.item_size = 1};
     struct stat status;
     size_t i = 0;
     for (; i < paths->count && look_at(paths->items[i], &status, error); i++) {
         struct slice stem = stem_of_path(paths->items[i]);
         uint64_t parts[] = {status.st_dev, status.st_ino, XXH3_64bits(stem.data, stem.size)};
-        if (lexicon_find(&seen, slice_of(parts, sizeof parts)))
+        if (intern_table_find(&seen, slice_of(parts, sizeof parts)))
             continue;
-        lexicon_add(&seen, slice_of(parts, sizeof parts));
+        intern_table_add(&seen, slice_of(parts, sizeof parts));
         names_add(&kept, paths->items[i]);
     }
     bool ok = i == paths->count;
-    lexicon_release(&seen);
+    intern_table_release(&seen);
     names_free(paths);
     *paths = kept;
     return ok;
@@ -75,7 +75,7 @@ static bool find_inputs(struct import *import, struct error *error)
             return false;
         if (!S_ISDIR(status.st_mode))
             names_add(&import->paths, *operand);
-        else if (!infile_add_folder(&import->paths, operand, error))
+        else if (!input_file_add_folder(&import->paths, operand, error))
             return false;
     }
     return drop_repeats(&import->paths, error);
@@ -98,7 +98,7 @@ static uint64_t measure_inputs(const struct names *paths)
 static int64_t time_of_input(const struct import_job *job, const struct stat *status)
 {
     if (S_ISREG(status->st_mode))
-        return GREATER(status->st_mtim.tv_sec, 0) * 1000000 + status->st_mtim.tv_nsec / 1000;
+        return MAX(status->st_mtim.tv_sec, 0) * 1000000 + status->st_mtim.tv_nsec / 1000;
     return job->has_date ? job->date_us : clock_wall_us();
 }
 
@@ -132,7 +132,7 @@ static bool read_input(struct import *import, struct intake *intake, const char 
     if (!intake_read(intake, path, time_us, &hash, error))
         return false;
     add_to_identity(import, slice_of(&hash, sizeof hash));
-    import->newest_us = GREATER(import->newest_us, time_us);
+    import->newest_us = MAX(import->newest_us, time_us);
     import->summary->input_files++;
     return true;
 }

@@ -29,14 +29,14 @@ struct intake {
     struct decoder *decoder;
     struct audio_decoder *audio_decoder;
     struct budget budget;
-    struct claim claim;
+    struct reservation reservation;
     struct batch batch;
     struct buffer merged_context;
 
     /* Of the current file. */
     const char *path;
     const char *name;
-    struct infile *file;
+    struct input_file *file;
     struct buffer bytes;
     struct decode_request request;
     struct buffer stem;
@@ -54,7 +54,7 @@ struct intake *intake_new(struct intake_setting setting)
     intake->audio_decoder = audio_decoder_new(intake->stream, &intake->scratch);
     intake->budget.limit = share_for_requests(setting.job->config->limits.memory_bytes);
     intake->defaulted = alloc_zeroed(intake->stream->step_count, sizeof *intake->defaulted);
-    intake->claim.budget = &intake->budget;
+    intake->reservation.budget = &intake->budget;
     return intake;
 }
 
@@ -81,8 +81,8 @@ static bool blame(const struct intake *intake, uint64_t line, struct error *erro
 
 static void release_batch(struct intake *intake)
 {
-    room_release_batch(&intake->batch.entry, &intake->claim);
-    room_release_batch(&intake->batch.rejected_lines, &intake->claim);
+    budget_buffer_free(&intake->batch.entry, &intake->reservation);
+    budget_buffer_free(&intake->batch.rejected_lines, &intake->reservation);
 }
 
 static struct cursor events_of(const struct batch *batch)
@@ -176,7 +176,7 @@ static bool take_rows(struct intake *intake, struct error *error)
 static bool take_stem_as_key(struct intake *intake, struct error *error)
 {
     struct value value = {buffer_slice(&intake->stem), VALUE_TEXT, 0};
-    if (strcmp(intake->path, INFILE_STANDARD) == 0)
+    if (strcmp(intake->path, INPUT_FILE_STANDARD) == 0)
         return error_set(error, "standard input has no name to be its session's key");
     if (!text_is_utf8(value.text))
         return error_set(error, "%s: the name is the session's key, and is not UTF-8",
@@ -233,14 +233,14 @@ static bool take_name_context(struct intake *intake, struct error *error)
 static bool read_more(struct intake *intake, struct error *error)
 {
     intake->bytes.size = 0;
-    return infile_read(intake->file, &intake->bytes, error);
+    return input_file_read(intake->file, &intake->bytes, error);
 }
 
 static bool take_json(struct intake *intake, struct json_pieces *pieces, struct error *error)
 {
     struct decode_request request = intake->request;
     enum pieces_status status;
-    while ((status = json_pieces_next(pieces, infile_has_ended(intake->file), &request.body,
+    while ((status = json_pieces_next(pieces, input_file_has_ended(intake->file), &request.body,
                                       error)) == PIECES_BODY) {
         request.first_line = pieces->line;
         if (decode_json(intake->decoder, &request, &intake->batch, error) != DECODE_DONE)
@@ -258,7 +258,7 @@ static bool read_json(struct intake *intake, struct error *error)
         .event_max_bytes = intake->setting.job->config->limits.memory_bytes / EVENT_SHARE};
     bool ok = true;
     for (bool is_last = false; ok && !is_last;) {
-        is_last = infile_has_ended(intake->file);
+        is_last = input_file_has_ended(intake->file);
         charset_convert(&charset, buffer_slice(&intake->bytes), is_last, &pieces.text);
         ok = take_json(intake, &pieces, error) && (is_last || read_more(intake, error));
     }
@@ -271,8 +271,8 @@ static bool take_csv(struct intake *intake, struct csv_reader *reader, struct er
     struct decode_request request = intake->request;
     struct cursor rest = cursor_of(buffer_slice(&intake->bytes));
     do {
-        request.body = cursor_bytes(&rest, LESSER(cursor_left(&rest), CSV_PIECE_BYTES));
-        bool is_last = cursor_left(&rest) == 0 && infile_has_ended(intake->file);
+        request.body = cursor_bytes(&rest, MIN(cursor_left(&rest), CSV_PIECE_BYTES));
+        bool is_last = cursor_left(&rest) == 0 && input_file_has_ended(intake->file);
         if (csv_read(reader, &request, is_last, &intake->batch, error) != DECODE_DONE)
             return blame(intake, csv_reader_line(reader), error);
         if (!take_rows(intake, error))
@@ -285,7 +285,7 @@ static bool read_csv(struct intake *intake, struct error *error)
 {
     struct csv_reader *reader = csv_reader_new(intake->stream, &intake->scratch);
     bool ok = take_csv(intake, reader, error);
-    while (ok && !infile_has_ended(intake->file))
+    while (ok && !input_file_has_ended(intake->file))
         ok = read_more(intake, error) && take_csv(intake, reader, error);
     csv_reader_free(reader);
     return ok;
@@ -373,24 +373,24 @@ bool intake_read(struct intake *intake, const char *path, int64_t received_us, X
 {
     const struct import_job *job = intake->setting.job;
     intake->path = path;
-    intake->name = infile_name(path);
+    intake->name = input_file_name(path);
     intake->request = (struct decode_request){
-        .keeps_rejected = true, .received_us = received_us, .claim = &intake->claim};
+        .keeps_rejected = true, .received_us = received_us, .reservation = &intake->reservation};
     intake->stem.size = intake->name_context.size = intake->steps = 0;
     memset(intake->defaulted, 0, intake->stream->step_count * sizeof *intake->defaulted);
     buffer_add_slice(&intake->stem, stem_of_path(path));
-    intake->file = infile_open(path, job->config->limits.memory_bytes / 4,
-                               intake->setting.place->watch, error);
+    intake->file = input_file_open(path, job->config->limits.memory_bytes / 4,
+                                   intake->setting.place->watch, error);
     bool ok = intake->file && read_content(intake, error);
     if (ok) {
         note_gaps(intake);
         bool uses_stem = intake->request.key.data || job->name_fields;
         XXH128_hash_t parts[] = {
-            infile_hash(intake->file),
+            input_file_hash(intake->file),
             XXH3_128bits(intake->stem.data, uses_stem ? intake->stem.size : 0),
         };
         *hash = XXH3_128bits(parts, sizeof parts);
     }
-    infile_close(intake->file);
+    input_file_close(intake->file);
     return ok;
 }

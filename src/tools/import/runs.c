@@ -36,7 +36,7 @@ static bool write_out(struct runs *runs, struct error *error)
 bool runs_add(void *context, const struct sort_item *item, struct error *error)
 {
     struct runs *runs = context;
-    runs->largest_item_bytes = GREATER(runs->largest_item_bytes, sort_item_size_bound(item));
+    runs->largest_item_bytes = MAX(runs->largest_item_bytes, sort_item_size_bound(item));
     sort_item_add(&runs->unwritten, item);
     return runs->unwritten.size < WRITE_BYTES || write_out(runs, error);
 }
@@ -52,7 +52,7 @@ bool runs_end_run(struct runs *runs, struct error *error)
 
 static size_t window_bytes(const struct runs *runs)
 {
-    return GREATER(READ_BYTES, runs->largest_item_bytes);
+    return MAX(READ_BYTES, runs->largest_item_bytes);
 }
 
 static bool refill(const struct runs *runs, struct run_reader *reader, struct error *error)
@@ -62,7 +62,7 @@ static bool refill(const struct runs *runs, struct run_reader *reader, struct er
     memmove(window->data, window->data + reader->taken, kept);
     window->size = kept;
     reader->taken = 0;
-    size_t wanted = LESSER(window_bytes(runs) - kept, reader->end - reader->offset);
+    size_t wanted = MIN(window_bytes(runs) - kept, reader->end - reader->offset);
     if (!file_read(&runs->file, reader->offset, wanted, window, error))
         return false;
     reader->offset += window->size - kept;
@@ -136,9 +136,8 @@ static bool merge_pass(struct runs *runs, size_t width, struct error *error)
     struct runs longer = {.place = runs->place};
     bool ok = true;
     for (size_t first = 0; ok && first < runs->count; first += width)
-        ok =
-            merge_some(runs, first, LESSER(width, runs->count - first), runs_add, &longer, error) &&
-            runs_end_run(&longer, error);
+        ok = merge_some(runs, first, MIN(width, runs->count - first), runs_add, &longer, error) &&
+             runs_end_run(&longer, error);
     runs_release(runs);
     *runs = longer;
     return ok;
@@ -146,7 +145,7 @@ static bool merge_pass(struct runs *runs, size_t width, struct error *error)
 
 bool runs_merge(struct runs *runs, sort_visitor *visit, void *context, struct error *error)
 {
-    size_t width = GREATER(runs->place->memory_bytes / window_bytes(runs), 2);
+    size_t width = MAX(runs->place->memory_bytes / window_bytes(runs), 2);
     while (runs->count > width)
         if (!merge_pass(runs, width, error))
             return false;

@@ -48,7 +48,7 @@ static inline void sort_item_take(struct cursor *from, struct sort_item *item)
 
 static inline int sort_item_compare(const struct sort_item *a, const struct sort_item *b)
 {
-    size_t shared = LESSER(a->key.size, b->key.size);
+    size_t shared = MIN(a->key.size, b->key.size);
     int order = shared > 0 ? memcmp(a->key.data, b->key.data, shared) : 0;
     if (order != 0)
         return order;

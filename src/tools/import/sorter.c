@@ -42,8 +42,8 @@ void sorter_free(struct sorter *sorter)
  * byte is less than eight it is the whole key. */
 static uint64_t key_start_of(struct slice key)
 {
-    uint8_t bytes[8] = {[7] = (uint8_t)LESSER(key.size, 8)};
-    slice_put(bytes, slice_of(key.data, LESSER(key.size, 7)));
+    uint8_t bytes[8] = {[7] = (uint8_t)MIN(key.size, 8)};
+    slice_put(bytes, slice_of(key.data, MIN(key.size, 7)));
     return __builtin_bswap64(u64_get(bytes));
 }
 

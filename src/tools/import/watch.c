@@ -45,7 +45,7 @@ static void draw(struct watch *watch)
         fprintf(stderr, CLEAR_LINE "%s %.1f MiB", watch->stage, (double)watch->done / MIB);
         return;
     }
-    int percent = (int)(LESSER(watch->done, watch->total) * 100 / watch->total);
+    int percent = (int)(MIN(watch->done, watch->total) * 100 / watch->total);
     fprintf(stderr, CLEAR_LINE "%s [%-*.*s] %3d%%", watch->stage, BAR_WIDTH,
             percent * BAR_WIDTH / 100, full, percent);
 }

@@ -21,7 +21,7 @@ struct events {
     struct json_reader reader;
     struct refusal refusal;
     struct budget budget;
-    struct claim claim;
+    struct reservation reservation;
     struct buffer path;
     struct buffer string;
     struct buffer wrapped;
@@ -37,13 +37,13 @@ struct events *events_new(struct sample *sample)
     events->values = alloc_zeroed(events->fields.count, sizeof *events->values);
     json_reader_init(&events->reader, &events->fields, &events->scratch, &events->refusal);
     events->budget.limit = SIZE_MAX / 2;
-    events->claim.budget = &events->budget;
+    events->reservation.budget = &events->budget;
     return events;
 }
 
 void events_free(struct events *events)
 {
-    json_index_end(&events->reader.index, &events->claim);
+    json_index_end(&events->reader.index, &events->reservation);
     scratch_release(&events->scratch);
     fields_release(&events->fields);
     buffer_free(&events->path);
@@ -57,8 +57,8 @@ void events_free(struct events *events)
 
 static bool open_event(struct events *events, struct slice text)
 {
-    json_index_end(&events->reader.index, &events->claim);
-    return json_open_event(&events->reader, text, &events->claim, events->values);
+    json_index_end(&events->reader.index, &events->reservation);
+    return json_open_event(&events->reader, text, &events->reservation, events->values);
 }
 
 static uint8_t first_byte(const struct events *events, uint32_t at)
@@ -283,7 +283,7 @@ static enum split_status open_next(struct events *events, struct splitter *split
 }
 
 /* Notes what looks most like the open event's session key, and tells if it was `seen` before. */
-static bool repeats_session(struct events *events, struct lexicon *seen)
+static bool repeats_session(struct events *events, struct intern_table *seen)
 {
     uint32_t best = 0;
     size_t best_rank = LABEL_KEY_WEAK;
@@ -291,15 +291,15 @@ static bool repeats_session(struct events *events, struct lexicon *seen)
         char *name = alloc_format("%.*s", SLICE_PRINTF(read_scalar(events, at).text));
         size_t rank = json_is_punctuation(first_byte(events, at + 2)) ? 0 : label_key_rank(name);
         best = rank > best_rank ? at + 2 : best;
-        best_rank = GREATER(rank, best_rank);
+        best_rank = MAX(rank, best_rank);
         free(name);
     }
     if (!best || find_member(events, ENDINGS_FIELD))
         return false;
     struct slice key = read_scalar(events, best).text;
-    bool repeats = lexicon_find(seen, key);
+    bool repeats = intern_table_find(seen, key);
     if (!repeats)
-        lexicon_add(seen, key);
+        intern_table_add(seen, key);
     return repeats;
 }
 
@@ -311,8 +311,8 @@ static void seek_steps(struct events *events, struct slice body)
         size_t events;
         size_t tokens;
     };
-    struct lexicon keys = {.item_size = sizeof(struct use)};
-    struct lexicon sessions = {.item_size = 1};
+    struct intern_table keys = {.item_size = sizeof(struct use)};
+    struct intern_table sessions = {.item_size = 1};
     struct splitter splitter;
     struct piece piece;
     struct error ignored;
@@ -327,15 +327,15 @@ static void seek_steps(struct events *events, struct slice body)
             struct slice key = read_scalar(events, at).text;
             if (key.size == 0 || key.data[0] == '_' || !is_list_of_objects(events, at + 2))
                 continue;
-            struct use *use = lexicon_find(&keys, key);
-            use = use ? use : lexicon_add(&keys, key);
+            struct use *use = intern_table_find(&keys, key);
+            use = use ? use : intern_table_add(&keys, key);
             use->events++;
             use->tokens += has_more(events, at + 3) ? after(events, at + 2) - at : 0;
         }
     }
     for (size_t i = 0; i < keys.count && !has_own_steps; i++) {
-        const struct use *use = lexicon_item(&keys, i);
-        struct slice key = lexicon_word(&keys, i);
+        const struct use *use = intern_table_item(&keys, i);
+        struct slice key = intern_table_key(&keys, i);
         if (use->events < count || use->tokens <= most_tokens ||
             (has_repeats && !slice_is(key, "events") && !slice_is(key, "steps")))
             continue;
@@ -344,8 +344,8 @@ static void seek_steps(struct events *events, struct slice body)
         events->sample->steps_at = alloc_format("%.*s", SLICE_PRINTF(key));
     }
     events->has_sought_steps = count > 0 || keys.count > 0;
-    lexicon_release(&sessions);
-    lexicon_release(&keys);
+    intern_table_release(&sessions);
+    intern_table_release(&keys);
 }
 
 bool events_add(struct events *events, struct slice body, uint64_t *line, struct error *error)

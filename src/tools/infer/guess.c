@@ -52,7 +52,8 @@ bool guess_is_gap(const struct sample *sample, const struct atom *atom)
                                        (text.size == 0 || csv_is_missing(text)));
 }
 
-bool guess_takes(const struct guess *guess, const struct sample *sample, const struct entry *entry)
+bool guess_takes(const struct guess *guess, const struct sample *sample,
+                 const struct sample_entry *entry)
 {
     return guess->shape.rank > 0 || guess->type == FEATURE_STRING ||
            !guess_is_gap(sample, sample_atom(sample, entry->first_atom));
@@ -68,7 +69,7 @@ static void note_number(struct census *census, double value)
     if (value == census->least)
         census->least_count++;
     else
-        census->second_least = LESSER(census->second_least, value);
+        census->second_least = MIN(census->second_least, value);
 }
 
 static enum sort sort_number(struct census *census, struct slice text)
@@ -146,7 +147,7 @@ static bool list_missing(struct guess *guess, const struct sample *sample,
         if (i == GUESS_MISSING_MAX)
             return false;
         guess->missing[i] = guess_text(sample, atom);
-        guess->missing_count = GREATER(guess->missing_count, i + 1);
+        guess->missing_count = MAX(guess->missing_count, i + 1);
     }
     return true;
 }

@@ -26,7 +26,8 @@ struct guess guess_type(const struct sample *sample, const struct trait *trait,
                         enum csv_decimal decimal);
 
 /* Whether a feature of that type finds a value in the entry. */
-bool guess_takes(const struct guess *guess, const struct sample *sample, const struct entry *entry);
+bool guess_takes(const struct guess *guess, const struct sample *sample,
+                 const struct sample_entry *entry);
 /* Whether it means absent where a number or time is expected. */
 bool guess_is_gap(const struct sample *sample, const struct atom *atom);
 /* A cell's text without spaces around it, or any other atom's as it is. */

@@ -20,7 +20,7 @@ struct load {
     bool has_events;
 
     /* Of the current file. */
-    struct infile *file;
+    struct input_file *file;
     struct buffer bytes;
     uint64_t line;
 };
@@ -30,7 +30,7 @@ static bool add_bodies(struct load *load, struct json_pieces *pieces, struct err
     for (;;) {
         struct slice body;
         enum pieces_status status =
-            json_pieces_next(pieces, infile_has_ended(load->file), &body, error);
+            json_pieces_next(pieces, input_file_has_ended(load->file), &body, error);
         load->line = pieces->line;
         if (status != PIECES_BODY)
             return status == PIECES_USED_UP;
@@ -45,13 +45,13 @@ static bool read_json(struct load *load, struct error *error)
     struct json_pieces pieces = {.event_max_bytes = EVENT_MAX_BYTES};
     bool ok = true;
     while (ok) {
-        bool is_last = infile_has_ended(load->file);
+        bool is_last = input_file_has_ended(load->file);
         charset_convert(&charset, buffer_slice(&load->bytes), is_last, &pieces.text);
         ok = add_bodies(load, &pieces, error);
         if (!ok || is_last || sample_is_full(load->sample))
             break;
         load->bytes.size = load->line = 0;
-        ok = infile_read(load->file, &load->bytes, error);
+        ok = input_file_read(load->file, &load->bytes, error);
     }
     buffer_free(&pieces.text);
     return ok;
@@ -59,9 +59,9 @@ static bool read_json(struct load *load, struct error *error)
 
 static bool read_events(struct load *load, const char *path, struct error *error)
 {
-    const char *name = infile_name(path);
+    const char *name = input_file_name(path);
     load->bytes.size = load->line = 0;
-    if (!infile_read(load->file, &load->bytes, error))
+    if (!input_file_read(load->file, &load->bytes, error))
         return false;
     struct slice start = buffer_slice(&load->bytes);
     if (wav_is_one(start))
@@ -106,7 +106,7 @@ static bool add_path(struct names *paths, char *const *path, struct error *error
         has_events = !is_record_file(files.items[i]);
     names_free(&files);
     if (has_events)
-        return infile_add_folder(paths, path, error);
+        return input_file_add_folder(paths, path, error);
     names_add(paths, *path);
     return true;
 }
@@ -120,9 +120,9 @@ static bool read_path(struct load *load, char *const *path, struct error *error)
     load->has_events = true;
     watch_start(&load->watch);
     load->watch.draws = false;
-    load->file = infile_open(*path, LOAD_MAX_BYTES, &load->watch, error);
+    load->file = input_file_open(*path, LOAD_MAX_BYTES, &load->watch, error);
     bool ok = load->file && read_events(load, *path, error);
-    infile_close(load->file);
+    input_file_close(load->file);
     watch_stop(&load->watch);
     return ok;
 }
@@ -139,7 +139,7 @@ bool load_paths(struct sample *sample, char *const *paths, size_t count, struct 
         ok = read_path(&load, &inputs.items[sample->file], error);
         if (ok && load.has_events && sample->has_records)
             ok = error_set(error, "%s: expected either records or events, got files of both",
-                           infile_name(inputs.items[sample->file]));
+                           input_file_name(inputs.items[sample->file]));
     }
     if (ok && sample->has_records)
         records_settle(sample);

@@ -58,7 +58,8 @@ static void join_dates(struct plan *plan)
 
 /* Context or step */
 
-static bool are_equal(const struct sample *sample, const struct entry *a, const struct entry *b)
+static bool are_equal(const struct sample *sample, const struct sample_entry *a,
+                      const struct sample_entry *b)
 {
     for (size_t i = 0; i < a->atom_count && i < b->atom_count; i++)
         if (!slice_equal(sample_text(sample, sample_atom(sample, a->first_atom + i)),
@@ -72,7 +73,7 @@ static struct habit find_habit(const struct plan *plan, const struct part *part)
     struct habit habit = {0};
     size_t *last_of = alloc_zeroed(plan->grouping.count, sizeof *last_of); /* plus 1 */
     for (size_t i = 0; i < trait_entry_count(part->trait); i++) {
-        const struct entry *entry = trait_entry(part->trait, i);
+        const struct sample_entry *entry = trait_entry(part->trait, i);
         if (!guess_takes(&part->guess, plan->sample, entry) ||
             (part->role == ROLE_CONTEXT && sample_row(plan->sample, entry->row)->kind == ROW_STEP))
             continue;
@@ -145,7 +146,7 @@ static bool *mark_steps(const struct plan *plan, const struct part *order_by)
             size_t count =
                 part->role == role && part != order_by ? trait_entry_count(part->trait) : 0;
             for (size_t i = 0; i < count; i++) {
-                const struct entry *entry = trait_entry(part->trait, i);
+                const struct sample_entry *entry = trait_entry(part->trait, i);
                 if (role == ROLE_STEP || guess_takes(&part->guess, sample, entry))
                     is_step[entry->row] = role == ROLE_STEP;
             }
@@ -163,7 +164,7 @@ static size_t count_absences(const struct plan *plan, const struct part *part, c
     for (size_t row = 0; row < sample_row_count(plan->sample); row++)
         absences += is_step[row];
     for (size_t i = 0; i < trait_entry_count(part->trait); i++) {
-        const struct entry *entry = trait_entry(part->trait, i);
+        const struct sample_entry *entry = trait_entry(part->trait, i);
         absences -= is_step[entry->row] && guess_takes(&part->guess, plan->sample, entry);
     }
     return absences;
@@ -195,7 +196,7 @@ static void count_steps(struct plan *plan)
     size_t *lengths = alloc_zeroed(plan->grouping.count, sizeof *lengths);
     for (size_t row = 0; row < sample_row_count(plan->sample); row++) {
         size_t length = lengths[plan->grouping.session_of[row]] += is_step[row];
-        plan->longest_session = GREATER(plan->longest_session, length);
+        plan->longest_session = MAX(plan->longest_session, length);
         plan->step_count += is_step[row];
     }
     for (struct part *part = plan->parts; part < plan->parts + plan->part_count; part++) {
@@ -211,20 +212,20 @@ static void count_steps(struct plan *plan)
 /* Names */
 
 /* Takes the name if it is free, with `<name>_shape` if seqd will add that. */
-static bool take_name(struct lexicon *taken, const char *name, bool adds_shape)
+static bool take_name(struct intern_table *taken, const char *name, bool adds_shape)
 {
     char *shape = alloc_format("%s_shape", name);
-    bool is_free = !lexicon_find(taken, slice_of_text(name)) &&
-                   !(adds_shape && lexicon_find(taken, slice_of_text(shape)));
+    bool is_free = !intern_table_find(taken, slice_of_text(name)) &&
+                   !(adds_shape && intern_table_find(taken, slice_of_text(shape)));
     if (is_free)
-        lexicon_add(taken, slice_of_text(name));
+        intern_table_add(taken, slice_of_text(name));
     if (is_free && adds_shape)
-        lexicon_add(taken, slice_of_text(shape));
+        intern_table_add(taken, slice_of_text(shape));
     free(shape);
     return is_free;
 }
 
-static char *take_numbered(struct lexicon *taken, const char *stem, bool adds_shape)
+static char *take_numbered(struct intern_table *taken, const char *stem, bool adds_shape)
 {
     char *name = alloc_text(stem);
     for (size_t number = 2; !take_name(taken, name, adds_shape); number++) {
@@ -236,7 +237,7 @@ static char *take_numbered(struct lexicon *taken, const char *stem, bool adds_sh
 
 static void give_names(struct plan *plan)
 {
-    struct lexicon taken = {.item_size = 1};
+    struct intern_table taken = {.item_size = 1};
     /* Fields whose own name is valid come first, so that they keep it. */
     for (int round = 0; round < 2; round++) {
         for (struct part *part = plan->parts; part < plan->parts + plan->part_count; part++) {
@@ -255,7 +256,7 @@ static void give_names(struct plan *plan)
         take_name(&taken, sample_trait(plan->sample, i)->path, false);
     if (!plan->key_name)
         plan->key_name = take_numbered(&taken, "session", false);
-    lexicon_release(&taken);
+    intern_table_release(&taken);
 }
 
 static bool check_steps(const struct plan *plan, struct error *error)

@@ -102,7 +102,7 @@ static struct trait *find_companion(const struct sample *sample, const char *nam
                                     const char *suffix)
 {
     char *path = alloc_format("%s%s", name, suffix);
-    struct trait *trait = lexicon_find(&sample->traits, slice_of_text(path));
+    struct trait *trait = intern_table_find(&sample->traits, slice_of_text(path));
     free(path);
     if (!trait || !trait->has_shape || trait->is_within_steps)
         return NULL;
@@ -125,7 +125,7 @@ static int64_t find_width(const struct trait *trait, const int64_t *steps)
 {
     int64_t width = 0;
     for (size_t i = 0; i < trait_entry_count(trait); i++) {
-        const struct entry *entry = trait_entry(trait, i);
+        const struct sample_entry *entry = trait_entry(trait, i);
         int64_t length = steps[entry->row], values = entry->atom_count;
         if (length <= 0 && values == 0)
             continue;

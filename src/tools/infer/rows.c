@@ -7,7 +7,7 @@
 #include "ingest/end_rules.h"
 #include "util/alloc.h"
 
-struct table {
+struct csv_table {
     struct sample *sample;
     struct events *events;
     struct csv_rows *rows;
@@ -26,7 +26,7 @@ static size_t count_columns(const struct csv_row *header, struct slice name)
 static struct slice choose_path(const struct sample *sample, size_t earlier_count,
                                 const struct csv_row *header, struct slice name)
 {
-    for (size_t i = 0; i < earlier_count && !lexicon_find(&sample->traits, name); i++) {
+    for (size_t i = 0; i < earlier_count && !intern_table_find(&sample->traits, name); i++) {
         struct slice path = slice_of_text(sample_trait(sample, i)->path);
         if (csv_names_alike(path, name) && count_columns(header, path) == 0)
             return path;
@@ -39,7 +39,7 @@ static bool is_end(struct slice name)
     return slice_is(name, ENDINGS_FIELD);
 }
 
-static void bind_header(struct table *table)
+static void bind_header(struct csv_table *table)
 {
     struct sample *sample = table->sample;
     const struct csv_row *header = csv_rows_header(table->rows);
@@ -59,7 +59,7 @@ static void bind_header(struct table *table)
     }
 }
 
-static void add_row(struct table *table, const struct csv_row *cells)
+static void add_row(struct csv_table *table, const struct csv_row *cells)
 {
     struct sample *sample = table->sample;
     if (!table->traits)
@@ -81,23 +81,23 @@ static void add_row(struct table *table, const struct csv_row *cells)
     }
 }
 
-bool rows_read(struct sample *sample, struct events *events, struct infile *file,
+bool rows_read(struct sample *sample, struct events *events, struct input_file *file,
                struct buffer *bytes, uint64_t *line, struct error *error)
 {
-    struct table table = {sample, events, csv_rows_new(NULL, NULL), NULL};
+    struct csv_table table = {sample, events, csv_rows_new(NULL, NULL), NULL};
     bool ok = true;
     while (ok) {
         struct csv_row row;
         enum csv_outcome outcome;
-        csv_rows_feed(table.rows, buffer_slice(bytes), infile_has_ended(file));
+        csv_rows_feed(table.rows, buffer_slice(bytes), input_file_has_ended(file));
         while ((outcome = csv_rows_next(table.rows, &row, error)) == CSV_ROW)
             add_row(&table, &row);
         ok = outcome == CSV_DRAINED;
         *line = ok ? 0 : row.line;
-        if (!ok || infile_has_ended(file) || (table.traits && sample_is_full(sample)))
+        if (!ok || input_file_has_ended(file) || (table.traits && sample_is_full(sample)))
             break;
         bytes->size = 0;
-        ok = infile_read(file, bytes, error);
+        ok = input_file_read(file, bytes, error);
     }
     free(table.traits);
     csv_rows_free(table.rows);

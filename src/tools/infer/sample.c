@@ -13,7 +13,7 @@ void sample_release(struct sample *sample)
         free(sample_trait(sample, i)->path);
         buffer_free(&sample_trait(sample, i)->entries);
     }
-    lexicon_release(&sample->traits);
+    intern_table_release(&sample->traits);
     buffer_free(&sample->rows);
     buffer_free(&sample->atoms);
     buffer_free(&sample->texts);
@@ -22,8 +22,8 @@ void sample_release(struct sample *sample)
 
 bool sample_is_full(struct sample *sample)
 {
-    size_t bytes = lexicon_size(&sample->traits) + sample->rows.size + sample->atoms.size +
-                   sample->texts.size + sample->entry_count * sizeof(struct entry);
+    size_t bytes = intern_table_size(&sample->traits) + sample->rows.size + sample->atoms.size +
+                   sample->texts.size + sample->entry_count * sizeof(struct sample_entry);
     bool is_full = bytes > sample->limit_bytes;
     sample->is_partial |= is_full;
     return is_full;
@@ -38,10 +38,10 @@ uint32_t sample_add_row(struct sample *sample, enum row_kind kind)
 
 struct trait *sample_trait_at(struct sample *sample, struct slice path)
 {
-    struct trait *trait = lexicon_find(&sample->traits, path);
+    struct trait *trait = intern_table_find(&sample->traits, path);
     if (trait)
         return trait;
-    trait = lexicon_add(&sample->traits, path);
+    trait = intern_table_add(&sample->traits, path);
     trait->path = alloc_format("%.*s", SLICE_PRINTF(path));
     trait->is_nameless =
         path.size == 0 || strlen(trait->path) < path.size || slice_is(path, FEATURE_FROM_RECEIVED);
@@ -80,8 +80,8 @@ void sample_add_entry(struct sample *sample, struct trait *trait, uint32_t row, 
     /* Of two equal keys in an object, the last wins. */
     size_t count = trait_entry_count(trait);
     if (count > 0 && trait_entry(trait, count - 1)->row == row)
-        trait->entries.size -= sizeof(struct entry);
-    struct entry entry = {row, first_atom, sample_atom_count(sample) - first_atom};
+        trait->entries.size -= sizeof(struct sample_entry);
+    struct sample_entry entry = {row, first_atom, sample_atom_count(sample) - first_atom};
     buffer_add(&trait->entries, &entry, sizeof entry);
     sample->entry_count++;
     trait->is_beside_steps |= sample_row(sample, row)->kind == ROW_HEAD;
@@ -93,7 +93,7 @@ void sample_add_entry(struct sample *sample, struct trait *trait, uint32_t row, 
 const struct atom *atom_walk_next(struct atom_walk *walk)
 {
     for (; walk->entry < trait_entry_count(walk->trait); walk->entry++, walk->within = 0) {
-        const struct entry *entry = trait_entry(walk->trait, walk->entry);
+        const struct sample_entry *entry = trait_entry(walk->trait, walk->entry);
         if (walk->within < entry->atom_count)
             return sample_atom(walk->sample, entry->first_atom + walk->within++);
     }

@@ -28,7 +28,7 @@ struct atom {
     enum atom_kind kind;
 };
 
-struct entry {
+struct sample_entry {
     uint32_t row;
     uint32_t first_atom;
     uint32_t atom_count;
@@ -69,7 +69,7 @@ struct sample_row {
 };
 
 struct sample {
-    struct lexicon traits; /* by path, in the order of their first appearance */
+    struct intern_table traits; /* by path, in the order of their first appearance */
     struct buffer rows;
     struct buffer atoms;
     struct buffer texts;
@@ -124,17 +124,17 @@ static inline struct slice sample_text(const struct sample *sample, const struct
 
 static inline struct trait *sample_trait(const struct sample *sample, size_t number)
 {
-    return lexicon_item(&sample->traits, number);
+    return intern_table_item(&sample->traits, number);
 }
 
 static inline size_t trait_entry_count(const struct trait *trait)
 {
-    return trait->entries.size / sizeof(struct entry);
+    return trait->entries.size / sizeof(struct sample_entry);
 }
 
-static inline const struct entry *trait_entry(const struct trait *trait, size_t number)
+static inline const struct sample_entry *trait_entry(const struct trait *trait, size_t number)
 {
-    return (const struct entry *)trait->entries.data + number;
+    return (const struct sample_entry *)trait->entries.data + number;
 }
 
 /* A walk over all atoms of a trait. Set the first two, and zero the rest. */

@@ -34,7 +34,7 @@ static size_t count_keys(const struct sample *sample, const struct trait *trait,
         return 0;
     size_t count = 0;
     for (size_t i = 0; i < trait_entry_count(trait); i++) {
-        const struct entry *entry = trait_entry(trait, i);
+        const struct sample_entry *entry = trait_entry(trait, i);
         if (sample_row(sample, entry->row)->kind == ROW_STEP || entry->atom_count != 1)
             continue;
         const struct atom *atom = sample_atom(sample, entry->first_atom);
@@ -46,7 +46,7 @@ static size_t count_keys(const struct sample *sample, const struct trait *trait,
 /* Numbers the sessions. After `_end`, a key starts a new one. */
 static void group(struct grouping *grouping, const struct sample *sample)
 {
-    struct lexicon open = {.item_size = sizeof(uint32_t)};
+    struct intern_table open = {.item_size = sizeof(uint32_t)};
     size_t next_entry = 0;
     grouping->count = 0;
     for (uint32_t i = 0; i < sample_row_count(sample); i++) {
@@ -62,16 +62,16 @@ static void group(struct grouping *grouping, const struct sample *sample)
             key = sample_text(
                 sample, sample_atom(sample, trait_entry(grouping->key, next_entry)->first_atom));
         }
-        uint32_t *session = lexicon_find(&open, key);
+        uint32_t *session = intern_table_find(&open, key);
         if (!session || *session == NO_SESSION) {
-            session = session ? session : lexicon_add(&open, key);
+            session = session ? session : intern_table_add(&open, key);
             *session = grouping->count++;
         }
         grouping->session_of[i] = *session;
         if (row->ends || sample->has_records)
             *session = NO_SESSION;
     }
-    lexicon_release(&open);
+    intern_table_release(&open);
 }
 
 static const struct trait *guess_key(struct grouping *trial, const struct sample *sample)
@@ -100,15 +100,15 @@ static const struct trait *find_key(const struct sample *sample, const char *wan
                                     struct error *error)
 {
     struct slice name = slice_of_text(wanted);
-    const struct trait *key = lexicon_find(&sample->traits, name);
+    const struct trait *key = intern_table_find(&sample->traits, name);
     for (size_t i = 0; !key && i < sample->traits.count; i++)
-        if (csv_names_alike(lexicon_word(&sample->traits, i), name))
+        if (csv_names_alike(intern_table_key(&sample->traits, i), name))
             key = sample_trait(sample, i);
     if (!key) {
         error_set(error, "the sample has no field \"%s\"; it has", text_excerpt(name).text);
-        for (size_t i = 0; i < LESSER(sample->traits.count, FIELDS_SHOWN); i++)
+        for (size_t i = 0; i < MIN(sample->traits.count, FIELDS_SHOWN); i++)
             error_append(error, "%s \"%s\"", i > 0 ? "," : "",
-                         text_excerpt(lexicon_word(&sample->traits, i)).text);
+                         text_excerpt(intern_table_key(&sample->traits, i)).text);
         error_append(error, "%s", sample->traits.count > FIELDS_SHOWN ? " and more" : "");
         return NULL;
     }

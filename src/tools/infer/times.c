@@ -129,7 +129,7 @@ static bool go_together(const struct sample *sample, const struct trait *a, cons
         b->shape.rank > 0)
         return false;
     for (size_t i = 0; i < trait_entry_count(a); i++) {
-        const struct entry *left = trait_entry(a, i), *right = trait_entry(b, i);
+        const struct sample_entry *left = trait_entry(a, i), *right = trait_entry(b, i);
         if (left->row != right->row ||
             guess_is_gap(sample, sample_atom(sample, left->first_atom)) ||
             guess_is_gap(sample, sample_atom(sample, right->first_atom)))

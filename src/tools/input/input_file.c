@@ -11,7 +11,7 @@
 /* What `zstd -19` needs. */
 #define WINDOW_BYTES_MIN (8 * MIB)
 
-struct infile {
+struct input_file {
     const char *name;
     int descriptor;
     struct watch *watch;
@@ -23,13 +23,13 @@ struct infile {
     XXH3_state_t *hash;
 };
 
-const char *infile_name(const char *path)
+const char *input_file_name(const char *path)
 {
-    return strcmp(path, INFILE_STANDARD) == 0 ? "standard input" : path;
+    return strcmp(path, INPUT_FILE_STANDARD) == 0 ? "standard input" : path;
 }
 
 /* Dot-files are what editors and file managers leave beside the data. */
-bool infile_add_folder(struct names *paths, char *const *folder, struct error *error)
+bool input_file_add_folder(struct names *paths, char *const *folder, struct error *error)
 {
     struct names found;
     size_t before = paths->count;
@@ -43,50 +43,51 @@ bool infile_add_folder(struct names *paths, char *const *folder, struct error *e
 }
 
 /* Whole pieces, so that nothing depends on how a pipe's writer divided them. */
-static bool read_raw(struct infile *file, struct error *error)
+static bool read_raw(struct input_file *file, struct error *error)
 {
     struct buffer *raw = &file->raw;
-    for (raw->size = 0; raw->size < INFILE_PIECE_BYTES && !file->is_used_up;) {
+    for (raw->size = 0; raw->size < INPUT_FILE_PIECE_BYTES && !file->is_used_up;) {
         if (!watch_wait(file->watch, file->descriptor, error))
             return false;
-        size_t room = INFILE_PIECE_BYTES - raw->size;
+        size_t room = INPUT_FILE_PIECE_BYTES - raw->size;
         ssize_t size = read(file->descriptor, buffer_reserve(raw, room), room);
         if (size < 0 && errno != EINTR && errno != EAGAIN)
             return error_system(error, errno, "cannot read %s", file->name);
-        raw->size += (size_t)GREATER(size, 0);
+        raw->size += (size_t)MAX(size, 0);
         file->is_used_up = size == 0;
     }
     file->unread = buffer_slice(raw);
     return watch_advance(file->watch, raw->size, error);
 }
 
-struct infile *infile_open(const char *path, size_t memory_bytes, struct watch *watch,
-                           struct error *error)
+struct input_file *input_file_open(const char *path, size_t memory_bytes, struct watch *watch,
+                                   struct error *error)
 {
     /* A named pipe is waited for by the watch, which a signal can wake. */
-    int descriptor = strcmp(path, INFILE_STANDARD) == 0
+    int descriptor = strcmp(path, INPUT_FILE_STANDARD) == 0
                          ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                          : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
-        error_system(error, errno, "cannot read %s", infile_name(path));
+        error_system(error, errno, "cannot read %s", input_file_name(path));
         return NULL;
     }
-    struct infile *file = alloc_bytes(sizeof *file);
-    *file = (struct infile){infile_name(path), descriptor, watch, .hash = XXH3_createState()};
+    struct input_file *file = alloc_bytes(sizeof *file);
+    *file =
+        (struct input_file){input_file_name(path), descriptor, watch, .hash = XXH3_createState()};
     assert(file->hash);
     XXH3_128bits_reset(file->hash);
     if (!read_raw(file, error)) {
-        infile_close(file);
+        input_file_close(file);
         return NULL;
     }
     /* Not zlib, whose two bytes of header could be the start of a column's name. */
     enum packing packing = packing_guess(file->unread);
     if (packing == PACKING_GZIP || packing == PACKING_ZSTD)
-        file->decompressor = decompressor_new(packing, GREATER(memory_bytes, WINDOW_BYTES_MIN));
+        file->decompressor = decompressor_new(packing, MAX(memory_bytes, WINDOW_BYTES_MIN));
     return file;
 }
 
-void infile_close(struct infile *file)
+void input_file_close(struct input_file *file)
 {
     if (!file)
         return;
@@ -98,7 +99,7 @@ void infile_close(struct infile *file)
     free(file);
 }
 
-static bool add_plain(struct infile *file, struct buffer *to)
+static bool add_plain(struct input_file *file, struct buffer *to)
 {
     buffer_add_slice(to, file->unread);
     file->unread.size = 0;
@@ -106,7 +107,7 @@ static bool add_plain(struct infile *file, struct buffer *to)
     return true;
 }
 
-static bool add_decompressed(struct infile *file, struct buffer *to, size_t end,
+static bool add_decompressed(struct input_file *file, struct buffer *to, size_t end,
                              struct error *error)
 {
     if (!decompressor_run(file->decompressor, &file->unread, to, end - to->size, error))
@@ -116,11 +117,11 @@ static bool add_decompressed(struct infile *file, struct buffer *to, size_t end,
            error_prefix(error, "%s", file->name);
 }
 
-bool infile_read(struct infile *file, struct buffer *to, struct error *error)
+bool input_file_read(struct input_file *file, struct buffer *to, struct error *error)
 {
     size_t start = to->size;
-    size_t end = start + INFILE_PIECE_BYTES;
-    buffer_reserve(to, INFILE_PIECE_BYTES);
+    size_t end = start + INPUT_FILE_PIECE_BYTES;
+    buffer_reserve(to, INPUT_FILE_PIECE_BYTES);
     while (to->size < end && !file->has_ended) {
         if (file->unread.size == 0 && !read_raw(file, error))
             return false;
@@ -131,12 +132,12 @@ bool infile_read(struct infile *file, struct buffer *to, struct error *error)
     return !file->decompressor || watch_advance(file->watch, 0, error);
 }
 
-bool infile_has_ended(const struct infile *file)
+bool input_file_has_ended(const struct input_file *file)
 {
     return file->has_ended;
 }
 
-XXH128_hash_t infile_hash(const struct infile *file)
+XXH128_hash_t input_file_hash(const struct input_file *file)
 {
     return XXH3_128bits_digest(file->hash);
 }

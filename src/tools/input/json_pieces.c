@@ -33,7 +33,7 @@ static void drop(struct json_pieces *pieces, size_t size)
         pieces->line++;
     text->size -= size;
     memmove(text->data, text->data + size, text->size);
-    pieces->plain_size -= LESSER(pieces->plain_size, size);
+    pieces->plain_size -= MIN(pieces->plain_size, size);
 }
 
 /* Files that were joined keep their byte order marks. No line starts within a string. */
@@ -41,7 +41,7 @@ static void blank_marks(struct json_pieces *pieces)
 {
     static const uint8_t mark[] = {0xef, 0xbb, 0xbf};
     uint8_t *start = pieces->text.data, *end = start + pieces->text.size;
-    uint8_t *at = start + pieces->plain_size - LESSER(pieces->plain_size, sizeof mark);
+    uint8_t *at = start + pieces->plain_size - MIN(pieces->plain_size, sizeof mark);
     for (; (at = memchr(at, mark[0], (size_t)(end - at))); at++)
         if ((at == start || at[-1] == '\n' || at[-1] == '\r') &&
             (size_t)(end - at) >= sizeof mark && memcmp(at, mark, sizeof mark) == 0)
@@ -185,7 +185,7 @@ enum pieces_status json_pieces_next(struct json_pieces *pieces, bool is_last, st
                                     struct error *error)
 {
     struct buffer *text = &pieces->text;
-    pieces->line = GREATER(pieces->line, 1);
+    pieces->line = MAX(pieces->line, 1);
     if (text->size > 0) {
         blank_marks(pieces);
         mend_line_ends(pieces);

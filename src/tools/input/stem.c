@@ -122,7 +122,7 @@ static bool add_members(struct buffer *to, struct slice stem, const char *patter
                         const struct stream *stream)
 {
     struct slice lead = take_until_brace(&pattern);
-    if (!slice_equal(lead, slice_of(stem.data, LESSER(lead.size, stem.size))))
+    if (!slice_equal(lead, slice_of(stem.data, MIN(lead.size, stem.size))))
         return false;
     const uint8_t *at = stem.data + lead.size;
     const char *separator = "";

@@ -9,7 +9,7 @@
 #define PIECE_BYTES (128 * KIB)
 #define FORMAT_BYTES_MAX 40
 
-static bool copy_rest(struct wav_pieces *pieces, struct infile *file, size_t *size,
+static bool copy_rest(struct wav_pieces *pieces, struct input_file *file, size_t *size,
                       struct error *error)
 {
     for (*size = 0; pieces->bytes.size > 0;) {
@@ -17,7 +17,7 @@ static bool copy_rest(struct wav_pieces *pieces, struct infile *file, size_t *si
             return false;
         *size += pieces->bytes.size;
         pieces->bytes.size = 0;
-        if (!infile_read(file, &pieces->bytes, error))
+        if (!input_file_read(file, &pieces->bytes, error))
             return false;
     }
     return true;
@@ -34,21 +34,21 @@ static bool map_copy(struct wav_pieces *pieces, size_t size, struct error *error
     if (!wav_is_one(pieces->whole) ||
         !wav_find_chunks(pieces->whole, &pieces->chunks, &left_to_decoder))
         return true;
-    size_t frame_bytes = GREATER(pieces->chunks.layout.frame_bytes, 1);
+    size_t frame_bytes = MAX(pieces->chunks.layout.frame_bytes, 1);
     pieces->piece_bytes = PIECE_BYTES / frame_bytes * frame_bytes;
     pieces->count = pieces->chunks.data.size / pieces->piece_bytes + 1;
     return true;
 }
 
-bool wav_pieces_open(struct wav_pieces *pieces, struct slice start, struct infile *file,
+bool wav_pieces_open(struct wav_pieces *pieces, struct slice start, struct input_file *file,
                      const struct workspace *workspace, struct error *error)
 {
     *pieces = (struct wav_pieces){.count = 1};
     buffer_add_slice(&pieces->bytes, start);
-    while (!infile_has_ended(file) && pieces->bytes.size < PIECE_BYTES)
-        if (!infile_read(file, &pieces->bytes, error))
+    while (!input_file_has_ended(file) && pieces->bytes.size < PIECE_BYTES)
+        if (!input_file_read(file, &pieces->bytes, error))
             return false;
-    if (infile_has_ended(file))
+    if (input_file_has_ended(file))
         return true;
     size_t size;
     return workspace_open_scratch(workspace, &pieces->copy, error) &&
@@ -75,8 +75,8 @@ static bool make_piece(struct wav_pieces *pieces, size_t index, struct error *er
 {
     const struct wav_chunks *chunks = &pieces->chunks;
     size_t offset = index * pieces->piece_bytes;
-    size_t size = LESSER(pieces->piece_bytes, chunks->data.size - offset);
-    size_t format_size = LESSER(chunks->format.size / 2 * 2, FORMAT_BYTES_MAX);
+    size_t size = MIN(pieces->piece_bytes, chunks->data.size - offset);
+    size_t format_size = MIN(chunks->format.size / 2 * 2, FORMAT_BYTES_MAX);
     pieces->bytes.size = 0;
     add_chunk_head(pieces, chunks->is_big_endian ? "RIFX" : "RIFF", 4 + 8 + format_size + 8 + size);
     buffer_add_text(&pieces->bytes, "WAVE");

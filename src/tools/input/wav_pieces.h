@@ -19,7 +19,7 @@ struct wav_pieces {
 };
 
 /* Reads the rest of a file, whose `start` has been read. wav_pieces_close() is due either way. */
-bool wav_pieces_open(struct wav_pieces *pieces, struct slice start, struct infile *file,
+bool wav_pieces_open(struct wav_pieces *pieces, struct slice start, struct input_file *file,
                      const struct workspace *workspace, struct error *error);
 void wav_pieces_close(struct wav_pieces *pieces);
 

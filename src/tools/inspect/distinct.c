@@ -19,7 +19,7 @@ static void add_to_sketch(uint8_t *ranks, uint64_t hash)
 {
     uint8_t *rank = &ranks[hash >> (64 - SKETCH_BITS)];
     uint8_t own = (uint8_t)(__builtin_clzll(hash << SKETCH_BITS | SKETCH_SIZE / 2) + 1);
-    *rank = GREATER(*rank, own);
+    *rank = MAX(*rank, own);
 }
 
 static uint64_t *find_slot(const struct distinct *distinct, uint64_t hash)
@@ -34,7 +34,7 @@ static uint64_t *find_slot(const struct distinct *distinct, uint64_t hash)
 static void grow(struct distinct *distinct)
 {
     struct distinct old = *distinct;
-    distinct->slot_count = GREATER(old.slot_count * 2, 16);
+    distinct->slot_count = MAX(old.slot_count * 2, 16);
     distinct->hashes = alloc_zeroed(distinct->slot_count, sizeof *distinct->hashes);
     for (size_t i = 0; i < old.slot_count; i++)
         if (old.hashes[i])

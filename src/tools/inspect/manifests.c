@@ -20,7 +20,7 @@ static const struct {
 
 void manifests_release(struct manifests *manifests)
 {
-    lexicon_release(&manifests->listings);
+    intern_table_release(&manifests->listings);
 }
 
 static bool find_member(struct slice line, const char *wanted, struct value *value)
@@ -46,7 +46,7 @@ static bool read_counts(struct slice line, struct listing *listing, struct error
     return true;
 }
 
-static bool add_line(struct lexicon *listings, struct slice line, struct error *error)
+static bool add_line(struct intern_table *listings, struct slice line, struct error *error)
 {
     if (line.data[0] != '{' || split_first_value(line).size != line.size)
         return error_set(error, "it is not one JSON object");
@@ -57,14 +57,15 @@ static bool add_line(struct lexicon *listings, struct slice line, struct error *
     if (ok && !(find_member(line, "file", &file) && members_unescape(&name, file.text)))
         ok = error_set(error, "it has no `file`");
     if (ok) {
-        struct listing *known = lexicon_find(listings, buffer_slice(&name));
-        *(known ? known : (struct listing *)lexicon_add(listings, buffer_slice(&name))) = listing;
+        struct listing *known = intern_table_find(listings, buffer_slice(&name));
+        *(known ? known : (struct listing *)intern_table_add(listings, buffer_slice(&name))) =
+            listing;
     }
     buffer_free(&name);
     return ok;
 }
 
-static bool add_lines(struct lexicon *listings, struct slice text, const char *path,
+static bool add_lines(struct intern_table *listings, struct slice text, const char *path,
                       struct error *error)
 {
     const uint8_t *at = text.data, *end = at + text.size;
@@ -97,7 +98,7 @@ static void load_file(struct manifests *manifests, const char *name)
 
 static void load_folder(struct manifests *manifests, const struct path *folder)
 {
-    lexicon_release(&manifests->listings);
+    intern_table_release(&manifests->listings);
     manifests->listings.item_size = sizeof(struct listing);
     manifests->folder = *folder;
     struct names names = {0};
@@ -137,7 +138,7 @@ const struct listing *manifests_find(struct manifests *manifests, const char *pa
         load_folder(manifests, &folder);
     *has_manifests = within != NULL;
     const struct listing *listing =
-        within ? lexicon_find(&manifests->listings, slice_of_text(within)) : NULL;
+        within ? intern_table_find(&manifests->listings, slice_of_text(within)) : NULL;
     free(real);
     return listing;
 }

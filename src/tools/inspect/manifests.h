@@ -22,7 +22,7 @@ struct manifests {
     manifests_complaint *complain; /* set these two, and zero the rest */
     void *context;
     struct path folder;
-    struct lexicon listings; /* by the file's path within output_dir */
+    struct intern_table listings; /* by the file's path within output_dir */
 };
 
 void manifests_release(struct manifests *manifests);

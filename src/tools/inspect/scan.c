@@ -44,7 +44,7 @@ bool scan_length(const struct example *example, uint64_t *length)
 {
     *length = 0;
     for (size_t i = 0; i < example->lists.count; i++)
-        *length = GREATER(*length, example->lists.items[i].count);
+        *length = MAX(*length, example->lists.items[i].count);
     int64_t stated;
     if (example->is_sequence || !scan_stated_length(example, &stated) || stated < 0)
         return example->is_sequence;

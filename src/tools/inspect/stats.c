@@ -6,15 +6,15 @@
 
 void stats_init(struct stats *stats)
 {
-    struct lexicon features = {.item_size = sizeof(struct feature_stats)};
+    struct intern_table features = {.item_size = sizeof(struct feature_stats)};
     *stats = (struct stats){.context = features, .lists = features};
 }
 
-static void release_features(struct lexicon *features)
+static void release_features(struct intern_table *features)
 {
     for (size_t i = 0; i < features->count; i++)
-        distinct_release(&((struct feature_stats *)lexicon_item(features, i))->distinct);
-    lexicon_release(features);
+        distinct_release(&((struct feature_stats *)intern_table_item(features, i))->distinct);
+    intern_table_release(features);
 }
 
 void stats_release(struct stats *stats)
@@ -26,8 +26,8 @@ void stats_release(struct stats *stats)
 static void extend(struct extent *extent, int64_t value)
 {
     bool is_first = extent->count++ == 0;
-    extent->min = is_first ? value : LESSER(extent->min, value);
-    extent->max = is_first ? value : GREATER(extent->max, value);
+    extent->min = is_first ? value : MIN(extent->min, value);
+    extent->max = is_first ? value : MAX(extent->max, value);
     extent->sum += (double)value;
 }
 
@@ -41,8 +41,8 @@ static void add_real(struct feature_stats *stats, float value)
         return;
     }
     bool is_first = stats->reals.count++ == 0;
-    stats->reals.min = is_first ? value : LESSER(stats->reals.min, value);
-    stats->reals.max = is_first ? value : GREATER(stats->reals.max, value);
+    stats->reals.min = is_first ? value : MIN(stats->reals.min, value);
+    stats->reals.max = is_first ? value : MAX(stats->reals.max, value);
     stats->reals.sum += value;
 }
 
@@ -75,15 +75,15 @@ static void add_column(struct feature_stats *stats, const struct column *column)
     }
 }
 
-static void add_columns(struct stats *stats, struct lexicon *features,
+static void add_columns(struct stats *stats, struct intern_table *features,
                         const struct columns *columns)
 {
     for (size_t i = 0; i < columns->count; i++) {
         struct slice name = columns->items[i].name;
-        struct feature_stats *feature = lexicon_find(features, name);
+        struct feature_stats *feature = intern_table_find(features, name);
         if (!feature && features->count < STATS_FEATURES_MAX &&
             features->words.size + name.size <= STATS_NAMES_MAX_BYTES)
-            feature = lexicon_add(features, name);
+            feature = intern_table_add(features, name);
         if (feature)
             add_column(feature, &columns->items[i]);
         else

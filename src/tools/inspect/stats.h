@@ -44,8 +44,8 @@ struct stats {
     uint64_t steps;
     struct extent lengths;
     uint64_t histogram[STATS_BUCKETS];
-    struct lexicon context; /* of struct feature_stats */
-    struct lexicon lists;
+    struct intern_table context; /* of struct feature_stats */
+    struct intern_table lists;
     uint64_t left_out; /* how often a feature found no room */
 };
 

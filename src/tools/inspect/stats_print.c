@@ -15,12 +15,12 @@ static const char *const headings[] = {"kind", "records", "values",  "each",
 
 static int compare_names(const void *a, const void *b, void *features)
 {
-    return lexicon_compare(lexicon_word(features, *(const size_t *)a),
-                           lexicon_word(features, *(const size_t *)b));
+    return intern_table_compare(intern_table_key(features, *(const size_t *)a),
+                                intern_table_key(features, *(const size_t *)b));
 }
 
 /* The features' numbers, by name. The caller frees them. */
-static size_t *sort_features(const struct lexicon *features)
+static size_t *sort_features(const struct intern_table *features)
 {
     size_t *order = alloc_zeroed(features->count + 1, sizeof *order);
     for (size_t i = 0; i < features->count; i++)
@@ -64,8 +64,8 @@ static struct extent bucket_range(const struct stats *stats, size_t bucket)
 {
     uint64_t first = bucket > 0 ? UINT64_C(1) << (bucket - 1) : 0;
     uint64_t last = bucket > 0 ? first * 2 - 1 : 0;
-    return (struct extent){.min = GREATER((int64_t)first, stats->lengths.min),
-                           .max = LESSER((int64_t)last, stats->lengths.max)};
+    return (struct extent){.min = MAX((int64_t)first, stats->lengths.min),
+                           .max = MIN((int64_t)last, stats->lengths.max)};
 }
 
 static void add_range(struct buffer *to, struct extent range)
@@ -81,7 +81,7 @@ static void print_histogram(struct buffer *to, const struct stats *stats)
                   stats->lengths.sum / (double)stats->lengths.count, stats->lengths.max);
     uint64_t most = 1;
     for (size_t i = 0; i < STATS_BUCKETS; i++)
-        most = GREATER(most, stats->histogram[i]);
+        most = MAX(most, stats->histogram[i]);
     for (size_t i = 0; i < STATS_BUCKETS; i++) {
         if (stats->histogram[i] == 0)
             continue;
@@ -129,17 +129,18 @@ static void print_cells(struct buffer *to, struct buffer *cells, size_t count)
 {
     int widths[COLUMNS] = {0};
     for (size_t i = 0; i < count; i++)
-        widths[i % COLUMNS] = GREATER(widths[i % COLUMNS], LESSER(width_of(&cells[i]), 48));
+        widths[i % COLUMNS] = MAX(widths[i % COLUMNS], MIN(width_of(&cells[i]), 48));
     for (size_t i = 0; i < count; i++) {
         size_t column = i % COLUMNS;
-        int gap = GREATER(widths[column] - width_of(&cells[i]), 0);
+        int gap = MAX(widths[column] - width_of(&cells[i]), 0);
         buffer_format(to, "%*s%s%*s%s", column < 2 ? 0 : gap, "", buffer_text(&cells[i]),
                       column < 2 ? gap : 0, "", column + 1 < COLUMNS ? "  " : "\n");
         buffer_free(&cells[i]);
     }
 }
 
-static void print_features(struct buffer *to, const char *title, const struct lexicon *features)
+static void print_features(struct buffer *to, const char *title,
+                           const struct intern_table *features)
 {
     if (features->count == 0)
         return;
@@ -149,18 +150,18 @@ static void print_features(struct buffer *to, const char *title, const struct le
         buffer_add_text(&cells[i], i == 0 ? title : headings[i - 1]);
     size_t *order = sort_features(features);
     for (size_t i = 0; i < features->count; i++)
-        fill_row(&cells[(i + 1) * COLUMNS], lexicon_word(features, order[i]),
-                 lexicon_item(features, order[i]));
+        fill_row(&cells[(i + 1) * COLUMNS], intern_table_key(features, order[i]),
+                 intern_table_item(features, order[i]));
     buffer_add_byte(to, '\n');
     print_cells(to, cells, count);
     free(order);
     free(cells);
 }
 
-static bool has_estimate(const struct lexicon *features)
+static bool has_estimate(const struct intern_table *features)
 {
     for (size_t i = 0; i < features->count; i++)
-        if (!distinct_is_exact(&((struct feature_stats *)lexicon_item(features, i))->distinct))
+        if (!distinct_is_exact(&((struct feature_stats *)intern_table_item(features, i))->distinct))
             return true;
     return false;
 }
@@ -210,15 +211,16 @@ static void print_json_feature(struct buffer *to, const struct feature_stats *fe
                   distinct_is_exact(&feature->distinct) ? "true" : "false");
 }
 
-static void print_json_features(struct buffer *to, const char *key, const struct lexicon *features)
+static void print_json_features(struct buffer *to, const char *key,
+                                const struct intern_table *features)
 {
     size_t *order = sort_features(features);
     buffer_format(to, ", \"%s\": {", key);
     for (size_t i = 0; i < features->count; i++) {
         buffer_add_text(to, i > 0 ? ", " : "");
-        quote_add(to, lexicon_word(features, order[i]));
+        quote_add(to, intern_table_key(features, order[i]));
         buffer_add_text(to, ": ");
-        print_json_feature(to, lexicon_item(features, order[i]));
+        print_json_feature(to, intern_table_item(features, order[i]));
     }
     buffer_add_byte(to, '}');
     free(order);

@@ -5,7 +5,7 @@
 #include "tools/inspect/scan.h"
 #include "util/text.h"
 
-struct progress {
+struct verify_progress {
     const struct listing *listing;
     struct verdict *verdict;
 };
@@ -43,7 +43,7 @@ static bool check_version(const struct example *example, uint64_t listed, struct
 
 static bool check_example(void *context, const struct example *example, struct error *error)
 {
-    const struct progress *progress = context;
+    const struct verify_progress *progress = context;
     const struct listing *listing = progress->listing;
     if (listing && progress->verdict->records == listing->records)
         return error_set(error, "the manifest lists only %" PRIu64 " records", listing->records);
@@ -86,7 +86,8 @@ bool verify_file(const char *path, const struct listing *listing, struct verdict
 {
     *verdict = (struct verdict){0};
     struct reader_totals totals;
-    if (!scan_file(path, check_example, &(struct progress){listing, verdict}, &totals, error))
+    if (!scan_file(path, check_example, &(struct verify_progress){listing, verdict}, &totals,
+                   error))
         return false;
     verdict->gzip_members = totals.gzip_members;
     return !listing || check_listing(path, listing, verdict, &totals, error);

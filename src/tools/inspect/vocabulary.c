@@ -22,13 +22,13 @@ void vocabulary_init(struct vocabulary *vocabulary, struct slice feature, size_t
 
 void vocabulary_release(struct vocabulary *vocabulary)
 {
-    lexicon_release(&vocabulary->values);
+    intern_table_release(&vocabulary->values);
     buffer_free(&vocabulary->word);
 }
 
-static struct frequency frequency_of(const struct lexicon *values, size_t number)
+static struct frequency frequency_of(const struct intern_table *values, size_t number)
 {
-    return *(const struct frequency *)lexicon_item(values, number);
+    return *(const struct frequency *)intern_table_item(values, number);
 }
 
 static int compare_counts(const void *left, const void *right)
@@ -37,7 +37,7 @@ static int compare_counts(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static uint64_t median_ceiling(const struct lexicon *values)
+static uint64_t median_ceiling(const struct intern_table *values)
 {
     uint64_t *ceilings = alloc_zeroed(values->count, sizeof *ceilings);
     for (size_t i = 0; i < values->count; i++)
@@ -50,14 +50,14 @@ static uint64_t median_ceiling(const struct lexicon *values)
 
 static void forget_rarer_half(struct vocabulary *vocabulary)
 {
-    struct lexicon *values = &vocabulary->values;
-    struct lexicon kept = {.item_size = values->item_size};
+    struct intern_table *values = &vocabulary->values;
+    struct intern_table kept = {.item_size = values->item_size};
     vocabulary->shortfall = median_ceiling(values);
     for (size_t i = 0; i < values->count; i++)
         if (frequency_of(values, i).ceiling > vocabulary->shortfall)
-            *(struct frequency *)lexicon_add(&kept, lexicon_word(values, i)) =
+            *(struct frequency *)intern_table_add(&kept, intern_table_key(values, i)) =
                 frequency_of(values, i);
-    lexicon_release(values);
+    intern_table_release(values);
     *values = kept;
 }
 
@@ -79,11 +79,11 @@ static struct slice spell(struct buffer *word, const Tf__Feature *entry, size_t 
 
 static void add_word(struct vocabulary *vocabulary, struct slice word)
 {
-    struct frequency *frequency = lexicon_find(&vocabulary->values, word);
+    struct frequency *frequency = intern_table_find(&vocabulary->values, word);
     if (!frequency) {
-        while (lexicon_size(&vocabulary->values) > vocabulary->size_max)
+        while (intern_table_size(&vocabulary->values) > vocabulary->size_max)
             forget_rarer_half(vocabulary);
-        frequency = lexicon_add(&vocabulary->values, word);
+        frequency = intern_table_add(&vocabulary->values, word);
         frequency->ceiling = vocabulary->shortfall;
     }
     frequency->count++;
@@ -120,7 +120,7 @@ static float real_of(struct slice word)
 static int compare_words(struct slice a, struct slice b)
 {
     if (a.data[0] != b.data[0] || a.data[0] == TF__FEATURE__KIND_BYTES_LIST)
-        return lexicon_compare(a, b);
+        return intern_table_compare(a, b);
     if (a.data[0] == TF__FEATURE__KIND_INT64_LIST)
         return (integer_of(a) > integer_of(b)) - (integer_of(a) < integer_of(b));
     float x = real_of(a), y = real_of(b);
@@ -132,7 +132,7 @@ static int compare_values(const void *left, const void *right, void *values)
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     uint64_t x = frequency_of(values, a).count, y = frequency_of(values, b).count;
     return x != y ? (x < y) - (x > y)
-                  : compare_words(lexicon_word(values, a), lexicon_word(values, b));
+                  : compare_words(intern_table_key(values, a), intern_table_key(values, b));
 }
 
 static void add_value(struct buffer *to, struct slice word, bool as_json)
@@ -153,7 +153,7 @@ static void add_value(struct buffer *to, struct slice word, bool as_json)
     }
 }
 
-static void print_values(const struct lexicon *values, bool as_json, FILE *to)
+static void print_values(const struct intern_table *values, bool as_json, FILE *to)
 {
     uint32_t *order = alloc_zeroed(values->count + 1, sizeof *order);
     for (uint32_t i = 0; i < values->count; i++)
@@ -163,7 +163,7 @@ static void print_values(const struct lexicon *values, bool as_json, FILE *to)
     for (size_t i = 0; i < values->count && !ferror(to); i++) {
         uint64_t count = frequency_of(values, order[i]).count;
         value.size = 0;
-        add_value(&value, lexicon_word(values, order[i]), as_json);
+        add_value(&value, intern_table_key(values, order[i]), as_json);
         if (as_json)
             fprintf(to, "%s{\"value\": %s, \"count\": %" PRIu64 "}", i > 0 ? ", " : "",
                     buffer_text(&value), count);

@@ -15,7 +15,7 @@ struct vocabulary {
     size_t size_max;
     bool has_feature; /* some record had it */
     uint64_t shortfall;
-    struct lexicon values; /* each is its kind, as one byte, and then its bytes */
+    struct intern_table values; /* each is its kind, as one byte, and then its bytes */
     struct buffer word;
 };
 

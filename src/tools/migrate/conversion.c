@@ -10,11 +10,11 @@
 
 #define PIECE_BYTES MIB
 
-struct target {
+struct conversion_output {
     struct file file;
     uint64_t size;
-    struct packer *packer;
-    struct packing_state packing;
+    struct compressor *compressor;
+    struct compression_state packing;
     struct buffer unwritten;
 };
 
@@ -42,26 +42,26 @@ static enum compression compression_of(const char *path)
     return COMPRESSION_NONE;
 }
 
-static bool append(struct target *target, struct slice bytes, struct error *error)
+static bool append(struct conversion_output *target, struct slice bytes, struct error *error)
 {
     target->size += bytes.size;
     return file_write(&target->file, target->size - bytes.size, bytes, error);
 }
 
-static bool write_out(struct target *target, struct error *error)
+static bool write_out(struct conversion_output *target, struct error *error)
 {
     struct slice all = buffer_slice(&target->unwritten);
     target->unwritten.size = 0;
     for (size_t at = 0; at < all.size; at += 2 * PIECE_BYTES) {
-        struct slice piece = slice_of(all.data + at, LESSER(all.size - at, 2 * PIECE_BYTES));
-        if (!append(target, packer_pack(target->packer, &target->packing, piece), error))
+        struct slice piece = slice_of(all.data + at, MIN(all.size - at, 2 * PIECE_BYTES));
+        if (!append(target, compressor_add(target->compressor, &target->packing, piece), error))
             return false;
     }
     return true;
 }
 
-static bool add_record(struct target *target, struct rewriter *rewriter, const struct tour *tour,
-                       struct error *error)
+static bool add_record(struct conversion_output *target, struct rewriter *rewriter,
+                       const struct tour *tour, struct error *error)
 {
     struct example example;
     if (!tour_parse(tour, &example, error))
@@ -75,8 +75,8 @@ static bool add_record(struct target *target, struct rewriter *rewriter, const s
     return target->unwritten.size < PIECE_BYTES || write_out(target, error);
 }
 
-static bool write_all(struct target *target, struct rewriter *rewriter, struct tour *tour,
-                      struct error *error)
+static bool write_all(struct conversion_output *target, struct rewriter *rewriter,
+                      struct tour *tour, struct error *error)
 {
     enum read_result result;
     while ((result = tour_next(tour, error)) == READ_RECORD)
@@ -84,7 +84,7 @@ static bool write_all(struct target *target, struct rewriter *rewriter, struct t
             return false;
     return result == READ_END && (tour->count > 0 || error_set(error, "there are no records")) &&
            write_out(target, error) &&
-           append(target, packer_finish(target->packer, &target->packing), error);
+           append(target, compressor_finish(target->compressor, &target->packing), error);
 }
 
 bool conversion_run(struct rewriter *rewriter, const struct names *inputs, const char *path,
@@ -92,16 +92,16 @@ bool conversion_run(struct rewriter *rewriter, const struct names *inputs, const
 {
     uint64_t random;
     random_fill(&random, sizeof random);
-    struct path draft = path_format("%s/_convert-%016" PRIx64, path_parent(path).text, random);
-    struct target target = {.packing.compression = compression_of(path)};
-    if (!file_open(&target.file, draft.text, DISK_CREATE, error))
+    struct path temp_file = path_format("%s/_convert-%016" PRIx64, path_parent(path).text, random);
+    struct conversion_output target = {.packing.compression = compression_of(path)};
+    if (!file_open(&target.file, temp_file.text, DISK_CREATE, error))
         return error_prefix(error, "cannot write %s", path);
-    target.packer = packer_new();
+    target.compressor = compressor_new();
     struct tour tour = {.files = inputs};
     bool is_written = write_all(&target, rewriter, &tour, error);
     *record_count = tour.count;
     tour_end(&tour);
-    packer_free(target.packer);
+    compressor_free(target.compressor);
     buffer_free(&target.unwritten);
-    return file_install_draft(&target.file, path, is_written, error);
+    return file_install_replacement(&target.file, path, is_written, error);
 }

@@ -17,7 +17,7 @@ struct map {
     struct buffer sorted; /* struct entry */
 };
 
-struct entry {
+struct map_entry {
     struct slice name;
     struct slice bytes;
 };
@@ -262,8 +262,9 @@ static bool add_undeclared(struct rewriter *rewriter, const struct example *exam
 
 static int compare_entries(const void *left, const void *right)
 {
-    struct slice a = ((const struct entry *)left)->name, b = ((const struct entry *)right)->name;
-    int order = memcmp(a.data, b.data, LESSER(a.size, b.size));
+    struct slice a = ((const struct map_entry *)left)->name,
+                 b = ((const struct map_entry *)right)->name;
+    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
@@ -272,15 +273,15 @@ static size_t sort_entries(struct map *map)
     map->sorted.size = 0;
     for (struct slice all = buffer_slice(&map->bytes); all.size > 0;) {
         /* An entry is framed as a bytes value is, and so is the name within it. */
-        struct entry entry = {.bytes = payload_take(TF__FEATURE__KIND_BYTES_LIST, &all)};
+        struct map_entry entry = {.bytes = payload_take(TF__FEATURE__KIND_BYTES_LIST, &all)};
         const uint8_t *at = entry.bytes.data + 1;
         at = row_take_cell(&at).data + 1;
         entry.name = row_take_cell(&at);
         buffer_add(&map->sorted, &entry, sizeof entry);
     }
-    size_t count = map->sorted.size / sizeof(struct entry);
+    size_t count = map->sorted.size / sizeof(struct map_entry);
     if (count > 1)
-        qsort(map->sorted.data, count, sizeof(struct entry), compare_entries);
+        qsort(map->sorted.data, count, sizeof(struct map_entry), compare_entries);
     return count;
 }
 
@@ -289,7 +290,7 @@ static bool add_map(struct rewriter *rewriter, struct map *map, unsigned number,
                     struct error *error)
 {
     size_t count = sort_entries(map);
-    const struct entry *entries = (const struct entry *)map->sorted.data;
+    const struct map_entry *entries = (const struct map_entry *)map->sorted.data;
     rewriter->value.size = 0;
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || !slice_equal(entries[i - 1].name, entries[i].name))

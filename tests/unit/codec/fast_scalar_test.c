@@ -29,16 +29,16 @@ static void fill_text(uint8_t *text, size_t size, uint64_t *seed)
 START_TEST(the_quick_way_agrees_with_the_full_one)
 {
     const struct feature *feature = &features[_i];
-    struct quick quick = quick_for(feature);
+    struct fast_scalar fast = fast_scalar_for(feature);
     struct buffer full = {0};
     uint64_t seed = (uint64_t)_i;
     size_t taken = 0;
     for (int round = 0; round < 100000; round++) {
-        uint8_t text[20 + BUFFER_PADDING] = {0}, payload[QUICK_ROOM];
+        uint8_t text[20 + BUFFER_PADDING] = {0}, payload[FAST_SCALAR_ROOM];
         fill_text(text, 28, &seed);
         struct value value = {slice_of(text, unit_random(&seed, 20)),
                               round % 2 ? VALUE_NUMBER : VALUE_TEXT, 0};
-        const uint8_t *end = quick_put(&quick, &value, payload);
+        const uint8_t *end = fast_scalar_put(&fast, &value, payload);
         if (!end)
             continue;
         taken++;
@@ -55,11 +55,12 @@ START_TEST(the_quick_way_agrees_with_the_full_one)
 
 START_TEST(a_run_of_floats_is_the_same_as_each_alone)
 {
-    struct quick quick = quick_for(&features[2 + _i]);
+    struct fast_scalar fast = fast_scalar_for(&features[2 + _i]);
     uint64_t seed = 7;
     size_t taken = 0;
     for (int round = 0; round < 20000; round++) {
-        uint8_t texts[4][20 + BUFFER_PADDING] = {0}, run[4 * sizeof(float)], alone[4 * QUICK_ROOM];
+        uint8_t texts[4][20 + BUFFER_PADDING] = {0}, run[4 * sizeof(float)],
+                              alone[4 * FAST_SCALAR_ROOM];
         struct value values[4];
         for (size_t i = 0; i < 4; i++) {
             fill_text(texts[i], 28, &seed);
@@ -67,9 +68,9 @@ START_TEST(a_run_of_floats_is_the_same_as_each_alone)
                 (struct value){slice_of(texts[i], 1 + unit_random(&seed, 5)), VALUE_NUMBER, 0};
         }
         size_t count = 0;
-        while (count < 4 && quick_put(&quick, &values[count], alone + count * sizeof(float)))
+        while (count < 4 && fast_scalar_put(&fast, &values[count], alone + count * sizeof(float)))
             count++;
-        if (quick_put_floats(&quick, values, 4, run) != count ||
+        if (fast_scalar_put_floats(&fast, values, 4, run) != count ||
             memcmp(run, alone, count * sizeof(float)) != 0)
             ck_abort_msg("they differ in round %d", round);
         taken += count;

@@ -127,7 +127,7 @@ START_TEST(defaults_cannot_outgrow_the_budget)
     enum decode_status status = DECODE_NO_MEMORY;
     for (harness.budget.limit = 0; status == DECODE_NO_MEMORY; harness.budget.limit += 10000) {
         status = harness_decode(&harness, buffer_slice(&body));
-        ck_assert_int_eq(harness.claim.never_fits, status == DECODE_NO_MEMORY);
+        ck_assert_int_eq(harness.reservation.never_fits, status == DECODE_NO_MEMORY);
     }
     ck_assert_uint_eq(harness.batch.accepted, 1);
     ck_assert_uint_gt(harness.budget.limit, 800000); /* the row, and its copy in the entry */

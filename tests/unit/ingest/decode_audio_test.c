@@ -74,7 +74,7 @@ static const char *bench_run(struct bench *bench, struct slice body)
     bench->notes.fields = buffer_slice(&bench->fields);
     enum decode_status status =
         decode_audio(bench->decoder, &harness->request, &bench->notes, batch, &harness->error);
-    REQUIRE(harness->claim.held == batch->entry.capacity + batch->rejected_lines.capacity);
+    REQUIRE(harness->reservation.held == batch->entry.capacity + batch->rejected_lines.capacity);
     if (status != DECODE_DONE)
         return harness->error.message;
     return batch->accepted > 0 ? show_audio(bench) : batch->rejections[0].message;
@@ -210,7 +210,7 @@ START_TEST(a_file_whose_samples_cannot_be_paid_for_is_not_blamed)
     /* Enough for the entry, but not for the samples as well. */
     bench.harness.budget.limit = 3 * MIB;
     expect_part(bench_run(&bench, buffer_slice(&file)), "more memory than");
-    ck_assert(bench.harness.claim.held == 0 && bench.harness.claim.never_fits);
+    ck_assert(bench.harness.reservation.held == 0 && bench.harness.reservation.never_fits);
     buffer_free(&file);
     bench_close(&bench);
 }

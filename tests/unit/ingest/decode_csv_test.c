@@ -74,10 +74,11 @@ static const char *read_pieces(struct harness *harness, struct slice text, size_
     harness->error.message[0] = '\0';
     do {
         harness_drop_batch(harness);
-        harness->request.body = cursor_bytes(&rest, LESSER(cursor_left(&rest), piece_size));
+        harness->request.body = cursor_bytes(&rest, MIN(cursor_left(&rest), piece_size));
         status =
             csv_read(reader, &harness->request, cursor_left(&rest) == 0, batch, &harness->error);
-        REQUIRE(harness->claim.held == batch->entry.capacity + batch->rejected_lines.capacity);
+        REQUIRE(harness->reservation.held ==
+                batch->entry.capacity + batch->rejected_lines.capacity);
         if (batch->entry.size > 0)
             show_entry(harness);
         for (size_t i = 0; i < batch->rejected; i++) {
@@ -172,7 +173,7 @@ START_TEST(rows_that_outgrow_the_budget_hold_nothing)
     struct buffer text = {0};
     buffer_format(&text, "k,a\ns,x\ns,%0*d\n", (int)(4 * MIB), 0);
     ck_assert_str_eq(read_pieces(&harness, buffer_slice(&text), text.size), "no memory");
-    ck_assert_uint_eq(harness.claim.held, 0);
+    ck_assert_uint_eq(harness.reservation.held, 0);
     buffer_free(&text);
     harness_close(&harness);
 }

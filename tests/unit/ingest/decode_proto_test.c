@@ -61,17 +61,17 @@ static struct buffer batch_of(const char *notation)
 static enum decode_status decode(struct harness *harness, struct slice body)
 {
     harness_drop_batch(harness);
-    struct chunk_decoder *decoder = chunk_decoder_new(harness->stream, &harness->scratch);
+    struct proto_decoder *decoder = proto_decoder_new(harness->stream, &harness->scratch);
     struct buffer rejections = {0};
     struct batch *batch = &harness->batch;
     harness->request.body = body;
     enum decode_status status =
-        decode_chunks(decoder, &harness->request, batch, &rejections, &harness->error);
-    REQUIRE(harness->claim.held ==
+        decode_proto(decoder, &harness->request, batch, &rejections, &harness->error);
+    REQUIRE(harness->reservation.held ==
             batch->entry.capacity + batch->rejected_lines.capacity + rejections.capacity);
     REQUIRE((rejections.size > 0) == (batch->rejected + batch->warned > 0));
     buffer_free(&rejections);
-    chunk_decoder_free(decoder);
+    proto_decoder_free(decoder);
     return status;
 }
 
@@ -179,7 +179,7 @@ START_TEST(any_shortage_of_memory_leaves_nothing_held)
     buffer_add_slice(&body, buffer_slice(&good));
     for (harness.budget.limit = 0; decode(&harness, buffer_slice(&body)) != DECODE_DONE;
          harness.budget.limit++)
-        REQUIRE(harness.claim.held == 0 && harness.claim.never_fits);
+        REQUIRE(harness.reservation.held == 0 && harness.reservation.never_fits);
     ck_assert_uint_gt(harness.budget.limit, 0);
     ck_assert_uint_eq(harness.batch.accepted, 1);
     ck_assert_uint_eq(harness.batch.rejected, 1);

@@ -26,7 +26,7 @@ struct harness {
     struct scratch scratch;
     struct decoder *decoder;
     struct budget budget;
-    struct claim claim;
+    struct reservation reservation;
     struct decode_request request;
     struct batch batch;
     struct error error;
@@ -47,8 +47,8 @@ static inline void harness_open(struct harness *harness, const char *keys)
     ck_assert_msg(harness->config, "%s", harness->error.message);
     harness->stream = harness->config->streams[0];
     harness->decoder = decoder_new(harness->stream, &harness->scratch);
-    harness->claim.budget = &harness->budget;
-    harness->request.claim = &harness->claim;
+    harness->reservation.budget = &harness->budget;
+    harness->request.reservation = &harness->reservation;
     harness->request.received_us = HARNESS_RECEIVED_US;
 }
 
@@ -56,7 +56,7 @@ static inline void harness_drop_batch(struct harness *harness)
 {
     buffer_free(&harness->batch.entry);
     buffer_free(&harness->batch.rejected_lines);
-    claim_give(&harness->claim, harness->claim.held);
+    reservation_give(&harness->reservation, harness->reservation.held);
 }
 
 static inline void harness_close(struct harness *harness)
@@ -81,8 +81,9 @@ static inline enum decode_status harness_decode(struct harness *harness, struct 
     enum decode_status status =
         decode_json(harness->decoder, &harness->request, batch, &harness->error);
     buffer_free(&body);
-    REQUIRE(harness->claim.held == batch->entry.capacity + batch->rejected_lines.capacity);
-    REQUIRE(status == DECODE_DONE || harness->claim.held + batch->accepted + batch->rejected == 0);
+    REQUIRE(harness->reservation.held == batch->entry.capacity + batch->rejected_lines.capacity);
+    REQUIRE(status == DECODE_DONE ||
+            harness->reservation.held + batch->accepted + batch->rejected == 0);
     return status;
 }
 
@@ -182,7 +183,7 @@ static inline const char *harness_run(struct harness *harness, struct slice body
     shown->size = 0;
     if (batch->entry.size > 0)
         show_entry(harness);
-    for (size_t i = 0; i < LESSER(batch->rejected, BATCH_REMARKS_MAX); i++) {
+    for (size_t i = 0; i < MIN(batch->rejected, BATCH_REMARKS_MAX); i++) {
         const struct remark *rejection = &batch->rejections[i];
         buffer_format(shown, "!%zu%s%s ", rejection->index, rejection->field[0] ? ":" : "",
                       rejection->field);

@@ -78,10 +78,10 @@ START_TEST(beyond_a_quarter_of_the_memory_the_oldest_ids_go_and_are_counted)
     send_with_id(&bench, 3);
     send_with_id(&bench, 2);
     ASSERT_CLOSED(&bench, "a/0:1[2]end");
-    struct tally tally;
-    ck_assert(sessions_tally(bench.sessions, 0, &tally));
-    ck_assert_uint_eq(tally.recent.ids_dropped, 4);
-    ck_assert_uint_eq(tally.recent.duplicates, 1);
+    struct session_stats stats;
+    ck_assert(sessions_stats(bench.sessions, 0, &stats));
+    ck_assert_uint_eq(stats.recent.ids_dropped, 4);
+    ck_assert_uint_eq(stats.recent.duplicates, 1);
     bench_release(&bench);
 }
 END_TEST

@@ -11,7 +11,7 @@ START_TEST(pieces_of_any_length_give_the_same_steps)
     struct buffer rows = {0};
     size_t step = (size_t)_i;
     for (size_t at = 0; at < sizeof pcm; at += step) {
-        struct slice piece = slice_of((const char *)pcm + at, LESSER(step, sizeof pcm - at));
+        struct slice piece = slice_of((const char *)pcm + at, MIN(step, sizeof pcm - at));
         while (leftover_fill(leftover, &piece, false))
             leftover_take_step(leftover, &stream, &rows);
     }

@@ -14,7 +14,7 @@ static bool unpack(enum packing packing, struct slice packed, size_t piece, size
     bool ok = true;
     to->size = 0;
     for (size_t at = 0; ok && at < packed.size; at += piece) {
-        struct slice input = slice_of(packed.data + at, LESSER(piece, packed.size - at));
+        struct slice input = slice_of(packed.data + at, MIN(piece, packed.size - at));
         size_t made;
         do {
             size_t before = to->size;

@@ -63,12 +63,12 @@ END_TEST
 
 START_TEST(a_draft_that_failed_leaves_the_old_content_and_nothing_else)
 {
-    struct file draft;
+    struct file temp_file;
     struct error error;
     ck_assert(file_replace("f", slice_of_text("first"), &error));
     ck_assert(file_replace("f", slice_of_text("old"), &error));
-    ck_assert(file_open_draft(&draft, "f", &error));
-    ck_assert(!file_install_draft(&draft, "f", false, &error));
+    ck_assert(file_open_replacement(&temp_file, "f", &error));
+    ck_assert(!file_install_replacement(&temp_file, "f", false, &error));
     assert_holds("f", "old");
     struct names names;
     ck_assert(folder_list(".", &names, &error) && names.count == 1);

@@ -14,8 +14,7 @@ START_TEST(a_file_holds_all_that_was_added_across_flushes_and_resumes)
         size_t start = expected.size;
         size_t size = unit_random(&seed, round % 8 ? 3 * SPOOL_PAGE : 3 * MIB);
         for (size_t i = 0; i < size; i += sizeof seed)
-            buffer_add(&expected, &(uint64_t){unit_random(&seed, 0)},
-                       LESSER(sizeof seed, size - i));
+            buffer_add(&expected, &(uint64_t){unit_random(&seed, 0)}, MIN(sizeof seed, size - i));
         ck_assert(
             spool_add(&spool, &file, &staging, slice_of(expected.data + start, size), &error));
         if (round % 3 == 0)

@@ -7,14 +7,14 @@
 #include "wal/frame.h"
 #include "wal/reader.h"
 
-static const struct log_place place = {"log", .id = 77, .segment_bytes = 200};
+static const struct wal_place place = {"log", .id = 77, .segment_bytes = 200};
 
-static struct log_writer *open_writer(uint64_t start)
+static struct wal_writer *open_writer(uint64_t start)
 {
     struct error error;
     ck_assert(folder_make(place.folder, &error));
-    struct log_writer *writer = log_writer_open(&place, start, 0, &error);
-    ck_assert_msg(writer && log_writer_repair(writer, &error), "%s", error.message);
+    struct wal_writer *writer = wal_writer_open(&place, start, 0, &error);
+    ck_assert_msg(writer && wal_writer_repair(writer, &error), "%s", error.message);
     return writer;
 }
 
@@ -22,15 +22,15 @@ static struct log_writer *open_writer(uint64_t start)
 static uint64_t append_letters(uint64_t start, const char *letters)
 {
     struct error error;
-    struct log_writer *writer = open_writer(start);
+    struct wal_writer *writer = open_writer(start);
     for (; *letters; letters++) {
         char entry[30];
         memset(entry, *letters, sizeof entry);
         struct slice entries[] = {slice_of(entry, sizeof entry), slice_of_text("")};
-        ck_assert_int_eq(log_writer_append(writer, 1, entries, 2, &error), APPEND_STORED);
+        ck_assert_int_eq(wal_writer_append(writer, 1, entries, 2, &error), APPEND_STORED);
     }
-    uint64_t end = log_writer_end(writer);
-    log_writer_close(writer);
+    uint64_t end = wal_writer_end(writer);
+    wal_writer_close(writer);
     return end;
 }
 
@@ -41,13 +41,13 @@ static void assert_letters(uint64_t start, const char *expected)
     struct error error;
     struct buffer letters = {0};
     uint64_t end = append_letters(start, "");
-    struct log_reader *reader = log_reader_open(&place, start);
-    while (log_reader_position(reader) < end) {
-        ck_assert_msg(log_reader_next_frame(reader, end, &error), "%s", error.message);
-        for (struct slice entry; log_reader_next_entry(reader, &entry);)
+    struct wal_reader *reader = wal_reader_open(&place, start);
+    while (wal_reader_position(reader) < end) {
+        ck_assert_msg(wal_reader_next_frame(reader, end, &error), "%s", error.message);
+        for (struct slice entry; wal_reader_next_entry(reader, &entry);)
             buffer_add(&letters, entry.data, entry.size > 0);
     }
-    log_reader_close(reader);
+    wal_reader_close(reader);
     ck_assert_str_eq(buffer_text(&letters), expected);
     buffer_free(&letters);
 }
@@ -97,7 +97,7 @@ START_TEST(a_flipped_byte_before_the_last_frame_is_named_and_left_alone)
         content.data[at] ^= 0x10;
         save_segment(0, buffer_slice(&content));
         struct error error;
-        ck_assert_ptr_null(log_writer_open(&place, 0, 0, &error));
+        ck_assert_ptr_null(wal_writer_open(&place, 0, 0, &error));
         ck_assert_int_eq(error.kind, ERROR_DAMAGE);
         struct path expected = path_format("log/0000000000000000.log is damaged at offset %zu:",
                                            (size_t)(at / FRAME_SIZE * FRAME_SIZE));
@@ -116,7 +116,7 @@ START_TEST(a_missing_segment_is_damage)
     uint64_t end = append_letters(0, "abcdefghij");
     unlink(segment_path(&place, (uint64_t)_i * 4 * FRAME_SIZE).text);
     struct error error;
-    ck_assert_ptr_null(log_writer_open(&place, 0, end, &error));
+    ck_assert_ptr_null(wal_writer_open(&place, 0, end, &error));
     ck_assert_int_eq(error.kind, ERROR_DAMAGE);
 }
 END_TEST
@@ -125,7 +125,7 @@ START_TEST(old_frames_in_a_recycled_segment_are_not_part_of_the_log)
 {
     struct error error;
     uint64_t start = append_letters(0, "abcdefgh");
-    ck_assert(log_release(&place, start, true, &error));
+    ck_assert(wal_release(&place, start, true, &error));
     append_letters(start, "x");
     struct buffer recycled = load_segment(start);
     ck_assert_uint_eq(recycled.size, 4 * FRAME_SIZE);
@@ -144,7 +144,7 @@ START_TEST(a_newer_frame_is_refused)
     save_segment(0, buffer_slice(&content));
     buffer_free(&content);
     struct error error;
-    ck_assert_ptr_null(log_writer_open(&place, 0, 0, &error));
+    ck_assert_ptr_null(wal_writer_open(&place, 0, 0, &error));
     ck_assert_int_eq(error.kind, ERROR_VERSION);
 }
 END_TEST
@@ -160,10 +160,10 @@ START_TEST(a_frame_that_claims_more_than_its_file_holds_takes_no_memory)
     buffer_free(&content);
     struct error error;
     bool found;
-    struct log_reader *reader = log_reader_open(&place, 0);
-    ck_assert(log_reader_try_frame(reader, UINT64_MAX, &found, &error) && !found);
+    struct wal_reader *reader = wal_reader_open(&place, 0);
+    ck_assert(wal_reader_try_frame(reader, UINT64_MAX, &found, &error) && !found);
     ck_assert_uint_lt(reader->window.capacity, MIB);
-    log_reader_close(reader);
+    wal_reader_close(reader);
 }
 END_TEST
 

@@ -105,7 +105,7 @@ static void assert_safe_for_the_first_release(void)
     uint64_t highest = 0;
     ck_assert(folder_list(now.parent.text, &names, &error));
     for (size_t i = 0; i < names.count; i++)
-        highest = GREATER(highest, (uint64_t)strtoull(names.items[i], NULL, 10));
+        highest = MAX(highest, (uint64_t)strtoull(names.items[i], NULL, 10));
     if (names_contain(&names, path_format("%" PRIu64, highest).text))
         assert_whole(path_format("%" PRIu64, highest).text);
     names_free(&names);

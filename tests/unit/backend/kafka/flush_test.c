@@ -12,7 +12,7 @@ static struct flush *flush_of_two(uint64_t end_offset)
 START_TEST(it_waits_as_long_as_offsets_grow_or_files_are_published)
 {
     struct flush *flush = flush_of_two(END);
-    struct progress progress = {0};
+    struct flush_progress progress = {0};
     uint64_t now_us = 0;
     for (unsigned i = 0; i < END; i++) {
         now_us += FLUSH_PATIENCE_US - 1;
@@ -20,7 +20,7 @@ START_TEST(it_waits_as_long_as_offsets_grow_or_files_are_published)
         ++*(i % 2 ? &progress.offset : &progress.busy_s);
         ck_assert(!flush_note(flush, 0, progress, now_us));
     }
-    ck_assert(flush_note(flush, 0, (struct progress){END, 0}, now_us));
+    ck_assert(flush_note(flush, 0, (struct flush_progress){END, 0}, now_us));
     free(flush);
 }
 END_TEST
@@ -28,11 +28,11 @@ END_TEST
 START_TEST(a_partition_that_has_passed_or_only_replays_does_not_keep_it_waiting)
 {
     struct flush *flush = flush_of_two(END);
-    flush_note(flush, 0, (struct progress){END, 0}, 0);
-    flush_note(flush, 1, (struct progress){END - 1, 0}, 0);
+    flush_note(flush, 0, (struct flush_progress){END, 0}, 0);
+    flush_note(flush, 1, (struct flush_progress){END - 1, 0}, 0);
     for (uint64_t i = 1; i < 50; i++) {
-        ck_assert(flush_note(flush, 0, (struct progress){END + i, i}, i));
-        ck_assert(!flush_note(flush, 1, (struct progress){END - 1 - i % 5, 0}, i));
+        ck_assert(flush_note(flush, 0, (struct flush_progress){END + i, i}, i));
+        ck_assert(!flush_note(flush, 1, (struct flush_progress){END - 1 - i % 5, 0}, i));
     }
     ck_assert_uint_eq(flush->until_us, FLUSH_PATIENCE_US);
     free(flush);
@@ -42,7 +42,7 @@ END_TEST
 START_TEST(an_end_that_is_not_known_is_not_awaited_for_ever)
 {
     struct flush *flush = flush_of_two(UNKNOWN_OFFSET);
-    ck_assert(!flush_note(flush, 0, (struct progress){END, 1}, 1));
+    ck_assert(!flush_note(flush, 0, (struct flush_progress){END, 1}, 1));
     ck_assert_uint_eq(flush->until_us, FLUSH_PATIENCE_US);
     free(flush);
 }

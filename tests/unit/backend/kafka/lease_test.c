@@ -41,7 +41,7 @@ static bool apply(struct rig *rig, struct follower *follower, int64_t label)
     struct bench bench = {0};
     struct buffer message = {0};
     message_begin(&message, 0, 0);
-    ck_assert(offer_make(rig->config, 1, &bench.entry, &rig->error));
+    ck_assert(node_settings_make(rig->config, 1, &bench.entry, &rig->error));
     buffer_add_sized(&message, buffer_slice(&bench.entry));
     bench.entry.size = 0;
     entry_begin_batch(&bench.entry, rig->config->streams[0], (struct origin){0});
@@ -49,7 +49,7 @@ static bool apply(struct rig *rig, struct follower *follower, int64_t label)
     buffer_add_sized(&message, buffer_slice(&bench.entry));
     bool has_flushed;
     bool is_applied = follower_apply(
-        follower, (struct log_message){buffer_slice(&message), follower->tail.next.offset, 0},
+        follower, (struct topic_message){buffer_slice(&message), follower->tail.next.offset, 0},
         &has_flushed, &rig->error);
     buffer_free(&bench.entry);
     buffer_free(&message);
@@ -72,12 +72,12 @@ START_TEST(a_former_owner_can_neither_publish_nor_bring_its_folder_back)
     ck_assert(lease_take(&late.lease, rig.config, 0, 1, &rig.error));
     take(&rig, &owner);
 
-    ck_assert(!partition_settle(former.partition, &rig.error));
+    ck_assert(!partition_save(former.partition, &rig.error));
     ck_assert(!follower_open(&late, NULL, rig.metrics, &rig.error));
     ck_assert(lease_is_lost(&former.lease) && lease_is_lost(&late.lease) &&
               !lease_is_lost(&owner.lease));
     ck_assert_uint_eq(steps_published(&rig), 0);
-    ck_assert(apply(&rig, &owner, 1) && partition_settle(owner.partition, &rig.error));
+    ck_assert(apply(&rig, &owner, 1) && partition_save(owner.partition, &rig.error));
     ck_assert_uint_eq(steps_published(&rig), 1);
     follower_close(&former);
     follower_close(&late);
@@ -97,8 +97,8 @@ START_TEST(one_who_is_overtaken_just_after_reading_the_ledger_does_not_make_its_
               ledger_load(&ledger, late.ledger_path.text, &rig.error) &&
               lease_take(&owner, rig.config, 0, 1, &rig.error));
 
-    struct path drafts = output_drafts_folder(&late.output);
-    struct publisher publisher = {drafts.text, late.output.output_dir, late.output.ledger_path,
+    struct path temp_files = output_temp_folder(&late.output);
+    struct publisher publisher = {temp_files.text, late.output.output_dir, late.output.ledger_path,
                                   rig.metrics, late.output.is_leased};
     ck_assert(!publish_recover(&publisher, &ledger, &rig.error));
     ck_assert(lease_is_lost(&late));
@@ -115,14 +115,14 @@ START_TEST(a_former_owners_open_draft_is_no_longer_the_real_one)
     take(&rig, &former);
     /* The full file has the ledger saved, with the incomplete session in draft 1, still open. */
     ck_assert(apply(&rig, &former, NONE) && apply(&rig, &former, 1) && apply(&rig, &former, 1));
-    struct file draft;
-    ck_assert(file_open(&draft, path_format("%s/drafts/1", former.lease.folder.text).text,
+    struct file temp_file;
+    ck_assert(file_open(&temp_file, path_format("%s/drafts/1", former.lease.folder.text).text,
                         DISK_UPDATE, &rig.error));
     take(&rig, &owner);
     ck_assert_uint_eq(owner.lease.sequences, 3);
     ck_assert_uint_eq(steps_published(&rig), 3);
 
-    ck_assert(file_truncate(&draft, 0, &rig.error));
+    ck_assert(file_truncate(&temp_file, 0, &rig.error));
     struct names names;
     struct buffer content = {0};
     ck_assert(folder_list("out/_incomplete/s/dt=1970-01-01", &names, &rig.error) &&
@@ -132,7 +132,7 @@ START_TEST(a_former_owners_open_draft_is_no_longer_the_real_one)
     ck_assert_uint_gt(content.size, 0);
     buffer_free(&content);
     names_free(&names);
-    file_close(&draft);
+    file_close(&temp_file);
     follower_close(&former);
     follower_close(&owner);
     rig_release(&rig);

@@ -81,9 +81,9 @@ START_TEST(no_message_passes_the_limit_and_a_batch_that_would_adds_nothing)
     for (size_t i = 0; i < piles.items->count; i++)
         ck_assert_uint_le(piles.items->messages[i].size, 200);
     deliver(&bench, piles.items);
-    struct tally tally;
-    sessions_tally(bench.sessions, 0, &tally);
-    ck_assert_uint_eq(tally.steps_open, stored);
+    struct session_stats stats;
+    sessions_stats(bench.sessions, 0, &stats);
+    ck_assert_uint_eq(stats.steps_open, stored);
     ck_assert(stored > 100 && stored < 39 * 40 / 2);
     piles_release(&piles);
     bench_release(&bench);

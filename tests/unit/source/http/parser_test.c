@@ -52,7 +52,7 @@ static struct buffer describe(struct slice text, size_t step)
     struct buffer description = {0};
     bool is_sound = true;
     for (size_t taken = 0, arrived = 0; is_sound && arrived < text.size;) {
-        arrived = LESSER(arrived + step, text.size);
+        arrived = MIN(arrived + step, text.size);
         uint8_t *copy = alloc_bytes(arrived - taken);
         struct slice input =
             slice_between(copy, slice_put(copy, slice_of(text.data + taken, arrived - taken)));
