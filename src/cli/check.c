@@ -5,7 +5,7 @@
 
 #include "backend/kafka/kafka.h"
 #include "cli/cli.h"
-#include "config/config.h"
+#include "config/load.h"
 #include "config/schemas.h"
 #include "config/units.h"
 #include "net/tls_identity.h"

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "config/load.h"
 #include "util/text.h"
 
 const char *cli_value(const struct invocation *invocation, size_t flag)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
+#include "config/load.h"
 #include "config/schemas.h"
 #include "schema/timestamp.h"
 #include "tools/import/import.h"

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "config/config.h"
+#include "config/load.h"
 #include "tools/infer/load.h"
 #include "tools/infer/print.h"
 

@@ -5,6 +5,7 @@
 
 #include "backend/kafka/kafka.h"
 #include "cli/cli.h"
+#include "config/load.h"
 
 enum {
     FLAG_CONFIG,

@@ -1,6 +1,7 @@
 /* seqd serve: runs the server. */
 #include "backend/kafka/kafka.h"
 #include "cli/cli.h"
+#include "config/load.h"
 #include "config/schemas.h"
 #include "net/tls_identity.h"
 #include "server/reload.h"

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
+#include "config/load.h"
 #include "tools/spec/python.h"
 #include "tools/spec/tfmd.h"
 #include "util/text.h"

@@ -93,3 +93,15 @@ static inline uint32_t fields_find(const struct fields *fields, uint32_t parent,
             return number;
     }
 }
+
+/* The fields of one event that its stream does not declare. */
+struct unknown_fields {
+    size_t count;
+    struct slice first; /* its name, if there are any */
+};
+
+static inline void unknown_add(struct unknown_fields *unknown, struct slice name)
+{
+    if (unknown->count++ == 0)
+        unknown->first = name;
+}

@@ -1,14 +1,19 @@
 #include "codec/scratch.h"
 
-#include "util/room.h"
+void scratch_give_back(struct reservation *reservation, struct buffer *buffer)
+{
+    if (buffer->capacity > SCRATCH_KEPT_BYTES)
+        budget_buffer_free(reservation, buffer);
+    buffer->size = 0;
+}
 
 void scratch_end(struct scratch *scratch, struct reservation *reservation)
 {
-    scratch_give_back(&scratch->converted, reservation);
-    scratch_give_back(&scratch->context, reservation);
-    scratch_give_back(&scratch->steps, reservation);
-    scratch_give_back(&scratch->payload, reservation);
-    scratch_give_back(&scratch->ids, reservation);
+    scratch_give_back(reservation, &scratch->converted);
+    scratch_give_back(reservation, &scratch->context);
+    scratch_give_back(reservation, &scratch->steps);
+    scratch_give_back(reservation, &scratch->payload);
+    scratch_give_back(reservation, &scratch->ids);
 }
 
 void scratch_release(struct scratch *scratch)

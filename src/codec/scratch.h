@@ -1,13 +1,15 @@
 /* Scratch: the space in which a thread's decoders work.
  *
  * A thread decodes one body at a time, so all of its decoders share one of these, whatever their
- * stream and format. Between bodies it keeps only small buffers (room.h), under 512 KiB in all, and
+ * stream and format. Between bodies it keeps only small buffers, under 512 KiB in all, and
  * nothing that refers to a stream. A zeroed struct is ready for use. */
 #pragma once
 
-#include "codec/json/tokenizer.h"
-#include "util/budget.h"
-#include "util/buffer.h"
+#include "codec/json_tokenizer.h"
+#include "util/budget_buffer.h"
+
+/* A scratch buffer is not paid for while it is this small. A larger one is, until the body ends. */
+#define SCRATCH_KEPT_BYTES (64 * KIB)
 
 struct scratch {
     struct tokenizer *tokenizer; /* for small JSON events; made on first use */
@@ -21,6 +23,17 @@ struct scratch {
     struct buffer payload; /* of one cell */
     struct buffer ids;
 };
+
+/* Afterwards `more` bytes can be added with no allocation. */
+static inline bool scratch_make_room(struct reservation *reservation, struct buffer *buffer,
+                                     size_t more)
+{
+    return buffer_has_room(buffer, more) ||
+           budget_buffer_grow(reservation, buffer, more, SCRATCH_KEPT_BYTES);
+}
+
+/* Empties one scratch buffer, and frees it if it was paid for. */
+void scratch_give_back(struct reservation *reservation, struct buffer *buffer);
 
 /* After each body: frees what the claim paid for, and gives that back. */
 void scratch_end(struct scratch *scratch, struct reservation *reservation);

@@ -1,7 +1,4 @@
-/* The config: one YAML file to checked settings and streams.
- *
- * Loading either gives a config in which nothing contradicts anything else, or one message with
- * file, line, key and what to write instead. A config never changes after that. */
+/* The config: checked settings and streams. It never changes after config/load.h has made it. */
 #pragma once
 
 #include "schema/stream.h"
@@ -44,9 +41,6 @@ struct config {
     _Atomic size_t holders;
 };
 
-struct config *config_load(const char *path, struct error *error);
-/* `name` stands for the file in messages. */
-struct config *config_parse(const char *name, struct slice yaml, struct error *error);
 /* A config is counted, since a request may outlast any number of reloads. Whoever loads one holds
  * it, and config_free() gives up one hold. Any thread may call these. */
 const struct config *config_hold(const struct config *config);
@@ -54,7 +48,3 @@ void config_free(const struct config *held);
 
 /* NULL if there is none. */
 const struct stream *config_find_stream(const struct config *config, struct slice name);
-
-/* Reads a stream's `source` back, as any release wrote it: without looking at the environment, and
- * without today's checks. Free with stream_free(). */
-struct stream *config_parse_stream(struct slice name, struct slice source, struct error *error);

@@ -96,12 +96,3 @@ bool read_kafka(struct setting setting, struct error *error)
                setting.node, error,
                "this needs an output_dir that all nodes share, such as `output_dir: /mnt/records`");
 }
-
-void kafka_settings_release(struct kafka_settings *kafka)
-{
-    free(kafka->brokers);
-    free(kafka->topic_prefix);
-    free(kafka->topic);
-    texts_release(&kafka->option_names);
-    texts_release(&kafka->option_values);
-}

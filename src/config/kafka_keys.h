@@ -6,4 +6,3 @@
 
 /* The field is the whole config, whose output_dir has been read. */
 bool read_kafka(struct setting setting, struct error *error);
-void kafka_settings_release(struct kafka_settings *kafka);

@@ -10,6 +10,7 @@ sources += files(
   'feature_keys.c',
   'kafka_keys.c',
   'keys.c',
+  'load.c',
   'names.c',
   'node.c',
   'schemas.c',

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "config/load.h"
 #include "config/versions.h"
 #include "util/alloc.h"
 #include "util/blocks.h"

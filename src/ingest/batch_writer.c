@@ -2,8 +2,8 @@
 
 #include "ingest/event_id.h"
 #include "util/alloc.h"
+#include "util/budget_buffer.h"
 #include "util/clock.h"
-#include "util/room.h"
 #include "util/text.h"
 
 #define LINES_BEYOND_BODY MIB
@@ -36,8 +36,8 @@ void batch_writer_begin(struct batch_writer *writer, const struct decode_request
 
 static inline bool add_event(struct batch_writer *writer, const struct event *event)
 {
-    if (!budget_buffer_make_room(&writer->batch->entry, event_size_bound(event),
-                                 writer->request->reservation))
+    if (!budget_buffer_make_room(writer->request->reservation, &writer->batch->entry,
+                                 event_size_bound(event)))
         return false;
     entry_add_event(&writer->batch->entry, event);
     return true;
@@ -57,7 +57,7 @@ static bool begin_entry(struct batch_writer *writer)
 {
     const struct decode_request *request = writer->request;
     size_t size = 2 + 3 * VARINT_MAX + strlen(writer->stream->name) + sizeof(struct id);
-    if (!budget_buffer_make_room(&writer->batch->entry, size, request->reservation))
+    if (!budget_buffer_make_room(request->reservation, &writer->batch->entry, size))
         return false;
     bool has_id = request->idempotency_key.data != NULL;
     struct id id = has_id ? identity_of_request(request) : (struct id){0};
@@ -127,7 +127,7 @@ static bool keep_line(struct batch_writer *writer, const struct remark *rejectio
                   json_size_bound(message, false) + json_size_bound(raw, is_utf8) +
                   (is_utf8 ? 0 : (raw.size + 2) / 3 * 4);
     /* The extra is for buffer_format(), with which text_add_json() asks for more than it uses. */
-    if (!budget_buffer_make_room(lines, size + 64, request->reservation))
+    if (!budget_buffer_make_room(request->reservation, lines, size + 64))
         return false;
     add_member(lines, "{\"time\":", slice_of_text(clock_format(request->received_us / 1000).text));
     add_member(lines, ",\"reason\":", slice_of_text(rejection->reason));
@@ -230,7 +230,7 @@ bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refu
 
 void batch_writer_discard(struct batch_writer *writer)
 {
-    budget_buffer_free(&writer->batch->entry, writer->request->reservation);
-    budget_buffer_free(&writer->batch->rejected_lines, writer->request->reservation);
+    budget_buffer_free(writer->request->reservation, &writer->batch->entry);
+    budget_buffer_free(writer->request->reservation, &writer->batch->rejected_lines);
     batch_writer_begin(writer, writer->request, writer->batch);
 }

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "codec/scratch.h"
 #include "schema/timestamp.h"
 #include "util/alloc.h"
-#include "util/room.h"
 #include "util/text.h"
 
 /* Lists are read this many items at a time. */
@@ -68,7 +68,7 @@ static struct description describe_shape(const struct feature *feature)
 
 static bool make_room(const struct cell *cell, size_t more)
 {
-    return scratch_make_room(cell->row, more, cell->setting->reservation) ||
+    return scratch_make_room(cell->setting->reservation, cell->row, more) ||
            refuse_for_memory(cell->setting->refusal);
 }
 

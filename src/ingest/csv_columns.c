@@ -3,9 +3,9 @@
 #include <strings.h>
 
 #include "codec/csv/split.h"
+#include "codec/scratch.h"
 #include "ingest/end_rules.h"
 #include "util/alloc.h"
-#include "util/room.h"
 #include "util/text.h"
 
 /* What features make of a field. Several may read one. */
@@ -277,7 +277,7 @@ static bool join_lists(struct csv_columns *columns, struct reservation *reservat
         if (values[i].kind != VALUE_LIST)
             continue;
         struct slice name = name_of(columns, i);
-        if (!scratch_make_room(object, 6 * name.size + values[i].text.size + 80, reservation))
+        if (!scratch_make_room(reservation, object, 6 * name.size + values[i].text.size + 80))
             return refuse_for_memory(columns->refusal);
         buffer_add_text(object, object->size == 0 ? "{" : ",");
         text_add_json(object, name);
@@ -327,7 +327,7 @@ bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row,
     count_unknown(columns, row);
     learn_marks(columns, row);
     columns->numbers.size = 0;
-    if (!scratch_make_room(&columns->numbers, row->raw.size, reservation))
+    if (!scratch_make_room(reservation, &columns->numbers, row->raw.size))
         return refuse_for_memory(columns->refusal);
     for (uint32_t i = FIELD_FIRST; i < columns->fields->count; i++)
         values[i] = (struct value){slice_of_text(""), VALUE_ABSENT, 0};
@@ -345,7 +345,7 @@ bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row,
 
 void csv_columns_end(struct csv_columns *columns, struct reservation *reservation)
 {
-    scratch_give_back(&columns->numbers, reservation);
-    scratch_give_back(&columns->lists, reservation);
+    scratch_give_back(reservation, &columns->numbers);
+    scratch_give_back(reservation, &columns->lists);
     json_index_end(&columns->json.index, reservation);
 }

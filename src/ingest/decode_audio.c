@@ -6,7 +6,6 @@
 #include "ingest/end_rules.h"
 #include "ingest/event_builder.h"
 #include "util/alloc.h"
-#include "util/room.h"
 #include "util/text.h"
 
 struct audio_decoder {

@@ -1,10 +1,11 @@
 #include "ingest/decode_proto.h"
 
 #include "codec/proto/print.h"
+#include "codec/scratch.h"
 #include "ingest/batch_writer.h"
 #include "ingest/proto_event.h"
 #include "util/alloc.h"
-#include "util/room.h"
+#include "util/budget_buffer.h"
 
 /* Printing is slow and swells a Chunk, so a larger one is kept as its bytes. */
 #define PRINTED_CHUNK_MAX (64 * KIB)
@@ -51,8 +52,8 @@ static bool list_remark(struct proto_decoder *decoder, unsigned list, size_t ind
     proto_add_number(&remark, REJECTION_INDEX, index);
     proto_add_text(&remark, REJECTION_FIELD, field);
     proto_add_text(&remark, REJECTION_MESSAGE, slice_of_text(message));
-    bool has_room = budget_buffer_make_room(decoder->rejections, 1 + VARINT_MAX + remark.size,
-                                            decoder->setting.reservation);
+    bool has_room = budget_buffer_make_room(decoder->setting.reservation, decoder->rejections,
+                                            1 + VARINT_MAX + remark.size);
     if (has_room)
         proto_add_bytes(decoder->rejections, list, buffer_slice(&remark));
     buffer_free(&remark);
@@ -77,7 +78,7 @@ static bool reject_chunk(struct proto_decoder *decoder, const struct chunk *chun
     struct buffer *text = &decoder->scratch->converted;
     text->size = 0;
     if (decoder->writer.keeps_lines && raw.size <= PRINTED_CHUNK_MAX &&
-        scratch_make_room(text, chunk_print_bound(chunk), decoder->setting.reservation)) {
+        scratch_make_room(decoder->setting.reservation, text, chunk_print_bound(chunk))) {
         chunk_print(text, chunk);
         raw = buffer_slice(text);
     }
@@ -125,15 +126,15 @@ enum decode_status decode_proto(struct proto_decoder *decoder, const struct deco
     batch_writer_begin(&decoder->writer, request, batch);
     /* Rows are about the size of their Columns, so this saves moving the entry as it grows. */
     if (request->body.size <= PRESIZED_BODY_MAX)
-        budget_buffer_make_room(&batch->entry, request->body.size + request->body.size / 64,
-                                reservation);
+        budget_buffer_make_room(reservation, &batch->entry,
+                                request->body.size + request->body.size / 64);
     reservation->never_fits = false;
 
     enum decode_status status = read_chunks(decoder, request->body, error);
     scratch_end(decoder->scratch, reservation);
     if (status != DECODE_DONE) {
         batch_writer_discard(&decoder->writer);
-        budget_buffer_free(rejections, reservation);
+        budget_buffer_free(reservation, rejections);
     }
     if (status != DECODE_NO_MEMORY)
         reservation->never_fits = false; /* a refusal that we got round is no verdict */

@@ -1,11 +1,12 @@
 #include "ingest/event_builder.h"
 
+#include "codec/scratch.h"
 #include "ingest/cell.h"
 #include "ingest/end_rules.h"
 #include "ingest/event_id.h"
 #include "ingest/session_key.h"
 #include "util/alloc.h"
-#include "util/room.h"
+#include "util/budget_buffer.h"
 #include "util/text.h"
 
 /* A feature's place in a row. */
@@ -124,7 +125,7 @@ bool builder_begin(struct builder *builder, const struct decode_request *request
 
 static bool make_room(const struct builder *builder, struct buffer *bytes, size_t more)
 {
-    return scratch_make_room(bytes, more, builder->setting.reservation) ||
+    return scratch_make_room(builder->setting.reservation, bytes, more) ||
            refuse_for_memory(builder->setting.refusal);
 }
 

@@ -1,7 +1,7 @@
 #include "ingest/event_id.h"
 
+#include "codec/scratch.h"
 #include "schema/number.h"
-#include "util/room.h"
 
 void identity_init(struct identity *identity, const struct stream *stream, struct fields *fields,
                    struct scratch *scratch)
@@ -79,7 +79,7 @@ bool identity_take_step(struct identity *identity, const struct cell_setting *se
     if (!(identity->binding.feature ? read_feature(identity, setting, values, &name)
                                     : read_field(identity, values, &name, setting->refusal)))
         return false;
-    if (!scratch_make_room(identity->ids, sizeof(struct id), setting->reservation))
+    if (!scratch_make_room(setting->reservation, identity->ids, sizeof(struct id)))
         return refuse_for_memory(setting->refusal);
     struct id id = name.size > 0 ? id_of(key, name) : (struct id){0};
     buffer_add(identity->ids, &id, sizeof id);

@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "codec/proto/print.h"
+#include "codec/scratch.h"
 #include "schema/base64.h"
-#include "util/room.h"
 #include "util/text.h"
 
 /* Rules */
@@ -196,7 +196,7 @@ static enum cell_outcome add_string(const struct cell_setting *setting,
                "expected UTF-8 text; `type: bytes` would take any bytes");
         return CELL_REFUSED;
     }
-    if (!scratch_make_room(payload, value.size + SCALAR_OVERHEAD, setting->reservation)) {
+    if (!scratch_make_room(setting->reservation, payload, value.size + SCALAR_OVERHEAD)) {
         refuse_for_memory(setting->refusal);
         return CELL_REFUSED;
     }
@@ -237,7 +237,7 @@ enum cell_outcome chunk_encode_cell(const struct cell_setting *setting,
     payload->size = 0;
     for (size_t i = 0; i < count; i++) {
         struct slice patch = can_patch ? take_default(rule, &defaults) : slice_of("", 0);
-        if (!scratch_make_room(payload, patch.size + FAST_SCALAR_ROOM, setting->reservation)) {
+        if (!scratch_make_room(setting->reservation, payload, patch.size + FAST_SCALAR_ROOM)) {
             refuse_for_memory(setting->refusal);
             return CELL_REFUSED;
         }

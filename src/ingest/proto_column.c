@@ -1,8 +1,8 @@
 #include "ingest/proto_column.h"
 
+#include "codec/scratch.h"
 #include "ingest/end_rules.h"
 #include "ingest/event_id.h"
-#include "util/room.h"
 
 void lane_init(struct lane *lane, const struct stream *stream, const struct feature *feature)
 {
@@ -25,7 +25,7 @@ void lane_release(struct lane *lane)
 
 static bool make_room(const struct lane_work *work, struct buffer *buffer, size_t more)
 {
-    return scratch_make_room(buffer, more, work->setting->reservation) ||
+    return scratch_make_room(work->setting->reservation, buffer, more) ||
            refuse_for_memory(work->setting->refusal);
 }
 

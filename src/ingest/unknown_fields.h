@@ -5,20 +5,8 @@
  * The stream's `stepless` says whether such an event draws a warning, is rejected, or is let be. */
 #pragma once
 
-#include "codec/value.h"
+#include "codec/fields.h"
 #include "entry/entry.h"
-
-/* Of one event. */
-struct unknown_fields {
-    size_t count;
-    struct slice first; /* its name, if there are any */
-};
-
-static inline void unknown_add(struct unknown_fields *unknown, struct slice name)
-{
-    if (unknown->count++ == 0)
-        unknown->first = name;
-}
 
 /* Whether the event is one that `stepless` is about. */
 static inline bool unknown_is_stepless(const struct unknown_fields *unknown,

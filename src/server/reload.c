@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config/load.h"
 #include "net/tls_identity.h"
 #include "server/changes.h"
 #include "server/footprint.h"

@@ -1,6 +1,6 @@
 #include "session/settings.h"
 
-#include "config/config.h"
+#include "config/load.h"
 #include "record/encoder.h"
 #include "session/memory.h"
 #include "session/translate.h"

@@ -27,6 +27,22 @@ bool budget_buffer_add(struct reservation *reservation, struct buffer *buffer, s
     return true;
 }
 
+bool budget_buffer_grow(struct reservation *reservation, struct buffer *buffer, size_t more,
+                        size_t unpaid_bytes)
+{
+    size_t paid = buffer->capacity > unpaid_bytes ? buffer->capacity : 0;
+    /* Spare room keeps growth cheap, but is no reason to refuse a request. */
+    for (size_t spare = buffer->size / 2 + 256;; spare /= 2) {
+        size_t capacity = buffer->size + more + 1 + spare;
+        if (capacity <= unpaid_bytes || reservation_take(reservation, capacity - paid)) {
+            buffer_set_capacity(buffer, capacity);
+            return true;
+        }
+        if (spare == 0)
+            return false;
+    }
+}
+
 void budget_buffer_trim(struct reservation *reservation, struct buffer *buffer)
 {
     if (buffer->capacity == buffer->size)

@@ -11,7 +11,6 @@ sources += files(
   'intern_table.c',
   'log.c',
   'random.c',
-  'room.c',
   'spool.c',
   'text.c',
   'thread.c',

@@ -2,7 +2,7 @@
  * which is all that the log keeps, reads back as the same stream. */
 #include <stdlib.h>
 
-#include "config/config.h"
+#include "config/load.h"
 #include "fuzz.h"
 #include "ingest/decode.h"
 #include "schema/row.h"

@@ -1,4 +1,4 @@
-#include "config/config.h"
+#include "config/load.h"
 #include "fuzz.h"
 
 static const char *const samples[SAMPLE_COUNT][2] = {

@@ -1,4 +1,5 @@
 #include "scenario.h"
+#include "config/load.h"
 
 static void choose_rules(struct rules *rules, struct dice *dice)
 {

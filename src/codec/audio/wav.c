@@ -13,7 +13,7 @@
 #include <stdio.h>
 
 #include "codec/audio/wav_chunks.h"
-#include "util/room.h"
+#include "codec/scratch.h"
 #include "util/wire.h"
 
 #define ENCODING_PCM 1
@@ -220,7 +220,7 @@ bool wav_decode(struct slice file, const struct audio *audio, struct reservation
     size_t count = frame_count * chunks.layout.channels;
     if (count == 0)
         return true;
-    if (!scratch_make_room(samples, count * sizeof(float), reservation))
+    if (!scratch_make_room(reservation, samples, count * sizeof(float)))
         return refuse_for_memory(refusal);
     float *floats = (float *)samples->data;
     if (!convert(&chunks, floats, frame_count))

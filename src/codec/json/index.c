@@ -1,7 +1,7 @@
 #include "codec/json/index.h"
 
 #include "codec/json/grammar.h"
-#include "util/room.h"
+#include "codec/scratch.h"
 #include "util/text.h"
 
 #define SMALL_EVENT_BYTES (32 * KIB)
@@ -68,7 +68,7 @@ bool json_index_build(struct json_index *index, struct slice event, struct reser
                       "expected a JSON object, but this one is cut short or followed by more");
     struct buffer *mirror = &index->scratch->converted;
     bool has_escapes = memchr(event.data, '\\', event.size);
-    if (has_escapes && !scratch_make_room(mirror, event.size, reservation))
+    if (has_escapes && !scratch_make_room(reservation, mirror, event.size))
         return refuse_for_memory(refusal);
     struct tokenizer *tokenizer = choose_tokenizer(index, event, reservation);
     if (!tokenizer)

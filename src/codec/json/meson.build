@@ -4,5 +4,4 @@ sources += files(
   'index.c',
   'reader.c',
   'split.c',
-  'tokenizer.cpp',
 )

@@ -6,7 +6,6 @@
 
 #include "codec/fields.h"
 #include "codec/json/index.h"
-#include "ingest/unknown_fields.h"
 
 struct json_reader {
     struct list_reader lists;

@@ -13,7 +13,7 @@
 #include "tools/input/stem.h"
 #include "tools/input/wav_pieces.h"
 #include "util/alloc.h"
-#include "util/room.h"
+#include "util/budget_buffer.h"
 #include "util/shares.h"
 #include "util/text.h"
 
@@ -81,8 +81,8 @@ static bool blame(const struct intake *intake, uint64_t line, struct error *erro
 
 static void release_batch(struct intake *intake)
 {
-    budget_buffer_free(&intake->batch.entry, &intake->reservation);
-    budget_buffer_free(&intake->batch.rejected_lines, &intake->reservation);
+    budget_buffer_free(&intake->reservation, &intake->batch.entry);
+    budget_buffer_free(&intake->reservation, &intake->batch.rejected_lines);
 }
 
 static struct cursor events_of(const struct batch *batch)

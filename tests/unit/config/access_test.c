@@ -1,4 +1,4 @@
-#include "config/config.h"
+#include "config/load.h"
 #include "support/unit.h"
 
 #define KEYS(text) "{session_key: k, steps: {x: int64}, " text "}"

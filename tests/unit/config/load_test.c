@@ -1,6 +1,6 @@
 #include <netinet/in.h>
 
-#include "config/config.h"
+#include "config/load.h"
 #include "support/unit.h"
 #include "util/alloc.h"
 #include "util/files.h"

@@ -1,4 +1,4 @@
-#include "config/config.h"
+#include "config/load.h"
 #include "support/unit.h"
 
 #define TOP(text) "streams: {s: {session_key: k, steps: {x: int64}}}\n" text

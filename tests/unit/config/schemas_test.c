@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "config/load.h"
 #include "config/schemas.h"
 #include "support/unit.h"
 #include "util/files.h"

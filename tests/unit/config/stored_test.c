@@ -1,5 +1,5 @@
 /* A config that any release stored must be read by this one, with the same meaning. */
-#include "config/config.h"
+#include "config/load.h"
 #include "support/unit.h"
 #include "util/wire.h"
 

@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-#include "config/config.h"
+#include "config/load.h"
 #include "entry/entry.h"
 #include "ingest/decode.h"
 #include "schema/row.h"

@@ -1,7 +1,7 @@
 #include <glob.h>
 #include <stdio.h>
 
-#include "config/config.h"
+#include "config/load.h"
 #include "output/ledger.h"
 #include "output/output.h"
 #include "support/unit.h"

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-#include "config/config.h"
+#include "config/load.h"
 #include "entry/entry.h"
 #include "schema/row.h"
 #include "session/sessions.h"

@@ -1,3 +1,4 @@
+#include "config/load.h"
 #include "record/encoder.h"
 #include "record/framing.h"
 #include "session/bench.h"

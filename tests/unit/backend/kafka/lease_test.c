@@ -1,6 +1,7 @@
 #include "backend/kafka/follower.h"
 #include "backend/kafka/messages.h"
 #include "backend/kafka/node_settings.h"
+#include "config/load.h"
 #include "output/publish.h"
 #include "session/bench.h"
 

@@ -1,4 +1,4 @@
-#include "codec/json/tokenizer.h"
+#include "codec/json_tokenizer.h"
 
 #include <cstdio>
 #include <cstdlib>
