@@ -1,7 +1,7 @@
 /* Every series, in the order of the exposition. */
 #include "metrics/exposition.h"
+#include "metrics/metrics.h"
 #include "metrics/process.h"
-#include "metrics/registry.h"
 
 /* Adds a line up to its value. `label` may be NULL. */
 static void begin_series(struct buffer *to, const char *name, const struct stream_series *stream,
@@ -26,37 +26,17 @@ static void expose_field(struct buffer *to, const struct stream_series *streams,
     }
 }
 
-static void expose_rejected(struct buffer *to, const struct stream_series *streams)
+/* The array at `offset` in each stream's metrics, which has a counter for each of `reasons`. */
+static void expose_by_reason(struct buffer *to, const struct stream_series *streams,
+                             const char *name, size_t offset, const char *const *reasons)
 {
-    const char *name = "seqd_events_rejected_total";
-    exposition_add_head(to, name, "counter", "Events rejected.");
-    for (const struct stream_series *stream = streams; stream; stream = stream->next)
-        for (enum reject_reason reason = 0; reason < REJECT_REASON_COUNT; reason++) {
-            begin_series(to, name, stream, "reason", reject_reason_name(reason));
-            exposition_add_count(to, stream->values.rejected[reason]);
+    for (const struct stream_series *stream = streams; stream; stream = stream->next) {
+        const metric *counts = (const metric *)((const char *)&stream->values + offset);
+        for (size_t i = 0; reasons[i]; i++) {
+            begin_series(to, name, stream, "reason", reasons[i]);
+            exposition_add_count(to, counts[i]);
         }
-}
-
-static void expose_warned(struct buffer *to, const struct stream_series *streams)
-{
-    const char *name = "seqd_events_warned_total";
-    exposition_add_head(to, name, "counter", "Events accepted with a warning.");
-    for (const struct stream_series *stream = streams; stream; stream = stream->next)
-        for (enum warning_reason reason = 0; reason < WARNING_REASON_COUNT; reason++) {
-            begin_series(to, name, stream, "reason", warning_reason_name(reason));
-            exposition_add_count(to, stream->values.warned[reason]);
-        }
-}
-
-static void expose_closed(struct buffer *to, const struct stream_series *streams)
-{
-    const char *name = "seqd_sequences_closed_total";
-    exposition_add_head(to, name, "counter", "Sequences closed.");
-    for (const struct stream_series *stream = streams; stream; stream = stream->next)
-        for (enum close_reason reason = 0; reason < CLOSE_REASON_COUNT; reason++) {
-            begin_series(to, name, stream, "reason", close_reason_name(reason));
-            exposition_add_count(to, stream->values.closed[reason]);
-        }
+    }
 }
 
 static void expose_defaults(struct buffer *to, const struct stream_series *streams, bool are_totals)
@@ -91,9 +71,13 @@ static void expose_streams(struct buffer *to, const struct stream_series *stream
     expose_field(to, streams, name, offsetof(struct stream_metrics, field));
     STREAM_METRICS(X)
 #undef X
-    expose_rejected(to, streams);
-    expose_warned(to, streams);
-    expose_closed(to, streams);
+#define REASON(constant, name) name,
+#define X(field, REASONS, name, help)                                                              \
+    exposition_add_head(to, name, "counter", help);                                                \
+    expose_by_reason(to, streams, name, offsetof(struct stream_metrics, field),                    \
+                     (const char *const[]){REASONS(REASON) NULL});
+    REASON_METRICS(X)
+#undef X
     expose_defaults(to, streams, false);
     expose_defaults(to, streams, true);
     expose_ages(to, streams);

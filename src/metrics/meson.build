@@ -4,4 +4,5 @@ sources += files(
   'metrics.c',
   'process.c',
   'recent.c',
+  'registry.c',
 )

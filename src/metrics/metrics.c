@@ -1,4 +1,5 @@
-#include "metrics/registry.h"
+#include "metrics/metrics.h"
+
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -11,63 +12,21 @@ struct metrics *metrics_new(void)
     return metrics;
 }
 
-static void free_stream(struct stream_series *stream)
-{
-    for (struct default_series *series = stream->defaults, *next; series; series = next) {
-        next = series->next;
-        free(series->feature);
-        free(series);
-    }
-    recent_release(&stream->values.latest_files);
-    recent_release(&stream->values.rejections.latest);
-    recent_release(&stream->values.warnings.latest);
-    free(stream->name);
-    free(stream);
-}
-
 void metrics_free(struct metrics *metrics)
 {
     if (!metrics)
         return;
-    for (struct stream_series *stream = metrics->registry->streams, *next; stream; stream = next) {
-        next = stream->next;
-        free_stream(stream);
-    }
+    registry_release(metrics->registry);
     recent_release(&metrics->latest_failures);
-    pthread_mutex_destroy(&metrics->registry->lock);
     free(metrics->partitions);
     free(metrics->registry);
     free(metrics);
 }
 
-static struct stream_series *find_or_add_stream(struct registry *registry, const char *name)
-{
-    struct stream_series **place = &registry->streams;
-    while (*place && strcmp((*place)->name, name) != 0)
-        place = &(*place)->next;
-    if (!*place) {
-        *place = alloc_zeroed(1, sizeof **place);
-        (*place)->name = alloc_text(name);
-    }
-    return *place;
-}
-
-static struct default_series *find_or_add_default(struct stream_series *stream, const char *feature)
-{
-    struct default_series **place = &stream->defaults;
-    while (*place && strcmp((*place)->feature, feature) != 0)
-        place = &(*place)->next;
-    if (!*place) {
-        *place = alloc_zeroed(1, sizeof **place);
-        (*place)->feature = alloc_text(feature);
-    }
-    return *place;
-}
-
 struct stream_metrics *metrics_of_stream(struct metrics *metrics, const char *stream)
 {
     pthread_mutex_lock(&metrics->registry->lock);
-    struct stream_series *series = find_or_add_stream(metrics->registry, stream);
+    struct stream_series *series = registry_stream(metrics->registry, stream);
     pthread_mutex_unlock(&metrics->registry->lock);
     return &series->values;
 }
@@ -79,8 +38,8 @@ struct default_metrics *metrics_of_default(struct metrics *metrics, const struct
         return NULL;
     bool is_step = feature >= stream->steps && feature < stream->steps + stream->step_count;
     pthread_mutex_lock(&metrics->registry->lock);
-    struct stream_series *owner = find_or_add_stream(metrics->registry, stream->name);
-    struct default_metrics *counts = &find_or_add_default(owner, feature->name)->counts;
+    struct stream_series *owner = registry_stream(metrics->registry, stream->name);
+    struct default_metrics *counts = &registry_default(owner, feature->name)->counts;
     if (!counts->values)
         counts->values = is_step ? &owner->values.steps_accepted : &owner->values.records_written;
     pthread_mutex_unlock(&metrics->registry->lock);
@@ -118,7 +77,7 @@ static void sum_stream_gauges(struct stream_series *stream, struct metrics *cons
     } sum = {0};
     for (size_t i = 0; i < count; i++) {
         const struct stream_metrics *part =
-            &find_or_add_stream(parts[i]->registry, stream->name)->values;
+            &registry_stream(parts[i]->registry, stream->name)->values;
         sum.sessions += part->sessions_open;
         sum.ids += part->ids;
         sum.steps += part->steps_pending;

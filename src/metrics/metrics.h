@@ -4,39 +4,9 @@
  * batch, not for each event. Nothing is removed before metrics_free(), so pointers stay valid. */
 #pragma once
 
-#include <stdatomic.h>
-
-#include "metrics/pace.h"
-#include "metrics/recent.h"
-#include "schema/reject.h"
-#include "schema/sequence.h"
-#include "schema/warning.h"
-
-typedef _Atomic uint64_t metric;
+#include "metrics/registry.h"
 
 /*      field, name, type, help */
-#define STREAM_METRICS(X)                                                                          \
-    X(accepted, "seqd_events_accepted_total", "counter", "Events acknowledged.")                   \
-    X(steps_accepted, "seqd_steps_accepted_total", "counter", "Steps acknowledged, audio aside.")  \
-    X(duplicates, "seqd_events_duplicate_total", "counter",                                        \
-      "Accepted events that were retries, and so had no effect.")                                  \
-    X(ids, "seqd_dedupe_ids", "gauge", "Ids remembered in order to recognise retries.")            \
-    X(ids_dropped, "seqd_dedupe_ids_dropped_total", "counter",                                     \
-      "Ids forgotten before dedupe_window had passed, for want of memory.")                        \
-    X(stepless, "seqd_events_stepless_total", "counter",                                           \
-      "Accepted events that added no step, only context or an end.")                               \
-    X(unknown_fields, "seqd_unknown_fields_total", "counter", "Undeclared fields ignored.")        \
-    X(rejected_unkept, "seqd_rejected_unkept_total", "counter",                                    \
-      "Rejected events that could not be written to the rejected folder.")                         \
-    X(sessions_open, "seqd_sessions_open", "gauge", "Sessions that have not ended.")               \
-    X(incomplete, "seqd_sequences_incomplete_total", "counter",                                    \
-      "Sequences set aside under _incomplete.")                                                    \
-    X(records_written, "seqd_records_written_total", "counter", "Records added to files.")         \
-    X(steps_pending, "seqd_steps_pending", "gauge", "Acknowledged steps not yet published.")       \
-    X(steps_published, "seqd_steps_published_total", "counter", "Steps in published files.")       \
-    X(files_published, "seqd_files_published_total", "counter", "Files published.")                \
-    X(rotate_age_s, "seqd_rotate_age_seconds", "gauge", "The value of output.rotate.age.")
-
 #define SERVER_METRICS(X)                                                                          \
     X(log_bytes, "seqd_log_bytes", "gauge", "Size of the log that a restart would replay.")        \
     X(log_lag_bytes, "seqd_log_lag_bytes", "gauge", "Log that has not yet reached the sessions.")  \
@@ -60,37 +30,8 @@ typedef _Atomic uint64_t metric;
     X(connections_open, "seqd_connections_open", "gauge", "Open connections of senders.")          \
     X(ready, "seqd_ready", "gauge", "1 while events are accepted, else 0.")
 
-/* Of a stream's rejections, or of its warnings. */
-struct remark_history {
-    struct recent latest;
-    metric quiet_until_us; /* none is logged before this time, by clock_steady_us() */
-};
-
-struct stream_metrics {
-#define X(field, name, type, help) metric field;
-    STREAM_METRICS(X)
-#undef X
-    metric rejected[REJECT_REASON_COUNT];
-    metric warned[WARNING_REASON_COUNT];
-    metric closed[CLOSE_REASON_COUNT];
-    /* When the oldest unpublished sequence closed, by clock_steady_us(); 0 if there is none. */
-    metric oldest_unpublished_us;
-
-    struct recent latest_files;
-    struct remark_history rejections;
-    struct remark_history warnings;
-    struct pace pace; /* of `accepted`; only for the thread that calls metrics_sample() */
-};
-
-/* Of a feature that has a default. */
-struct default_metrics {
-    metric defaulted;
-    const metric *values; /* how many there were in all: one for each step, or for each record */
-};
-
 /* The statuses with which a request to listen.http can fail. */
-#define FAILURE_STATUSES 400, 401, 403, 404, 405, 408, 413, 415, 431, 503
-#define FAILURE_STATUS_COUNT COUNT_OF(((int[]){FAILURE_STATUSES}))
+static const int failure_statuses[] = {400, 401, 403, 404, 405, 408, 413, 415, 431, 503};
 
 /* Of one of Kafka's partitions, as this node sees it. */
 struct partition_metrics {
@@ -100,7 +41,11 @@ struct partition_metrics {
     metric current_us; /* by clock_steady_us(): all that was written before then has been applied */
 };
 
-#define HISTOGRAM_BUCKETS 16
+/* The upper bounds of every bucket but the last, which has none. */
+static const uint64_t bucket_bounds_us[] = {100,    250,    500,     1000,    2500,
+                                            5000,   10000,  25000,   50000,   100000,
+                                            250000, 500000, 1000000, 2500000, 10000000};
+#define HISTOGRAM_BUCKETS (COUNT_OF(bucket_bounds_us) + 1)
 
 struct histogram {
     metric buckets[HISTOGRAM_BUCKETS];
@@ -118,7 +63,7 @@ struct metrics {
     metric output_progress;
     struct histogram ack_duration;
     struct histogram sync_duration;
-    metric failures[FAILURE_STATUS_COUNT];
+    metric failures[COUNT_OF(failure_statuses)];
     struct recent latest_failures;
     struct partition_metrics *partitions;
     _Atomic size_t partition_count; /* read it first: it is 0 until the topic is known */

@@ -1,7 +1,73 @@
-/* The series that are added at run time. Only for the files in this folder. */
+/* The registry: the series of each stream, and of each feature that has a default. They are added
+ * at run time, and never removed. Other folders reach them through metrics.h. */
 #pragma once
 
-#include "metrics/metrics.h"
+#include <stdatomic.h>
+
+#include "metrics/pace.h"
+#include "metrics/recent.h"
+#include "schema/reject.h"
+#include "schema/sequence.h"
+#include "schema/warning.h"
+
+typedef _Atomic uint64_t metric;
+
+/*      field, name, type, help */
+#define STREAM_METRICS(X)                                                                          \
+    X(accepted, "seqd_events_accepted_total", "counter", "Events acknowledged.")                   \
+    X(steps_accepted, "seqd_steps_accepted_total", "counter", "Steps acknowledged, audio aside.")  \
+    X(duplicates, "seqd_events_duplicate_total", "counter",                                        \
+      "Accepted events that were retries, and so had no effect.")                                  \
+    X(ids, "seqd_dedupe_ids", "gauge", "Ids remembered in order to recognise retries.")            \
+    X(ids_dropped, "seqd_dedupe_ids_dropped_total", "counter",                                     \
+      "Ids forgotten before dedupe_window had passed, for want of memory.")                        \
+    X(stepless, "seqd_events_stepless_total", "counter",                                           \
+      "Accepted events that added no step, only context or an end.")                               \
+    X(unknown_fields, "seqd_unknown_fields_total", "counter", "Undeclared fields ignored.")        \
+    X(rejected_unkept, "seqd_rejected_unkept_total", "counter",                                    \
+      "Rejected events that could not be written to the rejected folder.")                         \
+    X(sessions_open, "seqd_sessions_open", "gauge", "Sessions that have not ended.")               \
+    X(incomplete, "seqd_sequences_incomplete_total", "counter",                                    \
+      "Sequences set aside under _incomplete.")                                                    \
+    X(records_written, "seqd_records_written_total", "counter", "Records added to files.")         \
+    X(steps_pending, "seqd_steps_pending", "gauge", "Acknowledged steps not yet published.")       \
+    X(steps_published, "seqd_steps_published_total", "counter", "Steps in published files.")       \
+    X(files_published, "seqd_files_published_total", "counter", "Files published.")                \
+    X(rotate_age_s, "seqd_rotate_age_seconds", "gauge", "The value of output.rotate.age.")
+
+/*      field, the table of its `reason` label, name, help */
+#define REASON_METRICS(X)                                                                          \
+    X(rejected, REJECT_REASONS, "seqd_events_rejected_total", "Events rejected.")                  \
+    X(warned, WARNING_REASONS, "seqd_events_warned_total", "Events accepted with a warning.")      \
+    X(closed, CLOSE_REASONS, "seqd_sequences_closed_total", "Sequences closed.")
+
+/* Of a stream's rejections, or of its warnings. */
+struct remark_history {
+    struct recent latest;
+    metric quiet_until_us; /* none is logged before this time, by clock_steady_us() */
+};
+
+struct stream_metrics {
+#define X(field, name, type, help) metric field;
+    STREAM_METRICS(X)
+#undef X
+    metric rejected[REJECT_REASON_COUNT];
+    metric warned[WARNING_REASON_COUNT];
+    metric closed[CLOSE_REASON_COUNT];
+    /* When the oldest unpublished sequence closed, by clock_steady_us(); 0 if there is none. */
+    metric oldest_unpublished_us;
+
+    struct recent latest_files;
+    struct remark_history rejections;
+    struct remark_history warnings;
+    struct pace pace; /* of `accepted`; only for the thread that calls metrics_sample() */
+};
+
+/* Of a feature that has a default. */
+struct default_metrics {
+    metric defaulted;
+    const metric *values; /* how many there were in all: one for each step, or for each record */
+};
 
 struct default_series {
     struct default_series *next;
@@ -21,9 +87,8 @@ struct registry {
     struct stream_series *streams;
 };
 
-static const int failure_statuses[] = {FAILURE_STATUSES};
+/* These find the series, or add it. The caller holds the lock. */
+struct stream_series *registry_stream(struct registry *registry, const char *name);
+struct default_series *registry_default(struct stream_series *stream, const char *feature);
 
-/* The upper bounds of every bucket but the last, which has none. */
-static const uint64_t bucket_bounds_us[HISTOGRAM_BUCKETS - 1] = {
-    100,   250,    500,    1000,   2500,    5000,    10000,   25000,
-    50000, 100000, 250000, 500000, 1000000, 2500000, 10000000};
+void registry_release(struct registry *registry);
