@@ -12,7 +12,7 @@ static const char *const decimals[] = {"auto", "point", "comma", NULL};
 static const char *const encodings[] = {"auto",     "utf-8",        "utf-16le",
                                         "utf-16be", "windows-1252", NULL};
 
-/* Takes the character itself for its name. */
+/* Accepts the character itself, such as ";", as well as its name. */
 static bool read_mark(struct setting setting, const char *characters, struct error *error)
 {
     const struct node *node = setting.node;

@@ -39,7 +39,7 @@ static size_t line_of(const struct parser *parser, const char *needle)
     return line <= parser->yaml.problem_mark.line + 1 ? line : 0;
 }
 
-/* What comes along when a config is copied from a page. */
+/* Finds the characters that come along when a config is copied from a web page. */
 static void append_paste_hint(const struct parser *parser)
 {
     size_t space = line_of(parser, "\xc2\xa0");

@@ -5,7 +5,7 @@
 #define PREFIX_MAX 100
 #define PREFIX_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
 
-/* The promise or the memory bound depends on these. */
+/* Users may not set these, since exactly-once output or the memory bound depends on them. */
 static const char *const fixed_options[] = {
     "acks",
     "request.required.acks",

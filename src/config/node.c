@@ -28,7 +28,7 @@ void node_free(struct node *node)
 
 void node_add(struct node *parent, const char *key, struct node *item)
 {
-    /* The room doubles whenever the count reaches a power of two. */
+    /* The capacity doubles whenever the count reaches a power of two. */
     if ((parent->count & (parent->count - 1)) == 0)
         parent->items =
             alloc_resize(parent->items, MAX(2 * parent->count, 1), sizeof(struct node *));

@@ -76,6 +76,18 @@ bool value_encode(const struct feature *feature, const struct node *node, struct
     return encoded || node_blame(node, error);
 }
 
+/* Each round doubles what is there, since every stored version of a stream is read at each reload.
+ */
+static void add_copies(struct buffer *to, struct slice value, size_t count)
+{
+    size_t size = value.size * count;
+    uint8_t *start = buffer_reserve(to, size);
+    slice_put(start, value);
+    for (size_t done = value.size; done < size; done *= 2)
+        memcpy(start + done, start, MIN(done, size - done));
+    buffer_commit(to, start + size);
+}
+
 static bool encode_repeated(const struct feature *feature, const struct node *node,
                             struct buffer *payload, struct error *error)
 {
@@ -83,8 +95,8 @@ static bool encode_repeated(const struct feature *feature, const struct node *no
     bool encoded = value_encode(feature, node, &one, error);
     if (encoded && one.size * feature->width > SHAPED_BYTES_MAX)
         encoded = node_fail(node, error, "this fills more than 64MiB; use a smaller shape");
-    for (size_t i = 0; encoded && i < feature->width; i++)
-        buffer_add_slice(payload, buffer_slice(&one));
+    if (encoded)
+        add_copies(payload, buffer_slice(&one), feature->width);
     buffer_free(&one);
     return encoded;
 }

@@ -70,7 +70,7 @@ static bool check_audio(const struct stream *stream, const struct stream *latest
                      stream->name, was->feature->name, was->sample_rate, latest->version);
 }
 
-/* What no version may change, even after the feature was away for some. */
+/* A feature keeps its section, type and shape for good, even if some versions lacked it. */
 static bool check_layout(const struct stream *stream, const struct feature *feature,
                          const struct stream *earlier, struct error *error)
 {
@@ -102,7 +102,7 @@ static bool have_same_dims(const struct feature *a, const struct feature *b)
     return true;
 }
 
-/* What calls for a new version, or NULL. */
+/* Describes a change that needs a new version. Returns NULL if there is none. */
 static const char *difference(const struct feature *feature, const struct feature *was)
 {
     if (!was)

@@ -151,7 +151,7 @@ static const char *parse_with_fraction(char *text, const char *format, const cha
     return from.failed ? NULL : strptime(text, rest, time);
 }
 
-/* strptime() takes "04" for %Y too, as a year of antiquity. */
+/* strptime() takes "04" for %Y too, as the year 4. */
 static bool has_short_year(struct slice text, const struct tm *time)
 {
     char digits[16];

@@ -1,7 +1,7 @@
 /* Why an accepted event draws a warning: the `reason` in the metrics and on the status page.
  *
- * A new reason needs a row here and a call of tally_warn(). Replies, metrics, the log, the status
- * page and import's summary all follow from the table. */
+ * A new reason needs a row here and a call of batch_writer_warn(). Replies, metrics, the log, the
+ * status page and import's summary all follow from the table. */
 #pragma once
 
 /*      constant, name */
