@@ -25,6 +25,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.flood
 def test_reloads_do_not_pile_up_configs(serve, change):
     if is_sanitized():
         pytest.skip("a sanitizer's own memory would be measured")

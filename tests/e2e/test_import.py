@@ -579,6 +579,7 @@ def columns(raws, key_type):
 
 
 @pytest.mark.parametrize("sessions", [1, 20_000])
+@pytest.mark.flood
 def test_ten_times_the_memory_imports_within_it_with_sessions_whole(folder, sessions):
     if is_sanitized():
         pytest.skip("a sanitizer's memory hides seqd's own")

@@ -185,6 +185,7 @@ def test_senders_wait_their_turn_when_memory_is_short(serve):
     assert sorted(numbers(server)) == list(range(400))
 
 
+@pytest.mark.flood
 def test_lines_that_grow_are_stored_in_smaller_batches(serve):
     steps = {"n": "int64", "wide": {"type": "float", "shape": [4000], "default": 0.5}}
     server = serve(lines_stream(steps=steps), limits={"memory": "16MiB", "request_time": "200ms"})

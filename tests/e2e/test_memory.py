@@ -86,6 +86,7 @@ def throw_bombs(server, bombs, count):
 
 
 @pytest.mark.parametrize("ids", [{}, {"dedupe_by": "n"}], ids=["plain", "with_ids"])
+@pytest.mark.flood
 def test_a_million_keys_and_a_kill_9(serve, ids):
     server = serve(padded_stream(**ids), limits=LIMITS)
     pump(server, range(700_000), 10_000)
@@ -94,6 +95,7 @@ def test_a_million_keys_and_a_kill_9(serve, ids):
     assert_kept_within_bound(server, range(1_000_000))
 
 
+@pytest.mark.flood
 def test_large_sessions_after_small_ones_of_which_some_live_on(server):
     """The survivors lie all over the heap, and the holes between them fit no large session."""
     small = range(130_000)
@@ -115,6 +117,7 @@ def test_large_sessions_after_small_ones_of_which_some_live_on(server):
     assert server.metrics()["seqd_memory_compactions_total"] > 0
 
 
+@pytest.mark.flood
 def test_one_session_larger_than_the_budget(serve):
     server = serve(padded_stream(close=UNCUT, order_by="n"), limits=LIMITS)
     tiny, large = range(1_500_000), range(1_500_000, 1_510_000)
@@ -149,6 +152,7 @@ def test_large_bodies_at_once(serve, threads):
 
 
 @pytest.mark.parametrize("threads", [2, 8])
+@pytest.mark.flood
 def test_everything_at_once(serve, bombs, threads):
     server = serve(padded_stream(close=UNCUT, dedupe_by="n"), limits=LIMITS, threads=threads)
 
@@ -171,6 +175,7 @@ def test_everything_at_once(serve, bombs, threads):
     assert_kept_within_bound(server, range(615_000))
 
 
+@pytest.mark.flood
 def test_a_restart_on_a_history_ten_times_the_budget(server):
     """One session lives through all of it, and still the log does not grow with the history."""
     history = range(1, 10 * 1024 + 1)

@@ -162,6 +162,7 @@ def test_downtime_does_not_count_towards_the_window(serve, stop):
     assert numbers(server) == [[1, 2]]
 
 
+@pytest.mark.flood
 def test_ids_beyond_a_quarter_of_the_memory_go_oldest_first_and_are_counted(serve):
     room, extra = 4 * 2**20 // 40, 500
     server = serve(stream(dedupe_by="n"), limits={"memory": "16MiB"})
