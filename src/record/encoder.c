@@ -15,40 +15,30 @@
 
 #include "util/alloc.h"
 
-#define FIELD_1 0x0a
-#define FIELD_2 0x12
-
-#define RECORD_FIXED_BYTES                                                                         \
-    48                       /* the framing, the outer tags and lengths, and a line of the index   \
-                              */
-#define ENTRY_FIXED_BYTES 24 /* an entry's tags and lengths, and a number that seqd adds */
-
-/* The tags of Feature's three fields. */
-enum kind {
-    KIND_BYTES = 0x0a,
-    KIND_FLOAT = 0x12,
-    KIND_INT64 = 0x1a,
-};
+/* The framing, the outer tags and lengths, and a line of the index. */
+#define RECORD_FIXED_BYTES 48
+/* An entry's tags and lengths, and a number that seqd adds. */
+#define ENTRY_FIXED_BYTES 24
 
 /* Where a context entry's value comes from. */
 enum value_origin {
-    SOURCE_DECLARED,
-    SOURCE_CONSTANT,
-    SOURCE_KEY,
-    SOURCE_LENGTH,
-    SOURCE_SESSION,
-    SOURCE_PART,
-    SOURCE_CLOSED_BY,
-    SOURCE_PADDING,
-    SOURCE_STEPS,
-    SOURCE_LENGTHS,
+    ORIGIN_DECLARED,
+    ORIGIN_CONSTANT,
+    ORIGIN_KEY,
+    ORIGIN_LENGTH,
+    ORIGIN_SESSION,
+    ORIGIN_PART,
+    ORIGIN_CLOSED_BY,
+    ORIGIN_PADDING,
+    ORIGIN_STEPS,
+    ORIGIN_LENGTHS,
 };
 
 struct context_entry {
     char *name;
     size_t name_size;
-    enum kind kind;
-    enum value_origin source;
+    enum list_kind kind;
+    enum value_origin origin;
     const struct feature *declared;
     struct list_entry *list; /* of a step feature in a flat record */
     struct buffer made;      /* the payload of a feature that seqd adds */
@@ -57,7 +47,7 @@ struct context_entry {
 
 struct list_entry {
     struct slice name;
-    enum kind kind;
+    enum list_kind kind;
     size_t size; /* of the FeatureList or the flat payload, for the sequence in hand */
     uint8_t *to; /* where its next cell goes */
     bool has_lengths;
@@ -72,29 +62,22 @@ struct encoder {
     bool is_flat;
 };
 
-static enum kind kind_of(const struct feature *feature)
-{
-    if (feature->type == FEATURE_STRING || feature->type == FEATURE_BYTES)
-        return KIND_BYTES;
-    return feature->type == FEATURE_FLOAT ? KIND_FLOAT : KIND_INT64;
-}
-
 /* The result is valid until the next entry is added. */
-static struct context_entry *add_entry(struct encoder *encoder, const char *name, enum kind kind,
-                                       enum value_origin source)
+static struct context_entry *add_entry(struct encoder *encoder, const char *name,
+                                       enum list_kind kind, enum value_origin origin)
 {
     encoder->context =
         alloc_resize(encoder->context, encoder->context_count + 1, sizeof *encoder->context);
     struct context_entry *entry = &encoder->context[encoder->context_count++];
     *entry = (struct context_entry){
-        .name = alloc_text(name), .name_size = strlen(name), .kind = kind, .source = source};
+        .name = alloc_text(name), .name_size = strlen(name), .kind = kind, .origin = origin};
     return entry;
 }
 
 static void add_constant(struct encoder *encoder, const char *name, const int64_t *values,
                          size_t count)
 {
-    struct context_entry *entry = add_entry(encoder, name, KIND_INT64, SOURCE_CONSTANT);
+    struct context_entry *entry = add_entry(encoder, name, LIST_OF_INT64, ORIGIN_CONSTANT);
     for (size_t i = 0; i < count; i++)
         buffer_add_varint(&entry->made, (uint64_t)values[i]);
 }
@@ -119,7 +102,7 @@ static void add_audio(struct encoder *encoder, const struct audio *audio)
 {
     char *padding = alloc_format("%s_padding", audio->feature->name);
     char *sample_rate = alloc_format("%s_sample_rate", audio->feature->name);
-    add_entry(encoder, padding, KIND_INT64, SOURCE_PADDING);
+    add_entry(encoder, padding, LIST_OF_INT64, ORIGIN_PADDING);
     add_constant(encoder, sample_rate, &(int64_t){(int64_t)audio->sample_rate}, 1);
     free(padding);
     free(sample_rate);
@@ -128,12 +111,12 @@ static void add_audio(struct encoder *encoder, const struct audio *audio)
 static void add_flat_steps(struct encoder *encoder, const struct feature *feature,
                            struct list_entry *list)
 {
-    add_entry(encoder, feature->name, list->kind, SOURCE_STEPS)->list = list;
+    add_entry(encoder, feature->name, list->kind, ORIGIN_STEPS)->list = list;
     list->has_lengths = feature->is_ragged;
     if (!list->has_lengths)
         return;
     char *name = alloc_format("%s_lengths", feature->name);
-    add_entry(encoder, name, KIND_INT64, SOURCE_LENGTHS)->list = list;
+    add_entry(encoder, name, LIST_OF_INT64, ORIGIN_LENGTHS)->list = list;
     free(name);
 }
 
@@ -146,7 +129,8 @@ static void lay_out_context(struct encoder *encoder, const struct stream *stream
 {
     for (size_t i = 0; i < stream->context_count; i++) {
         const struct feature *feature = &stream->context[i];
-        add_entry(encoder, feature->name, kind_of(feature), SOURCE_DECLARED)->declared = feature;
+        add_entry(encoder, feature->name, payload_list_kind(feature), ORIGIN_DECLARED)->declared =
+            feature;
         add_dims(encoder, feature);
     }
     for (size_t i = 0; i < stream->step_count; i++)
@@ -155,11 +139,11 @@ static void lay_out_context(struct encoder *encoder, const struct stream *stream
         add_flat_steps(encoder, &stream->steps[i], &encoder->lists[i]);
     if (stream->audio.feature)
         add_audio(encoder, &stream->audio);
-    add_entry(encoder, stream->key.name, kind_of(&stream->key), SOURCE_KEY);
-    add_entry(encoder, "seqd_length", KIND_INT64, SOURCE_LENGTH);
-    add_entry(encoder, "seqd_session", KIND_INT64, SOURCE_SESSION);
-    add_entry(encoder, "seqd_part", KIND_INT64, SOURCE_PART);
-    add_entry(encoder, "seqd_closed_by", KIND_BYTES, SOURCE_CLOSED_BY);
+    add_entry(encoder, stream->key.name, payload_list_kind(&stream->key), ORIGIN_KEY);
+    add_entry(encoder, "seqd_length", LIST_OF_INT64, ORIGIN_LENGTH);
+    add_entry(encoder, "seqd_session", LIST_OF_INT64, ORIGIN_SESSION);
+    add_entry(encoder, "seqd_part", LIST_OF_INT64, ORIGIN_PART);
+    add_entry(encoder, "seqd_closed_by", LIST_OF_BYTES, ORIGIN_CLOSED_BY);
     add_constant(encoder, "seqd_schema_version", &(int64_t){(int64_t)stream->version}, 1);
     qsort(encoder->context, encoder->context_count, sizeof *encoder->context, compare_entries);
 }
@@ -172,7 +156,7 @@ struct encoder *encoder_new(const struct stream *stream)
     encoder->lists = alloc_zeroed(stream->step_count, sizeof *encoder->lists);
     for (size_t i = 0; i < stream->step_count; i++) {
         encoder->lists[i].name = slice_of_text(stream->steps[i].name);
-        encoder->lists[i].kind = kind_of(&stream->steps[i]);
+        encoder->lists[i].kind = payload_list_kind(&stream->steps[i]);
     }
     lay_out_context(encoder, stream);
     return encoder;
@@ -218,8 +202,7 @@ static struct slice make_number(struct context_entry *entry, uint64_t number)
 static struct slice make_text(struct context_entry *entry, struct slice text)
 {
     entry->made.size = 0;
-    buffer_add_byte(&entry->made, FIELD_1);
-    buffer_add_sized(&entry->made, text);
+    proto_add_bytes(&entry->made, LIST_VALUE_FIELD, text);
     return buffer_slice(&entry->made);
 }
 
@@ -244,59 +227,59 @@ static struct slice take_declared(const struct feature *feature, const uint8_t *
 static struct slice find_payload(struct context_entry *entry, const struct sequence *sequence,
                                  const uint8_t **at)
 {
-    switch (entry->source) {
-    case SOURCE_DECLARED:
+    switch (entry->origin) {
+    case ORIGIN_DECLARED:
         return take_declared(entry->declared, at, sequence->context);
-    case SOURCE_KEY:
-        return entry->kind == KIND_BYTES ? make_text(entry, sequence->key)
-                                         : make_number(entry, parse_key(sequence->key));
-    case SOURCE_LENGTH:
+    case ORIGIN_KEY:
+        return entry->kind == LIST_OF_BYTES ? make_text(entry, sequence->key)
+                                            : make_number(entry, parse_key(sequence->key));
+    case ORIGIN_LENGTH:
         return make_number(entry, sequence->step_count);
-    case SOURCE_SESSION:
+    case ORIGIN_SESSION:
         return make_number(entry, (uint64_t)sequence->session);
-    case SOURCE_PART:
+    case ORIGIN_PART:
         return make_number(entry, sequence->part);
-    case SOURCE_CLOSED_BY:
+    case ORIGIN_CLOSED_BY:
         return make_text(entry, slice_of_text(close_reason_name(sequence->closed_by)));
-    case SOURCE_PADDING:
+    case ORIGIN_PADDING:
         return make_number(entry, sequence->padding);
-    case SOURCE_STEPS: /* only its size: the bytes are dealt out later */
+    case ORIGIN_STEPS: /* only its size: the bytes are dealt out later */
         return slice_of("", entry->list->size);
-    case SOURCE_LENGTHS:
+    case ORIGIN_LENGTHS:
         return buffer_slice(&entry->list->lengths);
-    case SOURCE_CONSTANT:
+    case ORIGIN_CONSTANT:
         break;
     }
     return buffer_slice(&entry->made);
 }
 
-static inline bool is_packed(enum kind kind, size_t payload_size)
+static inline bool is_packed(enum list_kind kind, size_t payload_size)
 {
-    return kind != KIND_BYTES && payload_size > 0;
+    return kind != LIST_OF_BYTES && payload_size > 0;
 }
 
-static inline size_t list_size(enum kind kind, size_t payload_size)
+static inline size_t list_size(enum list_kind kind, size_t payload_size)
 {
-    return is_packed(kind, payload_size) ? encoder_field_size(payload_size) : payload_size;
+    return is_packed(kind, payload_size) ? proto_field_size(payload_size) : payload_size;
 }
 
 /* The size of a field that holds a Feature. */
-static inline size_t feature_field_size(enum kind kind, size_t payload_size)
+static inline size_t feature_field_size(enum list_kind kind, size_t payload_size)
 {
     if (__builtin_expect(payload_size <= ENCODER_SHORT_PAYLOAD_MAX, 1))
         return payload_size + (is_packed(kind, payload_size) ? 6 : 4);
-    return encoder_field_size(encoder_field_size(list_size(kind, payload_size)));
+    return proto_field_size(proto_field_size(list_size(kind, payload_size)));
 }
 
 static size_t context_entry_size(const struct context_entry *entry)
 {
-    return encoder_field_size(entry->name_size) +
+    return proto_field_size(entry->name_size) +
            feature_field_size(entry->kind, entry->payload.size);
 }
 
 static size_t list_entry_size(const struct list_entry *list)
 {
-    return encoder_field_size(list->name.size) + encoder_field_size(list->size);
+    return proto_field_size(list->name.size) + proto_field_size(list->size);
 }
 
 static size_t measure_context(struct encoder *encoder, const struct sequence *sequence)
@@ -307,7 +290,7 @@ static size_t measure_context(struct encoder *encoder, const struct sequence *se
         struct context_entry *entry = &encoder->context[i];
         entry->payload = find_payload(entry, sequence, &at);
         if (entry->payload.data)
-            size += encoder_field_size(context_entry_size(entry));
+            size += proto_field_size(context_entry_size(entry));
     }
     return size;
 }
@@ -324,21 +307,8 @@ static size_t measure_lists(struct encoder *encoder, const struct sequence *sequ
     }
     size_t size = 0;
     for (const struct list_entry *list = first; list < end; list++)
-        size += encoder_field_size(list_entry_size(list));
+        size += proto_field_size(list_entry_size(list));
     return size;
-}
-
-static size_t count_values(enum kind kind, struct slice payload)
-{
-    if (kind == KIND_FLOAT)
-        return payload.size / sizeof(float);
-    size_t count = 0;
-    for (const uint8_t *at = payload.data; at < payload.data + payload.size; count++) {
-        varint_take(&at); /* a number, or the tag before some bytes */
-        if (kind == KIND_BYTES)
-            row_take_cell(&at);
-    }
-    return count;
 }
 
 static void measure_flat_lists(struct encoder *encoder, const struct sequence *sequence)
@@ -352,15 +322,9 @@ static void measure_flat_lists(struct encoder *encoder, const struct sequence *s
             struct slice cell = row_take_cell(&at);
             list->size += cell.size;
             if (list->has_lengths)
-                buffer_add_varint(&list->lengths, count_values(list->kind, cell));
+                buffer_add_varint(&list->lengths, payload_count(list->kind, cell));
         }
     }
-}
-
-static inline uint8_t *put_head(uint8_t *to, uint8_t tag, size_t size)
-{
-    *to = tag;
-    return varint_put(to + 1, size);
 }
 
 /* Most payloads are a few bytes, for which a call to memcpy costs more than the copy. The pieces
@@ -386,30 +350,45 @@ static inline uint8_t *put_short(uint8_t *to, struct slice bytes)
 }
 
 /* All of a Feature that comes before its payload. */
-static uint8_t *put_feature_head(uint8_t *to, uint8_t tag, enum kind kind, size_t payload_size)
+static uint8_t *put_feature_header(uint8_t *to, unsigned number, enum list_kind kind,
+                                   size_t payload_size)
 {
     size_t size = list_size(kind, payload_size);
-    to = put_head(put_head(to, tag, encoder_field_size(size)), kind, size);
-    return is_packed(kind, payload_size) ? put_head(to, FIELD_1, payload_size) : to;
+    to = proto_put_header(proto_put_header(to, number, proto_field_size(size)), kind, size);
+    return is_packed(kind, payload_size) ? proto_put_header(to, LIST_VALUE_FIELD, payload_size)
+                                         : to;
 }
 
-static inline uint8_t *put_feature(uint8_t *to, uint8_t tag, enum kind kind, struct slice payload)
+static inline uint8_t *put_feature(uint8_t *to, unsigned number, enum list_kind kind,
+                                   struct slice payload)
 {
     if (__builtin_expect(payload.size > ENCODER_SHORT_PAYLOAD_MAX, 0))
-        return slice_put(put_feature_head(to, tag, kind, payload.size), payload);
+        return slice_put(put_feature_header(to, number, kind, payload.size), payload);
     bool packed = is_packed(kind, payload.size);
     uint32_t size = (uint32_t)payload.size + (packed ? 2 : 0);
-    to = u32_put(to, tag | (size + 2) << 8 | (uint32_t)kind << 16 | size << 24);
+    to = u32_put(to, proto_tag(number, PROTO_SIZED) | (size + 2) << 8 |
+                         (uint32_t)proto_tag(kind, PROTO_SIZED) << 16 | size << 24);
     if (packed) {
-        *to++ = FIELD_1;
+        *to++ = proto_tag(LIST_VALUE_FIELD, PROTO_SIZED);
         *to++ = (uint8_t)payload.size;
     }
     return put_short(to, payload);
 }
 
+void encoder_add_feature(struct buffer *to, unsigned number, enum list_kind kind,
+                         struct slice payload)
+{
+    if (kind == LIST_NONE) {
+        proto_add_header(to, number, 0);
+        return;
+    }
+    uint8_t *start = buffer_reserve(to, feature_field_size(kind, payload.size));
+    buffer_commit(to, slice_put(put_feature_header(start, number, kind, payload.size), payload));
+}
+
 static inline uint8_t *put_entry_start(uint8_t *to, size_t entry_size, struct slice name)
 {
-    return put_short(put_head(put_head(to, FIELD_1, entry_size), FIELD_1, name.size), name);
+    return put_short(proto_put_header(proto_put_header(to, 1, entry_size), 1, name.size), name);
 }
 
 static uint8_t *put_context(uint8_t *to, const struct encoder *encoder)
@@ -420,11 +399,11 @@ static uint8_t *put_context(uint8_t *to, const struct encoder *encoder)
             continue;
         to =
             put_entry_start(to, context_entry_size(entry), slice_of(entry->name, entry->name_size));
-        if (entry->source == SOURCE_STEPS) {
-            entry->list->to = put_feature_head(to, FIELD_2, entry->kind, entry->payload.size);
+        if (entry->origin == ORIGIN_STEPS) {
+            entry->list->to = put_feature_header(to, 2, entry->kind, entry->payload.size);
             to = entry->list->to + entry->payload.size;
         } else {
-            to = put_feature(to, FIELD_2, entry->kind, entry->payload);
+            to = put_feature(to, 2, entry->kind, entry->payload);
         }
     }
     return to;
@@ -435,13 +414,13 @@ static uint8_t *put_lists(uint8_t *to, struct encoder *encoder, const struct seq
     struct list_entry *first = encoder->lists, *end = first + encoder->list_count;
     for (struct list_entry *list = first; list < end; list++) {
         to = put_entry_start(to, list_entry_size(list), list->name);
-        list->to = put_head(to, FIELD_2, list->size);
+        list->to = proto_put_header(to, 2, list->size);
         to = list->to + list->size;
     }
     for (size_t step = 0; step < sequence->step_count; step++) {
         const uint8_t *at = sequence->steps[step];
         for (struct list_entry *list = first; list < end; list++)
-            list->to = put_feature(list->to, FIELD_1, list->kind, row_take_cell(&at));
+            list->to = put_feature(list->to, 1, list->kind, row_take_cell(&at));
     }
     return to;
 }
@@ -450,8 +429,8 @@ static void add_flat(struct encoder *encoder, const struct sequence *sequence, s
 {
     measure_flat_lists(encoder, sequence);
     size_t size = measure_context(encoder, sequence);
-    uint8_t *start = buffer_reserve(to, encoder_field_size(size));
-    buffer_commit(to, put_context(put_head(start, FIELD_1, size), encoder));
+    uint8_t *start = buffer_reserve(to, proto_field_size(size));
+    buffer_commit(to, put_context(proto_put_header(start, 1, size), encoder));
 
     struct list_entry *first = encoder->lists, *end = first + encoder->list_count;
     for (size_t step = 0; step < sequence->step_count; step++) {
@@ -465,11 +444,11 @@ static void add_nested(struct encoder *encoder, const struct sequence *sequence,
 {
     size_t context_size = measure_context(encoder, sequence);
     size_t lists_size = measure_lists(encoder, sequence);
-    size_t size = encoder_field_size(context_size) + encoder_field_size(lists_size);
+    size_t size = proto_field_size(context_size) + proto_field_size(lists_size);
 
     uint8_t *start = buffer_reserve(to, size);
-    uint8_t *end = put_context(put_head(start, FIELD_1, context_size), encoder);
-    end = put_lists(put_head(end, FIELD_2, lists_size), encoder, sequence);
+    uint8_t *end = put_context(proto_put_header(start, 1, context_size), encoder);
+    end = put_lists(proto_put_header(end, 2, lists_size), encoder, sequence);
     assert(end == start + size);
     buffer_commit(to, end);
 }

@@ -6,6 +6,7 @@
  * required context feature that is absent stays absent. It cannot fail. One thread at a time. */
 #pragma once
 
+#include "schema/payload.h"
 #include "schema/row.h"
 #include "schema/sequence.h"
 
@@ -18,22 +19,22 @@ void encoder_free(struct encoder *encoder);
 /* Adds the message to `to`, without TFRecord framing. */
 void encoder_add(struct encoder *encoder, const struct sequence *sequence, struct buffer *to);
 
+/* Adds one field, of this number, that holds the payload as a tf.train.Feature. */
+void encoder_add_feature(struct buffer *to, unsigned number, enum list_kind kind,
+                         struct slice payload);
+
 /* No less than any record of the stream takes on disk beside its steps, its key and the context
  * that was sent: names, defaults, the features that seqd adds, the framing and a line in the index.
  */
 uint64_t encoder_overhead_bytes(const struct stream *stream);
+
+#define encoder_field_size proto_field_size
 
 /* What a short cell of a step grows by in a record. */
 #define ENCODER_CELL_BYTES 5
 
 /* A payload of at most this size has one byte for each of the three lengths around it. */
 #define ENCODER_SHORT_PAYLOAD_MAX 123
-
-/* The size of a protobuf field that holds `size` bytes: its tag, its length and those bytes. */
-static inline size_t encoder_field_size(size_t size)
-{
-    return 1 + varint_size(size) + size;
-}
 
 /* At least the bytes that a step adds to its feature lists. It is exact for numbers. Text, bytes
  * and empty values need one tag and length fewer than it counts: 2 bytes, for a short payload. */
@@ -44,6 +45,6 @@ static inline size_t encoder_step_size(struct slice step, size_t feature_count)
         return step.size + ENCODER_CELL_BYTES * feature_count;
     size_t size = 0;
     for (const uint8_t *at = step.data; feature_count > 0; feature_count--)
-        size += encoder_field_size(encoder_field_size(encoder_field_size(row_take_cell(&at).size)));
+        size += proto_field_size(proto_field_size(proto_field_size(row_take_cell(&at).size)));
     return size;
 }

@@ -1,48 +1,8 @@
 #include "record/print.h"
 
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "util/text.h"
-
-#define FLOAT_TEXT_SIZE 32
-
-/* Whether `near`, rounded to that many digits, reads back as `value`: both directly and by way of a
- * double, as Python reads it. For a few texts the two differ. */
-static bool try_digits(char *text, int digits, double near, float value)
-{
-    snprintf(text, FLOAT_TEXT_SIZE, "%.*g", digits, near);
-    return strtof(text, NULL) == value && (float)strtod(text, NULL) == value;
-}
-
-static void find_shortest(char *text, float value)
-{
-    /* A power of two has twice the room above it as below, so the nearest text may miss where one a
-     * little higher fits. */
-    int exponent;
-    bool is_lopsided = fabsf(frexpf(value, &exponent)) == 0.5F;
-    /* %g drops trailing zeros, so for a normal number FLT_DIG digits find any shorter text too. */
-    for (int digits = isnormal(value) ? FLT_DIG : 1; digits <= FLT_DECIMAL_DIG; digits++)
-        if (try_digits(text, digits, value, value) ||
-            (is_lopsided && try_digits(text, digits, value * (1 + 0x1p-26), value)))
-            return;
-}
-
-void print_float(struct buffer *to, float value)
-{
-    if (!isfinite(value)) {
-        buffer_add_text(to, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
-        return;
-    }
-    char text[FLOAT_TEXT_SIZE];
-    find_shortest(text, value);
-    buffer_add_text(to, text);
-    if (!strpbrk(text, ".e"))
-        buffer_add_text(to, ".0");
-}
 
 static void print_bytes(struct buffer *to, struct slice bytes)
 {
@@ -69,7 +29,7 @@ static void print_feature(struct buffer *to, const Tf__Feature *feature)
         if (feature->kind_case == TF__FEATURE__KIND_INT64_LIST)
             buffer_format(to, "%" PRId64, feature->int64_list->value[i]);
         else if (feature->kind_case == TF__FEATURE__KIND_FLOAT_LIST)
-            print_float(to, feature->float_list->value[i]);
+            text_add_float(to, feature->float_list->value[i]);
         else
             print_bytes(to, example_slice(feature->bytes_list->value[i]));
     }

@@ -7,7 +7,3 @@
 /* {"context": {"label": [1]}, "feature_lists": {"token_ids": [[12], [51]]}}, or {"features": ...}.
  * Bytes that are not UTF-8 become {"base64": "..."}. No newline is added. */
 void print_example(struct buffer *to, const struct example *example);
-
-/* The fewest digits that read back as the same float32, always with a point or an exponent; or NaN,
- * Infinity or -Infinity, which are not JSON but which Python reads. */
-void print_float(struct buffer *to, float value);

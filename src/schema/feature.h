@@ -1,8 +1,5 @@
-/* A feature: one named, typed column of a stream, and how its values are held.
- *
- * From decode to record, a feature's values are a *payload*: the bytes that its list will hold in
- * the record. That is varints for int64 and timestamp, little-endian float32 for float, and
- * `0a <size> <bytes>` for each string or bytes value. Payloads join by concatenation. */
+/* A feature: one named, typed column of a stream, as the config declares it. Its values are held
+ * as a payload (schema/payload.h). */
 #pragma once
 
 #include "util/buffer.h"

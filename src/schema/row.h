@@ -6,7 +6,7 @@
  * A context is one cell for each context feature, with size + 1 as the varint, and 0 for a value
  * that is absent. An empty slice is a context with every value absent.
  *
- * These functions trust their input: decode made it, and a checksum has guarded it since. */
+ * These functions trust their input: a decoder made it, and a checksum has guarded it since. */
 #pragma once
 
 #include "util/wire.h"

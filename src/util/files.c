@@ -222,6 +222,21 @@ bool folder_make(const char *path, struct error *error)
     return succeeded(synced, "sync", parent.text, error);
 }
 
+void folder_remove(const char *path, unsigned depth)
+{
+    /* This removes a file, a link or an empty folder. Only a real folder can be "not empty". */
+    int result = disk_remove(path);
+    if (depth == 0 || (result != -ENOTEMPTY && result != -EEXIST))
+        return;
+    struct error ignored;
+    struct names names;
+    folder_list(path, &names, &ignored);
+    for (size_t i = 0; i < names.count; i++)
+        folder_remove(path_format("%s/%s", path, names.items[i]).text, depth - 1);
+    names_free(&names);
+    disk_remove(path);
+}
+
 void names_add(struct names *names, const char *name)
 {
     names->items = alloc_resize(names->items, names->count + 1, sizeof *names->items);

@@ -58,6 +58,10 @@ bool folder_sync(const char *path, struct error *error);
 bool folder_measure(const char *path, struct disk_space *space, struct error *error);
 /* Makes a folder and its missing parents, and makes its name durable even if it existed. */
 bool folder_make(const char *path, struct error *error);
+/* Removes a folder and what it holds, down to `depth` levels: 1 takes its files, but leaves a
+ * folder in it that is not empty. A symbolic link is removed and not followed. Failures are
+ * ignored. */
+void folder_remove(const char *path, unsigned depth);
 
 struct names {
     char **items;

@@ -10,6 +10,7 @@ sources += files(
   'files.c',
   'intern_table.c',
   'log.c',
+  'proto.c',
   'random.c',
   'spool.c',
   'text.c',

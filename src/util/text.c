@@ -1,5 +1,13 @@
 #include "util/text.h"
 
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd" /* U+FFFD */
+
 size_t text_character_size(struct slice text)
 {
     if (text.size == 0)
@@ -39,25 +47,53 @@ bool text_is_utf8(struct slice text)
     return valid;
 }
 
-void text_add_json(struct buffer *to, struct slice text)
+static unsigned code_point_of(struct slice character)
 {
+    if (character.size == 1)
+        return character.data[0];
+    unsigned point = character.data[0] & (0x7fU >> character.size);
+    for (size_t i = 1; i < character.size; i++)
+        point = point << 6 | (character.data[i] & 0x3f);
+    return point;
+}
+
+static bool needs_escape(unsigned point, enum quote_style style)
+{
+    if (point < 0x80 || style == QUOTE_JSON)
+        return point < 0x20 || point == 0x7f;
+    /* C1 controls, line separators, changes of direction, the byte order mark, non-characters. */
+    return point < 0xa0 || (point >= 0x2028 && point <= 0x202e) ||
+           (point >= 0x2066 && point <= 0x2069) || point == 0xfeff || point == 0xfffe ||
+           point == 0xffff || (point == 0xa0 && style == QUOTE_CONFIG);
+}
+
+void text_add_quoted(struct buffer *to, struct slice text, enum quote_style style)
+{
+    bool is_config = style == QUOTE_CONFIG;
     buffer_add_byte(to, '"');
     while (text.size > 0) {
         bool valid;
         struct slice character = take_character(&text, &valid);
-        uint8_t first = character.data[0];
+        unsigned point = code_point_of(character);
         if (!valid)
-            buffer_add_text(to, "\xef\xbf\xbd");
-        else if (first == '"' || first == '\\')
-            buffer_add(to, (uint8_t[]){'\\', first}, 2);
-        else if (first == '\n')
+            buffer_add_text(to, is_config ? "?" : REPLACEMENT_CHARACTER);
+        else if (point == '"' || point == '\\')
+            buffer_add(to, (uint8_t[]){'\\', (uint8_t)point}, 2);
+        else if (point == '\n' && !is_config)
             buffer_add_text(to, "\\n");
-        else if (first < 0x20 || first == 0x7f)
-            buffer_format(to, "\\u%04x", first);
+        else if (point == '$' && is_config && text.size > 0 && text.data[0] == '{')
+            buffer_add_text(to, "$$");
+        else if (needs_escape(point, style))
+            buffer_format(to, "\\u%04x", point);
         else
             buffer_add_slice(to, character);
     }
     buffer_add_byte(to, '"');
+}
+
+void text_add_json(struct buffer *to, struct slice text)
+{
+    text_add_quoted(to, text, QUOTE_JSON);
 }
 
 void text_add_printable(struct buffer *to, struct slice text)
@@ -84,6 +120,51 @@ uint8_t *text_put_number(uint8_t *to, uint64_t number)
     return slice_put(to, slice_between(first, digits + sizeof digits));
 }
 
+struct number_text text_of_integer(int64_t value)
+{
+    struct number_text number;
+    snprintf(number.text, sizeof number.text, "%" PRId64, value);
+    return number;
+}
+
+/* Prints `near` with that many digits, and returns whether the text reads back as `value` by way
+ * of a double, as Python reads it. Reading it directly as a float differs for a few texts, so
+ * FLOAT_SHORTEST asks for both. */
+static bool try_digits(struct number_text *number, int digits, double near, float value,
+                       enum float_style style)
+{
+    snprintf(number->text, sizeof number->text, "%.*g", digits, near);
+    return (float)strtod(number->text, NULL) == value &&
+           (style != FLOAT_SHORTEST || strtof(number->text, NULL) == value);
+}
+
+struct number_text text_of_float(float value, enum float_style style)
+{
+    if (isnan(value))
+        return (struct number_text){"NaN"};
+    if (isinf(value))
+        return value < 0 ? (struct number_text){"-Infinity"} : (struct number_text){"Infinity"};
+    /* The gap above a power of two is twice the gap below it, so the nearest text may miss where
+     * one a little higher fits. */
+    bool may_round_up = style == FLOAT_SHORTEST && fabsf(frexpf(value, &(int){0})) == 0.5F;
+    /* %g drops trailing zeros, so for a normal number FLT_DIG digits find any shorter text too. */
+    int digits = style == FLOAT_7_OR_9                        ? 7
+                 : style == FLOAT_SHORTEST && isnormal(value) ? FLT_DIG
+                                                              : 1;
+    struct number_text number;
+    while (!try_digits(&number, digits, value, value, style) && digits < FLT_DECIMAL_DIG &&
+           !(may_round_up && try_digits(&number, digits, value * (1 + 0x1p-26), value, style)))
+        digits += style == FLOAT_7_OR_9 ? 2 : 1;
+    if (style != FLOAT_7_OR_9 && !strpbrk(number.text, ".e"))
+        memcpy(number.text + strlen(number.text), ".0", sizeof ".0");
+    return number;
+}
+
+void text_add_float(struct buffer *to, float value)
+{
+    buffer_add_text(to, text_of_float(value, FLOAT_SHORTEST).text);
+}
+
 void text_add_base64(struct buffer *to, struct slice bytes)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -105,7 +186,8 @@ struct excerpt text_excerpt(struct slice text)
     while (text.size > 0 && (size_t)(to - start) + 4 + sizeof "..." <= sizeof excerpt.text) {
         bool valid;
         struct slice character = take_character(&text, &valid);
-        to = slice_put(to, valid && character.data[0] ? character : slice_of_text("\xef\xbf\xbd"));
+        to = slice_put(to, valid && character.data[0] ? character
+                                                      : slice_of_text(REPLACEMENT_CHARACTER));
     }
     *slice_put(to, slice_of_text(text.size > 0 ? "..." : "")) = '\0';
     return excerpt;

@@ -6,35 +6,7 @@
  * would skip it: that would be to drop data and acknowledge it. */
 #pragma once
 
-#include "util/wire.h"
-
-enum proto_type {
-    PROTO_VARINT = 0,
-    PROTO_FIXED64 = 1,
-    PROTO_SIZED = 2,
-    PROTO_FIXED32 = 5,
-};
-
-struct proto_field {
-    uint64_t number;
-    enum proto_type type;
-    struct slice bytes; /* of the value, whatever its type */
-    uint64_t value;     /* of a varint */
-};
-
-/* False at the end of the message, and if it is broken: see `message->failed`. */
-bool proto_next(struct cursor *message, struct proto_field *field);
-/* These fail the message if the field is of another type. */
-struct slice proto_bytes(struct cursor *message, const struct proto_field *field);
-uint64_t proto_number(struct cursor *message, const struct proto_field *field);
-/* Moves on to the next field of that number. */
-bool proto_find(struct cursor *message, uint64_t number, struct slice *bytes);
-
-/* For field numbers below 16. A zero is left out, as proto3 does. */
-void proto_add_number(struct buffer *to, unsigned number, uint64_t value);
-void proto_add_bytes(struct buffer *to, unsigned number, struct slice bytes);
-/* Makes the text valid UTF-8, without which a client could not parse the message. */
-void proto_add_text(struct buffer *to, unsigned number, struct slice text);
+#include "util/proto.h"
 
 /* Field numbers. */
 enum {

@@ -1,33 +1,5 @@
 #include "codec/proto/print.h"
 
-#include <float.h>
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "util/text.h"
-
-struct chunk_digits chunk_print_integer(int64_t value)
-{
-    struct chunk_digits digits;
-    snprintf(digits.text, sizeof digits.text, "%" PRId64, value);
-    return digits;
-}
-
-struct chunk_digits chunk_print_float(float value)
-{
-    if (isnan(value))
-        return (struct chunk_digits){"NaN"};
-    if (isinf(value))
-        return value < 0 ? (struct chunk_digits){"-Infinity"} : (struct chunk_digits){"Infinity"};
-    struct chunk_digits digits;
-    snprintf(digits.text, sizeof digits.text, "%.*g", FLT_DIG + 1, value);
-    if ((float)strtod(digits.text, NULL) != value)
-        snprintf(digits.text, sizeof digits.text, "%.*g", FLT_DECIMAL_DIG, value);
-    return digits;
-}
-
 static void add_base64(struct buffer *to, struct slice bytes)
 {
     buffer_add_text(to, "{\"base64\":\"");
@@ -46,13 +18,13 @@ static void add_string(struct buffer *to, struct slice bytes)
 static void add_value(struct buffer *to, struct chunk_values *values)
 {
     if (values->kind == COLUMN_FLOATS)
-        buffer_add_text(to, chunk_print_float(chunk_take_float(values)).text);
+        buffer_add_text(to, text_of_float(chunk_take_float(values), FLOAT_7_OR_9).text);
     else if (values->kind == COLUMN_STRINGS)
         add_string(to, chunk_take_string(values));
     else if (values->kind == COLUMN_PCM16)
         add_base64(to, chunk_take_string(values));
     else
-        buffer_add_text(to, chunk_print_integer((int64_t)chunk_take_number(values)).text);
+        buffer_add_text(to, text_of_integer((int64_t)chunk_take_number(values)).text);
 }
 
 static bool has_more(struct chunk_values *values)
@@ -101,7 +73,7 @@ void chunk_print(struct buffer *to, const struct chunk *chunk)
     buffer_add_text(to, "{\"session\":");
     add_string(to, chunk->session);
     buffer_add_text(to, ",\"steps\":");
-    buffer_add_text(to, chunk_print_integer((int64_t)chunk->steps).text);
+    buffer_add_text(to, text_of_integer((int64_t)chunk->steps).text);
     buffer_add_text(to, ",\"columns\":[");
     add_columns(to, chunk, CHUNK_COLUMNS);
     buffer_add_text(to, "],\"context\":[");

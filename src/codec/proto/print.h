@@ -2,14 +2,11 @@
 #pragma once
 
 #include "codec/proto/batch.h"
+#include "util/text.h"
 
-struct chunk_digits {
-    char text[32];
-};
-
-struct chunk_digits chunk_print_integer(int64_t value);
-/* With few digits, but enough to tell it from its neighbours. */
-struct chunk_digits chunk_print_float(float value);
+#define chunk_digits number_text
+#define chunk_print_integer text_of_integer
+#define chunk_print_float(value) text_of_float(value, FLOAT_7_OR_9)
 
 /* Adds JSON that has the .proto file's names. pcm16, and a string that is not UTF-8, become
  * {"base64": ...}. It asks the buffer for no more room than chunk_print_bound(). */

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "record/print.h"
-#include "tools/inspect/quote.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -54,7 +52,7 @@ static void add_bound(struct buffer *to, const struct feature_stats *feature, bo
     float real = is_max ? feature->reals.max : feature->reals.min;
     bool real_is_beyond = is_max ? real > (double)integer : real < (double)integer;
     if (feature->integers.count == 0 || (feature->reals.count > 0 && real_is_beyond))
-        print_float(to, real);
+        text_add_float(to, real);
     else
         buffer_format(to, "%" PRId64, integer);
 }
@@ -218,7 +216,7 @@ static void print_json_features(struct buffer *to, const char *key,
     buffer_format(to, ", \"%s\": {", key);
     for (size_t i = 0; i < features->count; i++) {
         buffer_add_text(to, i > 0 ? ", " : "");
-        quote_add(to, intern_table_key(features, order[i]));
+        text_add_quoted(to, intern_table_key(features, order[i]), QUOTE_TERMINAL);
         buffer_add_text(to, ": ");
         print_json_feature(to, intern_table_item(features, order[i]));
     }

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "record/print.h"
-#include "tools/inspect/quote.h"
 #include "util/alloc.h"
 #include "util/text.h"
 #include "util/wire.h"
@@ -141,11 +139,11 @@ static void add_value(struct buffer *to, struct slice word, bool as_json)
     if (word.data[0] == TF__FEATURE__KIND_INT64_LIST) {
         buffer_format(to, "%" PRId64, integer_of(word));
     } else if (word.data[0] == TF__FEATURE__KIND_FLOAT_LIST) {
-        print_float(to, real_of(word));
+        text_add_float(to, real_of(word));
     } else if (!as_json) {
         text_add_printable(to, bytes);
     } else if (text_is_utf8(bytes)) {
-        quote_add(to, bytes);
+        text_add_quoted(to, bytes, QUOTE_TERMINAL);
     } else {
         buffer_add_text(to, "{\"base64\": \"");
         text_add_base64(to, bytes);

@@ -33,22 +33,23 @@ uint64_t likeness_hash(const struct sheet *sheet)
 static void describe_cells(struct buffer *to, const struct feature *feature, struct slice left,
                            struct slice right)
 {
-    payload_kind kind = payload_kind_of(feature);
+    enum list_kind kind = payload_list_kind(feature);
     size_t count = payload_count(kind, left), right_count = payload_count(kind, right);
     if (count != right_count) {
         buffer_format(to, ": %zu values against %zu", count, right_count);
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        struct slice a = payload_take(kind, &left), b = payload_take(kind, &right);
+        struct slice a = payload_take_value(kind, &left.data);
+        struct slice b = payload_take_value(kind, &right.data);
         if (slice_equal(a, b))
             continue;
         if (feature->rank > 0)
             buffer_format(to, ", value %zu", i);
         buffer_add_text(to, ": ");
-        payload_print(to, kind, a);
+        values_print(to, kind, a);
         buffer_add_text(to, " against ");
-        payload_print(to, kind, b);
+        values_print(to, kind, b);
         return;
     }
 }

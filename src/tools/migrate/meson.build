@@ -2,7 +2,7 @@ sources += files(
   'comparison.c',
   'conversion.c',
   'likeness.c',
-  'payload.c',
+  'values.c',
   'rewriter.c',
   'sheet.c',
   'tour.c',

@@ -9,7 +9,6 @@
 #include "util/text.h"
 
 #define NOTES_MAX 50
-#define INT64_LIST TF__FEATURE__KIND_INT64_LIST
 
 /* A map of features in the making: its entries, encoded, in the order in which they were added. */
 struct map {
@@ -73,16 +72,15 @@ static void note(struct rewriter *rewriter, struct slice name, const char *what)
 /* Starts an entry whose value, with its tag and length, has `size` bytes. */
 static void begin_entry(struct map *map, struct slice name, size_t size)
 {
-    payload_add_head(&map->bytes, 1, encoder_field_size(name.size) + size);
-    payload_add_head(&map->bytes, 1, name.size);
-    buffer_add_slice(&map->bytes, name);
+    proto_add_header(&map->bytes, 1, proto_field_size(name.size) + size);
+    proto_add_bytes(&map->bytes, 1, name);
 }
 
-static void add_feature(struct rewriter *rewriter, struct slice name, payload_kind kind,
+static void add_feature(struct rewriter *rewriter, struct slice name, enum list_kind kind,
                         struct buffer *payload)
 {
     rewriter->value.size = 0;
-    payload_add_field(&rewriter->value, 2, kind, buffer_slice(payload));
+    encoder_add_feature(&rewriter->value, 2, kind, buffer_slice(payload));
     begin_entry(&rewriter->context, name, rewriter->value.size);
     buffer_add_slice(&rewriter->context.bytes, buffer_slice(&rewriter->value));
 }
@@ -90,9 +88,8 @@ static void add_feature(struct rewriter *rewriter, struct slice name, payload_ki
 /* The Features of its steps are in `value`. */
 static void add_list(struct rewriter *rewriter, struct slice name)
 {
-    begin_entry(&rewriter->lists, name, encoder_field_size(rewriter->value.size));
-    payload_add_head(&rewriter->lists.bytes, 2, rewriter->value.size);
-    buffer_add_slice(&rewriter->lists.bytes, buffer_slice(&rewriter->value));
+    begin_entry(&rewriter->lists, name, proto_field_size(rewriter->value.size));
+    proto_add_bytes(&rewriter->lists.bytes, 2, buffer_slice(&rewriter->value));
 }
 
 static void add_suffixed(struct rewriter *rewriter, struct slice name, const char *suffix,
@@ -101,7 +98,7 @@ static void add_suffixed(struct rewriter *rewriter, struct slice name, const cha
     struct buffer whole = {0};
     buffer_add_slice(&whole, name);
     buffer_add_text(&whole, suffix);
-    add_feature(rewriter, buffer_slice(&whole), INT64_LIST, numbers);
+    add_feature(rewriter, buffer_slice(&whole), LIST_OF_INT64, numbers);
     buffer_free(&whole);
 }
 
@@ -116,7 +113,7 @@ static struct buffer *make_numbers(struct rewriter *rewriter, const int64_t *num
 static struct buffer *make_payload(struct rewriter *rewriter, const Tf__Feature *feature)
 {
     rewriter->payload.size = 0;
-    payload_add(&rewriter->payload, feature, 0, example_value_count(feature));
+    values_add(&rewriter->payload, feature, 0, example_value_count(feature));
     return &rewriter->payload;
 }
 
@@ -140,11 +137,10 @@ static bool add_key(struct rewriter *rewriter, struct error *error)
         note(rewriter, name, "is the key, and stays absent where a record has none");
     } else if (key->type != FEATURE_INT64) {
         rewriter->payload.size = 0;
-        payload_add_head(&rewriter->payload, 1, sheet->key.size);
-        buffer_add_slice(&rewriter->payload, buffer_slice(&sheet->key));
-        add_feature(rewriter, name, payload_kind_of(key), &rewriter->payload);
+        proto_add_bytes(&rewriter->payload, 1, buffer_slice(&sheet->key));
+        add_feature(rewriter, name, payload_list_kind(key), &rewriter->payload);
     } else if (is_integer(&sheet->key, &number)) {
-        add_feature(rewriter, name, INT64_LIST, make_numbers(rewriter, &number, 1));
+        add_feature(rewriter, name, LIST_OF_INT64, make_numbers(rewriter, &number, 1));
     } else {
         return error_set(error, "%s: \"%s\" is no int64; declare the key as a string", key->name,
                          text_excerpt(buffer_slice(&sheet->key)).text);
@@ -155,7 +151,7 @@ static bool add_key(struct rewriter *rewriter, struct error *error)
 static void add_shape(struct rewriter *rewriter, const struct feature *feature, bool is_step)
 {
     for (size_t i = 0; i < feature->rank && feature->dims[i]; i++)
-        add_feature(rewriter, slice_of_text(feature->dims[i]), INT64_LIST,
+        add_feature(rewriter, slice_of_text(feature->dims[i]), LIST_OF_INT64,
                     make_numbers(rewriter, &feature->shape[i], 1));
     if (is_step && feature->rank >= 2 && !feature->dims[0])
         add_suffixed(rewriter, slice_of_text(feature->name), "_shape",
@@ -165,7 +161,7 @@ static void add_shape(struct rewriter *rewriter, const struct feature *feature, 
 static void add_track(struct rewriter *rewriter, struct track *track, bool is_step)
 {
     struct slice name = slice_of_text(track->feature->name);
-    payload_kind kind = payload_kind_of(track->feature);
+    enum list_kind kind = payload_list_kind(track->feature);
     add_shape(rewriter, track->feature, is_step);
     if (track->is_defaulted)
         note(rewriter, name, "took its default where a record had none");
@@ -176,7 +172,7 @@ static void add_track(struct rewriter *rewriter, struct track *track, bool is_st
     } else {
         rewriter->value.size = 0;
         for (size_t i = 0; i < track_cell_count(track); i++)
-            payload_add_field(&rewriter->value, 1, kind, track_cell(track, i));
+            encoder_add_feature(&rewriter->value, 1, kind, track_cell(track, i));
         add_list(rewriter, name);
     }
     if (!track->lengths_name || !rewriter->to_flat)
@@ -211,26 +207,26 @@ static void carry_list(struct rewriter *rewriter, const struct column *list)
 {
     rewriter->value.size = 0;
     for (size_t i = 0; i < list->count; i++)
-        payload_add_field(&rewriter->value, 1, list->features[i]->kind_case,
-                          buffer_slice(make_payload(rewriter, list->features[i])));
+        encoder_add_feature(&rewriter->value, 1, values_kind(list->features[i]),
+                            buffer_slice(make_payload(rewriter, list->features[i])));
     add_list(rewriter, list->name);
 }
 
 /* Its shape is unknown, so it always has its lengths. */
 static bool flatten_list(struct rewriter *rewriter, const struct column *list, struct error *error)
 {
-    payload_kind kind = TF__FEATURE__KIND__NOT_SET;
+    enum list_kind kind = LIST_NONE;
     rewriter->payload.size = rewriter->lengths.size = 0;
     for (size_t i = 0; i < list->count; i++) {
         const Tf__Feature *step = list->features[i];
         size_t count = example_value_count(step);
-        if (rewriter->payload.size == 0 && step->kind_case != TF__FEATURE__KIND__NOT_SET)
-            kind = step->kind_case;
-        if (count > 0 && step->kind_case != kind)
+        if (rewriter->payload.size == 0 && values_kind(step) != LIST_NONE)
+            kind = values_kind(step);
+        if (count > 0 && values_kind(step) != kind)
             return error_set(error, "%s: has steps of %s and of %s, which no flat list can hold",
-                             text_excerpt(list->name).text, payload_kind_name(kind),
-                             payload_kind_name(step->kind_case));
-        payload_add(&rewriter->payload, step, 0, count);
+                             text_excerpt(list->name).text, values_kind_name(kind),
+                             values_kind_name(values_kind(step)));
+        values_add(&rewriter->payload, step, 0, count);
         buffer_add_varint(&rewriter->lengths, count);
     }
     add_feature(rewriter, list->name, kind, &rewriter->payload);
@@ -245,7 +241,7 @@ static bool add_undeclared(struct rewriter *rewriter, const struct example *exam
     for (size_t i = 0; i < example->context.count; i++) {
         const struct column *column = &example->context.items[i];
         if (!is_on_sheet(&rewriter->sheet, example, column->name))
-            add_feature(rewriter, column->name, column->features[0]->kind_case,
+            add_feature(rewriter, column->name, values_kind(column->features[0]),
                         make_payload(rewriter, column->features[0]));
     }
     for (size_t i = 0; i < example->lists.count; i++) {
@@ -271,12 +267,10 @@ static int compare_entries(const void *left, const void *right)
 static size_t sort_entries(struct map *map)
 {
     map->sorted.size = 0;
-    for (struct slice all = buffer_slice(&map->bytes); all.size > 0;) {
-        /* An entry is framed as a bytes value is, and so is the name within it. */
-        struct map_entry entry = {.bytes = payload_take(TF__FEATURE__KIND_BYTES_LIST, &all)};
-        const uint8_t *at = entry.bytes.data + 1;
-        at = row_take_cell(&at).data + 1;
-        entry.name = row_take_cell(&at);
+    struct cursor entries = cursor_of(buffer_slice(&map->bytes));
+    for (struct map_entry entry; proto_find(&entries, 1, &entry.bytes);) {
+        struct cursor fields = cursor_of(entry.bytes);
+        proto_find(&fields, 1, &entry.name);
         buffer_add(&map->sorted, &entry, sizeof entry);
     }
     size_t count = map->sorted.size / sizeof(struct map_entry);
@@ -294,15 +288,14 @@ static bool add_map(struct rewriter *rewriter, struct map *map, unsigned number,
     rewriter->value.size = 0;
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || !slice_equal(entries[i - 1].name, entries[i].name))
-            buffer_add_slice(&rewriter->value, entries[i].bytes);
+            proto_add_bytes(&rewriter->value, 1, entries[i].bytes);
         else if (!slice_equal(entries[i - 1].bytes, entries[i].bytes))
             return error_set(error,
                              "%s: the new record needs this name for a shape or lengths, but the "
                              "old one has other values under it",
                              text_excerpt(entries[i].name).text);
     }
-    payload_add_head(to, number, rewriter->value.size);
-    buffer_add_slice(to, buffer_slice(&rewriter->value));
+    proto_add_bytes(to, number, buffer_slice(&rewriter->value));
     return true;
 }
 
@@ -315,7 +308,7 @@ bool rewriter_add(struct rewriter *rewriter, const struct example *example, stru
         return false;
     for (size_t i = 0; i < sheet->track_count; i++)
         add_track(rewriter, &sheet->tracks[i], i >= sheet->stream->context_count);
-    add_feature(rewriter, slice_of_text("seqd_length"), INT64_LIST,
+    add_feature(rewriter, slice_of_text("seqd_length"), LIST_OF_INT64,
                 make_numbers(rewriter, &(int64_t){(int64_t)sheet->step_count}, 1));
     return add_undeclared(rewriter, example, error) &&
            add_map(rewriter, &rewriter->context, 1, to, error) &&

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "record/print.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 void sheet_init(struct sheet *sheet, const struct stream *stream)
 {
@@ -63,29 +63,27 @@ static void fill_default(struct track *track, size_t cell_count)
 static const Tf__Feature *find_values(const struct example *example, const char *name)
 {
     const struct column *column = columns_find(&example->context, slice_of_text(name));
-    return column && column->features[0]->kind_case != TF__FEATURE__KIND__NOT_SET
-               ? column->features[0]
-               : NULL;
+    return column && values_kind(column->features[0]) != LIST_NONE ? column->features[0] : NULL;
 }
 
-static bool check_kind(const char *name, const Tf__Feature *values, payload_kind kind,
+static bool check_kind(const char *name, const Tf__Feature *values, enum list_kind kind,
                        struct error *error)
 {
-    return values->kind_case == kind || example_value_count(values) == 0 ||
-           error_set(error, "%s: expected %s, got %s", name, payload_kind_name(kind),
-                     payload_kind_name(values->kind_case));
+    return values_kind(values) == kind || example_value_count(values) == 0 ||
+           error_set(error, "%s: expected %s, got %s", name, values_kind_name(kind),
+                     values_kind_name(values_kind(values)));
 }
 
 static bool add_cell(struct track *track, const Tf__Feature *values, size_t first, size_t count,
                      struct error *error)
 {
     const struct feature *feature = track->feature;
-    if (values && !check_kind(feature->name, values, payload_kind_of(feature), error))
+    if (values && !check_kind(feature->name, values, payload_list_kind(feature), error))
         return false;
     if (feature->is_ragged ? count % feature->width != 0 : count != feature->width)
         return error_set(error, "%s: has %zu values where its shape takes %s%zu", feature->name,
                          count, feature->is_ragged ? "a multiple of " : "", feature->width);
-    payload_add(&track->payload, values, first, count);
+    values_add(&track->payload, values, first, count);
     end_cell(track);
     return true;
 }
@@ -96,7 +94,7 @@ static void add_float_key(struct buffer *key, float number)
     if (number > -0x1p63F && number < 0x1p63F && number == (float)(int64_t)number)
         buffer_format(key, "%" PRId64, (int64_t)number);
     else
-        print_float(key, number);
+        text_add_float(key, number);
 }
 
 static bool read_key(struct sheet *sheet, const struct example *example, struct error *error)
@@ -108,9 +106,9 @@ static bool read_key(struct sheet *sheet, const struct example *example, struct 
     sheet->has_key = count > 0;
     if (count != 1)
         return count == 0 || error_set(error, "%s: has %zu values, but a key is one", name, count);
-    if (values->kind_case == TF__FEATURE__KIND_BYTES_LIST)
+    if (values_kind(values) == LIST_OF_BYTES)
         buffer_add_slice(&sheet->key, example_slice(values->bytes_list->value[0]));
-    else if (values->kind_case == TF__FEATURE__KIND_INT64_LIST)
+    else if (values_kind(values) == LIST_OF_INT64)
         buffer_format(&sheet->key, "%" PRId64, values->int64_list->value[0]);
     else
         add_float_key(&sheet->key, values->float_list->value[0]);
@@ -171,7 +169,7 @@ static bool read_ragged(struct track *track, const struct example *example, stru
                                        "%s: its shape starts with -1, so a flat record needs %s, "
                                        "the number of values in each step",
                                        name, track->lengths_name);
-    if (!check_kind(track->lengths_name, lengths, TF__FEATURE__KIND_INT64_LIST, error))
+    if (!check_kind(track->lengths_name, lengths, LIST_OF_INT64, error))
         return false;
     track->is_present = true;
     size_t first = 0, step = 0, step_count = example_value_count(lengths);
@@ -221,8 +219,7 @@ static bool check_length(const struct sheet *sheet, const struct example *exampl
                          struct error *error)
 {
     const Tf__Feature *length = find_values(example, "seqd_length");
-    if (!length || length->kind_case != TF__FEATURE__KIND_INT64_LIST ||
-        length->int64_list->n_value != 1)
+    if (!length || values_kind(length) != LIST_OF_INT64 || length->int64_list->n_value != 1)
         return true;
     return (uint64_t)length->int64_list->value[0] == sheet->step_count ||
            error_set(error, "seqd_length is %" PRId64 ", but the step features have %zu steps",

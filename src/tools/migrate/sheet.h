@@ -6,7 +6,7 @@
 #pragma once
 
 #include "schema/stream.h"
-#include "tools/migrate/payload.h"
+#include "tools/migrate/values.h"
 
 /* The values of one feature. A context feature has one cell; a step feature, one for each step. */
 struct track {

@@ -1,17 +1,9 @@
 #include "tools/spec/outline.h"
 
 #include "util/alloc.h"
-#include "util/wire.h"
 
 /* The payload of one empty string. */
 #define EMPTY_TEXT slice_of("\x0a\x00", 2)
-
-static enum list_kind kind_of(const struct feature *feature)
-{
-    if (feature->type == FEATURE_STRING || feature->type == FEATURE_BYTES)
-        return LIST_OF_BYTES;
-    return feature->type == FEATURE_FLOAT ? LIST_OF_FLOAT : LIST_OF_INT64;
-}
 
 /* Takes `name`. The result is a scalar, and is valid until the next one is added. */
 static struct outline_feature *add(struct outline_section *section, char *name, enum list_kind kind)
@@ -32,7 +24,8 @@ static void set_default(struct outline_feature *feature, struct slice payload)
 
 static void add_declared(struct outline_section *section, const struct feature *feature)
 {
-    struct outline_feature *added = add(section, alloc_text(feature->name), kind_of(feature));
+    struct outline_feature *added =
+        add(section, alloc_text(feature->name), payload_list_kind(feature));
     added->rank = feature->rank;
     memcpy(added->shape, feature->shape, sizeof added->shape);
     added->width = feature->width;
@@ -72,7 +65,7 @@ static void add_step_shape(struct outline_section *context, const struct feature
 
 static void add_identity(struct outline_section *context, const struct feature *key)
 {
-    if (kind_of(key) == LIST_OF_BYTES)
+    if (payload_list_kind(key) == LIST_OF_BYTES)
         set_default(add(context, alloc_text(key->name), LIST_OF_BYTES), EMPTY_TEXT);
     else
         add_number(context, alloc_text(key->name), 0);

@@ -5,14 +5,8 @@
  * since a feature must have one when it is added, but may lose it later. */
 #pragma once
 
+#include "schema/payload.h"
 #include "tools/spec/lineage.h"
-
-/* The three lists of tf.train.Feature. */
-enum list_kind {
-    LIST_OF_BYTES,
-    LIST_OF_FLOAT,
-    LIST_OF_INT64,
-};
 
 struct outline_feature {
     char *name; /* letters, digits and _, so it needs no escaping */

@@ -1,31 +1,14 @@
 #include "tools/spec/python.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "schema/row.h"
+#include "util/text.h"
 
 #define TABLE_START "# fmt: off\n"
 #define TABLE_END "# fmt: on\n"
 #define COLUMNS_MAX 100
-
-/* Moves `*at` past one value of a payload, and returns that value's bytes. */
-static struct slice take_value(const uint8_t **at, enum list_kind kind)
-{
-    const uint8_t *start = *at;
-    if (kind == LIST_OF_FLOAT) {
-        *at += sizeof(float);
-    } else if (kind == LIST_OF_INT64) {
-        varint_take(at);
-    } else {
-        ++*at;
-        row_take_cell(at);
-    }
-    return slice_between(start, *at);
-}
 
 static void add_bytes(struct buffer *to, struct slice bytes)
 {
@@ -40,33 +23,20 @@ static void add_bytes(struct buffer *to, struct slice bytes)
     buffer_add_byte(to, '"');
 }
 
-/* The fewest digits that give the same float32 when Python has read them as a double. */
-static void add_float(struct buffer *to, float number)
-{
-    char text[32];
-    for (int digits = 1; digits <= FLT_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, number);
-        if ((float)strtod(text, NULL) == number)
-            break;
-    }
-    if (isfinite(number))
-        buffer_format(to, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
-    else
-        buffer_format(to, "float(\"%s\")", text);
-}
-
 static void add_value(struct buffer *to, struct slice value, enum list_kind kind)
 {
     const uint8_t *at = value.data;
     if (kind == LIST_OF_FLOAT) {
         float number;
         memcpy(&number, at, sizeof number);
-        add_float(to, number);
+        if (isfinite(number))
+            buffer_add_text(to, text_of_float(number, FLOAT_COMPACT).text);
+        else
+            buffer_format(to, "float(\"%g\")", number);
     } else if (kind == LIST_OF_INT64) {
         buffer_format(to, "%" PRId64, (int64_t)varint_take(&at));
     } else {
-        at++;
-        add_bytes(to, row_take_cell(&at));
+        add_bytes(to, payload_bytes_at(at));
     }
 }
 
@@ -76,7 +46,7 @@ static size_t count_repeats(struct slice payload, enum list_kind kind)
     if (payload.size == 0)
         return 1;
     const uint8_t *at = payload.data;
-    size_t size = take_value(&at, kind).size;
+    size_t size = payload_take_value(kind, &at).size;
     return memcmp(payload.data, at, payload.size - size) == 0 ? payload.size / size : 1;
 }
 
@@ -86,7 +56,7 @@ static void add_list(struct buffer *to, struct slice payload, enum list_kind kin
     const uint8_t *end = payload.data + payload.size / repeats;
     buffer_add_byte(to, '[');
     for (const uint8_t *at = payload.data; at < end;) {
-        add_value(to, take_value(&at, kind), kind);
+        add_value(to, payload_take_value(kind, &at), kind);
         buffer_add_text(to, at < end ? ", " : "");
     }
     buffer_add_byte(to, ']');

@@ -272,7 +272,7 @@ static const uint8_t *pick_step(struct trial *trial)
         Tf__FeatureList *list = trial->lists.feature_list[i]->value;
         list->feature[list->n_feature++] = value;
         buffer_add_sized(&row, payload);
-        added += encoder_field_size(tf__feature__get_packed_size(value));
+        added += proto_field_size(tf__feature__get_packed_size(value));
         if (payload.size == 0 || value->kind_case == TF__FEATURE__KIND_BYTES_LIST)
             slack += payload.size <= ENCODER_SHORT_PAYLOAD_MAX ? 2 : 5;
     }

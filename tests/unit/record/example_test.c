@@ -7,6 +7,7 @@
 #include "record/condition.h"
 #include "record/print.h"
 #include "support/unit.h"
+#include "util/text.h"
 #include "util/wire.h"
 
 /* Protobuf from a sketch: `1{...}` is field 1, `<ff>` a byte in hex, and all else is itself. */
@@ -123,7 +124,7 @@ START_TEST(floats_print_in_their_shortest_form)
     struct buffer text = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         text.size = 0;
-        print_float(&text, cases[i].value);
+        text_add_float(&text, cases[i].value);
         ck_assert_str_eq(buffer_text(&text), cases[i].text);
     }
     buffer_free(&text);
@@ -138,7 +139,7 @@ START_TEST(any_float_reads_back_as_itself)
         float value;
         memcpy(&value, &(uint64_t){unit_random(&seed, 0)}, sizeof value);
         text.size = 0;
-        print_float(&text, value);
+        text_add_float(&text, value);
         float back = (float)strtod(buffer_text(&text), NULL);
         ck_assert_msg(isnan(value) ? isnan(back) : back == value, "%a", value);
     }
