@@ -1,4 +1,4 @@
-// Sends a page's events to seqd with sendBeacon. See docs/browser.md.
+// Sends a page's events to seqd with sendBeacon. See docs/trackers.md.
 //
 //   const track = seqdTracker("https://seqd.example/v1/streams/clicks/events?token=...");
 //   track({event: "view", item_id: 42});

@@ -293,6 +293,6 @@ def test_the_manuals_commands_run(tmp_path):
     (tmp_path / "old").mkdir()
     old = {"session_id": [b"s-100"], "label": [1], "token_ids": [12, 51], "confidence": [0.5, 1.0]}
     write(tmp_path / "old/0.tfrecord", [old])
-    commands = re.findall(r"^seqd (.*)", (ROOT / "docs/migration.md").read_text(), re.MULTILINE)
+    commands = re.findall(r"^seqd (.*)", (ROOT / "docs/flat-examples.md").read_text(), re.MULTILINE)
     said = [seqd(*command.split(), cwd=tmp_path).stdout for command in commands]
     assert said == ["1 record converted\n", "equal: 1 record in each set\n"]

@@ -24,7 +24,7 @@ def exposition(server):
 
 def test_the_manual_lists_just_the_metrics_that_there_are(server):
     exposed = set(re.findall(r"^# TYPE (seqd_\w+)", exposition(server), re.MULTILINE))
-    assert set(re.findall(r"`(seqd_\w+)", (ROOT / "docs/metrics.md").read_text())) == exposed
+    assert set(re.findall(r"`(seqd_\w+)", (ROOT / "docs/monitoring.md").read_text())) == exposed
 
 
 def test_each_alert_has_a_runbook_entry_and_a_test_and_real_metrics(serve):

@@ -69,7 +69,7 @@ def test_the_man_page_has_every_command_and_flag(package, tmp_path):
 def test_the_manuals_cron_job_needs_nothing_from_share_doc(package, tmp_path):
     run("dpkg-deb", "--extract", package, tmp_path)
     run("rm", "-r", tmp_path / "usr/share/doc")
-    (ship,) = re.findall(r" /(\S+/ship) ", (ROOT / "docs/nodes.md").read_text())
+    (ship,) = re.findall(r" /(\S+/ship) ", (ROOT / "docs/operating.md").read_text())
     assert os.access(tmp_path / ship, os.X_OK)
 
 
