@@ -1,1 +1,1 @@
-sources += files('checkpoint.c', 'partition.c')
+sources += files('checkpoint.c', 'partition.c', 'runner.c')

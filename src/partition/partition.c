@@ -14,7 +14,7 @@
 #define MEASURE_US 500000
 
 struct partition {
-    struct partition_home home;
+    struct partition_options options;
     struct tail *tail;
     struct sessions *sessions;
     struct output *output;
@@ -52,12 +52,12 @@ static bool measure_disks(struct partition *partition, struct moment now, struct
 {
     struct disk_space data;
     struct disk_space output;
-    if (!folder_measure(partition->home.folder, &data, error) ||
-        !folder_measure(partition->home.output->output_dir, &output, error))
+    if (!folder_measure(partition->options.folder, &data, error) ||
+        !folder_measure(partition->options.output->output_dir, &output, error))
         return false;
     const struct disk_space *fuller = data.free_bytes < output.free_bytes ? &data : &output;
-    partition->home.gauges->disk_free_bytes = partition->free_bytes = fuller->free_bytes;
-    partition->home.gauges->disk_size_bytes = fuller->size_bytes;
+    partition->options.gauges->disk_free_bytes = partition->free_bytes = fuller->free_bytes;
+    partition->options.gauges->disk_size_bytes = fuller->size_bytes;
     partition->measured_us = now.steady_us;
     partition->measured_position = partition_position(partition);
     partition->measured_added_bytes = output_added_bytes(partition->output);
@@ -73,24 +73,24 @@ static bool release_log(struct partition *partition, bool recycle, struct error 
 
 static bool recover(struct partition *partition, struct moment now, struct error *error)
 {
-    const struct partition_home *home = &partition->home;
+    const struct partition_options *options = &partition->options;
     struct checkpoint *checkpoint = &partition->checkpoint;
     /* The checkpoint's name must be durable before any log is given up for it. */
-    if (!checkpoint_load(home->checkpoint_path, checkpoint, partition->sessions, error) ||
-        !folder_sync(home->folder, error) || !release_log(partition, false, error))
+    if (!checkpoint_load(options->checkpoint_path, checkpoint, partition->sessions, error) ||
+        !folder_sync(options->folder, error) || !release_log(partition, false, error))
         return false;
-    home->gauges->checkpoint_bytes = checkpoint->size;
+    options->gauges->checkpoint_bytes = checkpoint->size;
     partition->tail->next = (struct log_location){checkpoint->position, checkpoint->offset};
     partition->output =
-        output_open(home->output, checkpoint->sequences, now, home->counters, error);
+        output_open(options->output, checkpoint->sequences, now, options->counters, error);
     return partition->output && measure_disks(partition, now, error);
 }
 
-struct partition *partition_follow(const struct partition_home *home, struct tail *tail,
-                                   uint64_t counted_from, struct moment now, struct error *error)
+struct partition *partition_open(const struct partition_options *options, struct tail *tail,
+                                 uint64_t counted_from, struct moment now, struct error *error)
 {
     struct partition *partition = alloc_zeroed(1, sizeof *partition);
-    partition->home = *home;
+    partition->options = *options;
     partition->tail = tail;
     partition->counted_from = counted_from;
     partition->ticked_us = partition->batch_us = now.steady_us;
@@ -99,22 +99,6 @@ struct partition *partition_follow(const struct partition_home *home, struct tai
         return partition;
     partition_close(partition);
     return NULL;
-}
-
-struct partition *partition_open(const struct data_dir *data_dir, uint64_t counted_from,
-                                 struct moment now, struct metrics *metrics, struct error *error)
-{
-    struct partition_home home = {
-        .folder = data_dir->path,
-        .checkpoint_path = data_dir->checkpoint_path,
-        .output = &data_dir->output,
-        .checkpoint_log_bytes = data_dir->checkpoint_log_bytes,
-        .quiet_log_bytes = data_dir->log.segment_bytes / 2,
-        .slack_bytes = data_dir->slack_bytes,
-        .counters = metrics,
-        .gauges = metrics,
-    };
-    return partition_follow(&home, wal_tail_open(&data_dir->log), counted_from, now, error);
 }
 
 void partition_close(struct partition *partition)
@@ -131,8 +115,8 @@ void partition_close(struct partition *partition)
 static uint64_t reserved_bytes(const struct partition *partition)
 {
     struct prospect prospect = sessions_prospect(partition->sessions);
-    return partition->home.slack_bytes + sessions_memory_bytes(partition->sessions) +
-           prospect.bytes + prospect.files * partition->home.output->file_bytes +
+    return partition->options.slack_bytes + sessions_memory_bytes(partition->sessions) +
+           prospect.bytes + prospect.files * partition->options.output->file_bytes +
            output_owed_bytes(partition->output);
 }
 
@@ -172,7 +156,7 @@ static void count(struct stream_metrics *counters, const struct session_stats *s
 
 static void update_metrics(struct partition *partition)
 {
-    struct metrics *gauges = partition->home.gauges;
+    struct metrics *gauges = partition->options.gauges;
     struct session_stats stats;
     for (size_t i = 0; sessions_stats(partition->sessions, i, &stats); i++) {
         struct stream_metrics *stream = metrics_of_stream(gauges, stats.stream);
@@ -182,7 +166,7 @@ static void update_metrics(struct partition *partition)
         stream->steps_pending = stats.steps_open + backlog.steps;
         stream->oldest_unpublished_us = backlog.oldest_us;
         if (partition_position(partition) > partition->counted_from)
-            count(metrics_of_stream(partition->home.counters, stats.stream), &stats);
+            count(metrics_of_stream(partition->options.counters, stats.stream), &stats);
     }
     gauges->disk_reserved_bytes = reserved_bytes(partition);
     gauges->session_memory_bytes = sessions_memory_bytes(partition->sessions);
@@ -236,12 +220,12 @@ static bool save_checkpoint(struct partition *partition, bool recycle, struct er
     if (!output_commit(partition->output, error))
         return false;
     if (checkpoint.position > partition->checkpoint.position) {
-        if (!checkpoint_save(partition->home.checkpoint_path, &checkpoint, partition->sessions,
+        if (!checkpoint_save(partition->options.checkpoint_path, &checkpoint, partition->sessions,
                              error))
             return false;
         partition->checkpoint = checkpoint;
-        partition->home.counters->checkpoints++;
-        partition->home.gauges->checkpoint_bytes = checkpoint.size;
+        partition->options.counters->checkpoints++;
+        partition->options.gauges->checkpoint_bytes = checkpoint.size;
     }
     partition->has_shrunk = partition->has_newer_entry = false;
     partition->measured_us = 0;
@@ -253,20 +237,20 @@ static bool checkpoint_if_due(struct partition *partition, struct moment now, st
 {
     uint64_t log_bytes = partition_position(partition) - partition->checkpoint.position;
     uint64_t state_bytes = sessions_memory_bytes(partition->sessions);
-    uint64_t least_bytes = partition->home.checkpoint_log_bytes;
+    uint64_t least_bytes = partition->options.checkpoint_log_bytes;
     bool is_tight = partition_room_bytes(partition) < least_bytes;
     bool is_quiet = now.steady_us >= partition->batch_us + QUIET_US;
     /* Or else each start would pass through more memory than limits.memory now allows. */
     if (partition->has_shrunk)
         return save_checkpoint(partition, false, error);
     /* A node of an older release that takes the partition over must start behind that entry. */
-    if (partition->has_newer_entry && partition->home.output->is_leased)
+    if (partition->has_newer_entry && partition->options.output->is_leased)
         return save_checkpoint(partition, false, error);
-    uint64_t age_us = partition->home.checkpoint_age_us;
+    uint64_t age_us = partition->options.checkpoint_age_us;
     if (age_us > 0 && log_bytes > 0 && now.steady_us >= partition->outgrown_us + age_us)
         return save_checkpoint(partition, false, error);
     if (is_tight || is_quiet) {
-        if (log_bytes >= MAX(partition->home.quiet_log_bytes, state_bytes))
+        if (log_bytes >= MAX(partition->options.quiet_log_bytes, state_bytes))
             return save_checkpoint(partition, false, error);
         return !partition->has_spares || release_log(partition, false, error);
     }
@@ -302,7 +286,7 @@ bool partition_advance(struct partition *partition, uint64_t log_end, struct mom
         return false;
     /* With no room left, all that can be is published, since only moving files away makes room. */
     output_seal(partition->output,
-                partition_room_bytes(partition) < partition->home.slack_bytes / LOG_GROWTH);
+                partition_room_bytes(partition) < partition->options.slack_bytes / LOG_GROWTH);
     if ((output_needs_commit(partition->output) && !output_commit(partition->output, error)) ||
         !checkpoint_if_due(partition, now, error) || !measure_if_due(partition, now, error))
         return false;

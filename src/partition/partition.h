@@ -6,7 +6,7 @@
  * happens after a crash. It reads no clock, and belongs to one thread. */
 #pragma once
 
-#include "backend/local/data_dir.h"
+#include "output/output.h"
 #include "session/sessions.h"
 #include "wal/tail.h"
 
@@ -17,7 +17,7 @@ struct partition;
 
 /* Where a partition keeps its files, and when it writes a checkpoint. All that this points to must
  * outlive it. */
-struct partition_home {
+struct partition_options {
     const char *folder;
     const char *checkpoint_path;
     const struct output_place *output;
@@ -32,11 +32,8 @@ struct partition_home {
 /* Takes over the tail, loads the checkpoint, and publishes what the last run left. The metrics
  * count only what happens from `counted_from` on in the log, so that a replay counts nothing twice.
  */
-struct partition *partition_follow(const struct partition_home *home, struct tail *tail,
-                                   uint64_t counted_from, struct moment now, struct error *error);
-/* The same, for the log in a data_dir. */
-struct partition *partition_open(const struct data_dir *data_dir, uint64_t counted_from,
-                                 struct moment now, struct metrics *metrics, struct error *error);
+struct partition *partition_open(const struct partition_options *options, struct tail *tail,
+                                 uint64_t counted_from, struct moment now, struct error *error);
 /* Writes nothing. */
 void partition_close(struct partition *partition);
 

@@ -89,6 +89,8 @@ void trace_turn_on(void);
     X(reloads)                                                                                     \
     X(flushes)                                                                                     \
     X(checkpoints)                                                                                 \
+    X(compactions)                                                                                 \
+    X(recoveries)                                                                                  \
     X(cuts_for_memory)                                                                             \
     X(cuts_for_schema)                                                                             \
     X(files)                                                                                       \

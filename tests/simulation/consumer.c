@@ -148,7 +148,8 @@ static void expect_no_files(const struct inode *folder)
 {
     for (size_t i = 0; folder && i < folder->cached.count; i++) {
         struct name name = folder->cached.items[i];
-        EXPECT(name.inode->is_folder, "draft %s was left under _tmp", name.text);
+        EXPECT(name.inode->is_folder || strstr(name.text, ".lock"),
+               "the temporary file %s was left under _tmp", name.text);
         expect_no_files(name.inode);
     }
 }

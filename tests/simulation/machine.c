@@ -34,6 +34,11 @@ void machine_release(struct machine *machine)
     current = NULL;
 }
 
+struct moment machine_clock(void)
+{
+    return current->now;
+}
+
 void machine_pass_time(struct machine *machine, uint64_t us)
 {
     machine->now.steady_us += us;

@@ -43,6 +43,8 @@ struct machine {
 void machine_init(struct machine *machine, struct dice *dice, struct odds odds);
 void machine_release(struct machine *machine);
 
+/* The time on the machine that exists. */
+struct moment machine_clock(void);
 void machine_pass_time(struct machine *machine, uint64_t us);
 /* Once the process has ended, in whatever way: lets the next one start. An ambush overrules
  * `loses_power`. */

@@ -19,6 +19,16 @@ simulation = executable(
   dependencies: core,
   build_by_default: false,
 )
-foreach first : ['1', '201']
-  test('simulation from seed ' + first, simulation, args: [first, '200'], timeout: 600, priority: 1)
+foreach first : ['1', '21']
+  test('simulation from seed ' + first, simulation, args: [first, '20'], timeout: 600, priority: 1)
+endforeach
+foreach first : ['41', '221']
+  test(
+    'simulation from seed ' + first,
+    simulation,
+    args: [first, '180'],
+    suite: 'long',
+    timeout: 600,
+    priority: 1,
+  )
 endforeach

@@ -16,13 +16,13 @@ static bool commit_chain(struct process *process, struct submission *first)
 {
     struct machine *machine = process->machine;
     struct error error;
-    if (process->has_log_trouble || process->has_output_trouble)
+    if (process->is_log_failing || process->runner.is_recovering)
         committer_skip_time(process->committer, machine->now);
     machine_pass_time(machine, dice_between(machine->dice, 1000, 5000));
     process->is_committing = true;
-    process->has_log_trouble = !committer_commit(process->committer, first, machine->now, &error);
+    process->is_log_failing = !committer_commit(process->committer, first, machine->now, &error);
     process->is_committing = false;
-    if (process->has_log_trouble)
+    if (process->is_log_failing)
         return note_failure(process, &error);
 
     bool was_calm = machine->is_calm;
@@ -53,10 +53,11 @@ bool process_start(struct process *process, const struct config *config)
     struct wal_writer *writer = data_dir_check(process->data_dir, &error);
     if (!writer)
         return note_failure(process, &error);
-    process->counted_from = wal_writer_end(writer);
-    EXPECT(process->counted_from >= process->witness->position,
+    process->runner =
+        data_dir_runner(process->data_dir, wal_writer_end(writer), machine_clock, process->metrics);
+    EXPECT(process->runner.counted_from >= process->witness->position,
            "the log was durable up to %" PRIu64 ", and now ends at %" PRIu64,
-           process->witness->position, process->counted_from);
+           process->witness->position, process->runner.counted_from);
     process->committer = committer_new(writer, process->machine->now);
     committer_configure(process->committer, config);
     if (!commit_chain(process, NULL) && process->failure.code != ENOSPC)
@@ -69,11 +70,12 @@ void process_end(struct process *process)
 {
     if (process->metrics) {
         figures.checkpoints += process->metrics->checkpoints;
+        figures.compactions += process->metrics->compactions;
         figures.crashes_in_recovery += process->machine->has_crashed && !process->has_recovered;
         metrics_free(process->metrics);
     }
     witness_close_log(process->witness);
-    partition_close(process->partition);
+    runner_close(&process->runner);
     committer_free(process->committer);
     data_dir_close(process->data_dir);
     *process = (struct process){
@@ -95,21 +97,21 @@ static bool lacks_room(const struct process *process, const struct submission *f
 
 bool process_commit(struct process *process, struct submission *first)
 {
-    if (lacks_room(process, first) && !process->is_applying && !process->has_output_trouble) {
+    if (lacks_room(process, first) && !process->is_applying && !process->runner.is_recovering) {
         /* These submissions keep their turn while they wait. */
         process->is_committing = true;
         process_catch_up(process);
         process->is_committing = false;
     }
-    /* A trouble may begin just after the commit thread has looked. */
-    bool is_troubled = process->has_log_trouble || process->has_output_trouble;
-    bool is_refused = (is_troubled && dice_one_in(process->machine->dice, 2)) ||
+    /* A refusal may begin just after the commit thread has looked. */
+    bool is_failing = process->is_log_failing || process->runner.is_recovering;
+    bool is_refused = (is_failing && dice_one_in(process->machine->dice, 2)) ||
                       (lacks_room(process, first) && !(first && first->is_flush));
     for (struct submission *submission = first; submission; submission = submission->next)
         submission->outcome = OUTCOME_REFUSED;
     if (!is_refused)
         return commit_chain(process, first);
-    if (process->has_log_trouble)
+    if (process->is_log_failing)
         commit_chain(process, NULL);
     else
         committer_skip_time(process->committer, process->machine->now);
@@ -143,7 +145,7 @@ static void check_log_is_bounded(const struct process *process)
 static void check_log_has_a_durable_start(const struct process *process)
 {
     const struct inode *folder = volume_find(&process->machine->volume, DATA_DIR "/log");
-    uint64_t position = partition_checkpoint_position(process->partition);
+    uint64_t position = partition_checkpoint_position(process->runner.partition);
     bool is_held = position == 0;
     for (size_t i = 0; i < folder->durable.count && !is_held; i++) {
         const char *name = folder->durable.items[i].text;
@@ -155,38 +157,24 @@ static void check_log_has_a_durable_start(const struct process *process)
            position);
 }
 
-static bool advance(struct process *process, struct error *error)
+bool process_apply(struct process *process)
 {
+    struct error error;
     uint64_t log_end = committer_end(process->committer);
-    if (!process->partition)
-        process->partition = partition_open(process->data_dir, process->counted_from,
-                                            process->machine->now, process->metrics, error);
-    if (!process->partition ||
-        !partition_advance(process->partition, log_end, process->machine->now, error))
-        return false;
-    process->applied = partition_position(process->partition);
-    process->counted_from = MAX(process->counted_from, process->applied);
-    process->room_bytes = partition_room_bytes(process->partition);
-    process->has_output_trouble &= process->applied < log_end;
+    bool was_recovering = process->runner.is_recovering;
+    process->is_applying = true;
+    bool works = runner_step(&process->runner, log_end, !process->is_log_failing, &error);
+    process->is_applying = false;
+    if (!works)
+        return note_failure(process, &error);
+    figures.recoveries += was_recovering && !process->runner.is_recovering;
+    process->applied = partition_position(process->runner.partition);
+    process->room_bytes = partition_room_bytes(process->runner.partition);
     check_log_has_a_durable_start(process);
     /* Until the first commit, the log may hold frames that the witness has yet to see. */
     if (log_end > 0)
         check_log_is_bounded(process);
     return true;
-}
-
-bool process_apply(struct process *process)
-{
-    struct error error;
-    process->is_applying = true;
-    bool works = advance(process, &error);
-    process->is_applying = false;
-    if (works)
-        return true;
-    partition_close(process->partition);
-    process->partition = NULL;
-    process->has_output_trouble = true;
-    return note_failure(process, &error);
 }
 
 bool process_catch_up(struct process *process)
@@ -205,7 +193,7 @@ bool process_stop(struct process *process)
     process_commit(process, NULL);
     if (!process_catch_up(process))
         return false;
-    if (!partition_save(process->partition, &error))
+    if (!runner_save(&process->runner, &error))
         return note_failure(process, &error);
     figures.clean_stops++;
     return true;

@@ -1,11 +1,12 @@
-/* The process: seqd's real store, driven as src/store's two threads drive it, but a call at a time.
+/* The process: seqd's real committer and runner, called in turns where the local backend has a
+ * thread for each.
  *
  * The faults that the machine injects must only ever come back as ERROR_SYSTEM. Any other kind of
  * error is a false alarm, and fails the run. */
 #pragma once
 
 #include "backend/local/committer.h"
-#include "partition/partition.h"
+#include "backend/local/data_dir.h"
 #include "witness.h"
 
 struct process {
@@ -17,14 +18,12 @@ struct process {
     struct data_dir *data_dir;
     struct metrics *metrics;
     struct committer *committer;
-    struct partition *partition; /* NULL after a failure too */
+    struct runner runner;
 
-    uint64_t counted_from;
     uint64_t applied;
     uint64_t room_bytes;
     bool has_recovered;
-    bool has_log_trouble;
-    bool has_output_trouble;
+    bool is_log_failing;
     bool is_applying;
     bool is_committing;
     struct error failure; /* the latest */

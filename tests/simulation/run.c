@@ -138,6 +138,8 @@ static bool serve(struct run *run)
         process_commit(&run->process, NULL);
     else
         send_group(run);
+    if (dice_one_in(dice, 40))
+        run->process.runner.wants_compaction = true;
     if (dice_percent(dice, run->scenario.apply_percent))
         apply(run);
     run->machine.has_crashed |= dice_one_in(dice, run->scenario.odds.crash / 10);

@@ -55,6 +55,23 @@ static bool load_fingerprint(struct follower *follower, struct error *error)
     return true;
 }
 
+static struct partition *open_partition(const struct runner *runner, struct error *error)
+{
+    struct follower *follower = runner->context;
+    struct partition_options options = {
+        .folder = follower->lease.folder.text,
+        .checkpoint_path = follower->lease.checkpoint_path.text,
+        .output = &follower->lease.output,
+        .checkpoint_log_bytes = CHECKPOINT_LOG_BYTES,
+        .quiet_log_bytes = CHECKPOINT_LOG_BYTES / 4,
+        .checkpoint_age_us = CHECKPOINT_AGE_US,
+        .slack_bytes = MIB,
+        .counters = runner->metrics,
+        .gauges = follower->gauges,
+    };
+    return partition_open(&options, &follower->tail, runner->counted_from, runner->clock(), error);
+}
+
 bool follower_open(struct follower *follower, struct file_writer *file_writer,
                    struct metrics *counters, struct error *error)
 {
@@ -65,30 +82,19 @@ bool follower_open(struct follower *follower, struct file_writer *file_writer,
     follower->lease.output.context = follower;
     follower->gauges = metrics_new();
     follower->tail = (struct tail){{0}, next_frame, next_entry, leave_to_retention, leave_open};
-    struct partition_home home = {
-        .folder = follower->lease.folder.text,
-        .checkpoint_path = follower->lease.checkpoint_path.text,
-        .output = &follower->lease.output,
-        .checkpoint_log_bytes = CHECKPOINT_LOG_BYTES,
-        .quiet_log_bytes = CHECKPOINT_LOG_BYTES / 4,
-        .checkpoint_age_us = CHECKPOINT_AGE_US,
-        .slack_bytes = MIB,
-        .counters = counters,
-        .gauges = follower->gauges,
-    };
-    follower->partition = partition_follow(&home, &follower->tail, follower->lease.reached_position,
-                                           clock_now(), error);
-    if (follower->partition && load_fingerprint(follower, error))
-        return true;
-    follower_close(follower);
-    return false;
+    struct runner *runner = &follower->runner;
+    runner->open = open_partition;
+    runner->context = follower;
+    runner->clock = clock_now;
+    runner->metrics = counters;
+    runner->counted_from = MAX(runner->counted_from, follower->lease.reached_position);
+    return runner_open(runner, error) && load_fingerprint(follower, error);
 }
 
 void follower_close(struct follower *follower)
 {
-    partition_close(follower->partition);
+    runner_close(&follower->runner);
     metrics_free(follower->gauges);
-    follower->partition = NULL;
     follower->gauges = NULL;
 }
 
@@ -107,5 +113,5 @@ bool follower_apply(struct follower *follower, struct topic_message message, boo
                                               fingerprint_hash(message.bytes)};
     /* The first is saved at once, or a new topic could pass for this one until the first commit. */
     return (follower->saved_position > 0 || save_fingerprint(follower, error)) &&
-           partition_advance(follower->partition, end, clock_now(), error);
+           runner_step(&follower->runner, end, false, error);
 }

@@ -4,13 +4,13 @@
 
 #include "backend/kafka/fingerprint.h"
 #include "backend/kafka/lease.h"
-#include "partition/partition.h"
+#include "partition/runner.h"
 #include "util/wire.h"
 
 /* A zeroed one is closed. It must not move while it is open. */
 struct follower {
     struct lease lease;
-    struct partition *partition; /* NULL while it is closed */
+    struct runner runner;
     struct metrics *gauges;
     struct tail tail;      /* `next.offset` is the least that its next message can have */
     struct cursor entries; /* of the message in hand */
@@ -27,7 +27,7 @@ struct topic_message {
 };
 
 /* With the lease taken: loads the checkpoint, and publishes what the last owner left. All of a
- * thread's followers share one desk. */
+ * thread's followers share one file writer. Close it even if this fails. */
 bool follower_open(struct follower *follower, struct file_writer *file_writer,
                    struct metrics *counters, struct error *error);
 /* Writes nothing. */

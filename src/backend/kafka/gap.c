@@ -141,7 +141,7 @@ bool gap_fail_for_absence(struct gap_search search, const rd_kafka_message_t *me
 bool gap_fail_for_stranger(struct follower *follower, struct error *error)
 {
     uint64_t offset = follower->tail.next.offset;
-    return partition_save(follower->partition, error) &&
+    return runner_save(&follower->runner, error) &&
            lease_note_gap(&follower->lease, offset + 1, error) &&
            error_of_kind(error, ERROR_DAMAGE,
                          "offset %" PRIu64 ": the message is not seqd's" ADVICE, offset);

@@ -27,6 +27,7 @@
 /* Longer than the group needs to tell a node that has woken up what it has lost. */
 #define RETRY_US UINT64_C(2000000)
 #define REPORT_US 60000000
+#define COMPACT_US UINT64_C(10000000)
 #define MEASURE_US 1000000
 /* Brokers take longer than this to replace a leader that has died, or a topic. */
 #define SILENCE_MS 1000
@@ -43,10 +44,10 @@ struct holding {
     size_t index;
     struct partition_metrics *metrics;
     uint64_t ticked_us;
-    uint64_t retry_us;
     uint64_t applied_us;
     enum fingerprint_check comparison;
     uint64_t quiet_until_us; /* a failure has been reported */
+    bool is_taken;   /* the follower has been opened, and the reader asked for its messages */
     bool is_current; /* it has been seen at the end of its partition, and nothing came since */
     bool is_behind;  /* it has had a message since it was taken, and not seen the end since */
 };
@@ -99,8 +100,9 @@ static void restart_reading(const struct owner *owner, struct holding *holding)
 
 static void let_go(struct owner *owner, struct holding *holding)
 {
-    if (holding->follower.partition)
+    if (holding->is_taken)
         set_reading(owner, holding, false);
+    holding->is_taken = false;
     follower_close(&holding->follower);
     owner->kafka->shares[holding->index].applied = 0;
     holding->is_current = holding->is_behind = false;
@@ -136,7 +138,7 @@ static void begin_survey(struct owner *owner, const struct error *damage)
     owner->survey_until_us = clock_steady_us() + SURVEY_US;
     for (size_t i = 0; i < owner->kafka->partition_count; i++) {
         struct holding *holding = &owner->holdings[i];
-        if (holding->follower.partition && holding->follower.last.position > 0) {
+        if (holding->is_taken && holding->follower.last.position > 0) {
             holding->comparison = COMPARISON_AWAITED;
             restart_reading(owner, holding);
         }
@@ -148,7 +150,7 @@ static bool is_survey_over(const struct owner *owner)
     bool has_heard_all = true;
     for (size_t i = 0; i < owner->kafka->partition_count; i++) {
         const struct holding *holding = &owner->holdings[i];
-        has_heard_all &= !holding->follower.partition || holding->is_current || holding->is_behind;
+        has_heard_all &= !holding->is_taken || holding->is_current || holding->is_behind;
     }
     return has_heard_all || clock_steady_us() >= owner->survey_until_us;
 }
@@ -157,18 +159,22 @@ static void fail(struct owner *owner, struct holding *holding, struct error *err
 {
     let_go(owner, holding);
     uint64_t now_us = clock_steady_us();
-    holding->retry_us = now_us + RETRY_US;
+    struct runner *runner = &holding->follower.runner;
     const struct lease *lease = &holding->follower.lease;
     explain(lease, error);
     error_prefix(error, "partition %zu", holding->index);
-    if (lease_is_lost(lease)) {
+    bool is_lost = lease_is_lost(lease);
+    if (is_lost)
+        error->kind = ERROR_SYSTEM;
+    runner_fail(runner, error);
+    runner->retry_us = MAX(runner->retry_us, now_us + RETRY_US);
+    if (is_lost) {
         log_message(LEVEL_INFO, "another node has taken partition %zu", holding->index);
     } else if (error->kind == ERROR_DAMAGE) {
-        holding->retry_us = UINT64_MAX;
         gap_withdraw_commit(search_in(owner, holding));
         if (owner->survey_until_us == 0)
             begin_survey(owner, error);
-    } else if (error->kind != ERROR_SYSTEM) {
+    } else if (runner->is_broken) {
         kafka_give_up(owner->kafka, error);
     } else if (now_us >= holding->quiet_until_us) {
         log_message(LEVEL_ERROR, "%s; its events wait in Kafka", error->message);
@@ -187,6 +193,7 @@ static void take(struct owner *owner, struct holding *holding)
         fail(owner, holding, &error);
         return;
     }
+    holding->is_taken = true;
     holding->ticked_us = clock_steady_us();
     holding->comparison = follower->last.position > 0 ? COMPARISON_AWAITED : COMPARISON_NONE;
     set_reading(owner, holding, true);
@@ -238,7 +245,8 @@ static bool apply(struct owner *owner, struct holding *holding, const rd_kafka_m
     int64_t time_ms = rd_kafka_message_timestamp(message, NULL);
     if (!follower_apply(follower, (struct topic_message){bytes, (uint64_t)message->offset, time_ms},
                         &has_flushed, error)) {
-        if (error->kind == ERROR_DAMAGE && (uint64_t)message->offset == follower->tail.next.offset)
+        if (error->kind == ERROR_DAMAGE && follower->runner.partition &&
+            (uint64_t)message->offset == follower->tail.next.offset)
             return gap_fail_for_stranger(follower, error);
         return error->kind != ERROR_SYSTEM &&
                error_prefix(error, "offset %" PRId64, message->offset);
@@ -273,7 +281,7 @@ static void receive(struct owner *owner, const rd_kafka_message_t *message)
         (size_t)message->partition >= owner->kafka->partition_count)
         return; /* the sender reports brokers that are gone */
     struct holding *holding = &owner->holdings[message->partition];
-    if (!holding->follower.partition)
+    if (!holding->is_taken)
         return;
     struct error error;
     bool is_understood = !code || code == RD_KAFKA_RESP_ERR__PARTITION_EOF ||
@@ -320,8 +328,8 @@ static void tick(struct owner *owner, struct holding *holding, struct moment now
 {
     struct kafka *kafka = owner->kafka;
     struct share *share = &kafka->shares[holding->index];
-    if (partition_tick_due_us(holding->follower.partition) == UINT64_MAX || kafka->is_refusing ||
-        share->unconfirmed_ticks >= UNCONFIRMED_TICKS_MAX)
+    if (partition_tick_due_us(holding->follower.runner.partition) == UINT64_MAX ||
+        kafka->is_refusing || share->unconfirmed_ticks >= UNCONFIRMED_TICKS_MAX)
         holding->ticked_us = now.steady_us;
     if (now.steady_us < holding->ticked_us + TICK_US)
         return;
@@ -341,7 +349,7 @@ static void tick(struct owner *owner, struct holding *holding, struct moment now
 static void settle(struct owner *owner, struct holding *holding)
 {
     struct error error;
-    if (holding->follower.partition && !partition_save(holding->follower.partition, &error))
+    if (holding->is_taken && !runner_save(&holding->follower.runner, &error))
         fail(owner, holding, &error);
     let_go(owner, holding);
 }
@@ -349,16 +357,17 @@ static void settle(struct owner *owner, struct holding *holding)
 static void tend(struct owner *owner, struct holding *holding)
 {
     struct error error;
-    struct partition *partition = holding->follower.partition;
+    struct runner *runner = &holding->follower.runner;
     if (!owner->kafka->shares[holding->index].is_assigned) {
-        if (partition)
+        if (holding->is_taken)
             log_message(LEVEL_INFO, "gave up partition %zu", holding->index);
         let_go(owner, holding);
-        holding->retry_us = 0;
-    } else if (!partition) {
-        if (clock_steady_us() >= holding->retry_us && !owner->kafka->stops_owner)
+        *runner = (struct runner){.counted_from = runner->counted_from};
+    } else if (!holding->is_taken) {
+        if (!runner->is_broken && clock_steady_us() >= runner->retry_us &&
+            !owner->kafka->stops_owner)
             take(owner, holding);
-    } else if (partition_advance(partition, partition_position(partition), clock_now(), &error)) {
+    } else if (runner_step(runner, partition_position(runner->partition), true, &error)) {
         tick(owner, holding, clock_now());
     } else {
         fail(owner, holding, &error);
@@ -375,14 +384,14 @@ static void show(const struct owner *owner, const struct holding *holding)
     if (!is_assigned || holding->is_current || !metrics->is_assigned)
         metrics->current_us = is_assigned ? clock_steady_us() : 0;
     metrics->is_assigned = is_assigned;
-    metrics->is_owned = follower->partition != NULL;
+    metrics->is_owned = holding->is_taken;
     int64_t low;
     int64_t high = 0;
-    if (follower->partition) {
+    if (holding->is_taken) {
         rd_kafka_get_watermark_offsets(owner->kafka->reader, owner->config->kafka.topic,
                                        (int32_t)holding->index, &low, &high);
-        follower->gauges->log_bytes = partition_position(follower->partition) -
-                                      partition_checkpoint_position(follower->partition);
+        follower->gauges->log_bytes = partition_position(follower->runner.partition) -
+                                      partition_checkpoint_position(follower->runner.partition);
     }
     metrics->lag_messages = (uint64_t)MAX(high - (int64_t)follower->tail.next.offset, 0);
 }
@@ -395,7 +404,7 @@ static void update_metrics(struct owner *owner)
     for (const struct holding *holding = owner->holdings; holding < owner->holdings + count;
          holding++) {
         show(owner, holding);
-        if (holding->follower.partition)
+        if (holding->is_taken)
             owner->gauges[owned++] = holding->follower.gauges;
     }
     metrics_sum_gauges(metrics, owner->gauges, owned);
@@ -438,15 +447,14 @@ void *owner_run(void *argument)
         uint64_t now_us = clock_steady_us();
         if (now_us < tend_us)
             continue;
-        /* Rarely, since the waste may not be the sessions' at all. They are taken again at once. */
-        if (now_us >= compact_us && atomic_exchange(&kafka->wants_compaction, false)) {
-            for (size_t i = 0; i < count; i++)
-                settle(&owner, &owner.holdings[i]);
-            kafka->setting.metrics->compactions++;
-            compact_us = clock_steady_us() + MAX(10 * (clock_steady_us() - now_us), 5 * RETRY_US);
-        }
-        for (size_t i = 0; i < count; i++)
+        /* Each runner limits its own compactions, but there may be many runners. */
+        bool compacts = now_us >= compact_us && atomic_exchange(&kafka->wants_compaction, false);
+        for (size_t i = 0; i < count; i++) {
+            owner.holdings[i].follower.runner.wants_compaction |= compacts;
             tend(&owner, &owner.holdings[i]);
+        }
+        if (compacts)
+            compact_us = clock_steady_us() + MAX(10 * (clock_steady_us() - now_us), COMPACT_US);
         update_metrics(&owner);
         if (owner.survey_until_us > 0 && !kafka->is_failing && is_survey_over(&owner))
             kafka_give_up(kafka, &owner.damage);

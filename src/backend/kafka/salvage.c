@@ -160,8 +160,7 @@ static bool apply_offer(struct partition_salvage *rescue, struct error *error)
     bool is_applied = is_made && file_remove(fingerprint_path, error) &&
                       follower_open(follower, NULL, metrics, error) &&
                       follower_apply(follower, message, &has_flushed, error) &&
-                      partition_save(follower->partition, error) &&
-                      file_remove(fingerprint_path, error);
+                      runner_save(&follower->runner, error) && file_remove(fingerprint_path, error);
     follower_close(follower);
     buffer_free(&offer);
     buffer_free(&bytes);

@@ -7,63 +7,23 @@
 /* On a busy server, small frames pile up for this long rather than each waking the thread. */
 #define DOZE_US 5000
 
-static bool open_partition(struct store *store, struct error *error)
-{
-    if (!data_dir_lock_output(store->data_dir, error))
-        return false;
-    store->partition =
-        partition_open(store->data_dir, store->counted_from, clock_now(), store->metrics, error);
-    return store->partition != NULL;
-}
-
-/* It takes at most a fifth of the time, since the waste may not be the sessions' at all. */
-static bool compact_if_wanted(struct store *store, struct error *error)
-{
-    uint64_t started_us = clock_steady_us();
-    bool is_wanted = store->wants_compaction || partition_is_oversized(store->partition);
-    if (!is_wanted || store->troubles || started_us < store->compact_after_us)
-        return true;
-    bool is_saved = partition_save(store->partition, error);
-    partition_close(store->partition);
-    store->partition = NULL;
-    if (!is_saved || !open_partition(store, error))
-        return false;
-    store->wants_compaction = false;
-    store->compact_after_us = clock_steady_us() + 4 * (clock_steady_us() - started_us);
-    store->metrics->compactions++;
-    return true;
-}
-
-static bool apply_stretch(struct store *store, uint64_t log_end, struct error *error)
-{
-    if (!(store->partition ? compact_if_wanted(store, error) : open_partition(store, error)))
-        return false;
-    if (partition_advance(store->partition, log_end, clock_now(), error)) {
-        store->counted_from = MAX(store->counted_from, partition_position(store->partition));
-        return true;
-    }
-    partition_close(store->partition);
-    store->partition = NULL;
-    return false;
-}
-
 /* Publishes how far the partition has come, and answers the flushes that this settles. */
 static void announce(struct store *store, bool has_recovered)
 {
     struct queue settled;
     queue_init(&settled);
     pthread_mutex_lock(&store->mutex);
-    if (store->partition) {
-        store->applied = partition_position(store->partition);
-        store->checkpointed = partition_checkpoint_position(store->partition);
-        store->room_bytes = partition_room_bytes(store->partition);
-        store->prospect = partition_prospect(store->partition);
-        store->measured_us = partition_measured_us(store->partition);
+    if (store->runner.partition) {
+        store->applied = partition_position(store->runner.partition);
+        store->checkpointed = partition_checkpoint_position(store->runner.partition);
+        store->room_bytes = partition_room_bytes(store->runner.partition);
+        store->prospect = partition_prospect(store->runner.partition);
+        store->measured_us = partition_measured_us(store->runner.partition);
     }
     store->metrics->log_bytes = MAX(store->log_end, store->checkpointed) - store->checkpointed;
     store->metrics->log_lag_bytes = MAX(store->log_end, store->applied) - store->applied;
     while (store->flushes.first &&
-           (!store->partition || store->flushes.first->position <= store->applied))
+           (!store->runner.partition || store->flushes.first->position <= store->applied))
         queue_push(&settled, queue_pop(&store->flushes));
     bool is_news = has_recovered && !store->has_recovered;
     store->has_recovered |= has_recovered;
@@ -74,7 +34,7 @@ static void announce(struct store *store, bool has_recovered)
     pthread_mutex_unlock(&store->mutex);
 
     for (struct submission *flush = settled.first; flush; flush = flush->next) {
-        flush->outcome = store->partition ? OUTCOME_STORED : OUTCOME_REFUSED;
+        flush->outcome = store->runner.partition ? OUTCOME_STORED : OUTCOME_REFUSED;
         flush->refusal = "the output cannot be written; the flush will take effect once it can";
     }
     queue_answer(&settled);
@@ -88,8 +48,8 @@ static void await_work(struct store *store, uint64_t *asked_us)
         store_wait(store, &store->wake_apply, clock_steady_us() + DOZE_US);
     store->is_dozing = false;
 
-    uint64_t due_us = partition_due_us(store->partition);
-    uint64_t tick_us = partition_tick_due_us(store->partition);
+    uint64_t due_us = partition_due_us(store->runner.partition);
+    uint64_t tick_us = partition_tick_due_us(store->runner.partition);
     while (store->applied >= store->log_end && !store->stops_apply) {
         uint64_t now_us = clock_steady_us();
         uint64_t ask_us = MAX(tick_us, *asked_us + (store->troubles ? RETRY_US : TICK_SPACING_US));
@@ -111,21 +71,11 @@ static void await_retry(struct store *store, uint64_t retry_us)
         store_wait(store, &store->wake_apply, retry_us);
 }
 
-/* A replay alone may write nothing, and so would pass for a recovery. */
-static bool prove_output(struct store *store)
-{
-    if (partition_save(store->partition, &store->failure))
-        return true;
-    partition_close(store->partition);
-    store->partition = NULL;
-    return false;
-}
-
 static void handle_failure(struct store *store, bool is_starting, bool is_stopping)
 {
     const struct error *failure = &store->failure;
     store->has_failed =
-        is_stopping || failure->kind != ERROR_SYSTEM || (is_starting && !is_disk_full(failure));
+        is_stopping || store->runner.is_broken || (is_starting && !is_disk_full(failure));
     if (store->has_failed && (is_starting || is_stopping))
         return;
     store_fail(store, TROUBLE_OUTPUT, failure);
@@ -140,34 +90,27 @@ void *apply_thread_run(void *argument)
      */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     uint64_t asked_us = 0;
-    uint64_t retry_us = 0;
     for (bool is_done = false; !is_done;) {
         pthread_mutex_lock(&store->mutex);
-        if (store->partition)
+        if (store->runner.partition)
             await_work(store, &asked_us);
         else
-            await_retry(store, store->has_failed ? UINT64_MAX : retry_us);
+            await_retry(store, store->has_failed ? UINT64_MAX : store->runner.retry_us);
         uint64_t log_end = store->log_end;
         bool is_starting = !store->has_recovered;
         bool is_stopping = store->stops_apply;
         pthread_mutex_unlock(&store->mutex);
 
-        uint64_t started_us = clock_steady_us();
-        bool was_open = store->partition != NULL;
-        bool works = !store->has_failed && apply_stretch(store, log_end, &store->failure);
-        bool has_caught_up = works && partition_position(store->partition) >= log_end;
-        if (has_caught_up && store_has_trouble(store, TROUBLE_OUTPUT))
-            works = has_caught_up = prove_output(store);
+        bool works = !store->has_failed &&
+                     runner_step(&store->runner, log_end, !store->troubles, &store->failure);
+        bool has_caught_up = works && partition_position(store->runner.partition) >= log_end;
         if (has_caught_up)
             store_end_trouble(store, TROUBLE_OUTPUT);
         if (!works && !store->has_failed)
             handle_failure(store, is_starting, is_stopping);
-        /* Each try loads the checkpoint, so a large one is tried less often. */
-        if (!was_open)
-            retry_us = clock_steady_us() + RETRY_US + 4 * (clock_steady_us() - started_us);
         announce(store, has_caught_up || !works);
         is_done = is_stopping && (has_caught_up || !works);
     }
-    store->has_failed = store->has_failed || !partition_save(store->partition, &store->failure);
+    store->has_failed = store->has_failed || !runner_save(&store->runner, &store->failure);
     return NULL;
 }

@@ -186,6 +186,31 @@ struct wal_writer *data_dir_check(const struct data_dir *data_dir, struct error 
                : NULL;
 }
 
+static struct partition *open_partition(const struct runner *runner, struct error *error)
+{
+    struct data_dir *data_dir = runner->context;
+    if (!data_dir_lock_output(data_dir, error))
+        return NULL;
+    struct partition_options options = {
+        .folder = data_dir->path,
+        .checkpoint_path = data_dir->checkpoint_path,
+        .output = &data_dir->output,
+        .checkpoint_log_bytes = data_dir->checkpoint_log_bytes,
+        .quiet_log_bytes = data_dir->log.segment_bytes / 2,
+        .slack_bytes = data_dir->slack_bytes,
+        .counters = runner->metrics,
+        .gauges = runner->metrics,
+    };
+    return partition_open(&options, wal_tail_open(&data_dir->log), runner->counted_from,
+                          runner->clock(), error);
+}
+
+struct runner data_dir_runner(struct data_dir *data_dir, uint64_t counted_from,
+                              struct moment (*clock)(void), struct metrics *metrics)
+{
+    return (struct runner){open_partition, data_dir, clock, metrics, .counted_from = counted_from};
+}
+
 /* Takes the numbers of the files in the folder, so that they are neither removed nor written over.
  */
 static bool skip_temp_files(struct ledger *ledger, const char *folder, struct error *error)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "output/output.h"
+#include "partition/runner.h"
 #include "util/files.h"
 #include "wal/wal.h"
 
@@ -36,6 +36,10 @@ struct wal_writer *data_dir_check(const struct data_dir *data_dir, struct error 
 /* Keeps copies of this data_dir out of output_dir, where they would take our drafts for their own.
  * Call it before the output is opened, each time: output_dir may have been emptied meanwhile. */
 bool data_dir_lock_output(struct data_dir *data_dir, struct error *error);
+
+/* A runner for the partition in this data_dir. It locks the output each time that it opens. */
+struct runner data_dir_runner(struct data_dir *data_dir, uint64_t counted_from,
+                              struct moment (*clock)(void), struct metrics *metrics);
 
 /* A start removes the drafts that the ledger does not know, since the replay makes them again. But
  * with no open draft and nothing to replay, as after a clean stop, they cannot be ours: a copy of

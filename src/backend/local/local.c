@@ -92,7 +92,7 @@ static const char *refusal(struct intake *intake)
 
 static void store_free(struct store *store)
 {
-    partition_close(store->partition);
+    runner_close(&store->runner);
     rejected_close(store->rejected);
     forecast_free(store->forecast);
     committer_free(store->committer);
@@ -109,10 +109,11 @@ static bool open_log(struct store *store, struct error *error)
     struct wal_writer *writer = data_dir_check(store->data_dir, error);
     if (!writer)
         return false;
-    store->counted_from = wal_writer_end(writer);
+    store->runner =
+        data_dir_runner(store->data_dir, wal_writer_end(writer), clock_now, store->metrics);
     store->committer = committer_new(writer, clock_now());
     if ((!data_dir_lock_output(store->data_dir, error) && !is_disk_full(error)) ||
-        !data_dir_spare_foreign_temp_files(store->data_dir, store->counted_from, error) ||
+        !data_dir_spare_foreign_temp_files(store->data_dir, store->runner.counted_from, error) ||
         !schemas_record(store->config, error))
         return false;
     store->forecast = forecast_new(store->config);
@@ -191,7 +192,7 @@ static void configure(struct backend *backend, const struct config *config)
 
 static void compact(struct backend *backend)
 {
-    store_of(backend)->wants_compaction = true;
+    store_of(backend)->runner.wants_compaction = true;
 }
 
 static void stop_thread(struct store *store, pthread_t thread, bool *stops, pthread_cond_t *wake)

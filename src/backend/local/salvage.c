@@ -2,18 +2,18 @@
 
 #include <inttypes.h>
 
+#include "backend/local/data_dir.h"
 #include "config/schemas.h"
 #include "entry/entry.h"
 #include "output/ledger.h"
 #include "partition/checkpoint.h"
-#include "partition/partition.h"
 #include "util/alloc.h"
 #include "util/random.h"
 #include "wal/reader.h"
 
 struct local_salvage {
     const struct config *config;
-    const struct data_dir *data_dir;
+    struct data_dir *data_dir;
     struct metrics *metrics;
     struct buffer *account;
     struct path originals;
@@ -63,13 +63,12 @@ static bool starts(const struct local_salvage *rescue, struct error *error)
     bool works = writer && wal_writer_repair(writer, error);
     uint64_t end = works ? wal_writer_end(writer) : 0;
     wal_writer_close(writer);
-    struct partition *partition =
-        works ? partition_open(rescue->data_dir, 0, clock_now(), rescue->metrics, error) : NULL;
-    works = partition != NULL;
-    while (works && partition_position(partition) < end)
-        works = partition_advance(partition, end, clock_now(), error);
-    works = works && partition_save(partition, error);
-    partition_close(partition);
+    struct runner runner = data_dir_runner(rescue->data_dir, 0, clock_now, rescue->metrics);
+    works = works && runner_open(&runner, error);
+    while (works && partition_position(runner.partition) < end)
+        works = runner_step(&runner, end, false, error);
+    works = works && runner_save(&runner, error);
+    runner_close(&runner);
     return works;
 }
 

@@ -4,11 +4,11 @@
 #include <errno.h>
 
 #include "backend/local/committer.h"
+#include "backend/local/data_dir.h"
 #include "backend/local/forecast.h"
 #include "backend/local/local.h"
 #include "backend/queue.h"
 #include "backend/rejected.h"
-#include "partition/partition.h"
 #include "util/thread.h"
 
 /*      constant        what a sender is told */
@@ -47,7 +47,6 @@ struct store {
     void (*on_fatal)(void *context);
     void *context;
     _Atomic unsigned troubles; /* a bit for each; events are refused while any is set */
-    _Atomic bool wants_compaction;
 
     /* The commit thread's. */
     pthread_t commit_thread;
@@ -64,9 +63,7 @@ struct store {
 
     /* The apply thread's. */
     pthread_t apply_thread;
-    struct partition *partition; /* NULL between a failure and the next try */
-    uint64_t counted_from;
-    uint64_t compact_after_us;
+    struct runner runner;
     struct error failure; /* why the store cannot go on, if `has_failed` */
     bool has_failed;
 

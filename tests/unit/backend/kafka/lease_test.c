@@ -73,12 +73,12 @@ START_TEST(a_former_owner_can_neither_publish_nor_bring_its_folder_back)
     ck_assert(lease_take(&late.lease, rig.config, 0, 1, &rig.error));
     take(&rig, &owner);
 
-    ck_assert(!partition_save(former.partition, &rig.error));
+    ck_assert(!runner_save(&former.runner, &rig.error));
     ck_assert(!follower_open(&late, NULL, rig.metrics, &rig.error));
     ck_assert(lease_is_lost(&former.lease) && lease_is_lost(&late.lease) &&
               !lease_is_lost(&owner.lease));
     ck_assert_uint_eq(steps_published(&rig), 0);
-    ck_assert(apply(&rig, &owner, 1) && partition_save(owner.partition, &rig.error));
+    ck_assert(apply(&rig, &owner, 1) && runner_save(&owner.runner, &rig.error));
     ck_assert_uint_eq(steps_published(&rig), 1);
     follower_close(&former);
     follower_close(&late);
@@ -140,8 +140,36 @@ START_TEST(a_former_owners_open_draft_is_no_longer_the_real_one)
 }
 END_TEST
 
+static bool step(struct rig *rig, struct follower *follower)
+{
+    return runner_step(&follower->runner, follower->tail.next.position, true, &rig->error);
+}
+
+START_TEST(a_lowered_memory_limit_compacts_the_partition_once_under_the_same_lease)
+{
+    struct rig rig = rig_new();
+    struct follower follower = {0};
+    rig.config->limits.memory_bytes = GIB;
+    take(&rig, &follower);
+    ck_assert(apply(&rig, &follower, 1) && step(&rig, &follower));
+    ck_assert_uint_eq(rig.metrics->compactions, 0);
+
+    rig.config->limits.memory_bytes = 64 * MIB;
+    ck_assert(apply(&rig, &follower, 1) && partition_is_oversized(follower.runner.partition));
+    ck_assert(step(&rig, &follower) && step(&rig, &follower));
+    ck_assert_uint_eq(rig.metrics->compactions, 1);
+    ck_assert(!partition_is_oversized(follower.runner.partition));
+    ck_assert_uint_eq(follower.tail.next.offset, 2);
+    ck_assert(apply(&rig, &follower, 1) && runner_save(&follower.runner, &rig.error));
+    ck_assert_uint_eq(steps_published(&rig), 3);
+    follower_close(&follower);
+    rig_release(&rig);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_lowered_memory_limit_compacts_the_partition_once_under_the_same_lease);
     tcase_add_test(tests, a_former_owner_can_neither_publish_nor_bring_its_folder_back);
     tcase_add_test(
         tests, one_who_is_overtaken_just_after_reading_the_ledger_does_not_make_its_folder_again);
