@@ -1,4 +1,5 @@
-/* Reading base64: the standard or the URL alphabet, padded or not. */
+/* Decodes base64 with OpenSSL: the standard or the URL alphabet, padded or not, with no white
+ * space. Any thread may call it. */
 #pragma once
 
 #include "util/slice.h"

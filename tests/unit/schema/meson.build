@@ -1,1 +1,2 @@
 units += ['schema/scalar_test']
+units += ['schema/base64_test']
