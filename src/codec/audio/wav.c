@@ -1,6 +1,6 @@
-/* libsndfile converts the samples. It is shown a tidied file: the format, the data with its true
- * length, and nothing else. So it never parses a sender's tags, for which it would allocate unpaid,
- * and never guesses at a layout.
+/* libsndfile converts the samples. It is given only the data chunk, as a raw file of the layout
+ * that wav_chunks.h found. So it never parses a sender's tags, for which it would allocate outside
+ * the memory budget, and never guesses at a layout.
  *
  * It keeps the reason for a failed open in a global, where any thread's open overwrites it. We
  * never read that: the layout is checked first, and the messages are our own. */
@@ -14,28 +14,24 @@
 
 #include "codec/audio/wav_chunks.h"
 #include "codec/scratch.h"
-#include "util/wire.h"
 
 #define ENCODING_PCM 1
-#define FORMAT_MAX_BYTES 40
-/* Leaves room for the head within the 32 bits of a RIFF size. */
-#define DATA_MAX_BYTES 0xffff0000
-
-#define BYTES(count) (1U << (count))
 
 static const struct encoding {
     const char *name;
     unsigned tag;
-    unsigned sample_sizes; /* those that we take */
+    int subtypes[sizeof(double) + 1]; /* libsndfile's, by a sample's bytes; 0 where we refuse it */
 } encodings[] = {
-    {"integer PCM", ENCODING_PCM, BYTES(1) | BYTES(2) | BYTES(3) | BYTES(4)},
-    {"float", 0x03, BYTES(4) | BYTES(8)},
-    {"A-law", 0x06, BYTES(1)},
-    {"mu-law", 0x07, BYTES(1)},
-    {"Microsoft ADPCM", 0x02, 0},
-    {"IMA ADPCM", 0x11, 0},
-    {"GSM 6.10", 0x31, 0},
-    {"MP3", 0x55, 0},
+    {"integer PCM",
+     ENCODING_PCM,
+     {0, SF_FORMAT_PCM_U8, SF_FORMAT_PCM_16, SF_FORMAT_PCM_24, SF_FORMAT_PCM_32}},
+    {"float", 0x03, {[4] = SF_FORMAT_FLOAT, [8] = SF_FORMAT_DOUBLE}},
+    {"A-law", 0x06, {[1] = SF_FORMAT_ALAW}},
+    {"mu-law", 0x07, {[1] = SF_FORMAT_ULAW}},
+    {"Microsoft ADPCM", 0x02, {0}},
+    {"IMA ADPCM", 0x11, {0}},
+    {"GSM 6.10", 0x31, {0}},
+    {"MP3", 0x55, {0}},
 };
 
 bool wav_is_one(struct slice bytes)
@@ -67,22 +63,22 @@ static bool refuse_layout(const struct wav_layout *layout, const char *field,
                   layout->encoding, layout->channels, layout->frame_bytes);
 }
 
-static bool is_supported(const struct wav_layout *layout)
+/* libsndfile's name for the layout's samples, or 0 if we do not take them. */
+static int find_subtype(const struct wav_layout *layout)
 {
     const struct encoding *encoding = find_encoding(layout);
     unsigned sample_bytes = (layout->bits + 7) / 8;
-    return encoding && sample_bytes <= sizeof(double) &&
-           encoding->sample_sizes & BYTES(sample_bytes) &&
-           (layout->encoding == ENCODING_PCM || layout->bits % 8 == 0) &&
-           layout->frame_bytes == layout->channels * sample_bytes;
+    bool is_regular = encoding && sample_bytes < COUNT_OF(encoding->subtypes) &&
+                      (layout->encoding == ENCODING_PCM || layout->bits % 8 == 0) &&
+                      layout->frame_bytes == layout->channels * sample_bytes;
+    return is_regular ? encoding->subtypes[sample_bytes] : 0;
 }
 
-static bool check_chunks(const struct wav_chunks *chunks, const struct audio *audio,
+static bool check_layout(const struct wav_layout *layout, const struct audio *audio,
                          struct refusal *refusal)
 {
-    const struct wav_layout *layout = &chunks->layout;
     const char *field = audio->feature->name;
-    if (!is_supported(layout))
+    if (find_subtype(layout) == 0)
         return refuse_layout(layout, field, refusal);
     if (layout->sample_rate != audio->sample_rate)
         return refuse(refusal, REJECT_VALUE, field,
@@ -91,80 +87,43 @@ static bool check_chunks(const struct wav_chunks *chunks, const struct audio *au
     if (layout->channels != audio->channels)
         return refuse(refusal, REJECT_SHAPE, field, "expected %" PRIu64 " channel%s, got %u",
                       audio->channels, audio->channels == 1 ? "" : "s", layout->channels);
-    return chunks->data.size <= DATA_MAX_BYTES ||
-           refuse(refusal, REJECT_SHAPE, field,
-                  "expected less than 4 GiB of samples, got %zu bytes", chunks->data.size);
+    return true;
 }
 
-/* The file that libsndfile sees */
+/* libsndfile's virtual I/O, over bytes in memory */
 
-struct view {
-    uint8_t head[12 + 8 + FORMAT_MAX_BYTES + 8];
-    size_t head_size;
+struct memory_file {
     struct slice data;
     sf_count_t position;
 };
 
-static uint8_t *put_chunk_head(uint8_t *to, const char *name, size_t size, bool is_big_endian)
+static sf_count_t memory_size(void *file)
 {
-    return u32_put(slice_put(to, slice_of_text(name)),
-                   is_big_endian ? __builtin_bswap32((uint32_t)size) : (uint32_t)size);
+    return (sf_count_t)((const struct memory_file *)file)->data.size;
 }
 
-static struct view view_of(const struct wav_chunks *chunks)
+static sf_count_t memory_tell(void *file)
 {
-    bool is_big = chunks->is_big_endian;
-    size_t format_size = MIN(chunks->format.size - chunks->format.size % 2, FORMAT_MAX_BYTES);
-    struct view view = {.head_size = 12 + 8 + format_size + 8, .data = chunks->data};
-    uint8_t *to = put_chunk_head(view.head, is_big ? "RIFX" : "RIFF",
-                                 view.head_size - 8 + view.data.size, is_big);
-    to = put_chunk_head(slice_put(to, slice_of_text("WAVE")), "fmt ", format_size, is_big);
-    to = slice_put(to, slice_of(chunks->format.data, format_size));
-    put_chunk_head(to, "data", view.data.size, is_big);
-    return view;
+    return ((const struct memory_file *)file)->position;
 }
 
-static sf_count_t view_size(void *context)
+static sf_count_t memory_seek(sf_count_t offset, int whence, void *context)
 {
-    const struct view *view = context;
-    return (sf_count_t)(view->head_size + view->data.size);
-}
-
-static sf_count_t view_tell(void *context)
-{
-    return ((const struct view *)context)->position;
-}
-
-static sf_count_t view_seek(sf_count_t offset, int whence, void *context)
-{
-    struct view *view = context;
-    offset += whence == SEEK_CUR ? view->position : whence == SEEK_END ? view_size(view) : 0;
-    if (offset < 0)
+    struct memory_file *file = context;
+    offset += whence == SEEK_CUR ? file->position : whence == SEEK_END ? memory_size(file) : 0;
+    if (offset < 0 || offset > memory_size(file))
         return -1;
-    view->position = offset;
+    file->position = offset;
     return offset;
 }
 
-/* Copies from `part`, which starts at `start` in the view, if the position lies within it. */
-static size_t read_part(struct view *view, struct slice part, size_t start, uint8_t *to,
-                        size_t room)
+static sf_count_t memory_read(void *to, sf_count_t count, void *context)
 {
-    size_t at = (size_t)view->position;
-    if (at < start || at - start >= part.size)
-        return 0;
-    size_t size = MIN(room, part.size - (at - start));
-    memcpy(to, part.data + (at - start), size);
-    view->position += (sf_count_t)size;
-    return size;
-}
-
-static sf_count_t view_read(void *to, sf_count_t count, void *context)
-{
-    struct view *view = context;
-    size_t room = (size_t)MAX(count, 0);
-    size_t size = read_part(view, slice_of(view->head, view->head_size), 0, to, room);
-    size += read_part(view, view->data, view->head_size, (uint8_t *)to + size, room - size);
-    return (sf_count_t)size;
+    struct memory_file *file = context;
+    count = MIN(count, memory_size(file) - file->position);
+    memcpy(to, file->data.data + file->position, (size_t)count);
+    file->position += count;
+    return count;
 }
 
 /* The samples */
@@ -172,17 +131,20 @@ static sf_count_t view_read(void *to, sf_count_t count, void *context)
 static bool convert(const struct wav_chunks *chunks, float *samples, size_t frame_count)
 {
     SF_VIRTUAL_IO io = {
-        .get_filelen = view_size, .seek = view_seek, .read = view_read, .tell = view_tell};
-    struct view view = view_of(chunks);
-    SF_INFO info = {0};
-    SNDFILE *file = sf_open_virtual(&io, SFM_READ, &info, &view);
+        .get_filelen = memory_size, .seek = memory_seek, .read = memory_read, .tell = memory_tell};
+    struct memory_file data = {chunks->data, 0};
+    SF_INFO info = {
+        .samplerate = (int)chunks->layout.sample_rate,
+        .channels = (int)chunks->layout.channels,
+        .format = SF_FORMAT_RAW | find_subtype(&chunks->layout) |
+                  (chunks->is_big_endian ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE),
+    };
+    SNDFILE *file = sf_open_virtual(&io, SFM_READ, &info, &data);
     if (!file)
         return false;
-    bool is_read =
-        info.channels == (int)chunks->layout.channels &&
-        sf_readf_float(file, samples, (sf_count_t)frame_count) == (sf_count_t)frame_count;
+    sf_count_t frames_read = sf_readf_float(file, samples, (sf_count_t)frame_count);
     sf_close(file);
-    return is_read;
+    return frames_read == (sf_count_t)frame_count;
 }
 
 /* The largest 32-bit integers round up to 1. */
@@ -213,7 +175,7 @@ bool wav_decode(struct slice file, const struct audio *audio, struct reservation
     struct wav_chunks chunks;
     if (!wav_find_chunks(file, &chunks, &refusal->error))
         return refusal_blame(refusal, REJECT_SYNTAX, field);
-    if (!check_chunks(&chunks, audio, refusal))
+    if (!check_layout(&chunks.layout, audio, refusal))
         return false;
 
     size_t frame_count = chunks.data.size / chunks.layout.frame_bytes;

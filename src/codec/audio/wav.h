@@ -11,7 +11,7 @@
 /* Whether the bytes start as a WAV file does. */
 bool wav_is_one(struct slice bytes);
 
-/* Fills `samples`, an empty scratch buffer (room.h), with the channels interleaved. The file must
- * have the rate and the channels of `audio`. */
+/* Fills `samples`, an empty scratch buffer (codec/scratch.h), with the channels interleaved. The
+ * file must have the rate and the channels of `audio`. */
 bool wav_decode(struct slice file, const struct audio *audio, struct reservation *reservation,
                 struct buffer *samples, struct refusal *refusal);
