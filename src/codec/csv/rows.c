@@ -18,7 +18,8 @@ struct csv_rows {
     struct csv_rules rules;
     const struct csv_hint *hint;
     struct charset_reader charset;
-    struct buffer text; /* UTF-8 */
+    struct error charset_error; /* the message is empty unless conversion failed */
+    struct buffer text;         /* UTF-8 */
     bool has_all;
     struct place next;
     /* An unfinished row is split again only when it has doubled, which keeps the work linear. */
@@ -35,11 +36,17 @@ struct csv_rows {
 
 struct csv_rows *csv_rows_new(const struct csv_rules *rules, const struct csv_hint *hint)
 {
+    static const char *const encodings[] = {
+        [CHARSET_UTF8] = CHARSET_NAME_UTF8,
+        [CHARSET_UTF16LE] = CHARSET_NAME_UTF16LE,
+        [CHARSET_UTF16BE] = CHARSET_NAME_UTF16BE,
+        [CHARSET_WINDOWS_1252] = CHARSET_NAME_WINDOWS_1252,
+    };
     struct csv_rows *rows = alloc_zeroed(1, sizeof *rows);
     if (rules)
         rows->rules = *rules;
     rows->hint = hint;
-    rows->charset.charset = rows->rules.encoding;
+    rows->charset.name = encodings[rows->rules.encoding];
     rows->charset.may_be_windows_1252 = true;
     return rows;
 }
@@ -48,6 +55,7 @@ void csv_rows_free(struct csv_rows *rows)
 {
     if (!rows)
         return;
+    charset_release(&rows->charset);
     buffer_free(&rows->text);
     csv_split_release(&rows->split);
     free(rows->names);
@@ -63,7 +71,7 @@ void csv_rows_feed(struct csv_rows *rows, struct slice piece, bool is_last)
         memmove(rows->text.data, rows->text.data + rows->next.offset, rows->text.size);
         rows->next.offset = 0;
     }
-    charset_convert(&rows->charset, piece, is_last, &rows->text);
+    charset_convert(&rows->charset, piece, is_last, &rows->text, &rows->charset_error);
     rows->has_all = is_last;
 }
 
@@ -163,6 +171,10 @@ static enum csv_outcome read_header(struct csv_rows *rows, struct csv_row *row, 
 enum csv_outcome csv_rows_open(struct csv_rows *rows, struct csv_row *header, struct error *error)
 {
     *header = (struct csv_row){0};
+    if (rows->charset_error.message[0]) {
+        *error = rows->charset_error;
+        return CSV_UNREADABLE;
+    }
     if (!rows->header.cells) {
         bool is_whole = rows->text.size <= CSV_SAMPLE_BYTES;
         if (is_whole && !rows->has_all)

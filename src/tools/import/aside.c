@@ -11,7 +11,7 @@ void aside_release(struct aside *aside)
 
 bool aside_add(struct aside *aside, const char *name, struct slice lines, struct error *error)
 {
-    if (!aside->file.path && !workspace_open_scratch(aside->workspace, &aside->file, error))
+    if (!aside->file.path && !scratch_file_open(&aside->file, aside->scratch_folder, error))
         return false;
     struct buffer named = {0};
     for (const uint8_t *at = lines.data, *end = at + lines.size; at < end;) {

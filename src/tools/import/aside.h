@@ -1,11 +1,11 @@
 /* Rows that are set aside. They wait in a scratch file, so that a failed import leaves none. */
 #pragma once
 
-#include "tools/import/workspace.h"
+#include "tools/input/scratch_file.h"
 
-/* Starts zeroed but for `workspace`. */
+/* Starts zeroed but for `scratch_folder`. */
 struct aside {
-    const struct workspace *workspace;
+    const char *scratch_folder;
     struct file file;
     uint64_t size;
 };

@@ -1,18 +1,14 @@
 #include "tools/import/import.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "output/meta.h"
 #include "output/output.h"
 #include "tools/import/intake.h"
-#include "tools/input/input_file.h"
-#include "tools/input/stem.h"
-#include "util/intern_table.h"
+#include "tools/import/workspace.h"
+#include "tools/input/input_paths.h"
 #include "util/shares.h"
 
 /* Three sorters work at once, beside the one session and its record. */
@@ -36,49 +32,12 @@ struct import {
 
 /* Inputs */
 
-static bool look_at(const char *path, struct stat *status, struct error *error)
-{
-    int result =
-        strcmp(path, INPUT_FILE_STANDARD) == 0 ? fstat(STDIN_FILENO, status) : stat(path, status);
-    return result == 0 || error_system(error, errno, "cannot read %s", input_file_name(path));
-}
-
-/* Patterns and folders overlap easily, and a file's rows must not count twice. A link with another
- * stem may be another session. */
-static bool drop_repeats(struct names *paths, struct error *error)
-{
-    struct names kept = {0};
-    struct intern_table seen = {.item_size = 1};
-    struct stat status;
-    size_t i = 0;
-    for (; i < paths->count && look_at(paths->items[i], &status, error); i++) {
-        struct slice stem = stem_of_path(paths->items[i]);
-        uint64_t parts[] = {status.st_dev, status.st_ino, XXH3_64bits(stem.data, stem.size)};
-        if (intern_table_find(&seen, slice_of(parts, sizeof parts)))
-            continue;
-        intern_table_add(&seen, slice_of(parts, sizeof parts));
-        names_add(&kept, paths->items[i]);
-    }
-    bool ok = i == paths->count;
-    intern_table_release(&seen);
-    names_free(paths);
-    *paths = kept;
-    return ok;
-}
-
 static bool find_inputs(struct import *import, struct error *error)
 {
-    for (size_t i = 0; i < import->job->operand_count; i++) {
-        char *const *operand = &import->job->operands[i];
-        struct stat status;
-        if (!look_at(*operand, &status, error))
+    for (size_t i = 0; i < import->job->operand_count; i++)
+        if (!input_paths_add(&import->paths, &import->job->operands[i], error))
             return false;
-        if (!S_ISDIR(status.st_mode))
-            names_add(&import->paths, *operand);
-        else if (!input_file_add_folder(&import->paths, operand, error))
-            return false;
-    }
-    return drop_repeats(&import->paths, error);
+    return input_paths_drop_repeats(&import->paths, error);
 }
 
 /* 0 if a pipe is among them. */
@@ -88,7 +47,8 @@ static uint64_t measure_inputs(const struct names *paths)
     for (size_t i = 0; i < paths->count; i++) {
         struct stat status;
         struct error left_to_reading;
-        if (!look_at(paths->items[i], &status, &left_to_reading) || !S_ISREG(status.st_mode))
+        if (!input_paths_stat(paths->items[i], &status, &left_to_reading) ||
+            !S_ISREG(status.st_mode))
             return 0;
         bytes += (uint64_t)status.st_size;
     }
@@ -125,7 +85,7 @@ static bool read_input(struct import *import, struct intake *intake, const char 
                        struct error *error)
 {
     struct stat status;
-    if (!look_at(path, &status, error))
+    if (!input_paths_stat(path, &status, error))
         return false;
     int64_t time_us = time_of_input(import->job, &status);
     XXH128_hash_t hash;
@@ -240,14 +200,14 @@ bool import_run(const struct import_job *job, struct import_summary *summary, st
     mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
     *summary = (struct import_summary){0};
     struct import import = {.job = job, .summary = summary};
-    import.place = (struct sort_place){&import.workspace, &import.watch,
-                                       job->config->limits.memory_bytes / SORTER_SHARE};
-    import.aside.workspace = &import.workspace;
+    import.place = (struct sort_place){
+        .watch = &import.watch, .memory_bytes = job->config->limits.memory_bytes / SORTER_SHARE};
     import.gather = gather_new(job->stream, &import.place);
     watch_start(&import.watch);
     bool ok = find_inputs(&import, error) &&
-              workspace_open(&import.workspace, job->config->output_dir, error) &&
-              read_inputs(&import, error) && publish_once(&import, error);
+              workspace_open(&import.workspace, job->config->output_dir, error);
+    import.place.scratch_folder = import.aside.scratch_folder = import.workspace.folder.path;
+    ok = ok && read_inputs(&import, error) && publish_once(&import, error);
     gather_free(import.gather);
     aside_release(&import.aside);
     workspace_close(&import.workspace);

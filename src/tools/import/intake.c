@@ -2,14 +2,11 @@
 
 #include <inttypes.h>
 
-#include "codec/audio/wav.h"
-#include "codec/charset.h"
 #include "ingest/decode_audio.h"
 #include "ingest/decode_csv.h"
 #include "ingest/session_key.h"
-#include "record/framing.h"
 #include "schema/row.h"
-#include "tools/input/json_pieces.h"
+#include "tools/input/input_reader.h"
 #include "tools/input/stem.h"
 #include "tools/input/wav_pieces.h"
 #include "util/alloc.h"
@@ -19,8 +16,9 @@
 
 /* A short row may make a long event or a long rejection, and a batch must fit in memory. */
 #define CSV_PIECE_BYTES (8 * KIB)
-/* The part of limits.memory that one event's text may take. */
-#define EVENT_SHARE 16
+/* limits.memory is divided by these to bound the decompression window and one event's text. */
+#define WINDOW_DIVISOR 4
+#define EVENT_DIVISOR 16
 
 struct intake {
     struct intake_setting setting;
@@ -35,9 +33,7 @@ struct intake {
 
     /* Of the current file. */
     const char *path;
-    const char *name;
-    struct input_file *file;
-    struct buffer bytes;
+    struct input_reader input;
     struct decode_request request;
     struct buffer stem;
     struct buffer name_context;
@@ -63,7 +59,6 @@ void intake_free(struct intake *intake)
     free(intake->defaulted);
     buffer_free(&intake->name_context);
     buffer_free(&intake->stem);
-    buffer_free(&intake->bytes);
     buffer_free(&intake->merged_context);
     audio_decoder_free(intake->audio_decoder);
     decoder_free(intake->decoder);
@@ -72,12 +67,6 @@ void intake_free(struct intake *intake)
 }
 
 /* Batches */
-
-static bool blame(const struct intake *intake, uint64_t line, struct error *error)
-{
-    return line > 0 ? error_prefix(error, "%s:%" PRIu64, intake->name, line)
-                    : error_prefix(error, "%s", intake->name);
-}
 
 static void release_batch(struct intake *intake)
 {
@@ -97,7 +86,7 @@ static struct cursor events_of(const struct batch *batch)
 static void describe(const struct intake *intake, const struct remark *remark, struct error *error)
 {
     error_set(error, "%s%s%s", remark->field, remark->field[0] ? ": " : "", remark->message);
-    blame(intake, remark->line, error);
+    input_reader_locate(&intake->input, remark->line, error);
 }
 
 static void take_warnings(struct intake *intake)
@@ -120,8 +109,8 @@ static bool take_rejections(struct intake *intake, const char *what, struct erro
         describe(intake, intake->batch.rejections, &summary->first_bad);
     summary->bad += batch->rejected;
     summary->bad_unkept += batch->rejected_unkept;
-    return aside_add(intake->setting.aside, intake->name, buffer_slice(&batch->rejected_lines),
-                     error);
+    return aside_add(intake->setting.aside, intake->input.name,
+                     buffer_slice(&batch->rejected_lines), error);
 }
 
 /* An event that only ends its session gets none, or it would open one to end. */
@@ -180,12 +169,12 @@ static bool take_stem_as_key(struct intake *intake, struct error *error)
         return error_set(error, "standard input has no name to be its session's key");
     if (!text_is_utf8(value.text))
         return error_set(error, "%s: the name is the session's key, and is not UTF-8",
-                         intake->name);
+                         intake->input.name);
     struct key_digits digits;
     struct slice key;
     struct refusal refusal;
     if (!key_read(&intake->stream->key, &value, &digits, &key, &refusal))
-        return error_set(error, "%s: the name is the session's key: %s", intake->name,
+        return error_set(error, "%s: the name is the session's key: %s", intake->input.name,
                          refusal.error.message);
     intake->request.key = value.text;
     return true;
@@ -202,7 +191,7 @@ static bool decode_name_context(struct intake *intake, struct slice text, struct
     request.body = text;
     request.closes = true;
     if (decode_json(intake->decoder, &request, &intake->batch, error) != DECODE_DONE)
-        return blame(intake, 0, error);
+        return input_reader_locate(&intake->input, 0, error);
     bool ok = intake->batch.rejected == 0;
     if (ok) {
         struct event event;
@@ -222,73 +211,53 @@ static bool take_name_context(struct intake *intake, struct error *error)
     struct buffer text = {0};
     bool ok = (stem_add_event(&text, buffer_slice(&intake->stem), intake->setting.job->name_fields,
                               intake->stream, error) ||
-               blame(intake, 0, error)) &&
+               input_reader_locate(&intake->input, 0, error)) &&
               decode_name_context(intake, buffer_slice(&text), error);
     buffer_free(&text);
     return ok;
 }
 
-/* The formats. Each finds the file's first piece in `bytes`. */
+/* The formats */
 
-static bool read_more(struct intake *intake, struct error *error)
-{
-    intake->bytes.size = 0;
-    return input_file_read(intake->file, &intake->bytes, error);
-}
-
-static bool take_json(struct intake *intake, struct json_pieces *pieces, struct error *error)
+static bool take_json(struct intake *intake, const struct input_piece *piece, struct error *error)
 {
     struct decode_request request = intake->request;
-    enum pieces_status status;
-    while ((status = json_pieces_next(pieces, input_file_has_ended(intake->file), &request.body,
-                                      error)) == PIECES_BODY) {
-        request.first_line = pieces->line;
-        if (decode_json(intake->decoder, &request, &intake->batch, error) != DECODE_DONE)
-            return blame(intake, pieces->line, error);
-        if (!take_rows(intake, error))
-            return false;
-    }
-    return status == PIECES_USED_UP || blame(intake, pieces->line, error);
+    request.body = piece->text;
+    request.first_line = piece->line;
+    if (decode_json(intake->decoder, &request, &intake->batch, error) != DECODE_DONE)
+        return input_reader_locate(&intake->input, piece->line, error);
+    return take_rows(intake, error);
 }
 
-static bool read_json(struct intake *intake, struct error *error)
-{
-    struct charset_reader charset = {0};
-    struct json_pieces pieces = {
-        .event_max_bytes = intake->setting.job->config->limits.memory_bytes / EVENT_SHARE};
-    bool ok = true;
-    for (bool is_last = false; ok && !is_last;) {
-        is_last = input_file_has_ended(intake->file);
-        charset_convert(&charset, buffer_slice(&intake->bytes), is_last, &pieces.text);
-        ok = take_json(intake, &pieces, error) && (is_last || read_more(intake, error));
-    }
-    buffer_free(&pieces.text);
-    return ok;
-}
-
-static bool take_csv(struct intake *intake, struct csv_reader *reader, struct error *error)
+static bool take_csv(struct intake *intake, struct csv_reader *reader,
+                     const struct input_piece *piece, struct error *error)
 {
     struct decode_request request = intake->request;
-    struct cursor rest = cursor_of(buffer_slice(&intake->bytes));
+    struct cursor rest = cursor_of(piece->text);
     do {
         request.body = cursor_bytes(&rest, MIN(cursor_left(&rest), CSV_PIECE_BYTES));
-        bool is_last = cursor_left(&rest) == 0 && input_file_has_ended(intake->file);
+        bool is_last = cursor_left(&rest) == 0 && piece->is_last;
         if (csv_read(reader, &request, is_last, &intake->batch, error) != DECODE_DONE)
-            return blame(intake, csv_reader_line(reader), error);
+            return input_reader_locate(&intake->input, csv_reader_line(reader), error);
         if (!take_rows(intake, error))
             return false;
     } while (cursor_left(&rest) > 0);
     return true;
 }
 
-static bool read_csv(struct intake *intake, struct error *error)
+static bool read_text(struct intake *intake, struct error *error)
 {
-    struct csv_reader *reader = csv_reader_new(intake->stream, &intake->scratch);
-    bool ok = take_csv(intake, reader, error);
-    while (ok && !input_file_has_ended(intake->file))
-        ok = read_more(intake, error) && take_csv(intake, reader, error);
-    csv_reader_free(reader);
-    return ok;
+    struct csv_reader *csv = NULL;
+    if (intake->input.format == INPUT_CSV)
+        csv = csv_reader_new(intake->stream, &intake->scratch);
+    struct input_piece piece;
+    enum input_status status;
+    while ((status = input_reader_next(&intake->input, &piece, error)) == INPUT_PIECE)
+        if (!(csv ? take_csv(intake, csv, &piece, error) : take_json(intake, &piece, error)))
+            break;
+    if (csv)
+        csv_reader_free(csv);
+    return status == INPUT_END;
 }
 
 /* Stops at a piece that is rejected. Unless it `keeps`, it only looks for one. */
@@ -304,7 +273,7 @@ static bool take_wav(struct intake *intake, struct wav_pieces *pieces, bool keep
             return false;
         if (decode_audio(intake->audio_decoder, &request, &notes, &intake->batch, error) !=
             DECODE_DONE)
-            return blame(intake, 0, error);
+            return input_reader_locate(&intake->input, 0, error);
         ok = intake->batch.rejected > 0
                  ? take_rejections(intake, "files", error)
                  : (!keeps || take_events(intake, i + 1 == pieces->count, error)) &&
@@ -319,10 +288,10 @@ static bool read_wav(struct intake *intake, struct error *error)
 {
     if (!intake->audio_decoder)
         return error_set(error, "%s: stream %s takes no WAV files; give it `audio` in the config",
-                         intake->name, intake->stream->name);
+                         intake->input.name, intake->stream->name);
     struct wav_pieces pieces;
-    bool ok = wav_pieces_open(&pieces, buffer_slice(&intake->bytes), intake->file,
-                              intake->setting.place->workspace, error);
+    bool ok = wav_pieces_open(&pieces, buffer_slice(&intake->input.bytes), intake->input.file,
+                              intake->setting.place->scratch_folder, error);
     /* A file is taken or set aside whole, so one of several pieces is checked first. */
     bool is_checked = ok && pieces.count > 1;
     ok = ok && (!is_checked || take_wav(intake, &pieces, false, error));
@@ -335,20 +304,14 @@ static bool read_wav(struct intake *intake, struct error *error)
 static bool read_content(struct intake *intake, struct error *error)
 {
     const struct import_job *job = intake->setting.job;
-    if (!read_more(intake, error))
-        return false;
-    if (intake->bytes.size >= FRAMING_HEAD_SIZE && framing_is_head(intake->bytes.data))
+    if (intake->input.format == INPUT_RECORDS)
         return error_set(error, "%s: expected events, got records; `seqd convert` reads those",
-                         intake->name);
-    bool is_wav =
-        wav_is_one(buffer_slice(&intake->bytes)) || stem_has_extension(intake->path, ".wav");
+                         intake->input.name);
+    bool is_wav = intake->input.format == INPUT_WAV;
     if (((is_wav || job->has_session_per_file) && !take_stem_as_key(intake, error)) ||
         (job->name_fields && !take_name_context(intake, error)))
         return false;
-    if (is_wav)
-        return read_wav(intake, error);
-    bool is_json = json_pieces_suit(intake->path, buffer_slice(&intake->bytes));
-    return is_json ? read_json(intake, error) : read_csv(intake, error);
+    return is_wav ? read_wav(intake, error) : read_text(intake, error);
 }
 
 /* A misspelt name is no error where its feature has a default, so the summary has to tell. */
@@ -364,7 +327,7 @@ static void note_gaps(struct intake *intake)
         if (gap->message[0])
             error_append(gap, ", %s", name);
         else
-            error_set(gap, "every step of %s took the default for %s", intake->name, name);
+            error_set(gap, "every step of %s took the default for %s", intake->input.name, name);
     }
 }
 
@@ -373,24 +336,25 @@ bool intake_read(struct intake *intake, const char *path, int64_t received_us, X
 {
     const struct import_job *job = intake->setting.job;
     intake->path = path;
-    intake->name = input_file_name(path);
     intake->request = (struct decode_request){
         .keeps_rejected = true, .received_us = received_us, .reservation = &intake->reservation};
     intake->stem.size = intake->name_context.size = intake->steps = 0;
     memset(intake->defaulted, 0, intake->stream->step_count * sizeof *intake->defaulted);
     buffer_add_slice(&intake->stem, stem_of_path(path));
-    intake->file = input_file_open(path, job->config->limits.memory_bytes / 4,
-                                   intake->setting.place->watch, error);
-    bool ok = intake->file && read_content(intake, error);
+    size_t memory_bytes = job->config->limits.memory_bytes;
+    struct input_limits limits = {memory_bytes / WINDOW_DIVISOR, memory_bytes / EVENT_DIVISOR};
+    bool ok =
+        input_reader_open(&intake->input, path, limits, intake->setting.place->watch, error) &&
+        read_content(intake, error);
     if (ok) {
         note_gaps(intake);
         bool uses_stem = intake->request.key.data || job->name_fields;
         XXH128_hash_t parts[] = {
-            input_file_hash(intake->file),
+            input_file_hash(intake->input.file),
             XXH3_128bits(intake->stem.data, uses_stem ? intake->stem.size : 0),
         };
         *hash = XXH3_128bits(parts, sizeof parts);
     }
-    input_file_close(intake->file);
+    input_reader_close(&intake->input);
     return ok;
 }

@@ -6,6 +6,5 @@ sources += files(
   'replay.c',
   'runs.c',
   'sorter.c',
-  'watch.c',
   'workspace.c',
 )

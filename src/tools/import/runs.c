@@ -25,7 +25,7 @@ void runs_release(struct runs *runs)
 
 static bool write_out(struct runs *runs, struct error *error)
 {
-    if ((!runs->file.path && !workspace_open_scratch(runs->place->workspace, &runs->file, error)) ||
+    if ((!runs->file.path && !scratch_file_open(&runs->file, runs->place->scratch_folder, error)) ||
         !file_write(&runs->file, runs->written_bytes, buffer_slice(&runs->unwritten), error))
         return false;
     runs->written_bytes += runs->unwritten.size;

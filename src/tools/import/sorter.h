@@ -5,8 +5,8 @@
  * Items that all fit never touch the disk. After a failure it can only be freed. */
 #pragma once
 
-#include "tools/import/watch.h"
-#include "tools/import/workspace.h"
+#include "tools/input/scratch_file.h"
+#include "tools/input/watch.h"
 
 /* Items sort bytewise by key, then by rank, then by serial. No two may be equal in all three. */
 struct sort_item {
@@ -18,7 +18,7 @@ struct sort_item {
 
 /* What sorters are made with. It must outlive them. */
 struct sort_place {
-    const struct workspace *workspace;
+    const char *scratch_folder;
     struct watch *watch;
     size_t memory_bytes; /* for each; a merge holds two items even if they are larger */
 };

@@ -8,17 +8,6 @@
 #define PREFIX "import-"
 #define RANDOM_DIGITS 16
 
-static void remove_folder(const char *path)
-{
-    struct error ignored;
-    struct names names;
-    folder_list(path, &names, &ignored);
-    for (size_t i = 0; i < names.count; i++)
-        disk_remove(path_format("%s/%s", path, names.items[i]).text);
-    names_free(&names);
-    disk_remove(path);
-}
-
 /* An empty folder is left alone: its owner may be just about to lock it. */
 static void remove_if_abandoned(const char *path)
 {
@@ -27,7 +16,7 @@ static void remove_if_abandoned(const char *path)
     struct file folder = {0};
     if (folder_list(path, &names, &ignored) && names.count > 0 &&
         file_open(&folder, path, DISK_READ, &ignored) && disk_lock(folder.descriptor) == 0)
-        remove_folder(path);
+        folder_remove(path, 1);
     file_close(&folder);
     names_free(&names);
 }
@@ -69,13 +58,6 @@ bool workspace_open(struct workspace *workspace, const char *output_dir, struct 
 void workspace_close(struct workspace *workspace)
 {
     if (workspace->folder.path)
-        remove_folder(workspace->folder.path);
+        folder_remove(workspace->folder.path, 1);
     file_close(&workspace->folder);
-}
-
-bool workspace_open_scratch(const struct workspace *workspace, struct file *file,
-                            struct error *error)
-{
-    struct path path = path_format("%s/scratch", workspace->folder.path);
-    return file_open(file, path.text, DISK_CREATE, error) && file_remove(path.text, error);
 }

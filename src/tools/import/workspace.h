@@ -15,6 +15,3 @@ struct workspace {
 bool workspace_open(struct workspace *workspace, const char *output_dir, struct error *error);
 /* Removes the folder and all in it. Harmless after a failed open. */
 void workspace_close(struct workspace *workspace);
-
-bool workspace_open_scratch(const struct workspace *workspace, struct file *file,
-                            struct error *error);

@@ -1,150 +1,111 @@
 #include "tools/infer/load.h"
 
-#include <inttypes.h>
-#include <sys/stat.h>
-
-#include "codec/audio/wav.h"
-#include "codec/charset.h"
 #include "record/paths.h"
 #include "tools/infer/records.h"
 #include "tools/infer/rows.h"
-#include "tools/input/json_pieces.h"
-#include "tools/input/stem.h"
+#include "tools/input/input_paths.h"
 
 #define EVENT_MAX_BYTES (64 * MIB)
 
-struct load {
-    struct sample *sample;
-    struct events *events;
-    struct watch watch;
-    bool has_events;
-
-    /* Of the current file. */
-    struct input_file *file;
-    struct buffer bytes;
-    uint64_t line;
-};
-
-static bool add_bodies(struct load *load, struct json_pieces *pieces, struct error *error)
+static bool read_json(struct sample *sample, struct events *events, struct input_reader *input,
+                      struct error *error)
 {
-    for (;;) {
-        struct slice body;
-        enum pieces_status status =
-            json_pieces_next(pieces, input_file_has_ended(load->file), &body, error);
-        load->line = pieces->line;
-        if (status != PIECES_BODY)
-            return status == PIECES_USED_UP;
-        if (!events_add(load->events, body, &load->line, error))
-            return false;
+    struct input_piece piece;
+    enum input_status status;
+    while ((status = input_reader_next(input, &piece, error)) == INPUT_PIECE) {
+        if (!events_add(events, piece.text, &piece.line, error))
+            return input_reader_locate(input, piece.line, error);
+        if (!piece.is_last && sample_is_full(sample))
+            break;
     }
+    return status != INPUT_FAILED;
 }
 
-static bool read_json(struct load *load, struct error *error)
+static bool read_content(struct sample *sample, struct events *events, struct input_reader *input,
+                         struct error *error)
 {
-    struct charset_reader charset = {0};
-    struct json_pieces pieces = {.event_max_bytes = EVENT_MAX_BYTES};
-    bool ok = true;
-    while (ok) {
-        bool is_last = input_file_has_ended(load->file);
-        charset_convert(&charset, buffer_slice(&load->bytes), is_last, &pieces.text);
-        ok = add_bodies(load, &pieces, error);
-        if (!ok || is_last || sample_is_full(load->sample))
-            break;
-        load->bytes.size = load->line = 0;
-        ok = input_file_read(load->file, &load->bytes, error);
-    }
-    buffer_free(&pieces.text);
+    if (input->format == INPUT_WAV)
+        return error_set(error, "%s: a WAV file has no fields to infer; write `audio` by hand",
+                         input->name);
+    if (input->format == INPUT_RECORDS)
+        return error_set(error, "%s: its first record is damaged, or it is not a regular file",
+                         input->name);
+    return input->format == INPUT_JSON ? read_json(sample, events, input, error)
+                                       : rows_read(sample, events, input, error);
+}
+
+static bool read_events(struct sample *sample, struct events *events, const char *path,
+                        struct error *error)
+{
+    struct watch watch;
+    struct input_reader input;
+    struct input_limits limits = {LOAD_MAX_BYTES, EVENT_MAX_BYTES};
+    watch_start(&watch);
+    bool ok = input_reader_open(&input, path, limits, &watch, error) &&
+              read_content(sample, events, &input, error);
+    input_reader_close(&input);
+    watch_stop(&watch);
     return ok;
 }
 
-static bool read_events(struct load *load, const char *path, struct error *error)
-{
-    const char *name = input_file_name(path);
-    load->bytes.size = load->line = 0;
-    if (!input_file_read(load->file, &load->bytes, error))
-        return false;
-    struct slice start = buffer_slice(&load->bytes);
-    if (wav_is_one(start))
-        return error_set(error, "%s: a WAV file has no fields to infer; write `audio` by hand",
-                         name);
-    bool ok = json_pieces_suit(path, start) ? read_json(load, error)
-                                            : rows_read(load->sample, load->events, load->file,
-                                                        &load->bytes, &load->line, error);
-    return ok || (load->line > 0 && error_prefix(error, "%s:%" PRIu64, name, load->line));
-}
-
-static bool read_folder(struct sample *sample, char *const *path, struct error *error)
+/* `path` is a file or a folder. */
+static bool read_records(struct sample *sample, char *const *path, struct error *error)
 {
     struct names files;
     bool ok = paths_find(path, 1, &files, error);
-    for (size_t i = 0; ok && i < files.count && !sample_is_full(sample); i++)
+    for (size_t i = 0; ok && i < files.count && (i == 0 || !sample_is_full(sample)); i++)
         ok = records_read(sample, files.items[i], error);
     names_free(&files);
     return ok;
 }
 
-static bool is_folder(const char *path)
+/* Whether the path is a record file, or a folder with one. */
+static bool holds_records(char *const *path)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-/* The name speaks for a file whose first record is damaged. */
-static bool is_record_file(const char *path)
-{
-    return stem_has_extension(path, ".tfrecord") || records_are_in(path);
-}
-
-/* A folder of events stands for its files, since each may be a session. One of records stays. */
-static bool add_path(struct names *paths, char *const *path, struct error *error)
-{
-    struct names files = {0};
-    if (is_folder(*path) && !paths_find(path, 1, &files, error))
-        return false;
-    bool has_events = files.count > 0;
-    for (size_t i = 0; has_events && i < files.count; i++)
-        has_events = !is_record_file(files.items[i]);
+    struct error left_to_reading;
+    struct names files;
+    bool found = false;
+    paths_find(path, 1, &files, &left_to_reading);
+    for (size_t i = 0; !found && i < files.count; i++)
+        found = input_is_record_file(files.items[i]);
     names_free(&files);
-    if (has_events)
-        return input_file_add_folder(paths, path, error);
-    names_add(paths, *path);
-    return true;
+    return found;
 }
 
-static bool read_path(struct load *load, char *const *path, struct error *error)
+/* A folder of events stands for its files, since each may be a session. A folder of records stays
+ * one input, and is read as `seqd cat` would. */
+static bool find_inputs(struct names *inputs, char *const *operands, size_t count,
+                        struct error *error)
 {
-    if (is_folder(*path))
-        return read_folder(load->sample, path, error);
-    if (is_record_file(*path))
-        return records_read(load->sample, *path, error);
-    load->has_events = true;
-    watch_start(&load->watch);
-    load->watch.draws = false;
-    load->file = input_file_open(*path, LOAD_MAX_BYTES, &load->watch, error);
-    bool ok = load->file && read_events(load, *path, error);
-    input_file_close(load->file);
-    watch_stop(&load->watch);
-    return ok;
+    for (size_t i = 0; i < count; i++) {
+        if (holds_records(&operands[i]))
+            names_add(inputs, operands[i]);
+        else if (!input_paths_add(inputs, &operands[i], error))
+            return false;
+    }
+    return input_paths_drop_repeats(inputs, error);
 }
 
 bool load_paths(struct sample *sample, char *const *paths, size_t count, struct error *error)
 {
-    struct load load = {.sample = sample, .events = events_new(sample)};
+    struct events *events = events_new(sample);
     struct names inputs = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = add_path(&inputs, &paths[i], error);
+    bool has_events = false;
+    bool ok = find_inputs(&inputs, paths, count, error);
     for (; ok && sample->file < inputs.count; sample->file++) {
+        char *const *path = &inputs.items[sample->file];
+        bool is_records = holds_records(path);
+        has_events |= !is_records;
         sample->limit_bytes += LOAD_MAX_BYTES / inputs.count;
-        ok = read_path(&load, &inputs.items[sample->file], error);
-        if (ok && load.has_events && sample->has_records)
+        ok = is_records ? read_records(sample, path, error)
+                        : read_events(sample, events, *path, error);
+        if (ok && has_events && sample->has_records)
             ok = error_set(error, "%s: expected either records or events, got files of both",
-                           input_file_name(inputs.items[sample->file]));
+                           input_file_name(*path));
     }
     if (ok && sample->has_records)
         records_settle(sample);
     names_free(&inputs);
-    buffer_free(&load.bytes);
-    events_free(load.events);
+    events_free(events);
     return ok;
 }

@@ -12,44 +12,9 @@
 
 /* Text */
 
-static uint32_t code_point(struct slice character)
-{
-    uint32_t code = character.data[0] & (character.size == 1 ? 0x7f : 0x7f >> character.size);
-    for (size_t i = 1; i < character.size; i++)
-        code = code << 6 | (character.data[i] & 0x3f);
-    return code;
-}
-
-/* What YAML refuses or takes for a line's end, and what turns the text around it. */
-static bool needs_escape(uint32_t code)
-{
-    return code < 0x20 || (code >= 0x7f && code <= 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069) || code == 0xfeff || code == 0xfffe || code == 0xffff;
-}
-
-static void add_quoted(struct buffer *to, struct slice text)
-{
-    buffer_add_byte(to, '"');
-    while (text.size > 0) {
-        size_t size = text_character_size(text);
-        struct slice character = size > 0 ? slice_of(text.data, size) : slice_of_text("?");
-        uint32_t code = code_point(character);
-        if (code == '"' || code == '\\')
-            buffer_add_byte(to, '\\');
-        if (code == '$' && text.size > 1 && text.data[1] == '{')
-            buffer_add_byte(to, '$');
-        if (needs_escape(code))
-            buffer_format(to, "\\u%04" PRIx32, code);
-        else
-            buffer_add_slice(to, character);
-        text = slice_of(text.data + character.size, text.size - character.size);
-    }
-    buffer_add_byte(to, '"');
-}
-
 static void add_field(struct buffer *to, const char *path)
 {
-    add_quoted(to, slice_of_text(path));
+    text_add_quoted(to, slice_of_text(path), QUOTE_CONFIG);
 }
 
 /* A valid name needs quotes only where YAML has a meaning for the word. */
@@ -109,7 +74,7 @@ static void add_settings(struct buffer *to, const struct part *part)
         buffer_add_text(to, ", allow_nan: true");
     for (size_t i = 0; i < guess->missing_count; i++) {
         buffer_add_text(to, i == 0 ? ", missing: [" : ", ");
-        add_quoted(to, guess->missing[i]);
+        text_add_quoted(to, guess->missing[i], QUOTE_CONFIG);
         buffer_add_text(to, i + 1 == guess->missing_count ? "]" : "");
     }
     if (part->absences > 0 || guess->has_gaps)

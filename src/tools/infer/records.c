@@ -1,7 +1,6 @@
 #include "tools/infer/records.h"
 
 #include <math.h>
-#include <sys/stat.h>
 
 #include "record/example.h"
 #include "record/reader.h"
@@ -9,19 +8,6 @@
 #include "util/text.h"
 
 #define OWN_PREFIX "seqd_"
-
-bool records_are_in(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    struct error ignored;
-    struct record record;
-    struct reader *reader = reader_open(path, &ignored);
-    bool found = reader && reader_next(reader, &record, &ignored) == READ_RECORD;
-    reader_close(reader);
-    return found;
-}
 
 static void add_value(struct sample *sample, const Tf__Feature *feature, size_t index)
 {

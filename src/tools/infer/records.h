@@ -3,8 +3,6 @@
 
 #include "tools/infer/sample.h"
 
-/* Whether it is a regular file that starts with a whole record. */
-bool records_are_in(const char *path);
 bool records_read(struct sample *sample, const char *path, struct error *error);
 /* After the last file: finds the steps of flat records, and the shapes that lists stand for. */
 void records_settle(struct sample *sample);

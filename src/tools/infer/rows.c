@@ -81,25 +81,24 @@ static void add_row(struct csv_table *table, const struct csv_row *cells)
     }
 }
 
-bool rows_read(struct sample *sample, struct events *events, struct input_file *file,
-               struct buffer *bytes, uint64_t *line, struct error *error)
+bool rows_read(struct sample *sample, struct events *events, struct input_reader *input,
+               struct error *error)
 {
     struct csv_table table = {sample, events, csv_rows_new(NULL, NULL), NULL};
+    struct input_piece piece;
+    enum input_status status;
     bool ok = true;
-    while (ok) {
+    while ((status = input_reader_next(input, &piece, error)) == INPUT_PIECE) {
         struct csv_row row;
         enum csv_outcome outcome;
-        csv_rows_feed(table.rows, buffer_slice(bytes), input_file_has_ended(file));
+        csv_rows_feed(table.rows, piece.text, piece.is_last);
         while ((outcome = csv_rows_next(table.rows, &row, error)) == CSV_ROW)
             add_row(&table, &row);
-        ok = outcome == CSV_DRAINED;
-        *line = ok ? 0 : row.line;
-        if (!ok || input_file_has_ended(file) || (table.traits && sample_is_full(sample)))
+        ok = outcome == CSV_DRAINED || input_reader_locate(input, row.line, error);
+        if (!ok || (!piece.is_last && table.traits && sample_is_full(sample)))
             break;
-        bytes->size = 0;
-        ok = input_file_read(file, bytes, error);
     }
     free(table.traits);
     csv_rows_free(table.rows);
-    return ok;
+    return ok && status != INPUT_FAILED;
 }

@@ -1,9 +1,10 @@
-/* The rows of a CSV file, into the sample. */
+/* Adds the rows of a CSV file to the sample. It uses the same reader as import, so the two agree.
+ */
 #pragma once
 
 #include "tools/infer/events.h"
-#include "tools/input/input_file.h"
+#include "tools/input/input_reader.h"
 
-/* `bytes` holds the file's first piece. On failure `*line` is where the fault is, or 0. */
-bool rows_read(struct sample *sample, struct events *events, struct input_file *file,
-               struct buffer *bytes, uint64_t *line, struct error *error);
+/* Reads until the file ends or the sample is full. `events` parses cells that hold a JSON list. */
+bool rows_read(struct sample *sample, struct events *events, struct input_reader *input,
+               struct error *error);

@@ -4,11 +4,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "record/paths.h"
 #include "util/alloc.h"
 #include "util/decompress.h"
 
-/* What `zstd -19` needs. */
+/* The window that a file from `zstd -19` needs. */
 #define WINDOW_BYTES_MIN (8 * MIB)
 
 struct input_file {
@@ -28,21 +27,7 @@ const char *input_file_name(const char *path)
     return strcmp(path, INPUT_FILE_STANDARD) == 0 ? "standard input" : path;
 }
 
-/* Dot-files are what editors and file managers leave beside the data. */
-bool input_file_add_folder(struct names *paths, char *const *folder, struct error *error)
-{
-    struct names found;
-    size_t before = paths->count;
-    if (!paths_find(folder, 1, &found, error))
-        return false;
-    for (size_t i = 0; i < found.count; i++)
-        if (!strstr(found.items[i] + strlen(*folder) - 1, "/."))
-            names_add(paths, found.items[i]);
-    names_free(&found);
-    return paths->count > before || error_set(error, "%s holds no files to import", *folder);
-}
-
-/* Whole pieces, so that nothing depends on how a pipe's writer divided them. */
+/* Always fills a whole piece, so that nothing depends on how a pipe's writer divided its data. */
 static bool read_raw(struct input_file *file, struct error *error)
 {
     struct buffer *raw = &file->raw;
@@ -63,7 +48,7 @@ static bool read_raw(struct input_file *file, struct error *error)
 struct input_file *input_file_open(const char *path, size_t memory_bytes, struct watch *watch,
                                    struct error *error)
 {
-    /* A named pipe is waited for by the watch, which a signal can wake. */
+    /* Without O_NONBLOCK, opening a named pipe would block where no signal can interrupt it. */
     int descriptor = strcmp(path, INPUT_FILE_STANDARD) == 0
                          ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                          : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -80,7 +65,7 @@ struct input_file *input_file_open(const char *path, size_t memory_bytes, struct
         input_file_close(file);
         return NULL;
     }
-    /* Not zlib, whose two bytes of header could be the start of a column's name. */
+    /* zlib is not detected: its two bytes of header could be the start of a column's name. */
     enum packing packing = packing_guess(file->unread);
     if (packing == PACKING_GZIP || packing == PACKING_ZSTD)
         file->decompressor = decompressor_new(packing, MAX(memory_bytes, WINDOW_BYTES_MIN));

@@ -1,4 +1,4 @@
-#include "tools/import/watch.h"
+#include "tools/input/watch.h"
 
 #include <errno.h>
 #include <poll.h>

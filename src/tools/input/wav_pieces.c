@@ -41,7 +41,7 @@ static bool map_copy(struct wav_pieces *pieces, size_t size, struct error *error
 }
 
 bool wav_pieces_open(struct wav_pieces *pieces, struct slice start, struct input_file *file,
-                     const struct workspace *workspace, struct error *error)
+                     const char *scratch_folder, struct error *error)
 {
     *pieces = (struct wav_pieces){.count = 1};
     buffer_add_slice(&pieces->bytes, start);
@@ -51,7 +51,7 @@ bool wav_pieces_open(struct wav_pieces *pieces, struct slice start, struct input
     if (input_file_has_ended(file))
         return true;
     size_t size;
-    return workspace_open_scratch(workspace, &pieces->copy, error) &&
+    return scratch_file_open(&pieces->copy, scratch_folder, error) &&
            copy_rest(pieces, file, &size, error) && map_copy(pieces, size, error);
 }
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "codec/audio/wav_chunks.h"
-#include "tools/import/workspace.h"
 #include "tools/input/input_file.h"
+#include "tools/input/scratch_file.h"
 
 struct wav_pieces {
     size_t count;
@@ -20,7 +20,7 @@ struct wav_pieces {
 
 /* Reads the rest of a file, whose `start` has been read. wav_pieces_close() is due either way. */
 bool wav_pieces_open(struct wav_pieces *pieces, struct slice start, struct input_file *file,
-                     const struct workspace *workspace, struct error *error);
+                     const char *scratch_folder, struct error *error);
 void wav_pieces_close(struct wav_pieces *pieces);
 
 /* The piece is valid until the next call. */

@@ -1,1 +1,2 @@
 units += ['codec/fast_scalar_test']
+units += ['codec/charset_test']
