@@ -63,10 +63,11 @@ def test_both_refuse_a_folder_without_files(tmp_path):
 def test_the_container_image_has_iconvs_converters(tmp_path):
     if is_sanitized():
         pytest.skip("the sanitizers need /proc")
-    subprocess.run([ROOT / "deploy/docker/make-root", SEQD, tmp_path], check=True)
+    root = tmp_path / "root"
+    subprocess.run([ROOT / "deploy/docker/make-root", SEQD, root], check=True)
     for encoding in ["cp1252", "utf-16-le", "utf-16-be"]:
         done = subprocess.run(
-            ["chroot", "--userspec=65532", tmp_path, "/usr/bin/seqd", "infer", "-"],
+            ["chroot", "--userspec=65532", root, "/usr/bin/seqd", "infer", "-"],
             input="prénom\nx\n".encode(encoding),
             capture_output=True,
         )
