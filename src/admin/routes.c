@@ -2,7 +2,6 @@
 
 #include "admin/status.h"
 #include "entry/entry.h"
-#include "source/http/http.h"
 
 /* The page loads nothing but its data, cannot turn text into markup, and may have a token in its
  * URL. */
@@ -15,7 +14,7 @@
 
 /* A connection that waits for a flush cannot make way for a new one, so some places stay free of
  * them, for the health probes. */
-#define FLUSHES_MAX (HTTP_ADMIN_CONNECTIONS_MAX - 4)
+#define FLUSHES_MAX (ADMIN_CONNECTIONS_MAX - 4)
 
 static void reply_status(struct exchange *exchange, const char *status)
 {
@@ -23,13 +22,13 @@ static void reply_status(struct exchange *exchange, const char *status)
     exchange_reply(exchange, 200, CONTENT_JSON);
 }
 
-void route_health(struct exchange *exchange, const struct request *request)
+static void route_health(struct exchange *exchange, const struct http_request *request)
 {
     (void)request;
     reply_status(exchange, "alive");
 }
 
-void route_readiness(struct exchange *exchange, const struct request *request)
+static void route_readiness(struct exchange *exchange, const struct http_request *request)
 {
     (void)request;
     exchange->is_probe = true;
@@ -44,14 +43,14 @@ static struct metrics *current_metrics(const struct exchange *exchange)
     return metrics;
 }
 
-void route_metrics(struct exchange *exchange, const struct request *request)
+static void route_metrics(struct exchange *exchange, const struct http_request *request)
 {
     (void)request;
     metrics_expose(current_metrics(exchange), exchange_reply_body(exchange));
     exchange_reply(exchange, 200, "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\n");
 }
 
-void route_status(struct exchange *exchange, const struct request *request)
+static void route_status(struct exchange *exchange, const struct http_request *request)
 {
     (void)request;
     struct intake *intake = exchange->connection.worker->intake;
@@ -61,30 +60,32 @@ void route_status(struct exchange *exchange, const struct request *request)
                    CONTENT_JSON "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n");
 }
 
-void route_page(struct exchange *exchange, const struct request *request)
+static void route_page(struct exchange *exchange, const struct http_request *request)
 {
     (void)request;
     buffer_add_text(exchange_reply_body(exchange), status_page);
     exchange_reply(exchange, 200, PAGE_HEADERS);
 }
 
-static void answer_flush(struct parcel *parcel)
+static void answer_flush(struct connection_request *request)
 {
-    struct exchange *exchange = CONTAINER_OF(parcel, struct exchange, parcel);
-    buffer_free(&parcel->submission.entry);
+    struct exchange *exchange = CONTAINER_OF(request, struct exchange, request);
+    buffer_free(&request->ingest.submission.entry);
     exchange->connection.worker->flushes--;
-    if (exchange_check_outcome(exchange))
+    if (request->ingest.submission.outcome == OUTCOME_STORED)
         reply_status(exchange, "flushed");
+    else
+        exchange_fail_outcome(exchange);
 }
 
-struct flush {
+struct flush_options {
     bool closes_all;
-    const char *stream; /* NULL for all; the exchange's catalog keeps it */
+    const char *stream; /* NULL for all; the exchange's decoder set keeps it */
 };
 
 /* Each of these replies if it fails. */
 
-static bool read_stream(struct exchange *exchange, struct slice value, struct flush *flush)
+static bool read_stream(struct exchange *exchange, struct slice value, struct flush_options *flush)
 {
     uint8_t name[HTTP_HEAD_MAX];
     size_t size;
@@ -105,7 +106,7 @@ static bool read_stream(struct exchange *exchange, struct slice value, struct fl
 }
 
 static bool read_parameter(struct exchange *exchange, struct slice name, struct slice value,
-                           struct flush *flush)
+                           struct flush_options *flush)
 {
     if (slice_is(name, "stream"))
         return read_stream(exchange, value, flush);
@@ -125,9 +126,9 @@ static bool read_parameter(struct exchange *exchange, struct slice name, struct 
     return false;
 }
 
-void route_flush(struct exchange *exchange, const struct request *request)
+static void route_flush(struct exchange *exchange, const struct http_request *request)
 {
-    struct flush flush = {0};
+    struct flush_options flush = {0};
     struct slice query = request->url.query;
     for (struct slice name, value; url_next_parameter(&query, &name, &value);)
         if (!read_parameter(exchange, name, value, &flush))
@@ -138,14 +139,21 @@ void route_flush(struct exchange *exchange, const struct request *request)
         return;
     }
     worker->flushes++;
-    exchange->parcel = (struct parcel){
-        .submission = {.stream = flush.stream, .is_flush = true},
-        .answer = answer_flush,
-    };
-    struct buffer *entry = &exchange->parcel.submission.entry;
+    struct submission *submission = &exchange->request.ingest.submission;
+    *submission = (struct submission){.stream = flush.stream, .is_flush = true};
     if (flush.stream)
-        entry_add_stream_flush(entry, flush.stream, flush.closes_all);
+        entry_add_stream_flush(&submission->entry, flush.stream, flush.closes_all);
     else
-        entry_add_flush(entry, flush.closes_all);
-    connection_submit(&exchange->connection, &exchange->parcel);
+        entry_add_flush(&submission->entry, flush.closes_all);
+    connection_request_submit(&exchange->request, &exchange->connection, answer_flush);
 }
+
+const struct route admin_routes[] = {
+    {"/healthz", HTTP_GET, SITE_EVENTS | SITE_ADMIN, route_health, FOR_ANYONE},
+    {"/readyz", HTTP_GET, SITE_EVENTS | SITE_ADMIN, route_readiness, FOR_ANYONE},
+    {"/metrics", HTTP_GET, SITE_ADMIN, route_metrics, FOR_MONITORS},
+    {"/", HTTP_GET, SITE_ADMIN, route_page, FOR_OPERATORS},
+    {"/v1/status", HTTP_GET, SITE_ADMIN, route_status, FOR_OPERATORS},
+    {"/v1/flush", HTTP_POST, SITE_ADMIN, route_flush, FOR_OPERATORS},
+    {0},
+};

@@ -1,11 +1,10 @@
-/* The routes for operators and their tools: health, metrics and flush. */
+/* The HTTP routes for operators and their tools: health, metrics, status and flush. The server
+ * hands this table to its HTTP listeners. */
 #pragma once
 
-#include "source/http/exchange.h"
+#include "source/http/routes.h"
 
-void route_health(struct exchange *exchange, const struct request *request);
-void route_readiness(struct exchange *exchange, const struct request *request);
-void route_metrics(struct exchange *exchange, const struct request *request);
-void route_status(struct exchange *exchange, const struct request *request);
-void route_page(struct exchange *exchange, const struct request *request);
-void route_flush(struct exchange *exchange, const struct request *request);
+/* How many connections listen.admin keeps open at once. */
+#define ADMIN_CONNECTIONS_MAX 64
+
+extern const struct route admin_routes[];

@@ -7,7 +7,7 @@
 
 #define REPORT_INTERVAL_US UINT64_C(10000000)
 
-/* Of the loops that ask within one interval, one gets true. */
+/* Limits the rate of log messages: of all threads that ask within one interval, one gets true. */
 static bool take_turn_to_report(struct remark_history *history)
 {
     uint64_t now_us = clock_steady_us();
@@ -31,6 +31,17 @@ static void report_remarks(const struct stream_decoders *stream_decoders,
                     remarks->field[0] ? ": " : "", remarks->message);
 }
 
+void batch_counts_report_remarks(const struct batch *batch,
+                                 const struct stream_decoders *stream_decoders)
+{
+    if (batch->rejected > 0)
+        report_remarks(stream_decoders, &stream_decoders->metrics->rejections, "rejected",
+                       batch->rejections, batch->rejected);
+    if (batch->warned > 0)
+        report_remarks(stream_decoders, &stream_decoders->metrics->warnings, "warned of",
+                       batch->warnings, batch->warned);
+}
+
 static bool any_defaulted(const struct batch *batch, const struct stream *stream)
 {
     for (size_t i = 0; batch->accepted > 0 && i < stream->step_count; i++)
@@ -43,12 +54,6 @@ bool batch_counts_take(struct batch_counts *counts, const struct batch *batch,
                        const struct stream_decoders *stream_decoders,
                        struct reservation *reservation)
 {
-    if (batch->rejected > 0)
-        report_remarks(stream_decoders, &stream_decoders->metrics->rejections, "rejected",
-                       batch->rejections, batch->rejected);
-    if (batch->warned > 0)
-        report_remarks(stream_decoders, &stream_decoders->metrics->warnings, "warned of",
-                       batch->warnings, batch->warned);
     *counts = (struct batch_counts){
         .accepted = batch->accepted,
         .steps = batch->steps,
@@ -64,11 +69,6 @@ bool batch_counts_take(struct batch_counts *counts, const struct batch *batch,
     struct slice bytes =
         slice_of(batch->defaulted, stream_decoders->stream->step_count * sizeof(uint64_t));
     return budget_buffer_add(reservation, &counts->defaulted, bytes, 0);
-}
-
-void batch_counts_release(struct batch_counts *counts, struct reservation *reservation)
-{
-    budget_buffer_free(reservation, &counts->defaulted);
 }
 
 /* Adding zero would still take the cache line from the other loops. */

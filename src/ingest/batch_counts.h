@@ -1,5 +1,7 @@
-/* A receipt: what a batch will add to the metrics, kept from its decoding until its outcome, since
- * a batch that is refused will come again and must not count twice. */
+/* Batch counts: what a batch will add to its stream's metrics.
+ *
+ * They are kept from decoding until the outcome is known, because a batch that is refused will come
+ * again and must not count twice. Sources use this through request.h. */
 #pragma once
 
 #include "ingest/decoder_set.h"
@@ -17,12 +19,14 @@ struct batch_counts {
     size_t rejected_unkept;
 };
 
-/* Also puts the batch's rejections and warnings on the status page, and in the log unless the
- * stream has had such a message lately. Fails if the claim is refused. Either way, follow with
- * batch_counts_release(). */
+/* The reservation pays for `defaulted`, which the caller frees. Fails if memory is short. */
 bool batch_counts_take(struct batch_counts *counts, const struct batch *batch,
                        const struct stream_decoders *stream_decoders,
                        struct reservation *reservation);
-void batch_counts_release(struct batch_counts *counts, struct reservation *reservation);
 void batch_counts_count(const struct batch_counts *counts,
                         const struct stream_decoders *stream_decoders);
+
+/* Puts the batch's rejections and warnings on the status page, and in the log unless the stream has
+ * had such a message lately. */
+void batch_counts_report_remarks(const struct batch *batch,
+                                 const struct stream_decoders *stream_decoders);

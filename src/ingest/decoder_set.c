@@ -23,7 +23,7 @@ struct decoder_set *decoder_set_hold(struct decoder_set *decoders)
 static void drop_decoders(struct decoder_set *decoders)
 {
     for (size_t i = 0; i < decoders->config->stream_count; i++) {
-        struct stream_decoders *stream_decoders = &decoders->feeds[i];
+        struct stream_decoders *stream_decoders = &decoders->streams[i];
         decoder_free(stream_decoders->decoder);
         audio_decoder_free(stream_decoders->audio_decoder);
         proto_decoder_free(stream_decoders->proto_decoder);
@@ -41,7 +41,7 @@ void decoder_set_release(struct decoder_set *decoders)
     drop_decoders(decoders);
     scratch_release(&decoders->scratch);
     for (size_t i = 0; i < decoders->config->stream_count; i++)
-        free(decoders->feeds[i].defaults);
+        free(decoders->streams[i].defaults);
     config_free(decoders->config);
     free(decoders);
 }
@@ -53,10 +53,10 @@ void decoder_set_retire(struct decoder_set *decoders)
     decoder_set_release(decoders);
 }
 
-static void fill_feed(struct decoder_set *decoders, size_t index)
+static void init_stream(struct decoder_set *decoders, size_t index)
 {
     const struct stream *stream = decoders->config->streams[index];
-    struct stream_decoders *stream_decoders = &decoders->feeds[index];
+    struct stream_decoders *stream_decoders = &decoders->streams[index];
     *stream_decoders = (struct stream_decoders){
         .stream = stream,
         .decoders = decoders,
@@ -76,9 +76,9 @@ struct stream_decoders *decoder_set_find(struct decoder_set *decoders, struct sl
     size_t index = 0;
     while (decoders->config->streams[index] != stream)
         index++;
-    if (!decoders->feeds[index].stream)
-        fill_feed(decoders, index);
-    return &decoders->feeds[index];
+    if (!decoders->streams[index].stream)
+        init_stream(decoders, index);
+    return &decoders->streams[index];
 }
 
 static void make_room_for_decoder(const struct stream_decoders *stream_decoders)
@@ -90,7 +90,7 @@ static void make_room_for_decoder(const struct stream_decoders *stream_decoders)
     decoders->decoder_bytes += bytes;
 }
 
-struct decoder *feed_decoder(struct stream_decoders *stream_decoders)
+struct decoder *decoder_set_text_decoder(struct stream_decoders *stream_decoders)
 {
     if (!stream_decoders->decoder) {
         make_room_for_decoder(stream_decoders);
@@ -100,7 +100,7 @@ struct decoder *feed_decoder(struct stream_decoders *stream_decoders)
     return stream_decoders->decoder;
 }
 
-struct proto_decoder *feed_chunk_decoder(struct stream_decoders *stream_decoders)
+struct proto_decoder *decoder_set_proto_decoder(struct stream_decoders *stream_decoders)
 {
     if (!stream_decoders->proto_decoder) {
         make_room_for_decoder(stream_decoders);
@@ -110,7 +110,7 @@ struct proto_decoder *feed_chunk_decoder(struct stream_decoders *stream_decoders
     return stream_decoders->proto_decoder;
 }
 
-struct audio_decoder *feed_audio_decoder(struct stream_decoders *stream_decoders)
+struct audio_decoder *decoder_set_audio_decoder(struct stream_decoders *stream_decoders)
 {
     if (!stream_decoders->audio_decoder) {
         make_room_for_decoder(stream_decoders);

@@ -1,4 +1,4 @@
-/* A catalog: all that one event loop derives from one config.
+/* A decoder set: all that one event loop derives from one config.
  *
  * It is counted: the loop holds the current one, and each request holds the one under which it
  * began, so replacing it disturbs no request. It belongs to its loop's thread.
@@ -33,24 +33,25 @@ struct decoder_set {
     size_t holders;
     struct scratch scratch;
     size_t decoder_bytes;
-    size_t decoder_max_bytes;       /* a single decoder may be larger */
-    struct stream_decoders feeds[]; /* in the config's order; each is filled in on first use */
+    size_t decoder_max_bytes;         /* a single decoder may be larger */
+    struct stream_decoders streams[]; /* in the config's order; each is filled in on first use */
 };
 
-/* For one of `loop_count` loops. The metrics must outlive the catalog, which holds the config. */
+/* For one of `loop_count` loops. The metrics must outlive the decoder set, which holds the config.
+ */
 struct decoder_set *decoder_set_new(const struct config *config, struct metrics *metrics,
                                     size_t loop_count);
 struct decoder_set *decoder_set_hold(struct decoder_set *decoders);
 void decoder_set_release(struct decoder_set *decoders);
-/* Releases a catalog that has been replaced. A slow request may hold it for long, so its decoders
- * go at once. */
+/* Releases a decoder set that has been replaced. A slow request may hold it for long, so its
+ * decoders go at once. */
 void decoder_set_retire(struct decoder_set *decoders);
 
 /* NULL if there is no such stream. */
 struct stream_decoders *decoder_set_find(struct decoder_set *decoders, struct slice name);
 
 /* Each result is valid until the next of these calls on the loop. */
-struct decoder *feed_decoder(struct stream_decoders *stream_decoders);
-struct proto_decoder *feed_chunk_decoder(struct stream_decoders *stream_decoders);
+struct decoder *decoder_set_text_decoder(struct stream_decoders *stream_decoders);
+struct proto_decoder *decoder_set_proto_decoder(struct stream_decoders *stream_decoders);
 /* For a stream that takes audio. */
-struct audio_decoder *feed_audio_decoder(struct stream_decoders *stream_decoders);
+struct audio_decoder *decoder_set_audio_decoder(struct stream_decoders *stream_decoders);

@@ -15,6 +15,7 @@ sources += files(
   'proto_cell.c',
   'proto_column.c',
   'proto_event.c',
+  'request.c',
   'session_key.c',
   'unknown_fields.c',
 )

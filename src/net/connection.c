@@ -8,11 +8,11 @@
 #include "util/budget_buffer.h"
 
 /* How long a peer may take to read a reply, or go on sending after the last one. */
-#define PATIENCE_MS 30000
-#define PATIENCE_WHEN_STOPPING_MS 1000
+#define GRACE_MS 30000
+#define GRACE_WHEN_STOPPING_MS 1000
 /* A lingering connection closes after this much silence. */
 #define LINGER_MS 2000
-#define SEALED_KEEP_BYTES (64 * KIB)
+#define ENCRYPTED_KEEP_BYTES (64 * KIB)
 #define READ_MIN_BYTES (4 * KIB)
 /* The work of one connection in one turn, and what a reply counts for beyond its size. */
 #define TURN_WORK_BYTES (512 * KIB)
@@ -26,8 +26,8 @@ struct write {
 };
 
 static void resume(struct connection *connection);
-static void settle(struct connection *connection);
-static void send_sealed(struct connection *connection);
+static void update_state(struct connection *connection);
+static void send_encrypted(struct connection *connection);
 
 static uv_stream_t *stream_of(struct connection *connection)
 {
@@ -43,7 +43,7 @@ static bool is_busy(const struct connection *connection)
 {
     return connection->writes > 0 || connection->is_resting || connection->is_paused ||
            connection->is_yielding ||
-           connection->in_flight >= connection->gate->protocol->in_flight_max;
+           connection->in_flight >= connection->group->protocol->in_flight_max;
 }
 
 static bool owes_reply(const struct connection *connection)
@@ -59,7 +59,7 @@ static bool is_idle(const struct connection *connection)
 
 static bool is_lossless(const struct connection *connection)
 {
-    return connection->gate->protocol->is_lossless;
+    return connection->group->protocol->is_lossless;
 }
 
 bool connection_is_ready(const struct connection *connection)
@@ -68,14 +68,15 @@ bool connection_is_ready(const struct connection *connection)
            (!connection->worker->is_stopping || is_lossless(connection));
 }
 
-static void count_shares(struct connection *connection, size_t connection_bytes,
+static void count_memory(struct connection *connection, size_t connection_bytes,
                          size_t lossless_bytes, size_t unread_bytes)
 {
-    struct shares *shares = connection->gate->shares;
-    shares_count(&shares->connection_bytes, &connection->counted.connection_bytes,
-                 connection_bytes);
-    shares_count(&shares->lossless_bytes, &connection->counted.lossless_bytes, lossless_bytes);
-    shares_count(&shares->unread_bytes, &connection->counted.unread_bytes, unread_bytes);
+    struct request_memory *memory = connection->group->memory;
+    request_memory_count(&memory->connection_bytes, &connection->counted.connection_bytes,
+                         connection_bytes);
+    request_memory_count(&memory->lossless_bytes, &connection->counted.lossless_bytes,
+                         lossless_bytes);
+    request_memory_count(&memory->unread_bytes, &connection->counted.unread_bytes, unread_bytes);
 }
 
 /* Closing */
@@ -85,14 +86,15 @@ static void free_if_done(struct connection *connection)
     if (connection->state != CONNECTION_CLOSED || connection->in_flight > 0 ||
         connection->is_yielding)
         return;
-    const struct gate *gate = connection->gate;
-    gate->protocol->release(connection);
+    const struct connection_group *group = connection->group;
+    if (group->protocol->release)
+        group->protocol->release(connection);
     budget_buffer_free(&connection->reservation, &connection->input);
     tls_free(connection->tls);
-    reservation_give(&connection->reservation, gate->protocol->size + connection->tls_bytes);
-    count_shares(connection, 0, 0, 0);
+    reservation_give(&connection->reservation, group->protocol->size + connection->tls_bytes);
+    count_memory(connection, 0, 0, 0);
     assert(connection->reservation.held == 0);
-    atomic_fetch_sub(gate->open, 1);
+    atomic_fetch_sub(group->open, 1);
     worker_forget(connection->worker, &connection->link);
     free(connection);
 }
@@ -116,8 +118,8 @@ static void end_tls(struct connection *connection)
 {
     if (!connection->tls || connection->state != CONNECTION_OPEN)
         return;
-    tls_close(connection->tls, &connection->worker->sealed_output);
-    send_sealed(connection);
+    tls_close(connection->tls, &connection->worker->encrypted_output);
+    send_encrypted(connection);
 }
 
 void connection_close(struct connection *connection)
@@ -126,11 +128,10 @@ void connection_close(struct connection *connection)
     close_socket(connection);
 }
 
-static void begin_patience(struct connection *connection)
+static void begin_grace_period(struct connection *connection)
 {
-    uint64_t patience_ms =
-        connection->worker->is_stopping ? PATIENCE_WHEN_STOPPING_MS : PATIENCE_MS;
-    connection->patience_ends_ms = now_ms(connection) + patience_ms;
+    uint64_t grace_ms = connection->worker->is_stopping ? GRACE_WHEN_STOPPING_MS : GRACE_MS;
+    connection->grace_ends_ms = now_ms(connection) + grace_ms;
 }
 
 void connection_finish(struct connection *connection)
@@ -140,14 +141,15 @@ void connection_finish(struct connection *connection)
         return;
     connection->state = CONNECTION_LINGERING;
     connection_set_deadline(connection, LINGER_MS);
-    begin_patience(connection);
+    begin_grace_period(connection);
     if (uv_shutdown(&connection->shutdown, stream_of(connection), NULL) < 0)
         connection_close(connection);
 }
 
-void connection_stop(struct connection *connection)
+static void stop(struct link *link)
 {
-    begin_patience(connection);
+    struct connection *connection = CONTAINER_OF(link, struct connection, link);
+    begin_grace_period(connection);
     if (connection->state < CONNECTION_LINGERING && is_idle(connection))
         connection_close(connection);
 }
@@ -164,16 +166,17 @@ void connection_rest(struct connection *connection)
     connection->is_resting = true;
 }
 
-void connection_check_deadline(struct connection *connection)
+static void check_deadline(struct link *link)
 {
+    struct connection *connection = CONTAINER_OF(link, struct connection, link);
     bool is_late = !owes_reply(connection) && now_ms(connection) >= connection->deadline_ms;
-    bool tries_patience = connection->state == CONNECTION_LINGERING || connection->writes > 0 ||
-                          (connection->is_resting && connection->worker->is_stopping);
+    bool is_in_grace_period = connection->state == CONNECTION_LINGERING || connection->writes > 0 ||
+                              (connection->is_resting && connection->worker->is_stopping);
     if ((is_late && connection->state != CONNECTION_OPEN) ||
-        (tries_patience && now_ms(connection) >= connection->patience_ends_ms)) {
+        (is_in_grace_period && now_ms(connection) >= connection->grace_ends_ms)) {
         connection_close(connection);
     } else if (is_late) {
-        connection->gate->protocol->expire(connection);
+        connection->group->protocol->expire(connection);
         resume(connection);
     } else if (connection->is_resting) {
         connection->is_resting = false;
@@ -181,14 +184,15 @@ void connection_check_deadline(struct connection *connection)
     }
 }
 
+const struct worker_callbacks connection_callbacks = {check_deadline, stop};
+
 /* Taking turns */
 
-static void on_next_turn(struct letter *letter)
+static void on_next_turn(struct mailbox_message *message)
 {
-    struct connection *connection = CONTAINER_OF(letter, struct connection, letter);
+    struct connection *connection = CONTAINER_OF(message, struct connection, message);
     connection->is_yielding = false;
-    resume(connection);
-    free_if_done(connection);
+    connection_resume(connection);
 }
 
 void connection_count_work(struct connection *connection, size_t size)
@@ -201,8 +205,8 @@ void connection_count_work(struct connection *connection, size_t size)
     if (connection->work_bytes < TURN_WORK_BYTES || connection->is_yielding)
         return;
     connection->is_yielding = true;
-    connection->letter.open = on_next_turn;
-    mailbox_post(&connection->worker->mailbox, &connection->letter);
+    connection->message.handle = on_next_turn;
+    mailbox_post(&connection->worker->mailbox, &connection->message);
 }
 
 /* Writing */
@@ -234,7 +238,7 @@ static bool queue_write(struct connection *connection, struct slice bytes)
         return false;
     }
     connection->writes++;
-    begin_patience(connection);
+    begin_grace_period(connection);
     return true;
 }
 
@@ -250,12 +254,12 @@ static void write_socket(struct connection *connection, struct slice bytes)
         close_socket(connection);
 }
 
-static void send_sealed(struct connection *connection)
+static void send_encrypted(struct connection *connection)
 {
-    struct buffer *sealed = &connection->worker->sealed_output;
-    if (sealed->size > 0)
-        write_socket(connection, buffer_slice(sealed));
-    buffer_reset(sealed, SEALED_KEEP_BYTES);
+    struct buffer *encrypted = &connection->worker->encrypted_output;
+    if (encrypted->size > 0)
+        write_socket(connection, buffer_slice(encrypted));
+    buffer_reset(encrypted, ENCRYPTED_KEEP_BYTES);
 }
 
 void connection_send(struct connection *connection, struct slice bytes)
@@ -267,9 +271,9 @@ void connection_send(struct connection *connection, struct slice bytes)
         write_socket(connection, bytes);
         return;
     }
-    bool is_sealed = tls_send(connection->tls, bytes, &connection->worker->sealed_output);
-    send_sealed(connection);
-    if (!is_sealed)
+    bool is_encrypted = tls_send(connection->tls, bytes, &connection->worker->encrypted_output);
+    send_encrypted(connection);
+    if (!is_encrypted)
         close_socket(connection);
 }
 
@@ -298,7 +302,7 @@ static void offer_kept_input(struct connection *connection)
     struct slice all =
         input->data ? buffer_slice(input) : slice_of(connection->worker->read_space.data, 0);
     struct slice left = slice_between(all.data + connection->input_taken, all.data + all.size);
-    connection->gate->protocol->receive(connection, &left);
+    connection->group->protocol->receive(connection, &left);
     connection->input_taken = all.size - left.size;
 
     /* Moving the rest down after each of many pipelined messages would take quadratic time. */
@@ -317,7 +321,7 @@ static void take_input(struct connection *connection, struct slice bytes)
 {
     if (!connection->input.data) {
         if (connection_is_ready(connection))
-            connection->gate->protocol->receive(connection, &bytes);
+            connection->group->protocol->receive(connection, &bytes);
         if (connection->state == CONNECTION_OPEN)
             keep_input(connection, bytes);
         return;
@@ -335,15 +339,16 @@ static void end_handshake(struct connection *connection)
     reservation_give(&connection->reservation, connection->tls_bytes - TLS_ESTABLISHED_BYTES);
     connection->tls_bytes = TLS_ESTABLISHED_BYTES;
     connection->state = CONNECTION_OPEN;
-    connection->gate->protocol->start(connection);
+    connection->group->protocol->start(connection);
 }
 
-static void take_sealed_input(struct connection *connection, struct slice sealed)
+static void take_encrypted_input(struct connection *connection, struct slice encrypted)
 {
     struct worker *worker = connection->worker;
     struct buffer plain = worker->read_space;
-    enum tls_status status = tls_receive(connection->tls, sealed, &plain, &worker->sealed_output);
-    send_sealed(connection);
+    enum tls_status status =
+        tls_receive(connection->tls, encrypted, &plain, &worker->encrypted_output);
+    send_encrypted(connection);
     if (status == TLS_FAILED)
         connection_finish(connection);
     else if (status != TLS_HANDSHAKING && connection->state == CONNECTION_HANDSHAKING)
@@ -365,7 +370,7 @@ static void take_lossless_input(struct connection *connection, size_t size)
         offer_kept_input(connection);
 }
 
-static uv_buf_t spare_room(const struct buffer *buffer, size_t most)
+static uv_buf_t spare_space(const struct buffer *buffer, size_t most)
 {
     return (uv_buf_t){.base = (char *)buffer->data + buffer->size,
                       .len = MIN(buffer->capacity - buffer->size, most)};
@@ -382,23 +387,23 @@ static size_t finishing_size(struct connection *connection)
     ssize_t size = recv(connection->descriptor, waiting, WORKER_READ_BYTES, MSG_PEEK);
     if (size <= 0)
         return 0;
-    return connection->gate->protocol->finishing_size(connection, slice_of(waiting, (size_t)size));
+    return connection->group->protocol->finishing_size(connection, slice_of(waiting, (size_t)size));
 }
 
 /* Reserves the memory for a read. Returns no room if the connection must wait. */
-static uv_buf_t lossless_room(struct connection *connection)
+static uv_buf_t reserve_lossless_read(struct connection *connection)
 {
-    struct shares *shares = connection->gate->shares;
+    struct request_memory *memory = connection->group->memory;
     struct reservation *reservation = &connection->reservation;
     struct buffer *input = &connection->input;
     size_t *counted = &connection->counted.lossless_bytes;
     size_t size = WORKER_READ_BYTES;
-    shares_count(&shares->lossless_bytes, counted, input->size + size);
-    if (!shares_allow_reading(shares, reservation, *counted, input->size > 0))
-        size = shares_allow_finishing(shares, reservation) ? finishing_size(connection) : 0;
+    request_memory_count(&memory->lossless_bytes, counted, input->size + size);
+    if (!request_memory_allow_reading(memory, reservation, *counted, input->size > 0))
+        size = request_memory_allow_finishing(memory, reservation) ? finishing_size(connection) : 0;
     if (size == 0 || !budget_buffer_reserve(reservation, input, size, 0))
         return (uv_buf_t){0};
-    return spare_room(input, size);
+    return spare_space(input, size);
 }
 
 /* What is known to be needed, or else as much as the protocol has been keeping up with. */
@@ -417,12 +422,12 @@ static void on_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *space
     struct buffer *input = &connection->input;
     if (connection->tls) {
         space->len = MIN(read_size(connection), WORKER_READ_BYTES - TLS_SURPLUS_BYTES);
-        space->base = (char *)buffer_reserve(&worker->sealed_input, space->len);
+        space->base = (char *)buffer_reserve(&worker->encrypted_input, space->len);
     } else if (is_lossless(connection)) {
-        *space = lossless_room(connection);
+        *space = reserve_lossless_read(connection);
     } else {
-        *space = spare_room(input->size < input->capacity ? input : &worker->read_space,
-                            read_size(connection));
+        *space = spare_space(input->size < input->capacity ? input : &worker->read_space,
+                             read_size(connection));
     }
 }
 
@@ -436,7 +441,7 @@ static void note_read(struct connection *connection, size_t size)
         connection->read_bytes = MIN(2 * connection->read_bytes, WORKER_READ_BYTES);
     connection_count_work(connection, size);
     /* This keeps the list in the order of silence. */
-    if (connection->gate->evicts) {
+    if (connection->group->evicts) {
         list_remove(&connection->link);
         list_append(&connection->worker->connections, &connection->link);
     }
@@ -456,12 +461,12 @@ static void on_read(uv_stream_t *stream, ssize_t status, const uv_buf_t *space)
     else if (bytes.size > 0 && connection->state == CONNECTION_LINGERING)
         connection_set_deadline(connection, LINGER_MS);
     else if (bytes.size > 0 && connection->tls)
-        take_sealed_input(connection, bytes);
+        take_encrypted_input(connection, bytes);
     else if (bytes.size > 0)
         take_input(connection, bytes);
     if (bytes.size > 0)
         note_read(connection, bytes.size);
-    settle(connection);
+    update_state(connection);
 }
 
 static void set_reading(struct connection *connection, bool reads)
@@ -497,32 +502,32 @@ static bool is_backed_up(const struct connection *connection)
 
 /* Brings its parts of the shares up to date. False if it holds too much for a peer that does not
  * read. */
-static bool keeps_to_shares(struct connection *connection)
+static bool is_within_memory_limits(struct connection *connection)
 {
     size_t kept = connection->input.capacity;
     size_t unread =
         connection->writes > 0 ? kept + uv_stream_get_write_queue_size(stream_of(connection)) : 0;
     bool has_grown = unread > connection->counted.unread_bytes;
-    count_shares(connection, connection->gate->protocol->size + connection->tls_bytes,
+    count_memory(connection, connection->group->protocol->size + connection->tls_bytes,
                  is_lossless(connection) ? kept : 0, unread);
-    return !has_grown || shares_allow_unread(connection->gate->shares, unread);
+    return !has_grown || request_memory_allow_unread(connection->group->memory, unread);
 }
 
 /* Ends each callback: draws the consequences of whatever has changed. */
-static void settle(struct connection *connection)
+static void update_state(struct connection *connection)
 {
     if (connection->is_starved && connection_is_ready(connection))
-        connection->gate->protocol->starve(connection);
+        connection->group->protocol->starve(connection);
     if (connection->worker->is_stopping && is_idle(connection))
         end_for_stop(connection);
     if (connection->peer_is_done && is_idle(connection) && connection->state == CONNECTION_OPEN &&
-        connection->input.size > connection->input_taken && connection->gate->protocol->cut_short)
-        connection->gate->protocol->cut_short(connection);
+        connection->input.size > connection->input_taken && connection->group->protocol->cut_short)
+        connection->group->protocol->cut_short(connection);
     if (connection->peer_is_done && is_idle(connection))
         connection_close(connection);
     if (connection->state != CONNECTION_OPEN)
         drop_input(connection);
-    if (!keeps_to_shares(connection))
+    if (!is_within_memory_limits(connection))
         close_socket(connection);
     if (connection->state < CONNECTION_CLOSING)
         set_reading(connection, !connection->peer_is_done && !is_backed_up(connection));
@@ -532,43 +537,13 @@ static void resume(struct connection *connection)
 {
     if (connection_is_ready(connection) && !connection->is_starved)
         offer_kept_input(connection);
-    settle(connection);
+    update_state(connection);
 }
 
-/* Submitting */
-
-static void on_outcome(struct letter *letter)
+void connection_resume(struct connection *connection)
 {
-    struct parcel *parcel = CONTAINER_OF(letter, struct parcel, letter);
-    struct connection *connection = parcel->connection;
-    connection->in_flight--;
-    connection->is_paused = false;
-    parcel->answer(parcel);
     resume(connection);
     free_if_done(connection);
-}
-
-/* On one of the store's threads. */
-static void on_done(struct submission *first)
-{
-    struct parcel *last = CONTAINER_OF(first, struct parcel, submission);
-    while (last->submission.next) {
-        struct parcel *next = CONTAINER_OF(last->submission.next, struct parcel, submission);
-        last->letter.next = &next->letter;
-        last = next;
-    }
-    mailbox_post_chain(first->home, &CONTAINER_OF(first, struct parcel, submission)->letter,
-                       &last->letter);
-}
-
-void connection_submit(struct connection *connection, struct parcel *parcel)
-{
-    parcel->connection = connection;
-    parcel->letter.open = on_outcome;
-    parcel->submission.done = on_done;
-    parcel->submission.home = &connection->worker->mailbox;
-    connection->in_flight++;
-    worker_submit(connection->worker, &parcel->submission);
 }
 
 void connection_pause(struct connection *connection)
@@ -579,9 +554,9 @@ void connection_pause(struct connection *connection)
 
 /* Opening */
 
-static void on_arrival(struct letter *letter)
+static void on_arrival(struct mailbox_message *message)
 {
-    struct connection *connection = CONTAINER_OF(letter, struct connection, letter);
+    struct connection *connection = CONTAINER_OF(message, struct connection, message);
     list_append(&connection->worker->connections, &connection->link);
     uv_tcp_init(connection->worker->loop, &connection->socket);
     connection->socket.data = connection;
@@ -594,58 +569,29 @@ static void on_arrival(struct letter *letter)
         connection_set_deadline(connection,
                                 connection->worker->decoders->config->limits.request_time_ms);
     else
-        connection->gate->protocol->start(connection);
-    settle(connection);
+        connection->group->protocol->start(connection);
+    update_state(connection);
 }
 
-/* Spares those that wait for the store. */
-static bool evict(const struct gate *gate, struct worker *worker)
+void connection_open(const struct connection_group *group, struct worker *worker, int descriptor,
+                     struct reservation reservation)
 {
-    LIST_EACH (link, &worker->connections) {
-        struct connection *connection = CONTAINER_OF(link, struct connection, link);
-        if (connection->gate == gate && connection->state < CONNECTION_CLOSING &&
-            connection->in_flight == 0) {
-            connection_close(connection);
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool take_memory(const struct gate *gate, struct reservation *reservation, size_t size)
-{
-    atomic_fetch_add(&gate->shares->connection_bytes, size);
-    if (shares_admit(gate->shares, gate->identity != NULL) && reservation_take(reservation, size))
-        return true;
-    atomic_fetch_sub(&gate->shares->connection_bytes, size);
-    return false;
-}
-
-bool connection_admit(const struct gate *gate, struct worker *worker, int descriptor)
-{
-    struct reservation reservation = {.budget = &gate->shares->budget};
-    size_t tls_bytes = gate->identity ? TLS_HANDSHAKE_BYTES : 0;
-    bool has_place =
-        atomic_load(gate->open) < gate->open_max || (gate->evicts && evict(gate, worker));
-    if (!has_place || !take_memory(gate, &reservation, gate->protocol->size + tls_bytes))
-        return false;
-    atomic_fetch_add(gate->open, 1);
-
-    struct connection *connection = alloc_zeroed(1, gate->protocol->size);
+    atomic_fetch_add(group->open, 1);
+    struct connection *connection = alloc_zeroed(1, group->protocol->size);
     connection->worker = worker;
     connection->reservation = reservation;
     connection->counted.connection_bytes = reservation.held;
-    connection->gate = gate;
+    connection->group = group;
     connection->descriptor = descriptor;
-    connection->state = gate->identity ? CONNECTION_HANDSHAKING : CONNECTION_OPEN;
-    connection->tls = gate->identity ? tls_new(gate->identity) : NULL;
-    connection->tls_bytes = tls_bytes;
+    connection->state = group->identity ? CONNECTION_HANDSHAKING : CONNECTION_OPEN;
+    connection->tls =
+        group->identity ? tls_new(group->identity, group->protocol->add_tls_required_reply) : NULL;
+    connection->tls_bytes = reservation.held - group->protocol->size;
     connection->read_bytes = READ_MIN_BYTES;
-    connection->letter.open = on_arrival;
+    connection->message.handle = on_arrival;
     /* The very next connection may need this one to make way. */
-    if (gate->evicts)
-        on_arrival(&connection->letter);
+    if (group->evicts)
+        on_arrival(&connection->message);
     else
-        mailbox_post(&worker->mailbox, &connection->letter);
-    return true;
+        mailbox_post(&worker->mailbox, &connection->message);
 }

@@ -17,7 +17,7 @@
  * a later callback, once its socket is closed and its last submission answered. */
 #pragma once
 
-#include "net/memory_shares.h"
+#include "net/request_memory.h"
 #include "net/worker.h"
 
 struct connection;
@@ -45,20 +45,27 @@ struct protocol {
     void (*starve)(struct connection *connection);
     /* The peer has ended its side in the middle of a message. May be NULL. */
     void (*cut_short)(struct connection *connection);
+    /* The connection is about to be freed. May be NULL. */
     void (*release)(struct connection *connection);
+
+    /* The reply for a peer that is turned away because there are too many connections. NULL if the
+     * protocol has no replies: such a peer waits in the listener's backlog instead. */
+    void (*add_busy_reply)(struct buffer *to);
+    /* The reply, sent unencrypted, for a peer that sends plain HTTP where TLS is expected. */
+    void (*add_tls_required_reply)(struct buffer *to);
 };
 
 /* A kind of connection, and the bounds on all of that kind together. */
-struct gate {
+struct connection_group {
     const struct protocol *protocol;
-    struct shares *shares;
+    struct request_memory *memory;
     metric *open; /* how many there are */
     uint64_t open_max;
     /* When it is full, the connection that has been silent longest makes way for a new one. Its
      * connections are all on one worker, whose loop also admits them. */
     bool evicts;
     struct tls_identity *identity; /* NULL for plain TCP */
-    const char *stream;            /* NULL unless all its connections feed this one */
+    const void *context;           /* for the protocol */
 };
 
 enum connection_state {
@@ -76,13 +83,13 @@ struct connection {
     size_t expected_bytes;
 
     /* A protocol may read these. */
-    const struct gate *gate;
+    const struct connection_group *group;
     int descriptor;
     bool peer_is_done;
 
     /* The rest is private. */
     struct link link;
-    struct letter letter; /* brings it to its worker, and back after it has yielded */
+    struct mailbox_message message; /* brings it to its worker, and back after it has yielded */
     uv_tcp_t socket;
     uv_shutdown_t shutdown;
     struct tls *tls;
@@ -100,30 +107,21 @@ struct connection {
     size_t work_bytes;
     struct {
         size_t connection_bytes, lossless_bytes, unread_bytes;
-    } counted; /* its parts of the gate's shares */
+    } counted; /* its parts of the group's shares */
     size_t writes;
     size_t in_flight;
     uint64_t deadline_ms;
-    uint64_t patience_ends_ms; /* for a peer that is slow to read, or to close */
+    uint64_t grace_ends_ms; /* for a peer that is slow to read, or to close */
 };
 
-/* A submission, and its way back to the connection. */
-struct parcel {
-    struct submission submission;
-    /* Called on the loop with the outcome, even if the connection has closed meanwhile. */
-    void (*answer)(struct parcel *parcel);
-    struct connection *connection;
-    struct letter letter;
-};
-
-/* Sends a socket to a worker, unless the gate is full. One thread makes all calls for a gate. */
-bool connection_admit(const struct gate *gate, struct worker *worker, int descriptor);
+/* Makes a connection of an accepted socket, and sends it to a worker. The reservation holds the
+ * protocol's size and, with TLS, TLS_HANDSHAKE_BYTES; these are counted in `connection_bytes`. */
+void connection_open(const struct connection_group *group, struct worker *worker, int descriptor,
+                     struct reservation reservation);
 
 bool connection_is_ready(const struct connection *connection);
 /* Copies what cannot be written at once. Does nothing unless the connection is open. */
 void connection_send(struct connection *connection, struct slice bytes);
-/* The caller fills in the submission, except for `done`, and `answer`. */
-void connection_submit(struct connection *connection, struct parcel *parcel);
 /* Makes it busy until the next outcome, for which a submission must be in flight. A protocol that
  * must finish the connection may do this instead, and finish it from `answer`. */
 void connection_pause(struct connection *connection);
@@ -141,6 +139,8 @@ void connection_finish(struct connection *connection);
 /* Closes at once. */
 void connection_close(struct connection *connection);
 
-/* For the worker. */
-void connection_check_deadline(struct connection *connection);
-void connection_stop(struct connection *connection);
+/* For connection_request.c: goes on after a wait has ended. This may free the connection. */
+void connection_resume(struct connection *connection);
+
+/* For worker_start(). */
+extern const struct worker_callbacks connection_callbacks;

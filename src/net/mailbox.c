@@ -4,19 +4,19 @@
 
 #include "util/macros.h"
 
-static void on_bell(uv_async_t *bell)
+static void on_wakeup(uv_async_t *wakeup)
 {
-    struct mailbox *mailbox = CONTAINER_OF(bell, struct mailbox, bell);
+    struct mailbox *mailbox = CONTAINER_OF(wakeup, struct mailbox, wakeup);
     uv_mutex_lock(&mailbox->lock);
-    struct letter *letter = mailbox->first;
+    struct mailbox_message *message = mailbox->first;
     mailbox->first = NULL;
     mailbox->end = &mailbox->first;
     uv_mutex_unlock(&mailbox->lock);
 
-    while (letter) {
-        struct letter *next = letter->next;
-        letter->open(letter);
-        letter = next;
+    while (message) {
+        struct mailbox_message *next = message->next;
+        message->handle(message);
+        message = next;
     }
 }
 
@@ -24,34 +24,36 @@ void mailbox_open(struct mailbox *mailbox, uv_loop_t *loop)
 {
     mailbox->first = NULL;
     mailbox->end = &mailbox->first;
-    int failed = uv_mutex_init(&mailbox->lock) || uv_async_init(loop, &mailbox->bell, on_bell);
+    int failed = uv_mutex_init(&mailbox->lock) || uv_async_init(loop, &mailbox->wakeup, on_wakeup);
     assert(!failed);
 }
 
-static void on_closed(uv_handle_t *bell)
+static void on_closed(uv_handle_t *wakeup)
 {
-    uv_mutex_destroy(&CONTAINER_OF(bell, struct mailbox, bell)->lock);
+    uv_mutex_destroy(&CONTAINER_OF(wakeup, struct mailbox, wakeup)->lock);
 }
 
 void mailbox_close(struct mailbox *mailbox)
 {
-    uv_close((uv_handle_t *)&mailbox->bell, on_closed);
+    uv_close((uv_handle_t *)&mailbox->wakeup, on_closed);
 }
 
-void mailbox_post(struct mailbox *mailbox, struct letter *letter)
+void mailbox_post(struct mailbox *mailbox, struct mailbox_message *message)
 {
-    mailbox_post_chain(mailbox, letter, letter);
+    mailbox_post_chain(mailbox, message, message);
 }
 
-void mailbox_post_chain(struct mailbox *mailbox, struct letter *first, struct letter *last)
+void mailbox_post_chain(struct mailbox *mailbox, struct mailbox_message *first,
+                        struct mailbox_message *last)
 {
     last->next = NULL;
     uv_mutex_lock(&mailbox->lock);
     bool was_empty = !mailbox->first;
     *mailbox->end = first;
     mailbox->end = &last->next;
-    /* Under the lock, or the loop could open its last letter and close the bell before it rings. */
+    /* Under the lock, or the loop could open its last message and close the wakeup before it rings.
+     */
     if (was_empty)
-        uv_async_send(&mailbox->bell);
+        uv_async_send(&mailbox->wakeup);
     uv_mutex_unlock(&mailbox->lock);
 }

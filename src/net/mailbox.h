@@ -1,26 +1,27 @@
 /* A mailbox: how other threads hand work to an event loop.
  *
  * Any thread may post. Letters are opened on the loop, in the order in which they were posted. A
- * letter lies inside whatever it is about, so posting allocates nothing and cannot fail. */
+ * message lies inside whatever it is about, so posting allocates nothing and cannot fail. */
 #pragma once
 
 #include <uv.h>
 
-struct letter {
-    struct letter *next;
-    void (*open)(struct letter *letter);
+struct mailbox_message {
+    struct mailbox_message *next;
+    void (*handle)(struct mailbox_message *message);
 };
 
 struct mailbox {
-    uv_async_t bell;
+    uv_async_t wakeup;
     uv_mutex_t lock;
-    struct letter *first;
-    struct letter **end;
+    struct mailbox_message *first;
+    struct mailbox_message **end;
 };
 
 void mailbox_open(struct mailbox *mailbox, uv_loop_t *loop);
-/* On the loop, once no further letter can come. */
+/* On the loop, once no further message can come. */
 void mailbox_close(struct mailbox *mailbox);
-void mailbox_post(struct mailbox *mailbox, struct letter *letter);
-/* The same for letters that are linked by `next`. */
-void mailbox_post_chain(struct mailbox *mailbox, struct letter *first, struct letter *last);
+void mailbox_post(struct mailbox *mailbox, struct mailbox_message *message);
+/* The same for messages that are linked by `next`. */
+void mailbox_post_chain(struct mailbox *mailbox, struct mailbox_message *first,
+                        struct mailbox_message *last);

@@ -12,19 +12,32 @@
 #include "metrics/metrics.h"
 
 struct net;
+struct protocol;
 struct tls_identity;
 
-/* Binds the listeners and loads the certificate, so that a port in use or a bad file is noticed
- * before anything is changed on disk. The config and the metrics must outlive the net.
+struct net_listener {
+    const char *name; /* for the log message that gives its address */
+    const char *key;  /* in the config, for errors */
+    const struct address *address;
+    const struct protocol *protocol;
+    const void *context; /* for the protocol; it must outlive the net */
+    bool uses_tls;       /* if the config has a certificate; only for senders */
+    /* 0 for senders, who all count towards limits.connections and the memory budget. Otherwise the
+     * listener is for so many operators at once, who must get through when senders cannot. */
+    size_t operators_max;
+};
+
+/* Loads the certificate and makes the loops. The config and the metrics must outlive the net.
  * `memory_bytes` bounds all connections and requests together. */
 struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory_bytes,
                      struct metrics *metrics, struct error *error);
 
+/* Binds a listener, unless its address is off. It accepts nothing before net_start(), so a port in
+ * use can be noticed before anything is changed on disk. */
+bool net_listen(struct net *net, const struct net_listener *setting, struct error *error);
+
 /* Starts the loops, and reports each listener's address. */
 void net_start(struct net *net, struct intake *intake);
-
-/* Whether there are descriptors enough for the config's shards. Any thread may call it. */
-bool net_check(const struct config *config, struct error *error);
 
 /* Keeps descriptors back for as many partitions as Kafka's topic really has, which may not be what
  * the config says. A count of 0, for a topic that has not been found yet, changes nothing. */

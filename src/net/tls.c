@@ -3,7 +3,6 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
-#include "source/http/reply.h"
 #include "util/alloc.h"
 
 /* Several times what any client sends. It bounds the copies that OpenSSL keeps of a ClientHello. */
@@ -11,16 +10,19 @@
 
 struct tls {
     struct tls_identity *identity;
+    void (*add_tls_required_reply)(struct buffer *to);
     SSL *ssl; /* NULL before the first byte */
     struct tls_wire wire;
     size_t handshake_input_bytes;
     bool is_established;
 };
 
-struct tls *tls_new(struct tls_identity *identity)
+struct tls *tls_new(struct tls_identity *identity,
+                    void (*add_tls_required_reply)(struct buffer *to))
 {
     struct tls *tls = alloc_zeroed(1, sizeof *tls);
     tls->identity = tls_identity_hold(identity);
+    tls->add_tls_required_reply = add_tls_required_reply;
     return tls;
 }
 
@@ -39,18 +41,13 @@ static enum tls_status fail_handshake(struct tls *tls, const char *reason)
     return TLS_FAILED;
 }
 
-static enum tls_status refuse_http(struct tls *tls)
-{
-    http_add_refusal(tls->wire.to_send, "400 Bad Request", "",
-                     "this port takes only TLS; use https://");
-    return fail_handshake(tls, "the sender speaks plain HTTP, and must use https://");
-}
-
 static enum tls_status begin(struct tls *tls)
 {
     uint8_t first = tls->wire.received.data[0];
-    if (first >= 'A' && first <= 'Z')
-        return refuse_http(tls);
+    if (first >= 'A' && first <= 'Z') {
+        tls->add_tls_required_reply(tls->wire.to_send);
+        return fail_handshake(tls, "the sender speaks plain HTTP, and must use https://");
+    }
     if (first != SSL3_RT_HANDSHAKE)
         return fail_handshake(tls, "the sender does not speak TLS");
     tls->ssl = tls_identity_accept(tls->identity, &tls->wire);
@@ -87,13 +84,14 @@ static enum tls_status read_records(struct tls *tls, struct buffer *plain)
     return TLS_FAILED;
 }
 
-enum tls_status tls_receive(struct tls *tls, struct slice sealed, struct buffer *plain,
+enum tls_status tls_receive(struct tls *tls, struct slice encrypted, struct buffer *plain,
                             struct buffer *to_send)
 {
-    assert(sealed.size > 0 && sealed.size + TLS_SURPLUS_BYTES <= plain->capacity - plain->size);
+    assert(encrypted.size > 0 &&
+           encrypted.size + TLS_SURPLUS_BYTES <= plain->capacity - plain->size);
     /* SSL_get_error() would take another connection's failure for this one's. */
     ERR_clear_error();
-    tls->wire = (struct tls_wire){sealed, to_send};
+    tls->wire = (struct tls_wire){encrypted, to_send};
     enum tls_status status = tls->is_established ? TLS_ESTABLISHED : shake_hands(tls);
     return status == TLS_ESTABLISHED ? read_records(tls, plain) : status;
 }

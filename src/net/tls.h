@@ -1,4 +1,4 @@
-/* TLS for one connection: sealed bytes to plain ones, and back.
+/* TLS for one connection: encrypted bytes to plain ones, and back.
  *
  * It does no I/O and never waits. Each call adds to `to_send` what must go to the peer, even if it
  * fails. One thread uses it at a time. */
@@ -24,13 +24,15 @@ enum tls_status {
 struct tls;
 
 /* Cheap: the work begins with the peer's first byte. Holds the identity. */
-struct tls *tls_new(struct tls_identity *identity);
+struct tls *tls_new(struct tls_identity *identity,
+                    void (*add_tls_required_reply)(struct buffer *to));
 /* Harmless for NULL. */
 void tls_free(struct tls *tls);
 
-/* Takes all of `sealed`, which is not empty. `plain` must have room for that much and the surplus.
- * A failed handshake is reported, and a peer that speaks plain HTTP is told so in plain HTTP. */
-enum tls_status tls_receive(struct tls *tls, struct slice sealed, struct buffer *plain,
+/* Takes all of `encrypted`, which is not empty. `plain` must have room for that much and the
+ * surplus. A failed handshake is reported, and a peer that speaks plain HTTP is told so in plain
+ * HTTP. */
+enum tls_status tls_receive(struct tls *tls, struct slice encrypted, struct buffer *plain,
                             struct buffer *to_send);
 /* Once the handshake is over. */
 bool tls_send(struct tls *tls, struct slice plain, struct buffer *to_send);

@@ -1,6 +1,5 @@
 #include "net/worker.h"
 
-#include "net/connection.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -43,8 +42,8 @@ void worker_free(struct worker *worker)
     buffer_free(&worker->read_space);
     buffer_free(&worker->reply_body);
     buffer_free(&worker->reply);
-    buffer_free(&worker->sealed_input);
-    buffer_free(&worker->sealed_output);
+    buffer_free(&worker->encrypted_input);
+    buffer_free(&worker->encrypted_output);
     free(worker);
 }
 
@@ -73,7 +72,7 @@ static void on_sweep(uv_timer_t *timer)
 {
     struct worker *worker = CONTAINER_OF(timer, struct worker, sweep);
     LIST_EACH (link, &worker->connections)
-        connection_check_deadline(CONTAINER_OF(link, struct connection, link));
+        worker->callbacks->check_deadline(link);
 }
 
 static void run(void *context)
@@ -98,9 +97,11 @@ void worker_set_decoders(struct worker *worker, struct decoder_set *decoders)
     schedule_sweep(worker);
 }
 
-void worker_start(struct worker *worker, struct intake *intake)
+void worker_start(struct worker *worker, struct intake *intake,
+                  const struct worker_callbacks *callbacks)
 {
     worker->intake = intake;
+    worker->callbacks = callbacks;
     mailbox_open(&worker->mailbox, worker->loop);
     uv_prepare_init(worker->loop, &worker->turn_end);
     uv_prepare_start(&worker->turn_end, on_turn_end);
@@ -129,19 +130,19 @@ void worker_forget(struct worker *worker, struct link *link)
     leave_loop_if_done(worker);
 }
 
-static void on_stop(struct letter *letter)
+static void on_stop(struct mailbox_message *message)
 {
-    struct worker *worker = CONTAINER_OF(letter, struct worker, stop);
+    struct worker *worker = CONTAINER_OF(message, struct worker, stop);
     worker->is_stopping = true;
     uv_timer_start(&worker->sweep, on_sweep, SWEEP_MIN_MS, SWEEP_MIN_MS);
     LIST_EACH (link, &worker->connections)
-        connection_stop(CONTAINER_OF(link, struct connection, link));
+        worker->callbacks->stop(link);
     leave_loop_if_done(worker);
 }
 
 void worker_stop(struct worker *worker)
 {
-    worker->stop.open = on_stop;
+    worker->stop.handle = on_stop;
     mailbox_post(&worker->mailbox, &worker->stop);
 }
 

@@ -7,10 +7,15 @@
 #include "backend/submission.h"
 #include "ingest/decoder_set.h"
 #include "net/mailbox.h"
-#include "source/http/reply.h"
 #include "util/list.h"
 
 #define WORKER_READ_BYTES (256 * KIB)
+
+/* What a worker calls for each link in its `connections`. */
+struct worker_callbacks {
+    void (*check_deadline)(struct link *link);
+    void (*stop)(struct link *link);
+};
 
 struct worker {
     uv_loop_t *loop;
@@ -22,30 +27,32 @@ struct worker {
     bool is_stopping;
     uint64_t turn;  /* counts those of the loop */
     size_t flushes; /* that wait for the store */
-    struct http_date date;
 
     /* Scratch space, whose content lasts for one callback. */
     struct buffer read_space;
     struct buffer reply_body;
     struct buffer reply;
-    struct buffer sealed_input; /* these two stay unallocated without TLS */
-    struct buffer sealed_output;
+    struct buffer encrypted_input; /* these two stay unallocated without TLS */
+    struct buffer encrypted_output;
 
     /* The rest is private. */
+    const struct worker_callbacks *callbacks;
     struct submission *submissions;
     struct submission **submissions_end;
     uv_prepare_t turn_end;
     uv_timer_t sweep;
-    struct letter stop;
+    struct mailbox_message stop;
     uv_loop_t own_loop;
     uv_thread_t thread;
 };
 
-/* Makes a loop if `loop` is NULL. Takes over the caller's hold on the catalog, even on failure. */
+/* Makes a loop if `loop` is NULL. Takes over the caller's hold on the decoder set, even on failure.
+ */
 struct worker *worker_new(uv_loop_t *loop, struct decoder_set *decoders, struct budget *budget,
                           struct error *error);
-void worker_start(struct worker *worker, struct intake *intake);
-/* On the loop. Takes over the caller's hold. Requests that have begun keep the old catalog. */
+void worker_start(struct worker *worker, struct intake *intake,
+                  const struct worker_callbacks *callbacks);
+/* On the loop. Takes over the caller's hold. Requests that have begun keep the old decoder set. */
 void worker_set_decoders(struct worker *worker, struct decoder_set *decoders);
 /* Asks it to end its connections and then leave its loop. No connection may be sent after this. */
 void worker_stop(struct worker *worker);

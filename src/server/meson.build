@@ -3,6 +3,7 @@ sources += files(
   'changes.c',
   'footprint.c',
   'heap.c',
+  'listeners.c',
   'notify.c',
   'reload.c',
   'server.c',

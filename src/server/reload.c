@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "config/load.h"
+#include "net/descriptors.h"
 #include "net/tls_identity.h"
 #include "server/changes.h"
 #include "server/footprint.h"
@@ -99,7 +100,8 @@ static enum reload_result judge(struct reloader *reloader, const struct config *
         if (!changes_exist(reloader->config, next))
             return VERDICT_UNCHANGED;
         if (!changes_concern_store(reloader->config, next) ||
-            (net_check(next, error) && reloader->backend->prepare(reloader->backend, next, error)))
+            (descriptors_check(next, error) &&
+             reloader->backend->prepare(reloader->backend, next, error)))
             return VERDICT_CHANGED;
     }
     if (error->kind == ERROR_INPUT)

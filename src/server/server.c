@@ -7,6 +7,7 @@
 #include "net/net.h"
 #include "server/footprint.h"
 #include "server/heap.h"
+#include "server/listeners.h"
 #include "server/notify.h"
 #include "server/reload.h"
 #include "util/log.h"
@@ -95,7 +96,8 @@ static bool serve(struct server *server, const struct config *config, struct err
     watch_signals(server);
     uv_timer_init(&server->loop, &server->each_second);
     struct backend_setting setting = {config, server->metrics, send_fatal, server};
-    server->backend = (config->kafka.brokers ? kafka_open : local_open)(setting, error);
+    if (listeners_bind(server->net, config, error))
+        server->backend = (config->kafka.brokers ? kafka_open : local_open)(setting, error);
     if (server->backend) {
         net_set_partition_count(server->net, server->metrics->partition_count);
         net_start(server->net, &server->backend->intake);

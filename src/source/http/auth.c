@@ -48,7 +48,7 @@ static bool refuse_token(struct exchange *exchange, const struct credential *cre
     return false;
 }
 
-bool auth_check_origin(struct exchange *exchange, const struct request *request,
+bool auth_check_origin(struct exchange *exchange, const struct http_request *request,
                        struct addressee addressee)
 {
     struct slice origin = request->head->origin;
@@ -81,7 +81,7 @@ static const struct stream *find_by_token(const struct config *config, struct ad
     return found;
 }
 
-bool auth_check_sender(struct exchange *exchange, const struct request *request,
+bool auth_check_sender(struct exchange *exchange, const struct http_request *request,
                        struct addressee addressee)
 {
     struct credential credential;
@@ -94,13 +94,13 @@ bool auth_check_sender(struct exchange *exchange, const struct request *request,
     struct slice origin = request->head->origin;
     if (origin.data && !cors_allows(&stream->access.origins, origin))
         return refuse_unlisted(exchange, origin);
-    exchange->posting.stream_decoders =
+    exchange->events.stream_decoders =
         decoder_set_find(exchange->decoders, slice_of_text(stream->name));
     return true;
 }
 
 /* Any web page can make its visitor's browser post to loopback. */
-bool auth_check_admin_origin(struct exchange *exchange, const struct request *request)
+bool auth_check_admin_origin(struct exchange *exchange, const struct http_request *request)
 {
     const struct http_head *head = request->head;
     return !head->origin.data || head->method != HTTP_POST ||
@@ -108,7 +108,7 @@ bool auth_check_admin_origin(struct exchange *exchange, const struct request *re
 }
 
 /* A web page can point its own name at loopback, and the browser then lets it read the replies. */
-bool auth_check_admin_host(struct exchange *exchange, const struct request *request)
+bool auth_check_admin_host(struct exchange *exchange, const struct http_request *request)
 {
     struct slice host = request->head->host;
     if (!host.data || exchange->decoders->config->admin_tokens.count > 0)
@@ -124,7 +124,7 @@ bool auth_check_admin_host(struct exchange *exchange, const struct request *requ
     return false;
 }
 
-bool auth_check_admin_token(struct exchange *exchange, const struct request *request)
+bool auth_check_admin_token(struct exchange *exchange, const struct http_request *request)
 {
     struct credential credential;
     credential_read(&credential, request->head->authorization, request->url.query);

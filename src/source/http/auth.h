@@ -18,14 +18,14 @@ bool addressee_exists(struct addressee addressee, const struct config *config);
 
 /* Lets by a request with no Origin, or with one that an addressed stream lists; if none is
  * addressed, any stream. From then on, the reply will carry CORS headers. */
-bool auth_check_origin(struct exchange *exchange, const struct request *request,
+bool auth_check_origin(struct exchange *exchange, const struct http_request *request,
                        struct addressee addressee);
-/* Finds the stream that takes this token and this origin, and sets `exchange->posting.feed`. The
+/* Finds the stream that takes this token and this origin, and sets `exchange->events.feed`. The
  * addressee must exist. */
-bool auth_check_sender(struct exchange *exchange, const struct request *request,
+bool auth_check_sender(struct exchange *exchange, const struct http_request *request,
                        struct addressee addressee);
 
-bool auth_check_admin_origin(struct exchange *exchange, const struct request *request);
+bool auth_check_admin_origin(struct exchange *exchange, const struct http_request *request);
 /* Without `admin_tokens`, lets by only a request that names this machine as its Host, or none. */
-bool auth_check_admin_host(struct exchange *exchange, const struct request *request);
-bool auth_check_admin_token(struct exchange *exchange, const struct request *request);
+bool auth_check_admin_host(struct exchange *exchange, const struct http_request *request);
+bool auth_check_admin_token(struct exchange *exchange, const struct http_request *request);

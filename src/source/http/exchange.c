@@ -45,7 +45,7 @@ void exchange_release(struct exchange *exchange)
     if (exchange->decoders)
         decoder_set_release(exchange->decoders);
     exchange->decoders = NULL;
-    budget_buffer_free(&exchange->connection.reservation, &exchange->posting.notes);
+    budget_buffer_free(&exchange->connection.reservation, &exchange->events.notes);
     exchange->take_body = NULL;
     exchange->omits_body = exchange->is_probe = false;
     exchange->origin_size = 0;
@@ -65,7 +65,7 @@ void exchange_reply(struct exchange *exchange, int status, const char *headers)
     bool closes = !exchange->keeps_alive || worker->is_stopping;
 
     buffer_add_text(reply, status_line(status));
-    http_add_date(reply, &worker->date);
+    http_add_date(reply, &exchange->date);
     buffer_add_text(reply, headers);
     if (exchange->origin_size > 0)
         cors_add_headers(reply, slice_of(exchange->origin, exchange->origin_size));
@@ -141,14 +141,12 @@ bool exchange_check_intake(struct exchange *exchange)
     return !refusal;
 }
 
-bool exchange_check_outcome(struct exchange *exchange)
+void exchange_fail_outcome(struct exchange *exchange)
 {
-    const struct submission *submission = &exchange->parcel.submission;
-    if (submission->outcome == OUTCOME_REFUSED)
-        exchange_fail(exchange, 503, "%s", submission->refusal);
-    if (submission->outcome == OUTCOME_TOO_LARGE)
-        exchange_fail(exchange, 413, "%s", submission->refusal);
+    const struct submission *submission = &exchange->request.ingest.submission;
     if (submission->outcome == OUTCOME_UNKNOWN)
         connection_close(&exchange->connection);
-    return submission->outcome == OUTCOME_STORED;
+    else
+        exchange_fail(exchange, submission->outcome == OUTCOME_TOO_LARGE ? 413 : 503, "%s",
+                      submission->refusal);
 }

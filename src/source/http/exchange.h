@@ -5,8 +5,7 @@
 #pragma once
 
 #include "entry/entry.h"
-#include "ingest/batch_counts.h"
-#include "net/connection.h"
+#include "net/connection_request.h"
 #include "source/http/cors.h"
 #include "source/http/csv_label.h"
 #include "source/http/parser.h"
@@ -15,14 +14,14 @@
 #include "util/decompress.h"
 
 /* What a route is told. Its slices last only for the call. */
-struct request {
+struct http_request {
     const struct http_head *head;
     struct url url;
     struct slice captures[URL_CAPTURES_MAX];
 };
 
 /* What the routes that take events keep between head, body and outcome. */
-struct posting {
+struct event_request {
     struct stream_decoders *stream_decoders;
     const char *events_at;
     enum csv_label csv_label;
@@ -32,10 +31,6 @@ struct posting {
     struct id idempotency_key; /* its hash, since the header does not outlast the head */
     size_t key_size;           /* 0 if events carry their own */
     uint8_t key[STREAM_KEY_MAX];
-    uint64_t received_us; /* by clock_steady_us() */
-    size_t batch_bytes;   /* claimed for the submission's buffers */
-    struct batch_counts counts;
-    struct buffer errors; /* the reply's members after `rejected`, if there are rejections */
 
     /* Of the audio route. */
     struct buffer notes; /* claimed */
@@ -50,13 +45,14 @@ struct exchange {
     bool omits_body;              /* the method is HEAD */
     bool is_http_1_0;
     bool keeps_alive;
+    struct http_date date;
     size_t origin_size; /* 0 unless the request comes from a web page that is allowed */
     uint8_t origin[CORS_ORIGIN_MAX];
 
     /* The body comes decompressed, lasts for the call, and is followed by BUFFER_PADDING bytes. */
     void (*take_body)(struct exchange *exchange, struct slice body);
-    struct parcel parcel;
-    struct posting posting;
+    struct connection_request request;
+    struct event_request events;
 };
 
 /* Returns an empty buffer in which to put the body of the next reply. */
@@ -73,9 +69,9 @@ void exchange_fail_memory(struct exchange *exchange);
 
 /* Replies 503, if the intake is refusing events. */
 bool exchange_check_intake(struct exchange *exchange);
-/* Unless the parcel was stored, replies 503 or 413 or, if that would be a guess, closes the
- * connection. */
-bool exchange_check_outcome(struct exchange *exchange);
+/* For a submission that was not stored: replies 503 or 413, or closes the connection if the outcome
+ * is unknown. */
+void exchange_fail_outcome(struct exchange *exchange);
 
 /* Lets go of what the request holds, without a reply. */
 void exchange_release(struct exchange *exchange);

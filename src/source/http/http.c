@@ -20,7 +20,6 @@ enum phase {
 
 struct http {
     struct exchange exchange;
-    enum site site;
     struct http_parser parser;
     enum phase phase;
     bool is_timed; /* the deadline is that of a request that has begun to arrive */
@@ -101,7 +100,7 @@ static void take_head(struct http *http, bool body_has_begun)
     exchange->omits_body = head->method == HTTP_HEAD;
     exchange->is_http_1_0 = head->is_http_1_0;
     exchange->keeps_alive = head->keeps_alive && can_discard;
-    routes_dispatch(exchange, http->site, head);
+    routes_dispatch(exchange, exchange->connection.group->context, head);
     if (exchange->take_body)
         check_body(http, head);
     if (!exchange->take_body) {
@@ -259,45 +258,28 @@ static void release(struct connection *connection)
     exchange_release(abandon(http_of(connection)));
 }
 
-static void start(struct connection *connection, enum site site)
+static void start(struct connection *connection)
 {
     struct http *http = http_of(connection);
-    http->site = site;
-    http->exchange.is_senders = site == SITE_EVENTS;
+    const struct http_site *site = connection->group->context;
+    http->exchange.is_senders = site->kind == SITE_EVENTS;
     connection_set_deadline(connection, limits_of(http)->request_time_ms);
 }
 
-static void start_events(struct connection *connection)
-{
-    start(connection, SITE_EVENTS);
-}
-
-static void start_admin(struct connection *connection)
-{
-    start(connection, SITE_ADMIN);
-}
-
-void http_add_busy_reply(struct buffer *to)
+static void add_busy_reply(struct buffer *to)
 {
     http_add_refusal(to, "503 Service Unavailable", "Retry-After: 1\r\n",
                      "there are too many connections");
 }
 
-static void start_busy(struct connection *connection)
-{
-    struct buffer reply = {0};
-    http_add_busy_reply(&reply);
-    connection_send(connection, buffer_slice(&reply));
-    buffer_free(&reply);
-    connection_finish(connection);
-}
-
-#define HTTP_PROTOCOL(start_function)                                                              \
-    {                                                                                              \
-        .size = sizeof(struct http), .in_flight_max = 1, .start = (start_function),                \
-        .receive = receive, .expire = expire, .starve = starve, .release = release,                \
-    }
-
-const struct protocol http_events_protocol = HTTP_PROTOCOL(start_events);
-const struct protocol http_admin_protocol = HTTP_PROTOCOL(start_admin);
-const struct protocol http_busy_protocol = HTTP_PROTOCOL(start_busy);
+const struct protocol http_protocol = {
+    .size = sizeof(struct http),
+    .in_flight_max = 1,
+    .start = start,
+    .receive = receive,
+    .expire = expire,
+    .starve = starve,
+    .release = release,
+    .add_busy_reply = add_busy_reply,
+    .add_tls_required_reply = http_add_tls_required,
+};

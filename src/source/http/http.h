@@ -6,11 +6,5 @@
 
 #include "net/connection.h"
 
-#define HTTP_ADMIN_CONNECTIONS_MAX 64
-
-extern const struct protocol http_events_protocol;
-extern const struct protocol http_admin_protocol;
-
-/* For a connection that there is no room for: sends the busy reply, and ends. */
-extern const struct protocol http_busy_protocol;
-void http_add_busy_reply(struct buffer *to);
+/* The context of its listener is a struct http_site (routes.h). */
+extern const struct protocol http_protocol;

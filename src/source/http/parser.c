@@ -170,7 +170,7 @@ static size_t find_head(struct http_parser *parser, struct slice input)
     for (; (at = memchr(at, '\n', (size_t)(end - at))); at++) {
         if (!check_pair(parser, at[-1], '\n'))
             return 0;
-        /* In bounds: the input starts with a letter, and a CR comes after that. */
+        /* In bounds: the input starts with a message, and a CR comes after that. */
         if (at[-2] == '\n')
             return (size_t)(at + 1 - start);
         if (at + 1 < end && !check_pair(parser, '\n', at[1]))

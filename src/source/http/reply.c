@@ -30,3 +30,8 @@ void http_add_refusal(struct buffer *to, const char *status, const char *headers
     buffer_add_slice(to, buffer_slice(&body));
     buffer_free(&body);
 }
+
+void http_add_tls_required(struct buffer *to)
+{
+    http_add_refusal(to, "400 Bad Request", "", "this port takes only TLS; use https://");
+}

@@ -20,3 +20,5 @@ void http_add_date(struct buffer *to, struct http_date *date);
  * Each of the `headers` ends with CR LF. */
 void http_add_refusal(struct buffer *to, const char *status, const char *headers,
                       const char *message);
+/* The refusal for a peer that sends plain HTTP to a TLS port. */
+void http_add_tls_required(struct buffer *to);

@@ -1,32 +1,25 @@
 #include "source/http/route_audio.h"
 
-#include "source/http/posting.h"
+#include "source/http/event_request.h"
 #include "util/budget_buffer.h"
 
-/* The head does not last until the body is there, so `posting.notes` keeps the content type, and
+/* The head does not last until the body is there, so `events.notes` keeps the content type, and
  * then the query's fields, each after its size. */
-
-static enum decode_status decode(struct exchange *exchange, struct decode_request *request,
-                                 struct batch *batch, struct error *error)
-{
-    const struct posting *posting = &exchange->posting;
-    struct cursor kept = cursor_of(buffer_slice(&posting->notes));
-    struct audio_notes notes = {.content_type = cursor_sized(&kept), .ends = posting->ends};
-    notes.fields = cursor_bytes(&kept, cursor_left(&kept));
-    return decode_audio(feed_audio_decoder(posting->stream_decoders), request, &notes, batch,
-                        error);
-}
 
 static void take_body(struct exchange *exchange, struct slice body)
 {
-    posting_submit(exchange, body, decode);
+    const struct event_request *events = &exchange->events;
+    struct cursor kept = cursor_of(buffer_slice(&events->notes));
+    struct audio_notes notes = {.content_type = cursor_sized(&kept), .ends = events->ends};
+    notes.fields = cursor_bytes(&kept, cursor_left(&kept));
+    event_request_submit(exchange, body, BODY_AUDIO, &notes);
 }
 
 /* Each of these replies if it fails. */
 
 static bool keep(struct exchange *exchange, struct slice text)
 {
-    struct buffer *notes = &exchange->posting.notes;
+    struct buffer *notes = &exchange->events.notes;
     if (!budget_buffer_reserve(&exchange->connection.reservation, notes, VARINT_MAX + text.size,
                                HTTP_HEAD_MAX)) {
         exchange_fail_memory(exchange);
@@ -34,17 +27,6 @@ static bool keep(struct exchange *exchange, struct slice text)
     }
     buffer_add_sized(notes, text);
     return true;
-}
-
-static bool read_end(struct exchange *exchange, struct slice value)
-{
-    /* Python's HTTP clients write True. */
-    exchange->posting.ends = http_token_is(value, "true") || slice_is(value, "1");
-    if (exchange->posting.ends || http_token_is(value, "false") || slice_is(value, "0"))
-        return true;
-    exchange_fail(exchange, 400, "end: expected true or false, got \"%s\"",
-                  url_excerpt(value).text);
-    return false;
 }
 
 static bool read_parameter(struct exchange *exchange, struct slice name, struct slice value)
@@ -62,7 +44,7 @@ static bool read_parameter(struct exchange *exchange, struct slice name, struct 
     name = slice_of(text, name_size);
     value = slice_of(text + name_size, value_size);
     if (slice_is(name, "end"))
-        return read_end(exchange, value);
+        return event_request_read_flag(exchange, "end", value, &exchange->events.ends);
     /* The request is one event, so it is atomic anyway. */
     if (name.size == 0 || slice_is(name, "token") || slice_is(name, "atomic"))
         return true;
@@ -71,7 +53,7 @@ static bool read_parameter(struct exchange *exchange, struct slice name, struct 
 
 static bool read_query(struct exchange *exchange, struct slice query)
 {
-    exchange->posting.ends = false;
+    exchange->events.ends = false;
     struct slice name, value;
     while (url_next_parameter(&query, &name, &value))
         if (!read_parameter(exchange, name, value))
@@ -79,13 +61,13 @@ static bool read_query(struct exchange *exchange, struct slice query)
     return true;
 }
 
-void route_session_audio(struct exchange *exchange, const struct request *request)
+void route_session_audio(struct exchange *exchange, const struct http_request *request)
 {
-    const struct stream *stream = exchange->posting.stream_decoders->stream;
+    const struct stream *stream = exchange->events.stream_decoders->stream;
     if (!stream->audio.feature)
         exchange_fail(exchange, 404, "the stream \"%s\" takes no audio; its config needs `audio`",
                       stream->name);
-    else if (posting_begin(exchange, request, true) &&
+    else if (event_request_begin(exchange, request, true) &&
              keep(exchange, request->head->content_type) &&
              read_query(exchange, request->url.query))
         exchange->take_body = take_body;

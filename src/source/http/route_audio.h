@@ -3,4 +3,4 @@
 
 #include "source/http/exchange.h"
 
-void route_session_audio(struct exchange *exchange, const struct request *request);
+void route_session_audio(struct exchange *exchange, const struct http_request *request);

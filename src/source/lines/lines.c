@@ -1,10 +1,7 @@
 #include "source/lines/lines.h"
 
-#include "entry/entry.h"
-#include "ingest/batch_counts.h"
-#include "util/clock.h"
+#include "net/connection_request.h"
 #include "util/log.h"
-#include "util/random.h"
 
 #define NEVER_MS (UINT64_MAX / 2)
 
@@ -15,15 +12,7 @@ struct lines {
     uint64_t stuck_since_ms; /* 0 unless the next line lacks memory that time will not free */
     bool has_begun;          /* some input has been taken */
     bool is_skipping;        /* the rest of a line that was rejected for its length */
-
-    /* The batch, from its decoding until it is stored. */
-    struct decoder_set *decoders; /* NULL if there is none */
-    struct stream_decoders *stream_decoders;
-    struct parcel parcel;
-    struct batch_counts counts;
-    size_t batch_bytes;     /* claimed for the submission's buffers */
-    size_t held_back_bytes; /* of events that follow the entry in its buffer, for a later one */
-    bool is_partly_stored;
+    struct connection_request request; /* the one batch, from its decoding until it is stored */
 };
 
 static struct lines *lines_of(struct connection *connection)
@@ -31,146 +20,71 @@ static struct lines *lines_of(struct connection *connection)
     return CONTAINER_OF(connection, struct lines, connection);
 }
 
+static const char *stream_name(const struct connection *connection)
+{
+    return connection->group->context;
+}
+
 /* An eighth of what a lossless connection can count on, which leaves room to decode the line. */
 static size_t line_max_bytes(const struct connection *connection)
 {
     return MIN(connection->worker->decoders->config->limits.body_bytes,
-               shares_headroom_bytes(connection->gate->shares) / 8);
+               request_memory_headroom_bytes(connection->group->memory) / 8);
 }
 
 /* The batch */
 
-static void release_batch(struct lines *lines)
-{
-    buffer_free(&lines->parcel.submission.entry);
-    buffer_free(&lines->parcel.submission.rejected_lines);
-    reservation_give(&lines->connection.reservation, lines->batch_bytes);
-    batch_counts_release(&lines->counts, &lines->connection.reservation);
-    decoder_set_release(lines->decoders);
-    lines->decoders = NULL;
-    lines->is_partly_stored = false;
-}
-
-static struct cursor events_of(const struct buffer *entry)
-{
-    struct cursor events = cursor_of(slice_of(entry->data + 1, entry->size - 1));
-    struct batch_head head;
-    entry_take_batch_head(&events, &head);
-    return events;
-}
-
-/* The sender cannot be asked for fewer events, so about half of them are held back for it. Returns
- * false if there is only one. */
-static bool hold_back_half(struct lines *lines)
-{
-    struct buffer *entry = &lines->parcel.submission.entry;
-    struct cursor events = events_of(entry);
-    size_t half_bytes = cursor_left(&events) / 2;
-    size_t back_bytes = 0;
-    while (cursor_left(&events) > half_bytes) {
-        struct event event;
-        entry_take_event(&events, &event);
-        if (cursor_left(&events) > 0)
-            back_bytes = cursor_left(&events);
-    }
-    entry->size -= back_bytes;
-    lines->held_back_bytes += back_bytes;
-    return back_bytes > 0;
-}
-
-/* Once the entry is stored, the events that were held back take the place of its own. */
-static void move_up_held_back(struct lines *lines)
-{
-    struct buffer *entry = &lines->parcel.submission.entry;
-    size_t head_bytes = (size_t)(events_of(entry).at - entry->data);
-    memmove(entry->data + head_bytes, entry->data + entry->size, lines->held_back_bytes);
-    entry->size = head_bytes + lines->held_back_bytes;
-    lines->held_back_bytes = 0;
-    lines->is_partly_stored = true;
-    lines->parcel.submission.rejected_lines.size = 0;
-}
-
 /* Even after a failed sync a second try repeats nothing: the log takes no further frame until it
  * has been cut back to before the doubtful one. */
-static void answer(struct parcel *parcel)
+static void answer(struct connection_request *request)
 {
-    struct lines *lines = CONTAINER_OF(parcel, struct lines, parcel);
-    if (parcel->submission.outcome == OUTCOME_TOO_LARGE) {
+    struct ingest_request *ingest = &request->ingest;
+    const struct submission *submission = &ingest->submission;
+    if (submission->outcome == OUTCOME_TOO_LARGE) {
         log_message(LEVEL_ERROR, "stream %s: closing a `lines` connection, because %s",
-                    lines->stream_decoders->stream->name, parcel->submission.refusal);
-        connection_close(&lines->connection);
-        return;
+                    submission->stream, submission->refusal);
+        connection_close(request->connection);
+    } else if (submission->outcome != OUTCOME_STORED && ingest->counts.accepted > 0) {
+        if (!submission->was_too_much || !ingest_request_hold_back_half(ingest))
+            connection_rest(request->connection);
+    } else if (!ingest_request_take_held_back(ingest)) {
+        ingest_request_count(ingest);
+        ingest_request_release(ingest);
     }
-    if (parcel->submission.outcome != OUTCOME_STORED && lines->counts.accepted > 0) {
-        if (!parcel->submission.was_too_much || !hold_back_half(lines))
-            connection_rest(&lines->connection);
-        return;
-    }
-    if (lines->held_back_bytes > 0) {
-        move_up_held_back(lines);
-        return;
-    }
-    batch_counts_count(&lines->counts, lines->stream_decoders);
-    release_batch(lines);
 }
 
-static void submit(struct lines *lines)
+static bool has_batch(const struct lines *lines)
 {
-    struct intake *intake = lines->connection.worker->intake;
-    if (intake->refusal(intake))
-        connection_rest(&lines->connection);
-    else
-        connection_submit(&lines->connection, &lines->parcel);
+    return lines->request.ingest.stream_decoders != NULL;
 }
 
-/* Fails only for want of memory. */
-static bool decode_batch(struct lines *lines, struct slice text, size_t line_max)
+/* Decodes as many of the lines as there is memory for, and returns their size. */
+static size_t prepare_batch(struct lines *lines, struct slice text, size_t line_max)
 {
     struct connection *connection = &lines->connection;
-    struct decoder_set *decoders = connection->worker->decoders;
-    struct reservation *reservation = &connection->reservation;
-    struct decode_request request = {.body = text,
-                                     .line_max_bytes = line_max,
-                                     .received_us = clock_wall_us(),
-                                     .reservation = reservation};
-    /* Kafka may keep part of a batch that it refuses, so our own second try needs an id. */
-    uint64_t random[2];
-    if (decoders->config->kafka.brokers) {
-        random_fill(random, sizeof random);
-        request.idempotency_key = slice_of(random, sizeof random);
-    }
-    /* No reload may remove a stream that has a listener. */
-    struct stream_decoders *stream_decoders =
-        decoder_set_find(decoders, slice_of_text(connection->gate->stream));
-    assert(stream_decoders);
-
-    struct batch batch;
-    struct error error;
-    size_t held_before = reservation->held;
-    if (decode_json(feed_decoder(stream_decoders), &request, &batch, &error) != DECODE_DONE)
-        return false;
-    lines->decoders = decoder_set_hold(decoders);
-    lines->stream_decoders = stream_decoders;
-    lines->batch_bytes = reservation->held - held_before;
-    lines->parcel = (struct parcel){
-        .submission.entry = batch.entry,
-        .submission.rejected_lines = batch.rejected_lines,
-        .submission.stream = stream_decoders->stream->name,
-        .answer = answer,
+    struct ingest_body body = {
+        .stream_decoders =
+            decoder_set_find(connection->worker->decoders, slice_of_text(stream_name(connection))),
+        .format = BODY_JSON,
+        .memory_policy = MEMORY_TAKE_FEWER_LINES,
+        .decode = {.body = text,
+                   .line_max_bytes = line_max,
+                   .reservation = &connection->reservation},
     };
-    if (!batch_counts_take(&lines->counts, &batch, stream_decoders, reservation)) {
-        release_batch(lines);
-        return false;
-    }
-    return true;
+    assert(body.stream_decoders); /* no reload may remove a stream that has a listener */
+    struct ingest_request *ingest = &lines->request.ingest;
+    struct error error;
+    enum ingest_status status =
+        ingest_request_prepare(ingest, connection->worker->intake, &body, &error);
+    return status == INGEST_READY ? ingest->body_bytes : 0;
 }
 
 /* The input */
 
-/* The size of the lines that end within the first `size` bytes, searching no lower than `from`. */
-static size_t whole_lines_size(struct slice text, size_t from, size_t size)
+/* The size of the text up to its last newline, which is looked for only after `from`. */
+static size_t whole_lines_size(struct slice text, size_t from)
 {
-    const uint8_t *newline = memrchr(text.data + from, '\n', size - from);
+    const uint8_t *newline = memrchr(text.data + from, '\n', text.size - from);
     return newline ? (size_t)(newline + 1 - text.data) : 0;
 }
 
@@ -186,7 +100,7 @@ static bool is_waiting_in_vain(struct lines *lines)
 {
     struct connection *connection = &lines->connection;
     uint64_t now_ms = uv_now(connection->worker->loop);
-    if (!shares_are_settled(connection->gate->shares)) {
+    if (!request_memory_is_static(connection->group->memory)) {
         lines->stuck_since_ms = 0;
         return false;
     }
@@ -196,27 +110,10 @@ static bool is_waiting_in_vain(struct lines *lines)
            connection->worker->decoders->config->limits.request_time_ms;
 }
 
-/* Decodes as many of the lines as there is memory for, and returns their size. */
-static size_t decode_some(struct lines *lines, struct slice text)
-{
-    size_t first_size = first_line_size(text);
-    while (!decode_batch(lines, text, line_max_bytes(&lines->connection))) {
-        if (text.size == first_size) {
-            /* Waiting would not help such a line, so it is made one that is too long. */
-            bool is_hopeless =
-                lines->connection.reservation.never_fits || is_waiting_in_vain(lines);
-            return is_hopeless && decode_batch(lines, text, 1) ? text.size : 0;
-        }
-        size_t half_size = whole_lines_size(text, 0, text.size / 2);
-        text.size = MAX(half_size, first_size);
-    }
-    return text.size;
-}
-
 /* How much of the input can be decoded without waiting for more. */
-static size_t ripe_size(struct lines *lines, struct slice input)
+static size_t decodable_size(struct lines *lines, struct slice input)
 {
-    size_t size = whole_lines_size(input, lines->searched_bytes, input.size);
+    size_t size = whole_lines_size(input, lines->searched_bytes);
     if (size > 0)
         return size;
     lines->searched_bytes = input.size;
@@ -247,7 +144,7 @@ static void take_batch(struct lines *lines, struct slice *input)
 {
     if (lines->is_skipping && input->size > 0)
         take(lines, input, first_line_size(*input));
-    size_t size = ripe_size(lines, *input);
+    size_t size = decodable_size(lines, *input);
     if (size == 0)
         return;
     if (!lines->has_begun && starts_like_http(*input)) {
@@ -255,7 +152,10 @@ static void take_batch(struct lines *lines, struct slice *input)
         connection_close(&lines->connection);
         return;
     }
-    size = decode_some(lines, slice_of(input->data, size));
+    size = prepare_batch(lines, slice_of(input->data, size), line_max_bytes(&lines->connection));
+    /* With a limit of one byte the line is rejected as too long, which takes little memory. */
+    if (size == 0 && is_waiting_in_vain(lines))
+        size = prepare_batch(lines, slice_of(input->data, first_line_size(*input)), 1);
     if (size > 0)
         take(lines, input, size);
     else
@@ -274,11 +174,14 @@ static void set_resets_on_close(struct connection *connection, bool resets)
 static void receive(struct connection *connection, struct slice *input)
 {
     struct lines *lines = lines_of(connection);
-    if (!lines->decoders)
+    struct intake *intake = connection->worker->intake;
+    if (!has_batch(lines))
         take_batch(lines, input);
     lines->left_bytes = input->size;
-    if (lines->decoders)
-        submit(lines);
+    if (has_batch(lines) && intake->refusal(intake))
+        connection_rest(connection);
+    else if (has_batch(lines))
+        connection_request_submit(&lines->request, connection, answer);
     else if (connection->peer_is_done && input->size == 0)
         set_resets_on_close(connection, false);
 }
@@ -286,7 +189,7 @@ static void receive(struct connection *connection, struct slice *input)
 static size_t finishing_size(struct connection *connection, struct slice waiting)
 {
     struct lines *lines = lines_of(connection);
-    size_t size = whole_lines_size(waiting, 0, waiting.size);
+    size_t size = whole_lines_size(waiting, 0);
     bool is_too_long =
         lines->is_skipping || lines->left_bytes + waiting.size > line_max_bytes(connection);
     return size == 0 && is_too_long ? waiting.size : size;
@@ -307,15 +210,14 @@ static void release(struct connection *connection)
             LEVEL_WARNING,
             "stream %s: a `lines` connection was cut off, and the last %zu bytes that were read "
             "from it were not stored",
-            connection->gate->stream, lines->left_bytes);
-    if (!lines->decoders)
-        return;
-    if (lines->counts.accepted > 0)
+            stream_name(connection), lines->left_bytes);
+    struct ingest_request *ingest = &lines->request.ingest;
+    if (has_batch(lines) && ingest->counts.accepted > 0)
         log_message(LEVEL_ERROR,
                     "stream %s: %s%zu events that were read from `lines` were not stored",
-                    lines->stream_decoders->stream->name, lines->is_partly_stored ? "some of " : "",
-                    lines->counts.accepted);
-    release_batch(lines);
+                    stream_name(connection), ingest->is_partly_stored ? "some of " : "",
+                    ingest->counts.accepted);
+    ingest_request_release(ingest);
 }
 
 const struct protocol lines_protocol = {

@@ -1,4 +1,4 @@
-/* NDJSON over plain TCP, as a connection's protocol: the lines go to the stream of its gate.
+/* NDJSON over plain TCP, as a connection's protocol: the lines go to the stream of its group.
  *
  * The sender gets no reply, so it cannot be asked to try again. Instead, one batch at a time is
  * kept until it is stored, and nothing is read meanwhile. All that the sender can learn is how the

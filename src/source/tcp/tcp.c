@@ -2,13 +2,11 @@
 
 #include <inttypes.h>
 
-#include "ingest/batch_counts.h"
-#include "ingest/decode_proto.h"
+#include "net/connection_request.h"
 #include "net/tokens.h"
 #include "source/http/reply.h"
 #include "source/tcp/messages.h"
 #include "util/alloc.h"
-#include "util/clock.h"
 #include "util/text.h"
 
 #define IN_FLIGHT_MAX 64
@@ -38,15 +36,9 @@ struct tcp {
 };
 
 /* A Batch, from its decoding to its Reply. */
-struct flight {
-    struct parcel parcel;
-    struct decoder_set *decoders;
-    struct stream_decoders *stream_decoders;
+struct pending_batch {
+    struct connection_request request;
     uint64_t serial;
-    uint64_t received_us; /* by clock_steady_us() */
-    struct batch_counts counts;
-    struct buffer rejections;
-    size_t claimed_bytes; /* for itself, the submission's buffers and `rejections` */
 };
 
 static struct tcp *tcp_of(struct connection *connection)
@@ -107,91 +99,60 @@ static void fail_for_memory(struct tcp *tcp, uint64_t serial, bool never_fits)
 
 /* Batches */
 
-static void free_flight(struct tcp *tcp, struct flight *flight)
+static void free_batch(struct tcp *tcp, struct pending_batch *batch)
 {
-    struct reservation *reservation = &tcp->connection.reservation;
-    buffer_free(&flight->parcel.submission.entry);
-    buffer_free(&flight->parcel.submission.rejected_lines);
-    buffer_free(&flight->rejections);
-    batch_counts_release(&flight->counts, reservation);
-    reservation_give(reservation, flight->claimed_bytes);
-    decoder_set_release(flight->decoders);
-    free(flight);
+    ingest_request_release(&batch->request.ingest);
+    reservation_give(&tcp->connection.reservation, sizeof *batch);
+    free(batch);
 }
 
-static void acknowledge(struct tcp *tcp, const struct flight *flight)
+static void answer(struct connection_request *request)
 {
-    batch_counts_count(&flight->counts, flight->stream_decoders);
-    if (flight->counts.accepted > 0)
-        histogram_observe(&flight->decoders->metrics->ack_duration,
-                          clock_steady_us() - flight->received_us);
-    tcp_add_reply(reply_of(tcp), flight->serial, flight->counts.accepted,
-                  buffer_slice(&flight->rejections));
-    send_reply(tcp);
-}
-
-static void answer(struct parcel *parcel)
-{
-    struct flight *flight = CONTAINER_OF(parcel, struct flight, parcel);
-    struct tcp *tcp = tcp_of(parcel->connection);
+    struct pending_batch *batch = CONTAINER_OF(request, struct pending_batch, request);
+    struct tcp *tcp = tcp_of(request->connection);
+    const struct ingest_request *ingest = &request->ingest;
+    enum outcome outcome = ingest->submission.outcome;
     tcp->unanswered--;
-    if (parcel->submission.outcome == OUTCOME_STORED)
-        acknowledge(tcp, flight);
-    else if (parcel->submission.outcome != OUTCOME_UNKNOWN)
-        send_failure(tcp, flight->serial, parcel->submission.refusal,
-                     parcel->submission.outcome == OUTCOME_REFUSED);
-    else
+    if (outcome == OUTCOME_STORED) {
+        ingest_request_acknowledge(ingest);
+        tcp_add_reply(reply_of(tcp), batch->serial, ingest->counts.accepted,
+                      buffer_slice(&ingest->remarks));
+        send_reply(tcp);
+    } else if (outcome != OUTCOME_UNKNOWN) {
+        send_failure(tcp, batch->serial, ingest->submission.refusal, outcome == OUTCOME_REFUSED);
+    } else {
         connection_finish(&tcp->connection); /* any reply would be a guess */
-    free_flight(tcp, flight);
+    }
+    free_batch(tcp, batch);
     if (tcp->failure)
         send_failure_in_turn(tcp);
 }
 
-static enum decode_status load_flight(struct tcp *tcp, struct flight *flight, struct slice body,
-                                      struct error *error)
-{
-    struct reservation *reservation = &tcp->connection.reservation;
-    struct decode_request request = {
-        .body = body, .received_us = clock_wall_us(), .reservation = reservation};
-    if (tcp->has_producer)
-        request.producer = (struct origin){&tcp->producer, flight->serial};
-    struct batch batch;
-    size_t held_before = reservation->held;
-    enum decode_status status = decode_proto(feed_chunk_decoder(flight->stream_decoders), &request,
-                                             &batch, &flight->rejections, error);
-    flight->claimed_bytes += reservation->held - held_before;
-    flight->parcel.submission.entry = batch.entry;
-    flight->parcel.submission.rejected_lines = batch.rejected_lines;
-    if (status != DECODE_DONE)
-        return status;
-    return batch_counts_take(&flight->counts, &batch, flight->stream_decoders, reservation)
-               ? DECODE_DONE
-               : DECODE_NO_MEMORY;
-}
-
-/* A Batch with nothing to store is submitted too, which keeps its Reply in turn. */
-static enum decode_status submit(struct tcp *tcp, struct stream_decoders *stream_decoders,
+/* A Batch with nothing to store is submitted too, so that its Reply is sent in order. */
+static enum ingest_status submit(struct tcp *tcp, struct stream_decoders *stream_decoders,
                                  const struct tcp_request *request, struct error *error)
 {
-    if (!reservation_take(&tcp->connection.reservation, sizeof(struct flight)))
-        return DECODE_NO_MEMORY;
-    struct flight *flight = alloc_bytes(sizeof *flight);
-    *flight = (struct flight){
-        .parcel.submission = {.stream = stream_decoders->stream->name,
-                              .is_broken = &tcp->is_broken},
-        .parcel.answer = answer,
-        .decoders = decoder_set_hold(tcp->connection.worker->decoders),
+    struct connection *connection = &tcp->connection;
+    struct ingest_body body = {
         .stream_decoders = stream_decoders,
-        .serial = request->serial,
-        .received_us = clock_steady_us(),
-        .claimed_bytes = sizeof *flight,
+        .format = BODY_PROTO,
+        .memory_policy = tcp->unanswered > 0 ? MEMORY_WAIT : MEMORY_REFUSE,
+        .decode = {.body = request->batch, .reservation = &connection->reservation},
     };
-    enum decode_status status = load_flight(tcp, flight, request->batch, error);
-    if (status == DECODE_DONE) {
+    if (tcp->has_producer)
+        body.decode.producer = (struct origin){&tcp->producer, request->serial};
+    if (!reservation_take(&connection->reservation, sizeof(struct pending_batch)))
+        return body.memory_policy == MEMORY_WAIT ? INGEST_WAIT : INGEST_NO_MEMORY;
+    struct pending_batch *batch = alloc_bytes(sizeof *batch);
+    *batch = (struct pending_batch){.serial = request->serial};
+    enum ingest_status status =
+        ingest_request_prepare(&batch->request.ingest, connection->worker->intake, &body, error);
+    if (status == INGEST_READY) {
         tcp->unanswered++;
-        connection_submit(&tcp->connection, &flight->parcel);
+        batch->request.ingest.submission.is_broken = &tcp->is_broken;
+        connection_request_submit(&batch->request, connection, answer);
     } else {
-        free_flight(tcp, flight);
+        free_batch(tcp, batch);
     }
     return status;
 }
@@ -211,31 +172,20 @@ static struct stream_decoders *admit(struct tcp *tcp, struct slice name, struct 
     return NULL;
 }
 
-static bool check_intake(struct tcp *tcp, uint64_t serial)
-{
-    struct intake *intake = tcp->connection.worker->intake;
-    const char *refusal = intake->refusal(intake);
-    if (refusal)
-        fail(tcp, serial, true, alloc_text(refusal));
-    return !refusal;
-}
-
 /* False if the Batch is to be offered again, once one in flight has given its memory back. */
 static bool take_batch(struct tcp *tcp, const struct tcp_request *request)
 {
     struct stream_decoders *stream_decoders = admit(
         tcp, slice_of_text(tcp->stream), slice_of(tcp->token, tcp->token_size), request->serial);
-    if (!stream_decoders || !check_intake(tcp, request->serial))
+    if (!stream_decoders)
         return true;
     struct error error;
-    enum decode_status status = submit(tcp, stream_decoders, request, &error);
-    if (status == DECODE_NO_MEMORY && tcp->unanswered > 0)
-        return false;
-    if (status == DECODE_NO_MEMORY)
+    enum ingest_status status = submit(tcp, stream_decoders, request, &error);
+    if (status == INGEST_NO_MEMORY)
         fail_for_memory(tcp, request->serial, tcp->connection.reservation.never_fits);
-    if (status == DECODE_UNREADABLE)
-        fail(tcp, request->serial, false, alloc_text(error.message));
-    return true;
+    else if (status == INGEST_REFUSED || status == INGEST_UNREADABLE)
+        fail(tcp, request->serial, status == INGEST_REFUSED, alloc_text(error.message));
+    return status != INGEST_WAIT;
 }
 
 /* Requests */
@@ -405,24 +355,20 @@ static void start(struct connection *connection)
     set_timed(tcp_of(connection), true);
 }
 
-void tcp_add_busy_reply(struct buffer *to)
+static void add_busy_reply(struct buffer *to)
 {
     tcp_add_failure(to, 0, "there are too many connections", true);
 }
 
-static void start_busy(struct connection *connection)
-{
-    tcp_add_busy_reply(reply_of(tcp_of(connection)));
-    send_reply(tcp_of(connection));
-    connection_finish(connection);
-}
-
-#define TCP_PROTOCOL(start_function)                                                               \
-    {                                                                                              \
-        .size = sizeof(struct tcp), .in_flight_max = IN_FLIGHT_MAX, .start = (start_function),     \
-        .receive = receive, .expire = expire, .starve = starve, .cut_short = cut_short,            \
-        .release = release,                                                                        \
-    }
-
-const struct protocol tcp_protocol = TCP_PROTOCOL(start);
-const struct protocol tcp_busy_protocol = TCP_PROTOCOL(start_busy);
+const struct protocol tcp_protocol = {
+    .size = sizeof(struct tcp),
+    .in_flight_max = IN_FLIGHT_MAX,
+    .start = start,
+    .receive = receive,
+    .expire = expire,
+    .starve = starve,
+    .cut_short = cut_short,
+    .release = release,
+    .add_busy_reply = add_busy_reply,
+    .add_tls_required_reply = http_add_tls_required,
+};

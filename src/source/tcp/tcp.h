@@ -8,7 +8,3 @@
 #include "net/connection.h"
 
 extern const struct protocol tcp_protocol;
-
-/* For a connection that there is no room for: sends the busy reply, and ends. */
-extern const struct protocol tcp_busy_protocol;
-void tcp_add_busy_reply(struct buffer *to);

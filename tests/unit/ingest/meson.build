@@ -5,5 +5,6 @@ units += [
   'ingest/decode_proto_test',
   'ingest/envelope_test',
   'ingest/event_id_test',
+  'ingest/request_test',
   'ingest/rules_test',
 ]

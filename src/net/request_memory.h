@@ -19,7 +19,7 @@
 #include "util/budget.h"
 
 /* All of the three counts are claimed from the budget too. */
-struct shares {
+struct request_memory {
     struct budget budget;
     _Atomic size_t connection_bytes;
     _Atomic size_t lossless_bytes;
@@ -27,7 +27,7 @@ struct shares {
 };
 
 /* Changes one holder's part of a count from `*counted` to `size`. */
-static inline void shares_count(_Atomic size_t *total, size_t *counted, size_t size)
+static inline void request_memory_count(_Atomic size_t *total, size_t *counted, size_t size)
 {
     if (size != *counted)
         atomic_fetch_add(total, size - *counted);
@@ -35,20 +35,22 @@ static inline void shares_count(_Atomic size_t *total, size_t *counted, size_t s
 }
 
 /* The part of the budget that is kept for finishing what has been begun. */
-size_t shares_headroom_bytes(const struct shares *shares);
+size_t request_memory_headroom_bytes(const struct request_memory *memory);
 
 /* Whether a connection that has just been counted may stay. */
-bool shares_admit(const struct shares *shares, bool needs_handshake);
+bool request_memory_admit(const struct request_memory *memory, bool needs_handshake);
 
 /* Whether a lossless connection may read more of a message that has no end in sight. `counted` is
  * its part of `lossless_bytes`, the read included. */
-bool shares_allow_reading(const struct shares *shares, const struct reservation *reservation,
-                          size_t counted, bool has_begun);
+bool request_memory_allow_reading(const struct request_memory *memory,
+                                  const struct reservation *reservation, size_t counted,
+                                  bool has_begun);
 /* Whether it may read what finishes a message. */
-bool shares_allow_finishing(const struct shares *shares, const struct reservation *reservation);
+bool request_memory_allow_finishing(const struct request_memory *memory,
+                                    const struct reservation *reservation);
 
 /* Whether a connection may go on holding its part of `unread_bytes`. */
-bool shares_allow_unread(const struct shares *shares, size_t counted);
+bool request_memory_allow_unread(const struct request_memory *memory, size_t counted);
 
 /* Whether hardly any memory is held that time alone will free. */
-bool shares_are_settled(const struct shares *shares);
+bool request_memory_is_static(const struct request_memory *memory);

@@ -1,0 +1,165 @@
+#include "ingest/request.h"
+
+#include "entry/entry.h"
+#include "util/clock.h"
+#include "util/random.h"
+
+/* Preparing */
+
+static enum decode_status decode(const struct ingest_body *body, struct batch *batch,
+                                 struct buffer *remarks, struct error *error)
+{
+    struct stream_decoders *stream = body->stream_decoders;
+    if (body->format == BODY_JSON)
+        return decode_json(decoder_set_text_decoder(stream), &body->decode, batch, error);
+    if (body->format == BODY_CSV)
+        return decode_csv(decoder_set_text_decoder(stream), &body->decode, batch, error);
+    if (body->format == BODY_AUDIO)
+        return decode_audio(decoder_set_audio_decoder(stream), &body->decode, body->audio, batch,
+                            error);
+    return decode_proto(decoder_set_proto_decoder(stream), &body->decode, batch, remarks, error);
+}
+
+/* Takes all of the body or nothing. */
+static enum ingest_status take_body(struct ingest_request *request, const struct ingest_body *body,
+                                    struct error *error)
+{
+    struct stream_decoders *stream = body->stream_decoders;
+    struct reservation *reservation = body->decode.reservation;
+    size_t held_before = reservation->held;
+    *request = (struct ingest_request){
+        .submission.stream = stream->stream->name,
+        .body_bytes = body->decode.body.size,
+        .reservation = reservation,
+        .received_us = clock_steady_us(),
+    };
+    struct batch batch;
+    enum decode_status status = decode(body, &batch, &request->remarks, error);
+    if (status != DECODE_DONE)
+        return status == DECODE_UNREADABLE ? INGEST_UNREADABLE : INGEST_NO_MEMORY;
+
+    bool has_memory = (!body->on_decoded || body->on_decoded(request, body, &batch)) &&
+                      batch_counts_take(&request->counts, &batch, stream, reservation);
+    decoder_set_hold(stream->decoders);
+    request->stream_decoders = stream;
+    request->submission.entry = batch.entry;
+    request->submission.rejected_lines = batch.rejected_lines;
+    request->reserved_bytes = reservation->held - held_before;
+    if (!has_memory) {
+        ingest_request_release(request);
+        return INGEST_NO_MEMORY;
+    }
+    batch_counts_report_remarks(&batch, stream);
+    return INGEST_READY;
+}
+
+/* Halves the body, at the end of a line, until it fits. */
+static enum ingest_status take_lines(struct ingest_request *request, struct ingest_body body,
+                                     struct error *error)
+{
+    /* Kafka may keep part of a batch that it refuses, so the source's own retry needs an id. */
+    uint64_t random[2];
+    if (body.stream_decoders->decoders->config->kafka.brokers) {
+        random_fill(random, sizeof random);
+        body.decode.idempotency_key = slice_of(random, sizeof random);
+    }
+    struct slice *text = &body.decode.body;
+    while (take_body(request, &body, error) != INGEST_READY) {
+        const uint8_t *end = memrchr(text->data, '\n', text->size / 2);
+        if (!end)
+            end = memchr(text->data, '\n', text->size - 1);
+        if (end)
+            *text = slice_between(text->data, end + 1);
+        else if (body.decode.reservation->never_fits && body.decode.line_max_bytes != 1)
+            body.decode.line_max_bytes = 1; /* rejects the line unread */
+        else
+            return INGEST_WAIT;
+    }
+    return INGEST_READY;
+}
+
+enum ingest_status ingest_request_prepare(struct ingest_request *request, struct intake *intake,
+                                          const struct ingest_body *body, struct error *error)
+{
+    assert(!request->stream_decoders);
+    struct ingest_body timed = *body;
+    timed.decode.received_us = clock_wall_us();
+    if (body->memory_policy == MEMORY_TAKE_FEWER_LINES)
+        return take_lines(request, timed, error);
+    const char *refusal = intake->refusal(intake);
+    if (refusal) {
+        error_set(error, "%s", refusal);
+        return INGEST_REFUSED;
+    }
+    enum ingest_status status = take_body(request, &timed, error);
+    return status == INGEST_NO_MEMORY && body->memory_policy == MEMORY_WAIT ? INGEST_WAIT : status;
+}
+
+/* After the outcome */
+
+void ingest_request_count(const struct ingest_request *request)
+{
+    batch_counts_count(&request->counts, request->stream_decoders);
+}
+
+void ingest_request_acknowledge(const struct ingest_request *request)
+{
+    ingest_request_count(request);
+    if (request->counts.accepted > 0)
+        histogram_observe(&request->stream_decoders->decoders->metrics->ack_duration,
+                          clock_steady_us() - request->received_us);
+}
+
+void ingest_request_release(struct ingest_request *request)
+{
+    if (!request->stream_decoders)
+        return;
+    buffer_free(&request->submission.entry);
+    buffer_free(&request->submission.rejected_lines);
+    buffer_free(&request->counts.defaulted);
+    buffer_free(&request->remarks);
+    reservation_give(request->reservation, request->reserved_bytes);
+    decoder_set_release(request->stream_decoders->decoders);
+    request->stream_decoders = NULL;
+}
+
+/* Submitting in parts */
+
+static struct cursor events_of(const struct buffer *entry)
+{
+    struct cursor events = cursor_of(slice_of(entry->data + 1, entry->size - 1));
+    struct batch_head head;
+    entry_take_batch_head(&events, &head);
+    return events;
+}
+
+bool ingest_request_hold_back_half(struct ingest_request *request)
+{
+    struct buffer *entry = &request->submission.entry;
+    struct cursor events = events_of(entry);
+    size_t half_bytes = cursor_left(&events) / 2;
+    size_t back_bytes = 0;
+    while (cursor_left(&events) > half_bytes) {
+        struct event event;
+        entry_take_event(&events, &event);
+        if (cursor_left(&events) > 0)
+            back_bytes = cursor_left(&events);
+    }
+    entry->size -= back_bytes;
+    request->held_back_bytes += back_bytes;
+    return back_bytes > 0;
+}
+
+bool ingest_request_take_held_back(struct ingest_request *request)
+{
+    if (request->held_back_bytes == 0)
+        return false;
+    struct buffer *entry = &request->submission.entry;
+    size_t head_bytes = (size_t)(events_of(entry).at - entry->data);
+    memmove(entry->data + head_bytes, entry->data + entry->size, request->held_back_bytes);
+    entry->size = head_bytes + request->held_back_bytes;
+    request->held_back_bytes = 0;
+    request->is_partly_stored = true;
+    request->submission.rejected_lines.size = 0;
+    return true;
+}

@@ -1,0 +1,37 @@
+#include "net/connection_request.h"
+
+static struct mailbox_message *message_of(struct submission *submission)
+{
+    return &CONTAINER_OF(submission, struct connection_request, ingest.submission)->message;
+}
+
+static void on_outcome(struct mailbox_message *message)
+{
+    struct connection_request *request = CONTAINER_OF(message, struct connection_request, message);
+    struct connection *connection = request->connection;
+    connection->in_flight--;
+    connection->is_paused = false;
+    request->answer(request);
+    connection_resume(connection);
+}
+
+/* Runs on one of the backend's threads. */
+static void on_done(struct submission *first)
+{
+    struct submission *last = first;
+    for (; last->next; last = last->next)
+        message_of(last)->next = message_of(last->next);
+    mailbox_post_chain(first->home, message_of(first), message_of(last));
+}
+
+void connection_request_submit(struct connection_request *request, struct connection *connection,
+                               void (*answer)(struct connection_request *request))
+{
+    request->connection = connection;
+    request->answer = answer;
+    request->message.handle = on_outcome;
+    request->ingest.submission.done = on_done;
+    request->ingest.submission.home = &connection->worker->mailbox;
+    connection->in_flight++;
+    worker_submit(connection->worker, &request->ingest.submission);
+}

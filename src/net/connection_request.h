@@ -1,0 +1,20 @@
+/* A connection's request: carries a submission from a connection to the backend, and its outcome
+ * from the backend's thread back to the connection's event loop. */
+#pragma once
+
+#include "ingest/request.h"
+#include "net/connection.h"
+
+struct connection_request {
+    struct ingest_request ingest; /* a flush uses only its submission */
+    struct connection *connection;
+
+    /* The rest is private. */
+    void (*answer)(struct connection_request *request);
+    struct mailbox_message message;
+};
+
+/* Submits `ingest.submission` at the end of this turn of the loop. `answer` is called on the loop
+ * with the outcome, even if the connection has closed meanwhile. It may free the request. */
+void connection_request_submit(struct connection_request *request, struct connection *connection,
+                               void (*answer)(struct connection_request *request));

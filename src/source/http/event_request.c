@@ -1,0 +1,190 @@
+#include "source/http/event_request.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "codec/json/split.h"
+#include "util/budget_buffer.h"
+#include "util/text.h"
+
+/* The reply */
+
+/* Adds the member `name`, with as many of the remarks as a batch keeps. */
+static void add_remarks(struct buffer *to, const char *name, const struct remark *remarks,
+                        size_t count)
+{
+    buffer_format(to, "\"%s\": [", name);
+    for (size_t i = 0; i < MIN(count, BATCH_REMARKS_MAX); i++) {
+        const struct remark *remark = &remarks[i];
+        buffer_format(to, "%s{\"index\": %zu, ", i > 0 ? ", " : "", remark->index);
+        if (remark->line > 0)
+            buffer_format(to, "\"line\": %" PRIu64 ", ", remark->line);
+        buffer_add_text(to, "\"field\": ");
+        text_add_json(to, slice_of_text(remark->field));
+        buffer_add_text(to, ", \"message\": ");
+        text_add_json(to, slice_of_text(remark->message));
+        buffer_add_text(to, "}");
+    }
+    buffer_add_text(to, "]");
+}
+
+static bool looks_like_csv(struct slice body)
+{
+    struct slice text = split_trim(body);
+    if (split_looks_like_json(text) || text.data[0] == '[')
+        return false;
+    for (size_t i = 0; i < text.size && text.data[i] != '\n'; i++)
+        if (text.data[i] != '\0' && strchr(",;\t|", text.data[i]))
+            return true;
+    return false;
+}
+
+static void suggest_csv(struct remark *rejection)
+{
+    size_t size = strlen(rejection->message);
+    snprintf(rejection->message + size, sizeof rejection->message - size,
+             "; if this is CSV, send it with Content-Type: text/csv");
+}
+
+/* Keeps what the reply will say about single events, which is far smaller than the batch. */
+static bool on_decoded(struct ingest_request *ingest, const struct ingest_body *body,
+                       struct batch *batch)
+{
+    if (batch->rejected + batch->warned == 0)
+        return true;
+    struct exchange *exchange = CONTAINER_OF(ingest, struct exchange, request.ingest);
+    bool is_unreadable =
+        batch->accepted == 0 && batch->rejected_by[REJECT_SYNTAX] == batch->rejected;
+    if (batch->accepted == 0 && body->format == BODY_JSON && !body->decode.closes &&
+        !body->decode.events_at && looks_like_csv(body->decode.body))
+        suggest_csv(&batch->rejections[0]);
+    if (batch->rejected > 0 && exchange->events.is_atomic) {
+        buffer_free(&batch->entry);
+        batch->accepted = batch->warned = 0;
+    }
+
+    struct buffer *text = exchange_reply_body(exchange);
+    add_remarks(text, "errors", batch->rejections, batch->rejected);
+    if (batch->warned > 0) {
+        buffer_add_text(text, ", ");
+        add_remarks(text, "warnings", batch->warnings, batch->warned);
+    }
+    if (is_unreadable) {
+        buffer_add_text(text, ", \"error\": ");
+        text_add_json(text, slice_of_text(batch->rejections[0].message));
+    }
+    return budget_buffer_add(body->decode.reservation, &ingest->remarks, buffer_slice(text), 0);
+}
+
+/* The memory goes back before the reply, or the sender's next request may find it still taken. */
+static void answer(struct connection_request *request)
+{
+    struct exchange *exchange = CONTAINER_OF(request, struct exchange, request);
+    struct ingest_request *ingest = &request->ingest;
+    const struct batch_counts *counts = &ingest->counts;
+    /* If no event was to be stored, the reply is true whatever became of the rejected lines. */
+    if (counts->accepted > 0 && ingest->submission.outcome != OUTCOME_STORED) {
+        ingest_request_release(ingest);
+        exchange_fail_outcome(exchange);
+        return;
+    }
+    ingest_request_acknowledge(ingest);
+    struct buffer *body = exchange_reply_body(exchange);
+    buffer_add_text(body, "{\"accepted\": ");
+    reply_add_number(body, counts->accepted);
+    buffer_add_text(body, ", \"rejected\": ");
+    reply_add_number(body, counts->rejected);
+    buffer_add_text(body, ", ");
+    buffer_add_slice(body, ingest->remarks.size > 0 ? buffer_slice(&ingest->remarks)
+                                                    : slice_of_text("\"errors\": []"));
+    buffer_add_text(body, "}\n");
+    int status = counts->accepted == 0 && counts->rejected > 0 ? 400 : 200;
+    ingest_request_release(ingest);
+    exchange_reply(exchange, status, CONTENT_JSON);
+}
+
+/* The body */
+
+void event_request_submit(struct exchange *exchange, struct slice bytes, enum body_format format,
+                          const struct audio_notes *audio)
+{
+    struct connection *connection = &exchange->connection;
+    const struct event_request *events = &exchange->events;
+    struct ingest_body body = {
+        .stream_decoders = events->stream_decoders,
+        .format = format,
+        .memory_policy = MEMORY_REFUSE,
+        .decode.body = bytes,
+        .decode.key = slice_of(events->key_size > 0 ? events->key : NULL, events->key_size),
+        .decode.closes = events->closes,
+        .decode.events_at = events->events_at,
+        .decode.reservation = &connection->reservation,
+        .audio = audio,
+        .on_decoded = on_decoded,
+    };
+    if (events->has_idempotency_key)
+        body.decode.idempotency_key = slice_of(&events->idempotency_key, sizeof(struct id));
+
+    struct ingest_request *ingest = &exchange->request.ingest;
+    struct error error;
+    enum ingest_status status =
+        ingest_request_prepare(ingest, connection->worker->intake, &body, &error);
+    if (status == INGEST_NO_MEMORY)
+        exchange_fail_memory(exchange);
+    else if (status != INGEST_READY)
+        exchange_fail(exchange, status == INGEST_REFUSED ? 503 : 400, "%s", error.message);
+    else if (ingest->counts.accepted == 0 && ingest->submission.rejected_lines.size == 0)
+        answer(&exchange->request);
+    else
+        connection_request_submit(&exchange->request, connection, answer);
+}
+
+/* The head */
+
+static bool read_key(struct exchange *exchange, struct slice encoded)
+{
+    struct event_request *events = &exchange->events;
+    enum url_status status =
+        url_decode(encoded, events->key, sizeof events->key, &events->key_size);
+    if (status == URL_BAD_ESCAPE)
+        exchange_fail(exchange, 400,
+                      "the session key in the URL has a %% without two hex digits; write %%25");
+    else if (status == URL_TOO_LONG || encoded.size == 0)
+        exchange_fail(exchange, 400, "the session key in the URL must have 1 to %d bytes",
+                      STREAM_KEY_MAX);
+    else
+        return true;
+    return false;
+}
+
+/* An empty header is a variable that the sender never set, and no key. */
+static void note_idempotency_key(struct event_request *events, struct slice header)
+{
+    events->has_idempotency_key = header.size > 0;
+    if (header.size > 0)
+        events->idempotency_key = id_of(slice_of(NULL, 0), header);
+}
+
+bool event_request_begin(struct exchange *exchange, const struct http_request *request,
+                         bool has_key)
+{
+    struct event_request *events = &exchange->events;
+    events->is_atomic = events->closes = false;
+    events->events_at = NULL;
+    events->key_size = 0;
+    note_idempotency_key(events, request->head->idempotency_key);
+    return (!has_key || read_key(exchange, request->captures[1])) &&
+           exchange_check_intake(exchange);
+}
+
+bool event_request_read_flag(struct exchange *exchange, const char *name, struct slice value,
+                             bool *flag)
+{
+    /* Python's HTTP clients write True. */
+    *flag = http_token_is(value, "true") || slice_is(value, "1");
+    if (*flag || http_token_is(value, "false") || slice_is(value, "0"))
+        return true;
+    exchange_fail(exchange, 400, "%s: expected true or false, got \"%s\"", name,
+                  url_excerpt(value).text);
+    return false;
+}
