@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "record/condition.h"
+#include "record/filter.h"
+#include "record/iterator.h"
 #include "record/paths.h"
 #include "record/print.h"
-#include "record/reader.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -18,8 +18,8 @@ enum {
 
 struct cat {
     uint64_t records_left;
-    struct condition *conditions;
-    size_t condition_count;
+    struct filter *filters;
+    size_t filter_count;
     struct buffer line;
 };
 
@@ -34,10 +34,10 @@ static bool parse_limit(const char *text, uint64_t *limit, struct error *error)
 
 static bool parse_flags(struct cat *cat, const struct invocation *invocation, struct error *error)
 {
-    cat->condition_count = invocation->counts[FLAG_WHERE];
-    cat->conditions = alloc_zeroed(cat->condition_count, sizeof *cat->conditions);
-    for (size_t i = 0; i < cat->condition_count; i++)
-        if (!condition_parse(&cat->conditions[i], invocation->values[FLAG_WHERE][i], error))
+    cat->filter_count = invocation->counts[FLAG_WHERE];
+    cat->filters = alloc_zeroed(cat->filter_count, sizeof *cat->filters);
+    for (size_t i = 0; i < cat->filter_count; i++)
+        if (!filter_parse(&cat->filters[i], invocation->values[FLAG_WHERE][i], error))
             return error_prefix(error, "seqd cat: --where");
     const char *limit = cli_value(invocation, FLAG_LIMIT);
     return !limit || parse_limit(limit, &cat->records_left, error);
@@ -45,8 +45,8 @@ static bool parse_flags(struct cat *cat, const struct invocation *invocation, st
 
 static bool is_wanted(const struct cat *cat, const struct example *example)
 {
-    for (size_t i = 0; i < cat->condition_count; i++)
-        if (!condition_holds(&cat->conditions[i], example))
+    for (size_t i = 0; i < cat->filter_count; i++)
+        if (!filter_matches(&cat->filters[i], example))
             return false;
     return true;
 }
@@ -65,17 +65,16 @@ static bool write_line(struct cat *cat, const struct example *example, struct er
     return fwrite(cat->line.data, cat->line.size, 1, stdout) == 1 || fail_output(error);
 }
 
-static bool cat_records(struct cat *cat, struct reader *reader, struct error *error)
+static bool cat_records(struct cat *cat, struct iterator *records, struct error *error)
 {
     bool ok = true;
     while (ok && cat->records_left > 0) {
-        struct record record;
-        enum read_result result = reader_next(reader, &record, error);
+        enum read_result result = iterator_next(records, error);
         if (result != READ_RECORD)
             return result == READ_END;
         struct example example;
-        if (!example_parse(&example, record.message, error))
-            return reader_blame(reader, error);
+        if (!iterator_parse(records, &example, error))
+            return false;
         ok = !is_wanted(cat, &example) || write_line(cat, &example, error);
         example_release(&example);
     }
@@ -85,12 +84,10 @@ static bool cat_records(struct cat *cat, struct reader *reader, struct error *er
 static bool cat_paths(struct cat *cat, const struct invocation *invocation, struct error *error)
 {
     struct names files;
-    bool ok = paths_find(invocation->operands, invocation->operand_count, &files, error);
-    for (size_t i = 0; ok && i < files.count && cat->records_left > 0; i++) {
-        struct reader *reader = reader_open(files.items[i], error);
-        ok = reader && cat_records(cat, reader, error);
-        reader_close(reader);
-    }
+    struct iterator records = {.files = &files};
+    bool ok = paths_find(invocation->operands, invocation->operand_count, &files, error) &&
+              cat_records(cat, &records, error);
+    iterator_close(&records);
     names_free(&files);
     /* Also after a failure, so that the message follows the records that came before it. */
     bool flushed = fflush(stdout) == 0;
@@ -109,7 +106,7 @@ static enum exit_status run(const struct invocation *invocation)
     else if (!cat_paths(&cat, invocation, &error) && error.code != EPIPE)
         status = cli_fail(EXIT_FAILED, &error);
     clearerr(stdout); /* a failed write is dealt with; main() must not report it again */
-    free(cat.conditions);
+    free(cat.filters);
     buffer_free(&cat.line);
     return status;
 }

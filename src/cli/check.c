@@ -9,6 +9,7 @@
 #include "config/schemas.h"
 #include "config/units.h"
 #include "net/tls_identity.h"
+#include "output/compressor.h"
 #include "server/footprint.h"
 #include "util/text.h"
 
@@ -37,8 +38,6 @@ static void add_features(struct buffer *to, const char *label, const struct feat
 
 static void add_rules(struct buffer *to, const struct stream *stream)
 {
-    static const char *const suffixes[] = {
-        [COMPRESSION_NONE] = "", [COMPRESSION_GZIP] = ".gz", [COMPRESSION_ZSTD] = ".zst"};
     const struct output_rules *output = &stream->output;
     buffer_format(to, "  order    by %s\n", stream->order_by ? stream->order_by->name : "arrival");
     if (stream->dedupe_by) {
@@ -51,7 +50,8 @@ static void add_rules(struct buffer *to, const struct stream *stream)
                   units_format(MEASURE_BYTES, stream->close.max_bytes).text,
                   units_format(MEASURE_MS, stream->close.max_age_ms).text);
     buffer_format(to, "  output   .tfrecord%s in %" PRIu64 " shard%s; rotated at %s or %s",
-                  suffixes[output->compression], output->shards, output->shards == 1 ? "" : "s",
+                  compression_suffix(output->compression), output->shards,
+                  output->shards == 1 ? "" : "s",
                   units_format(MEASURE_BYTES, output->rotate.max_bytes).text,
                   units_format(MEASURE_MS, output->rotate.max_age_ms).text);
     if (output->rotate.max_records != UINT64_MAX)
@@ -59,7 +59,7 @@ static void add_rules(struct buffer *to, const struct stream *stream)
     buffer_add_byte(to, '\n');
 }
 
-static void add_way(struct buffer *to, const char *label, const char *text)
+static void add_labelled(struct buffer *to, const char *label, const char *text)
 {
     buffer_format(to, "  %-8s ", label);
     text_add_printable(to, slice_of_text(text));
@@ -73,7 +73,7 @@ static void add_senders(struct buffer *to, const struct access *access, const st
     else
         buffer_add_text(to, "  senders  need no token\n");
     for (size_t i = 0; config->http.is_on && i < access->route_count; i++) {
-        add_way(to, i == 0 ? "routes" : "", access->routes[i].path);
+        add_labelled(to, i == 0 ? "routes" : "", access->routes[i].path);
         if (access->routes[i].events_at) {
             buffer_add_text(to, ", events at ");
             text_add_printable(to, slice_of_text(access->routes[i].events_at));
@@ -81,7 +81,7 @@ static void add_senders(struct buffer *to, const struct access *access, const st
         buffer_add_byte(to, '\n');
     }
     for (size_t i = 0; config->http.is_on && i < access->origins.count; i++) {
-        add_way(to, i == 0 ? "origins" : "", access->origins.items[i]);
+        add_labelled(to, i == 0 ? "origins" : "", access->origins.items[i]);
         buffer_add_byte(to, '\n');
     }
     if (access->lines.is_on)

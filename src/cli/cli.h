@@ -1,4 +1,8 @@
-/* The command line: what the commands share. Each command is one file. */
+/* The command line: what the commands have in common.
+ *
+ * Each command is one file that defines a `struct command`: its flags, its help and a function to
+ * run. main.c lists the commands, and usage.c parses the flags and prints the help from that
+ * struct. A command returns the exit status, after printing any error with cli_fail(). */
 #pragma once
 
 #include "config/config.h"

@@ -28,8 +28,8 @@ static void print_notes(const struct comparison *comparison, const struct stream
     }
 }
 
-static enum exit_status print_verdict(const struct comparison *comparison,
-                                      const struct stream *stream)
+static enum exit_status print_result(const struct comparison *comparison,
+                                     const struct stream *stream)
 {
     const uint64_t *counts = comparison->record_counts;
     uint64_t differences = comparison->difference_count;
@@ -62,7 +62,7 @@ static enum exit_status compare(const struct invocation *invocation, const struc
                 paths_find(&invocation->operands[1], 1, &sets[1], &error) &&
                 comparison_run(&comparison, stream, sets, &error);
     enum exit_status status =
-        done ? print_verdict(&comparison, stream) : cli_fail(EXIT_FAILED, &error);
+        done ? print_result(&comparison, stream) : cli_fail(EXIT_FAILED, &error);
     comparison_release(&comparison);
     names_free(&sets[0]);
     names_free(&sets[1]);

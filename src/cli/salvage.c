@@ -22,10 +22,10 @@ static enum exit_status run(const struct invocation *invocation)
     struct config *config = config_load(cli_value(invocation, FLAG_CONFIG), &error);
     if (!config)
         return cli_fail(EXIT_USAGE, &error);
-    struct buffer account = {0};
-    bool done = (config->kafka.brokers ? kafka_salvage : salvage)(config, &account, &error);
-    fputs(buffer_text(&account), stdout);
-    buffer_free(&account);
+    struct buffer summary = {0};
+    bool done = (config->kafka.brokers ? kafka_salvage : salvage)(config, &summary, &error);
+    fputs(buffer_text(&summary), stdout);
+    buffer_free(&summary);
     config_free(config);
     return done ? EXIT_DONE : cli_fail(EXIT_FAILED, &error);
 }

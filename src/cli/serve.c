@@ -30,7 +30,7 @@ static enum exit_status refuse_config(bool is_json, const struct error *error)
 static enum exit_status serve(const char *path, const struct config *config, bool is_json)
 {
     struct error error;
-    /* The store and the net check again. Here a refusal is told apart as a bad config. */
+    /* The server checks these again. Checking here lets a bad config exit with EXIT_USAGE. */
     bool is_allowed = schemas_check(config, &error) && tls_identity_check(config, &error) &&
                       kafka_check(config, &error);
     if (!is_allowed && error.kind == ERROR_INPUT) {

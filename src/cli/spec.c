@@ -33,76 +33,77 @@ struct spec_options {
     bool is_dual;
 };
 
-static bool read_request(const struct invocation *invocation, struct spec_options *request,
+static bool read_options(const struct invocation *invocation, struct spec_options *options,
                          struct error *error)
 {
     const char *name = cli_value(invocation, FLAG_FOR);
-    *request = (struct spec_options){
+    *options = (struct spec_options){
         .config_path = cli_value(invocation, FLAG_CONFIG),
         .stream_name = cli_value(invocation, FLAG_STREAM),
         .target = &targets[0],
         .is_dual = invocation->counts[FLAG_DUAL] > 0,
     };
-    while (name && strcmp(name, request->target->name) != 0)
-        if (++request->target == targets + COUNT_OF(targets))
+    while (name && strcmp(name, options->target->name) != 0)
+        if (++options->target == targets + COUNT_OF(targets))
             return error_set(error, "seqd spec: --for takes tf, torch or tfmd, not \"%s\"",
                              text_excerpt(slice_of_text(name)).text);
-    return request->target->reader || !request->is_dual ||
+    return options->target->reader || !options->is_dual ||
            error_set(error, "seqd spec: a schema.pbtxt describes one layout, the stream's "
                             "`output.record`; leave out --dual");
 }
 
-static bool was_ever_flat(const struct lineage *lineage)
+static bool was_ever_flat(const struct history *history)
 {
-    for (size_t i = 0; i < lineage->count; i++)
-        if (lineage->versions[i]->output.is_flat)
+    for (size_t i = 0; i < history->count; i++)
+        if (history->versions[i]->output.is_flat)
             return true;
     return false;
 }
 
-static void print_spec(const struct spec_options *request, const struct lineage *lineage)
+static void print_spec(const struct spec_options *options, const struct history *history)
 {
-    struct outline outline = outline_make(lineage);
+    struct reader_schema schema = reader_schema_make(history);
     struct buffer text = {0};
-    if (request->target->reader)
-        python_add_reader(&text, request->target->reader, &outline,
-                          request->is_dual || was_ever_flat(lineage));
+    if (options->target->reader)
+        python_add_reader(&text, options->target->reader, &schema,
+                          options->is_dual || was_ever_flat(history));
     else
-        tfmd_add_schema(&text, &outline, lineage_latest(lineage)->output.is_flat);
+        tfmd_add_schema(&text, &schema, history_latest(history)->output.is_flat);
     fputs(buffer_text(&text), stdout);
     buffer_free(&text);
-    outline_release(&outline);
+    reader_schema_release(&schema);
 }
 
-static enum exit_status specify(const struct spec_options *request, const struct config *config)
+static enum exit_status print_stream(const struct spec_options *options,
+                                     const struct config *config)
 {
     struct error error;
     const struct stream *stream =
-        cli_find_stream(config, request->config_path, request->stream_name, &error);
+        cli_find_stream(config, options->config_path, options->stream_name, &error);
     if (!stream)
         return cli_fail(EXIT_USAGE, &error);
-    struct lineage lineage;
+    struct history history;
     enum exit_status status = EXIT_DONE;
-    if (lineage_load(&lineage, config, stream, &error)) {
-        print_spec(request, &lineage);
+    if (history_load(&history, config, stream, &error)) {
+        print_spec(options, &history);
     } else {
-        error_prefix(&error, "%s", request->config_path);
+        error_prefix(&error, "%s", options->config_path);
         status = cli_fail(error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_FAILED, &error);
     }
-    lineage_release(&lineage);
+    history_release(&history);
     return status;
 }
 
 static enum exit_status run_spec(const struct invocation *invocation)
 {
-    struct spec_options request;
+    struct spec_options options;
     struct error error;
-    if (!read_request(invocation, &request, &error))
+    if (!read_options(invocation, &options, &error))
         return cli_fail(EXIT_USAGE, &error);
-    struct config *config = config_load(request.config_path, &error);
+    struct config *config = config_load(options.config_path, &error);
     if (!config)
         return cli_fail(EXIT_USAGE, &error);
-    enum exit_status status = specify(&request, config);
+    enum exit_status status = print_stream(&options, config);
     config_free(config);
     return status;
 }

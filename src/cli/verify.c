@@ -28,39 +28,39 @@ static void warn(const char *path, const char *what)
     cli_fail(EXIT_DONE, &warning);
 }
 
-static void visit_file(struct verify_totals *tour, const char *path)
+static void visit_file(struct verify_totals *totals, const char *path)
 {
     bool has_manifests;
-    const struct listing *listing = manifests_find(&tour->manifests, path, &has_manifests);
-    struct verdict verdict;
+    const struct listing *listing = manifests_find(&totals->manifests, path, &has_manifests);
+    struct verify_counts counts;
     struct error error;
-    if (!verify_file(path, listing, &verdict, &error)) {
-        note_fault(tour, &error);
+    if (!verify_file(path, listing, &counts, &error)) {
+        note_fault(totals, &error);
         return;
     }
-    tour->files++;
-    tour->listed += listing != NULL;
-    tour->records += verdict.records;
-    tour->steps += verdict.steps;
+    totals->files++;
+    totals->listed += listing != NULL;
+    totals->records += counts.records;
+    totals->steps += counts.steps;
     if (has_manifests && !listing)
         warn(path, "no manifest of its stream lists it");
-    if (verdict.records == 0)
+    if (counts.records == 0)
         warn(path, "it has no records");
-    if (verdict.gzip_members > 1)
+    if (counts.gzip_members > 1)
         warn(path, "it has several gzip members, and TensorFlow silently drops records from some "
                    "such files; decompress it and compress it again");
 }
 
-static void visit_operand(struct verify_totals *tour, char *const *operand)
+static void visit_operand(struct verify_totals *totals, char *const *operand)
 {
     struct names files;
     struct error error;
     if (!paths_find(operand, 1, &files, &error))
-        note_fault(tour, &error);
+        note_fault(totals, &error);
     else if (files.count == 0)
         warn(*operand, "it has no files");
     for (size_t i = 0; i < files.count; i++)
-        visit_file(tour, files.items[i]);
+        visit_file(totals, files.items[i]);
     names_free(&files);
 }
 
@@ -71,16 +71,16 @@ static const char *plural(uint64_t count)
 
 static enum exit_status run(const struct invocation *invocation)
 {
-    struct verify_totals tour = {.manifests = {.complain = note_fault, .context = &tour}};
+    struct verify_totals totals = {.manifests = {.complain = note_fault, .context = &totals}};
     for (size_t i = 0; i < invocation->operand_count; i++)
-        visit_operand(&tour, &invocation->operands[i]);
-    manifests_release(&tour.manifests);
-    if (tour.faults > 0)
-        printf("%zu fault%s; ", tour.faults, plural(tour.faults));
+        visit_operand(&totals, &invocation->operands[i]);
+    manifests_release(&totals.manifests);
+    if (totals.faults > 0)
+        printf("%zu fault%s; ", totals.faults, plural(totals.faults));
     printf("%zu good file%s (%zu in manifests), %" PRIu64 " record%s, %" PRIu64 " step%s\n",
-           tour.files, plural(tour.files), tour.listed, tour.records, plural(tour.records),
-           tour.steps, plural(tour.steps));
-    return tour.faults > 0 ? EXIT_FAILED : EXIT_DONE;
+           totals.files, plural(totals.files), totals.listed, totals.records,
+           plural(totals.records), totals.steps, plural(totals.steps));
+    return totals.faults > 0 ? EXIT_FAILED : EXIT_DONE;
 }
 
 static const struct flag flags[] = {{0}};

@@ -5,12 +5,13 @@
  *   Feature          kind: list
  *   list             the payload if it is bytes or empty, else 1: payload (packed numbers)
  *
- * Lengths come before content, so one pass over the steps sizes every list. Each list then has its
- * place in the output, and a second pass deals each step's cells out to them. Both passes read the
- * steps from front to back, and nothing is kept for each step.
+ * Steps are held row by row, but a record holds them feature by feature, with each length before
+ * its content. So a first pass over the steps measures every list, which fixes where each starts in
+ * the output. A second pass copies each step's cells to the end of their lists. Both passes read
+ * the steps from front to back, and nothing is allocated for each step.
  *
  * A flat record is an Example, which has the bytes of a context alone. Each step feature is then
- * one more entry of the context, and its cells are dealt out to that entry's payload. */
+ * one more entry of the context, and its cells are copied into that entry's payload. */
 #include "record/encoder.h"
 
 #include "util/alloc.h"
@@ -41,14 +42,14 @@ struct context_entry {
     enum value_origin origin;
     const struct feature *declared;
     struct list_entry *list; /* of a step feature in a flat record */
-    struct buffer made;      /* the payload of a feature that seqd adds */
-    struct slice payload;    /* for the sequence in hand; `data` is NULL if it is absent */
+    struct buffer generated; /* the payload of a feature that seqd adds */
+    struct slice payload;    /* for the current sequence; `data` is NULL if it is absent */
 };
 
 struct list_entry {
     struct slice name;
     enum list_kind kind;
-    size_t size; /* of the FeatureList or the flat payload, for the sequence in hand */
+    size_t size; /* of the FeatureList or the flat payload, for the current sequence */
     uint8_t *to; /* where its next cell goes */
     bool has_lengths;
     struct buffer lengths;
@@ -79,7 +80,7 @@ static void add_constant(struct encoder *encoder, const char *name, const int64_
 {
     struct context_entry *entry = add_entry(encoder, name, LIST_OF_INT64, ORIGIN_CONSTANT);
     for (size_t i = 0; i < count; i++)
-        buffer_add_varint(&entry->made, (uint64_t)values[i]);
+        buffer_add_varint(&entry->generated, (uint64_t)values[i]);
 }
 
 static void add_dims(struct encoder *encoder, const struct feature *feature)
@@ -168,7 +169,7 @@ void encoder_free(struct encoder *encoder)
         return;
     for (size_t i = 0; i < encoder->context_count; i++) {
         free(encoder->context[i].name);
-        buffer_free(&encoder->context[i].made);
+        buffer_free(&encoder->context[i].generated);
     }
     for (size_t i = 0; i < encoder->list_count; i++)
         buffer_free(&encoder->lists[i].lengths);
@@ -183,7 +184,7 @@ uint64_t encoder_overhead_bytes(const struct stream *stream)
     uint64_t bytes = RECORD_FIXED_BYTES;
     for (size_t i = 0; i < encoder->context_count; i++) {
         const struct context_entry *entry = &encoder->context[i];
-        bytes += ENTRY_FIXED_BYTES + entry->name_size + entry->made.size +
+        bytes += ENTRY_FIXED_BYTES + entry->name_size + entry->generated.size +
                  (entry->declared ? entry->declared->default_payload.size : 0);
     }
     for (size_t i = 0; !encoder->is_flat && i < encoder->list_count; i++)
@@ -194,16 +195,16 @@ uint64_t encoder_overhead_bytes(const struct stream *stream)
 
 static struct slice make_number(struct context_entry *entry, uint64_t number)
 {
-    entry->made.size = 0;
-    buffer_add_varint(&entry->made, number);
-    return buffer_slice(&entry->made);
+    entry->generated.size = 0;
+    buffer_add_varint(&entry->generated, number);
+    return buffer_slice(&entry->generated);
 }
 
 static struct slice make_text(struct context_entry *entry, struct slice text)
 {
-    entry->made.size = 0;
-    proto_add_bytes(&entry->made, LIST_VALUE_FIELD, text);
-    return buffer_slice(&entry->made);
+    entry->generated.size = 0;
+    proto_add_bytes(&entry->generated, LIST_VALUE_FIELD, text);
+    return buffer_slice(&entry->generated);
 }
 
 /* The two's complement bits of an int64 that decode has already checked. */
@@ -243,14 +244,14 @@ static struct slice find_payload(struct context_entry *entry, const struct seque
         return make_text(entry, slice_of_text(close_reason_name(sequence->closed_by)));
     case ORIGIN_PADDING:
         return make_number(entry, sequence->padding);
-    case ORIGIN_STEPS: /* only its size: the bytes are dealt out later */
+    case ORIGIN_STEPS: /* only its size: the bytes are copied later */
         return slice_of("", entry->list->size);
     case ORIGIN_LENGTHS:
         return buffer_slice(&entry->list->lengths);
     case ORIGIN_CONSTANT:
         break;
     }
-    return buffer_slice(&entry->made);
+    return buffer_slice(&entry->generated);
 }
 
 static inline bool is_packed(enum list_kind kind, size_t payload_size)
@@ -327,8 +328,8 @@ static void measure_flat_lists(struct encoder *encoder, const struct sequence *s
     }
 }
 
-/* Most payloads are a few bytes, for which a call to memcpy costs more than the copy. The pieces
- * overlap rather than overrun, since the next list's bytes may already lie behind this one. */
+/* Most payloads are a few bytes, for which a call to memcpy costs more than the copy. The word
+ * copies overlap and never write past the end, where the next list's bytes may already be. */
 static inline uint8_t *put_short(uint8_t *to, struct slice bytes)
 {
     const uint8_t *from = bytes.data;

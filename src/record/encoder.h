@@ -23,21 +23,20 @@ void encoder_add(struct encoder *encoder, const struct sequence *sequence, struc
 void encoder_add_feature(struct buffer *to, unsigned number, enum list_kind kind,
                          struct slice payload);
 
-/* No less than any record of the stream takes on disk beside its steps, its key and the context
- * that was sent: names, defaults, the features that seqd adds, the framing and a line in the index.
- */
+/* An upper bound on what a record takes on disk besides its steps, its key and the context that was
+ * sent: names, defaults, the features that seqd adds, the framing and a line in the index. */
 uint64_t encoder_overhead_bytes(const struct stream *stream);
 
 #define encoder_field_size proto_field_size
 
-/* What a short cell of a step grows by in a record. */
+/* How many bytes larger a short cell of a step is in a record than in a row. */
 #define ENCODER_CELL_BYTES 5
 
 /* A payload of at most this size has one byte for each of the three lengths around it. */
 #define ENCODER_SHORT_PAYLOAD_MAX 123
 
-/* At least the bytes that a step adds to its feature lists. It is exact for numbers. Text, bytes
- * and empty values need one tag and length fewer than it counts: 2 bytes, for a short payload. */
+/* An upper bound on the bytes that a step adds to its feature lists. It is exact for numbers. Text,
+ * bytes and empty values need one tag and length fewer: 2 bytes, for a short payload. */
 static inline size_t encoder_step_size(struct slice step, size_t feature_count)
 {
     /* A short cell trades its one byte of size for three tags and three lengths. */

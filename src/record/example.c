@@ -36,7 +36,7 @@ static bool add_column(struct columns *columns, ProtobufCBinaryData key,
     return text_is_utf8(example_slice(key));
 }
 
-/* An entry with no value is what a message that merely contains Examples looks like from here. */
+/* An entry with no value is refused: a message that wraps Examples parses into such entries. */
 static bool collect_context(struct columns *columns, const Tf__Features *context)
 {
     columns->items = alloc_zeroed(context->n_feature, sizeof *columns->items);
@@ -63,9 +63,7 @@ static bool collect_lists(struct columns *columns, const Tf__FeatureLists *lists
 
 static int compare_names(const void *left, const void *right)
 {
-    struct slice a = ((const struct column *)left)->name, b = ((const struct column *)right)->name;
-    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
-    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+    return slice_compare(((const struct column *)left)->name, ((const struct column *)right)->name);
 }
 
 static int compare_columns(const void *left, const void *right)
@@ -120,6 +118,17 @@ const struct column *columns_find(const struct columns *columns, struct slice na
         return NULL;
     return bsearch(&(struct column){.name = name}, columns->items, columns->count,
                    sizeof *columns->items, compare_names);
+}
+
+bool example_find_int64(const struct example *example, const char *name, int64_t *value)
+{
+    const struct column *column = columns_find(&example->context, slice_of_text(name));
+    const Tf__Feature *feature = column ? column->features[0] : NULL;
+    if (!feature || feature->kind_case != TF__FEATURE__KIND_INT64_LIST ||
+        feature->int64_list->n_value != 1)
+        return false;
+    *value = feature->int64_list->value[0];
+    return true;
 }
 
 size_t example_value_count(const Tf__Feature *feature)

@@ -1,8 +1,8 @@
 /* An example: any writer's tf.train.Example or SequenceExample, parsed by protobuf-c.
  *
- * A record does not say which message it holds. One with feature lists is a SequenceExample; one
- * without is taken for an Example, whose bytes would be the same. Anything with fields that neither
- * has is refused, although protobuf would parse much of it into junk. Pure. */
+ * A record does not say which message it holds. One with feature lists is a SequenceExample. One
+ * without is taken for an Example, whose bytes would be the same. A message with a field that
+ * neither type has is refused, because protobuf would parse many other messages into nonsense. */
 #pragma once
 
 #include "proto/example.pb-c.h"
@@ -36,6 +36,9 @@ void example_release(struct example *example);
 
 /* NULL if there is no such feature. */
 const struct column *columns_find(const struct columns *columns, struct slice name);
+
+/* Reads a feature of the context. Returns false unless it holds exactly one int64. */
+bool example_find_int64(const struct example *example, const char *name, int64_t *value);
 
 /* 0 also for a Feature that has no kind. */
 size_t example_value_count(const Tf__Feature *feature);

@@ -9,9 +9,10 @@ uint32_t framing_checksum(struct slice bytes)
     return ((crc >> 15) | (crc << 17)) + 0xa282ead8U;
 }
 
-bool framing_is_head(const uint8_t *head)
+bool framing_is_head(const uint8_t *header)
 {
-    return framing_checksum(slice_of(head, sizeof(uint64_t))) == u32_get(head + sizeof(uint64_t));
+    return framing_checksum(slice_of(header, sizeof(uint64_t))) ==
+           u32_get(header + sizeof(uint64_t));
 }
 
 size_t framing_begin(struct buffer *to)
@@ -24,9 +25,9 @@ size_t framing_begin(struct buffer *to)
 void framing_end(struct buffer *to, size_t start)
 {
     uint8_t *tail = buffer_reserve(to, FRAMING_TAIL_SIZE);
-    uint8_t *head = to->data + start;
-    struct slice message = slice_between(head + FRAMING_HEAD_SIZE, tail);
-    uint8_t *size_end = u64_put(head, message.size);
-    u32_put(size_end, framing_checksum(slice_between(head, size_end)));
+    uint8_t *header = to->data + start;
+    struct slice message = slice_between(header + FRAMING_HEAD_SIZE, tail);
+    uint8_t *size_end = u64_put(header, message.size);
+    u32_put(size_end, framing_checksum(slice_between(header, size_end)));
     buffer_commit(to, u32_put(tail, framing_checksum(message)));
 }

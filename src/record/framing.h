@@ -6,11 +6,12 @@
 #define FRAMING_HEAD_SIZE 12
 #define FRAMING_TAIL_SIZE 4
 
-/* Leaves room for the head, and returns where the record starts. Add the message, then end it. */
+/* Leaves space for the header, and returns where the record starts. Add the message, then call
+ * framing_end(), which fills in the size and the checksums. */
 size_t framing_begin(struct buffer *to);
 void framing_end(struct buffer *to, size_t start);
 
 /* The masked CRC32C that the framing stores. */
 uint32_t framing_checksum(struct slice bytes);
 /* Whether the checksum in these FRAMING_HEAD_SIZE bytes is right. */
-bool framing_is_head(const uint8_t *head);
+bool framing_is_head(const uint8_t *header);

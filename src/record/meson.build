@@ -1,8 +1,9 @@
 sources += files(
-  'condition.c',
   'encoder.c',
   'example.c',
+  'filter.c',
   'framing.c',
+  'iterator.c',
   'paths.c',
   'print.c',
   'reader.c',

@@ -6,7 +6,7 @@
 
 #include "util/alloc.h"
 
-/* A folder that is being searched. */
+/* A folder that is being searched. The chain of these detects a loop of symbolic links. */
 struct ancestor {
     const struct ancestor *parent;
     dev_t device;
@@ -61,8 +61,7 @@ static bool visit(const char *path, const struct ancestor *parent, struct names 
     /* Opening a pipe could wait for ever. */
     if (!S_ISREG(status.st_mode))
         return parent || error_set(error, "%s is neither a regular file nor a folder", path);
-    files->items = alloc_resize(files->items, files->count + 1, sizeof *files->items);
-    files->items[files->count++] = alloc_text(path);
+    names_add(files, path);
     return true;
 }
 

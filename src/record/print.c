@@ -2,12 +2,10 @@
 
 #include <inttypes.h>
 
-#include "util/text.h"
-
-static void print_bytes(struct buffer *to, struct slice bytes)
+void print_bytes(struct buffer *to, struct slice bytes, enum quote_style style)
 {
     if (text_is_utf8(bytes)) {
-        text_add_json(to, bytes);
+        text_add_quoted(to, bytes, style);
         return;
     }
     buffer_add_text(to, "{\"base64\": \"");
@@ -31,7 +29,7 @@ static void print_feature(struct buffer *to, const Tf__Feature *feature)
         else if (feature->kind_case == TF__FEATURE__KIND_FLOAT_LIST)
             text_add_float(to, feature->float_list->value[i]);
         else
-            print_bytes(to, example_slice(feature->bytes_list->value[i]));
+            print_bytes(to, example_slice(feature->bytes_list->value[i]), QUOTE_JSON);
     }
     buffer_add_byte(to, ']');
 }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "record/example.h"
-#include "util/buffer.h"
+#include "util/text.h"
 
 /* {"context": {"label": [1]}, "feature_lists": {"token_ids": [[12], [51]]}}, or {"features": ...}.
  * Bytes that are not UTF-8 become {"base64": "..."}. No newline is added. */
 void print_example(struct buffer *to, const struct example *example);
+/* Adds one bytes value in that way. */
+void print_bytes(struct buffer *to, struct slice bytes, enum quote_style style);

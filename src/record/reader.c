@@ -21,8 +21,8 @@ struct reader {
     uint32_t file_crc;
 
     struct decompressor *decompressor; /* NULL for a plain file */
-    struct buffer packed;
-    struct slice packed_left;
+    struct buffer compressed;
+    struct slice compressed_left;
 
     struct buffer plain;
     size_t plain_used;
@@ -47,7 +47,7 @@ static bool read_chunk(struct reader *reader, struct buffer *to, struct error *e
 }
 
 /* Framing is tried first: a plain file starts with a length, which can look like any magic. */
-static enum packing find_packing(struct slice start)
+static enum packing detect_format(struct slice start)
 {
     if (start.size >= FRAMING_HEAD_SIZE && framing_is_head(start.data))
         return PACKING_NONE;
@@ -62,11 +62,11 @@ struct reader *reader_open(const char *path, struct error *error)
         reader_close(reader);
         return NULL;
     }
-    enum packing packing = find_packing(buffer_slice(&reader->plain));
+    enum packing packing = detect_format(buffer_slice(&reader->plain));
     if (packing != PACKING_NONE) {
         reader->decompressor = decompressor_new(packing, WINDOW_MAX_BYTES);
-        reader->packed = reader->plain;
-        reader->packed_left = buffer_slice(&reader->packed);
+        reader->compressed = reader->plain;
+        reader->compressed_left = buffer_slice(&reader->compressed);
         reader->plain = (struct buffer){0};
     }
     return reader;
@@ -78,25 +78,25 @@ void reader_close(struct reader *reader)
         return;
     file_close(&reader->file);
     decompressor_free(reader->decompressor);
-    buffer_free(&reader->packed);
+    buffer_free(&reader->compressed);
     buffer_free(&reader->plain);
     free(reader);
 }
 
 /* Adds to the plain bytes, unless the file is at its end. */
-static bool unpack_chunk(struct reader *reader, struct error *error)
+static bool decompress_chunk(struct reader *reader, struct error *error)
 {
     for (size_t before = reader->plain.size;;) {
-        if (!decompressor_run(reader->decompressor, &reader->packed_left, &reader->plain,
+        if (!decompressor_run(reader->decompressor, &reader->compressed_left, &reader->plain,
                               CHUNK_BYTES, error))
             return false;
         if (reader->plain.size > before)
             return true;
-        reader->packed.size = 0;
-        if (!read_chunk(reader, &reader->packed, error))
+        reader->compressed.size = 0;
+        if (!read_chunk(reader, &reader->compressed, error))
             return false;
-        reader->packed_left = buffer_slice(&reader->packed);
-        if (reader->packed.size == 0)
+        reader->compressed_left = buffer_slice(&reader->compressed);
+        if (reader->compressed.size == 0)
             return decompressor_finish(reader->decompressor, error);
     }
 }
@@ -123,7 +123,7 @@ static const uint8_t *peek(struct reader *reader, size_t size)
         drop_used(reader);
         size_t before = reader->plain.size;
         reader->has_fault = reader->decompressor
-                                ? !unpack_chunk(reader, &reader->fault)
+                                ? !decompress_chunk(reader, &reader->fault)
                                 : !read_chunk(reader, &reader->plain, &reader->fault);
         reader->is_drained = reader->has_fault || reader->plain.size == before;
     }
@@ -142,17 +142,17 @@ static bool fail_short(const struct reader *reader, const char *part, size_t siz
 
 static bool read_size(struct reader *reader, size_t *size, struct error *error)
 {
-    const uint8_t *head = peek(reader, FRAMING_HEAD_SIZE);
-    if (!head)
+    const uint8_t *header = peek(reader, FRAMING_HEAD_SIZE);
+    if (!header)
         return fail_short(reader, "the record's head", FRAMING_HEAD_SIZE, error);
-    if (!framing_is_head(head))
+    if (!framing_is_head(header))
         return error_set(error, "the checksum of the record's length is wrong%s",
                          reader->number == 1 ? "; is this a TFRecord file?" : "");
-    uint64_t claimed = u64_get(head);
-    if (claimed > MESSAGE_MAX_BYTES)
+    uint64_t length = u64_get(header);
+    if (length > MESSAGE_MAX_BYTES)
         return error_set(error, "a length of %" PRIu64 " bytes is beyond protobuf's limit of 2 GiB",
-                         claimed);
-    *size = (size_t)claimed;
+                         length);
+    *size = (size_t)length;
     return true;
 }
 
@@ -162,10 +162,10 @@ static bool read_record(struct reader *reader, struct record *record, struct err
     if (!read_size(reader, &size, error))
         return false;
     reader->framed_size = FRAMING_HEAD_SIZE + size + FRAMING_TAIL_SIZE;
-    const uint8_t *head = peek(reader, reader->framed_size);
-    if (!head)
+    const uint8_t *header = peek(reader, reader->framed_size);
+    if (!header)
         return fail_short(reader, "the record", reader->framed_size, error);
-    struct slice message = slice_of(head + FRAMING_HEAD_SIZE, size);
+    struct slice message = slice_of(header + FRAMING_HEAD_SIZE, size);
     if (framing_checksum(message) != u32_get(message.data + size))
         return error_set(error, "the checksum of the record's data is wrong");
     *record = (struct record){message, reader->number, reader->offset};
@@ -198,7 +198,7 @@ struct reader_totals reader_totals(const struct reader *reader)
     return (struct reader_totals){
         .bytes = reader->file_offset,
         .crc = reader->file_crc,
-        .is_packed = reader->decompressor != NULL,
+        .is_compressed = reader->decompressor != NULL,
         .plain_bytes = reader->offset,
         .gzip_members = reader->decompressor ? decompressor_gzip_members(reader->decompressor) : 0,
     };

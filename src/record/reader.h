@@ -1,9 +1,9 @@
-/* The reader: the records of one TFRecord file from any writer, in order.
+/* The reader: returns the records of one TFRecord file from any writer, in order.
  *
- * The file may be plain, gzip, zlib or zstd, which its content tells. Both checksums of a record
- * are checked before it is given out, and every whole record before a fault is given out before the
- * fault is reported. Memory follows the largest record, never the file or a length that it merely
- * claims. One thread at a time. */
+ * The file may be plain, gzip, zlib or zstd; the reader tells from its content. Both checksums of a
+ * record are checked before it is returned, and every whole record before a fault is returned
+ * before the fault is reported. Memory grows with the largest record that is really there, never
+ * with the file or with a length field alone. One thread at a time. */
 #pragma once
 
 #include "util/error.h"
@@ -28,16 +28,17 @@ void reader_close(struct reader *reader);
 
 enum read_result reader_next(struct reader *reader, struct record *record, struct error *error);
 
-/* Puts the file, and the place of the record last read, before the message. Returns false. */
+/* Prefixes the message with the file, and the number and offset of the last record. Returns false.
+ */
 bool reader_blame(const struct reader *reader, struct error *error);
 
 struct reader_totals {
     uint64_t bytes; /* of the file as it is stored */
     uint32_t crc;   /* their CRC32C */
-    bool is_packed;
+    bool is_compressed;
     uint64_t plain_bytes; /* after decompression */
     uint64_t gzip_members;
 };
 
-/* Of the whole file, after READ_END. */
+/* The totals of the whole file. Call it after READ_END. */
 struct reader_totals reader_totals(const struct reader *reader);

@@ -1,7 +1,7 @@
-/* Allocation that cannot fail.
+/* Allocation that cannot fail. Release the memory with free().
  *
- * Memory is bounded by budgets before it is asked for, so a refusal by the system is a crash like
- * any other: the process stops, and the log has everything. Release with free(). */
+ * Budgets bound memory before it is allocated. If the system refuses it all the same, the process
+ * aborts. That is as safe as any other crash, since the write-ahead log has every event. */
 #pragma once
 
 #include <stdlib.h>
@@ -10,7 +10,8 @@
 
 void *alloc_bytes(size_t size) __attribute__((returns_nonnull, malloc));
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
-/* For a table that is read at random: if large, it is in huge pages, which spares the TLB. */
+/* Zeroed memory for a table that is read at random. A large one gets huge pages, which saves TLB
+ * misses. */
 void *alloc_table(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *alloc_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 /* `size` is a multiple of `alignment`. */

@@ -5,17 +5,18 @@
 #include "util/checksum.h"
 
 #define CHUNK_BYTES (512 * KIB)
-#define FILE_HEAD_SIZE 16
-#define BLOCK_HEAD_SIZE 12
+#define FILE_HEADER_SIZE 16
+#define BLOCK_HEADER_SIZE 12
 
-_Static_assert(sizeof(struct block_format) == FILE_HEAD_SIZE - 4,
-               "the head is the format and a CRC");
+_Static_assert(sizeof(struct block_format) == FILE_HEADER_SIZE - 4,
+               "the header is the format and a CRC");
 
-/* It covers the offset, so a block cannot be moved unnoticed, and can be found beyond damage. */
-static uint32_t head_checksum(const uint8_t *head, uint64_t offset)
+/* The checksum covers the offset too. So a moved block is noticed, and a search beyond damage
+ * finds only real headers. */
+static uint32_t header_checksum(const uint8_t *header, uint64_t offset)
 {
     uint8_t covered[16];
-    memcpy(u64_put(covered, offset), head, 8);
+    memcpy(u64_put(covered, offset), header, 8);
     return checksum_add(0, slice_of(covered, sizeof covered));
 }
 
@@ -34,15 +35,16 @@ static void end_item(struct block_writer *writer)
     struct buffer *unwritten = &writer->unwritten;
     if (writer->item_start == 0)
         return;
-    size_t head_at = writer->item_start - BLOCK_HEAD_SIZE;
-    uint8_t *head = unwritten->data + head_at;
-    struct slice item = slice_between(head + BLOCK_HEAD_SIZE, unwritten->data + unwritten->size);
+    size_t header_at = writer->item_start - BLOCK_HEADER_SIZE;
+    uint8_t *header = unwritten->data + header_at;
+    struct slice item =
+        slice_between(header + BLOCK_HEADER_SIZE, unwritten->data + unwritten->size);
     assert(item.size <= UINT32_MAX);
-    uint8_t *at = u32_put(u32_put(head, (uint32_t)item.size), checksum_add(0, item));
-    u32_put(at, head_checksum(head, writer->spool.size + head_at));
+    uint8_t *at = u32_put(u32_put(header, (uint32_t)item.size), checksum_add(0, item));
+    u32_put(at, header_checksum(header, writer->spool.size + header_at));
 }
 
-static void write_out(struct block_writer *writer)
+static void flush(struct block_writer *writer)
 {
     struct slice bytes = buffer_slice(&writer->unwritten);
     writer->failed = writer->failed || !spool_add(&writer->spool, &writer->temp_file,
@@ -55,8 +57,8 @@ struct buffer *block_writer_next(struct block_writer *writer)
     struct buffer *unwritten = &writer->unwritten;
     end_item(writer);
     if (unwritten->size >= CHUNK_BYTES)
-        write_out(writer);
-    buffer_commit(unwritten, buffer_reserve(unwritten, BLOCK_HEAD_SIZE) + BLOCK_HEAD_SIZE);
+        flush(writer);
+    buffer_commit(unwritten, buffer_reserve(unwritten, BLOCK_HEADER_SIZE) + BLOCK_HEADER_SIZE);
     writer->item_start = unwritten->size;
     return unwritten;
 }
@@ -65,7 +67,7 @@ bool block_writer_finish(struct block_writer *writer)
 {
     block_writer_next(writer);
     end_item(writer);
-    write_out(writer);
+    flush(writer);
     buffer_free(&writer->unwritten);
     staging_release(&writer->staging);
     writer->failed =
@@ -82,7 +84,7 @@ static const uint8_t *fail(struct block_reader *reader, const char *how)
     return NULL;
 }
 
-/* `size` bytes from the current offset on; NULL after a failure. */
+/* Returns `size` bytes from the current offset, or NULL after a failure. */
 static const uint8_t *view(struct block_reader *reader, size_t size)
 {
     struct buffer *window = &reader->window;
@@ -105,40 +107,40 @@ void block_reader_start(struct block_reader *reader, const char *path,
                         const struct block_format *format, struct error *error)
 {
     *reader = (struct block_reader){
-        .item = cursor_of(slice_of_text("")), .next_offset = FILE_HEAD_SIZE, .error = error};
+        .item = cursor_of(slice_of_text("")), .next_offset = FILE_HEADER_SIZE, .error = error};
     reader->failed = !file_open(&reader->file, path, DISK_READ, error) ||
                      !file_size(&reader->file, &reader->size, error);
-    const uint8_t *head = reader->failed ? NULL : view(reader, FILE_HEAD_SIZE);
-    if (!head)
+    const uint8_t *header = reader->failed ? NULL : view(reader, FILE_HEADER_SIZE);
+    if (!header)
         return;
-    if (memcmp(head, format->magic, sizeof format->magic) != 0 ||
-        checksum_add(0, slice_of(head, sizeof *format)) != u32_get(head + 12))
+    if (memcmp(header, format->magic, sizeof format->magic) != 0 ||
+        checksum_add(0, slice_of(header, sizeof *format)) != u32_get(header + 12))
         fail(reader, "its header is wrong");
-    else if (u32_get(head + 8) > format->version)
-        reader->failed = !error_newer_format(error, path, u32_get(head + 8), format->version);
+    else if (u32_get(header + 8) > format->version)
+        reader->failed = !error_newer_format(error, path, u32_get(header + 8), format->version);
 }
 
-static bool head_is_whole(const uint8_t *head, uint64_t offset)
+static bool header_is_valid(const uint8_t *header, uint64_t offset)
 {
-    return u32_get(head + 8) == head_checksum(head, offset);
+    return u32_get(header + 8) == header_checksum(header, offset);
 }
 
 static void read_block(struct block_reader *reader)
 {
     reader->offset = reader->next_offset;
-    const uint8_t *head = view(reader, BLOCK_HEAD_SIZE);
-    if (head && !head_is_whole(head, reader->offset))
-        head = fail(reader, "a block's header is wrong");
-    size_t size = head ? u32_get(head) : 0;
-    if (!head || !(head = view(reader, BLOCK_HEAD_SIZE + size)))
+    const uint8_t *header = view(reader, BLOCK_HEADER_SIZE);
+    if (header && !header_is_valid(header, reader->offset))
+        header = fail(reader, "a block's header is wrong");
+    size_t size = header ? u32_get(header) : 0;
+    if (!header || !(header = view(reader, BLOCK_HEADER_SIZE + size)))
         return;
-    struct slice item = slice_of(head + BLOCK_HEAD_SIZE, size);
-    if (checksum_add(0, item) != u32_get(head + 4)) {
+    struct slice item = slice_of(header + BLOCK_HEADER_SIZE, size);
+    if (checksum_add(0, item) != u32_get(header + 4)) {
         fail(reader, "a block's checksum is wrong");
         return;
     }
     reader->item = cursor_of(item);
-    reader->next_offset += BLOCK_HEAD_SIZE + size;
+    reader->next_offset += BLOCK_HEADER_SIZE + size;
     reader->ended = size == 0;
 }
 
@@ -156,11 +158,11 @@ bool block_reader_skip_damage(struct block_reader *reader)
 {
     if (!reader->failed || reader->error->kind != ERROR_DAMAGE)
         return false;
-    while (++reader->offset + BLOCK_HEAD_SIZE <= reader->size) {
-        const uint8_t *head = view(reader, BLOCK_HEAD_SIZE);
-        if (!head)
+    while (++reader->offset + BLOCK_HEADER_SIZE <= reader->size) {
+        const uint8_t *header = view(reader, BLOCK_HEADER_SIZE);
+        if (!header)
             break;
-        if (head_is_whole(head, reader->offset)) {
+        if (header_is_valid(header, reader->offset)) {
             reader->next_offset = reader->offset;
             reader->failed = false;
             return true;

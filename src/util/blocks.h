@@ -1,11 +1,15 @@
-/* Block files: the container of every file in data_dir but the log and the rejected events.
+/* Block files: the container format of every file in data_dir except the write-ahead log and the
+ * rejected events.
  *
- * Eight bytes name the kind of file and four its version. Then each item is one checksummed block,
- * so that damage to one costs no other, and an empty block ends the file. A writer replaces the
- * file durably and whole. A reader holds little more than one block, and fails with ERROR_DAMAGE or
+ *   file header   8 bytes that name the kind of file, its version (4), their CRC32C (4)
+ *   each block    the item's size (4), its CRC32C (4), a CRC32C of this header (4), the item
+ *   last block    an empty item, which shows that the file was not cut short
+ *
+ * Each item has its own block, so damage to one loses no other. A writer replaces the whole file
+ * durably. A reader holds little more than one block in memory, and fails with ERROR_DAMAGE or
  * ERROR_VERSION if the file is not as this release writes it.
  *
- * Both remember a failure and report it when they finish, which they must always do. */
+ * Both remember a failure and report it from their finish function, which must always be called. */
 #pragma once
 
 #include "util/spool.h"
@@ -29,7 +33,7 @@ struct block_writer {
 
 void block_writer_start(struct block_writer *writer, const char *path,
                         const struct block_format *format, struct error *error);
-/* Ends the item before, and returns the buffer to which the next is added. It may not be empty. */
+/* Ends the previous item, and returns the buffer to add the next to. An item must not be empty. */
 struct buffer *block_writer_next(struct block_writer *writer);
 bool block_writer_finish(struct block_writer *writer);
 

@@ -1,4 +1,6 @@
-/* A budget: a count of bytes that threads take before they allocate, and give back after. */
+/* A memory budget: a count of bytes that threads take before they allocate, and give back after
+ * they free. It is atomic and never waits. Each holder, such as a request, takes its bytes through
+ * a reservation, which remembers how many it has to give back. */
 #pragma once
 
 #include <stdatomic.h>
@@ -8,8 +10,9 @@
 struct budget {
     _Atomic size_t used;
     size_t limit;
-    /* No one claim may take this last part. Others always hold a little, and without it a claim
-     * that grows without end would be told each time that it was their fault. */
+    /* One reservation may hold at most `limit - common`. Others always hold a little, so without
+     * this margin an oversized request would be told to retry for ever, and not that it is too big.
+     */
     size_t common;
 };
 
@@ -34,11 +37,11 @@ static inline void budget_give(struct budget *budget, size_t size)
     atomic_fetch_sub(&budget->used, size);
 }
 
-/* One holder's part of a budget: a request's, say. One thread uses it at a time. */
+/* The bytes that one holder has taken from a budget. One thread uses it at a time. */
 struct reservation {
     struct budget *budget;
     size_t held;
-    bool never_fits; /* a refusal that an otherwise idle budget would have given too */
+    bool never_fits; /* the last refusal would happen in an idle budget too */
 };
 
 static inline bool reservation_take(struct reservation *reservation, size_t size)

@@ -28,13 +28,13 @@ bool budget_buffer_add(struct reservation *reservation, struct buffer *buffer, s
 }
 
 bool budget_buffer_grow(struct reservation *reservation, struct buffer *buffer, size_t more,
-                        size_t unpaid_bytes)
+                        size_t uncounted_bytes)
 {
-    size_t paid = buffer->capacity > unpaid_bytes ? buffer->capacity : 0;
-    /* Spare room keeps growth cheap, but is no reason to refuse a request. */
+    size_t counted = buffer->capacity > uncounted_bytes ? buffer->capacity : 0;
+    /* Spare capacity makes growth cheap, but try with less before refusing the request. */
     for (size_t spare = buffer->size / 2 + 256;; spare /= 2) {
         size_t capacity = buffer->size + more + 1 + spare;
-        if (capacity <= unpaid_bytes || reservation_take(reservation, capacity - paid)) {
+        if (capacity <= uncounted_bytes || reservation_take(reservation, capacity - counted)) {
             buffer_set_capacity(buffer, capacity);
             return true;
         }

@@ -1,4 +1,5 @@
-/* The clocks. Only the threads' main loops read them; the stages are told the time. */
+/* The clocks. Only the threads' main loops read them. Other code is given the time as an argument,
+ * so that tests and replays can choose it. */
 #pragma once
 
 #include <stdint.h>

@@ -27,7 +27,7 @@ enum gzip_part {
 #define GZIP_FLAGS_RESERVED 0xe0
 #define ZLIB_HEADER_SIZE 2
 
-struct header {
+struct gzip_header {
     enum gzip_part part;
     size_t taken;  /* bytes of this part */
     uint16_t word; /* the last two bytes taken, little-endian */
@@ -41,14 +41,14 @@ struct decompressor {
     bool is_whole;   /* the input so far ends with a whole member or frame */
     bool has_member; /* at least one was whole */
     uint64_t gzip_members;
-    struct header header;
+    struct gzip_header header;
     struct inflate_state *inflate;
     ZSTD_DCtx *zstd;
     int window_log;
 };
 
 /* Where the output goes. */
-struct room {
+struct output_space {
     uint8_t *at;
     size_t left;
 };
@@ -112,7 +112,7 @@ static const char *name_of(const struct decompressor *decompressor)
     return names[decompressor->packing];
 }
 
-static bool fail_foreign(const struct decompressor *decompressor, struct error *error)
+static bool fail_wrong_format(const struct decompressor *decompressor, struct error *error)
 {
     if (decompressor->has_member)
         return error_set(error, "other bytes follow the %s data", name_of(decompressor));
@@ -125,13 +125,13 @@ static bool fail_damaged(const struct decompressor *decompressor, const char *ca
     return error_set(error, "the %s data is damaged: %s", name_of(decompressor), cause);
 }
 
-static void advance(struct slice *input, size_t taken, struct room *room, size_t made)
+static void advance(struct slice *input, size_t taken, struct output_space *room, size_t made)
 {
     *input = slice_of(input->data + taken, input->size - taken);
-    *room = (struct room){room->at + made, room->left - made};
+    *room = (struct output_space){room->at + made, room->left - made};
 }
 
-static bool header_has(const struct header *header, enum gzip_part part)
+static bool header_has(const struct gzip_header *header, enum gzip_part part)
 {
     static const uint8_t flags[PART_BODY] = {[PART_EXTRA_SIZE] = 0x04,
                                              [PART_NAME] = 0x08,
@@ -142,7 +142,7 @@ static bool header_has(const struct header *header, enum gzip_part part)
     return part == PART_BODY || (header->flags & flags[part]);
 }
 
-static bool header_part_is_over(const struct header *header, uint8_t last_byte)
+static bool header_part_is_over(const struct gzip_header *header, uint8_t last_byte)
 {
     switch (header->part) {
     case PART_FIXED:
@@ -160,13 +160,13 @@ static bool header_part_is_over(const struct header *header, uint8_t last_byte)
 static bool take_gzip_byte(struct decompressor *decompressor, uint8_t byte, struct error *error)
 {
     static const uint8_t magic[GZIP_FLAGS_AT] = {0x1f, 0x8b, 0x08};
-    struct header *header = &decompressor->header;
+    struct gzip_header *header = &decompressor->header;
     size_t at = header->taken - 1;
     if (header->part == PART_FIXED && at == GZIP_FLAGS_AT)
         header->flags = byte;
     if ((header->part == PART_FIXED && at < sizeof magic && byte != magic[at]) ||
         (header->flags & GZIP_FLAGS_RESERVED))
-        return fail_foreign(decompressor, error);
+        return fail_wrong_format(decompressor, error);
     if (header->part != PART_HEADER_CRC)
         header->crc = crc32_gzip_refl(header->crc, &byte, 1);
     if (!header_part_is_over(header, byte))
@@ -185,22 +185,22 @@ static bool take_gzip_byte(struct decompressor *decompressor, uint8_t byte, stru
 
 static bool take_zlib_byte(struct decompressor *decompressor, uint8_t byte, struct error *error)
 {
-    struct header *header = &decompressor->header;
+    struct gzip_header *header = &decompressor->header;
     if (header->taken < ZLIB_HEADER_SIZE)
         return true;
     header->part = PART_BODY;
-    return is_zlib_header((uint8_t)header->word, byte) || fail_foreign(decompressor, error);
+    return is_zlib_header((uint8_t)header->word, byte) || fail_wrong_format(decompressor, error);
 }
 
 static bool take_header_byte(struct decompressor *decompressor, uint8_t byte, struct error *error)
 {
-    struct header *header = &decompressor->header;
+    struct gzip_header *header = &decompressor->header;
     bool is_gzip = decompressor->packing == PACKING_GZIP;
     decompressor->is_whole = false;
     if (header->part == PART_DONE) {
         if (!is_gzip)
-            return fail_foreign(decompressor, error);
-        *header = (struct header){0};
+            return fail_wrong_format(decompressor, error);
+        *header = (struct gzip_header){0};
     }
     header->taken++;
     header->word = (uint16_t)(header->word >> 8 | byte << 8);
@@ -213,8 +213,8 @@ static bool take_header_byte(struct decompressor *decompressor, uint8_t byte, st
     return true;
 }
 
-static bool inflate_body(struct decompressor *decompressor, struct slice *input, struct room *room,
-                         struct error *error)
+static bool inflate_body(struct decompressor *decompressor, struct slice *input,
+                         struct output_space *room, struct error *error)
 {
     struct inflate_state *state = decompressor->inflate;
     uint32_t offered = (uint32_t)MIN(input->size, GIB);
@@ -234,11 +234,11 @@ static bool inflate_body(struct decompressor *decompressor, struct slice *input,
     decompressor->is_whole = decompressor->has_member = true;
     decompressor->gzip_members += decompressor->packing == PACKING_GZIP;
     /* ISA-L reads up to 8 bytes ahead: all of a gzip trailer, but more than a zlib one. */
-    return state->read_in_length < 8 || fail_foreign(decompressor, error);
+    return state->read_in_length < 8 || fail_wrong_format(decompressor, error);
 }
 
-static bool step_inflate(struct decompressor *decompressor, struct slice *input, struct room *room,
-                         struct error *error)
+static bool step_inflate(struct decompressor *decompressor, struct slice *input,
+                         struct output_space *room, struct error *error)
 {
     if (decompressor->header.part == PART_BODY)
         return inflate_body(decompressor, input, room, error);
@@ -253,7 +253,7 @@ static bool fail_zstd(const struct decompressor *decompressor, size_t result, st
 {
     switch (ZSTD_getErrorCode(result)) {
     case ZSTD_error_prefix_unknown:
-        return fail_foreign(decompressor, error);
+        return fail_wrong_format(decompressor, error);
     case ZSTD_error_checksum_wrong:
         return fail_damaged(decompressor, "its checksum is wrong", error);
     case ZSTD_error_frameParameter_windowTooLarge:
@@ -266,8 +266,8 @@ static bool fail_zstd(const struct decompressor *decompressor, size_t result, st
     }
 }
 
-static bool step_zstd(struct decompressor *decompressor, struct slice *input, struct room *room,
-                      struct error *error)
+static bool step_zstd(struct decompressor *decompressor, struct slice *input,
+                      struct output_space *room, struct error *error)
 {
     if (decompressor->is_whole && input->size == 0)
         return true;
@@ -288,7 +288,7 @@ bool decompressor_run(struct decompressor *decompressor, struct slice *input, st
     /* The libraries do arithmetic on the pointer even when there is no input. */
     if (!input->data)
         *input = slice_of_text("");
-    struct room output = {buffer_reserve(to, room), room};
+    struct output_space output = {buffer_reserve(to, room), room};
     for (;;) {
         size_t left_before = input->size + output.left;
         bool ok =

@@ -11,7 +11,7 @@ enum packing {
     PACKING_ZSTD,
 };
 
-/* What the first bytes of a file or body look like. */
+/* Guesses the format from the first bytes of a file or body. */
 enum packing packing_guess(struct slice start);
 
 struct decompressor;
@@ -21,10 +21,10 @@ struct decompressor;
 struct decompressor *decompressor_new(enum packing packing, size_t window_max_bytes);
 void decompressor_free(struct decompressor *decompressor);
 
-/* Takes bytes off the front of `input` and adds at most `room` bytes to `to`. It stops when the
- * room is full, or when the input is used up and nothing more can come of it. It reserves all of
- * `room`. A wrong checksum, or other bytes after the data, is a failure; do not run it after one.
- */
+/* Takes bytes off the front of `input` and adds at most `room` bytes to `to`, all of which it
+ * reserves. It stops when it has added that many, or when the input is used up and no output is
+ * pending. A wrong checksum, or other bytes after the data, is a failure. Do not call it again
+ * after a failure. */
 bool decompressor_run(struct decompressor *decompressor, struct slice *input, struct buffer *to,
                       size_t room, struct error *error);
 /* After the last input: fails if the data was cut short. */

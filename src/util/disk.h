@@ -1,8 +1,9 @@
-/* The disk seam: every system call by which the log, the store and the output touch files.
+/* The disk interface: every system call by which the write-ahead log, the backends and the output
+ * touch files.
  *
- * The seam is at link time: a test may supply these functions in place of disk.c. Each is one
- * system call, and returns 0 or a count on success and a negative errno on failure. Most code
- * wants util/files.h, which adds retries and messages. */
+ * A test may link its own versions of these functions in place of disk.c, to inject faults. Each is
+ * one system call, and returns 0 or a count on success and a negative errno on failure. Most code
+ * should use util/files.h, which adds retries and messages. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,6 @@
 /* Errors: a function that can fail returns false or NULL and fills its caller's `struct error`.
- * Callers put what they know in front, so the user reads where, what, and what to do. */
+ * Each caller on the way up prefixes what it knows, so the user reads where it failed, what failed
+ * and what to do. */
 #pragma once
 
 #include <stdbool.h>

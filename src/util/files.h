@@ -1,4 +1,6 @@
-/* Files and folders over the disk seam: whole reads and writes, and errors that name the path. */
+/* Files and folders, on top of util/disk.h. Reads and writes are retried until they are complete,
+ * and a failure is an ERROR_SYSTEM that names the path. Nothing is durable until it is synced,
+ * except where a function says so. */
 #pragma once
 
 #include "util/buffer.h"
@@ -9,7 +11,8 @@ struct path {
     char text[4096];
 };
 
-/* A path that is too long is made one that no call accepts, rather than cut to another's name. */
+/* A path that is too long becomes one that no system call accepts. Merely cutting it could name
+ * another file. */
 struct path path_format(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The folder that holds `path`. */
 struct path path_parent(const char *path);
@@ -27,7 +30,7 @@ void file_close(struct file *file);
 bool file_read(const struct file *file, uint64_t offset, size_t size, struct buffer *to,
                struct error *error);
 bool file_write(const struct file *file, uint64_t offset, struct slice bytes, struct error *error);
-/* Uses up `pieces`. */
+/* Modifies `pieces` as it goes. */
 bool file_write_pieces(const struct file *file, uint64_t offset, struct iovec *pieces, size_t count,
                        struct error *error);
 bool file_size(const struct file *file, uint64_t *size, struct error *error);
@@ -41,10 +44,11 @@ bool file_rename(const char *from, const char *to, bool replace, struct error *e
 /* A file that is already gone is no error. */
 bool file_remove(const char *path, struct error *error);
 
-/* Replacing a file durably, so that a crash leaves the old content or the new: write a draft
- * (`path` with ".new" added), then install it. file_replace() does both. */
+/* To replace a file durably, so that a crash leaves the old content or the new, write a temporary
+ * file (`path` with ".new" added) and then install it. file_replace() does both. */
 bool file_open_replacement(struct file *temp_file, const char *path, struct error *error);
-/* Closes the draft. Unless `written`, or if it cannot be installed, removes it and fails. */
+/* Closes the temporary file. If `written` is false, or the file cannot be installed, removes it and
+ * fails. */
 bool file_install_replacement(struct file *temp_file, const char *path, bool written,
                               struct error *error);
 bool file_replace(const char *path, struct slice content, struct error *error);

@@ -5,78 +5,72 @@
 #include "util/alloc.h"
 #include "util/random.h"
 
-void intern_table_release(struct intern_table *intern_table)
+void intern_table_release(struct intern_table *table)
 {
-    buffer_free(&intern_table->words);
-    buffer_free(&intern_table->ends);
-    buffer_free(&intern_table->items);
-    free(intern_table->slots);
-    *intern_table = (struct intern_table){.item_size = intern_table->item_size};
+    buffer_free(&table->keys);
+    buffer_free(&table->ends);
+    buffer_free(&table->items);
+    free(table->slots);
+    *table = (struct intern_table){.item_size = table->item_size};
 }
 
-void *intern_table_item(const struct intern_table *intern_table, size_t number)
+void *intern_table_item(const struct intern_table *table, size_t number)
 {
-    assert(number < intern_table->count);
-    return intern_table->items.data + number * intern_table->item_size;
+    assert(number < table->count);
+    return table->items.data + number * table->item_size;
 }
 
-struct slice intern_table_key(const struct intern_table *intern_table, size_t number)
+struct slice intern_table_key(const struct intern_table *table, size_t number)
 {
-    assert(number < intern_table->count);
-    const size_t *ends = (const size_t *)intern_table->ends.data;
+    assert(number < table->count);
+    const size_t *ends = (const size_t *)table->ends.data;
     size_t start = number > 0 ? ends[number - 1] : 0;
-    return slice_of(intern_table->words.data + start, ends[number] - start);
+    return slice_of(table->keys.data + start, ends[number] - start);
 }
 
-/* The slot that holds the word, or else the empty one where it belongs. */
-static uint32_t *find_slot(const struct intern_table *intern_table, struct slice word)
+/* The slot that holds the key, or else the empty one where it belongs. */
+static uint32_t *find_slot(const struct intern_table *table, struct slice key)
 {
-    for (size_t at = XXH3_64bits_withSeed(word.data, word.size, intern_table->seed);; at++) {
-        uint32_t *slot = &intern_table->slots[at & (intern_table->slot_count - 1)];
-        if (*slot == 0 || slice_equal(intern_table_key(intern_table, *slot - 1), word))
+    for (size_t at = XXH3_64bits_withSeed(key.data, key.size, table->seed);; at++) {
+        uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
+        if (*slot == 0 || slice_equal(intern_table_key(table, *slot - 1), key))
             return slot;
     }
 }
 
-void *intern_table_find(const struct intern_table *intern_table, struct slice word)
+void *intern_table_find(const struct intern_table *table, struct slice key)
 {
-    uint32_t found = intern_table->count > 0 ? *find_slot(intern_table, word) : 0;
-    return found ? intern_table_item(intern_table, found - 1) : NULL;
+    uint32_t found = table->count > 0 ? *find_slot(table, key) : 0;
+    return found ? intern_table_item(table, found - 1) : NULL;
 }
 
-static void grow(struct intern_table *intern_table)
+static void grow(struct intern_table *table)
 {
-    /* The words come from files, which must not be able to choose their slots. */
-    random_fill(&intern_table->seed, sizeof intern_table->seed);
-    free(intern_table->slots);
-    intern_table->slot_count = MAX(intern_table->slot_count * 2, 16);
-    intern_table->slots = alloc_zeroed(intern_table->slot_count, sizeof *intern_table->slots);
-    for (uint32_t i = 0; i < intern_table->count; i++)
-        *find_slot(intern_table, intern_table_key(intern_table, i)) = i + 1;
+    /* The keys come from files. A random seed keeps a crafted file from making them collide. */
+    random_fill(&table->seed, sizeof table->seed);
+    free(table->slots);
+    table->slot_count = MAX(table->slot_count * 2, 16);
+    table->slots = alloc_zeroed(table->slot_count, sizeof *table->slots);
+    for (uint32_t i = 0; i < table->count; i++)
+        *find_slot(table, intern_table_key(table, i)) = i + 1;
 }
 
-void *intern_table_add(struct intern_table *intern_table, struct slice word)
+void *intern_table_add(struct intern_table *table, struct slice key)
 {
-    if (intern_table->count * 2 >= intern_table->slot_count)
-        grow(intern_table);
-    uint32_t *slot = find_slot(intern_table, word);
-    assert(*slot == 0 && intern_table->count < UINT32_MAX);
-    *slot = (uint32_t)++intern_table->count;
-    buffer_add_slice(&intern_table->words, word);
-    buffer_add(&intern_table->ends, &intern_table->words.size, sizeof(size_t));
-    uint8_t *item = buffer_reserve(&intern_table->items, intern_table->item_size);
-    intern_table->items.size += intern_table->item_size;
-    return memset(item, 0, intern_table->item_size);
+    if (table->count * 2 >= table->slot_count)
+        grow(table);
+    uint32_t *slot = find_slot(table, key);
+    assert(*slot == 0 && table->count < UINT32_MAX);
+    *slot = (uint32_t)++table->count;
+    buffer_add_slice(&table->keys, key);
+    buffer_add(&table->ends, &table->keys.size, sizeof(size_t));
+    uint8_t *item = buffer_reserve(&table->items, table->item_size);
+    table->items.size += table->item_size;
+    return memset(item, 0, table->item_size);
 }
 
-size_t intern_table_size(const struct intern_table *intern_table)
+size_t intern_table_size(const struct intern_table *table)
 {
-    return intern_table->words.size + intern_table->ends.size + intern_table->items.size +
-           intern_table->count * 2 * sizeof *intern_table->slots;
-}
-
-int intern_table_compare(struct slice a, struct slice b)
-{
-    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
-    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+    return table->keys.size + table->ends.size + table->items.size +
+           table->count * 2 * sizeof *table->slots;
 }

@@ -20,7 +20,7 @@ static inline void list_init(struct link *link)
     link->next = link->previous = link;
 }
 
-/* Of a head: the list has no items. Of an item: it is in no list. */
+/* For a head, whether the list has no items. For an item, whether it is in no list. */
 static inline bool list_is_empty(const struct link *link)
 {
     return link->next == link;

@@ -6,7 +6,7 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-/* There is one standard error, so this is the one setting of the whole process. */
+/* This is global because the process has only one standard error. */
 static bool is_json;
 
 void log_as_json(void)

@@ -1,6 +1,6 @@
-/* Reports: the lines that an operator reads on standard error. ("Log" means the event log here.)
+/* Log messages: the lines that an operator reads on standard error.
  *
- * A report is always one line, whatever its arguments hold. Any thread may call these. */
+ * A message is always one line, whatever its arguments hold. Any thread may call log_message(). */
 #pragma once
 
 #include "util/macros.h"

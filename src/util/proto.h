@@ -23,7 +23,8 @@ struct proto_field {
     uint64_t value;     /* of a varint */
 };
 
-/* False at the end of the message, and if it is broken: see `message->failed`. */
+/* Reads the next field. Returns false at the end of the message, and also if it is invalid, in
+ * which case `message->failed` is set. */
 bool proto_next(struct cursor *message, struct proto_field *field);
 /* These fail the message if the field is of another type. */
 struct slice proto_bytes(struct cursor *message, const struct proto_field *field);

@@ -1,4 +1,4 @@
-/* Unpredictable bytes from the kernel. A seam: a test may link a seeded version instead. */
+/* Unpredictable bytes from the kernel. A test may link a seeded version instead. */
 #pragma once
 
 #include <stddef.h>

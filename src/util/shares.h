@@ -1,5 +1,7 @@
-/* How limits.memory is shared out. Fixed shares keep one use from starving another, and let the
- * sessions decide on cuts from the log alone. */
+/* Quotas: how limits.memory is divided among its uses.
+ *
+ * They are fixed fractions, so that one use cannot starve another. It also makes the cutting of
+ * sessions depend on the write-ahead log alone, and not on what else used memory at the time. */
 #pragma once
 
 #include <stdint.h>
@@ -10,7 +12,7 @@ static inline uint64_t share_for_state(uint64_t memory_bytes)
     return memory_bytes / 2;
 }
 
-/* The ids alone. */
+/* The part of that which the ids may take. */
 static inline uint64_t share_for_ids(uint64_t memory_bytes)
 {
     return memory_bytes / 4;
@@ -34,8 +36,9 @@ static inline uint64_t share_for_decoders(uint64_t memory_bytes)
     return memory_bytes / 16;
 }
 
-/* The one record that is being written. It is held only for a moment, as is the one frame that is
- * being read, which is why resident size may pass the limit, and stays under 1.5 times it. */
+/* The one record that is being written. It is held only briefly, as is the one frame that is being
+ * read. Because of those two, resident memory may exceed the limit, but stays under 1.5 times it.
+ */
 static inline uint64_t share_for_record(uint64_t memory_bytes)
 {
     return memory_bytes / 8;

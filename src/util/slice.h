@@ -33,6 +33,13 @@ static inline bool slice_equal(struct slice a, struct slice b)
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* Orders slices bytewise, as for qsort(). */
+static inline int slice_compare(struct slice a, struct slice b)
+{
+    int order = memcmp(a.data, b.data, a.size < b.size ? a.size : b.size);
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 static inline bool slice_is(struct slice slice, const char *text)
 {
     return slice_equal(slice, slice_of_text(text));

@@ -1,7 +1,7 @@
 /* The input is taken as a record file, and as one message, which is also framed and read back. A
  * message that parses prints as one line of UTF-8, and parses to the same once packed again. */
 #include "fuzz.h"
-#include "record/condition.h"
+#include "record/filter.h"
 #include "record/framing.h"
 #include "record/print.h"
 #include "record/reader.h"
@@ -11,13 +11,13 @@
 static bool print_message(struct slice message, struct buffer *line, struct buffer *packed)
 {
     struct example example;
-    struct condition condition;
+    struct filter filter;
     struct error error;
     if (!example_parse(&example, message, &error))
         return false;
     print_example(line, &example);
     assert(text_is_utf8(buffer_slice(line)) && !memchr(line->data, '\n', line->size));
-    if (condition_parse(&condition, "a=1", &error) && condition_holds(&condition, &example))
+    if (filter_parse(&filter, "a=1", &error) && filter_matches(&filter, &example))
         assert(strstr(buffer_text(line), "\"a\": "));
     if (packed) {
         const ProtobufCMessage *base = &example.message->base;

@@ -1,9 +1,9 @@
-/* The Batches, Chunks and Columns of proto/ingest.proto, read where they lie.
+/* Reads the Batches, Chunks and Columns of proto/ingest.proto without copying them.
  *
- * protobuf-c would allocate for each Column and copy every value, before any claim could know how
- * much. This allocates nothing. It takes repeated numbers packed, unpacked or in several runs, and
- * skips unknown fields. A known field of the wrong wire type makes a message broken, where protobuf
- * would skip it: that would be to drop data and acknowledge it. */
+ * protobuf-c would allocate for each Column and copy every value, before that memory could be
+ * reserved. This reader allocates nothing. It takes repeated numbers packed, unpacked or in several
+ * runs, and skips unknown fields. A known field of the wrong wire type makes the message invalid.
+ * Protobuf would skip such a field, but then seqd would acknowledge data that it had dropped. */
 #pragma once
 
 #include "util/proto.h"
@@ -58,8 +58,8 @@ struct chunk_column {
     struct slice last_run; /* all of pcm16; all floats too, unless they came in pieces */
 };
 
-/* These fail if the message is broken. A Batch's Chunks are not looked into; a Chunk's Columns
- * are, so that chunk_next_column() need not fail. */
+/* These fail if the message is invalid. chunk_read_serial() does not look inside the Chunks.
+ * chunk_read() checks every Column, so that chunk_next_column() need not report errors. */
 bool chunk_read_serial(struct slice batch, uint64_t *serial);
 bool chunk_read(struct slice message, struct chunk *chunk);
 /* `list` is CHUNK_COLUMNS or CHUNK_CONTEXT. */

@@ -1,4 +1,4 @@
-/* Chunks as text, for the rejected folder and for messages. */
+/* Prints a Chunk as JSON, for the rejected folder. */
 #pragma once
 
 #include "codec/proto/batch.h"

@@ -1,4 +1,6 @@
-/* The frames of proto/ingest.proto that concern the connection: Request, Hello and Reply. Pure. */
+/* Reads and writes the messages of proto/ingest.proto that concern the connection: Request, Hello
+ * and Reply. A frame is a 4-byte big-endian size, called the prefix, and then one message. Nothing
+ * here does I/O or keeps state. */
 #pragma once
 
 #include "util/buffer.h"

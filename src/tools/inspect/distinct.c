@@ -70,13 +70,13 @@ void distinct_add(struct distinct *distinct, struct slice value)
     distinct->count++;
 }
 
-/* What the empty registers weigh in Ertl's estimator, which needs no table of biases. */
-static double weigh_empty(double share)
+/* The term for the empty registers in Ertl's estimator, which needs no table of biases. */
+static double weigh_empty(double fraction)
 {
-    double sum = share;
+    double sum = fraction;
     for (int i = 0; i < 40; i++) {
-        share *= share;
-        sum += ldexp(share, i);
+        fraction *= fraction;
+        sum += ldexp(fraction, i);
     }
     return sum;
 }

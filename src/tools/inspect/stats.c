@@ -23,12 +23,12 @@ void stats_release(struct stats *stats)
     release_features(&stats->lists);
 }
 
-static void extend(struct extent *extent, int64_t value)
+static void summary_add(struct summary *summary, int64_t value)
 {
-    bool is_first = extent->count++ == 0;
-    extent->min = is_first ? value : MIN(extent->min, value);
-    extent->max = is_first ? value : MAX(extent->max, value);
-    extent->sum += (double)value;
+    bool is_first = summary->count++ == 0;
+    summary->min = is_first ? value : MIN(summary->min, value);
+    summary->max = is_first ? value : MAX(summary->max, value);
+    summary->sum += (double)value;
 }
 
 static void add_real(struct feature_stats *stats, float value)
@@ -51,11 +51,11 @@ static void add_value(struct feature_stats *stats, const Tf__Feature *entry, siz
     if (entry->kind_case == TF__FEATURE__KIND_FLOAT_LIST) {
         add_real(stats, entry->float_list->value[index]);
     } else if (entry->kind_case == TF__FEATURE__KIND_INT64_LIST) {
-        extend(&stats->integers, entry->int64_list->value[index]);
+        summary_add(&stats->integers, entry->int64_list->value[index]);
         distinct_add(&stats->distinct, slice_of(&entry->int64_list->value[index], sizeof(int64_t)));
     } else {
         struct slice bytes = example_slice(entry->bytes_list->value[index]);
-        extend(&stats->sizes, (int64_t)bytes.size);
+        summary_add(&stats->sizes, (int64_t)bytes.size);
         distinct_add(&stats->distinct, bytes);
     }
 }
@@ -69,7 +69,7 @@ static void add_column(struct feature_stats *stats, const struct column *column)
         stats->kinds |= 1U << entry->kind_case;
         stats->values += count;
         stats->empty += count == 0;
-        extend(&stats->widths, (int64_t)count);
+        summary_add(&stats->widths, (int64_t)count);
         for (size_t j = 0; j < count; j++)
             add_value(stats, entry, j);
     }
@@ -82,7 +82,7 @@ static void add_columns(struct stats *stats, struct intern_table *features,
         struct slice name = columns->items[i].name;
         struct feature_stats *feature = intern_table_find(features, name);
         if (!feature && features->count < STATS_FEATURES_MAX &&
-            features->words.size + name.size <= STATS_NAMES_MAX_BYTES)
+            features->keys.size + name.size <= STATS_NAMES_MAX_BYTES)
             feature = intern_table_add(features, name);
         if (feature)
             add_column(feature, &columns->items[i]);
@@ -97,7 +97,7 @@ void stats_add(struct stats *stats, const struct example *example)
     uint64_t length;
     if (scan_length(example, &length)) {
         stats->steps += length;
-        extend(&stats->lengths, (int64_t)length);
+        summary_add(&stats->lengths, (int64_t)length);
         stats->histogram[length > 0 ? 64 - __builtin_clzll(length) : 0]++;
     }
     add_columns(stats, &stats->context, &example->context);

@@ -11,8 +11,8 @@
 /* A length falls into the bucket of its number of bits: 0, 1, 2 to 3, 4 to 7, and so on. */
 #define STATS_BUCKETS 65
 
-/* It holds nothing while `count` is 0. */
-struct extent {
+/* A summary of integers. Its other fields mean nothing while `count` is 0. */
+struct summary {
     uint64_t count;
     int64_t min;
     int64_t max;
@@ -23,13 +23,13 @@ struct feature_stats {
     unsigned kinds; /* a bit for each Tf__Feature__KindCase; writers may disagree */
     uint64_t records;
     uint64_t values;
-    uint64_t empty;       /* entries with no value; an entry is a context feature, or a step */
-    struct extent widths; /* the values in an entry */
-    struct extent integers;
-    struct extent sizes; /* of bytes values */
+    uint64_t empty;        /* entries with no value; an entry is a context feature, or a step */
+    struct summary widths; /* the values in an entry */
+    struct summary integers;
+    struct summary sizes; /* of bytes values */
     struct {
         uint64_t count;
-        uint64_t not_finite; /* which the others leave out */
+        uint64_t not_finite; /* NaNs and infinities, which the other fields leave out */
         float min;
         float max;
         double sum;
@@ -42,11 +42,11 @@ struct stats {
     uint64_t bytes;
     uint64_t records;
     uint64_t steps;
-    struct extent lengths;
+    struct summary lengths;
     uint64_t histogram[STATS_BUCKETS];
     struct intern_table context; /* of struct feature_stats */
     struct intern_table lists;
-    uint64_t left_out; /* how often a feature found no room */
+    uint64_t left_out; /* how often a feature was skipped, being beyond the limits */
 };
 
 void stats_init(struct stats *stats);

@@ -13,8 +13,8 @@ static const char *const headings[] = {"kind", "records", "values",  "each",
 
 static int compare_names(const void *a, const void *b, void *features)
 {
-    return intern_table_compare(intern_table_key(features, *(const size_t *)a),
-                                intern_table_key(features, *(const size_t *)b));
+    return slice_compare(intern_table_key(features, *(const size_t *)a),
+                         intern_table_key(features, *(const size_t *)b));
 }
 
 /* The features' numbers, by name. The caller frees them. */
@@ -45,7 +45,7 @@ static bool has_numbers(const struct feature_stats *feature)
     return feature->integers.count > 0 || feature->reals.count > 0;
 }
 
-/* Of a feature that has numbers, which may be of both kinds. */
+/* Adds the minimum or maximum of a feature that has numbers, which may be of both kinds. */
 static void add_bound(struct buffer *to, const struct feature_stats *feature, bool is_max)
 {
     int64_t integer = is_max ? feature->integers.max : feature->integers.min;
@@ -58,15 +58,15 @@ static void add_bound(struct buffer *to, const struct feature_stats *feature, bo
 }
 
 /* The shortest and the longest length in a bucket, within those that were seen. */
-static struct extent bucket_range(const struct stats *stats, size_t bucket)
+static struct summary bucket_range(const struct stats *stats, size_t bucket)
 {
     uint64_t first = bucket > 0 ? UINT64_C(1) << (bucket - 1) : 0;
     uint64_t last = bucket > 0 ? first * 2 - 1 : 0;
-    return (struct extent){.min = MAX((int64_t)first, stats->lengths.min),
-                           .max = MIN((int64_t)last, stats->lengths.max)};
+    return (struct summary){.min = MAX((int64_t)first, stats->lengths.min),
+                            .max = MIN((int64_t)last, stats->lengths.max)};
 }
 
-static void add_range(struct buffer *to, struct extent range)
+static void add_range(struct buffer *to, struct summary range)
 {
     buffer_format(to, "%" PRId64, range.min);
     if (range.max != range.min)
@@ -178,11 +178,11 @@ void stats_print_table(struct buffer *to, const struct stats *stats)
         buffer_add_text(to, "\n~ marks an estimate, usually within 2%.\n");
 }
 
-static void print_json_extent(struct buffer *to, const char *key, const struct extent *extent)
+static void print_json_summary(struct buffer *to, const char *key, const struct summary *summary)
 {
-    if (extent->count > 0)
+    if (summary->count > 0)
         buffer_format(to, ", \"%s\": {\"min\": %" PRId64 ", \"max\": %" PRId64 ", \"mean\": %.15g}",
-                      key, extent->min, extent->max, extent->sum / (double)extent->count);
+                      key, summary->min, summary->max, summary->sum / (double)summary->count);
 }
 
 static void print_json_feature(struct buffer *to, const struct feature_stats *feature)
@@ -191,8 +191,8 @@ static void print_json_feature(struct buffer *to, const struct feature_stats *fe
     add_kinds(to, feature->kinds);
     buffer_format(to, "\", \"records\": %" PRIu64 ", \"values\": %" PRIu64 ", \"empty\": %" PRIu64,
                   feature->records, feature->values, feature->empty);
-    print_json_extent(to, "each", &feature->widths);
-    print_json_extent(to, "size", &feature->sizes);
+    print_json_summary(to, "each", &feature->widths);
+    print_json_summary(to, "size", &feature->sizes);
     if (has_numbers(feature)) {
         buffer_add_text(to, ", \"min\": ");
         add_bound(to, feature, false);
@@ -231,7 +231,7 @@ static void print_json_histogram(struct buffer *to, const struct stats *stats)
     for (size_t i = 0; i < STATS_BUCKETS; i++) {
         if (stats->histogram[i] == 0)
             continue;
-        struct extent range = bucket_range(stats, i);
+        struct summary range = bucket_range(stats, i);
         buffer_format(to,
                       "%s{\"min\": %" PRId64 ", \"max\": %" PRId64 ", \"records\": %" PRIu64 "}",
                       separator, range.min, range.max, stats->histogram[i]);
@@ -246,7 +246,7 @@ void stats_print_json(struct buffer *to, const struct stats *stats)
                   "{\"files\": %" PRIu64 ", \"bytes\": %" PRIu64 ", \"records\": %" PRIu64
                   ", \"steps\": %" PRIu64,
                   stats->files, stats->bytes, stats->records, stats->steps);
-    print_json_extent(to, "length", &stats->lengths);
+    print_json_summary(to, "length", &stats->lengths);
     print_json_histogram(to, stats);
     print_json_features(to, "context", &stats->context);
     print_json_features(to, "feature_lists", &stats->lists);

@@ -7,7 +7,7 @@
 
 struct verify_progress {
     const struct listing *listing;
-    struct verdict *verdict;
+    struct verify_counts *counts;
 };
 
 static bool check_alignment(const struct example *example, struct error *error)
@@ -21,7 +21,7 @@ static bool check_alignment(const struct example *example, struct error *error)
     if (!columns_find(&example->context, slice_of_text("seqd_length")))
         return true;
     int64_t stated;
-    if (!scan_stated_length(example, &stated) || stated < 0)
+    if (!example_find_int64(example, "seqd_length", &stated) || stated < 0)
         return error_set(error, "seqd_length is not a number of steps");
     if (example->lists.count > 0 && (uint64_t)stated != lists[0].count)
         return error_set(error, "seqd_length is %" PRId64 ", but the length of %s is %zu", stated,
@@ -31,11 +31,8 @@ static bool check_alignment(const struct example *example, struct error *error)
 
 static bool check_version(const struct example *example, uint64_t listed, struct error *error)
 {
-    const struct column *column =
-        columns_find(&example->context, slice_of_text("seqd_schema_version"));
-    const Tf__Feature *feature = column ? column->features[0] : NULL;
-    if (feature && feature->kind_case == TF__FEATURE__KIND_INT64_LIST &&
-        feature->int64_list->n_value == 1 && (uint64_t)feature->int64_list->value[0] == listed)
+    int64_t version;
+    if (example_find_int64(example, "seqd_schema_version", &version) && (uint64_t)version == listed)
         return true;
     return error_set(error, "it is not of schema version %" PRIu64 ", which the manifest lists",
                      listed);
@@ -45,15 +42,15 @@ static bool check_example(void *context, const struct example *example, struct e
 {
     const struct verify_progress *progress = context;
     const struct listing *listing = progress->listing;
-    if (listing && progress->verdict->records == listing->records)
+    if (listing && progress->counts->records == listing->records)
         return error_set(error, "the manifest lists only %" PRIu64 " records", listing->records);
     if (!check_alignment(example, error) ||
         (listing && !check_version(example, listing->schema_version, error)))
         return false;
     uint64_t length;
     scan_length(example, &length);
-    progress->verdict->records++;
-    progress->verdict->steps += length;
+    progress->counts->records++;
+    progress->counts->steps += length;
     return true;
 }
 
@@ -65,30 +62,29 @@ static bool check_total(const char *what, uint64_t found, uint64_t listed, struc
 }
 
 static bool check_listing(const char *path, const struct listing *listing,
-                          const struct verdict *verdict, const struct reader_totals *totals,
+                          const struct verify_counts *counts, const struct reader_totals *totals,
                           struct error *error)
 {
-    if (verdict->records < listing->records)
+    if (counts->records < listing->records)
         return error_set(error,
                          "%s: record %" PRIu64 " at offset %" PRIu64 "%s: the file is cut short: "
                          "it has %" PRIu64 " of the %" PRIu64 " records that the manifest lists",
-                         path, verdict->records + 1, totals->plain_bytes,
-                         totals->is_packed ? " (after decompression)" : "", verdict->records,
+                         path, counts->records + 1, totals->plain_bytes,
+                         totals->is_compressed ? " (after decompression)" : "", counts->records,
                          listing->records);
-    return (check_total("number of steps", verdict->steps, listing->steps, error) &&
+    return (check_total("number of steps", counts->steps, listing->steps, error) &&
             check_total("size in bytes", totals->bytes, listing->bytes, error) &&
             check_total("crc32c", totals->crc, listing->crc32c, error)) ||
            error_prefix(error, "%s", path);
 }
 
-bool verify_file(const char *path, const struct listing *listing, struct verdict *verdict,
+bool verify_file(const char *path, const struct listing *listing, struct verify_counts *counts,
                  struct error *error)
 {
-    *verdict = (struct verdict){0};
+    *counts = (struct verify_counts){0};
     struct reader_totals totals;
-    if (!scan_file(path, check_example, &(struct verify_progress){listing, verdict}, &totals,
-                   error))
+    if (!scan_file(path, check_example, &(struct verify_progress){listing, counts}, &totals, error))
         return false;
-    verdict->gzip_members = totals.gzip_members;
-    return !listing || check_listing(path, listing, verdict, &totals, error);
+    counts->gzip_members = totals.gzip_members;
+    return !listing || check_listing(path, listing, counts, &totals, error);
 }

@@ -4,12 +4,12 @@
 
 #include "tools/inspect/manifests.h"
 
-struct verdict {
+struct verify_counts {
     uint64_t records;
     uint64_t steps;
     uint64_t gzip_members; /* 0 unless it is gzip */
 };
 
 /* `listing` may be NULL. It stops at the first fault, and names file, record and offset. */
-bool verify_file(const char *path, const struct listing *listing, struct verdict *verdict,
+bool verify_file(const char *path, const struct listing *listing, struct verify_counts *counts,
                  struct error *error);

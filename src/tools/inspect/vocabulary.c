@@ -3,13 +3,14 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "record/print.h"
 #include "util/alloc.h"
 #include "util/text.h"
 #include "util/wire.h"
 
 struct frequency {
     uint64_t count;
-    uint64_t ceiling; /* with the times that it may have been forgotten */
+    uint64_t upper_bound; /* the count, plus the occurrences that may have been forgotten */
 };
 
 void vocabulary_init(struct vocabulary *vocabulary, struct slice feature, size_t size_max)
@@ -21,7 +22,7 @@ void vocabulary_init(struct vocabulary *vocabulary, struct slice feature, size_t
 void vocabulary_release(struct vocabulary *vocabulary)
 {
     intern_table_release(&vocabulary->values);
-    buffer_free(&vocabulary->word);
+    buffer_free(&vocabulary->key);
 }
 
 static struct frequency frequency_of(const struct intern_table *values, size_t number)
@@ -35,14 +36,14 @@ static int compare_counts(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static uint64_t median_ceiling(const struct intern_table *values)
+static uint64_t median_upper_bound(const struct intern_table *values)
 {
-    uint64_t *ceilings = alloc_zeroed(values->count, sizeof *ceilings);
+    uint64_t *bounds = alloc_zeroed(values->count, sizeof *bounds);
     for (size_t i = 0; i < values->count; i++)
-        ceilings[i] = frequency_of(values, i).ceiling;
-    qsort(ceilings, values->count, sizeof *ceilings, compare_counts);
-    uint64_t median = ceilings[(values->count - 1) / 2];
-    free(ceilings);
+        bounds[i] = frequency_of(values, i).upper_bound;
+    qsort(bounds, values->count, sizeof *bounds, compare_counts);
+    uint64_t median = bounds[(values->count - 1) / 2];
+    free(bounds);
     return median;
 }
 
@@ -50,42 +51,42 @@ static void forget_rarer_half(struct vocabulary *vocabulary)
 {
     struct intern_table *values = &vocabulary->values;
     struct intern_table kept = {.item_size = values->item_size};
-    vocabulary->shortfall = median_ceiling(values);
+    vocabulary->shortfall = median_upper_bound(values);
     for (size_t i = 0; i < values->count; i++)
-        if (frequency_of(values, i).ceiling > vocabulary->shortfall)
+        if (frequency_of(values, i).upper_bound > vocabulary->shortfall)
             *(struct frequency *)intern_table_add(&kept, intern_table_key(values, i)) =
                 frequency_of(values, i);
     intern_table_release(values);
     *values = kept;
 }
 
-static struct slice spell(struct buffer *word, const Tf__Feature *entry, size_t index)
+static struct slice make_key(struct buffer *key, const Tf__Feature *entry, size_t index)
 {
-    word->size = 0;
-    buffer_add_byte(word, (uint8_t)entry->kind_case);
+    key->size = 0;
+    buffer_add_byte(key, (uint8_t)entry->kind_case);
     if (entry->kind_case == TF__FEATURE__KIND_FLOAT_LIST) {
         float value = entry->float_list->value[index];
         value = isnan(value) ? NAN : value + 0.0F; /* one NaN, and one zero */
-        buffer_add(word, &value, sizeof value);
+        buffer_add(key, &value, sizeof value);
     } else if (entry->kind_case == TF__FEATURE__KIND_INT64_LIST) {
-        buffer_add(word, &entry->int64_list->value[index], sizeof(int64_t));
+        buffer_add(key, &entry->int64_list->value[index], sizeof(int64_t));
     } else {
-        buffer_add_slice(word, example_slice(entry->bytes_list->value[index]));
+        buffer_add_slice(key, example_slice(entry->bytes_list->value[index]));
     }
-    return buffer_slice(word);
+    return buffer_slice(key);
 }
 
-static void add_word(struct vocabulary *vocabulary, struct slice word)
+static void count_key(struct vocabulary *vocabulary, struct slice key)
 {
-    struct frequency *frequency = intern_table_find(&vocabulary->values, word);
+    struct frequency *frequency = intern_table_find(&vocabulary->values, key);
     if (!frequency) {
         while (intern_table_size(&vocabulary->values) > vocabulary->size_max)
             forget_rarer_half(vocabulary);
-        frequency = intern_table_add(&vocabulary->values, word);
-        frequency->ceiling = vocabulary->shortfall;
+        frequency = intern_table_add(&vocabulary->values, key);
+        frequency->upper_bound = vocabulary->shortfall;
     }
     frequency->count++;
-    frequency->ceiling++;
+    frequency->upper_bound++;
 }
 
 static void add_from(struct vocabulary *vocabulary, const struct columns *columns)
@@ -94,7 +95,7 @@ static void add_from(struct vocabulary *vocabulary, const struct columns *column
     vocabulary->has_feature |= column != NULL;
     for (size_t i = 0; column && i < column->count; i++)
         for (size_t j = 0, count = example_value_count(column->features[i]); j < count; j++)
-            add_word(vocabulary, spell(&vocabulary->word, column->features[i], j));
+            count_key(vocabulary, make_key(&vocabulary->key, column->features[i], j));
 }
 
 void vocabulary_add(struct vocabulary *vocabulary, const struct example *example)
@@ -103,22 +104,22 @@ void vocabulary_add(struct vocabulary *vocabulary, const struct example *example
     add_from(vocabulary, &example->lists);
 }
 
-static int64_t integer_of(struct slice word)
+static int64_t integer_of(struct slice key)
 {
-    return (int64_t)u64_get(word.data + 1);
+    return (int64_t)u64_get(key.data + 1);
 }
 
-static float real_of(struct slice word)
+static float real_of(struct slice key)
 {
     float value;
-    memcpy(&value, word.data + 1, sizeof value);
+    memcpy(&value, key.data + 1, sizeof value);
     return value;
 }
 
-static int compare_words(struct slice a, struct slice b)
+static int compare_keys(struct slice a, struct slice b)
 {
     if (a.data[0] != b.data[0] || a.data[0] == TF__FEATURE__KIND_BYTES_LIST)
-        return intern_table_compare(a, b);
+        return slice_compare(a, b);
     if (a.data[0] == TF__FEATURE__KIND_INT64_LIST)
         return (integer_of(a) > integer_of(b)) - (integer_of(a) < integer_of(b));
     float x = real_of(a), y = real_of(b);
@@ -130,25 +131,20 @@ static int compare_values(const void *left, const void *right, void *values)
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     uint64_t x = frequency_of(values, a).count, y = frequency_of(values, b).count;
     return x != y ? (x < y) - (x > y)
-                  : compare_words(intern_table_key(values, a), intern_table_key(values, b));
+                  : compare_keys(intern_table_key(values, a), intern_table_key(values, b));
 }
 
-static void add_value(struct buffer *to, struct slice word, bool as_json)
+static void add_value(struct buffer *to, struct slice key, bool as_json)
 {
-    struct slice bytes = slice_of(word.data + 1, word.size - 1);
-    if (word.data[0] == TF__FEATURE__KIND_INT64_LIST) {
-        buffer_format(to, "%" PRId64, integer_of(word));
-    } else if (word.data[0] == TF__FEATURE__KIND_FLOAT_LIST) {
-        text_add_float(to, real_of(word));
-    } else if (!as_json) {
+    struct slice bytes = slice_of(key.data + 1, key.size - 1);
+    if (key.data[0] == TF__FEATURE__KIND_INT64_LIST)
+        buffer_format(to, "%" PRId64, integer_of(key));
+    else if (key.data[0] == TF__FEATURE__KIND_FLOAT_LIST)
+        text_add_float(to, real_of(key));
+    else if (as_json)
+        print_bytes(to, bytes, QUOTE_TERMINAL);
+    else
         text_add_printable(to, bytes);
-    } else if (text_is_utf8(bytes)) {
-        text_add_quoted(to, bytes, QUOTE_TERMINAL);
-    } else {
-        buffer_add_text(to, "{\"base64\": \"");
-        text_add_base64(to, bytes);
-        buffer_add_text(to, "\"}");
-    }
 }
 
 static void print_values(const struct intern_table *values, bool as_json, FILE *to)

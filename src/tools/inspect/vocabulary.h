@@ -1,8 +1,8 @@
 /* A vocabulary: the values of one feature, and how often each occurs, in bounded memory.
  *
- * It is exact until it is full. Then it forgets the rarer half, each time, as in lossy counting: no
- * count is too high, none is more than `shortfall` too low, and no value that occurs more often
- * than that is missing. Pure. */
+ * It is exact until it is full. Each time it fills up it forgets the rarer half of the values, as
+ * in lossy counting. Then no count is too high, none is more than `shortfall` too low, and no value
+ * that occurs more than `shortfall` times is missing. */
 #pragma once
 
 #include <stdio.h>
@@ -16,7 +16,7 @@ struct vocabulary {
     bool has_feature; /* some record had it */
     uint64_t shortfall;
     struct intern_table values; /* each is its kind, as one byte, and then its bytes */
-    struct buffer word;
+    struct buffer key;
 };
 
 void vocabulary_init(struct vocabulary *vocabulary, struct slice feature, size_t size_max);

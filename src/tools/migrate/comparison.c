@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "tools/migrate/likeness.h"
-#include "tools/migrate/tour.h"
+#include "record/iterator.h"
+#include "tools/migrate/equality.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -12,92 +12,96 @@
 #define NO_RECORD UINT64_MAX
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-struct print {
+/* The hashes of a record. */
+struct digest {
     uint64_t key;
     uint64_t values;
     uint64_t ordinal; /* of the record in its set, from 1 */
 };
 
-struct side {
+struct record_set {
     const struct names *files;
-    struct print *prints;
+    struct digest *digests;
     size_t count;
     size_t capacity;
 };
 
 /* One record of a difference. All but the ordinal comes from the second pass. */
-struct party {
+struct shown_record {
     uint64_t ordinal; /* or NO_RECORD */
-    char *place;
-    struct sheet sheet;
+    char *location;
+    struct normalized_record record;
 };
 
 struct difference {
-    struct party parties[2];
+    struct shown_record shown[2];
 };
 
-struct work {
+struct comparer {
     struct comparison *result;
-    struct sheet sheet;
-    bool *is_seen; /* for each track */
-    struct side sides[2];
-    struct difference first[COMPARISON_SHOWN_MAX + 1]; /* the last is room for sorting */
+    struct normalized_record record;
+    bool *is_seen; /* for each declared feature */
+    struct record_set sets[2];
+    struct difference
+        first[COMPARISON_SHOWN_MAX + 1]; /* the last is spare, for the insertion sort */
     size_t first_count;
 };
 
-static bool read_sheet(struct sheet *sheet, const struct tour *tour, struct error *error)
+static bool read_normalized(struct normalized_record *record, const struct iterator *records,
+                            struct error *error)
 {
     struct example example;
-    if (!tour_parse(tour, &example, error))
+    if (!iterator_parse(records, &example, error))
         return false;
-    bool is_read = sheet_read(sheet, &example, error);
+    bool is_read = normalized_read(record, &example, error);
     example_release(&example);
     if (!is_read)
-        return reader_blame(tour->reader, error);
-    likeness_prepare(sheet);
+        return reader_blame(records->reader, error);
+    equality_prepare(record);
     return true;
 }
 
-static void add_print(struct side *side, const struct sheet *sheet, uint64_t ordinal)
+static void add_digest(struct record_set *set, const struct normalized_record *record,
+                       uint64_t ordinal)
 {
-    if (side->count == side->capacity) {
-        side->capacity += side->capacity / 2 + 1024;
-        side->prints = alloc_resize(side->prints, side->capacity, sizeof *side->prints);
+    if (set->count == set->capacity) {
+        set->capacity += set->capacity / 2 + 1024;
+        set->digests = alloc_resize(set->digests, set->capacity, sizeof *set->digests);
     }
-    struct slice key = buffer_slice(&sheet->key);
-    side->prints[side->count++] = (struct print){
-        sheet->has_key ? XXH3_64bits(key.data, key.size) : NO_KEY, likeness_hash(sheet), ordinal};
+    struct slice key = buffer_slice(&record->key);
+    set->digests[set->count++] = (struct digest){
+        record->has_key ? XXH3_64bits(key.data, key.size) : NO_KEY, equality_hash(record), ordinal};
 }
 
-static bool take_prints(struct work *work, size_t set, struct error *error)
+static bool digest_set(struct comparer *comparer, size_t side, struct error *error)
 {
-    struct tour tour = {.files = work->sides[set].files};
+    struct iterator records = {.files = comparer->sets[side].files};
     enum read_result result;
-    while ((result = tour_next(&tour, error)) == READ_RECORD &&
-           read_sheet(&work->sheet, &tour, error)) {
-        add_print(&work->sides[set], &work->sheet, tour.count);
-        work->result->has_keys[set] |= work->sheet.has_key;
-        for (size_t i = 0; i < work->sheet.track_count; i++)
-            work->is_seen[i] |= work->sheet.tracks[i].is_present;
+    while ((result = iterator_next(&records, error)) == READ_RECORD &&
+           read_normalized(&comparer->record, &records, error)) {
+        add_digest(&comparer->sets[side], &comparer->record, records.count);
+        comparer->result->has_keys[side] |= comparer->record.has_key;
+        for (size_t i = 0; i < comparer->record.feature_count; i++)
+            comparer->is_seen[i] |= comparer->record.features[i].is_present;
     }
-    work->result->record_counts[set] = tour.count;
-    tour_end(&tour);
+    comparer->result->record_counts[side] = records.count;
+    iterator_close(&records);
     return result == READ_END;
 }
 
-static int by_key(const struct print *a, const struct print *b)
+static int by_key(const struct digest *a, const struct digest *b)
 {
     return ORDER(a->key, b->key);
 }
 
-static int by_content(const struct print *a, const struct print *b)
+static int by_content(const struct digest *a, const struct digest *b)
 {
     return a->key != b->key ? by_key(a, b) : ORDER(a->values, b->values);
 }
 
 static int by_key_and_ordinal(const void *left, const void *right)
 {
-    const struct print *a = left, *b = right;
+    const struct digest *a = left, *b = right;
     return a->key != b->key ? by_key(a, b) : ORDER(a->ordinal, b->ordinal);
 }
 
@@ -107,79 +111,80 @@ static int by_content_and_ordinal(const void *left, const void *right)
     return order != 0 ? order : by_key_and_ordinal(left, right);
 }
 
-static void sort_sides(struct side sides[2], int (*order)(const void *, const void *))
+static void sort_sets(struct record_set sets[2], int (*order)(const void *, const void *))
 {
-    for (size_t set = 0; set < 2; set++)
-        if (sides[set].count > 1)
-            qsort(sides[set].prints, sides[set].count, sizeof(struct print), order);
+    for (size_t side = 0; side < 2; side++)
+        if (sets[side].count > 1)
+            qsort(sets[side].digests, sets[side].count, sizeof(struct digest), order);
 }
 
-/* For a merge that has got this far in each side: below 0 if the left comes next, and so on. */
-static int next_order(const struct side sides[2], const size_t at[2],
-                      int (*order)(const struct print *, const struct print *))
+/* One step of a merge that has reached `at` in each set. Returns below 0 if the left digest comes
+ * next, above 0 if the right does, and 0 if they match. */
+static int next_order(const struct record_set sets[2], const size_t at[2],
+                      int (*order)(const struct digest *, const struct digest *))
 {
-    if (at[0] == sides[0].count || at[1] == sides[1].count)
-        return at[0] == sides[0].count ? 1 : -1;
-    return order(&sides[0].prints[at[0]], &sides[1].prints[at[1]]);
+    if (at[0] == sets[0].count || at[1] == sets[1].count)
+        return at[0] == sets[0].count ? 1 : -1;
+    return order(&sets[0].digests[at[0]], &sets[1].digests[at[1]]);
 }
 
-static void drop_matches(struct side sides[2])
+static void drop_matches(struct record_set sets[2])
 {
-    sort_sides(sides, by_content_and_ordinal);
+    sort_sets(sets, by_content_and_ordinal);
     size_t at[2] = {0}, kept[2] = {0};
-    while (at[0] < sides[0].count || at[1] < sides[1].count) {
-        int order = next_order(sides, at, by_content);
-        size_t set = order > 0;
+    while (at[0] < sets[0].count || at[1] < sets[1].count) {
+        int order = next_order(sets, at, by_content);
+        size_t side = order > 0;
         if (order != 0)
-            sides[set].prints[kept[set]++] = sides[set].prints[at[set]];
+            sets[side].digests[kept[side]++] = sets[side].digests[at[side]];
         at[0] += order <= 0;
         at[1] += order >= 0;
     }
-    sides[0].count = kept[0];
-    sides[1].count = kept[1];
+    sets[0].count = kept[0];
+    sets[1].count = kept[1];
 }
 
 static bool comes_after(const struct difference *difference, uint64_t left, uint64_t right)
 {
-    const struct party *parties = difference->parties;
-    return parties[0].ordinal != left ? parties[0].ordinal > left : parties[1].ordinal > right;
+    const struct shown_record *shown = difference->shown;
+    return shown[0].ordinal != left ? shown[0].ordinal > left : shown[1].ordinal > right;
 }
 
-static void add_difference(struct work *work, uint64_t left, uint64_t right)
+static void add_difference(struct comparer *comparer, uint64_t left, uint64_t right)
 {
-    size_t at = work->first_count;
-    for (; at > 0 && comes_after(&work->first[at - 1], left, right); at--)
-        work->first[at] = work->first[at - 1];
-    work->first[at] = (struct difference){{{.ordinal = left}, {.ordinal = right}}};
-    work->first_count += work->first_count < COMPARISON_SHOWN_MAX;
-    work->result->difference_count++;
+    size_t at = comparer->first_count;
+    for (; at > 0 && comes_after(&comparer->first[at - 1], left, right); at--)
+        comparer->first[at] = comparer->first[at - 1];
+    comparer->first[at] = (struct difference){{{.ordinal = left}, {.ordinal = right}}};
+    comparer->first_count += comparer->first_count < COMPARISON_SHOWN_MAX;
+    comparer->result->difference_count++;
 }
 
-static void find_differences(struct work *work)
+static void find_differences(struct comparer *comparer)
 {
-    struct side *sides = work->sides;
-    if (!work->result->has_keys[0] || !work->result->has_keys[1])
-        for (size_t set = 0; set < 2; set++)
-            for (size_t i = 0; i < sides[set].count; i++)
-                sides[set].prints[i].key = NO_KEY;
-    drop_matches(sides);
-    sort_sides(sides, by_key_and_ordinal);
-    for (size_t at[2] = {0}; at[0] < sides[0].count || at[1] < sides[1].count;) {
-        int order = next_order(sides, at, by_key);
-        uint64_t left = order <= 0 ? sides[0].prints[at[0]++].ordinal : NO_RECORD;
-        uint64_t right = order >= 0 ? sides[1].prints[at[1]++].ordinal : NO_RECORD;
-        add_difference(work, left, right);
+    struct record_set *sets = comparer->sets;
+    if (!comparer->result->has_keys[0] || !comparer->result->has_keys[1])
+        for (size_t side = 0; side < 2; side++)
+            for (size_t i = 0; i < sets[side].count; i++)
+                sets[side].digests[i].key = NO_KEY;
+    drop_matches(sets);
+    sort_sets(sets, by_key_and_ordinal);
+    for (size_t at[2] = {0}; at[0] < sets[0].count || at[1] < sets[1].count;) {
+        int order = next_order(sets, at, by_key);
+        uint64_t left = order <= 0 ? sets[0].digests[at[0]++].ordinal : NO_RECORD;
+        uint64_t right = order >= 0 ? sets[1].digests[at[1]++].ordinal : NO_RECORD;
+        add_difference(comparer, left, right);
     }
 }
 
-/* The set's party that is to be read next, or NULL. */
-static struct party *next_party(struct work *work, size_t set)
+/* The earliest record of the set that is to be shown and has not been read again, or NULL. */
+static struct shown_record *next_shown(struct comparer *comparer, size_t side)
 {
-    struct party *next = NULL;
-    for (size_t i = 0; i < work->first_count; i++) {
-        struct party *party = &work->first[i].parties[set];
-        if (!party->place && party->ordinal < (next ? next->ordinal : NO_RECORD))
-            next = party;
+    struct shown_record *next = NULL;
+    for (size_t i = 0; i < comparer->first_count; i++) {
+        struct shown_record *shown = &comparer->first[i].shown[side];
+        if (!shown->location && shown->ordinal < (next ? next->ordinal : NO_RECORD))
+            next = shown;
     }
     return next;
 }
@@ -189,80 +194,83 @@ static bool fail_as_changed(struct error *error)
     return error_set(error, "the sets differ, but changed before they could be read again");
 }
 
-static bool read_party(struct party *party, const struct stream *stream, struct tour *tour,
-                       struct error *error)
+static bool read_shown(struct shown_record *shown, const struct stream *stream,
+                       struct iterator *records, struct error *error)
 {
-    while (tour->count < party->ordinal) {
-        enum read_result result = tour_next(tour, error);
+    while (records->count < shown->ordinal) {
+        enum read_result result = iterator_next(records, error);
         if (result != READ_RECORD)
             return result == READ_END && fail_as_changed(error);
     }
-    party->place = alloc_format("%s: record %" PRIu64, tour_path(tour), tour->record.number);
-    sheet_init(&party->sheet, stream);
-    return read_sheet(&party->sheet, tour, error);
+    shown->location =
+        alloc_format("%s: record %" PRIu64, iterator_path(records), records->record.number);
+    normalized_init(&shown->record, stream);
+    return read_normalized(&shown->record, records, error);
 }
 
-static bool read_parties(struct work *work, size_t set, struct error *error)
+static bool read_all_shown(struct comparer *comparer, size_t side, struct error *error)
 {
-    struct tour tour = {.files = work->sides[set].files};
+    struct iterator records = {.files = comparer->sets[side].files};
     bool done = true;
-    for (struct party *party; done && (party = next_party(work, set));)
-        done = read_party(party, work->sheet.stream, &tour, error);
-    tour_end(&tour);
+    for (struct shown_record *shown; done && (shown = next_shown(comparer, side));)
+        done = read_shown(shown, comparer->record.stream, &records, error);
+    iterator_close(&records);
     return done;
 }
 
-static bool show(struct work *work, const struct difference *difference, struct error *error)
+static bool show(struct comparer *comparer, const struct difference *difference,
+                 struct error *error)
 {
-    const struct party *left = &difference->parties[0], *right = &difference->parties[1];
-    const struct sheet *keyed = left->sheet.has_key ? &left->sheet : &right->sheet;
+    const struct shown_record *left = &difference->shown[0], *right = &difference->shown[1];
+    const struct normalized_record *keyed = left->record.has_key ? &left->record : &right->record;
     struct buffer line = {0};
     bool differs = true;
     if (keyed->has_key)
         buffer_format(&line, "key \"%s\": ", text_excerpt(buffer_slice(&keyed->key)).text);
-    if (left->place && right->place) {
-        differs = likeness_describe(&line, &left->sheet, &right->sheet);
-        buffer_format(&line, " (%s; %s)", left->place, right->place);
+    if (left->location && right->location) {
+        differs = equality_describe_difference(&line, &left->record, &right->record);
+        buffer_format(&line, " (%s; %s)", left->location, right->location);
     } else {
-        buffer_format(&line, "only in the %s set (%s)", left->place ? "first" : "second",
-                      left->place ? left->place : right->place);
+        buffer_format(&line, "only in the %s set (%s)", left->location ? "first" : "second",
+                      left->location ? left->location : right->location);
     }
-    names_add(&work->result->shown, buffer_text(&line));
+    names_add(&comparer->result->shown, buffer_text(&line));
     buffer_free(&line);
     return differs || fail_as_changed(error);
 }
 
-static bool compare(struct work *work, struct error *error)
+static bool compare(struct comparer *comparer, struct error *error)
 {
-    if (!take_prints(work, 0, error) || !take_prints(work, 1, error))
+    if (!digest_set(comparer, 0, error) || !digest_set(comparer, 1, error))
         return false;
-    for (size_t i = 0; i < work->sheet.track_count; i++)
-        if (!work->is_seen[i])
-            names_add(&work->result->absent, work->sheet.tracks[i].feature->name);
-    find_differences(work);
-    bool done = read_parties(work, 0, error) && read_parties(work, 1, error);
-    for (size_t i = 0; done && i < work->first_count; i++)
-        done = show(work, &work->first[i], error);
+    for (size_t i = 0; i < comparer->record.feature_count; i++)
+        if (!comparer->is_seen[i])
+            names_add(&comparer->result->absent, comparer->record.features[i].feature->name);
+    find_differences(comparer);
+    bool done = read_all_shown(comparer, 0, error) && read_all_shown(comparer, 1, error);
+    for (size_t i = 0; done && i < comparer->first_count; i++)
+        done = show(comparer, &comparer->first[i], error);
     return done;
 }
 
 bool comparison_run(struct comparison *comparison, const struct stream *stream,
-                    const struct names sets[2], struct error *error)
+                    const struct names files[2], struct error *error)
 {
     *comparison = (struct comparison){0};
-    struct work work = {.result = comparison, .sides = {{.files = &sets[0]}, {.files = &sets[1]}}};
-    sheet_init(&work.sheet, stream);
-    work.is_seen = alloc_zeroed(work.sheet.track_count, sizeof *work.is_seen);
-    bool done = compare(&work, error);
-    for (size_t set = 0; set < 2; set++) {
-        for (size_t i = 0; i < work.first_count; i++) {
-            free(work.first[i].parties[set].place);
-            sheet_release(&work.first[i].parties[set].sheet);
+    struct comparer comparer = {.result = comparison,
+                                .sets = {{.files = &files[0]}, {.files = &files[1]}}};
+    normalized_init(&comparer.record, stream);
+    comparer.is_seen = alloc_zeroed(comparer.record.feature_count, sizeof *comparer.is_seen);
+    bool done = compare(&comparer, error);
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t i = 0; i < comparer.first_count; i++) {
+            free(comparer.first[i].shown[side].location);
+            normalized_release(&comparer.first[i].shown[side].record);
         }
-        free(work.sides[set].prints);
+        free(comparer.sets[side].digests);
     }
-    free(work.is_seen);
-    sheet_release(&work.sheet);
+    free(comparer.is_seen);
+    normalized_release(&comparer.record);
     return done;
 }
 

@@ -1,11 +1,11 @@
 /* A comparison: whether two sets of files hold the same records, in any layout and order.
  *
- * A record is matched with one of the other set that has its key and its values. Those of a key
- * that are left over are paired in the order of reading, and each pair is one difference; so is
- * each record that then remains. If a set has no keys at all, keys are ignored in both.
+ * A record matches one of the other set that has the same key and values. Unmatched records with
+ * the same key are paired in the order of reading, and each pair is one difference. So is each
+ * record that is left without a pair. If a set has no keys at all, keys are ignored in both.
  *
- * The first pass keeps 24 bytes of hashes for each record. A second reads again the few records
- * that are shown. */
+ * The first pass keeps a 24-byte digest of each record, and sorts and merges the digests. A second
+ * pass reads again only the few records whose differences are shown. */
 #pragma once
 
 #include "schema/stream.h"
@@ -23,5 +23,5 @@ struct comparison {
 
 /* Fails for a record that is damaged or does not fit the stream. Release it either way. */
 bool comparison_run(struct comparison *comparison, const struct stream *stream,
-                    const struct names sets[2], struct error *error);
+                    const struct names files[2], struct error *error);
 void comparison_release(struct comparison *comparison);

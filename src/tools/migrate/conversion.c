@@ -5,7 +5,7 @@
 
 #include "output/compressor.h"
 #include "record/framing.h"
-#include "tools/migrate/tour.h"
+#include "record/iterator.h"
 #include "util/random.h"
 
 #define PIECE_BYTES MIB
@@ -14,7 +14,7 @@ struct conversion_output {
     struct file file;
     uint64_t size;
     struct compressor *compressor;
-    struct compression_state packing;
+    struct compression_state compression;
     struct buffer unwritten;
 };
 
@@ -48,43 +48,43 @@ static bool append(struct conversion_output *target, struct slice bytes, struct 
     return file_write(&target->file, target->size - bytes.size, bytes, error);
 }
 
-static bool write_out(struct conversion_output *target, struct error *error)
+static bool flush(struct conversion_output *target, struct error *error)
 {
     struct slice all = buffer_slice(&target->unwritten);
     target->unwritten.size = 0;
     for (size_t at = 0; at < all.size; at += 2 * PIECE_BYTES) {
         struct slice piece = slice_of(all.data + at, MIN(all.size - at, 2 * PIECE_BYTES));
-        if (!append(target, compressor_add(target->compressor, &target->packing, piece), error))
+        if (!append(target, compressor_add(target->compressor, &target->compression, piece), error))
             return false;
     }
     return true;
 }
 
 static bool add_record(struct conversion_output *target, struct rewriter *rewriter,
-                       const struct tour *tour, struct error *error)
+                       const struct iterator *records, struct error *error)
 {
     struct example example;
-    if (!tour_parse(tour, &example, error))
+    if (!iterator_parse(records, &example, error))
         return false;
     size_t start = framing_begin(&target->unwritten);
     bool is_added = rewriter_add(rewriter, &example, &target->unwritten, error);
     example_release(&example);
     if (!is_added)
-        return reader_blame(tour->reader, error);
+        return reader_blame(records->reader, error);
     framing_end(&target->unwritten, start);
-    return target->unwritten.size < PIECE_BYTES || write_out(target, error);
+    return target->unwritten.size < PIECE_BYTES || flush(target, error);
 }
 
 static bool write_all(struct conversion_output *target, struct rewriter *rewriter,
-                      struct tour *tour, struct error *error)
+                      struct iterator *records, struct error *error)
 {
     enum read_result result;
-    while ((result = tour_next(tour, error)) == READ_RECORD)
-        if (!add_record(target, rewriter, tour, error))
+    while ((result = iterator_next(records, error)) == READ_RECORD)
+        if (!add_record(target, rewriter, records, error))
             return false;
-    return result == READ_END && (tour->count > 0 || error_set(error, "there are no records")) &&
-           write_out(target, error) &&
-           append(target, compressor_finish(target->compressor, &target->packing), error);
+    return result == READ_END && (records->count > 0 || error_set(error, "there are no records")) &&
+           flush(target, error) &&
+           append(target, compressor_finish(target->compressor, &target->compression), error);
 }
 
 bool conversion_run(struct rewriter *rewriter, const struct names *inputs, const char *path,
@@ -93,14 +93,14 @@ bool conversion_run(struct rewriter *rewriter, const struct names *inputs, const
     uint64_t random;
     random_fill(&random, sizeof random);
     struct path temp_file = path_format("%s/_convert-%016" PRIx64, path_parent(path).text, random);
-    struct conversion_output target = {.packing.compression = compression_of(path)};
+    struct conversion_output target = {.compression.compression = compression_of(path)};
     if (!file_open(&target.file, temp_file.text, DISK_CREATE, error))
         return error_prefix(error, "cannot write %s", path);
     target.compressor = compressor_new();
-    struct tour tour = {.files = inputs};
-    bool is_written = write_all(&target, rewriter, &tour, error);
-    *record_count = tour.count;
-    tour_end(&tour);
+    struct iterator records = {.files = inputs};
+    bool is_written = write_all(&target, rewriter, &records, error);
+    *record_count = records.count;
+    iterator_close(&records);
     compressor_free(target.compressor);
     buffer_free(&target.unwritten);
     return file_install_replacement(&target.file, path, is_written, error);

@@ -1,9 +1,8 @@
 sources += files(
   'comparison.c',
   'conversion.c',
-  'likeness.c',
-  'values.c',
+  'equality.c',
+  'normalized.c',
   'rewriter.c',
-  'sheet.c',
-  'tour.c',
+  'values.c',
 )

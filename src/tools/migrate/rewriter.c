@@ -4,16 +4,16 @@
 #include <stdio.h>
 
 #include "record/encoder.h"
-#include "tools/migrate/sheet.h"
+#include "tools/migrate/normalized.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
 #define NOTES_MAX 50
 
-/* A map of features in the making: its entries, encoded, in the order in which they were added. */
+/* A map of features that is being built: its encoded entries, in the order they were added. */
 struct map {
     struct buffer bytes;
-    struct buffer sorted; /* struct entry */
+    struct buffer sorted; /* of struct map_entry */
 };
 
 struct map_entry {
@@ -22,7 +22,7 @@ struct map_entry {
 };
 
 struct rewriter {
-    struct sheet sheet;
+    struct normalized_record record;
     bool to_flat;
     struct map context;
     struct map lists;
@@ -35,14 +35,14 @@ struct rewriter {
 struct rewriter *rewriter_new(const struct stream *stream, bool to_flat)
 {
     struct rewriter *rewriter = alloc_zeroed(1, sizeof *rewriter);
-    sheet_init(&rewriter->sheet, stream);
+    normalized_init(&rewriter->record, stream);
     rewriter->to_flat = to_flat;
     return rewriter;
 }
 
 void rewriter_free(struct rewriter *rewriter)
 {
-    sheet_release(&rewriter->sheet);
+    normalized_release(&rewriter->record);
     buffer_free(&rewriter->context.bytes);
     buffer_free(&rewriter->context.sorted);
     buffer_free(&rewriter->lists.bytes);
@@ -85,7 +85,7 @@ static void add_feature(struct rewriter *rewriter, struct slice name, enum list_
     buffer_add_slice(&rewriter->context.bytes, buffer_slice(&rewriter->value));
 }
 
-/* The Features of its steps are in `value`. */
+/* Adds a feature list whose encoded Features are in `rewriter->value`. */
 static void add_list(struct rewriter *rewriter, struct slice name)
 {
     begin_entry(&rewriter->lists, name, proto_field_size(rewriter->value.size));
@@ -117,7 +117,7 @@ static struct buffer *make_payload(struct rewriter *rewriter, const Tf__Feature 
     return &rewriter->payload;
 }
 
-/* Only text that the number gives back: "007" and 7 are two keys. */
+/* Accepts only the text that the number prints as, since "007" and 7 are different keys. */
 static bool is_integer(struct buffer *key, int64_t *number)
 {
     char text[24];
@@ -126,24 +126,24 @@ static bool is_integer(struct buffer *key, int64_t *number)
     return slice_is(buffer_slice(key), text);
 }
 
-/* In its declared kind, so that one reader parses these records and the server's. */
+/* Adds the key in its declared kind, so that one reader parses these records and the server's. */
 static bool add_key(struct rewriter *rewriter, struct error *error)
 {
-    struct sheet *sheet = &rewriter->sheet;
-    const struct feature *key = &sheet->stream->key;
+    struct normalized_record *record = &rewriter->record;
+    const struct feature *key = &record->stream->key;
     struct slice name = slice_of_text(key->name);
     int64_t number;
-    if (!sheet->has_key) {
+    if (!record->has_key) {
         note(rewriter, name, "is the key, and stays absent where a record has none");
     } else if (key->type != FEATURE_INT64) {
         rewriter->payload.size = 0;
-        proto_add_bytes(&rewriter->payload, 1, buffer_slice(&sheet->key));
+        proto_add_bytes(&rewriter->payload, 1, buffer_slice(&record->key));
         add_feature(rewriter, name, payload_list_kind(key), &rewriter->payload);
-    } else if (is_integer(&sheet->key, &number)) {
+    } else if (is_integer(&record->key, &number)) {
         add_feature(rewriter, name, LIST_OF_INT64, make_numbers(rewriter, &number, 1));
     } else {
         return error_set(error, "%s: \"%s\" is no int64; declare the key as a string", key->name,
-                         text_excerpt(buffer_slice(&sheet->key)).text);
+                         text_excerpt(buffer_slice(&record->key)).text);
     }
     return true;
 }
@@ -158,41 +158,42 @@ static void add_shape(struct rewriter *rewriter, const struct feature *feature, 
                      make_numbers(rewriter, feature->shape, feature->rank));
 }
 
-static void add_track(struct rewriter *rewriter, struct track *track, bool is_step)
+static void add_declared(struct rewriter *rewriter, struct feature_cells *cells, bool is_step)
 {
-    struct slice name = slice_of_text(track->feature->name);
-    enum list_kind kind = payload_list_kind(track->feature);
-    add_shape(rewriter, track->feature, is_step);
-    if (track->is_defaulted)
+    struct slice name = slice_of_text(cells->feature->name);
+    enum list_kind kind = payload_list_kind(cells->feature);
+    add_shape(rewriter, cells->feature, is_step);
+    if (cells->is_defaulted)
         note(rewriter, name, "took its default where a record had none");
-    if (!track->is_present) {
+    if (!cells->is_present) {
         note(rewriter, name, "is required, and stays absent where a record has none");
     } else if (!is_step || rewriter->to_flat) {
-        add_feature(rewriter, name, kind, &track->payload);
+        add_feature(rewriter, name, kind, &cells->payload);
     } else {
         rewriter->value.size = 0;
-        for (size_t i = 0; i < track_cell_count(track); i++)
-            encoder_add_feature(&rewriter->value, 1, kind, track_cell(track, i));
+        for (size_t i = 0; i < normalized_cell_count(cells); i++)
+            encoder_add_feature(&rewriter->value, 1, kind, normalized_cell(cells, i));
         add_list(rewriter, name);
     }
-    if (!track->lengths_name || !rewriter->to_flat)
+    if (!cells->lengths_name || !rewriter->to_flat)
         return;
     rewriter->lengths.size = 0;
-    for (size_t i = 0; i < track_cell_count(track); i++)
-        buffer_add_varint(&rewriter->lengths, payload_count(kind, track_cell(track, i)));
+    for (size_t i = 0; i < normalized_cell_count(cells); i++)
+        buffer_add_varint(&rewriter->lengths, payload_count(kind, normalized_cell(cells, i)));
     add_suffixed(rewriter, name, "_lengths", &rewriter->lengths);
 }
 
-/* Whether the sheet has taken this feature of the context. */
-static bool is_on_sheet(const struct sheet *sheet, const struct example *example, struct slice name)
+/* Whether this feature of the context is already part of the normalized record. */
+static bool is_declared(const struct normalized_record *record, const struct example *example,
+                        struct slice name)
 {
-    for (size_t i = 0; i < sheet->track_count; i++) {
-        const struct track *track = &sheet->tracks[i];
-        if (slice_is(name, track->feature->name) ||
-            (!example->is_sequence && track->lengths_name && slice_is(name, track->lengths_name)))
+    for (size_t i = 0; i < record->feature_count; i++) {
+        const struct feature_cells *cells = &record->features[i];
+        if (slice_is(name, cells->feature->name) ||
+            (!example->is_sequence && cells->lengths_name && slice_is(name, cells->lengths_name)))
             return true;
     }
-    return slice_is(name, sheet->stream->key.name);
+    return slice_is(name, record->stream->key.name);
 }
 
 static bool is_declared_step(const struct stream *stream, struct slice name)
@@ -203,7 +204,7 @@ static bool is_declared_step(const struct stream *stream, struct slice name)
     return false;
 }
 
-static void carry_list(struct rewriter *rewriter, const struct column *list)
+static void copy_list(struct rewriter *rewriter, const struct column *list)
 {
     rewriter->value.size = 0;
     for (size_t i = 0; i < list->count; i++)
@@ -212,7 +213,7 @@ static void carry_list(struct rewriter *rewriter, const struct column *list)
     add_list(rewriter, list->name);
 }
 
-/* Its shape is unknown, so it always has its lengths. */
+/* An undeclared list has no known shape, so its _lengths feature is always added. */
 static bool flatten_list(struct rewriter *rewriter, const struct column *list, struct error *error)
 {
     enum list_kind kind = LIST_NONE;
@@ -240,16 +241,16 @@ static bool add_undeclared(struct rewriter *rewriter, const struct example *exam
 {
     for (size_t i = 0; i < example->context.count; i++) {
         const struct column *column = &example->context.items[i];
-        if (!is_on_sheet(&rewriter->sheet, example, column->name))
+        if (!is_declared(&rewriter->record, example, column->name))
             add_feature(rewriter, column->name, values_kind(column->features[0]),
                         make_payload(rewriter, column->features[0]));
     }
     for (size_t i = 0; i < example->lists.count; i++) {
         const struct column *list = &example->lists.items[i];
-        if (is_declared_step(rewriter->sheet.stream, list->name))
+        if (is_declared_step(rewriter->record.stream, list->name))
             continue;
         if (!rewriter->to_flat)
-            carry_list(rewriter, list);
+            copy_list(rewriter, list);
         else if (!flatten_list(rewriter, list, error))
             return false;
     }
@@ -258,10 +259,8 @@ static bool add_undeclared(struct rewriter *rewriter, const struct example *exam
 
 static int compare_entries(const void *left, const void *right)
 {
-    struct slice a = ((const struct map_entry *)left)->name,
-                 b = ((const struct map_entry *)right)->name;
-    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
-    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+    const struct map_entry *a = left, *b = right;
+    return slice_compare(a->name, b->name);
 }
 
 static size_t sort_entries(struct map *map)
@@ -302,14 +301,14 @@ static bool add_map(struct rewriter *rewriter, struct map *map, unsigned number,
 bool rewriter_add(struct rewriter *rewriter, const struct example *example, struct buffer *to,
                   struct error *error)
 {
-    struct sheet *sheet = &rewriter->sheet;
+    struct normalized_record *record = &rewriter->record;
     rewriter->context.bytes.size = rewriter->lists.bytes.size = 0;
-    if (!sheet_read(sheet, example, error) || !add_key(rewriter, error))
+    if (!normalized_read(record, example, error) || !add_key(rewriter, error))
         return false;
-    for (size_t i = 0; i < sheet->track_count; i++)
-        add_track(rewriter, &sheet->tracks[i], i >= sheet->stream->context_count);
+    for (size_t i = 0; i < record->feature_count; i++)
+        add_declared(rewriter, &record->features[i], i >= record->stream->context_count);
     add_feature(rewriter, slice_of_text("seqd_length"), LIST_OF_INT64,
-                make_numbers(rewriter, &(int64_t){(int64_t)sheet->step_count}, 1));
+                make_numbers(rewriter, &(int64_t){(int64_t)record->step_count}, 1));
     return add_undeclared(rewriter, example, error) &&
            add_map(rewriter, &rewriter->context, 1, to, error) &&
            (rewriter->to_flat || add_map(rewriter, &rewriter->lists, 2, to, error));

@@ -1,9 +1,9 @@
-/* The rewriter: any writer's record to canonical bytes in a chosen layout.
+/* The rewriter: turns any writer's record into canonical bytes in a chosen layout.
  *
- * Declared features come from a sheet, so defaults are filled in. It adds what the stream and the
- * record settle: seqd_length and the shapes. Every other feature is carried over, seqd's own too,
- * and none is made up. A record of seqd's thus becomes what the encoder would have written in the
- * other layout. One thread at a time. */
+ * Declared features come from a normalized record, so defaults are filled in. The rewriter adds
+ * what follows from the stream and the record: seqd_length and the shapes. Every other feature is
+ * copied, seqd's own too, and none is made up. A record that seqd wrote thus becomes what the
+ * encoder would have written in the other layout. One thread at a time. */
 #pragma once
 
 #include "record/example.h"

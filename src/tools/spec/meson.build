@@ -1,4 +1,4 @@
-sources += files('lineage.c', 'outline.c', 'python.c', 'tfmd.c')
+sources += files('history.c', 'python.c', 'reader_schema.c', 'tfmd.c')
 
 foreach reader : ['tf_reader', 'torch_reader']
   sources += custom_target(

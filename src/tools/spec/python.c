@@ -69,7 +69,7 @@ static void end_line(struct buffer *to, size_t start)
     buffer_add_text(to, to->size - start > COLUMNS_MAX ? "  # noqa: E501\n" : "\n");
 }
 
-static void add_feature(struct buffer *to, const struct outline_feature *feature)
+static void add_feature(struct buffer *to, const struct reader_feature *feature)
 {
     static const char *const kinds[] = {
         [LIST_OF_BYTES] = "BYTES", [LIST_OF_FLOAT] = "FLOAT", [LIST_OF_INT64] = "INT64"};
@@ -86,7 +86,7 @@ static void add_feature(struct buffer *to, const struct outline_feature *feature
     end_line(to, start);
 }
 
-static void add_section(struct buffer *to, const char *name, const struct outline_section *section)
+static void add_section(struct buffer *to, const char *name, const struct reader_section *section)
 {
     buffer_format(to, "%s: list[Feature] = [\n", name);
     for (size_t i = 0; i < section->count; i++)
@@ -94,25 +94,25 @@ static void add_section(struct buffer *to, const char *name, const struct outlin
     buffer_add_text(to, "]\n");
 }
 
-static void add_table(struct buffer *to, const struct outline *outline, bool reads_flat)
+static void add_table(struct buffer *to, const struct reader_schema *schema, bool reads_flat)
 {
-    const struct stream *stream = lineage_latest(outline->lineage);
+    const struct stream *stream = history_latest(schema->history);
     size_t start = to->size;
     buffer_format(to, "STREAM = \"%s\"", stream->name);
     end_line(to, start);
     buffer_format(to, "VERSION = %" PRIu64 "\n", stream->version);
     buffer_format(to, "READS_FLAT = %s\n", reads_flat ? "True" : "False");
-    add_section(to, "CONTEXT", &outline->context);
-    add_section(to, "STEPS", &outline->steps);
+    add_section(to, "CONTEXT", &schema->context);
+    add_section(to, "STEPS", &schema->steps);
 }
 
-void python_add_reader(struct buffer *to, const char *reader, const struct outline *outline,
+void python_add_reader(struct buffer *to, const char *reader, const struct reader_schema *schema,
                        bool reads_flat)
 {
     const char *start = strstr(reader, TABLE_START);
     const char *end = strstr(reader, TABLE_END);
     assert(start && end && start < end);
     buffer_add(to, reader, (size_t)(start - reader) + strlen(TABLE_START));
-    add_table(to, outline, reads_flat);
+    add_table(to, schema, reads_flat);
     buffer_add_text(to, end);
 }

@@ -5,11 +5,11 @@
  * written here, and users' text gets there only as escaped literals. */
 #pragma once
 
-#include "tools/spec/outline.h"
+#include "tools/spec/reader_schema.h"
 
 extern const char python_tf_reader[];
 extern const char python_torch_reader[];
 
 /* Adds the module `reader`, one of the above, to `to`. */
-void python_add_reader(struct buffer *to, const char *reader, const struct outline *outline,
+void python_add_reader(struct buffer *to, const char *reader, const struct reader_schema *schema,
                        bool reads_flat);

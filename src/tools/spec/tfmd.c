@@ -9,7 +9,7 @@
 #define NESTED "    "
 
 static void open_feature(struct buffer *to, const char *indent,
-                         const struct outline_feature *feature)
+                         const struct reader_feature *feature)
 {
     static const char *const types[] = {
         [LIST_OF_BYTES] = "BYTES", [LIST_OF_FLOAT] = "FLOAT", [LIST_OF_INT64] = "INT"};
@@ -20,7 +20,7 @@ static void open_feature(struct buffer *to, const char *indent,
         buffer_format(to, "%s  presence { min_fraction: 1 }\n", indent);
 }
 
-static void add_value_count(struct buffer *to, const struct outline_feature *feature)
+static void add_value_count(struct buffer *to, const struct reader_feature *feature)
 {
     if (feature->is_ragged)
         buffer_add_text(to, "value_count { min: 0 }");
@@ -28,7 +28,7 @@ static void add_value_count(struct buffer *to, const struct outline_feature *fea
         buffer_format(to, "value_count { min: %zu max: %zu }", feature->width, feature->width);
 }
 
-static void add_shape(struct buffer *to, const struct outline_feature *feature)
+static void add_shape(struct buffer *to, const struct reader_feature *feature)
 {
     buffer_add_text(to, "shape {");
     for (size_t i = 0; i < feature->rank; i++)
@@ -36,7 +36,7 @@ static void add_shape(struct buffer *to, const struct outline_feature *feature)
     buffer_add_text(to, " }");
 }
 
-static void add_context(struct buffer *to, const struct outline_feature *feature)
+static void add_context(struct buffer *to, const struct reader_feature *feature)
 {
     open_feature(to, "", feature);
     buffer_add_text(to, "  ");
@@ -48,7 +48,7 @@ static void add_context(struct buffer *to, const struct outline_feature *feature
     buffer_add_text(to, "\n}\n");
 }
 
-static void add_sequence(struct buffer *to, const struct outline_section *steps)
+static void add_sequence(struct buffer *to, const struct reader_section *steps)
 {
     buffer_add_text(to, "feature {\n  name: \"" SEQUENCE_FEATURE "\"\n  type: STRUCT\n"
                         "  struct_domain {\n");
@@ -62,18 +62,18 @@ static void add_sequence(struct buffer *to, const struct outline_section *steps)
     buffer_add_text(to, "  }\n}\n");
 }
 
-static void add_list(struct buffer *to, const struct outline_feature *feature)
+static void add_list(struct buffer *to, const struct reader_feature *feature)
 {
     open_feature(to, "", feature);
     buffer_add_text(to, "  value_count { min: 0 }\n}\n");
 }
 
-static void add_flat(struct buffer *to, const struct outline_feature *feature)
+static void add_flat(struct buffer *to, const struct reader_feature *feature)
 {
     add_list(to, feature);
     if (!feature->is_ragged)
         return;
-    struct outline_feature lengths = {
+    struct reader_feature lengths = {
         .name = alloc_format("%s_lengths", feature->name),
         .kind = LIST_OF_INT64,
         .is_in_every_version = feature->is_in_every_version,
@@ -82,18 +82,18 @@ static void add_flat(struct buffer *to, const struct outline_feature *feature)
     free(lengths.name);
 }
 
-void tfmd_add_schema(struct buffer *to, const struct outline *outline, bool is_flat)
+void tfmd_add_schema(struct buffer *to, const struct reader_schema *schema, bool is_flat)
 {
-    const struct stream *stream = lineage_latest(outline->lineage);
+    const struct stream *stream = history_latest(schema->history);
     buffer_format(to,
                   "# proto-file: tensorflow_metadata/proto/v0/schema.proto\n"
                   "# proto-message: Schema\n"
                   "# Written by `seqd spec` for the stream %s, version %" PRIu64 ".\n\n",
                   stream->name, stream->version);
-    for (size_t i = 0; i < outline->context.count; i++)
-        add_context(to, &outline->context.features[i]);
+    for (size_t i = 0; i < schema->context.count; i++)
+        add_context(to, &schema->context.features[i]);
     if (!is_flat)
-        add_sequence(to, &outline->steps);
-    for (size_t i = 0; is_flat && i < outline->steps.count; i++)
-        add_flat(to, &outline->steps.features[i]);
+        add_sequence(to, &schema->steps);
+    for (size_t i = 0; is_flat && i < schema->steps.count; i++)
+        add_flat(to, &schema->steps.features[i]);
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "record/condition.h"
+#include "record/filter.h"
 #include "record/print.h"
 #include "support/unit.h"
 #include "util/text.h"
@@ -93,17 +93,15 @@ START_TEST(a_condition_reads_its_value_as_the_features_kind)
     static const char *const holding[] = {"label=1", "id=a=b", "p=0.9", "p=9e-1", "p=NaN"};
     static const char *const failing[] = {"label=2", "label=1x", "label=", "id=a", "p=0", "lab=1"};
     struct example example;
-    struct condition condition;
+    struct filter filter;
     struct error error;
     ck_assert(parse(SEQUENCE, &example, &error));
     for (size_t i = 0; i < COUNT_OF(holding); i++)
-        ck_assert(condition_parse(&condition, holding[i], &error) &&
-                  condition_holds(&condition, &example));
+        ck_assert(filter_parse(&filter, holding[i], &error) && filter_matches(&filter, &example));
     for (size_t i = 0; i < COUNT_OF(failing); i++)
-        ck_assert(condition_parse(&condition, failing[i], &error) &&
-                  !condition_holds(&condition, &example));
-    ck_assert(!condition_parse(&condition, "=1", &error));
-    ck_assert(!condition_parse(&condition, "label", &error));
+        ck_assert(filter_parse(&filter, failing[i], &error) && !filter_matches(&filter, &example));
+    ck_assert(!filter_parse(&filter, "=1", &error));
+    ck_assert(!filter_parse(&filter, "label", &error));
     ck_assert_str_eq(error.message, "expected FEATURE=VALUE, got \"label\"");
     example_release(&example);
 }

@@ -143,10 +143,10 @@ END_TEST
 START_TEST(an_absurd_length_is_an_error_and_not_an_allocation)
 {
     static const uint64_t lengths[] = {INT32_MAX, (uint64_t)1 << 50, UINT64_MAX};
-    uint8_t head[FRAMING_HEAD_SIZE];
-    uint8_t *end = u64_put(head, lengths[_i]);
-    u32_put(end, framing_checksum(slice_between(head, end)));
-    struct outcome outcome = read_back(slice_of(head, sizeof head), small_sizes);
+    uint8_t header[FRAMING_HEAD_SIZE];
+    uint8_t *end = u64_put(header, lengths[_i]);
+    u32_put(end, framing_checksum(slice_between(header, end)));
+    struct outcome outcome = read_back(slice_of(header, sizeof header), small_sizes);
     assert_failed(&outcome, _i == 0 ? "cut short" : "beyond protobuf's limit");
 }
 END_TEST

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <unistd.h>
 
 #include "support/unit.h"
 
@@ -61,7 +62,7 @@ START_TEST(more_pieces_than_one_call_takes_are_all_written)
 }
 END_TEST
 
-START_TEST(a_draft_that_failed_leaves_the_old_content_and_nothing_else)
+START_TEST(a_replacement_that_failed_leaves_the_old_content_and_nothing_else)
 {
     struct file temp_file;
     struct error error;
@@ -121,12 +122,40 @@ START_TEST(no_folder_is_made_under_a_file)
 }
 END_TEST
 
+START_TEST(removing_a_folder_follows_no_link)
+{
+    struct error error;
+    ck_assert(folder_make("kept", &error) && file_replace("kept/f", slice_of_text("F"), &error));
+    ck_assert(folder_make("a/b", &error));
+    ck_assert(symlink("../../kept", "a/b/link") == 0 && symlink("kept", "top") == 0);
+    folder_remove("a", 9);
+    folder_remove("top", 9);
+    ck_assert(access("a", F_OK) != 0 && access("top", F_OK) != 0);
+    assert_holds("kept/f", "F");
+}
+END_TEST
+
+START_TEST(removing_a_folder_stops_at_its_depth)
+{
+    struct error error;
+    ck_assert(folder_make("a/b", &error) && file_replace("a/b/f", slice_of_text("F"), &error));
+    ck_assert(file_replace("a/f", slice_of_text(""), &error));
+    folder_remove("a", 1);
+    ck_assert(access("a/f", F_OK) != 0);
+    assert_holds("a/b/f", "F");
+    folder_remove("a", 2);
+    ck_assert(access("a", F_OK) != 0);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, removing_a_folder_follows_no_link);
+    tcase_add_test(tests, removing_a_folder_stops_at_its_depth);
     tcase_add_test(tests, a_path_has_a_parent_however_it_is_spelled);
     tcase_add_test(tests, a_path_that_is_too_long_names_no_file);
     tcase_add_test(tests, more_pieces_than_one_call_takes_are_all_written);
-    tcase_add_test(tests, a_draft_that_failed_leaves_the_old_content_and_nothing_else);
+    tcase_add_test(tests, a_replacement_that_failed_leaves_the_old_content_and_nothing_else);
     tcase_add_test(tests, a_rename_replaces_only_if_asked);
     tcase_add_test(tests, what_is_missing_is_told_from_other_failures);
     tcase_add_test(tests, folders_are_made_with_their_parents_and_listed_in_order);

@@ -74,8 +74,47 @@ START_TEST(an_excerpt_is_cut_between_characters)
 }
 END_TEST
 
+START_TEST(each_quote_style_escapes_what_its_reader_would_act_on)
+{
+    static const char *const expected[] = {
+        [QUOTE_JSON] = "\"\\n\xc2\x9b\xc2\xa0\xe2\x80\xa8${a}$\xef\xbf\xbd\"",
+        [QUOTE_TERMINAL] = "\"\\n\\u009b\xc2\xa0\\u2028${a}$\xef\xbf\xbd\"",
+        [QUOTE_CONFIG] = "\"\\u000a\\u009b\\u00a0\\u2028$${a}$?\"",
+    };
+    for (enum quote_style style = QUOTE_JSON; style <= QUOTE_CONFIG; style++) {
+        struct buffer result = {0};
+        text_add_quoted(&result, slice_of_text("\n\xc2\x9b\xc2\xa0\xe2\x80\xa8${a}$\xff"), style);
+        ck_assert_str_eq(buffer_text(&result), expected[style]);
+        buffer_free(&result);
+    }
+}
+END_TEST
+
+START_TEST(each_float_style_keeps_its_spelling)
+{
+    static const struct {
+        float value;
+        const char *texts[3]; /* by style */
+    } cases[] = {
+        {100, {"100.0", "1e+02", "100"}},
+        {0.1F, {"0.1", "0.1", "0.1"}},
+        {1.0F / 3, {"0.33333334", "0.33333334", "0.333333343"}},
+        {0x1p-149F, {"1e-45", "1e-45", "1.401298e-45"}},
+        {-0.0F, {"-0.0", "-0.0", "-0"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (enum float_style style = FLOAT_SHORTEST; style <= FLOAT_7_OR_9; style++) {
+            struct number_text number = text_of_float(cases[i].value, style);
+            ck_assert_str_eq(number.text, cases[i].texts[style]);
+        }
+    }
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, each_quote_style_escapes_what_its_reader_would_act_on);
+    tcase_add_test(tests, each_float_style_keeps_its_spelling);
     tcase_add_test(tests, utf8_is_checked_at_every_edge);
     tcase_add_test(tests, any_bytes_become_one_json_string);
     tcase_add_test(tests, control_characters_never_reach_a_terminal);

@@ -1,16 +1,16 @@
-#include "tools/migrate/likeness.h"
+#include "tools/migrate/equality.h"
 
 #include <math.h>
 #include <xxhash.h>
 
-void likeness_prepare(struct sheet *sheet)
+void equality_prepare(struct normalized_record *record)
 {
-    for (size_t i = 0; i < sheet->track_count; i++) {
-        struct track *track = &sheet->tracks[i];
-        if (track->feature->type != FEATURE_FLOAT)
+    for (size_t i = 0; i < record->feature_count; i++) {
+        struct feature_cells *cells = &record->features[i];
+        if (cells->feature->type != FEATURE_FLOAT)
             continue;
-        float *values = (float *)track->payload.data;
-        for (size_t j = 0; j < track->payload.size / sizeof *values; j++)
+        float *values = (float *)cells->payload.data;
+        for (size_t j = 0; j < cells->payload.size / sizeof *values; j++)
             if (isnan(values[j]) || values[j] == 0)
                 values[j] = isnan(values[j]) ? NAN : 0;
     }
@@ -21,15 +21,15 @@ static uint64_t hash_more(uint64_t hash, const struct buffer *bytes)
     return XXH3_64bits_withSeed(buffer_slice(bytes).data, bytes->size, hash);
 }
 
-uint64_t likeness_hash(const struct sheet *sheet)
+uint64_t equality_hash(const struct normalized_record *record)
 {
     uint64_t hash = 0;
-    for (size_t i = 0; i < sheet->track_count; i++)
-        hash = hash_more(hash_more(hash, &sheet->tracks[i].ends), &sheet->tracks[i].payload);
+    for (size_t i = 0; i < record->feature_count; i++)
+        hash = hash_more(hash_more(hash, &record->features[i].ends), &record->features[i].payload);
     return hash;
 }
 
-/* The cells differ. */
+/* Describes the first difference between two cells that are known to differ. */
 static void describe_cells(struct buffer *to, const struct feature *feature, struct slice left,
                            struct slice right)
 {
@@ -54,8 +54,8 @@ static void describe_cells(struct buffer *to, const struct feature *feature, str
     }
 }
 
-static bool describe_tracks(struct buffer *to, const struct track *left, const struct track *right,
-                            bool is_step)
+static bool describe_features(struct buffer *to, const struct feature_cells *left,
+                              const struct feature_cells *right, bool is_step)
 {
     const char *name = left->feature->name;
     if (left->is_present != right->is_present) {
@@ -63,27 +63,28 @@ static bool describe_tracks(struct buffer *to, const struct track *left, const s
                       left->is_present ? "present against absent" : "absent against present");
         return true;
     }
-    for (size_t i = 0; i < track_cell_count(left); i++) {
-        if (slice_equal(track_cell(left, i), track_cell(right, i)))
+    for (size_t i = 0; i < normalized_cell_count(left); i++) {
+        if (slice_equal(normalized_cell(left, i), normalized_cell(right, i)))
             continue;
         buffer_add_text(to, name);
         if (is_step)
             buffer_format(to, ", step %zu", i);
-        describe_cells(to, left->feature, track_cell(left, i), track_cell(right, i));
+        describe_cells(to, left->feature, normalized_cell(left, i), normalized_cell(right, i));
         return true;
     }
     return false;
 }
 
-bool likeness_describe(struct buffer *to, const struct sheet *left, const struct sheet *right)
+bool equality_describe_difference(struct buffer *to, const struct normalized_record *left,
+                                  const struct normalized_record *right)
 {
     if (left->step_count != right->step_count) {
         buffer_format(to, "%zu steps against %zu", left->step_count, right->step_count);
         return true;
     }
-    for (size_t i = 0; i < left->track_count; i++)
-        if (describe_tracks(to, &left->tracks[i], &right->tracks[i],
-                            i >= left->stream->context_count))
+    for (size_t i = 0; i < left->feature_count; i++)
+        if (describe_features(to, &left->features[i], &right->features[i],
+                              i >= left->stream->context_count))
             return true;
     return false;
 }

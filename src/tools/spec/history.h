@@ -1,4 +1,4 @@
-/* A lineage: every known version of one stream, for a reader of all its output.
+/* A history: every known version of one stream, for a reader of all its output.
  *
  * The server keeps versions in data_dir, and whoever writes records leaves theirs in output_dir.
  * Either may be absent: an import has no data_dir, and a training machine may have only a copy of
@@ -7,7 +7,7 @@
 
 #include "config/config.h"
 
-struct lineage {
+struct history {
     const struct stream **versions; /* oldest first; the last is the config's */
     size_t count;
 
@@ -17,12 +17,12 @@ struct lineage {
 };
 
 /* An ERROR_INPUT means that `stream` contradicts its earlier versions. The config must outlive the
- * lineage. Release it whether or not this succeeds. */
-bool lineage_load(struct lineage *lineage, const struct config *config, const struct stream *stream,
+ * history. Release it whether or not this succeeds. */
+bool history_load(struct history *history, const struct config *config, const struct stream *stream,
                   struct error *error);
-void lineage_release(struct lineage *lineage);
+void history_release(struct history *history);
 
-static inline const struct stream *lineage_latest(const struct lineage *lineage)
+static inline const struct stream *history_latest(const struct history *history)
 {
-    return lineage->versions[lineage->count - 1];
+    return history->versions[history->count - 1];
 }
