@@ -140,7 +140,7 @@ static bool exchange(struct gateway *gateway, uint64_t most_unanswered)
 }
 
 /* Sends what is due, and waits until few enough batches are unanswered. */
-static void settle(struct gateway *gateway, uint64_t most_unanswered)
+static void wait_for_replies(struct gateway *gateway, uint64_t most_unanswered)
 {
     for (unsigned pause_ms = 100; !exchange(gateway, most_unanswered);) {
         warnx("no connection to %s:%s; reconnecting", gateway->host, gateway->port);
@@ -163,7 +163,7 @@ static void send_chunk(struct gateway *gateway, Seqd__V1__Chunk *chunk)
     request.kind_case = SEQD__V1__REQUEST__KIND_BATCH;
     request.batch = &batch;
     gateway->window[batch.serial % WINDOW] = frame_of(&request);
-    settle(gateway, WINDOW - 1);
+    wait_for_replies(gateway, WINDOW - 1);
 }
 
 /* The producer id outlives connections. It is how seqd recognises a batch that comes again. */
@@ -231,7 +231,7 @@ static void stream_csv(struct gateway *gateway, FILE *file, char **features, siz
     chunk.n_columns = count;
     chunk.columns = pointers;
     char *line = NULL;
-    for (size_t room = 0, number = 1; getline(&line, &room, file) > 0; number++) {
+    for (size_t capacity = 0, number = 1; getline(&line, &capacity, file) > 0; number++) {
         if (number > 1 && line[strspn(line, "\r\n")] != '\0')
             add_row(&chunk, widths, line);
         if (chunk.steps == ROWS_PER_BATCH) {
@@ -269,7 +269,7 @@ int main(int argc, char **argv)
     Seqd__V1__Chunk last = SEQD__V1__CHUNK__INIT;
     last.end = true;
     send_chunk(&gateway, &last);
-    settle(&gateway, 0);
+    wait_for_replies(&gateway, 0);
     free(gateway.hello.bytes);
     printf("%" PRIu64 " batches stored, %" PRIu64 " rejected\n", gateway.made - gateway.rejected,
            gateway.rejected);

@@ -68,9 +68,9 @@ class Gateway:
     def send(self, chunk: bytes) -> None:
         self.serial += 1
         self.unanswered.append(field(2, field(1, self.serial) + field(2, chunk)))
-        self.settle(WINDOW - 1)
+        self.wait_for_replies(WINDOW - 1)
 
-    def settle(self, most_unanswered: int = 0) -> None:
+    def wait_for_replies(self, most_unanswered: int = 0) -> None:
         """Sends what is due, and waits until few enough batches are unanswered."""
         pause_s = 0.1
         while True:
@@ -184,7 +184,7 @@ def main() -> int:
     except (OSError, ValueError, OverflowError) as error:
         sys.exit(f"gateway: {given.file}: {error}")
     gateway.send(session + field(5, True))
-    gateway.settle()
+    gateway.wait_for_replies()
     print(f"{gateway.serial - gateway.rejected} batches stored, {gateway.rejected} rejected")
     return 1 if gateway.rejected else 0
 

@@ -61,6 +61,13 @@ def test_every_relative_link_and_anchor_exists():
     assert broken == []
 
 
+def test_every_file_that_the_manual_names_exists():
+    pattern = r"`((?:src|tests|deploy|config|proto)/[\w./-]+)[` ]"
+    found = [(page, path) for page in PAGES for path in re.findall(pattern, prose(page))]
+    assert found
+    assert [f"{page.name}: {path}" for page, path in found if not (ROOT / path).exists()] == []
+
+
 def test_every_page_that_code_and_configs_cite_exists():
     folders = ["src", "proto", "deploy", "config", "docs/examples"]
     files = [file for folder in folders for file in (ROOT / folder).rglob("*") if file.is_file()]
