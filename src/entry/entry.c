@@ -67,6 +67,12 @@ void entry_add_eof(struct buffer *entry)
     buffer_add_byte(entry, ENTRY_EOF);
 }
 
+void entry_add_rules(struct buffer *entry, uint8_t version)
+{
+    buffer_add_byte(entry, ENTRY_RULES);
+    buffer_add_byte(entry, version);
+}
+
 struct id id_of(struct slice scope, struct slice name)
 {
     /* Not the scope's hash as a seed: XXH3 mixes a seed too weakly into a short input. */

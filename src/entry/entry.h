@@ -13,6 +13,7 @@ enum entry_type {
     ENTRY_EOF = 5, /* only an import makes it, so it is in no log */
     ENTRY_NODE_SETTINGS = 6,
     ENTRY_STREAM_FLUSH = 7,
+    ENTRY_RULES = 8,
 };
 
 #define ENTRY_VERSION 2 /* the newest that this seqd knows */
@@ -21,6 +22,8 @@ enum entry_type {
  * they need, so that an older seqd can read them, and refuses only those that it would misread. */
 static inline uint8_t entry_version(struct slice entry)
 {
+    if (entry.data[0] == ENTRY_RULES && entry.size > 1)
+        return entry.data[1];
     return entry.data[0] == ENTRY_STREAM_FLUSH ? 2 : 1;
 }
 
@@ -38,6 +41,9 @@ void entry_add_flush(struct buffer *entry, bool close_all);
 void entry_add_stream_flush(struct buffer *entry, const char *stream, bool close_all);
 /* The input has nothing more for the sessions that are open. */
 void entry_add_eof(struct buffer *entry);
+/* From here on, sessions are cut by this version of the rules (session/session_rules.h). A version
+ * of the rules has the number of the ENTRY_VERSION that introduced it. */
+void entry_add_rules(struct buffer *entry, uint8_t version);
 /* A stream's name and source. */
 void entry_add_stream(struct buffer *to, const struct stream *stream);
 
