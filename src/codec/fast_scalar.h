@@ -6,6 +6,8 @@
 #pragma once
 
 #include "codec/value.h"
+#include "schema/payload.h"
+#include "util/proto.h"
 #include "util/wire.h"
 
 /* fast_scalar_put() needs this much room, and commits less than 127 bytes of it. */
@@ -143,7 +145,7 @@ ALWAYS_INLINE uint8_t *fast_scalar_put_text(struct slice text, uint8_t *to)
 {
     if (text.size > FAST_SCALAR_TEXT_MAX)
         return NULL;
-    *to++ = 0x0a;
+    *to++ = proto_tag(LIST_VALUE_FIELD, PROTO_SIZED);
     *to++ = (uint8_t)text.size;
     for (size_t done = 0; done < text.size; done += 16)
         memcpy(to + done, text.data + done, 16);

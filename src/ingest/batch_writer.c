@@ -1,6 +1,5 @@
 #include "ingest/batch_writer.h"
 
-#include "ingest/event_id.h"
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
 #include "util/clock.h"
@@ -43,14 +42,25 @@ static inline bool add_event(struct batch_writer *writer, const struct event *ev
     return true;
 }
 
-/* The retry of a request or a Batch is matched by position, so rejected events keep theirs. */
-static bool keep_places(struct batch_writer *writer, size_t count)
+/* The events of a retried request or Batch are matched with the first attempt's by position. So a
+ * rejected event leaves a placeholder in the entry. */
+static bool add_placeholders(struct batch_writer *writer, size_t count)
 {
     bool has_origin = writer->request->idempotency_key.data || writer->request->producer.id;
     for (size_t i = 0; has_origin && i < count; i++)
         if (!add_event(writer, &(struct event){.is_rejected = true}))
             return false;
     return true;
+}
+
+/* The id of a request that has an Idempotency-Key. It is stored, so this must never change. */
+static struct id request_id(const struct decode_request *request)
+{
+    struct id parts[] = {
+        id_of(request->idempotency_key, request->body),
+        id_of(slice_of_text(request->closes ? "close" : "events"), request->key),
+    };
+    return id_of(slice_of(NULL, 0), slice_of(parts, sizeof parts));
 }
 
 static bool begin_entry(struct batch_writer *writer)
@@ -60,27 +70,10 @@ static bool begin_entry(struct batch_writer *writer)
     if (!budget_buffer_make_room(request->reservation, &writer->batch->entry, size))
         return false;
     bool has_id = request->idempotency_key.data != NULL;
-    struct id id = has_id ? identity_of_request(request) : (struct id){0};
+    struct id id = has_id ? request_id(request) : (struct id){0};
     entry_begin_batch(&writer->batch->entry, writer->stream,
                       has_id ? (struct origin){&id, 0} : request->producer);
-    return keep_places(writer, writer->batch->rejected);
-}
-
-bool batch_writer_accept(struct batch_writer *writer, const struct event *event,
-                         const uint64_t *defaulted, const struct unknown_fields *unknown)
-{
-    struct batch *batch = writer->batch;
-    if ((batch->accepted == 0 && !begin_entry(writer)) || !add_event(writer, event))
-        return false;
-    if (unknown_is_stepless(unknown, event) && writer->stream->stepless == STEPLESS_WARN)
-        batch_writer_warn(writer, WARNING_STEPLESS, unknown->first, UNKNOWN_STEPLESS_MESSAGE);
-    batch->accepted++;
-    batch->steps += event->step_count;
-    batch->stepless += event->step_count == 0 && event->samples.size == 0;
-    batch->unknown_fields += unknown->count;
-    for (size_t i = 0; defaulted && i < writer->stream->step_count; i++)
-        writer->defaulted[i] += defaulted[i];
-    return true;
+    return add_placeholders(writer, writer->batch->rejected);
 }
 
 /* Copies whole characters, as many as fit, as a C string. */
@@ -145,7 +138,7 @@ static bool keep_line(struct batch_writer *writer, const struct remark *rejectio
     return true;
 }
 
-/* Some trackers repeat their token in the body, from where it must reach no file, log or reply. */
+/* Some trackers repeat their token in the body. It must not reach a file, the log or a reply. */
 static void hide_tokens(const struct texts *tokens, void *text, size_t size)
 {
     uint8_t *end = (uint8_t *)text + size;
@@ -201,8 +194,9 @@ static void fill_remark(const struct batch_writer *writer, struct remark *remark
     hide_tokens_in_message(&writer->stream->access.tokens, remark->message);
 }
 
-void batch_writer_warn(struct batch_writer *writer, enum warning_reason reason, struct slice field,
-                       const char *message)
+/* Warns of the event that is accepted next. */
+static void warn(struct batch_writer *writer, enum warning_reason reason, struct slice field,
+                 const char *message)
 {
     struct batch *batch = writer->batch;
     if (batch->warned < BATCH_REMARKS_MAX)
@@ -212,9 +206,28 @@ void batch_writer_warn(struct batch_writer *writer, enum warning_reason reason, 
     batch->warned_by[reason]++;
 }
 
+bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked)
+{
+    struct batch *batch = writer->batch;
+    const struct event *event = &checked->event;
+    if ((batch->accepted == 0 && !begin_entry(writer)) || !add_event(writer, event))
+        return false;
+    if (event_rules_is_stepless(checked) && writer->stream->stepless == STEPLESS_WARN)
+        warn(writer, WARNING_STEPLESS, checked->unknown->first, EVENT_RULES_STEPLESS_MESSAGE);
+    batch->accepted++;
+    batch->steps += event->step_count;
+    batch->stepless += event->step_count == 0 && event->samples.size == 0;
+    batch->unknown_fields += checked->unknown->count;
+    for (size_t i = 0; checked->has_defaulted && i < writer->stream->step_count; i++)
+        writer->defaulted[i] += checked->defaulted[i];
+    return true;
+}
+
 bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refusal,
                          struct slice raw)
 {
+    if (refusal->is_out_of_memory)
+        return false;
     struct batch *batch = writer->batch;
     struct remark unlisted;
     struct remark *rejection =
@@ -225,12 +238,20 @@ bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refu
     batch->rejected_by[refusal->reason]++;
     writer->keeps_lines = writer->keeps_lines && keep_line_without_tokens(writer, rejection, raw);
     batch->rejected_unkept += !writer->keeps_lines;
-    return batch->accepted == 0 || keep_places(writer, 1);
+    return batch->accepted == 0 || add_placeholders(writer, 1);
 }
 
-void batch_writer_discard(struct batch_writer *writer)
+void batch_writer_end(struct batch_writer *writer, struct scratch *scratch,
+                      enum decode_status status)
 {
-    budget_buffer_free(writer->request->reservation, &writer->batch->entry);
-    budget_buffer_free(writer->request->reservation, &writer->batch->rejected_lines);
+    struct reservation *reservation = writer->request->reservation;
+    scratch_end(scratch, reservation);
+    /* If decoding got by without some memory that was refused, the request does fit. */
+    if (status != DECODE_NO_MEMORY)
+        reservation->never_fits = false;
+    if (status == DECODE_DONE)
+        return;
+    budget_buffer_free(reservation, &writer->batch->entry);
+    budget_buffer_free(reservation, &writer->batch->rejected_lines);
     batch_writer_begin(writer, writer->request, writer->batch);
 }

@@ -1,14 +1,13 @@
-/* The tally: enters each event of a body in its batch, as accepted, perhaps with a warning, or as
- * rejected.
+/* The batch writer enters each event of a body in its batch: as accepted, perhaps with a warning,
+ * or as rejected. Every decoder has one.
  *
- * Rejected events are kept as lines, up to the body's size and a little more: a body of tiny bad
- * events would otherwise grow a hundredfold. A line that the claim cannot pay for is left out too,
- * since bad events must not cost the good ones beside them. */
+ * Rejected events are kept as lines of JSON, up to the body's size and a little more, because a
+ * body of tiny bad events would otherwise grow a hundredfold. A line that the reservation cannot
+ * pay for is left out too, so that bad events never cause the good ones beside them to fail. */
 #pragma once
 
-#include "entry/entry.h"
-#include "ingest/decode.h"
-#include "ingest/unknown_fields.h"
+#include "ingest/batch.h"
+#include "ingest/event_rules.h"
 
 struct batch_writer {
     const struct stream *stream;
@@ -25,13 +24,11 @@ void batch_writer_release(struct batch_writer *writer);
 /* Starts an empty batch. */
 void batch_writer_begin(struct batch_writer *writer, const struct decode_request *request,
                         struct batch *batch);
-/* Both fail if the claim is refused. `defaulted` is a count for each step feature, or NULL. */
-bool batch_writer_accept(struct batch_writer *writer, const struct event *event,
-                         const uint64_t *defaulted, const struct unknown_fields *unknown);
+/* Both fail only for lack of memory, which includes a refusal that says so. */
+bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked);
 bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refusal,
                          struct slice raw);
-/* Warns of the event that is accepted next. */
-void batch_writer_warn(struct batch_writer *writer, enum warning_reason reason, struct slice field,
-                       const char *message);
-/* Empties the batch again, and gives back what was paid for it. */
-void batch_writer_discard(struct batch_writer *writer);
+/* Ends the body, and gives back the scratch space that was paid for. Unless the status is
+ * DECODE_DONE, it also empties the batch and gives back its memory. */
+void batch_writer_end(struct batch_writer *writer, struct scratch *scratch,
+                      enum decode_status status);

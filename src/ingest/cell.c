@@ -3,26 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "codec/scratch.h"
+#include "schema/payload.h"
 #include "schema/timestamp.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
 /* Lists are read this many items at a time. */
 #define ITEMS_AT_ONCE FAST_SCALAR_FLOATS_MAX
-
-/* A payload in the making. */
-struct cell {
-    const struct cell_setting *setting;
-    const struct binding *binding;
-    const struct feature *feature;
-    struct buffer *row;
-    const char *field; /* the one being read */
-    size_t count;      /* values so far */
-    bool is_patched;
-    size_t default_index; /* a place in the default, which only moves forward */
-    size_t default_offset;
-};
 
 void binding_init(struct binding *binding, const struct feature *feature, struct fields *fields,
                   unsigned uses)
@@ -66,48 +53,37 @@ static struct description describe_shape(const struct feature *feature)
     return shape;
 }
 
-static bool make_room(const struct cell *cell, size_t more)
-{
-    return scratch_make_room(cell->setting->reservation, cell->row, more) ||
-           refuse_for_memory(cell->setting->refusal);
-}
-
-static const uint8_t *skip_value(enum feature_type type, const uint8_t *at)
-{
-    if (type == FEATURE_FLOAT)
-        return at + sizeof(float);
-    bool is_sized = type == FEATURE_STRING || type == FEATURE_BYTES;
-    at += is_sized;
-    uint64_t size = varint_take(&at);
-    return is_sized ? at + size : at;
-}
-
-static bool patch_gap(struct cell *cell, const struct value *gap)
+bool cell_fill_gap(struct cell *cell)
 {
     const struct feature *feature = cell->feature;
-    if (!feature->has_default || feature->is_ragged)
-        return refuse_value(cell->setting->refusal, REJECT_MISSING, cell->field,
-                            describe_type(feature->type), gap);
-    cell->is_patched = true;
+    cell->gap_count++;
     if (cell->count >= feature->width)
         return true; /* there are too many values, which the caller will say */
+    enum list_kind kind = payload_list_kind(feature);
     const uint8_t *at = feature->default_payload.data + cell->default_offset;
     for (; cell->default_index < cell->count; cell->default_index++)
-        at = skip_value(feature->type, at);
+        payload_take_value(kind, &at);
     cell->default_offset = (size_t)(at - feature->default_payload.data);
-    struct slice patch = slice_between(at, skip_value(feature->type, at));
-    if (!make_room(cell, patch.size))
+    struct slice patch = payload_take_value(kind, &at);
+    if (!cell_make_room(cell->setting, cell->row, patch.size))
         return false;
     buffer_add_slice(cell->row, patch);
     return true;
 }
 
-static bool encode_scalar(struct cell *cell, const struct value *value)
+static bool fill_or_refuse_gap(struct cell *cell, const struct value *gap)
+{
+    if (cell_can_fill_gaps(cell->feature))
+        return cell_fill_gap(cell);
+    return refuse_value(cell->setting->refusal, REJECT_MISSING, cell->field,
+                        describe_type(cell->feature->type), gap);
+}
+
+bool cell_add_scalar(struct cell *cell, const struct value *value)
 {
     struct refusal *refusal = cell->setting->refusal;
-    if (!binding_takes(cell->binding, value))
-        return patch_gap(cell, value);
-    if (!make_room(cell, value_is_scalar(value) ? value->text.size + SCALAR_OVERHEAD : VARINT_MAX))
+    if (!cell_make_room(cell->setting, cell->row,
+                        value_is_scalar(value) ? value->text.size + SCALAR_OVERHEAD : VARINT_MAX))
         return false;
     if (value->kind == VALUE_RECEIVED) {
         buffer_add_varint(cell->row, (uint64_t)cell->setting->received_us);
@@ -122,8 +98,14 @@ static bool encode_scalar(struct cell *cell, const struct value *value)
            refusal_blame(refusal, REJECT_VALUE, cell->field);
 }
 
-/* Returns how many of the values, from the first on, could go the quick way. */
-static size_t add_quickly(struct cell *cell, const struct value *values, size_t count)
+static bool encode_scalar(struct cell *cell, const struct value *value)
+{
+    return cell_is_present(cell->feature, value) ? cell_add_scalar(cell, value)
+                                                 : fill_or_refuse_gap(cell, value);
+}
+
+/* Returns how many of the values, from the first on, the fast path has taken. */
+static size_t add_fast(struct cell *cell, const struct value *values, size_t count)
 {
     const struct fast_scalar fast = cell->binding->fast;
     uint8_t *to = cell->row->data + cell->row->size;
@@ -140,9 +122,9 @@ static size_t add_quickly(struct cell *cell, const struct value *values, size_t 
 static bool add_scalars(struct cell *cell, const struct value *values, size_t count)
 {
     for (size_t done = 0; done < count; done++, cell->count++) {
-        if (!make_room(cell, (count - done) * FAST_SCALAR_ROOM))
+        if (!cell_make_room(cell->setting, cell->row, (count - done) * FAST_SCALAR_ROOM))
             return false;
-        done += add_quickly(cell, values + done, count - done);
+        done += add_fast(cell, values + done, count - done);
         if (done == count)
             break;
         if (!encode_scalar(cell, &values[done]))
@@ -245,8 +227,8 @@ static bool gather_timestamp(struct cell *cell, const struct value *values)
     for (size_t i = 0; i < cell->feature->from_count; i++) {
         const struct value *piece = source_read(cell->binding->sources[i], values);
         cell->field = cell->feature->from[i];
-        if (!binding_takes(cell->binding, piece))
-            return patch_gap(cell, piece);
+        if (!cell_is_present(cell->feature, piece))
+            return fill_or_refuse_gap(cell, piece);
         if (!value_is_scalar(piece) || size + piece->text.size > TIMESTAMP_TEXT_MAX)
             return refuse_value(refusal, REJECT_VALUE, cell->field, "a piece of a timestamp",
                                 piece);
@@ -260,7 +242,7 @@ static bool gather_timestamp(struct cell *cell, const struct value *values)
 static bool has_any_value(const struct binding *binding, const struct value *values)
 {
     for (size_t i = 0; i < binding->feature->from_count; i++)
-        if (binding_takes(binding, source_read(binding->sources[i], values)))
+        if (cell_is_present(binding->feature, source_read(binding->sources[i], values)))
             return true;
     return false;
 }
@@ -271,12 +253,12 @@ enum cell_outcome cell_encode(const struct cell_setting *setting, const struct b
     if (!has_any_value(binding, values))
         return CELL_ABSENT;
     const struct feature *feature = binding->feature;
-    struct cell cell = {setting, binding, feature, row, .field = feature->from[0]};
+    struct cell cell = {setting, feature, row, .field = feature->from[0], .binding = binding};
     bool is_added = feature->from_count == 1
                         ? add_value(&cell, source_read(binding->sources[0], values))
                     : feature->rank == 0 ? gather_timestamp(&cell, values)
                                          : gather_vector(&cell, values);
-    return !is_added ? CELL_REFUSED : cell.is_patched ? CELL_PATCHED : CELL_GIVEN;
+    return !is_added ? CELL_REFUSED : cell.gap_count > 0 ? CELL_PATCHED : CELL_GIVEN;
 }
 
 bool cell_refuse_absent(const struct cell_setting *setting, const struct binding *binding,

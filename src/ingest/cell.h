@@ -1,13 +1,13 @@
 /* Cells: the values of an event's fields to one feature's payload.
  *
- * Shapes, gathered fields and `missing` are settled here. A value that is absent as a whole is the
- * caller's affair, since context and steps differ in that; a gap within a vector of fixed shape
- * takes its place in the default. */
+ * This checks shapes, gathers a feature from several fields, and applies `missing`. A gap within a
+ * vector of fixed shape is filled with the default's value at the same index. A value that is
+ * absent as a whole is left to event_rules.h, since context and steps treat that differently. */
 #pragma once
 
 #include "codec/fast_scalar.h"
 #include "codec/fields.h"
-#include "util/budget.h"
+#include "codec/scratch.h"
 
 /* A feature, bound to the fields that it reads. */
 struct binding {
@@ -22,11 +22,10 @@ void binding_init(struct binding *binding, const struct feature *feature, struct
 void binding_release(struct binding *binding);
 
 /* Whether a value is neither absent, null nor one of the feature's `missing`. */
-static inline bool binding_takes(const struct binding *binding, const struct value *value)
+static inline bool cell_is_present(const struct feature *feature, const struct value *value)
 {
-    return value_is_given(value) &&
-           !(binding->feature->missing_count > 0 && value_is_scalar(value) &&
-             scalar_is_missing(binding->feature, value_as_scalar(value)));
+    return value_is_given(value) && !(feature->missing_count > 0 && value_is_scalar(value) &&
+                                      scalar_is_missing(feature, value_as_scalar(value)));
 }
 
 /* What the cells of one body share. */
@@ -44,7 +43,39 @@ enum cell_outcome {
     CELL_PATCHED, /* given, with gaps filled from the default */
 };
 
-/* Adds the payload to `row`, a scratch buffer (room.h). */
+/* Makes room in a buffer of the scratch, or refuses for lack of memory. */
+static inline bool cell_make_room(const struct cell_setting *setting, struct buffer *row,
+                                  size_t more)
+{
+    return scratch_make_room(setting->reservation, row, more) ||
+           refuse_for_memory(setting->refusal);
+}
+
+/* A payload that is being added to the end of `row`. */
+struct cell {
+    const struct cell_setting *setting;
+    const struct feature *feature;
+    struct buffer *row;
+    const char *field;             /* the one that a refusal blames */
+    const struct binding *binding; /* only cell_encode() sets and uses it */
+    size_t count;                  /* of the values so far; the caller counts them */
+    size_t gap_count;
+    size_t default_index; /* a position in the default, which only moves forward */
+    size_t default_offset;
+};
+
+/* Adds a value that is present. */
+bool cell_add_scalar(struct cell *cell, const struct value *value);
+
+static inline bool cell_can_fill_gaps(const struct feature *feature)
+{
+    return feature->has_default && !feature->is_ragged;
+}
+
+/* Adds the default's value in place of one that is not present. */
+bool cell_fill_gap(struct cell *cell);
+
+/* Adds a whole payload to `row`, from the values of the binding's fields. */
 enum cell_outcome cell_encode(const struct cell_setting *setting, const struct binding *binding,
                               const struct value *values, struct buffer *row);
 /* Refuses a step for lacking the feature. */

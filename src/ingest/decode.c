@@ -1,6 +1,6 @@
-/* A body is split into events (json_split.h), and each is read in two passes. The first notes
- * where its wanted fields are (json_reader.h). The second, which knows nothing of JSON, encodes
- * them in the schema's order (builder.h). The outcome goes into the batch (tally.h). */
+/* A body is split into events, and each is read in two passes. The first (codec/json) notes where
+ * the wanted fields are. The second (event_builder.h), which knows nothing of JSON, encodes them in
+ * the schema's order. */
 #include "ingest/decode.h"
 
 #include <inttypes.h>
@@ -31,7 +31,7 @@ struct decoder {
     struct builder *builder;
     struct batch_writer writer;
     struct refusal refusal;
-    const uint8_t *counted; /* how far into the body `tally.line` has been brought */
+    const uint8_t *counted; /* how far into the body `writer.line` has been counted */
 };
 
 static struct value *new_values(const struct fields *fields)
@@ -93,19 +93,16 @@ size_t decoder_memory_bytes(const struct stream *stream)
 }
 
 /* NULL if it is refused. */
-static const struct event *build_event(struct decoder *decoder)
+static const struct checked_event *build_event(struct decoder *decoder)
 {
     const struct value *steps = source_read(decoder->steps_at, decoder->values);
     bool is_built = value_is_given(steps) ? builder_take_head(decoder->builder, decoder->values) &&
                                                 json_steps_add(&decoder->steps, steps)
                                           : builder_take_event(decoder->builder, decoder->values);
-    const struct event *event = is_built ? builder_event(decoder->builder) : NULL;
-    return unknown_check(&decoder->reader.unknown, decoder->stream, event, &decoder->refusal)
-               ? event
-               : NULL;
+    return builder_finish(decoder->builder, is_built, &decoder->reader.unknown);
 }
 
-/* Lines are counted only up to an event that may draw a remark, and only in a file. */
+/* Lines are counted only up to an event that may be rejected or warned of, and only in a file. */
 static void count_lines(struct decoder *decoder, struct slice raw)
 {
     for (; decoder->writer.line > 0 && decoder->counted < raw.data; decoder->counted++)
@@ -113,17 +110,13 @@ static void count_lines(struct decoder *decoder, struct slice raw)
 }
 
 /* Accepts or rejects an event, after an attempt to open it. Fails only for want of memory. */
-static bool settle_event(struct decoder *decoder, bool is_open, struct slice raw)
+static bool enter_event(struct decoder *decoder, bool is_open, struct slice raw)
 {
-    const struct event *event = is_open ? build_event(decoder) : NULL;
-    const struct unknown_fields *unknown = &decoder->reader.unknown;
-    if (!event || unknown_is_stepless(unknown, event))
+    const struct checked_event *event = is_open ? build_event(decoder) : NULL;
+    if (!event || event_rules_is_stepless(event))
         count_lines(decoder, raw);
-    if (event)
-        return batch_writer_accept(&decoder->writer, event, builder_defaulted(decoder->builder),
-                                   unknown);
-    return !decoder->refusal.is_out_of_memory &&
-           batch_writer_reject(&decoder->writer, &decoder->refusal, raw);
+    return event ? batch_writer_accept(&decoder->writer, event)
+                 : batch_writer_reject(&decoder->writer, &decoder->refusal, raw);
 }
 
 static enum decode_status read_events(struct decoder *decoder, const struct decode_request *request,
@@ -139,7 +132,7 @@ static enum decode_status read_events(struct decoder *decoder, const struct deco
             json_open_event(&decoder->reader, piece.text, request->reservation, decoder->values);
         if (!is_open && piece.is_guess)
             split_take_back(&splitter, &piece);
-        else if (!settle_event(decoder, is_open, piece.text))
+        else if (!enter_event(decoder, is_open, piece.text))
             return DECODE_NO_MEMORY;
     }
     return status == SPLIT_END ? DECODE_DONE : DECODE_UNREADABLE;
@@ -149,11 +142,11 @@ static enum decode_status read_one(struct decoder *decoder, const struct decode_
                                    struct slice text)
 {
     bool is_open = json_open_event(&decoder->reader, text, request->reservation, decoder->values);
-    return settle_event(decoder, is_open, text) ? DECODE_DONE : DECODE_NO_MEMORY;
+    return enter_event(decoder, is_open, text) ? DECODE_DONE : DECODE_NO_MEMORY;
 }
 
-static bool settle_line(struct decoder *decoder, const struct decode_request *request,
-                        struct slice line)
+static bool enter_line(struct decoder *decoder, const struct decode_request *request,
+                       struct slice line)
 {
     if (line.size > request->line_max_bytes) {
         refuse(&decoder->refusal, REJECT_SYNTAX, NULL,
@@ -165,7 +158,7 @@ static bool settle_line(struct decoder *decoder, const struct decode_request *re
     if (text.size == 0)
         return true;
     bool is_open = json_open_event(&decoder->reader, text, request->reservation, decoder->values);
-    return settle_event(decoder, is_open, text);
+    return enter_event(decoder, is_open, text);
 }
 
 static enum decode_status read_lines(struct decoder *decoder, const struct decode_request *request)
@@ -173,7 +166,7 @@ static enum decode_status read_lines(struct decoder *decoder, const struct decod
     const uint8_t *end = request->body.data + request->body.size;
     for (const uint8_t *at = request->body.data; at < end;) {
         const uint8_t *newline = memchr(at, '\n', (size_t)(end - at));
-        if (!settle_line(decoder, request, slice_between(at, newline ? newline : end)))
+        if (!enter_line(decoder, request, slice_between(at, newline ? newline : end)))
             return DECODE_NO_MEMORY;
         at = newline ? newline + 1 : end;
     }
@@ -221,14 +214,10 @@ enum decode_status decode_json(struct decoder *decoder, const struct decode_requ
     decoder->writer.line = request->first_line;
     decoder->counted = request->body.data;
     enum decode_status status = read_body(decoder, request, error);
-    scratch_end(decoder->scratch, request->reservation);
     json_index_end(&decoder->reader.index, request->reservation);
-    if (status != DECODE_DONE)
-        batch_writer_discard(&decoder->writer);
+    batch_writer_end(&decoder->writer, decoder->scratch, status);
     if (status == DECODE_NO_MEMORY)
         error_set(error, "the events need more memory than `limits.memory` leaves");
-    else
-        request->reservation->never_fits = false; /* a refusal that we got round is no verdict */
     return status;
 }
 

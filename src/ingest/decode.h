@@ -1,76 +1,10 @@
-/* Decode: a body and a stream to a batch of checked events, and reasons for the rest.
+/* The decoder for JSON bodies, and for CSV bodies that arrive whole. batch.h has the contract.
  *
- * Everything that can be refused is refused here; the later stages have no way to say no. It does
- * no I/O and reads no clock. A decoder holds the lookup tables for one stream,
- * and belongs to one thread. */
+ * It holds the lookup tables for one stream, and belongs to one thread. */
 #pragma once
 
 #include "codec/scratch.h"
-#include "entry/entry.h"
-#include "schema/reject.h"
-#include "schema/stream.h"
-#include "schema/warning.h"
-#include "util/budget.h"
-#include "util/error.h"
-
-/* A reply lists this many rejections, and as many warnings. */
-#define BATCH_REMARKS_MAX 20
-
-/* What a sender is told about one event: why it was rejected, or a warning. */
-struct remark {
-    size_t index;
-    const char *reason; /* the name of a reject_reason or a warning_reason */
-    uint64_t line;      /* in CSV or a file, from 1; else 0 */
-    char field[128];    /* empty if no one field is at fault */
-    char message[256];
-};
-
-/* What came of one body. */
-struct batch {
-    /* These two become the caller's. Their capacity has been taken from the request's claim. */
-    struct buffer entry;          /* an ENTRY_BATCH; empty if no event was accepted */
-    struct buffer rejected_lines; /* NDJSON: time, reason, field, message and raw text */
-
-    size_t accepted;
-    size_t rejected;
-    size_t rejected_by[REJECT_REASON_COUNT];
-    size_t rejected_unkept; /* left out of `rejected_lines`, which is bounded */
-
-    /* Of the accepted events. */
-    size_t unknown_fields;
-    size_t steps;
-    size_t stepless;
-    size_t warned;
-    size_t warned_by[WARNING_REASON_COUNT];
-    const uint64_t *defaulted; /* for each step feature; valid until the decoder's next call */
-
-    /* The first few. They come last, since they are large and are not cleared. */
-    struct remark rejections[BATCH_REMARKS_MAX];
-    struct remark warnings[BATCH_REMARKS_MAX];
-};
-
-struct decode_request {
-    struct slice body; /* followed by BUFFER_PADDING readable bytes */
-    struct slice key;  /* from the URL, percent-decoded; `data` is NULL if events carry their own */
-    bool closes;       /* the close route: the body is empty or one object of context */
-    const char *events_at;        /* the field of the body that holds the events, or NULL */
-    struct slice idempotency_key; /* `data` is NULL if there is none */
-    /* If not 0, each line is one event, so that it does not matter where a flow of lines was
-     * divided into bodies. A line that is longer than this is rejected unread. */
-    size_t line_max_bytes;
-    uint64_t first_line;    /* of a JSON body that is a piece of a file; else 0 */
-    bool keeps_rejected;    /* all that the claim pays for, however small the body */
-    struct origin producer; /* of a TCP Batch; `id` is NULL if there is none */
-    int64_t received_us;
-    struct reservation
-        *reservation; /* pays for the batch, and for large scratch space during the call */
-};
-
-enum decode_status {
-    DECODE_DONE,       /* each event was accepted or rejected */
-    DECODE_UNREADABLE, /* events cannot be told apart, or the URL's key is bad; see the error */
-    DECODE_NO_MEMORY,  /* the claim was refused */
-};
+#include "ingest/batch.h"
 
 struct decoder;
 
@@ -85,6 +19,7 @@ size_t decoder_memory_bytes(const struct stream *stream);
  * nothing. */
 enum decode_status decode_json(struct decoder *decoder, const struct decode_request *request,
                                struct batch *batch, struct error *error);
-/* Likewise for one whole body of CSV (csv.h). A message about a line starts with its number. */
+/* Likewise for one whole body of CSV (decode_csv.h). A message about a line starts with its number.
+ */
 enum decode_status decode_csv(struct decoder *decoder, const struct decode_request *request,
                               struct batch *batch, struct error *error);

@@ -50,18 +50,14 @@ void audio_decoder_free(struct audio_decoder *decoder)
 
 /* The fields */
 
-static bool skip_unknown(struct audio_decoder *decoder, struct slice name)
-{
-    unknown_add(&decoder->unknown, name);
-    return !decoder->stream->reject_unknown || unknown_refuse(name, &decoder->refusal);
-}
-
 static bool take_field(struct audio_decoder *decoder, struct slice name, struct slice text)
 {
     uint32_t number = fields_find(&decoder->fields, FIELD_NONE, name);
     const struct field *field = &decoder->fields.items[number];
-    if (!field->is_read)
-        return skip_unknown(decoder, name);
+    if (!field->is_read) {
+        unknown_add(&decoder->unknown, name);
+        return true;
+    }
     if (!(field->uses & FIELD_FOR_EVENT))
         return refuse(&decoder->refusal, REJECT_SHAPE, field->path,
                       "expected only context and an id beside audio, got a step field");
@@ -105,7 +101,7 @@ static bool read_samples(struct audio_decoder *decoder, const struct decode_requ
 }
 
 static bool build_event(struct audio_decoder *decoder, const struct decode_request *request,
-                        const struct audio_notes *notes, struct event *event)
+                        const struct audio_notes *notes)
 {
     if (!take_fields(decoder, notes->fields))
         return false;
@@ -116,11 +112,11 @@ static bool build_event(struct audio_decoder *decoder, const struct decode_reque
         !(samples.size > 0 ? builder_take_head : builder_take_event)(decoder->builder,
                                                                      decoder->values))
         return false;
-    *event = *builder_event(decoder->builder);
+    struct event *event = builder_event(decoder->builder);
     event->samples = samples;
     event->samples_are_floats = kind == AUDIO_WAV;
     event->ends |= notes->ends || kind == AUDIO_WAV;
-    return unknown_check(&decoder->unknown, decoder->stream, event, &decoder->refusal);
+    return true;
 }
 
 /* As text, the samples would take five times their size. The line says whose they were instead. */
@@ -149,11 +145,10 @@ static enum decode_status read_body(struct audio_decoder *decoder,
         error_set(error, "the session key in the URL: %s", decoder->refusal.error.message);
         return DECODE_UNREADABLE;
     }
-    struct event event;
-    bool is_entered =
-        build_event(decoder, request, notes, &event)
-            ? batch_writer_accept(&decoder->writer, &event, NULL, &decoder->unknown)
-            : !decoder->refusal.is_out_of_memory && reject(decoder, request, notes->fields);
+    const struct checked_event *event =
+        builder_finish(decoder->builder, build_event(decoder, request, notes), &decoder->unknown);
+    bool is_entered = event ? batch_writer_accept(&decoder->writer, event)
+                            : reject(decoder, request, notes->fields);
     return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;
 }
 
@@ -178,12 +173,8 @@ enum decode_status decode_audio(struct audio_decoder *decoder, const struct deco
     }
     batch_writer_begin(&decoder->writer, &widened, batch);
     enum decode_status status = read_body(decoder, &widened, notes, error);
-    scratch_end(decoder->scratch, request->reservation);
-    if (status != DECODE_DONE)
-        batch_writer_discard(&decoder->writer);
+    batch_writer_end(&decoder->writer, decoder->scratch, status);
     if (status == DECODE_NO_MEMORY)
         error_set(error, "the samples need more memory than `limits.memory` leaves");
-    else
-        request->reservation->never_fits = false; /* a refusal that we got round is no verdict */
     return status;
 }

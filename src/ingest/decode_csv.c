@@ -1,5 +1,5 @@
-/* Bytes become rows (csv_rows.h), a row becomes the values of fields (csv_columns.h), and from
- * there on it is an event like any other (builder.h, tally.h). */
+/* Bytes become rows (codec/csv/rows.h), a row becomes the values of fields (csv_columns.h), and
+ * from there on it is an event like any other (event_builder.h). */
 #include "ingest/decode_csv.h"
 
 #include "ingest/batch_writer.h"
@@ -60,27 +60,24 @@ uint64_t csv_reader_line(const struct csv_reader *reader)
     return reader->failed_line;
 }
 
-static bool build_event(struct csv_reader *reader, const struct csv_row *row,
-                        struct reservation *reservation)
+static const struct checked_event *build_event(struct csv_reader *reader, const struct csv_row *row,
+                                               struct reservation *reservation)
 {
     bool is_built = csv_columns_read(&reader->columns, row, reservation, reader->values) &&
                     builder_take_event(reader->builder, reader->values);
-    return unknown_check(&reader->columns.unknown, reader->stream,
-                         is_built ? builder_event(reader->builder) : NULL, &reader->refusal);
+    return builder_finish(reader->builder, is_built, &reader->columns.unknown);
 }
 
-/* Fails only for want of memory. */
-static bool settle_row(struct csv_reader *reader, const struct csv_row *row, bool is_good,
-                       struct reservation *reservation)
+/* Accepts or rejects a row. Fails only for lack of memory. */
+static bool enter_row(struct csv_reader *reader, const struct csv_row *row, bool is_good,
+                      struct reservation *reservation)
 {
     reader->writer.line = row->line;
     if (!is_good)
         refusal_blame(&reader->refusal, REJECT_SYNTAX, NULL);
-    else if (build_event(reader, row, reservation))
-        return batch_writer_accept(&reader->writer, builder_event(reader->builder),
-                                   builder_defaulted(reader->builder), &reader->columns.unknown);
-    return !reader->refusal.is_out_of_memory &&
-           batch_writer_reject(&reader->writer, &reader->refusal, row->raw);
+    const struct checked_event *event = is_good ? build_event(reader, row, reservation) : NULL;
+    return event ? batch_writer_accept(&reader->writer, event)
+                 : batch_writer_reject(&reader->writer, &reader->refusal, row->raw);
 }
 
 static enum csv_outcome next_row(struct csv_reader *reader, struct csv_row *row)
@@ -107,7 +104,7 @@ static enum decode_status drain(struct csv_reader *reader, struct reservation *r
             error_set(error, "%s", reader->refusal.error.message);
             return DECODE_UNREADABLE;
         }
-        if (!settle_row(reader, &row, outcome == CSV_ROW, reservation))
+        if (!enter_row(reader, &row, outcome == CSV_ROW, reservation))
             return DECODE_NO_MEMORY;
     }
     return DECODE_DONE;
@@ -152,17 +149,13 @@ enum decode_status csv_read(struct csv_reader *reader, const struct decode_reque
 {
     batch_writer_begin(&reader->writer, request, batch);
     enum decode_status status = read_piece(reader, request, is_last, error);
-    scratch_end(reader->scratch, request->reservation);
     csv_columns_end(&reader->columns, request->reservation);
     reservation_give(request->reservation, reader->paid_bytes);
     reader->paid_bytes = 0;
-    if (status != DECODE_DONE)
-        batch_writer_discard(&reader->writer);
+    batch_writer_end(&reader->writer, reader->scratch, status);
     if (status == DECODE_NO_MEMORY)
         error_set(error, "%s more memory than `limits.memory` leaves",
                   reader->failed_line > 0 ? "this row has a quote that is not closed, or needs"
                                           : "the rows need");
-    else
-        request->reservation->never_fits = false; /* a refusal that we got round is no verdict */
     return status;
 }

@@ -1,11 +1,12 @@
-/* Decoding CSV: decode.h's job, for one file or body whose rows are events.
+/* Decoding CSV: batch.h's contract, for one file or body whose rows are events.
  *
  * The raw bytes come in pieces of any size, and each gives a batch of the rows that it completed.
  * Taken together the batches do not depend on where the pieces were cut, but the first may be empty
  * (csv_rows.h). Each rejection has its `line`. A reader does no I/O and belongs to one thread. */
 #pragma once
 
-#include "ingest/decode.h"
+#include "codec/scratch.h"
+#include "ingest/batch.h"
 
 struct csv_reader;
 

@@ -87,9 +87,9 @@ static bool reject_chunk(struct proto_decoder *decoder, const struct chunk *chun
            batch_writer_reject(&decoder->writer, refusal, raw);
 }
 
-static bool accept_chunk(struct proto_decoder *decoder, const struct chunk_event *built)
+static bool accept_chunk(struct proto_decoder *decoder, const struct checked_event *built)
 {
-    if (!batch_writer_accept(&decoder->writer, &built->event, built->defaulted, &built->unknown))
+    if (!batch_writer_accept(&decoder->writer, built))
         return false;
     proto_builder_put_steps(decoder->builder,
                             entry_last_steps(&decoder->writer.batch->entry, &built->event));
@@ -107,7 +107,7 @@ static enum decode_status read_chunks(struct proto_decoder *decoder, struct slic
             error_set(error, "Chunk %zu is not valid protobuf for ingest.proto", index);
             return DECODE_UNREADABLE;
         }
-        const struct chunk_event *built =
+        const struct checked_event *built =
             proto_builder_take(decoder->builder, &decoder->setting, &chunk);
         if (built ? !accept_chunk(decoder, built)
                   : decoder->refusal.is_out_of_memory || !reject_chunk(decoder, &chunk, index))
@@ -131,12 +131,8 @@ enum decode_status decode_proto(struct proto_decoder *decoder, const struct deco
     reservation->never_fits = false;
 
     enum decode_status status = read_chunks(decoder, request->body, error);
-    scratch_end(decoder->scratch, reservation);
-    if (status != DECODE_DONE) {
-        batch_writer_discard(&decoder->writer);
+    batch_writer_end(&decoder->writer, decoder->scratch, status);
+    if (status != DECODE_DONE)
         budget_buffer_free(reservation, rejections);
-    }
-    if (status != DECODE_NO_MEMORY)
-        reservation->never_fits = false; /* a refusal that we got round is no verdict */
     return status;
 }

@@ -1,4 +1,4 @@
-/* Decoding a Batch of proto/ingest.proto: decode.h's job, for Chunks in place of JSON events.
+/* Decoding a Batch of proto/ingest.proto: batch.h's contract, for Chunks in place of JSON events.
  *
  * A Chunk is one event, and obeys the same rules. Its Columns go by the names of features, so
  * `from` plays no part, except for `_received`. A decoder belongs to one thread. */

@@ -1,14 +1,15 @@
-/* The builder: the values of an event's fields to a checked event, whatever format they came in.
+/* The row loop: builds an event step by step, from the values of named fields.
  *
- * It holds the contract's rules for events: the key, context, when there is a step, defaults, ids
- * and what ends a session. For each body, call builder_begin(). Then, for
- * each event, call either builder_take_event(), or builder_take_head() and then builder_add_step()
- * for each step. If all succeed, builder_event() is the result; else the refusal says why. */
+ * It serves every format whose fields hold text. It finds each feature's value, decides whether an
+ * event without `_steps` is a step, and leaves the rest to event_rules.h.
+ *
+ * For each body, call builder_begin(). For each event, call either builder_take_event(), or
+ * builder_take_head() and then builder_add_step() for each step. Then call builder_finish(),
+ * whether those succeeded or not. After a failure the refusal says why. */
 #pragma once
 
-#include "codec/fields.h"
-#include "entry/entry.h"
-#include "ingest/decode.h"
+#include "ingest/batch.h"
+#include "ingest/event_rules.h"
 
 struct builder;
 
@@ -26,7 +27,8 @@ bool builder_take_event(struct builder *builder, struct value *values);
 bool builder_take_head(struct builder *builder, struct value *values);
 bool builder_add_step(struct builder *builder, struct value *values);
 
-/* Both are valid until the next event. */
-const struct event *builder_event(struct builder *builder);
-/* For each step feature, how often the event took its default; NULL if it took none. */
-const uint64_t *builder_defaulted(const struct builder *builder);
+/* The event that is being built, for a format that adds audio to it. */
+struct event *builder_event(struct builder *builder);
+/* As event_rules_finish(). */
+const struct checked_event *builder_finish(struct builder *builder, bool is_built,
+                                           const struct unknown_fields *unknown);

@@ -10,12 +10,11 @@ sources += files(
   'decoder_set.c',
   'end_rules.c',
   'event_builder.c',
-  'event_id.c',
+  'event_rules.c',
   'json_steps.c',
   'proto_cell.c',
   'proto_column.c',
   'proto_event.c',
   'request.c',
   'session_key.c',
-  'unknown_fields.c',
 )

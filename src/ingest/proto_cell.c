@@ -4,15 +4,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "codec/proto/print.h"
-#include "codec/scratch.h"
 #include "schema/base64.h"
+#include "schema/payload.h"
 #include "util/text.h"
 
-/* Rules */
-
 /* A spelling that no value of the feature's kind can match is left out. */
-static void add_missing(struct chunk_rule *rule, struct slice spelling)
+static void add_missing(struct proto_cell_rule *rule, struct slice spelling)
 {
     struct scalar scalar = {SCALAR_TEXT, spelling};
     struct error ignored;
@@ -33,7 +30,7 @@ static void add_missing(struct chunk_rule *rule, struct slice spelling)
     }
 }
 
-void chunk_rule_init(struct chunk_rule *rule, const struct feature *feature)
+void proto_cell_rule_init(struct proto_cell_rule *rule, const struct feature *feature)
 {
     static const unsigned kinds[] = {
         [FEATURE_INT64] = COLUMN_INTS,    [FEATURE_TIMESTAMP] = COLUMN_INTS,
@@ -42,7 +39,7 @@ void chunk_rule_init(struct chunk_rule *rule, const struct feature *feature)
     };
     struct fast_scalar fast = fast_scalar_for(feature);
     float largest = feature->allow_nan ? INFINITY : FLT_MAX;
-    *rule = (struct chunk_rule){
+    *rule = (struct proto_cell_rule){
         .feature = feature,
         .kind = kinds[feature->type],
         .fast = fast,
@@ -53,7 +50,7 @@ void chunk_rule_init(struct chunk_rule *rule, const struct feature *feature)
         add_missing(rule, slice_of_text(feature->missing[i]));
 }
 
-void chunk_rule_release(struct chunk_rule *rule)
+void proto_cell_rule_release(struct proto_cell_rule *rule)
 {
     buffer_free(&rule->missing);
 }
@@ -85,8 +82,8 @@ static bool check_lengths(const struct feature *feature, const struct chunk_colu
                   column->count);
 }
 
-bool chunk_check_column(const struct chunk_rule *rule, const struct chunk_column *column,
-                        uint64_t cells, struct refusal *refusal)
+bool proto_cell_check_column(const struct proto_cell_rule *rule, const struct chunk_column *column,
+                             uint64_t cells, struct refusal *refusal)
 {
     const struct feature *feature = rule->feature;
     if (column->is_mixed || (column->kind != 0 && column->kind != rule->kind))
@@ -119,7 +116,7 @@ static inline int is_beyond(float value, float min, float max, int refuses_nan)
     return (value < min) | (value > max) | (refuses_nan & (value != value));
 }
 
-bool chunk_is_verbatim(const struct chunk_rule *rule, const struct chunk_column *column)
+bool proto_cell_is_verbatim(const struct proto_cell_rule *rule, const struct chunk_column *column)
 {
     if (column->kind != COLUMN_FLOATS || rule->feature->is_ragged || rule->missing.size > 0 ||
         column->last_run.size != column->count * sizeof(float))
@@ -136,7 +133,7 @@ static bool is_same_float(float a, float b)
     return a == b || (isnan(a) && isnan(b));
 }
 
-static bool is_missing(const struct chunk_rule *rule, struct slice value)
+static bool is_missing(const struct proto_cell_rule *rule, struct slice value)
 {
     for (struct cursor from = cursor_of(buffer_slice(&rule->missing)); cursor_left(&from) > 0;) {
         struct slice missing = cursor_sized(&from);
@@ -148,20 +145,21 @@ static bool is_missing(const struct chunk_rule *rule, struct slice value)
     return false;
 }
 
-/* The functions that add one value find room for a number in `payload`. */
+/* Each of these adds one value, and returns CELL_ABSENT if `missing` lists it. The row has room for
+ * a number. */
 
-static enum cell_outcome add_as_text(const struct chunk_rule *rule, struct chunk_digits digits,
-                                     struct buffer *payload, struct refusal *refusal)
+static enum cell_outcome add_as_text(struct cell *cell, struct number_text digits)
 {
+    struct refusal *refusal = cell->setting->refusal;
     struct scalar scalar = {SCALAR_NUMBER, slice_of_text(digits.text)};
-    if (scalar_encode(rule->feature, scalar, payload, &refusal->error))
+    if (scalar_encode(cell->feature, scalar, cell->row, &refusal->error))
         return CELL_GIVEN;
-    refusal_blame(refusal, REJECT_VALUE, rule->feature->name);
+    refusal_blame(refusal, REJECT_VALUE, cell->field);
     return CELL_REFUSED;
 }
 
-static enum cell_outcome add_integer(const struct chunk_rule *rule, int64_t sent,
-                                     struct buffer *payload, struct refusal *refusal)
+static enum cell_outcome add_integer(struct cell *cell, const struct proto_cell_rule *rule,
+                                     int64_t sent)
 {
     if (is_missing(rule, slice_of(&sent, sizeof sent)))
         return CELL_ABSENT;
@@ -169,94 +167,70 @@ static enum cell_outcome add_integer(const struct chunk_rule *rule, int64_t sent
     int64_t value;
     if (__builtin_mul_overflow(is_ns ? sent / 1000 : sent, rule->fast.scale, &value) ||
         value < rule->fast.min || value > rule->fast.max)
-        return add_as_text(rule, chunk_print_integer(sent), payload, refusal);
-    buffer_add_varint(payload, (uint64_t)value);
+        return add_as_text(cell, text_of_integer(sent));
+    buffer_add_varint(cell->row, (uint64_t)value);
     return CELL_GIVEN;
 }
 
-static enum cell_outcome add_float(const struct chunk_rule *rule, float value,
-                                   struct buffer *payload, struct refusal *refusal)
+static enum cell_outcome add_float(struct cell *cell, const struct proto_cell_rule *rule,
+                                   float value)
 {
     if (is_missing(rule, slice_of(&value, sizeof value)))
         return CELL_ABSENT;
     if (is_beyond(value, rule->float_min, rule->float_max, !rule->feature->allow_nan))
-        return add_as_text(rule, chunk_print_float(value), payload, refusal);
-    buffer_add(payload, &value, sizeof value);
+        return add_as_text(cell, text_of_float(value, FLOAT_7_OR_9));
+    buffer_add(cell->row, &value, sizeof value);
     return CELL_GIVEN;
 }
 
-static enum cell_outcome add_string(const struct cell_setting *setting,
-                                    const struct chunk_rule *rule, struct slice value,
-                                    struct buffer *payload)
+static enum cell_outcome add_string(struct cell *cell, const struct proto_cell_rule *rule,
+                                    struct slice value)
 {
     if (is_missing(rule, value))
         return CELL_ABSENT;
     if (rule->feature->type == FEATURE_STRING && !text_is_utf8(value)) {
-        refuse(setting->refusal, REJECT_VALUE, rule->feature->name,
+        refuse(cell->setting->refusal, REJECT_VALUE, cell->field,
                "expected UTF-8 text; `type: bytes` would take any bytes");
         return CELL_REFUSED;
     }
-    if (!scratch_make_room(setting->reservation, payload, value.size + SCALAR_OVERHEAD)) {
-        refuse_for_memory(setting->refusal);
+    if (!cell_make_room(cell->setting, cell->row, value.size + SCALAR_OVERHEAD))
         return CELL_REFUSED;
-    }
-    proto_add_bytes(payload, 1, value); /* as in a BytesList */
+    proto_add_bytes(cell->row, LIST_VALUE_FIELD, value);
     return CELL_GIVEN;
 }
 
-static enum cell_outcome add_value(const struct cell_setting *setting,
-                                   const struct chunk_rule *rule, struct chunk_values *values,
-                                   struct buffer *payload)
+static enum cell_outcome add_value(struct cell *cell, const struct proto_cell_rule *rule,
+                                   struct chunk_values *values)
 {
+    if (!cell_make_room(cell->setting, cell->row, FAST_SCALAR_ROOM))
+        return CELL_REFUSED;
     if (rule->kind == COLUMN_INTS)
-        return add_integer(rule, (int64_t)chunk_take_number(values), payload, setting->refusal);
+        return add_integer(cell, rule, (int64_t)chunk_take_number(values));
     if (rule->kind == COLUMN_FLOATS)
-        return add_float(rule, chunk_take_float(values), payload, setting->refusal);
-    return add_string(setting, rule, chunk_take_string(values), payload);
+        return add_float(cell, rule, chunk_take_float(values));
+    return add_string(cell, rule, chunk_take_string(values));
 }
 
-static struct slice take_default(const struct chunk_rule *rule, struct cursor *defaults)
-{
-    const uint8_t *start = defaults->at;
-    if (rule->kind == COLUMN_FLOATS)
-        return cursor_bytes(defaults, sizeof(float));
-    cursor_varint(defaults);
-    if (rule->kind == COLUMN_STRINGS)
-        cursor_sized(defaults);
-    return slice_between(start, defaults->at);
-}
-
-enum cell_outcome chunk_encode_cell(const struct cell_setting *setting,
-                                    const struct chunk_rule *rule, struct chunk_values *values,
-                                    size_t count, struct buffer *payload)
+enum cell_outcome proto_cell_encode(struct cell *cell, const struct proto_cell_rule *rule,
+                                    struct chunk_values *values, size_t count)
 {
     const struct feature *feature = rule->feature;
-    bool can_patch = rule->missing.size > 0 && feature->has_default && !feature->is_ragged;
-    struct cursor defaults = cursor_of(buffer_slice(&feature->default_payload));
     size_t gaps = 0;
-    payload->size = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct slice patch = can_patch ? take_default(rule, &defaults) : slice_of("", 0);
-        if (!scratch_make_room(setting->reservation, payload, patch.size + FAST_SCALAR_ROOM)) {
-            refuse_for_memory(setting->refusal);
+    for (; cell->count < count; cell->count++) {
+        enum cell_outcome outcome = add_value(cell, rule, values);
+        if (outcome == CELL_REFUSED ||
+            (outcome == CELL_ABSENT && cell_can_fill_gaps(feature) && !cell_fill_gap(cell)))
             return CELL_REFUSED;
-        }
-        enum cell_outcome outcome = add_value(setting, rule, values, payload);
-        if (outcome == CELL_REFUSED)
-            return outcome;
-        if (outcome == CELL_ABSENT) {
-            buffer_add_slice(payload, patch);
-            gaps++;
-        }
+        gaps += outcome == CELL_ABSENT;
     }
     if (gaps == 0)
         return CELL_GIVEN;
-    /* In JSON these are the features whose values are fields of their own, and not a list. */
+    /* In JSON each value of these features is a field, so the feature is absent if they all are. */
     if (gaps == count && (feature->rank == 0 || feature->from_count > 1))
         return CELL_ABSENT;
-    if (can_patch)
+    if (cell_can_fill_gaps(feature))
         return CELL_PATCHED;
-    refuse(setting->refusal, REJECT_MISSING, feature->name,
+    refuse(cell->setting->refusal, REJECT_MISSING, cell->field,
            "got a value that `missing` lists, and no default of fixed shape can fill the gap");
     return CELL_REFUSED;
 }

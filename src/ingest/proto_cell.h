@@ -1,14 +1,15 @@
-/* A Column's values to one feature's payloads, by the rules that cell.h has for text.
+/* A Column's values to one feature's payloads: what cell.h does for text, done for typed values.
  *
- * Values are judged as the numbers that they are. One that fails is printed and handed to
- * scalar_encode(), so that the message is the same as over HTTP. */
+ * Numbers are checked against `min`, `max` and `missing` as numbers, without being printed. One
+ * that fails is printed and handed to scalar_encode(), so that the message is the same as over
+ * HTTP. */
 #pragma once
 
 #include "codec/proto/batch.h"
 #include "ingest/cell.h"
 
-/* What a feature takes. */
-struct chunk_rule {
+/* The values that a feature takes, in the form in which a Column holds them. */
+struct proto_cell_rule {
     const struct feature *feature;
     unsigned kind;           /* the Column's field that holds such values */
     struct fast_scalar fast; /* for the scale and the bounds of integers */
@@ -17,17 +18,16 @@ struct chunk_rule {
     struct buffer missing; /* as int64, float or bytes, each after its size */
 };
 
-void chunk_rule_init(struct chunk_rule *rule, const struct feature *feature);
-void chunk_rule_release(struct chunk_rule *rule);
+void proto_cell_rule_init(struct proto_cell_rule *rule, const struct feature *feature);
+void proto_cell_rule_release(struct proto_cell_rule *rule);
 
 /* Checks that the Column has values of the right kind, and as many as `cells` cells hold. */
-bool chunk_check_column(const struct chunk_rule *rule, const struct chunk_column *column,
-                        uint64_t cells, struct refusal *refusal);
+bool proto_cell_check_column(const struct proto_cell_rule *rule, const struct chunk_column *column,
+                             uint64_t cells, struct refusal *refusal);
 
 /* Whether a checked Column's `last_run` is all its payloads, just as they are. */
-bool chunk_is_verbatim(const struct chunk_rule *rule, const struct chunk_column *column);
+bool proto_cell_is_verbatim(const struct proto_cell_rule *rule, const struct chunk_column *column);
 
-/* Takes `count` values, and makes `payload`, a scratch buffer (room.h), of them. */
-enum cell_outcome chunk_encode_cell(const struct cell_setting *setting,
-                                    const struct chunk_rule *rule, struct chunk_values *values,
-                                    size_t count, struct buffer *payload);
+/* Takes `count` values, and adds them to `cell` as one payload. */
+enum cell_outcome proto_cell_encode(struct cell *cell, const struct proto_cell_rule *rule,
+                                    struct chunk_values *values, size_t count);

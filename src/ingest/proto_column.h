@@ -1,61 +1,56 @@
-/* A lane: one feature's way through a Chunk, from its Column, or the lack of one, to its cells.
+/* One feature's part of a Chunk: from its Column, or the lack of one, to its cells.
  *
- * Defaults are settled here, and the ids and endings that come of a feature's values. */
+ * A Chunk holds its steps feature by feature, but the log holds them step by step. So this works in
+ * two passes. proto_column_take_steps() checks all values of one feature and keeps their cells in
+ * the rules' `steps` buffer. Once the size of the event is known, proto_column_put_cell() copies
+ * them to the entry, one step at a time. Floats that need no change skip the buffer. */
 #pragma once
 
-#include "entry/entry.h"
+#include "ingest/event_rules.h"
 #include "ingest/proto_cell.h"
 #include "schema/row.h"
 
-struct lane {
-    struct chunk_rule rule;
-    struct buffer end_payloads;
-    bool is_id;
+struct proto_column {
+    struct feature_rule rule;
+    struct proto_cell_rule values_rule;
     bool is_received; /* `from: _received` */
     bool is_from_key; /* it reads the key's field, which a Chunk calls `session` */
 
     /* Of the current Chunk. */
-    bool has_column;
-    struct chunk_column column;
+    bool is_sent;
+    struct chunk_column sent;
     enum {
-        LANE_VERBATIM, /* payloads of `size` bytes each, in the Column */
-        LANE_ENCODED,  /* a cell for each step, in the work's `cells` */
-        LANE_CONSTANT, /* one cell for all steps, there too */
-    } source;
-    size_t offset; /* of the next */
+        CELLS_VERBATIM, /* payloads of `size` bytes each, in the Column */
+        CELLS_ENCODED,  /* a cell for each step, in the buffer */
+        CELLS_CONSTANT, /* one cell for all steps, in the buffer */
+    } cells;
+    size_t offset; /* of the next step's payload or cell */
     size_t size;
 };
 
-/* What the lanes of one Chunk share. The buffers are in the scratch. */
-struct lane_work {
-    const struct cell_setting *setting;
-    struct event *event; /* has its key and its step count */
-    struct buffer *payload;
-    struct buffer *cells;
-    struct buffer *ids;
-};
+void proto_column_init(struct proto_column *column, const struct stream *stream,
+                       const struct feature *feature, bool is_step);
+void proto_column_release(struct proto_column *column);
 
-void lane_init(struct lane *lane, const struct stream *stream, const struct feature *feature);
-void lane_release(struct lane *lane);
+/* Adds the feature's cell to the context. `session` is the key as it was sent. */
+bool proto_column_take_context(struct proto_column *column, struct event_rules *rules,
+                               struct slice session);
+/* Checks the feature in all steps, and adds the size of its cells to the event's `steps.size`. */
+bool proto_column_take_steps(struct proto_column *column, struct event_rules *rules,
+                             struct slice session);
 
-/* Adds the feature's cell to the context row that is growing in `cells`. */
-enum cell_outcome lane_take_context(struct lane *lane, struct lane_work *work);
-/* Checks the feature in all steps, and adds its share to the size of the event's. */
-bool lane_take_steps(struct lane *lane, struct lane_work *work, uint64_t *defaulted);
-/* Adds the event's id, or its next step's. An empty name stands for none. */
-bool lane_add_id(struct lane_work *work, struct slice name);
-
-/* After lane_take_steps(): writes the next step's cell, and returns its end. */
-static inline uint8_t *lane_put_cell(struct lane *lane, const struct lane_work *work, uint8_t *to)
+/* Writes the next step's cell, and returns its end. */
+static inline uint8_t *proto_column_put_cell(struct proto_column *column,
+                                             const struct event_rules *rules, uint8_t *to)
 {
-    if (lane->source == LANE_VERBATIM) {
-        struct slice payload = slice_of(lane->column.last_run.data + lane->offset, lane->size);
-        lane->offset += payload.size;
+    if (column->cells == CELLS_VERBATIM) {
+        struct slice payload = slice_of(column->sent.last_run.data + column->offset, column->size);
+        column->offset += payload.size;
         return slice_put(varint_put(to, payload.size), payload);
     }
-    const uint8_t *start = work->cells->data + lane->offset;
+    const uint8_t *start = rules->steps->data + column->offset;
     const uint8_t *end = row_skip_step(start, 1);
-    if (lane->source == LANE_ENCODED)
-        lane->offset += (size_t)(end - start);
+    if (column->cells == CELLS_ENCODED)
+        column->offset += (size_t)(end - start);
     return slice_put(to, slice_between(start, end));
 }

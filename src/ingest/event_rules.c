@@ -1,0 +1,154 @@
+#include "ingest/event_rules.h"
+
+#include "util/alloc.h"
+#include "util/text.h"
+
+void feature_rule_init(struct feature_rule *rule, const struct stream *stream,
+                       const struct feature *feature, bool is_step)
+{
+    *rule = (struct feature_rule){
+        .feature = feature,
+        .end_payloads = end_rules_list_payloads(stream, feature),
+        .is_step = is_step,
+        .is_id = stream->dedupe_by && strcmp(stream->dedupe_by, feature->name) == 0,
+    };
+}
+
+void feature_rule_release(struct feature_rule *rule)
+{
+    buffer_free(&rule->end_payloads);
+}
+
+void event_rules_init(struct event_rules *rules, const struct stream *stream,
+                      struct scratch *scratch, const char *fields_noun)
+{
+    *rules = (struct event_rules){
+        .stream = stream,
+        .fields_noun = fields_noun,
+        .context = &scratch->context,
+        .steps = &scratch->steps,
+        .ids = &scratch->ids,
+        .result.defaulted = alloc_zeroed(stream->step_count, sizeof *rules->result.defaulted),
+    };
+}
+
+void event_rules_release(struct event_rules *rules)
+{
+    free(rules->result.defaulted);
+}
+
+/* Ids */
+
+bool event_rules_add_id(struct event_rules *rules, struct slice name, bool is_for_step)
+{
+    if (is_for_step ? rules->has_event_id : name.size == 0)
+        return true;
+    if (!cell_make_room(&rules->setting, rules->ids, sizeof(struct id)))
+        return false;
+    struct id id = name.size > 0 ? id_of(rules->result.event.key, name) : (struct id){0};
+    buffer_add(rules->ids, &id, sizeof id);
+    rules->has_id |= name.size > 0;
+    rules->has_event_id = !is_for_step;
+    return true;
+}
+
+/* Senders write empty text or NaN for "no id". If that were an id, all such events but the first
+ * would be dropped as duplicates. */
+static bool is_blank(enum feature_type type, struct slice payload)
+{
+    if (type == FEATURE_FLOAT)
+        return (u32_get(payload.data) & 0x7fffffff) > 0x7f800000;
+    return (type == FEATURE_STRING || type == FEATURE_BYTES) && payload.data[1] == 0;
+}
+
+bool event_rules_add_payload_id(struct event_rules *rules, const struct feature *feature,
+                                enum cell_outcome outcome, struct slice payload, bool is_for_step)
+{
+    if (outcome != CELL_GIVEN || is_blank(feature->type, payload))
+        payload.size = 0;
+    return outcome != CELL_REFUSED && event_rules_add_id(rules, payload, is_for_step);
+}
+
+/* Cells */
+
+static void count_default(struct event_rules *rules, const struct feature_rule *rule)
+{
+    rules->result.has_defaulted = true;
+    rules->result.defaulted[rule->feature - rules->stream->steps]++;
+}
+
+enum cell_outcome event_rules_add_default(struct event_rules *rules,
+                                          const struct feature_rule *rule)
+{
+    if (!rule->feature->has_default)
+        return CELL_ABSENT;
+    struct slice payload = buffer_slice(&rule->feature->default_payload);
+    if (!cell_make_room(&rules->setting, rules->steps, VARINT_MAX + payload.size))
+        return CELL_REFUSED;
+    buffer_add_sized(rules->steps, payload);
+    count_default(rules, rule);
+    return CELL_PATCHED;
+}
+
+enum cell_outcome event_rules_close_cell(struct event_rules *rules, const struct feature_rule *rule,
+                                         size_t start, enum cell_outcome outcome)
+{
+    struct buffer *row = rule->is_step ? rules->steps : rules->context;
+    struct slice payload = slice_of(row->data + start + 1, row->size - start - 1);
+    if (outcome == CELL_REFUSED ||
+        (rule->is_id &&
+         !event_rules_add_payload_id(rules, rule->feature, outcome, payload, rule->is_step)))
+        return CELL_REFUSED;
+    if (outcome == CELL_ABSENT) {
+        row->size = start;
+        return event_rules_add_absent(rules, rule, rule->is_step);
+    }
+    if (outcome == CELL_PATCHED && rule->is_step)
+        count_default(rules, rule);
+
+    /* A long payload moves up, since its size needs more than the byte that was left for it. */
+    size_t prefix = event_rules_note_payload(rules, rule, payload, rule->is_step);
+    size_t shift = varint_size(prefix) - 1;
+    if (shift > 0) {
+        if (!cell_make_room(&rules->setting, row, shift))
+            return CELL_REFUSED;
+        memmove(row->data + start + 1 + shift, row->data + start + 1, payload.size);
+        row->size += shift;
+    }
+    varint_put(row->data + start, prefix);
+    return outcome;
+}
+
+/* The whole event */
+
+static bool check_unknown(struct event_rules *rules, bool is_built)
+{
+    struct refusal *refusal = rules->setting.refusal;
+    struct slice name = rules->result.unknown->first;
+    if (rules->stream->reject_unknown)
+        refuse(refusal, REJECT_UNKNOWN, NULL,
+               "expected only declared %s (`unknown: reject`), got \"%s\"", rules->fields_noun,
+               text_excerpt(name).text);
+    else if (is_built && rules->stream->stepless == STEPLESS_REJECT &&
+             event_rules_is_stepless(&rules->result))
+        refuse(refusal, REJECT_STEPLESS, NULL, EVENT_RULES_STEPLESS_MESSAGE);
+    else
+        return true;
+    refusal->field = name;
+    return false;
+}
+
+const struct checked_event *event_rules_finish(struct event_rules *rules, bool is_built,
+                                               const struct unknown_fields *unknown)
+{
+    rules->result.unknown = unknown;
+    if ((unknown->count > 0 && !check_unknown(rules, is_built)) || !is_built)
+        return NULL;
+    struct event *event = &rules->result.event;
+    bool keeps_context = rules->has_context &&
+                         (rules->has_sent_context || event->step_count + event->samples.size > 0);
+    event->context = slice_of(rules->context->data, keeps_context ? rules->context->size : 0);
+    event->ids = (const struct id *)rules->ids->data;
+    event->id_count = rules->has_id ? rules->ids->size / sizeof(struct id) : 0;
+    return &rules->result;
+}

@@ -1,0 +1,180 @@
+/* The rules for an event, whatever its format.
+ *
+ * Two loops build events. event_builder.h goes step by step, for formats whose fields hold text
+ * (JSON, CSV, the query of an audio request). proto_event.h goes feature by feature, for the typed
+ * columns of a TCP Chunk. They are separate for speed, and only find and encode values. What the
+ * values mean is decided here, so that all routes agree:
+ *
+ *   The key    names the session. A feature that reads it sees it as it was sent.
+ *   Defaults   stand in for a step's absent values. Absent context stays absent.
+ *   Context    that nobody sent (the time of arrival, the key) is kept only beside a step, so that
+ *              it cannot open a session just to end it.
+ *   Ids        come from the payload if `dedupe_by` names a feature, and else from the field's
+ *              text. An id for the whole event overrides those of its steps. Ids are stored, so
+ *              the way in which they are derived must never change.
+ *   Endings    `close.when` compares a feature's payload, or else what was sent (end_rules.h).
+ *              A default neither ends a session nor is an id.
+ *   Unknown    fields are ignored, unless the stream has `unknown: reject`. But an event that has
+ *              one and adds no step has most likely had its step fields renamed, and its data would
+ *              be lost unnoticed. `stepless` says whether to warn, reject or allow that.
+ *
+ * Gaps inside a vector are filled in cell.h, which both loops use too.
+ *
+ * For each event a loop calls event_rules_begin() and event_rules_set_key(), adds a cell for each
+ * feature, and calls event_rules_finish(). A function that fails leaves the reason in the setting's
+ * refusal. The struct is public, and some functions are inline, because they run for every value.
+ */
+#pragma once
+
+#include "codec/scratch.h"
+#include "entry/entry.h"
+#include "ingest/cell.h"
+#include "ingest/end_rules.h"
+#include "ingest/session_key.h"
+
+/* What the stream's settings say about one feature. */
+struct feature_rule {
+    const struct feature *feature;
+    struct buffer end_payloads; /* the values that `close.when` lists for it */
+    bool is_step;
+    bool is_id;
+};
+
+void feature_rule_init(struct feature_rule *rule, const struct stream *stream,
+                       const struct feature *feature, bool is_step);
+void feature_rule_release(struct feature_rule *rule);
+
+/* An event that has passed the rules, and what the metrics count about it. */
+struct checked_event {
+    struct event event;
+    const struct unknown_fields *unknown;
+    uint64_t *defaulted; /* for each step feature, how often it took its default */
+    bool has_defaulted;
+};
+
+struct event_rules {
+    const struct stream *stream;
+    const char *fields_noun; /* what messages call the format's fields */
+    struct buffer *context;  /* these three are in the scratch */
+    struct buffer *steps;
+    struct buffer *ids;
+
+    /* Of the current body. The loop sets it. */
+    struct cell_setting setting;
+
+    /* Of the current event. */
+    struct checked_event result;
+    struct key_digits key_digits;
+    bool has_context;
+    bool has_sent_context; /* the loop sets it, at least for an event without steps */
+    bool has_id;
+    bool has_event_id;
+};
+
+/* The stream and the scratch must outlive the rules. */
+void event_rules_init(struct event_rules *rules, const struct stream *stream,
+                      struct scratch *scratch, const char *fields_noun);
+void event_rules_release(struct event_rules *rules);
+
+static inline void event_rules_begin(struct event_rules *rules, bool ends)
+{
+    struct checked_event *result = &rules->result;
+    if (result->has_defaulted)
+        memset(result->defaulted, 0, rules->stream->step_count * sizeof *result->defaulted);
+    result->has_defaulted = false;
+    result->event.step_count = result->event.samples.size = 0;
+    result->event.ends = ends;
+    rules->context->size = rules->steps->size = rules->ids->size = 0;
+    rules->has_context = rules->has_sent_context = rules->has_id = rules->has_event_id = false;
+}
+
+/* Applies `close.when` to the value of a field that is no feature. `rule` may be NULL. */
+static inline void event_rules_match_field(struct event_rules *rules, const struct end_rule *rule,
+                                           const struct value *value)
+{
+    if (rule && end_rules_match_value(rule, value))
+        rules->result.event.ends = true;
+}
+
+/* A refusal blames `field`. */
+static inline bool event_rules_set_key(struct event_rules *rules, const struct value *value,
+                                       const char *field)
+{
+    if (key_read(&rules->stream->key, value, &rules->key_digits, &rules->result.event.key,
+                 rules->setting.refusal))
+        return true;
+    rules->setting.refusal->field = slice_of_text(field);
+    return false;
+}
+
+/* Ids. Both add the id of the next step or, unless `is_for_step`, of the whole event. */
+
+/* Adds the id that `name` spells. An empty name stands for no id. */
+bool event_rules_add_id(struct event_rules *rules, struct slice name, bool is_for_step);
+/* Adds the id of what was encoded for the feature that `dedupe_by` names. */
+bool event_rules_add_payload_id(struct event_rules *rules, const struct feature *feature,
+                                enum cell_outcome outcome, struct slice payload, bool is_for_step);
+
+/* Cells (schema/row.h). A loop encodes a payload straight into its row, between these two calls. */
+
+/* Leaves a byte for the cell's size, at `*start`. */
+static inline bool event_rules_open_cell(struct event_rules *rules, struct buffer *row,
+                                         size_t *start)
+{
+    if (!cell_make_room(&rules->setting, row, 1 + FAST_SCALAR_ROOM))
+        return false;
+    *start = row->size++;
+    return true;
+}
+
+/* Applies the rules to the payload, or to the lack of one. A step that takes its default counts as
+ * CELL_PATCHED. CELL_ABSENT for a step means that there is no default, and the loop must refuse. */
+enum cell_outcome event_rules_close_cell(struct event_rules *rules, const struct feature_rule *rule,
+                                         size_t start, enum cell_outcome outcome);
+
+/* Shortcuts for a feature that is no id, in place of opening and closing a cell. They take
+ * `is_step` as an argument so that the compiler can make a version for each row. */
+
+enum cell_outcome event_rules_add_default(struct event_rules *rules,
+                                          const struct feature_rule *rule);
+
+/* For an absent value. The row must have room for a byte. */
+ALWAYS_INLINE enum cell_outcome
+event_rules_add_absent(struct event_rules *rules, const struct feature_rule *rule, bool is_step)
+{
+    if (is_step)
+        return event_rules_add_default(rules, rule);
+    buffer_add_byte(rules->context, 0);
+    return CELL_ABSENT;
+}
+
+/* For a payload that is in its row already. Returns the number with which its cell starts. */
+ALWAYS_INLINE size_t event_rules_note_payload(struct event_rules *rules,
+                                              const struct feature_rule *rule, struct slice payload,
+                                              bool is_step)
+{
+    if (rule->end_payloads.size > 0 && end_rules_match_payload(&rule->end_payloads, payload))
+        rules->result.event.ends = true;
+    if (!is_step)
+        rules->has_context = true;
+    return payload.size + !is_step;
+}
+
+/* Returns the event, valid until the next one begins, or NULL if it is refused. Call it even if the
+ * event could not be built: an unknown field is then blamed if the stream rejects those, because a
+ * misspelt name is the likeliest cause of any other fault. */
+const struct checked_event *event_rules_finish(struct event_rules *rules, bool is_built,
+                                               const struct unknown_fields *unknown);
+
+/* Whether the event is one that the stream's `stepless` setting is about. */
+static inline bool event_rules_is_stepless(const struct checked_event *checked)
+{
+    const struct event *event = &checked->event;
+    return checked->unknown->count > 0 && event->step_count == 0 && event->samples.size == 0 &&
+           !event->ends;
+}
+
+/* What is said of such an event, after the name of its first unknown field. */
+#define EVENT_RULES_STEPLESS_MESSAGE                                                               \
+    "this field is not declared, and the event adds no step; if a step field was renamed, "        \
+    "change its `from`, or else set `stepless: allow`"
