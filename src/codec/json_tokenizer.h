@@ -4,7 +4,11 @@
  * Its parsers would add little. An index of tokens gives random access, so features are encoded in
  * the schema's order whatever the sender's, and an error costs only the event that it is in. And
  * we must convert numbers and escapes ourselves anyway: 30-digit integers, "42" for a number, and
- * halves of surrogate pairs are all things that a sender may write and simdjson refuses. */
+ * halves of surrogate pairs are all things that a sender may write and simdjson refuses.
+ *
+ * The first stage is not public API (it is in simdjson::internal), so any release may change it.
+ * Known to work: simdjson 3.0.1. With another version, run tests/unit/codec/json_tokenizer_test.c,
+ * which checks what we assume of it, and add the version here and in meson.build. */
 #pragma once
 
 #include <stddef.h>

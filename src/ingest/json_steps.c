@@ -1,5 +1,6 @@
 #include "ingest/json_steps.h"
 
+/* Adds the step's number to the refusal, and returns false. */
 static bool name_step(struct refusal *refusal, size_t index)
 {
     return !refusal->is_out_of_memory && error_append(&refusal->error, " (in step %zu)", index);
@@ -8,7 +9,8 @@ static bool name_step(struct refusal *refusal, size_t index)
 static bool add_object(const struct json_steps *steps, const struct value *item)
 {
     if (item->kind != VALUE_OBJECT)
-        return refuse_value(steps->reader->refusal, REJECT_SHAPE, steps->name, "an object", item);
+        return refuse_value(steps->reader->index.refusal, REJECT_SHAPE, steps->name, "an object",
+                            item);
     return json_read_step(steps->reader, item, steps->step) &&
            builder_add_step(steps->builder, steps->step);
 }
@@ -19,7 +21,7 @@ static bool add_objects(const struct json_steps *steps, struct value list)
     struct value item;
     for (size_t index = 0; lists->read(lists, &list, &item, 1) > 0; index++)
         if (!add_object(steps, &item))
-            return name_step(steps->reader->refusal, index);
+            return name_step(steps->reader->index.refusal, index);
     return true;
 }
 
@@ -43,13 +45,13 @@ static bool measure_columns(const struct json_steps *steps, size_t *length)
         const struct value *column = &steps->columns[i];
         if (column->kind != VALUE_LIST) {
             if (value_is_given(column) && field->is_read && field->uses == FIELD_FOR_STEP)
-                return refuse_value(reader->refusal, REJECT_SHAPE, field->path,
+                return refuse_value(reader->index.refusal, REJECT_SHAPE, field->path,
                                     "a column: a list with a value for each step", column);
             continue;
         }
         size_t own = measure_list(&reader->lists, *column);
         if (first && own != *length)
-            return refuse(reader->refusal, REJECT_SHAPE, field->path,
+            return refuse(reader->index.refusal, REJECT_SHAPE, field->path,
                           "expected columns of equal length, but %s has %zu and %s has %zu", first,
                           *length, field->path, own);
         first = first ? first : field->path;
@@ -76,7 +78,7 @@ static bool add_columns(const struct json_steps *steps, const struct value *obje
         return false;
     for (size_t index = 0; index < length; index++)
         if (!add_next_of_columns(steps))
-            return name_step(steps->reader->refusal, index);
+            return name_step(steps->reader->index.refusal, index);
     return true;
 }
 
@@ -86,6 +88,6 @@ bool json_steps_add(const struct json_steps *steps, const struct value *list)
         return add_objects(steps, *list);
     if (list->kind == VALUE_OBJECT)
         return add_columns(steps, list);
-    return refuse_value(steps->reader->refusal, REJECT_SHAPE, steps->name,
+    return refuse_value(steps->reader->index.refusal, REJECT_SHAPE, steps->name,
                         "a list of steps or an object of columns", list);
 }

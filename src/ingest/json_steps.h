@@ -9,10 +9,10 @@ struct json_steps {
     const char *name; /* of the field */
     struct json_reader *reader;
     struct builder *builder;
-    /* Scratch, with one value for each field. */
+    /* Working space, each with one value for each field. */
     struct value *step;
     struct value *columns;
 };
 
-/* Adds each step of `list` to the builder's event. */
+/* Adds each step of `list` to the builder's event. If not, the reader's refusal says why. */
 bool json_steps_add(const struct json_steps *steps, const struct value *list);

@@ -1,8 +1,8 @@
-/* JSON's grammar, over the first character of each token: whether brackets and separators make
- * sense. What a string or a number holds is not looked at.
+/* JSON's grammar, as a state machine that is fed the first byte of each token. It checks brackets
+ * and separators, and not what a string or a number holds.
  *
- * It needs no memory, whatever the depth. The price is that beyond GRAMMAR_DEPTH levels, far below
- * any value that is read, brackets are only counted. */
+ * It allocates nothing, whatever the depth: its stack is one word. So beyond GRAMMAR_DEPTH levels,
+ * far deeper than any value that is read, brackets are only counted. */
 #pragma once
 
 #include <stdbool.h>
@@ -40,6 +40,11 @@ static inline bool json_is_opening(uint8_t c)
 static inline bool json_is_closing(uint8_t c)
 {
     return c == '}' || c == ']';
+}
+
+static inline uint8_t json_closing_for(uint8_t opening)
+{
+    return opening == '{' ? '}' : ']';
 }
 
 static inline bool json_is_punctuation(uint8_t c)

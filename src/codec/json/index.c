@@ -1,12 +1,11 @@
 #include "codec/json/index.h"
 
 #include "codec/json/grammar.h"
-#include "codec/scratch.h"
 #include "util/text.h"
 
 #define SMALL_EVENT_BYTES (32 * KIB)
 
-/* No fewer than the text's tokens: strings are not told apart, so what is in them counts too. */
+/* An upper bound on the number of tokens. Punctuation and words within strings count too. */
 static size_t bound_tokens(struct slice text)
 {
     size_t count = 0;
@@ -26,7 +25,7 @@ void json_index_end(struct json_index *index, struct reservation *reservation)
         return;
     tokenizer_free(index->large);
     index->large = NULL;
-    reservation_give(reservation, index->large_paid);
+    reservation_give(reservation, index->reserved_bytes);
 }
 
 static struct tokenizer *choose_tokenizer(struct json_index *index, struct slice event,
@@ -38,11 +37,12 @@ static struct tokenizer *choose_tokenizer(struct json_index *index, struct slice
             index->scratch->tokenizer = tokenizer_new(SMALL_EVENT_BYTES);
         return index->scratch->tokenizer;
     }
-    /* Every byte may be a token. Counting is slow, so it waits until that much is refused. */
-    index->large_paid = event.size * sizeof(uint32_t);
-    if (!reservation_take(reservation, index->large_paid)) {
-        index->large_paid = bound_tokens(event) * sizeof(uint32_t);
-        if (!reservation_take(reservation, index->large_paid))
+    /* Reserve for the worst case, a token for each byte. Counting is slow, so do that only if the
+     * budget refuses. */
+    index->reserved_bytes = event.size * sizeof(uint32_t);
+    if (!reservation_take(reservation, index->reserved_bytes)) {
+        index->reserved_bytes = bound_tokens(event) * sizeof(uint32_t);
+        if (!reservation_take(reservation, index->reserved_bytes))
             return NULL;
     }
     index->large = tokenizer_new(event.size);
@@ -50,16 +50,17 @@ static struct tokenizer *choose_tokenizer(struct json_index *index, struct slice
 }
 
 /* Only the tokens that were found take memory, and encoding the event may need what is left. */
-static void refund_tokens(struct json_index *index, size_t count, struct reservation *reservation)
+static void shrink_reservation(struct json_index *index, size_t count,
+                               struct reservation *reservation)
 {
-    size_t needed = MIN(count * sizeof(uint32_t), index->large_paid);
-    reservation_give(reservation, index->large_paid - needed);
-    index->large_paid = needed;
+    size_t needed = MIN(count * sizeof(uint32_t), index->reserved_bytes);
+    reservation_give(reservation, index->reserved_bytes - needed);
+    index->reserved_bytes = needed;
 }
 
-bool json_index_build(struct json_index *index, struct slice event, struct reservation *reservation,
-                      struct refusal *refusal)
+bool json_index_build(struct json_index *index, struct slice event, struct reservation *reservation)
 {
+    struct refusal *refusal = index->refusal;
     if (event.data[0] != '{')
         return refuse(refusal, REJECT_SYNTAX, NULL, "expected a JSON object, got %s",
                       text_excerpt(event).text);
@@ -80,7 +81,7 @@ bool json_index_build(struct json_index *index, struct slice event, struct reser
     if (fault)
         return refuse(refusal, REJECT_SYNTAX, NULL, "%s", fault);
     if (index->large)
-        refund_tokens(index, tokens.count, reservation);
+        shrink_reservation(index, tokens.count, reservation);
     index->text = (struct json_text){event.data, tokens.starts, tokens.count - 1,
                                      has_escapes ? mirror->data : NULL};
     return true;

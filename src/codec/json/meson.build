@@ -1,7 +1,9 @@
 sources += files(
+  'cursor.c',
   'envelope.c',
   'escape.c',
   'index.c',
   'reader.c',
+  'scan.c',
   'split.c',
 )

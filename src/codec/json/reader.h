@@ -1,7 +1,13 @@
-/* The JSON reader: walks an event's tokens, and notes the value of each wanted field.
+/* The JSON reader: finds the value of each field that a stream wants (fields.h) in one event.
  *
- * It converts nothing. The value of any other field is skipped unread, at any depth and without
- * recursion, with only its brackets and separators checked. Of two equal keys the last wins. */
+ * JSON is read in two layers. The splitter (split.h, on scan.h) works on raw bytes, and cuts a body
+ * into events without looking into them, so that a fault in one event costs no other. Each event is
+ * then tokenized (index.h) and walked with a cursor (cursor.h). The reader is that walk for the
+ * decoder: it looks each key up, and notes where the value is. It converts nothing.
+ *
+ * The value of any other field is counted as unknown and skipped, at any depth. Of two equal keys
+ * the last wins. A function that returns false has said why in the refusal. A reader belongs to one
+ * thread, whose owner calls json_index_end() on its index after each body. */
 #pragma once
 
 #include "codec/fields.h"
@@ -10,7 +16,6 @@
 struct json_reader {
     struct list_reader lists;
     const struct fields *fields;
-    struct refusal *refusal;
     struct json_index index;
     struct unknown_fields unknown; /* since the event was opened */
 };
@@ -23,5 +28,5 @@ bool json_open_event(struct json_reader *reader, struct slice event,
                      struct reservation *reservation, struct value *values);
 /* Fills `values` from an object within the event. Only step fields are wanted there. */
 bool json_read_step(struct json_reader *reader, const struct value *object, struct value *values);
-/* Adds to `values` the step fields that lie within those of them that are objects. */
+/* Follows the dotted paths of step fields into the objects among `values`. */
 bool json_follow_step_paths(struct json_reader *reader, struct value *values);

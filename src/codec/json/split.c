@@ -1,19 +1,12 @@
 #include "codec/json/split.h"
 
-#include "codec/json/grammar.h"
 #include "util/text.h"
 #include "util/wire.h"
 
-/* Broken lines that each open a value would have every scan run to the end of the body. Honest
- * input stays far below this many passes; beyond them, an object must fit on its line. */
-#define FRUITLESS_PASSES 8
-
-static const uint8_t *skip_spaces(const uint8_t *at, const uint8_t *end)
-{
-    while (at < end && json_is_space(*at))
-        at++;
-    return at;
-}
+/* If many broken lines each open a value, the scan from each would run to the end of the body,
+ * which takes quadratic time. So failed scans may cover the body only this many times. After that,
+ * an object must fit on its line. Ordinary input stays far below the limit. */
+#define FAILED_PASSES_MAX 8
 
 static struct slice trim_end(const uint8_t *start, const uint8_t *end)
 {
@@ -28,89 +21,16 @@ static const uint8_t *find_line_end(const uint8_t *at, const uint8_t *end)
     return newline ? newline : end;
 }
 
-/* Returns the closing quote of the string that opens at `at`, or else the first `stop` or `end`. */
-static const uint8_t *find_quote(const uint8_t *at, const uint8_t *end, uint8_t stop)
-{
-    for (at++; at < end && *at != '"' && *at != stop; at++)
-        if (*at == '\\' && end - at > 1 && at[1] != '\n')
-            at++;
-    return at;
-}
-
-static const uint8_t *skip_word(const uint8_t *at, const uint8_t *end)
-{
-    while (at < end && !json_is_space(*at) && !json_is_punctuation(*at) && *at != '"')
-        at++;
-    return at;
-}
-
-/* Moves `*from` past a well-formed object, or to where it stops being one. */
-static bool scan_object(const uint8_t **from, const uint8_t *end)
-{
-    struct grammar grammar = {0};
-    const uint8_t *at = *from;
-    while ((at = skip_spaces(at, end)) < end && grammar_take(&grammar, *at)) {
-        if (*at == '"') {
-            at = find_quote(at, end, '\n');
-            if (at == end || *at != '"')
-                break;
-            at++;
-        } else {
-            at = json_is_punctuation(*at) ? at + 1 : skip_word(at, end);
-        }
-        if (grammar.depth == 0) {
-            *from = at;
-            return true;
-        }
-    }
-    *from = at;
-    return false;
-}
-
-/* The end of the value at `at` by its brackets and quotes alone, so that other mistakes within it
- * cost only that value. NULL if it is cut short. */
-static const uint8_t *scan_loosely(const uint8_t *at, const uint8_t *end)
-{
-    if (*at != '"' && !json_is_opening(*at))
-        return skip_word(at, end);
-    for (size_t depth = 0; at < end; at++) {
-        if (*at == '"') {
-            at = find_quote(at, end, '"');
-            if (at == end)
-                break;
-        } else {
-            depth += json_is_opening(*at);
-            depth -= json_is_closing(*at);
-        }
-        if (depth == 0)
-            return at + 1;
-    }
-    return NULL;
-}
-
-struct slice split_first_value(struct slice text)
-{
-    const uint8_t *end = text.data + text.size;
-    const uint8_t *start = skip_spaces(text.data, end);
-    const uint8_t *after = start < end ? scan_loosely(start, end) : NULL;
-    return slice_between(start, after ? after : start);
-}
-
-static const uint8_t *skip_mark(const uint8_t *at, const uint8_t *end)
-{
-    return end - at >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0 ? skip_spaces(at + 3, end) : at;
-}
-
 struct slice split_trim(struct slice body)
 {
     if (body.size == 0)
         return slice_of_text("");
     const uint8_t *end = body.data + body.size;
-    return trim_end(skip_spaces(skip_mark(body.data, end), end), end);
+    return trim_end(json_scan_gap(body.data, end), end);
 }
 
 /* The next byte that is not white space, a byte order mark, or half of a UTF-16 character. */
-static uint8_t take_telling_byte(struct cursor *text)
+static uint8_t take_significant_byte(struct cursor *text)
 {
     while (cursor_left(text) > 0) {
         uint8_t byte = *text->at++;
@@ -123,9 +43,9 @@ static uint8_t take_telling_byte(struct cursor *text)
 bool split_looks_like_json(struct slice body)
 {
     struct cursor text = cursor_of(body.size > 0 ? body : slice_of_text(""));
-    uint8_t first = take_telling_byte(&text);
+    uint8_t first = take_significant_byte(&text);
     return first == '\0' || first == '{' ||
-           (first == '[' && strchr("{]", take_telling_byte(&text)));
+           (first == '[' && strchr("{]", take_significant_byte(&text)));
 }
 
 /* An array that fills the first of several lines is just a bad line of NDJSON. */
@@ -135,8 +55,8 @@ static bool is_array(struct slice text)
         return false;
     const uint8_t *end = text.data + text.size;
     const uint8_t *line_end = find_line_end(text.data, end);
-    const uint8_t *array_end = line_end < end ? scan_loosely(text.data, line_end) : NULL;
-    return !array_end || skip_spaces(array_end, line_end) < line_end;
+    const uint8_t *array_end = line_end < end ? json_scan_value(text.data, line_end) : NULL;
+    return !array_end || json_scan_gap(array_end, line_end) < line_end;
 }
 
 void split_begin(struct splitter *splitter, struct slice body)
@@ -148,9 +68,10 @@ void split_begin(struct splitter *splitter, struct slice body)
         .end = text.data + text.size,
         .line_end = text.data,
         .is_array = is_array(text),
-        .scan_allowance = FRUITLESS_PASSES * text.size,
+        .scan_allowance = FAILED_PASSES_MAX * text.size,
     };
-    splitter->at += splitter->is_array;
+    if (splitter->is_array)
+        splitter->elements = json_scan_of(text);
 }
 
 static enum split_status refuse_array(const struct splitter *splitter, const uint8_t *at,
@@ -168,23 +89,16 @@ static enum split_status refuse_array(const struct splitter *splitter, const uin
 static enum split_status next_element(struct splitter *splitter, struct piece *piece,
                                       struct error *error)
 {
-    const uint8_t *end = splitter->end;
-    const uint8_t *at = skip_spaces(splitter->at, end);
-    if (at < end && *at == ']')
-        return at + 1 == end ? SPLIT_END : refuse_array(splitter, at + 1, "nothing more", error);
-    if (splitter->elements++ > 0) {
-        if (at == end || *at != ',')
-            return refuse_array(splitter, at, "',' or ']'", error);
-        at = skip_spaces(at + 1, end);
-    }
-    const uint8_t *after = at < end ? scan_loosely(at, end) : at;
-    if (!after)
-        return refuse_array(splitter, end, "the rest of an event", error);
-    if (after == at)
-        return refuse_array(splitter, at, "an event", error);
-    *piece = (struct piece){slice_between(at, after), false};
-    splitter->at = after;
-    return SPLIT_PIECE;
+    struct json_scan *scan = &splitter->elements;
+    enum json_scan_status status = json_scan_next(scan, NULL, &piece->text);
+    piece->is_guess = false;
+    if (status == JSON_SCAN_ITEM)
+        return SPLIT_PIECE;
+    if (status != JSON_SCAN_END)
+        return refuse_array(splitter, status == JSON_SCAN_UNFINISHED ? scan->end : scan->at,
+                            json_scan_expected(status), error);
+    const uint8_t *after = scan->separator + 1;
+    return after == scan->end ? SPLIT_END : refuse_array(splitter, after, "nothing more", error);
 }
 
 /* After an object, its line may hold only further objects. */
@@ -202,7 +116,7 @@ static const uint8_t *find_object_end(struct splitter *splitter, const uint8_t *
         return NULL;
     const uint8_t *limit = splitter->scan_allowance > 0 ? splitter->end : splitter->line_end;
     const uint8_t *at = start;
-    if (scan_object(&at, limit) && ends_cleanly(at, limit))
+    if (json_scan_object(&at, limit) && ends_cleanly(at, limit))
         return at;
     splitter->scan_allowance -= MIN(splitter->scan_allowance, (size_t)(at - start));
     return NULL;
@@ -210,8 +124,7 @@ static const uint8_t *find_object_end(struct splitter *splitter, const uint8_t *
 
 static enum split_status next_in_lines(struct splitter *splitter, struct piece *piece)
 {
-    /* Files that were joined keep their byte order marks. */
-    const uint8_t *start = skip_mark(skip_spaces(splitter->at, splitter->end), splitter->end);
+    const uint8_t *start = json_scan_gap(splitter->at, splitter->end);
     if (start == splitter->end)
         return SPLIT_END;
     if (start >= splitter->line_end) {
@@ -239,4 +152,41 @@ void split_take_back(struct splitter *splitter, const struct piece *piece)
 {
     assert(piece->is_guess);
     splitter->at = piece->text.data;
+}
+
+/* The last of the objects that stand side by side from `at` on, or `at` itself. */
+static const uint8_t *find_last_adjacent_object(const uint8_t *at, const uint8_t *end)
+{
+    for (const uint8_t *next = at; next && next < end && *next == '{';) {
+        at = next;
+        next = json_scan_value(at, end);
+        next = next ? json_scan_gap(next, end) : NULL;
+    }
+    return at;
+}
+
+/* The best place to cut is between a line that ends with `}` and one that starts with `{`. That
+ * cannot be within a well-formed object, since a comma would be missing. Lines are looked at from
+ * the last one back, so this usually takes two lines' work. */
+size_t split_find_cut(struct slice text, size_t event_max_bytes)
+{
+    const uint8_t *end = text.data + text.size;
+    const uint8_t *next_object = NULL, *last_unindented = NULL;
+    for (const uint8_t *line_end = end; line_end;) {
+        const uint8_t *newline = memrchr(text.data, '\n', (size_t)(line_end - text.data));
+        struct slice line = split_trim(slice_between(newline ? newline + 1 : text.data, line_end));
+        line_end = newline;
+        if (line.size == 0)
+            continue;
+        if (next_object && line.data[line.size - 1] == '}')
+            return (size_t)(next_object - text.data);
+        next_object = line.data[0] == '{' ? line.data : NULL;
+        if (!last_unindented && newline && next_object == newline + 1)
+            last_unindented = next_object;
+    }
+    const uint8_t *cut = find_last_adjacent_object(text.data, end);
+    /* This much text without one whole object has broken lines, which can be rejected singly. */
+    if (cut == text.data && text.size > event_max_bytes && last_unindented)
+        cut = last_unindented;
+    return (size_t)(cut - text.data);
 }

@@ -1,12 +1,19 @@
-/* Splitting: a JSON body to the text of each of its events, in time linear in the body's size.
+/* The splitter: cuts a JSON body into the text of each event, in time linear in the body's size.
  *
  * A body that starts with `[` is an array, and its elements are the events. Any other is read by
  * lines. A line that starts with `{` and ends with `}` is nearly always one object, so it is handed
- * out unread, as a guess. Where that was wrong, or the line looks otherwise, a scanner looks for a
- * well-formed object from the line's start, which may span lines or share one with the next. If
- * there is none, that line alone is handed out, to be rejected. */
+ * out unread, as a guess: for NDJSON, splitting costs one memchr() a line. If the reader then finds
+ * that the guess is not one object, the caller takes it back.
+ *
+ * After a wrong guess, or for any other line, the splitter scans (scan.h) for a well-formed object
+ * from the line's start. That object may span lines, or share one with the next. If there is none,
+ * the line alone is handed out, to be rejected, so a broken line costs no other.
+ *
+ * A file that is read bit by bit is first cut into bodies: with split_find_cut() if it has lines,
+ * and with a scan, which can resume, if it is an array. Pure; nothing is allocated. */
 #pragma once
 
+#include "codec/json/scan.h"
 #include "util/error.h"
 #include "util/slice.h"
 
@@ -16,11 +23,11 @@ struct splitter {
     const uint8_t *end;
     const uint8_t *line_end; /* of the last line that was looked at */
     bool is_array;
-    size_t elements;
-    size_t scan_allowance; /* how many more bytes fruitless scans may cover beyond their line */
+    struct json_scan elements; /* of an array */
+    size_t scan_allowance;     /* how many more bytes failed scans may cover */
 };
 
-/* Never empty, and with no white space at either end. */
+/* One event's text. It is never empty, and has no white space at either end. */
 struct piece {
     struct slice text;
     bool is_guess;
@@ -35,14 +42,15 @@ enum split_status {
 /* The body without a byte order mark, and without white space at either end. */
 struct slice split_trim(struct slice body);
 
-/* Whether a body starts as JSON events do, in UTF-8 or UTF-16. A title or a column's name may start
- * with a bracket too, but not like this. */
+/* Whether a body starts as JSON events do, in UTF-8 or UTF-16. A CSV file's title or first column
+ * may start with `[` too, so that must be followed by `{` or `]`. */
 bool split_looks_like_json(struct slice body);
-
-/* The first value in `text`, by its brackets and quotes alone. Empty if there is no whole one. */
-struct slice split_first_value(struct slice text);
 
 void split_begin(struct splitter *splitter, struct slice body);
 enum split_status split_next(struct splitter *splitter, struct piece *piece, struct error *error);
 /* Takes back the last piece, a guess that was not one object. It will not be guessed again. */
 void split_take_back(struct splitter *splitter, const struct piece *piece);
+
+/* For `text` that is the start of a longer file, and no array: how much of it can be split now as
+ * the whole file would be. Returns 0 if more text is needed. */
+size_t split_find_cut(struct slice text, size_t event_max_bytes);

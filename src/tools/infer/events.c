@@ -1,7 +1,6 @@
 #include "tools/infer/events.h"
 
-#include "codec/json/escape.h"
-#include "codec/json/grammar.h"
+#include "codec/json/cursor.h"
 #include "codec/json/reader.h"
 #include "codec/json/split.h"
 #include "ingest/end_rules.h"
@@ -12,19 +11,18 @@
 #define STEPS_FIELD "_steps"
 #define OBJECT_DEPTH_MAX 16
 
-/* The functions here take the number of a token in the open event, which is well formed. */
 struct events {
     struct sample *sample;
     struct fields fields;
+    struct source end;
     struct value *values;
     struct scratch scratch;
     struct json_reader reader;
     struct refusal refusal;
     struct budget budget;
     struct reservation reservation;
-    struct buffer path;
-    struct buffer string;
-    struct buffer wrapped;
+    struct buffer path;    /* of the member that is being added */
+    struct buffer wrapped; /* a CSV cell within an object, since only objects are indexed */
     bool has_sought_steps;
 };
 
@@ -32,7 +30,7 @@ struct events *events_new(struct sample *sample)
 {
     struct events *events = alloc_zeroed(1, sizeof *events);
     events->sample = sample;
-    fields_add(&events->fields, ENDINGS_FIELD, FIELD_FOR_EVENT);
+    events->end = fields_add(&events->fields, ENDINGS_FIELD, FIELD_FOR_EVENT);
     fields_seal(&events->fields);
     events->values = alloc_zeroed(events->fields.count, sizeof *events->values);
     json_reader_init(&events->reader, &events->fields, &events->scratch, &events->refusal);
@@ -47,82 +45,42 @@ void events_free(struct events *events)
     scratch_release(&events->scratch);
     fields_release(&events->fields);
     buffer_free(&events->path);
-    buffer_free(&events->string);
     buffer_free(&events->wrapped);
     free(events->values);
     free(events);
 }
 
-/* Tokens */
-
+/* Checks the syntax of an event, so that cursors can walk it. */
 static bool open_event(struct events *events, struct slice text)
 {
-    json_index_end(&events->reader.index, &events->reservation);
     return json_open_event(&events->reader, text, &events->reservation, events->values);
 }
 
-static uint8_t first_byte(const struct events *events, uint32_t at)
+static struct json_cursor enter(const struct events *events, uint32_t position)
 {
-    const struct json_text *text = &events->reader.index.text;
-    return text->bytes[text->starts[at]];
+    return json_cursor_enter(&events->reader.index, position);
 }
 
-/* Whether an item or a member starts here, rather than their list or object ending. */
-static bool has_more(const struct events *events, uint32_t at)
+/* Whether the open event has `_end`, true or not. */
+static bool has_end(const struct events *events)
 {
-    return !json_is_closing(first_byte(events, at));
+    return value_is_given(&events->values[events->end.key]);
 }
 
-/* The token after a value and its comma. A member's value is two tokens after its key. */
-static uint32_t after(const struct events *events, uint32_t at)
+/* The open event's member with this key, which may be absent. Of two, the last wins. */
+static struct value find_member(const struct events *events, const char *key)
 {
-    size_t depth = 0;
-    do {
-        uint8_t byte = first_byte(events, at++);
-        depth += byte == '[' || byte == '{';
-        depth -= json_is_closing(byte);
-    } while (depth > 0);
-    return at + (first_byte(events, at) == ',');
-}
-
-/* A string lasts until the next is read. */
-static struct value read_scalar(struct events *events, uint32_t at)
-{
-    const struct json_text *json = &events->reader.index.text;
-    struct slice text =
-        slice_of(json->bytes + json->starts[at], json->starts[at + 1] - json->starts[at]);
-    while (json_is_space(text.data[text.size - 1]))
-        text.size--;
-    if (slice_is(text, "null"))
-        return (struct value){text, VALUE_NULL, 0};
-    if (slice_is(text, "true") || slice_is(text, "false"))
-        return (struct value){text, VALUE_BOOLEAN, 0};
-    if (text.data[0] != '"')
-        return (struct value){text, VALUE_NUMBER, 0};
-    text = slice_of(text.data + 1, text.size - 2);
-    uint8_t *start = buffer_reserve(&events->string, text.size);
-    uint8_t *end = json_unescape(text, start);
-    return end ? (struct value){slice_between(start, end), VALUE_TEXT, 0}
-               : (struct value){text, VALUE_BAD_ESCAPE, 0};
-}
-
-static bool is_null(struct events *events, uint32_t at)
-{
-    return first_byte(events, at) == 'n' && read_scalar(events, at).kind == VALUE_NULL;
-}
-
-/* The value of the event's member with this key, or 0. */
-static uint32_t find_member(struct events *events, const char *key)
-{
-    for (uint32_t at = 1; has_more(events, at); at = after(events, at + 2))
-        if (slice_is(read_scalar(events, at).text, key) && !is_null(events, at + 2))
-            return at + 2;
-    return 0;
+    struct value found = {0};
+    struct json_cursor cursor = enter(events, JSON_ROOT);
+    for (struct json_item member; json_cursor_next(&cursor, &member);)
+        if (slice_is(member.key, key))
+            found = member.value;
+    return found;
 }
 
 /* Values */
 
-static const char *add_atom(struct events *events, uint32_t at)
+static const char *add_scalar(struct events *events, struct value value)
 {
     static const enum atom_kind kinds[] = {
         [VALUE_NULL] = ATOM_NULL,
@@ -130,27 +88,27 @@ static const char *add_atom(struct events *events, uint32_t at)
         [VALUE_TEXT] = ATOM_TEXT,
         [VALUE_BOOLEAN] = ATOM_BOOLEAN,
     };
-    struct value value = read_scalar(events, at);
     if (value.kind == VALUE_BAD_ESCAPE || !value_check_syntax(&value, NULL, &events->refusal))
         return "some of its values are not valid JSON";
     sample_add_atom(events->sample, kinds[value.kind], value.text);
     return NULL;
 }
 
-/* Adds a value's atoms and measures it. Returns its flaw, or NULL. */
-static const char *add_atoms(struct events *events, uint32_t at, size_t depth, struct shape *shape)
+/* Adds a value's scalars and measures its shape. Returns why no feature can read it, or NULL. */
+static const char *add_scalars(struct events *events, struct value value, size_t depth,
+                               struct shape *shape)
 {
     static const char uneven[] = "it holds lists of uneven shape";
-    uint8_t byte = first_byte(events, at);
-    if (byte == '{')
+    if (value.kind == VALUE_OBJECT)
         return "it is a list of objects";
-    if (byte != '[')
-        return depth == shape->rank ? add_atom(events, at) : uneven;
+    if (value.kind != VALUE_LIST)
+        return depth == shape->rank ? add_scalar(events, value) : uneven;
     if (depth == shape->rank)
         return depth == FEATURE_RANK_MAX ? "its lists are nested too deeply" : uneven;
     int64_t length = 0;
-    for (at++; has_more(events, at); at = after(events, at), length++) {
-        const char *flaw = add_atoms(events, at, depth + 1, shape);
+    struct json_cursor cursor = enter(events, value.position);
+    for (struct json_item item; json_cursor_next(&cursor, &item); length++) {
+        const char *flaw = add_scalars(events, item.value, depth + 1, shape);
         if (flaw)
             return flaw;
     }
@@ -160,87 +118,100 @@ static const char *add_atoms(struct events *events, uint32_t at, size_t depth, s
     return length == 0 && depth > 0 ? uneven : NULL;
 }
 
-static void add_entry(struct events *events, struct trait *trait, uint32_t row, uint32_t at)
+static void add_entry(struct events *events, struct trait *field, uint32_t row, struct value value)
 {
     struct shape shape = {0};
-    while (shape.rank < FEATURE_RANK_MAX && first_byte(events, at + (uint32_t)shape.rank) == '[')
+    struct json_cursor first = {.text = events->reader.index.text, .at = value.position};
+    while (value.kind == VALUE_LIST && shape.rank < FEATURE_RANK_MAX &&
+           json_cursor_peek(&first, (uint32_t)shape.rank) == '[')
         shape.rank++;
-    uint32_t first_atom = sample_atom_count(events->sample);
-    const char *flaw = add_atoms(events, at, 0, &shape);
-    sample_add_entry(events->sample, trait, row, first_atom, &shape);
+    uint32_t first_scalar = sample_atom_count(events->sample);
+    const char *flaw = add_scalars(events, value, 0, &shape);
+    sample_add_entry(events->sample, field, row, first_scalar, &shape);
     if (flaw)
-        trait->flaw = flaw;
+        field->flaw = flaw;
 }
 
-/* Adds the value at `at` under the key at `key`, which lies `depth` objects below its row. */
-static void add_member(struct events *events, uint32_t row, uint32_t key, uint32_t at, size_t depth)
+/* Adds a member that lies `depth` objects below its row. */
+static void add_member(struct events *events, uint32_t row, struct slice name, struct value value,
+                       size_t depth)
 {
-    struct slice name = read_scalar(events, key).text;
     if (depth == 0 && slice_is(name, ENDINGS_FIELD)) {
-        sample_row(events->sample, row)->has_end = !is_null(events, at);
-        sample_row(events->sample, row)->ends = first_byte(events, at) == 't';
+        struct sample_row *marked = sample_row(events->sample, row);
+        marked->has_end = value_is_given(&value);
+        marked->ends = false;
+        if (marked->has_end)
+            endings_read_flag(&value, &marked->ends, &events->refusal);
         return;
     }
     size_t parent_size = events->path.size;
     buffer_add_text(&events->path, depth > 0 ? "." : "");
     buffer_add_slice(&events->path, name);
-    struct trait *trait = sample_trait_at(events->sample, buffer_slice(&events->path));
+    struct trait *field = sample_trait_at(events->sample, buffer_slice(&events->path));
     bool has_dot = memchr(name.data, '.', name.size);
-    bool is_object = first_byte(events, at) == '{';
-    trait->is_beyond_csv = true;
-    trait->has_objects |= is_object;
-    if (has_dot && (depth > 0 || is_object))
-        trait->flaw = "a dotted path cannot pass through a key that has a dot";
-    else if (is_object && depth == OBJECT_DEPTH_MAX)
-        trait->flaw = "its objects are nested too deeply";
-    else if (is_object)
-        for (at++; has_more(events, at); at = after(events, at + 2))
-            add_member(events, row, at, at + 2, depth + 1);
-    else if (!is_null(events, at))
-        add_entry(events, trait, row, at);
+    bool is_object = value.kind == VALUE_OBJECT;
+    field->is_beyond_csv = true;
+    field->has_objects |= is_object;
+    if (has_dot && (depth > 0 || is_object)) {
+        field->flaw = "a dotted path cannot pass through a key that has a dot";
+    } else if (is_object && depth == OBJECT_DEPTH_MAX) {
+        field->flaw = "its objects are nested too deeply";
+    } else if (is_object) {
+        struct json_cursor cursor = enter(events, value.position);
+        for (struct json_item member; json_cursor_next(&cursor, &member);)
+            add_member(events, row, member.key, member.value, depth + 1);
+    } else if (value_is_given(&value)) {
+        add_entry(events, field, row, value);
+    }
     events->path.size = parent_size;
 }
 
-/* Adds the object's members, but not the one whose value is at `except`. */
-static void add_object(struct events *events, uint32_t row, uint32_t at, uint32_t except)
+/* Adds an object as a row, without the member `except` unless that is NULL. */
+static void add_row(struct events *events, enum row_kind kind, uint32_t position,
+                    const char *except)
 {
-    for (at++; has_more(events, at); at = after(events, at + 2))
-        if (at + 2 != except)
-            add_member(events, row, at, at + 2, 0);
+    uint32_t row = sample_add_row(events->sample, kind);
+    struct json_cursor cursor = enter(events, position);
+    for (struct json_item member; json_cursor_next(&cursor, &member);)
+        if (!except || !slice_is(member.key, except))
+            add_member(events, row, member.key, member.value, 0);
 }
 
 /* Steps */
 
-static bool is_list_of_objects(const struct events *events, uint32_t at)
+static bool is_list_of_objects(const struct events *events, struct value value)
 {
-    if (first_byte(events, at) != '[')
+    if (value.kind != VALUE_LIST)
         return false;
-    for (at++; has_more(events, at); at = after(events, at))
-        if (first_byte(events, at) != '{')
+    struct json_cursor cursor = enter(events, value.position);
+    for (struct json_item item; json_cursor_next(&cursor, &item);)
+        if (item.value.kind != VALUE_OBJECT)
             return false;
     return true;
 }
 
-static bool add_columns(struct events *events, uint32_t at, struct error *error)
+static bool add_columns(struct events *events, struct value object, struct error *error)
 {
     struct sample *sample = events->sample;
     uint32_t first_row = sample_row_count(sample);
     bool is_first = true;
-    for (uint32_t key = at + 1; has_more(events, key); key = after(events, key + 2)) {
-        if (is_null(events, key + 2))
+    struct json_cursor columns = enter(events, object.position);
+    for (struct json_item column; json_cursor_next(&columns, &column);) {
+        if (!value_is_given(&column.value))
             continue;
-        if (first_byte(events, key + 2) != '[')
+        if (column.value.kind != VALUE_LIST)
             return error_set(error, "expected each column of steps to be a list");
         uint32_t row = first_row;
-        for (at = key + 3; has_more(events, at); at = after(events, at), row++) {
+        struct json_cursor cells = enter(events, column.value.position);
+        for (struct json_item cell; json_cursor_next(&cells, &cell); row++) {
             if (is_first)
                 sample_add_row(sample, ROW_STEP);
             if (row < sample_row_count(sample))
-                add_member(events, row, key, at, 0);
+                add_member(events, row, column.key, cell.value, 0);
         }
         if (row != sample_row_count(sample))
             return error_set(error, "expected columns of equal length, but \"%s\" differs",
-                             text_excerpt(read_scalar(events, key).text).text);
+                             text_excerpt(column.key).text);
         is_first = false;
     }
     return true;
@@ -248,19 +219,21 @@ static bool add_columns(struct events *events, uint32_t at, struct error *error)
 
 static bool add_event(struct events *events, struct error *error)
 {
-    struct sample *sample = events->sample;
-    const char *steps_at = sample->steps_at ? sample->steps_at : STEPS_FIELD;
-    uint32_t steps = find_member(events, steps_at);
-    add_object(events, sample_add_row(sample, steps ? ROW_HEAD : ROW_FLAT), 0, steps);
-    if (!steps)
+    const char *steps_at = events->sample->steps_at ? events->sample->steps_at : STEPS_FIELD;
+    struct value steps = find_member(events, steps_at);
+    if (!value_is_given(&steps)) {
+        add_row(events, ROW_FLAT, JSON_ROOT, NULL);
         return true;
-    if (first_byte(events, steps) == '{')
+    }
+    add_row(events, ROW_HEAD, JSON_ROOT, steps_at);
+    if (steps.kind == VALUE_OBJECT)
         return add_columns(events, steps, error);
     if (!is_list_of_objects(events, steps))
         return error_set(error, "%s: expected a list of steps or an object of columns",
                          text_excerpt(slice_of_text(steps_at)).text);
-    for (uint32_t at = steps + 1; has_more(events, at); at = after(events, at))
-        add_object(events, sample_add_row(sample, ROW_STEP), at, 0);
+    struct json_cursor cursor = enter(events, steps.position);
+    for (struct json_item step; json_cursor_next(&cursor, &step);)
+        add_row(events, ROW_STEP, step.value.position, NULL);
     return true;
 }
 
@@ -282,29 +255,32 @@ static enum split_status open_next(struct events *events, struct splitter *split
     return status;
 }
 
-/* Notes what looks most like the open event's session key, and tells if it was `seen` before. */
+/* Adds the value that looks most like the open event's session key to `seen`, and tells whether it
+ * was there already. */
 static bool repeats_session(struct events *events, struct intern_table *seen)
 {
-    uint32_t best = 0;
+    struct slice key = {0};
     size_t best_rank = LABEL_KEY_WEAK;
-    for (uint32_t at = 1; has_more(events, at); at = after(events, at + 2)) {
-        char *name = alloc_format("%.*s", SLICE_PRINTF(read_scalar(events, at).text));
-        size_t rank = json_is_punctuation(first_byte(events, at + 2)) ? 0 : label_key_rank(name);
-        best = rank > best_rank ? at + 2 : best;
+    struct json_cursor cursor = enter(events, JSON_ROOT);
+    for (struct json_item member; json_cursor_next(&cursor, &member);) {
+        char *name = alloc_format("%.*s", SLICE_PRINTF(member.key));
+        bool is_container = member.value.kind == VALUE_LIST || member.value.kind == VALUE_OBJECT;
+        size_t rank = is_container ? 0 : label_key_rank(name);
+        key = rank > best_rank ? member.value.text : key;
         best_rank = MAX(rank, best_rank);
         free(name);
     }
-    if (!best || find_member(events, ENDINGS_FIELD))
+    if (!key.data || has_end(events))
         return false;
-    struct slice key = read_scalar(events, best).text;
     bool repeats = intern_table_find(seen, key);
     if (!repeats)
         intern_table_add(seen, key);
     return repeats;
 }
 
-/* Steps are a list of objects that every event of the first body has. Of several, the longest.
- * Where a session has many events they are its steps, and hold others only under a plain name. */
+/* Guesses `steps_at` from the first body: the member that is a list of objects in every event, and
+ * of several the one with the most tokens. If a session has many events, those are probably its
+ * steps, so then only a member named "events" or "steps" is believed. */
 static void seek_steps(struct events *events, struct slice body)
 {
     struct use {
@@ -320,17 +296,20 @@ static void seek_steps(struct events *events, struct slice body)
     bool has_own_steps = false, has_repeats = false;
     for (split_begin(&splitter, body);
          open_next(events, &splitter, &piece, &ignored) == SPLIT_PIECE;) {
-        has_own_steps |= find_member(events, STEPS_FIELD) != 0;
+        struct value own_steps = find_member(events, STEPS_FIELD);
+        has_own_steps |= value_is_given(&own_steps);
         has_repeats |= repeats_session(events, &sessions);
-        count += !find_member(events, ENDINGS_FIELD);
-        for (uint32_t at = 1; has_more(events, at); at = after(events, at + 2)) {
-            struct slice key = read_scalar(events, at).text;
-            if (key.size == 0 || key.data[0] == '_' || !is_list_of_objects(events, at + 2))
+        count += !has_end(events);
+        struct json_cursor cursor = enter(events, JSON_ROOT);
+        for (struct json_item member; json_cursor_next(&cursor, &member);) {
+            struct slice key = member.key;
+            if (key.size == 0 || key.data[0] == '_' || !is_list_of_objects(events, member.value))
                 continue;
             struct use *use = intern_table_find(&keys, key);
             use = use ? use : intern_table_add(&keys, key);
             use->events++;
-            use->tokens += has_more(events, at + 3) ? after(events, at + 2) - at : 0;
+            size_t tokens = cursor.at - member.value.position;
+            use->tokens += tokens > 2 ? tokens : 0; /* an empty list counts for nothing */
         }
     }
     for (size_t i = 0; i < keys.count && !has_own_steps; i++) {
@@ -364,16 +343,18 @@ bool events_add(struct events *events, struct slice body, uint64_t *line, struct
     return status == SPLIT_END;
 }
 
-bool events_add_list(struct events *events, struct trait *trait, uint32_t row, struct slice cell)
+bool events_add_list(struct events *events, struct trait *field, uint32_t row, struct slice cell)
 {
-    const uint32_t list = 3;
     events->wrapped.size = 0;
     buffer_add_text(&events->wrapped, "{\"\":");
     buffer_add_slice(&events->wrapped, cell);
     buffer_add_text(&events->wrapped, "}");
-    if (!open_event(events, buffer_slice(&events->wrapped)) ||
-        has_more(events, after(events, list)))
+    if (!open_event(events, buffer_slice(&events->wrapped)))
         return false;
-    add_entry(events, trait, row, list);
+    struct json_cursor cursor = enter(events, JSON_ROOT);
+    struct json_item list;
+    if (!json_cursor_next(&cursor, &list) || json_cursor_has_next(&cursor))
+        return false;
+    add_entry(events, field, row, list.value);
     return true;
 }

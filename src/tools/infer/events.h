@@ -1,4 +1,7 @@
-/* JSON events, into the sample. The decoder's own reader checks the syntax, so the two agree. */
+/* Adds JSON events to the sample: a row for each event and step, and an entry for each field.
+ *
+ * It uses the decoder's splitter, reader and rule for `_end`, so that the two agree on what a file
+ * says. Unlike the decoder it knows no fields beforehand, so it walks all of them with a cursor. */
 #pragma once
 
 #include "tools/infer/sample.h"
@@ -11,4 +14,4 @@ void events_free(struct events *events);
 /* Adds a body from json_pieces.h. On failure `*line` has moved on to the event at fault. */
 bool events_add(struct events *events, struct slice body, uint64_t *line, struct error *error);
 /* Adds a CSV cell that holds a JSON list, or returns false. */
-bool events_add_list(struct events *events, struct trait *trait, uint32_t row, struct slice cell);
+bool events_add_list(struct events *events, struct trait *field, uint32_t row, struct slice cell);

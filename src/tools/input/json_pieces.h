@@ -1,7 +1,9 @@
-/* JSON pieces: a file of any size, to bodies that decode_json() reads as it would the whole. Pure.
+/* Cuts a JSON file of any size into bodies that the decoder reads as it would the whole file.
  *
- * A file that starts with `[` is an array, or several, and each body is an array of some of its
- * elements. Any other is cut between objects. */
+ * The caller appends text as it reads, and takes bodies until more text is needed. A file that
+ * starts with `[` is an array, or several, and each body is an array of some of its elements. Any
+ * other is cut between objects. The splitter (codec/json/split.h) finds the places; this module
+ * keeps the unfinished rest, counts lines and bounds the size of an event. It does no I/O. */
 #pragma once
 
 #include "util/buffer.h"
@@ -11,8 +13,7 @@ enum json_layout {
     LAYOUT_UNKNOWN,
     LAYOUT_OBJECTS,
     LAYOUT_BEFORE_ARRAY,
-    LAYOUT_ARRAY_START,
-    LAYOUT_AFTER_COMMA,
+    LAYOUT_WITHIN_ARRAY,
 };
 
 /* Starts zeroed but for `event_max_bytes`. */
@@ -22,9 +23,9 @@ struct json_pieces {
     uint64_t line;      /* where the last body starts, or where the fault is */
 
     enum json_layout layout;
-    size_t used;       /* by the last body */
-    size_t tried_size; /* of the text when it last held no whole event */
-    size_t plain_size; /* how much of the text has no lone carriage return */
+    size_t used;           /* by the last body */
+    size_t tried_size;     /* of the text when it last held no whole event */
+    size_t converted_size; /* how much of the text has had its line ends converted */
 };
 
 enum pieces_status {

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "codec/json/escape.h"
 #include "codec/json/split.h"
 #include "schema/number.h"
-#include "tools/inspect/members.h"
 
 static const struct {
     const char *key;
@@ -23,23 +23,21 @@ void manifests_release(struct manifests *manifests)
     intern_table_release(&manifests->listings);
 }
 
-static bool find_member(struct slice line, const char *wanted, struct value *value)
+static bool find_member(struct slice line, const char *name, struct slice *value)
 {
-    struct members members = members_of(line);
-    for (struct slice key; members_next(&members, &key, value);)
-        if (slice_is(key, wanted))
-            return true;
-    return false;
+    struct json_scan scan = json_scan_of(line);
+    return json_scan_find_member(&scan, slice_of_text(name), value);
 }
 
 static bool read_counts(struct slice line, struct listing *listing, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        struct value value;
+        struct slice value;
         struct number number;
         int64_t count;
-        if (!find_member(line, counts[i].key, &value) || !number_parse(value.text, &number) ||
-            number_to_int64(&number, 0, &count) != NUMBER_EXACT || count < 0)
+        if (!find_member(line, counts[i].key, &value) || value.size == 0 ||
+            !number_parse(value, &number) || number_to_int64(&number, 0, &count) != NUMBER_EXACT ||
+            count < 0)
             return error_set(error, "it has no number for `%s`", counts[i].key);
         memcpy((char *)listing + counts[i].offset, &count, sizeof count);
     }
@@ -48,21 +46,25 @@ static bool read_counts(struct slice line, struct listing *listing, struct error
 
 static bool add_line(struct intern_table *listings, struct slice line, struct error *error)
 {
-    if (line.data[0] != '{' || split_first_value(line).size != line.size)
+    struct slice file;
+    if (!find_member(line, "file", &file))
         return error_set(error, "it is not one JSON object");
     struct listing listing;
-    struct value file;
+    if (!read_counts(line, &listing, error))
+        return false;
     struct buffer name = {0};
-    bool ok = read_counts(line, &listing, error);
-    if (ok && !(find_member(line, "file", &file) && members_unescape(&name, file.text)))
-        ok = error_set(error, "it has no `file`");
-    if (ok) {
+    uint8_t *end = NULL;
+    if (file.size > 0 && file.data[0] == '"')
+        end =
+            json_unescape(slice_of(file.data + 1, file.size - 2), buffer_reserve(&name, file.size));
+    if (end) {
+        buffer_commit(&name, end);
         struct listing *known = intern_table_find(listings, buffer_slice(&name));
         *(known ? known : (struct listing *)intern_table_add(listings, buffer_slice(&name))) =
             listing;
     }
     buffer_free(&name);
-    return ok;
+    return end || error_set(error, "it has no `file`");
 }
 
 static bool add_lines(struct intern_table *listings, struct slice text, const char *path,
@@ -129,7 +131,8 @@ static const char *locate(const char *path, struct path *folder)
 const struct listing *manifests_find(struct manifests *manifests, const char *path,
                                      bool *has_manifests)
 {
-    /* The real path reaches above the working directory; the given one keeps a link's place. */
+    /* Try the real path, which includes the folders above the working directory. Then try the path
+     * as given, in case a symbolic link leads out of output_dir. */
     char *real = realpath(path, NULL);
     struct path folder;
     const char *within = real ? locate(real, &folder) : NULL;

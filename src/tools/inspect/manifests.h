@@ -1,7 +1,8 @@
 /* Manifests: what a record file held when it was published.
  *
  * They are found from the file's own path, in the nearest folder above it that has
- * _meta/<stream>/manifest. One stream's are kept at a time, which suits a search in order. */
+ * _meta/<stream>/manifest. Only one stream's manifests are in memory at a time, so look files up in
+ * the order of their paths. */
 #pragma once
 
 #include "util/files.h"

@@ -1,7 +1,6 @@
 sources += files(
   'distinct.c',
   'manifests.c',
-  'members.c',
   'quote.c',
   'scan.c',
   'stats.c',

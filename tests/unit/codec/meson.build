@@ -1,2 +1,8 @@
-units += ['codec/fast_scalar_test']
-units += ['codec/charset_test']
+units += [
+  'codec/charset_test',
+  'codec/fast_scalar_test',
+  'codec/json/cursor_test',
+  'codec/json_tokenizer_test',
+  'tools/infer/events_test',
+  'tools/input/json_pieces_test',
+]
