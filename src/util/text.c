@@ -3,6 +3,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -167,15 +168,9 @@ void text_add_float(struct buffer *to, float value)
 
 void text_add_base64(struct buffer *to, struct slice bytes)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < bytes.size; at += 3) {
-        size_t count = MIN(bytes.size - at, 3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < count; i++)
-            group |= (uint32_t)bytes.data[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            buffer_add_byte(to, i <= count ? (uint8_t)digits[(group >> (18 - 6 * i)) & 63] : '=');
-    }
+    size_t size = (bytes.size + 2) / 3 * 4;
+    EVP_EncodeBlock(buffer_reserve(to, size + 1), bytes.data, (int)bytes.size);
+    to->size += size;
 }
 
 struct excerpt text_excerpt(struct slice text)
