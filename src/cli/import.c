@@ -8,8 +8,8 @@
 #include "config/schemas.h"
 #include "schema/timestamp.h"
 #include "tools/import/import.h"
+#include "tools/import/name_fields.h"
 #include "tools/input/input_file.h"
-#include "tools/input/stem.h"
 #include "util/text.h"
 
 enum {
@@ -39,7 +39,7 @@ static bool check_names(const struct import_job *job, struct error *error)
         if (strcmp(job->operands[i], INPUT_FILE_STANDARD) == 0)
             return error_set(error, "--%s needs files with names, and standard input has none",
                              job->name_fields ? "name-fields" : "session-per-file");
-    return !job->name_fields || stem_check_pattern(job->name_fields, job->stream, error) ||
+    return !job->name_fields || name_fields_check(job->name_fields, job->stream, error) ||
            error_prefix(error, "--name-fields");
 }
 
@@ -67,8 +67,8 @@ static void add_reading(struct buffer *to, const struct import_summary *summary)
     if (summary->stepless > 0)
         buffer_format(to, "  %" PRIu64 " of them had only context or an end, and added no step\n",
                       summary->stepless);
-    if (summary->first_gap.message[0])
-        add_line_end(to, "  ", summary->first_gap.message);
+    if (summary->first_all_default.message[0])
+        add_line_end(to, "  ", summary->first_all_default.message);
     if (summary->warned > 0) {
         add_count(to, "Took ", summary->warned, "event");
         buffer_add_text(to, " with a warning\n");

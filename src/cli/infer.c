@@ -4,7 +4,7 @@
 #include "cli/cli.h"
 #include "config/load.h"
 #include "tools/infer/load.h"
-#include "tools/infer/print.h"
+#include "tools/infer/plan_print.h"
 
 enum {
     FLAG_SESSION_KEY,
@@ -16,7 +16,7 @@ static bool infer(const struct sample *sample, const char *session_key, struct b
     struct plan plan;
     bool ok = plan_make(&plan, sample, session_key, error);
     if (ok)
-        print_plan(yaml, &plan);
+        plan_print(yaml, &plan);
     plan_release(&plan);
     /* A sample can pass a limit of the config, such as the size of a shape. */
     struct config *config = ok ? config_parse("its config", buffer_slice(yaml), error) : NULL;

@@ -8,36 +8,38 @@
 #include "util/wire.h"
 
 #define EXPECTED "expected a WAV file or raw 16-bit little-endian PCM"
-#define MARK(bytes) bytes, sizeof(bytes) - 1
+#define SIGNATURE(bytes) bytes, sizeof(bytes) - 1
 
-/* A ? is any byte. Each has five fixed bytes or more, so that real samples are not mistaken for it.
- * That rules out MP3 without a tag, whose mark is a quiet sample. */
+/* The first bytes of other formats; ? stands for any byte. Each has five fixed bytes or more, so
+ * that real samples are not mistaken for it. That rules out MP3 without a tag, which starts like a
+ * quiet sample. */
 static const struct container {
     const char *name;
-    const char *mark;
-    size_t mark_size;
+    const char *signature;
+    size_t signature_size;
 } containers[] = {
-    {"FLAC", MARK("fLaC?\0\0\x22")},
-    {"Ogg", MARK("OggS\0\2")},
-    {"MP3", MARK("ID3\2\0")},
-    {"MP3", MARK("ID3\3\0")},
-    {"MP3", MARK("ID3\4\0")},
-    {"WebM", MARK("\x1a\x45\xdf\xa3?\x42\x86")},
-    {"WebM", MARK("\x1a\x45\xdf\xa3\1\0\0\0")},
-    {"MP4", MARK("\0\0\0?ftyp")},
-    {"AIFF", MARK("FORM????AIF")},
-    {"CAF", MARK("caff\0\1")},
-    {"Sun AU", MARK(".snd\0\0")},
-    {"AMR", MARK("#!AMR")},
-    {"Wave64", MARK("riff\x2e\x91\xcf\x11")},
-    {"BW64", MARK("BW64????WAVE")},
+    {"FLAC", SIGNATURE("fLaC?\0\0\x22")},
+    {"Ogg", SIGNATURE("OggS\0\2")},
+    {"MP3", SIGNATURE("ID3\2\0")},
+    {"MP3", SIGNATURE("ID3\3\0")},
+    {"MP3", SIGNATURE("ID3\4\0")},
+    {"WebM", SIGNATURE("\x1a\x45\xdf\xa3?\x42\x86")},
+    {"WebM", SIGNATURE("\x1a\x45\xdf\xa3\1\0\0\0")},
+    {"MP4", SIGNATURE("\0\0\0?ftyp")},
+    {"AIFF", SIGNATURE("FORM????AIF")},
+    {"CAF", SIGNATURE("caff\0\1")},
+    {"Sun AU", SIGNATURE(".snd\0\0")},
+    {"AMR", SIGNATURE("#!AMR")},
+    {"Wave64", SIGNATURE("riff\x2e\x91\xcf\x11")},
+    {"BW64", SIGNATURE("BW64????WAVE")},
 };
 
-/* The first row that starts a label decides. Others say nothing: curl calls all bodies a form. */
-static const struct label {
+/* The first row that is a prefix of the Content-Type decides. Any other type is ignored, since curl
+ * calls every body a form. */
+static const struct media_type {
     const char *start;
     enum audio_kind kind;
-} labels[] = {
+} media_types[] = {
     {"audio/wav", AUDIO_WAV},         {"audio/x-wav", AUDIO_WAV},
     {"audio/vnd.wav", AUDIO_WAV},     {"audio/pcma", AUDIO_OTHER},
     {"audio/pcmu", AUDIO_OTHER},      {"audio/pcm", AUDIO_PCM},
@@ -47,12 +49,12 @@ static const struct label {
     {"application/ogg", AUDIO_OTHER}, {"application/json", AUDIO_OTHER},
 };
 
-static bool has_mark(struct slice body, const struct container *container)
+static bool has_signature(struct slice body, const struct container *container)
 {
-    if (body.size < container->mark_size)
+    if (body.size < container->signature_size)
         return false;
-    for (size_t i = 0; i < container->mark_size; i++)
-        if (container->mark[i] != '?' && (uint8_t)container->mark[i] != body.data[i])
+    for (size_t i = 0; i < container->signature_size; i++)
+        if (container->signature[i] != '?' && (uint8_t)container->signature[i] != body.data[i])
             return false;
     return true;
 }
@@ -63,15 +65,15 @@ static bool starts_with(struct slice text, const char *start)
     return text.size >= size && strncasecmp((const char *)text.data, start, size) == 0;
 }
 
-static enum audio_kind kind_by_label(struct slice content_type)
+static enum audio_kind kind_by_media_type(struct slice content_type)
 {
-    for (size_t i = 0; i < COUNT_OF(labels); i++)
-        if (starts_with(content_type, labels[i].start))
-            return labels[i].kind;
+    for (size_t i = 0; i < COUNT_OF(media_types); i++)
+        if (starts_with(content_type, media_types[i].start))
+            return media_types[i].kind;
     return AUDIO_PCM;
 }
 
-/* A label's parameters */
+/* The parameters of a Content-Type */
 
 static bool is_one_of(uint8_t byte, const char *bytes)
 {
@@ -98,7 +100,7 @@ static struct slice take_until(struct cursor *from, const char *ends)
     return slice_between(start, end);
 }
 
-/* Also as "8000.0", and as GStreamer's "(int)8000". */
+/* Whether the value is the number, also if written as "8000.0" or as GStreamer's "(int)8000". */
 static bool spells_number(struct slice value, uint64_t number)
 {
     size_t at = starts_with(value, "(int)") ? strlen("(int)") : 0;
@@ -142,12 +144,12 @@ enum audio_kind audio_kind_of(struct slice body, struct slice content_type,
     if (wav_is_one(body))
         return AUDIO_WAV;
     for (size_t i = 0; i < COUNT_OF(containers); i++) {
-        if (has_mark(body, &containers[i])) {
+        if (has_signature(body, &containers[i])) {
             error_set(error, EXPECTED ", got %s", containers[i].name);
             return AUDIO_OTHER;
         }
     }
-    enum audio_kind kind = kind_by_label(content_type);
+    enum audio_kind kind = kind_by_media_type(content_type);
     if (kind == AUDIO_WAV)
         return kind;
     if (body.size == 0)

@@ -1,7 +1,8 @@
-/* A WAV file's chunks: where its format and its samples are.
+/* Finds the format and the samples in a WAV file's chunks. Pure.
  *
- * libsndfile cannot be asked this. It opens a file that was cut short without complaint, and finds
- * no samples in one whose writer left their length at 0. */
+ * libsndfile cannot do this for us. It opens a file that was cut short without complaint, finds no
+ * samples in one whose writer left their length at 0, and does not tell the layout of a file that
+ * it refuses, which our message names. */
 #pragma once
 
 #include "util/error.h"

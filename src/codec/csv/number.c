@@ -18,10 +18,10 @@ enum {
 };
 
 /* How a number is written. */
-struct form {
-    uint8_t decimal;  /* '.', ',' or 0 */
-    uint8_t grouping; /* '.', ',', ' ' for any other mark, or 0 */
-    bool is_doubtful; /* `decimal` may be a grouping mark */
+struct number_form {
+    uint8_t decimal;   /* '.', ',' or 0 */
+    uint8_t grouping;  /* '.', ',', ' ' for any other mark, or 0 */
+    bool is_ambiguous; /* `decimal` may be a grouping mark */
 };
 
 static bool take_text(struct slice *text, const char *start)
@@ -70,9 +70,9 @@ static bool is_exponent(struct slice text)
     return number_is_integer_text(text);
 }
 
-static bool read_form(struct slice text, struct form *form)
+static bool read_form(struct slice text, struct number_form *form)
 {
-    *form = (struct form){0};
+    *form = (struct number_form){0};
     if (text.size > 0 && !is_digit(text.data[0]) && !take_text(&text, "-") &&
         !take_text(&text, "+"))
         take_text(&text, MINUS_SIGN);
@@ -94,13 +94,13 @@ static bool read_form(struct slice text, struct form *form)
         }
     }
     if (groups == 1 && !form->decimal && form->grouping != ' ')
-        *form = (struct form){.decimal = form->grouping, .is_doubtful = text.size == 0};
+        *form = (struct number_form){.decimal = form->grouping, .is_ambiguous = text.size == 0};
     return digits > 0 && (text.size == 0 || (!form->grouping && is_exponent(text)));
 }
 
 bool csv_is_number(struct slice cell)
 {
-    struct form form;
+    struct number_form form;
     return read_form(cell, &form);
 }
 
@@ -121,20 +121,21 @@ static uint8_t other_mark(uint8_t mark)
 
 void csv_marks_learn(struct csv_marks *marks, struct slice cell)
 {
-    struct form form;
-    if (read_form(cell, &form) && !form.is_doubtful)
+    struct number_form form;
+    if (read_form(cell, &form) && !form.is_ambiguous)
         marks->seen |= seen_as_decimal(form.decimal) | seen_as_grouping(form.grouping);
 }
 
-static bool settle_by_setting(uint8_t decimal, struct form *form)
+static bool resolve_by_setting(uint8_t decimal, struct number_form *form)
 {
-    if (form->is_doubtful && form->decimal != decimal)
-        *form = (struct form){.grouping = form->decimal};
+    if (form->is_ambiguous && form->decimal != decimal)
+        *form = (struct number_form){.grouping = form->decimal};
     return form->decimal != other_mark(decimal) && form->grouping != decimal;
 }
 
-/* Thousands are taken for such only where the file has some that cannot be anything else. */
-static bool settle_by_others(const struct csv_marks *marks, struct form *form)
+/* Decides an ambiguous mark by the file's other numbers. It is read as a thousands mark only if
+ * some other number uses it as one beyond doubt. */
+static bool resolve_by_others(const struct csv_marks *marks, struct number_form *form)
 {
     uint8_t mark = form->decimal;
     unsigned for_decimal = seen_as_decimal(mark) | seen_as_grouping(other_mark(mark));
@@ -142,20 +143,20 @@ static bool settle_by_others(const struct csv_marks *marks, struct form *form)
         return mark == '.' && marks->delimiter == ',';
     if ((marks->seen & ~for_decimal) == 0)
         return true;
-    *form = (struct form){.grouping = mark};
+    *form = (struct number_form){.grouping = mark};
     return !(marks->seen & for_decimal) && (marks->seen & seen_as_grouping(mark));
 }
 
-static bool settle(const struct csv_marks *marks, struct slice cell, struct form *form,
-                   struct error *error)
+static bool resolve(const struct csv_marks *marks, struct slice cell, struct number_form *form,
+                    struct error *error)
 {
     bool is_comma = marks->setting == CSV_DECIMAL_COMMA;
     if (marks->setting != CSV_DECIMAL_AUTO)
-        return settle_by_setting(is_comma ? ',' : '.', form) ||
+        return resolve_by_setting(is_comma ? ',' : '.', form) ||
                error_set(error, "expected a decimal %s, as `csv.decimal` says, got \"%s\"",
                          is_comma ? "comma" : "point", text_excerpt(cell).text);
     const char *mark = form->decimal == ',' ? "comma" : "point";
-    return !form->is_doubtful || settle_by_others(marks, form) ||
+    return !form->is_ambiguous || resolve_by_others(marks, form) ||
            error_set(error,
                      "\"%s\" is ambiguous: the %s may mark decimals or thousands; write "
                      "`csv: {decimal: point}` or `csv: {decimal: comma}`",
@@ -179,10 +180,10 @@ static uint8_t *put_plain(uint8_t *to, struct slice cell, uint8_t decimal)
 enum csv_number csv_number_read(const struct csv_marks *marks, struct slice cell, uint8_t *to,
                                 struct slice *plain, struct error *error)
 {
-    struct form form;
+    struct number_form form;
     if (!read_form(cell, &form))
         return CSV_NUMBER_NONE;
-    if (!settle(marks, cell, &form, error))
+    if (!resolve(marks, cell, &form, error))
         return CSV_NUMBER_AMBIGUOUS;
     *plain = cell;
     if (form.decimal != ',' && !form.grouping && cell.data[0] < 0x80)

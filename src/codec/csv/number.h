@@ -1,7 +1,8 @@
-/* Numbers as spreadsheets write them: 2,6 and 1.234,5 and 1 234 567, to what number.h reads.
+/* Rewrites numbers as spreadsheets write them (2,6 and 1.234,5 and 1 234 567) into the plain form
+ * that schema/number.h reads. A mark is the point, comma or space between digits.
  *
  * Only one to three digits, a mark and three digits (1,234) can mean two things. The file's other
- * numbers may settle that, so they are shown to csv_marks_learn() first. Pure. */
+ * numbers may decide which, so they are shown to csv_marks_learn() first. Pure. */
 #pragma once
 
 #include "schema/csv_rules.h"
@@ -22,14 +23,15 @@ enum csv_number {
     CSV_NUMBER_AMBIGUOUS, /* or contrary to the setting; the error names `csv.decimal` */
 };
 
-/* Whether it is one, however its marks are meant. */
+/* Whether the cell is a number, however its marks are meant. */
 bool csv_is_number(struct slice cell);
 void csv_marks_learn(struct csv_marks *marks, struct slice cell);
 /* `to` has room for the cell's size. `plain` is set for both kinds of good number. */
 enum csv_number csv_number_read(const struct csv_marks *marks, struct slice cell, uint8_t *to,
                                 struct slice *plain, struct error *error);
 
-/* NA, N/A, null, NaN, #N/A and their kin, in any case: no value, where a number is expected. */
+/* Whether the cell is NA, N/A, null, NaN, #N/A or the like, in any case. These mean absent where a
+ * number is expected. */
 bool csv_is_missing(struct slice cell);
 /* Whether a plain number is like 1.23457E+12: a long integer whose last digits were dropped. */
 bool csv_is_rounded(struct slice plain);

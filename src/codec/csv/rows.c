@@ -1,15 +1,13 @@
 #include "codec/csv/rows.h"
 
 #include "codec/charset.h"
-#include "codec/csv/sniff.h"
-#include "codec/csv/split.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
 #define ENCODING_ADVICE "the encoding is mixed or unknown; save as UTF-8, or set `csv.encoding`"
 
 /* A position in the text. */
-struct place {
+struct text_position {
     size_t offset;
     uint64_t line;
 };
@@ -21,7 +19,7 @@ struct csv_rows {
     struct error charset_error; /* the message is empty unless conversion failed */
     struct buffer text;         /* UTF-8 */
     bool has_all;
-    struct place next;
+    struct text_position next;
     /* An unfinished row is split again only when it has doubled, which keeps the work linear. */
     size_t wanted_bytes;
     struct csv_split split;
@@ -76,16 +74,16 @@ void csv_rows_feed(struct csv_rows *rows, struct slice piece, bool is_last)
 }
 
 /* Splits the row at `place`, looking no further than the offset `limit`, and moves on. */
-static enum csv_outcome split_at(struct csv_rows *rows, struct place *place, size_t limit,
-                                 struct csv_row *row, struct error *error)
+static enum csv_outcome split_at(struct csv_rows *rows, struct text_position *position,
+                                 size_t limit, struct csv_row *row, struct error *error)
 {
-    *row = (struct csv_row){.line = place->line};
-    if (place->offset >= limit)
+    *row = (struct csv_row){.line = position->line};
+    if (position->offset >= limit)
         return CSV_DRAINED;
     struct csv_split *split = &rows->split;
-    struct slice text =
-        slice_of(rows->text.data + place->offset, MIN(limit - place->offset, CSV_ROW_MAX_BYTES));
-    bool is_cut = place->offset + text.size < rows->text.size;
+    struct slice text = slice_of(rows->text.data + position->offset,
+                                 MIN(limit - position->offset, CSV_ROW_MAX_BYTES));
+    bool is_cut = position->offset + text.size < rows->text.size;
     enum csv_split_status status = csv_split_row(split, text, rows->has_all && !is_cut);
     if (status == CSV_SPLIT_SHORT && !(is_cut && text.size == CSV_ROW_MAX_BYTES))
         return CSV_DRAINED;
@@ -96,8 +94,8 @@ static enum csv_outcome split_at(struct csv_rows *rows, struct place *place, siz
         return CSV_UNREADABLE;
     }
     row->raw = split->raw;
-    place->offset += split->size;
-    place->line += 1 + split->line_breaks;
+    position->offset += split->size;
+    position->line += 1 + split->line_breaks;
     if (status == CSV_SPLIT_ROW)
         return CSV_ROW;
     error_set(error,
@@ -152,10 +150,10 @@ static size_t sample_size(const struct csv_rows *rows)
 static enum csv_outcome read_header(struct csv_rows *rows, struct csv_row *row, struct error *error)
 {
     rows->split.delimiter = rows->layout.delimiter;
-    struct place place = {rows->layout.header_offset, rows->layout.header_line};
+    struct text_position position = {rows->layout.header_offset, rows->layout.header_line};
     enum csv_outcome outcome;
     do
-        outcome = split_at(rows, &place, sample_size(rows), row, error);
+        outcome = split_at(rows, &position, sample_size(rows), row, error);
     while (outcome == CSV_ROW && is_empty(&rows->split));
     if (outcome == CSV_DRAINED && rows->text.size <= CSV_SAMPLE_BYTES)
         return CSV_DRAINED;
@@ -163,7 +161,7 @@ static enum csv_outcome read_header(struct csv_rows *rows, struct csv_row *row, 
         error_set(error, "expected a whole header within the first 256KiB");
     if (outcome != CSV_ROW || !check_header(&rows->split, error))
         return CSV_UNREADABLE;
-    rows->next = place;
+    rows->next = position;
     keep_header(rows, row->line);
     return CSV_ROW;
 }
@@ -203,7 +201,7 @@ static bool is_name(const struct csv_rows *rows, struct slice cell)
 }
 
 /* A lone comma or semicolon under a name is a value, as in a table of words. */
-static bool has_lone_mark(const struct csv_rows *rows)
+static bool has_lone_separator(const struct csv_rows *rows)
 {
     for (size_t i = 0; i < rows->named_end && rows->split.count >= rows->named_end; i++)
         if (rows->names[i].size > 0 &&
@@ -222,8 +220,9 @@ static bool repeats_header(const struct csv_rows *rows)
     return true;
 }
 
-/* The rows under such a header might well be accepted, with their values in the wrong features.
- * Only its first cells are looked up, since each costs a walk through the names. */
+/* Whether the row is a header with the columns in another order. The rows under it might well be
+ * accepted, with their values in the wrong features. Only its first cells are looked up, since each
+ * costs a search through the names. */
 static bool is_other_header(const struct csv_rows *rows)
 {
     const size_t enough = MIN(rows->named_count, 8);
@@ -270,21 +269,21 @@ static bool check_width(const struct csv_rows *rows, struct error *error)
 
 static void fill_row(struct csv_rows *rows, struct csv_row *row)
 {
-    /* The header went through the same array, so it has the room. */
+    /* The header was split into the same array, so the array is large enough. */
     for (size_t i = rows->named_end; i < rows->header.count; i++)
         rows->split.cells[i] = rows->names[i];
     row->cells = rows->split.cells;
     row->count = rows->header.count;
 }
 
-static enum csv_outcome read_row(struct csv_rows *rows, struct place *place, size_t limit,
-                                 struct csv_row *row, struct error *error)
+static enum csv_outcome read_row(struct csv_rows *rows, struct text_position *position,
+                                 size_t limit, struct csv_row *row, struct error *error)
 {
     enum csv_outcome outcome;
     do
-        outcome = split_at(rows, place, limit, row, error);
+        outcome = split_at(rows, position, limit, row, error);
     while (outcome == CSV_ROW &&
-           ((is_empty(&rows->split) && !has_lone_mark(rows)) || repeats_header(rows)));
+           ((is_empty(&rows->split) && !has_lone_separator(rows)) || repeats_header(rows)));
     if (outcome != CSV_ROW)
         return outcome;
     if (is_other_header(rows)) {
@@ -317,11 +316,11 @@ enum csv_outcome csv_rows_next(struct csv_rows *rows, struct csv_row *row, struc
 void csv_rows_preview(struct csv_rows *rows, void (*visit)(void *context, const struct csv_row *),
                       void *context)
 {
-    struct place place = rows->next;
+    struct text_position position = rows->next;
     struct csv_row row;
     struct error ignored;
     for (enum csv_outcome outcome = CSV_ROW; outcome == CSV_ROW || outcome == CSV_BAD_ROW;) {
-        outcome = read_row(rows, &place, sample_size(rows), &row, &ignored);
+        outcome = read_row(rows, &position, sample_size(rows), &row, &ignored);
         if (outcome == CSV_ROW)
             visit(context, &row);
     }

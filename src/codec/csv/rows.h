@@ -6,13 +6,11 @@
  * and repeats of the header are skipped. It does no I/O and belongs to one thread. */
 #pragma once
 
-#include "schema/csv_rules.h"
-#include "util/buffer.h"
-#include "util/error.h"
+#include "codec/csv/sniff.h"
+#include "codec/csv/split.h"
 
 #define CSV_SAMPLE_BYTES (256 * KIB)
 #define CSV_ROW_MAX_BYTES (16 * MIB)
-#define CSV_COLUMNS_MAX 16384
 
 struct csv_row {
     /* Valid UTF-8, without quotes or the spaces outside them; BUFFER_PADDING readable bytes follow
@@ -30,11 +28,6 @@ enum csv_outcome {
     CSV_UNREADABLE, /* rows cannot be told apart from `line` on; the error says why */
 };
 
-/* Names that the header is likely to hold, which makes it certain where a guess would do else. */
-struct csv_hint {
-    bool (*knows)(const struct csv_hint *hint, struct slice name);
-};
-
 struct csv_rows;
 
 /* Either may be NULL. The hint must outlive the reader. */
@@ -50,7 +43,7 @@ enum csv_outcome csv_rows_next(struct csv_rows *rows, struct csv_row *row, struc
 const struct csv_row *csv_rows_header(const struct csv_rows *rows);
 /* Where the next row starts; 0 until the header is found. */
 uint64_t csv_rows_line(const struct csv_rows *rows);
-/* These need the header. */
+/* Call this only after the header has been found. */
 uint8_t csv_rows_delimiter(const struct csv_rows *rows);
 /* Shows each good row of the sample, for a look ahead. Call it once, before the first
  * csv_rows_next() and after csv_rows_open() has given CSV_ROW. */

@@ -37,8 +37,8 @@ struct row_shape {
     bool has_number;
 };
 
-/* The sample, as one delimiter has it. */
-struct trial {
+/* The sample, split by one delimiter. */
+struct delimiter_candidate {
     uint8_t delimiter;
     struct row_shape rows[ROWS_MAX];
     size_t count;
@@ -57,7 +57,7 @@ static void skip_line(struct first_rows *sample)
     sample->line++;
 }
 
-/* Excel's first line `sep=;`, or 0. */
+/* The delimiter that Excel's first line `sep=;` declares, or 0. */
 static uint8_t read_sep_line(struct slice text)
 {
     size_t start = text.size > 0 && text.data[0] == '"';
@@ -87,11 +87,11 @@ static void outline_cells(const struct csv_split *split, const struct csv_hint *
     }
 }
 
-static void outline_rows(struct first_rows sample, struct trial *trial)
+static void outline_rows(struct first_rows sample, struct delimiter_candidate *candidate)
 {
-    struct csv_split split = {.delimiter = trial->delimiter};
+    struct csv_split split = {.delimiter = candidate->delimiter};
     size_t open_quotes = 0;
-    while (sample.offset < sample.text.size && trial->count < ROWS_MAX &&
+    while (sample.offset < sample.text.size && candidate->count < ROWS_MAX &&
            open_quotes < OPEN_QUOTES_MAX) {
         enum csv_split_status status =
             csv_split_row(&split, rest_of(&sample, sample.offset), sample.is_whole);
@@ -100,21 +100,21 @@ static void outline_rows(struct first_rows sample, struct trial *trial)
             skip_line(&sample);
             continue;
         }
-        struct row_shape *row = &trial->rows[trial->count];
+        struct row_shape *row = &candidate->rows[candidate->count];
         *row = (struct row_shape){.offset = sample.offset, .line = sample.line};
         outline_cells(&split, sample.hint, row);
-        trial->count += row->filled > 0;
+        candidate->count += row->filled > 0;
         sample.offset += split.size;
         sample.line += 1 + split.line_breaks;
     }
     csv_split_release(&split);
 }
 
-static size_t find_best_known(const struct trial *trial)
+static size_t find_best_known(const struct delimiter_candidate *candidate)
 {
     size_t best = 0;
-    for (size_t i = 1; i < trial->count; i++) {
-        const struct row_shape *row = &trial->rows[i], *other = &trial->rows[best];
+    for (size_t i = 1; i < candidate->count; i++) {
+        const struct row_shape *row = &candidate->rows[i], *other = &candidate->rows[best];
         if (row->known > other->known ||
             (row->known == other->known && row->width > other->width && other->filled == 1))
             best = i;
@@ -122,40 +122,40 @@ static size_t find_best_known(const struct trial *trial)
     return best;
 }
 
-/* A title fills few cells, and a header has no numbers. */
-static size_t guess_header(const struct trial *trial)
+/* Finds the header without known names: a title fills few cells, and a header has no numbers. */
+static size_t guess_header(const struct delimiter_candidate *candidate)
 {
     size_t most = 0;
-    for (size_t i = 0; i < trial->count; i++)
-        most = MAX(most, trial->rows[i].filled);
+    for (size_t i = 0; i < candidate->count; i++)
+        most = MAX(most, candidate->rows[i].filled);
     size_t first = 0;
-    while (2 * trial->rows[first].filled <= most)
+    while (2 * candidate->rows[first].filled <= most)
         first++;
     size_t best = first;
-    for (size_t i = first; i < trial->count; i++) {
-        const struct row_shape *row = &trial->rows[i];
+    for (size_t i = first; i < candidate->count; i++) {
+        const struct row_shape *row = &candidate->rows[i];
         if (row->has_number && (i > first || row->filled == most))
             return i > first || i == 0 ? best : i - 1;
-        best = row->filled > trial->rows[best].filled ? i : best;
+        best = row->filled > candidate->rows[best].filled ? i : best;
     }
     /* All is text, so a row that is fuller than the first is just a row. */
-    return trial->rows[first].width == trial->rows[best].width ? first : best;
+    return candidate->rows[first].width == candidate->rows[best].width ? first : best;
 }
 
-static void run_trial(const struct first_rows *sample, struct trial *trial)
+static void score_candidate(const struct first_rows *sample, struct delimiter_candidate *candidate)
 {
-    outline_rows(*sample, trial);
-    if (trial->count == 0)
+    outline_rows(*sample, candidate);
+    if (candidate->count == 0)
         return;
-    trial->header = sample->starts_with_header ? 0 : find_best_known(trial);
-    if (!sample->starts_with_header && trial->rows[trial->header].known == 0)
-        trial->header = guess_header(trial);
-    size_t width = trial->rows[trial->header].width;
-    for (size_t i = trial->header; i < trial->count && width > 1; i++)
-        trial->agreeing += trial->rows[i].width == width;
+    candidate->header = sample->starts_with_header ? 0 : find_best_known(candidate);
+    if (!sample->starts_with_header && candidate->rows[candidate->header].known == 0)
+        candidate->header = guess_header(candidate);
+    size_t width = candidate->rows[candidate->header].width;
+    for (size_t i = candidate->header; i < candidate->count && width > 1; i++)
+        candidate->agreeing += candidate->rows[i].width == width;
 }
 
-static bool is_better(const struct trial *a, const struct trial *b)
+static bool is_better(const struct delimiter_candidate *a, const struct delimiter_candidate *b)
 {
     size_t a_known = a->rows[a->header].known, b_known = b->rows[b->header].known;
     if (a_known != b_known)
@@ -165,35 +165,40 @@ static bool is_better(const struct trial *a, const struct trial *b)
     return a->agreeing == 0 && a->delimiter == ','; /* a single column */
 }
 
-static void choose_trial(const struct first_rows *sample, uint8_t given, struct trial *best)
+static void choose_candidate(const struct first_rows *sample, uint8_t given,
+                             struct delimiter_candidate *best)
 {
-    *best = (struct trial){.delimiter = given ? given : delimiters[CSV_DELIMITER_TAB]};
-    run_trial(sample, best);
+    *best =
+        (struct delimiter_candidate){.delimiter = given ? given : delimiters[CSV_DELIMITER_TAB]};
+    score_candidate(sample, best);
     for (size_t i = CSV_DELIMITER_TAB + 1; !given && i < COUNT_OF(delimiters); i++) {
-        struct trial trial = {.delimiter = delimiters[i]};
-        run_trial(sample, &trial);
-        if (is_better(&trial, best))
-            *best = trial;
+        struct delimiter_candidate candidate = {.delimiter = delimiters[i]};
+        score_candidate(sample, &candidate);
+        if (is_better(&candidate, best))
+            *best = candidate;
     }
 }
 
 /* Whether a row above the header is one of its table, or of an earlier table with other columns. */
-static bool is_data(const struct trial *trial, const struct row_shape *row)
+static bool is_data(const struct delimiter_candidate *candidate, const struct row_shape *row)
 {
-    const struct row_shape *header = &trial->rows[trial->header];
-    if (row > trial->rows && row[-1].known > 1 && row[-1].width == row->width && row->filled > 1)
+    const struct row_shape *header = &candidate->rows[candidate->header];
+    if (row > candidate->rows && row[-1].known > 1 && row[-1].width == row->width &&
+        row->filled > 1)
         return true;
     /* A note such as `Year,2020` fills two cells. */
     return row->has_number && row->width == header->width &&
            (row->filled >= header->filled || (row->filled > 2 && 2 * row->filled > header->filled));
 }
 
-/* To take data for a title would be to drop it. */
-static bool check_title(const struct trial *trial, struct csv_layout *layout, struct error *error)
+/* Lines above the header are skipped as a title, so refuse one that looks like data: it would be
+ * lost. */
+static bool check_title(const struct delimiter_candidate *candidate, struct csv_layout *layout,
+                        struct error *error)
 {
-    const struct row_shape *header = &trial->rows[trial->header];
-    for (const struct row_shape *row = trial->rows; row < header; row++) {
-        if (!is_data(trial, row))
+    const struct row_shape *header = &candidate->rows[candidate->header];
+    for (const struct row_shape *row = candidate->rows; row < header; row++) {
+        if (!is_data(candidate, row))
             continue;
         layout->header_line = row->line;
         return error_set(error,
@@ -204,11 +209,11 @@ static bool check_title(const struct trial *trial, struct csv_layout *layout, st
     return true;
 }
 
-static size_t find_row_width(const struct trial *trial)
+static size_t find_row_width(const struct delimiter_candidate *candidate)
 {
-    size_t width = trial->rows[trial->count - 1].width;
-    for (size_t i = trial->header + 1; i < trial->count; i++)
-        if (trial->rows[i].width != width)
+    size_t width = candidate->rows[candidate->count - 1].width;
+    for (size_t i = candidate->header + 1; i < candidate->count; i++)
+        if (candidate->rows[i].width != width)
             return 0;
     return width;
 }
@@ -223,18 +228,19 @@ bool csv_sniff(struct slice text, bool is_whole, const struct csv_rules *rules,
     while (sample.line < rules->header_line && sample.offset < text.size)
         skip_line(&sample);
 
-    struct trial trial;
-    choose_trial(&sample, rules->delimiter ? delimiters[rules->delimiter] : declared, &trial);
-    *layout = (struct csv_layout){trial.delimiter, trial.count == 0, sample.offset, sample.line, 0};
-    if (trial.count == 0) {
+    struct delimiter_candidate candidate;
+    choose_candidate(&sample, rules->delimiter ? delimiters[rules->delimiter] : declared,
+                     &candidate);
+    *layout = (struct csv_layout){candidate.delimiter, sample.offset, sample.line, 0};
+    if (candidate.count == 0) {
         layout->header_line = MAX(sample.line, rules->header_line);
         return rules->header_line == 0 || text.size == 0 ||
                error_set(error, "expected the header here, as `csv.header_line` says");
     }
-    layout->row_width = find_row_width(&trial);
+    layout->row_width = find_row_width(&candidate);
     if (sample.starts_with_header)
         return true;
-    layout->header_offset = trial.rows[trial.header].offset;
-    layout->header_line = trial.rows[trial.header].line;
-    return check_title(&trial, layout, error);
+    layout->header_offset = candidate.rows[candidate.header].offset;
+    layout->header_line = candidate.rows[candidate.header].line;
+    return check_title(&candidate, layout, error);
 }

@@ -1,14 +1,20 @@
-/* Sniffing CSV: the first rows of a file to its delimiter and the place of its header.
+/* Detects a CSV file's delimiter and the line of its header, from its first rows.
  *
  * Each delimiter is tried. The one whose header has the most known names wins, and then the one
  * under which the most rows are as wide as the header. Pure. */
 #pragma once
 
-#include "codec/csv/rows.h"
+#include "schema/csv_rules.h"
+#include "util/buffer.h"
+#include "util/error.h"
+
+/* Tells which names the header is likely to hold, so that the header need not be guessed. */
+struct csv_hint {
+    bool (*knows)(const struct csv_hint *hint, struct slice name);
+};
 
 struct csv_layout {
     uint8_t delimiter;
-    bool is_empty; /* the sample has no row with anything in it */
     size_t header_offset;
     uint64_t header_line;
     size_t row_width; /* of all rows under the header; 0 if they differ */

@@ -1,6 +1,5 @@
 #include "codec/csv/split.h"
 
-#include "codec/csv/rows.h"
 #include "util/alloc.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -104,7 +103,7 @@ static const uint8_t *skip_spaces(const uint8_t *at, const uint8_t *end, uint8_t
     return at;
 }
 
-/* Returns `end` if there is none. */
+/* Returns `end` if the quote is not closed. */
 static const uint8_t *find_closing_quote(struct csv_split *split, const uint8_t *at,
                                          const uint8_t *end)
 {
@@ -155,7 +154,7 @@ enum csv_split_status csv_split_row(struct csv_split *split, struct slice text, 
     split->count = split->line_breaks = 0;
     split->has_escapes = false;
     const uint8_t *end = text.data + text.size;
-    /* Files that were joined bring their marks along. */
+    /* Files that were concatenated keep their byte order marks. */
     bool has_mark = text.size >= 3 && memcmp(text.data, BYTE_ORDER_MARK, 3) == 0;
     const uint8_t *at = take_cell(split, text.data + (has_mark ? 3 : 0), end);
     while (at && at < end && *at == split->delimiter)

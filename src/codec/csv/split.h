@@ -6,6 +6,8 @@
 
 #include "util/buffer.h"
 
+#define CSV_COLUMNS_MAX 16384
+
 /* The last row that was split. Set the delimiter, and zero the rest. */
 struct csv_split {
     uint8_t delimiter;

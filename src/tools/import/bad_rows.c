@@ -1,17 +1,19 @@
-#include "tools/import/aside.h"
+#include "tools/import/bad_rows.h"
 
 #include "util/text.h"
 
 #define COPY_BYTES (256 * KIB)
 
-void aside_release(struct aside *aside)
+void bad_rows_release(struct bad_rows *bad_rows)
 {
-    file_close(&aside->file);
+    file_close(&bad_rows->file);
 }
 
-bool aside_add(struct aside *aside, const char *name, struct slice lines, struct error *error)
+bool bad_rows_add(struct bad_rows *bad_rows, const char *name, struct slice lines,
+                  struct error *error)
 {
-    if (!aside->file.path && !scratch_file_open(&aside->file, aside->scratch_folder, error))
+    if (!bad_rows->file.path &&
+        !scratch_file_open(&bad_rows->file, bad_rows->scratch_folder, error))
         return false;
     struct buffer named = {0};
     for (const uint8_t *at = lines.data, *end = at + lines.size; at < end;) {
@@ -22,13 +24,13 @@ bool aside_add(struct aside *aside, const char *name, struct slice lines, struct
         buffer_add_slice(&named, slice_between(at + 1, next));
         at = next;
     }
-    bool ok = file_write(&aside->file, aside->size, buffer_slice(&named), error);
-    aside->size += named.size;
+    bool ok = file_write(&bad_rows->file, bad_rows->size, buffer_slice(&named), error);
+    bad_rows->size += named.size;
     buffer_free(&named);
     return ok;
 }
 
-bool aside_save(const struct aside *aside, const char *path, struct error *error)
+bool bad_rows_save(const struct bad_rows *bad_rows, const char *path, struct error *error)
 {
     struct file temp_file;
     if (!folder_make(path_parent(path).text, error) ||
@@ -36,9 +38,9 @@ bool aside_save(const struct aside *aside, const char *path, struct error *error
         return false;
     struct buffer piece = {0};
     bool ok = true;
-    for (uint64_t offset = 0; ok && offset < aside->size; offset += COPY_BYTES) {
+    for (uint64_t offset = 0; ok && offset < bad_rows->size; offset += COPY_BYTES) {
         piece.size = 0;
-        ok = file_read(&aside->file, offset, COPY_BYTES, &piece, error) &&
+        ok = file_read(&bad_rows->file, offset, COPY_BYTES, &piece, error) &&
              file_write(&temp_file, offset, buffer_slice(&piece), error);
     }
     buffer_free(&piece);

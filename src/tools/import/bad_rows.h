@@ -1,18 +1,20 @@
-/* Rows that are set aside. They wait in a scratch file, so that a failed import leaves none. */
+/* The rows that --skip-bad leaves out, as NDJSON. They wait in a scratch file until the import is
+ * about to publish, so that a failed import leaves none behind. */
 #pragma once
 
 #include "tools/input/scratch_file.h"
 
 /* Starts zeroed but for `scratch_folder`. */
-struct aside {
+struct bad_rows {
     const char *scratch_folder;
     struct file file;
     uint64_t size;
 };
 
-void aside_release(struct aside *aside);
+void bad_rows_release(struct bad_rows *bad_rows);
 
 /* Adds a batch's `rejected_lines`, each with the name of its file. */
-bool aside_add(struct aside *aside, const char *name, struct slice lines, struct error *error);
+bool bad_rows_add(struct bad_rows *bad_rows, const char *name, struct slice lines,
+                  struct error *error);
 /* Writes them all to `path`, in place of what an earlier run of this import left. */
-bool aside_save(const struct aside *aside, const char *path, struct error *error);
+bool bad_rows_save(const struct bad_rows *bad_rows, const char *path, struct error *error);

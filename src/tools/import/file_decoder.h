@@ -1,27 +1,30 @@
-/* The intake: reads each input file through the server's decoders. Good events go to be gathered; a
- * bad one is a failure that names file, line and field, or is set aside if the job says so. */
+/* Decodes each input file with the server's own decoders, and passes the good events to the
+ * grouper.
+ *
+ * A bad event fails the import with its file, line and field, or with --skip-bad is added to the
+ * bad rows. The file's name may give the session key and context. tools/input does the reading. */
 #pragma once
 
 #include <xxhash.h>
 
-#include "tools/import/aside.h"
-#include "tools/import/gather.h"
-#include "tools/import/import.h"
+#include "tools/import/bad_rows.h"
+#include "tools/import/grouper.h"
+#include "tools/import/job.h"
 
-/* All of these must outlive the intake. It counts what it reads in `summary`. */
-struct intake_setting {
+/* All of these must outlive the decoder. It counts what it reads in `summary`. */
+struct file_decoder_settings {
     const struct import_job *job;
-    const struct sort_place *place;
-    struct gather *gather;
-    struct aside *aside;
+    const struct sort_settings *sorting;
+    struct grouper *grouper;
+    struct bad_rows *bad_rows;
     struct import_summary *summary;
 };
 
-struct intake;
+struct file_decoder;
 
-struct intake *intake_new(struct intake_setting setting);
-void intake_free(struct intake *intake);
+struct file_decoder *file_decoder_new(struct file_decoder_settings settings);
+void file_decoder_free(struct file_decoder *decoder);
 
-/* `*hash` stands for the content, and for the stem where that is used. */
-bool intake_read(struct intake *intake, const char *path, int64_t received_us, XXH128_hash_t *hash,
-                 struct error *error);
+/* `*hash` covers the content, and also the stem if the events depend on it. */
+bool file_decoder_read(struct file_decoder *decoder, const char *path, int64_t received_us,
+                       XXH128_hash_t *hash, struct error *error);

@@ -1,4 +1,4 @@
-#include "tools/import/gather.h"
+#include "tools/import/grouper.h"
 
 #include "schema/row.h"
 #include "util/alloc.h"
@@ -7,16 +7,16 @@
 
 /* In both sorters an item's rank is its event's number. Its serial is 0 for a whole event, and
  * counts from 1 for the steps of one that was taken apart because each has its own id. */
-struct gather {
+struct grouper {
     const struct stream *stream;
-    struct watch *watch;
+    struct progress_meter *meter;
     struct sorter *by_id;
     struct sorter *by_key;
     int64_t event_count;
     struct buffer scratch;
 
     /* While draining. */
-    struct replay *replay;
+    struct session_builder *builder;
     struct buffer last_key;
     int64_t last_event;
     bool last_ends;
@@ -24,134 +24,139 @@ struct gather {
     uint64_t duplicates;
 };
 
-struct gather *gather_new(const struct stream *stream, const struct sort_place *place)
+struct grouper *grouper_new(const struct stream *stream, const struct sort_settings *sorting)
 {
-    struct gather *gather = alloc_zeroed(1, sizeof *gather);
-    gather->stream = stream;
-    gather->watch = place->watch;
-    gather->by_id = sorter_new(place);
-    gather->by_key = sorter_new(place);
-    return gather;
+    struct grouper *grouper = alloc_zeroed(1, sizeof *grouper);
+    grouper->stream = stream;
+    grouper->meter = sorting->meter;
+    grouper->by_id = sorter_new(sorting);
+    grouper->by_key = sorter_new(sorting);
+    return grouper;
 }
 
-void gather_free(struct gather *gather)
+void grouper_free(struct grouper *grouper)
 {
-    sorter_free(gather->by_id);
-    sorter_free(gather->by_key);
-    buffer_free(&gather->scratch);
-    buffer_free(&gather->last_key);
-    free(gather);
+    sorter_free(grouper->by_id);
+    sorter_free(grouper->by_key);
+    buffer_free(&grouper->scratch);
+    buffer_free(&grouper->last_key);
+    free(grouper);
 }
 
 /* The sorter's key is not repeated in the payload. */
-static bool add_by_key(struct gather *gather, struct event event, int64_t number, uint64_t serial,
+static bool add_by_key(struct grouper *grouper, struct event event, int64_t number, uint64_t serial,
                        struct error *error)
 {
     struct sort_item item = {.key = event.key, .rank = number, .serial = serial};
     event.key.size = event.id_count = 0;
-    item.payload = replay_pack(&gather->scratch, &event);
-    return sorter_add(gather->by_key, &item, error);
+    item.payload = event_pack(&grouper->scratch, &event);
+    return sorter_add(grouper->by_key, &item, error);
 }
 
-static bool add_by_id(struct gather *gather, struct event event, const struct id *id,
+static bool add_by_id(struct grouper *grouper, struct event event, const struct id *id,
                       uint64_t serial, struct error *error)
 {
     static const struct id none;
     if (!id || memcmp(id, &none, sizeof none) == 0)
-        return add_by_key(gather, event, gather->event_count, serial, error);
+        return add_by_key(grouper, event, grouper->event_count, serial, error);
     event.id_count = 0;
-    struct sort_item item = {slice_of(id, sizeof *id), gather->event_count, serial,
-                             replay_pack(&gather->scratch, &event)};
-    return sorter_add(gather->by_id, &item, error);
+    struct sort_item item = {slice_of(id, sizeof *id), grouper->event_count, serial,
+                             event_pack(&grouper->scratch, &event)};
+    return sorter_add(grouper->by_id, &item, error);
 }
 
-bool gather_add(struct gather *gather, const struct event *event, struct error *error)
+bool grouper_add(struct grouper *grouper, const struct event *event, struct error *error)
 {
-    gather->event_count++;
+    grouper->event_count++;
     if (event->id_count <= 1)
-        return add_by_id(gather, *event, event->id_count ? event->ids : NULL, 0, error);
+        return add_by_id(grouper, *event, event->id_count ? event->ids : NULL, 0, error);
     /* Each step carries the context and the end, which count if any of the steps is new. */
     struct event single = *event;
     single.step_count = 1;
     const uint8_t *at = event->steps.data;
     for (size_t i = 0; i < event->step_count; i++, at += single.steps.size) {
-        single.steps = slice_between(at, row_skip_step(at, gather->stream->step_count));
-        if (!add_by_id(gather, single, &event->ids[i], i + 1, error))
+        single.steps = slice_between(at, row_skip_step(at, grouper->stream->step_count));
+        if (!add_by_id(grouper, single, &event->ids[i], i + 1, error))
             return false;
     }
     return true;
 }
 
-static bool report_progress(struct gather *gather, struct error *error)
+static bool report_progress(struct grouper *grouper, struct error *error)
 {
-    return ++gather->visited % ITEMS_PER_REPORT != 0 ||
-           watch_advance(gather->watch, ITEMS_PER_REPORT, error);
+    return ++grouper->visited % ITEMS_PER_REPORT != 0 ||
+           progress_meter_advance(grouper->meter, ITEMS_PER_REPORT, error);
 }
 
-static bool is_last_key(const struct gather *gather, struct slice key)
+static bool is_last_key(const struct grouper *grouper, struct slice key)
 {
-    return slice_equal(key, buffer_slice(&gather->last_key));
+    return slice_equal(key, buffer_slice(&grouper->last_key));
 }
 
-static void set_last_key(struct gather *gather, struct slice key)
+static void set_last_key(struct grouper *grouper, struct slice key)
 {
-    gather->last_key.size = 0;
-    buffer_add_slice(&gather->last_key, key);
+    grouper->last_key.size = 0;
+    buffer_add_slice(&grouper->last_key, key);
 }
 
 static bool keep_first(void *context, const struct sort_item *item, struct error *error)
 {
-    struct gather *gather = context;
-    bool is_repeat = is_last_key(gather, item->key);
-    set_last_key(gather, item->key);
-    gather->duplicates += is_repeat;
-    return report_progress(gather, error) &&
+    struct grouper *grouper = context;
+    bool is_repeat = is_last_key(grouper, item->key);
+    set_last_key(grouper, item->key);
+    grouper->duplicates += is_repeat;
+    return report_progress(grouper, error) &&
            (is_repeat ||
-            add_by_key(gather, replay_unpack(item->payload), item->rank, item->serial, error));
+            add_by_key(grouper, event_unpack(item->payload), item->rank, item->serial, error));
 }
 
-static bool finish_stretch(struct gather *gather, struct error *error)
+static bool finish_group(struct grouper *grouper, struct error *error)
 {
-    return replay_finish(gather->replay, buffer_slice(&gather->last_key), gather->last_ends, error);
+    return session_builder_finish(grouper->builder, buffer_slice(&grouper->last_key),
+                                  grouper->last_ends, error);
 }
 
-/* Other numbers may start again with each session, and then only the input tells them apart. */
+/* Whether an end takes effect at its place in `order_by` rather than in the input. That needs a
+ * timestamp or `close.when`: other numbers may start again with each session, and then only the
+ * order of the input tells the sessions apart. */
 static bool ends_in_time(const struct stream *stream)
 {
     return stream->order_by &&
            (stream->order_by->type == FEATURE_TIMESTAMP || stream->close.when_count > 0);
 }
 
-static bool pass_on(void *context, const struct sort_item *item, struct error *error)
+static bool add_to_session(void *context, const struct sort_item *item, struct error *error)
 {
-    struct gather *gather = context;
-    if (!is_last_key(gather, item->key) ||
-        (gather->last_ends && item->rank != gather->last_event)) {
-        if (!finish_stretch(gather, error))
+    struct grouper *grouper = context;
+    if (!is_last_key(grouper, item->key) ||
+        (grouper->last_ends && item->rank != grouper->last_event)) {
+        if (!finish_group(grouper, error))
             return false;
-        set_last_key(gather, item->key);
+        set_last_key(grouper, item->key);
     }
-    struct event event = replay_unpack(item->payload);
-    bool is_timed = event.step_count == 1 && item->serial == 0 && ends_in_time(gather->stream);
-    gather->last_event = item->rank;
-    gather->last_ends = event.ends && !is_timed;
+    struct event event = event_unpack(item->payload);
+    bool is_timed = event.step_count == 1 && item->serial == 0 && ends_in_time(grouper->stream);
+    grouper->last_event = item->rank;
+    grouper->last_ends = event.ends && !is_timed;
     event.ends &= is_timed;
-    return replay_add(gather->replay, &event, error) && report_progress(gather, error);
+    return session_builder_add(grouper->builder, &event, error) && report_progress(grouper, error);
 }
 
-bool gather_finish(struct gather *gather, struct replay *replay, uint64_t *duplicates,
-                   struct error *error)
+bool grouper_finish(struct grouper *grouper, struct session_builder *builder, uint64_t *duplicates,
+                    struct error *error)
 {
-    if (sorter_count(gather->by_id) > 0)
-        watch_begin_stage(gather->watch, "finding duplicates", sorter_count(gather->by_id));
-    if (!sorter_drain(gather->by_id, keep_first, gather, error))
+    if (sorter_count(grouper->by_id) > 0)
+        progress_meter_begin_stage(grouper->meter, "finding duplicates",
+                                   sorter_count(grouper->by_id));
+    if (!sorter_drain(grouper->by_id, keep_first, grouper, error))
         return false;
-    *duplicates = gather->duplicates;
-    sorter_free(gather->by_id);
-    gather->by_id = NULL;
+    *duplicates = grouper->duplicates;
+    sorter_free(grouper->by_id);
+    grouper->by_id = NULL;
 
-    watch_begin_stage(gather->watch, "writing", sorter_count(gather->by_key));
-    gather->last_key.size = 0;
-    gather->replay = replay;
-    return sorter_drain(gather->by_key, pass_on, gather, error) && finish_stretch(gather, error);
+    progress_meter_begin_stage(grouper->meter, "writing", sorter_count(grouper->by_key));
+    grouper->last_key.size = 0;
+    grouper->builder = builder;
+    return sorter_drain(grouper->by_key, add_to_session, grouper, error) &&
+           finish_group(grouper, error);
 }

@@ -1,17 +1,21 @@
-/* Gathering: events in the order of the input, to events by key, without duplicates.
+/* The grouper takes events in the order of the input, drops duplicates, and hands the rest to the
+ * session builder one key at a time.
  *
- * Duplicates are found by sorting too, so the first of each id wins however far apart they are. */
+ * It sorts twice. Events with an id are sorted by it, so the first of each id wins however far
+ * apart they are. Those that remain are sorted by key, keeping the order of the input. A group is
+ * one key's events up to an event that ends the session. An end that has a place in time does not
+ * close the group: the builder applies it after ordering the steps. */
 #pragma once
 
-#include "tools/import/replay.h"
+#include "tools/import/session_builder.h"
 
-struct gather;
+struct grouper;
 
 /* The arguments must outlive it. */
-struct gather *gather_new(const struct stream *stream, const struct sort_place *place);
-void gather_free(struct gather *gather);
+struct grouper *grouper_new(const struct stream *stream, const struct sort_settings *sorting);
+void grouper_free(struct grouper *grouper);
 
-bool gather_add(struct gather *gather, const struct event *event, struct error *error);
-/* Hands every session to `replay`. `*duplicates` is how many events or steps were dropped. */
-bool gather_finish(struct gather *gather, struct replay *replay, uint64_t *duplicates,
-                   struct error *error);
+bool grouper_add(struct grouper *grouper, const struct event *event, struct error *error);
+/* Hands every group to `builder`. `*duplicates` is how many events or steps were dropped. */
+bool grouper_finish(struct grouper *grouper, struct session_builder *builder, uint64_t *duplicates,
+                    struct error *error);

@@ -6,27 +6,28 @@
 
 #include "output/meta.h"
 #include "output/output.h"
-#include "tools/import/intake.h"
+#include "tools/import/file_decoder.h"
 #include "tools/import/workspace.h"
 #include "tools/input/input_paths.h"
 #include "util/shares.h"
 
-/* Three sorters work at once, beside the one session and its record. */
-#define SORTER_SHARE 8
-#define MAPPED_BYTES (512 * KIB)
+/* Each sorter gets limits.memory divided by this. Three work at once, and the open session and its
+ * record need memory too. */
+#define SORTER_DIVISOR 8
+#define MMAP_THRESHOLD_BYTES (512 * KIB)
 
 struct import {
     const struct import_job *job;
     struct import_summary *summary;
     struct names paths;
-    struct watch watch;
+    struct progress_meter meter;
     struct workspace workspace;
-    struct sort_place place;
-    struct aside aside;
-    struct gather *gather;
+    struct sort_settings sorting;
+    struct bad_rows bad_rows;
+    struct grouper *grouper;
     struct output *output;
 
-    XXH128_hash_t identity; /* of all that decides the records */
+    XXH128_hash_t identity; /* a hash of everything that decides the records */
     int64_t newest_us;
 };
 
@@ -40,7 +41,7 @@ static bool find_inputs(struct import *import, struct error *error)
     return input_paths_drop_repeats(&import->paths, error);
 }
 
-/* 0 if a pipe is among them. */
+/* The inputs' total size, or 0 if a pipe is among them. */
 static uint64_t measure_inputs(const struct names *paths)
 {
     uint64_t bytes = 0;
@@ -62,7 +63,7 @@ static int64_t time_of_input(const struct import_job *job, const struct stat *st
     return job->has_date ? job->date_us : clock_wall_us();
 }
 
-/* Identity. It names published files, so what goes into it may never change. */
+/* The identity names the published files, so what goes into it must never change. */
 
 static void add_to_identity(struct import *import, struct slice bytes)
 {
@@ -70,8 +71,9 @@ static void add_to_identity(struct import *import, struct slice bytes)
     import->identity = XXH3_128bits(parts, sizeof parts);
 }
 
-/* Not --skip-bad: an import that succeeds without it gives the same records with it. Nor the files'
- * times, or a fresh copy of the input would be imported a second time. */
+/* --skip-bad is left out, because an import that succeeds without it gives the same records with
+ * it. The files' times are left out too, or a fresh copy of the input would be imported a second
+ * time. */
 static void add_job_to_identity(struct import *import)
 {
     const struct import_job *job = import->job;
@@ -81,7 +83,7 @@ static void add_job_to_identity(struct import *import)
     add_to_identity(import, slice_of(&job->date_us, job->has_date ? sizeof job->date_us : 0));
 }
 
-static bool read_input(struct import *import, struct intake *intake, const char *path,
+static bool read_input(struct import *import, struct file_decoder *decoder, const char *path,
                        struct error *error)
 {
     struct stat status;
@@ -89,7 +91,7 @@ static bool read_input(struct import *import, struct intake *intake, const char 
         return false;
     int64_t time_us = time_of_input(import->job, &status);
     XXH128_hash_t hash;
-    if (!intake_read(intake, path, time_us, &hash, error))
+    if (!file_decoder_read(decoder, path, time_us, &hash, error))
         return false;
     add_to_identity(import, slice_of(&hash, sizeof hash));
     import->newest_us = MAX(import->newest_us, time_us);
@@ -99,15 +101,15 @@ static bool read_input(struct import *import, struct intake *intake, const char 
 
 static bool read_inputs(struct import *import, struct error *error)
 {
-    struct intake *intake = intake_new((struct intake_setting){
-        import->job, &import->place, import->gather, &import->aside, import->summary});
-    watch_begin_stage(&import->watch, "reading", measure_inputs(&import->paths));
+    struct file_decoder *decoder = file_decoder_new((struct file_decoder_settings){
+        import->job, &import->sorting, import->grouper, &import->bad_rows, import->summary});
+    progress_meter_begin_stage(&import->meter, "reading", measure_inputs(&import->paths));
     add_job_to_identity(import);
     bool ok = true;
     for (size_t i = 0; ok && i < import->paths.count; i++)
-        ok = read_input(import, intake, import->paths.items[i], error);
-    intake_free(intake);
-    /* Nothing but bad rows is a wrong config, and must not pass for success. */
+        ok = read_input(import, decoder, import->paths.items[i], error);
+    file_decoder_free(decoder);
+    /* If every row is bad, the config is wrong, and that must not look like success. */
     if (ok && import->summary->events == 0 && import->summary->bad > 0)
         return error_set(error, "%s (no row is good, so nothing was imported)",
                          import->summary->first_bad.message);
@@ -140,27 +142,28 @@ static bool save_bad_rows(struct import *import, const char *run, struct error *
         return true;
     import->summary->bad_path = path_format("%s/rejected/%s/import-%s.ndjson",
                                             job->config->data_dir, job->stream->name, run);
-    return aside_save(&import->aside, import->summary->bad_path.text, error);
+    return bad_rows_save(&import->bad_rows, import->summary->bad_path.text, error);
 }
 
 static bool write_records(struct import *import, const char *run, struct error *error)
 {
     const struct import_job *job = import->job;
-    struct replay_settings settings = {
+    struct session_builder_settings settings = {
         .stream = job->stream,
         .memory_bytes = job->config->limits.memory_bytes,
         .first_session = import->identity.low64 >> 2,
         .wall_ms = (job->has_date ? job->date_us : import->newest_us) / 1000,
         .sink = {take_sequence, retire_stream, import},
     };
-    struct replay *replay = replay_open(&settings, &import->place, error);
-    bool ok = replay && gather_finish(import->gather, replay, &import->summary->duplicates, error);
+    struct session_builder *builder = session_builder_open(&settings, &import->sorting, error);
+    bool ok =
+        builder && grouper_finish(import->grouper, builder, &import->summary->duplicates, error);
     if (ok)
         output_seal(import->output, true);
-    ok = ok && watch_advance(&import->watch, 0, error) && save_bad_rows(import, run, error) &&
-         output_commit(import->output, error);
+    ok = ok && progress_meter_advance(&import->meter, 0, error) &&
+         save_bad_rows(import, run, error) && output_commit(import->output, error);
     output_close(import->output);
-    replay_close(replay);
+    session_builder_close(builder);
     return ok;
 }
 
@@ -196,22 +199,23 @@ static bool publish_once(struct import *import, struct error *error)
 
 bool import_run(const struct import_job *job, struct import_summary *summary, struct error *error)
 {
-    /* Or else glibc would keep what one stage frees, and resident size be the sum of all stages. */
-    mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
+    /* Without a fixed threshold glibc keeps what one stage frees, and the resident size becomes the
+     * sum of all stages. */
+    mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
     *summary = (struct import_summary){0};
     struct import import = {.job = job, .summary = summary};
-    import.place = (struct sort_place){
-        .watch = &import.watch, .memory_bytes = job->config->limits.memory_bytes / SORTER_SHARE};
-    import.gather = gather_new(job->stream, &import.place);
-    watch_start(&import.watch);
+    import.sorting = (struct sort_settings){
+        .meter = &import.meter, .memory_bytes = job->config->limits.memory_bytes / SORTER_DIVISOR};
+    import.grouper = grouper_new(job->stream, &import.sorting);
+    progress_meter_start(&import.meter);
     bool ok = find_inputs(&import, error) &&
               workspace_open(&import.workspace, job->config->output_dir, error);
-    import.place.scratch_folder = import.aside.scratch_folder = import.workspace.folder.path;
+    import.sorting.scratch_folder = import.bad_rows.scratch_folder = import.workspace.folder.path;
     ok = ok && read_inputs(&import, error) && publish_once(&import, error);
-    gather_free(import.gather);
-    aside_release(&import.aside);
+    grouper_free(import.grouper);
+    bad_rows_release(&import.bad_rows);
     workspace_close(&import.workspace);
     names_free(&import.paths);
-    watch_stop(&import.watch);
+    progress_meter_stop(&import.meter);
     return ok;
 }

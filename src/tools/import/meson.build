@@ -1,10 +1,11 @@
 sources += files(
-  'aside.c',
-  'gather.c',
+  'bad_rows.c',
+  'file_decoder.c',
+  'grouper.c',
   'import.c',
-  'intake.c',
-  'replay.c',
-  'runs.c',
+  'name_fields.c',
+  'session_builder.c',
+  'sort_runs.c',
   'sorter.c',
   'workspace.c',
 )

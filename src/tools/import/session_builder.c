@@ -1,4 +1,4 @@
-#include "tools/import/replay.h"
+#include "tools/import/session_builder.h"
 
 #include "schema/row.h"
 #include "session/order.h"
@@ -12,13 +12,13 @@ struct kept_value {
     struct buffer payload;
 };
 
-struct replay {
+struct session_builder {
     const struct stream *stream;
-    struct watch *watch;
+    struct progress_meter *meter;
     struct sessions *sessions;
     struct buffer scratch;
 
-    /* Of the stretch. */
+    /* Of the current group. */
     struct sorter *ordered;
     uint64_t arrivals;
     int64_t last_rank;
@@ -30,67 +30,70 @@ struct replay {
     struct buffer entry;
 };
 
-struct replay *replay_open(const struct replay_settings *settings, const struct sort_place *place,
-                           struct error *error)
+struct session_builder *session_builder_open(const struct session_builder_settings *settings,
+                                             const struct sort_settings *sorting,
+                                             struct error *error)
 {
-    struct replay *replay = alloc_zeroed(1, sizeof *replay);
-    replay->stream = settings->stream;
-    replay->watch = place->watch;
-    replay->sessions = sessions_new(settings->sink);
-    replay->ordered = sorter_new(place);
-    replay->last_rank = INT64_MIN;
-    replay->held = sorter_new(place);
-    replay->context = alloc_zeroed(settings->stream->context_count + 1, sizeof *replay->context);
+    struct session_builder *builder = alloc_zeroed(1, sizeof *builder);
+    builder->stream = settings->stream;
+    builder->meter = sorting->meter;
+    builder->sessions = sessions_new(settings->sink);
+    builder->ordered = sorter_new(sorting);
+    builder->last_rank = INT64_MIN;
+    builder->held = sorter_new(sorting);
+    builder->context = alloc_zeroed(settings->stream->context_count + 1, sizeof *builder->context);
 
-    entry_add_settings(&replay->entry, NULL, 0, settings->memory_bytes, settings->first_session);
-    entry_add_stream(&replay->entry, settings->stream);
-    entry_add_tick(&replay->scratch, 0, settings->wall_ms);
-    if (sessions_apply(replay->sessions, buffer_slice(&replay->entry), error) &&
-        sessions_apply(replay->sessions, buffer_slice(&replay->scratch), error)) {
-        replay->entry.size = 0;
-        return replay;
+    entry_add_settings(&builder->entry, NULL, 0, settings->memory_bytes, settings->first_session);
+    entry_add_stream(&builder->entry, settings->stream);
+    entry_add_tick(&builder->scratch, 0, settings->wall_ms);
+    if (sessions_apply(builder->sessions, buffer_slice(&builder->entry), error) &&
+        sessions_apply(builder->sessions, buffer_slice(&builder->scratch), error)) {
+        builder->entry.size = 0;
+        return builder;
     }
-    replay_close(replay);
+    session_builder_close(builder);
     return NULL;
 }
 
-void replay_close(struct replay *replay)
+void session_builder_close(struct session_builder *builder)
 {
-    if (!replay)
+    if (!builder)
         return;
-    for (size_t i = 0; i < replay->stream->context_count; i++)
-        buffer_free(&replay->context[i].payload);
-    free(replay->context);
-    buffer_free(&replay->entry);
-    buffer_free(&replay->scratch);
-    sorter_free(replay->held);
-    sorter_free(replay->ordered);
-    sessions_free(replay->sessions);
-    free(replay);
+    for (size_t i = 0; i < builder->stream->context_count; i++)
+        buffer_free(&builder->context[i].payload);
+    free(builder->context);
+    buffer_free(&builder->entry);
+    buffer_free(&builder->scratch);
+    sorter_free(builder->held);
+    sorter_free(builder->ordered);
+    sessions_free(builder->sessions);
+    free(builder);
 }
 
 /* Ordering */
 
 /* An event without a step has no place in the order, and stays behind the step before it. */
-static bool add_ordered(struct replay *replay, const struct event *event, struct error *error)
+static bool add_ordered(struct session_builder *builder, const struct event *event,
+                        struct error *error)
 {
-    if (event->step_count > 0 && replay->stream->order_by)
-        replay->last_rank = order_key_of_step(replay->stream, event->steps.data);
-    struct sort_item item = {.rank = replay->last_rank,
-                             .serial = ++replay->arrivals,
-                             .payload = replay_pack(&replay->scratch, event)};
-    return sorter_add(replay->ordered, &item, error);
+    if (event->step_count > 0 && builder->stream->order_by)
+        builder->last_rank = order_key_of_step(builder->stream, event->steps.data);
+    struct sort_item item = {.rank = builder->last_rank,
+                             .serial = ++builder->arrivals,
+                             .payload = event_pack(&builder->scratch, event)};
+    return sorter_add(builder->ordered, &item, error);
 }
 
-bool replay_add(struct replay *replay, const struct event *event, struct error *error)
+bool session_builder_add(struct session_builder *builder, const struct event *event,
+                         struct error *error)
 {
-    if (event->step_count <= 1 || !replay->stream->order_by)
-        return add_ordered(replay, event, error);
+    if (event->step_count <= 1 || !builder->stream->order_by)
+        return add_ordered(builder, event, error);
     struct event single = {.context = event->context, .step_count = 1};
     const uint8_t *at = event->steps.data;
     for (size_t i = 0; i < event->step_count; i++, at += single.steps.size) {
-        single.steps = slice_between(at, row_skip_step(at, replay->stream->step_count));
-        if (!add_ordered(replay, &single, error))
+        single.steps = slice_between(at, row_skip_step(at, builder->stream->step_count));
+        if (!add_ordered(builder, &single, error))
             return false;
         single.context.size = 0;
     }
@@ -99,15 +102,16 @@ bool replay_add(struct replay *replay, const struct event *event, struct error *
 
 /* Context */
 
-/* `keep` goes by arrival, as it does in the server, and the events no longer come in that order. */
-static void note_context(struct replay *replay, struct slice row, uint64_t arrival)
+/* Applies `keep: first` or `keep: last`. As in the server they refer to the order of arrival, which
+ * is no longer the order in which the events come here. */
+static void note_context(struct session_builder *builder, struct slice row, uint64_t arrival)
 {
     const uint8_t *at = row.data;
-    for (size_t i = 0; row.size > 0 && i < replay->stream->context_count; i++) {
+    for (size_t i = 0; row.size > 0 && i < builder->stream->context_count; i++) {
         struct slice given = row_take_context_cell(&at, row.data + row.size);
-        struct kept_value *kept = &replay->context[i];
+        struct kept_value *kept = &builder->context[i];
         if (!given.data || (kept->arrival > 0 &&
-                            (kept->arrival < arrival) == replay->stream->context[i].keep_first))
+                            (kept->arrival < arrival) == builder->stream->context[i].keep_first))
             continue;
         kept->arrival = arrival;
         kept->payload.size = 0;
@@ -115,76 +119,79 @@ static void note_context(struct replay *replay, struct slice row, uint64_t arriv
     }
 }
 
-/* The row lies in the scratch buffer. */
-static struct slice take_context(struct replay *replay)
+/* Returns the session's context row, which lies in the scratch buffer, and forgets it. */
+static struct slice take_context(struct session_builder *builder)
 {
     bool has_any = false;
-    replay->scratch.size = 0;
-    for (size_t i = 0; i < replay->stream->context_count; i++) {
-        struct kept_value *kept = &replay->context[i];
-        row_add_context_cell(&replay->scratch,
+    builder->scratch.size = 0;
+    for (size_t i = 0; i < builder->stream->context_count; i++) {
+        struct kept_value *kept = &builder->context[i];
+        row_add_context_cell(&builder->scratch,
                              kept->arrival > 0 ? buffer_slice(&kept->payload) : slice_of(NULL, 0));
         has_any |= kept->arrival > 0;
         kept->arrival = 0;
     }
-    return has_any ? buffer_slice(&replay->scratch) : slice_of_text("");
+    return has_any ? buffer_slice(&builder->scratch) : slice_of_text("");
 }
 
 /* Entries */
 
-static bool apply(struct replay *replay, struct error *error)
+static bool apply(struct session_builder *builder, struct error *error)
 {
-    bool ok = replay->entry.size == 0 ||
-              sessions_apply(replay->sessions, buffer_slice(&replay->entry), error);
-    replay->entry.size = 0;
+    bool ok = builder->entry.size == 0 ||
+              sessions_apply(builder->sessions, buffer_slice(&builder->entry), error);
+    builder->entry.size = 0;
     return ok;
 }
 
-static bool enter(struct replay *replay, struct event event, struct error *error)
+static bool add_to_entry(struct session_builder *builder, struct event event, struct error *error)
 {
-    if (replay->entry.size == 0)
-        entry_begin_batch(&replay->entry, replay->stream, (struct origin){0});
-    event.key = replay->key;
-    entry_add_event(&replay->entry, &event);
-    return replay->entry.size < ENTRY_BYTES ||
-           (apply(replay, error) && watch_advance(replay->watch, 0, error));
+    if (builder->entry.size == 0)
+        entry_begin_batch(&builder->entry, builder->stream, (struct origin){0});
+    event.key = builder->key;
+    entry_add_event(&builder->entry, &event);
+    return builder->entry.size < ENTRY_BYTES ||
+           (apply(builder, error) && progress_meter_advance(builder->meter, 0, error));
 }
 
-static bool enter_held(void *replay, const struct sort_item *item, struct error *error)
+static bool add_held_to_entry(void *builder, const struct sort_item *item, struct error *error)
 {
-    return enter(replay, replay_unpack(item->payload), error);
+    return add_to_entry(builder, event_unpack(item->payload), error);
 }
 
-static bool write_session(struct replay *replay, bool ends, struct error *error)
+static bool write_session(struct session_builder *builder, bool ends, struct error *error)
 {
-    if (!enter(replay, (struct event){.context = take_context(replay)}, error) ||
-        !sorter_drain(replay->held, enter_held, replay, error) ||
-        !enter(replay, (struct event){.ends = ends}, error) || !apply(replay, error))
+    if (!add_to_entry(builder, (struct event){.context = take_context(builder)}, error) ||
+        !sorter_drain(builder->held, add_held_to_entry, builder, error) ||
+        !add_to_entry(builder, (struct event){.ends = ends}, error) || !apply(builder, error))
         return false;
-    /* After an end too, since a session with `grace` would wait for stragglers. */
-    entry_add_eof(&replay->entry);
-    return apply(replay, error);
+    /* This is needed after an end too, since a session with `grace` would wait for late events. */
+    entry_add_eof(&builder->entry);
+    return apply(builder, error);
 }
 
-static bool hold(void *context, const struct sort_item *item, struct error *error)
+static bool hold_event(void *context, const struct sort_item *item, struct error *error)
 {
-    struct replay *replay = context;
-    struct event event = replay_unpack(item->payload);
+    struct session_builder *builder = context;
+    struct event event = event_unpack(item->payload);
     bool ends = event.ends;
-    note_context(replay, event.context, item->serial);
+    note_context(builder, event.context, item->serial);
     event.context.size = 0;
     event.ends = false;
-    struct sort_item held = {.serial = sorter_count(replay->held),
-                             .payload = replay_pack(&replay->scratch, &event)};
-    return sorter_add(replay->held, &held, error) && (!ends || write_session(replay, true, error));
+    struct sort_item held = {.serial = sorter_count(builder->held),
+                             .payload = event_pack(&builder->scratch, &event)};
+    return sorter_add(builder->held, &held, error) &&
+           (!ends || write_session(builder, true, error));
 }
 
-bool replay_finish(struct replay *replay, struct slice key, bool ends, struct error *error)
+bool session_builder_finish(struct session_builder *builder, struct slice key, bool ends,
+                            struct error *error)
 {
-    if (replay->arrivals == 0)
+    if (builder->arrivals == 0)
         return true;
-    replay->key = key;
-    replay->arrivals = 0;
-    replay->last_rank = INT64_MIN;
-    return sorter_drain(replay->ordered, hold, replay, error) && write_session(replay, ends, error);
+    builder->key = key;
+    builder->arrivals = 0;
+    builder->last_rank = INT64_MIN;
+    return sorter_drain(builder->ordered, hold_event, builder, error) &&
+           write_session(builder, ends, error);
 }

@@ -1,15 +1,17 @@
-/* The replay: one key's events, to the entries that a server would have logged had they come in
- * perfect order, context first. The server's own sessions then cut them into sequences.
+/* The session builder turns one group of events (grouper.h) into the entries that a server would
+ * have logged had they come in perfect order, context first. The server's own sessions then cut
+ * those into sequences.
  *
- * Only one session is ever open, so none is cut to make room for another, and no time passes, so no
- * rule of the clock applies. */
+ * It sorts the group's steps by `order_by`, and holds them back until the session's context is
+ * known, so that every part of a long session gets all of it. Only one session is ever open, so
+ * none is cut to make room for another. No time passes, so no timeout applies. */
 #pragma once
 
 #include "entry/entry.h"
 #include "session/sessions.h"
 #include "tools/import/sorter.h"
 
-struct replay_settings {
+struct session_builder_settings {
     const struct stream *stream;
     uint64_t memory_bytes;
     uint64_t first_session;
@@ -17,29 +19,33 @@ struct replay_settings {
     struct sink sink;
 };
 
-struct replay;
+struct session_builder;
 
-/* The stream and the place must outlive it, and it must outlive the sink's use of sequences. */
-struct replay *replay_open(const struct replay_settings *settings, const struct sort_place *place,
-                           struct error *error);
-void replay_close(struct replay *replay);
+/* The stream and `sorting` must outlive the builder, and it must outlive the sink's use of
+ * sequences. */
+struct session_builder *session_builder_open(const struct session_builder_settings *settings,
+                                             const struct sort_settings *sorting,
+                                             struct error *error);
+void session_builder_close(struct session_builder *builder);
 
-/* Adds the next event of a stretch of input that has one key. If it `ends`, the session does so at
- * that step's place in the order, and the steps after it start afresh. */
-bool replay_add(struct replay *replay, const struct event *event, struct error *error);
-/* Writes the stretch. Its last session is closed by `end` if `ends`, and else by `eof`. */
-bool replay_finish(struct replay *replay, struct slice key, bool ends, struct error *error);
+/* Adds the group's next event. If it `ends`, the session ends at that step's place in the order,
+ * and the steps after it start a new one. */
+bool session_builder_add(struct session_builder *builder, const struct event *event,
+                         struct error *error);
+/* Writes the group. Its last session is closed by `end` if `ends`, and else by `eof`. */
+bool session_builder_finish(struct session_builder *builder, struct slice key, bool ends,
+                            struct error *error);
 
-/* An event as a sorter's payload, which lies in `scratch`, and back. */
+/* Encodes an event as a sorter's payload, which lies in `scratch`, and decodes it again. */
 
-static inline struct slice replay_pack(struct buffer *scratch, const struct event *event)
+static inline struct slice event_pack(struct buffer *scratch, const struct event *event)
 {
     scratch->size = 0;
     entry_add_event(scratch, event);
     return buffer_slice(scratch);
 }
 
-static inline struct event replay_unpack(struct slice payload)
+static inline struct event event_unpack(struct slice payload)
 {
     struct event event;
     struct cursor from = cursor_of(payload);

@@ -1,5 +1,6 @@
-#include "tools/import/runs.h"
+#include "tools/import/sort_runs.h"
 
+#include "tools/input/scratch_file.h"
 #include "util/alloc.h"
 
 #define WRITE_BYTES (64 * KIB)
@@ -9,39 +10,40 @@
 struct run_reader {
     struct sort_item item;
     struct buffer window;
-    size_t taken;    /* of the window */
-    uint64_t offset; /* of what follows the window */
+    size_t taken;    /* bytes of the window that have been read */
+    uint64_t offset; /* in the file, of what follows the window */
     uint64_t end;
     bool is_done;
 };
 
-void runs_release(struct runs *runs)
+void sort_runs_release(struct sort_runs *runs)
 {
     file_close(&runs->file);
     buffer_free(&runs->unwritten);
     free(runs->ends);
-    *runs = (struct runs){.place = runs->place};
+    *runs = (struct sort_runs){.sorting = runs->sorting};
 }
 
-static bool write_out(struct runs *runs, struct error *error)
+static bool write_out(struct sort_runs *runs, struct error *error)
 {
-    if ((!runs->file.path && !scratch_file_open(&runs->file, runs->place->scratch_folder, error)) ||
+    if ((!runs->file.path &&
+         !scratch_file_open(&runs->file, runs->sorting->scratch_folder, error)) ||
         !file_write(&runs->file, runs->written_bytes, buffer_slice(&runs->unwritten), error))
         return false;
     runs->written_bytes += runs->unwritten.size;
     buffer_reset(&runs->unwritten, 2 * WRITE_BYTES);
-    return watch_advance(runs->place->watch, 0, error);
+    return progress_meter_advance(runs->sorting->meter, 0, error);
 }
 
-bool runs_add(void *context, const struct sort_item *item, struct error *error)
+bool sort_runs_add(void *context, const struct sort_item *item, struct error *error)
 {
-    struct runs *runs = context;
+    struct sort_runs *runs = context;
     runs->largest_item_bytes = MAX(runs->largest_item_bytes, sort_item_size_bound(item));
     sort_item_add(&runs->unwritten, item);
     return runs->unwritten.size < WRITE_BYTES || write_out(runs, error);
 }
 
-bool runs_end_run(struct runs *runs, struct error *error)
+bool sort_runs_end_run(struct sort_runs *runs, struct error *error)
 {
     if (!write_out(runs, error))
         return false;
@@ -50,12 +52,12 @@ bool runs_end_run(struct runs *runs, struct error *error)
     return true;
 }
 
-static size_t window_bytes(const struct runs *runs)
+static size_t window_bytes(const struct sort_runs *runs)
 {
     return MAX(READ_BYTES, runs->largest_item_bytes);
 }
 
-static bool refill(const struct runs *runs, struct run_reader *reader, struct error *error)
+static bool refill(const struct sort_runs *runs, struct run_reader *reader, struct error *error)
 {
     struct buffer *window = &reader->window;
     size_t kept = window->size - reader->taken;
@@ -70,7 +72,7 @@ static bool refill(const struct runs *runs, struct run_reader *reader, struct er
            error_of_kind(error, ERROR_DAMAGE, "%s is not as it was written", runs->file.path);
 }
 
-static bool read_item(const struct runs *runs, struct run_reader *reader, struct error *error)
+static bool read_item(const struct sort_runs *runs, struct run_reader *reader, struct error *error)
 {
     reader->is_done = reader->taken == reader->window.size && reader->offset == reader->end;
     while (!reader->is_done) {
@@ -105,8 +107,8 @@ static void sift_down(struct run_reader **heap, size_t count, size_t at)
     heap[at] = reader;
 }
 
-static bool merge_some(const struct runs *runs, size_t first, size_t count, sort_visitor *visit,
-                       void *context, struct error *error)
+static bool merge_some(const struct sort_runs *runs, size_t first, size_t count,
+                       sort_visitor *visit, void *context, struct error *error)
 {
     struct run_reader *readers = alloc_zeroed(count, sizeof *readers);
     struct run_reader **heap = alloc_zeroed(count, sizeof(struct run_reader *));
@@ -130,22 +132,24 @@ static bool merge_some(const struct runs *runs, size_t first, size_t count, sort
     return ok;
 }
 
-/* Replaces each `width` runs by one. */
-static bool merge_pass(struct runs *runs, size_t width, struct error *error)
+/* Merges each `width` runs into one. */
+static bool merge_pass(struct sort_runs *runs, size_t width, struct error *error)
 {
-    struct runs longer = {.place = runs->place};
+    struct sort_runs longer = {.sorting = runs->sorting};
     bool ok = true;
     for (size_t first = 0; ok && first < runs->count; first += width)
-        ok = merge_some(runs, first, MIN(width, runs->count - first), runs_add, &longer, error) &&
-             runs_end_run(&longer, error);
-    runs_release(runs);
+        ok = merge_some(runs, first, MIN(width, runs->count - first), sort_runs_add, &longer,
+                        error) &&
+             sort_runs_end_run(&longer, error);
+    sort_runs_release(runs);
     *runs = longer;
     return ok;
 }
 
-bool runs_merge(struct runs *runs, sort_visitor *visit, void *context, struct error *error)
+bool sort_runs_merge(struct sort_runs *runs, sort_visitor *visit, void *context,
+                     struct error *error)
 {
-    size_t width = MAX(runs->place->memory_bytes / window_bytes(runs), 2);
+    size_t width = MAX(runs->sorting->memory_bytes / window_bytes(runs), 2);
     while (runs->count > width)
         if (!merge_pass(runs, width, error))
             return false;

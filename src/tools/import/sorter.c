@@ -1,30 +1,30 @@
 #include "tools/import/sorter.h"
 
-#include "tools/import/runs.h"
+#include "tools/import/sort_runs.h"
 #include "util/alloc.h"
 
-/* Where an item lies, and enough of it to settle most comparisons without going there. */
+/* An item's offset, and enough of the item to decide most comparisons without reading it. */
 struct handle {
-    uint64_t key_start;
+    uint64_t key_prefix;
     int64_t rank;
     size_t offset;
 };
 
-/* qsort() may take as much again as the handles. */
+/* qsort() may allocate a copy of the handles. */
 #define HANDLE_COST_BYTES (2 * sizeof(struct handle))
 
 struct sorter {
     struct buffer items;
     struct buffer handles;
-    bool is_disordered;
-    struct runs runs;
+    bool needs_sort;
+    struct sort_runs runs;
     uint64_t count;
 };
 
-struct sorter *sorter_new(const struct sort_place *place)
+struct sorter *sorter_new(const struct sort_settings *sorting)
 {
     struct sorter *sorter = alloc_zeroed(1, sizeof *sorter);
-    sorter->runs.place = place;
+    sorter->runs.sorting = sorting;
     return sorter;
 }
 
@@ -34,13 +34,13 @@ void sorter_free(struct sorter *sorter)
         return;
     buffer_free(&sorter->items);
     buffer_free(&sorter->handles);
-    runs_release(&sorter->runs);
+    sort_runs_release(&sorter->runs);
     free(sorter);
 }
 
-/* The first seven bytes, then the size up to eight: it sorts as the keys do, and where the last
- * byte is less than eight it is the whole key. */
-static uint64_t key_start_of(struct slice key)
+/* The key's first seven bytes, then its size up to eight. Prefixes sort as their keys do, and a
+ * prefix whose last byte is less than eight holds the whole key. */
+static uint64_t key_prefix_of(struct slice key)
 {
     uint8_t bytes[8] = {[7] = (uint8_t)MIN(key.size, 8)};
     slice_put(bytes, slice_of(key.data, MIN(key.size, 7)));
@@ -60,9 +60,9 @@ static int compare_handles(const void *left, const void *right, void *sorter)
 {
     const struct handle *a = left;
     const struct handle *b = right;
-    if (a->key_start != b->key_start)
-        return a->key_start < b->key_start ? -1 : 1;
-    if ((a->key_start & 0xff) < 8 && a->rank != b->rank)
+    if (a->key_prefix != b->key_prefix)
+        return a->key_prefix < b->key_prefix ? -1 : 1;
+    if ((a->key_prefix & 0xff) < 8 && a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
     struct sort_item items[] = {item_at(sorter, a), item_at(sorter, b)};
     return sort_item_compare(&items[0], &items[1]);
@@ -78,7 +78,7 @@ static bool drain_memory(struct sorter *sorter, sort_visitor *visit, void *conte
 {
     struct handle *handles = (struct handle *)sorter->handles.data;
     size_t count = held_count(sorter);
-    if (sorter->is_disordered)
+    if (sorter->needs_sort)
         qsort_r(handles, count, sizeof *handles, compare_handles, sorter);
     for (size_t i = 0; i < count; i++) {
         struct sort_item item = item_at(sorter, &handles[i]);
@@ -86,28 +86,28 @@ static bool drain_memory(struct sorter *sorter, sort_visitor *visit, void *conte
             return false;
     }
     sorter->items.size = sorter->handles.size = 0;
-    sorter->is_disordered = false;
+    sorter->needs_sort = false;
     return true;
 }
 
 static bool spill(struct sorter *sorter, struct error *error)
 {
-    return drain_memory(sorter, runs_add, &sorter->runs, error) &&
-           runs_end_run(&sorter->runs, error);
+    return drain_memory(sorter, sort_runs_add, &sorter->runs, error) &&
+           sort_runs_end_run(&sorter->runs, error);
 }
 
 bool sorter_add(struct sorter *sorter, const struct sort_item *item, struct error *error)
 {
     size_t held_bytes = sorter->items.size + held_count(sorter) * HANDLE_COST_BYTES;
     if (held_bytes > 0 &&
-        held_bytes + sort_item_size_bound(item) > sorter->runs.place->memory_bytes &&
+        held_bytes + sort_item_size_bound(item) > sorter->runs.sorting->memory_bytes &&
         !spill(sorter, error))
         return false;
-    struct handle handle = {key_start_of(item->key), item->rank, sorter->items.size};
+    struct handle handle = {key_prefix_of(item->key), item->rank, sorter->items.size};
     sort_item_add(&sorter->items, item);
-    if (!sorter->is_disordered && held_count(sorter) > 0) {
+    if (!sorter->needs_sort && held_count(sorter) > 0) {
         const struct handle *last = (struct handle *)sorter->handles.data + held_count(sorter) - 1;
-        sorter->is_disordered = compare_handles(last, &handle, sorter) > 0;
+        sorter->needs_sort = compare_handles(last, &handle, sorter) > 0;
     }
     buffer_add(&sorter->handles, &handle, sizeof handle);
     sorter->count++;
@@ -126,10 +126,10 @@ bool sorter_drain(struct sorter *sorter, sort_visitor *visit, void *context, str
         return drain_memory(sorter, visit, context, error);
     if (!spill(sorter, error))
         return false;
-    /* The merge takes their place in memory. */
+    /* The merge needs the memory that these hold. */
     buffer_free(&sorter->items);
     buffer_free(&sorter->handles);
-    bool ok = runs_merge(&sorter->runs, visit, context, error);
-    runs_release(&sorter->runs);
+    bool ok = sort_runs_merge(&sorter->runs, visit, context, error);
+    sort_runs_release(&sorter->runs);
     return ok;
 }

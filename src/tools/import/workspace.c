@@ -28,7 +28,7 @@ static bool is_workspace_name(const char *name)
            strspn(name + strlen(PREFIX), "0123456789abcdef") == RANDOM_DIGITS;
 }
 
-static void sweep(const char *parent)
+static void remove_abandoned(const char *parent)
 {
     struct error ignored;
     struct names names;
@@ -46,11 +46,12 @@ bool workspace_open(struct workspace *workspace, const char *output_dir, struct 
     *workspace = (struct workspace){0};
     snprintf(workspace->writer, sizeof workspace->writer, PREFIX "%016" PRIx64, random);
     struct path path = path_format("%s/_tmp/%s", output_dir, workspace->writer);
-    sweep(path_parent(path.text).text);
+    remove_abandoned(path_parent(path.text).text);
     if (!folder_make(path.text, error) ||
         !file_open(&workspace->folder, path.text, DISK_READ, error))
         return false;
-    /* Where folders cannot be locked, no sweep can take the lock either. */
+    /* A failure is harmless: where folders cannot be locked, no other import can lock and remove
+     * this one. */
     disk_lock(workspace->folder.descriptor);
     return true;
 }

@@ -1,8 +1,8 @@
-/* The workspace: an import's own folder, <output_dir>/_tmp/import-<random>.
+/* An import's own folder, <output_dir>/_tmp/import-<random>, for unfinished output files and
+ * scratch files.
  *
- * It holds the output's drafts, and scratch files, which have no name and so never outlast the
- * process. The folder is locked while in use; the next import removes one that is not, which a
- * crash has left. */
+ * The folder is locked while in use. One that is not locked was left by a crash, and the next
+ * import removes it. */
 #pragma once
 
 #include "util/files.h"

@@ -1,4 +1,4 @@
-#include "tools/infer/sessions.h"
+#include "tools/infer/grouping.h"
 
 #include "codec/csv/split.h"
 #include "schema/number.h"
@@ -11,11 +11,11 @@
 #define NO_SESSION UINT32_MAX
 #define FIELDS_SHOWN 12
 
-static bool is_key(const struct sample *sample, const struct atom *atom)
+static bool is_key(const struct sample *sample, const struct sample_scalar *scalar)
 {
-    struct slice text = sample_text(sample, atom);
-    return atom->kind != ATOM_BOOLEAN && text.size > 0 && text.size <= STREAM_KEY_MAX &&
-           (atom->kind != ATOM_NUMBER || number_is_integer_text(text));
+    struct slice text = sample_text(sample, scalar);
+    return scalar->kind != ATOM_BOOLEAN && text.size > 0 && text.size <= STREAM_KEY_MAX &&
+           (scalar->kind != ATOM_NUMBER || number_is_integer_text(text));
 }
 
 static size_t count_events(const struct sample *sample)
@@ -26,19 +26,19 @@ static size_t count_events(const struct sample *sample)
     return count;
 }
 
-/* How many events have a key in this trait. Only on the user's word is "NA" one. */
-static size_t count_keys(const struct sample *sample, const struct trait *trait, bool is_wanted)
+/* How many events have a valid key in this field. "NA" counts only if the user chose the field. */
+static size_t count_keys(const struct sample *sample, const struct trait *field, bool is_wanted)
 {
-    if (trait->flaw || trait->is_twice || trait->is_nameless || trait->is_derived ||
-        trait->shape.rank > 0 || !trait->has_shape)
+    if (field->flaw || field->is_duplicate || field->is_unnameable || field->is_derived ||
+        field->shape.rank > 0 || !field->has_shape)
         return 0;
     size_t count = 0;
-    for (size_t i = 0; i < trait_entry_count(trait); i++) {
-        const struct sample_entry *entry = trait_entry(trait, i);
-        if (sample_row(sample, entry->row)->kind == ROW_STEP || entry->atom_count != 1)
+    for (size_t i = 0; i < sample_field_entry_count(field); i++) {
+        const struct sample_entry *entry = sample_field_entry(field, i);
+        if (sample_row(sample, entry->row)->kind == ROW_STEP || entry->scalar_count != 1)
             continue;
-        const struct atom *atom = sample_atom(sample, entry->first_atom);
-        count += is_key(sample, atom) && (is_wanted || !guess_is_gap(sample, atom));
+        const struct sample_scalar *scalar = sample_scalar_by_number(sample, entry->first_atom);
+        count += is_key(sample, scalar) && (is_wanted || !guess_is_gap(sample, scalar));
     }
     return count;
 }
@@ -57,10 +57,11 @@ static void group(struct grouping *grouping, const struct sample *sample)
         }
         struct slice key = slice_of(&row->file, sizeof row->file);
         if (grouping->key) {
-            while (trait_entry(grouping->key, next_entry)->row < i)
+            while (sample_field_entry(grouping->key, next_entry)->row < i)
                 next_entry++;
             key = sample_text(
-                sample, sample_atom(sample, trait_entry(grouping->key, next_entry)->first_atom));
+                sample, sample_scalar_by_number(
+                            sample, sample_field_entry(grouping->key, next_entry)->first_atom));
         }
         uint32_t *session = intern_table_find(&open, key);
         if (!session || *session == NO_SESSION) {
@@ -78,19 +79,19 @@ static const struct trait *guess_key(struct grouping *trial, const struct sample
 {
     const struct trait *best = NULL;
     size_t best_rank = 0, events = count_events(sample);
-    for (size_t i = 0; i < sample->traits.count; i++) {
-        const struct trait *trait = sample_trait(sample, i);
-        size_t rank = label_key_rank(trait->path);
-        if (rank <= best_rank || count_keys(sample, trait, false) < events)
+    for (size_t i = 0; i < sample->fields.count; i++) {
+        const struct trait *field = sample_field_by_number(sample, i);
+        size_t rank = label_key_rank(field->path);
+        if (rank <= best_rank || count_keys(sample, field, false) < events)
             continue;
         /* In flat events, `item_id` is no key, nor is an `id` that never repeats. */
-        if (rank <= LABEL_KEY_WEAK && !trait->is_beside_steps && !sample->has_records) {
-            trial->key = trait;
+        if (rank <= LABEL_KEY_WEAK && !field->is_beside_steps && !sample->has_records) {
+            trial->key = field;
             group(trial, sample);
             if (rank < LABEL_KEY_WEAK || trial->count == events)
                 continue;
         }
-        best = trait;
+        best = field;
         best_rank = rank;
     }
     return best;
@@ -100,16 +101,16 @@ static const struct trait *find_key(const struct sample *sample, const char *wan
                                     struct error *error)
 {
     struct slice name = slice_of_text(wanted);
-    const struct trait *key = intern_table_find(&sample->traits, name);
-    for (size_t i = 0; !key && i < sample->traits.count; i++)
-        if (csv_names_alike(intern_table_key(&sample->traits, i), name))
-            key = sample_trait(sample, i);
+    const struct trait *key = intern_table_find(&sample->fields, name);
+    for (size_t i = 0; !key && i < sample->fields.count; i++)
+        if (csv_names_alike(intern_table_key(&sample->fields, i), name))
+            key = sample_field_by_number(sample, i);
     if (!key) {
         error_set(error, "the sample has no field \"%s\"; it has", text_excerpt(name).text);
-        for (size_t i = 0; i < MIN(sample->traits.count, FIELDS_SHOWN); i++)
+        for (size_t i = 0; i < MIN(sample->fields.count, FIELDS_SHOWN); i++)
             error_append(error, "%s \"%s\"", i > 0 ? "," : "",
-                         text_excerpt(intern_table_key(&sample->traits, i)).text);
-        error_append(error, "%s", sample->traits.count > FIELDS_SHOWN ? " and more" : "");
+                         text_excerpt(intern_table_key(&sample->fields, i)).text);
+        error_append(error, "%s", sample->fields.count > FIELDS_SHOWN ? " and more" : "");
         return NULL;
     }
     size_t events = count_events(sample), keys = count_keys(sample, key, true);

@@ -1,4 +1,5 @@
-/* Grouping: which field is the sample's session key, and which rows belong together. Pure. */
+/* Finds the sample's session key, and which rows belong to each session. Unless the user names the
+ * key, it is the field with the likeliest name among those that every event has. Pure. */
 #pragma once
 
 #include "tools/infer/sample.h"

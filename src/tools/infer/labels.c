@@ -28,7 +28,7 @@ static struct words split_words(const char *path)
     return words;
 }
 
-/* Of the path's last part. */
+/* The words of the path's last part. */
 static struct words last_words(const char *path)
 {
     const char *dot = strrchr(path, '.');
@@ -70,7 +70,7 @@ size_t label_key_rank(const char *path)
     return ending && is_among(slice_of_text(ending + 1), " id key ");
 }
 
-bool label_is_timely(const char *path)
+bool field_name_suggests_time(const char *path)
 {
     struct words words = last_words(path);
     if (strstr(words.text, "time") || strstr(words.text, "date"))
@@ -84,7 +84,7 @@ bool label_is_timely(const char *path)
     return false;
 }
 
-bool label_is_ordinal(const char *path)
+bool field_name_suggests_order(const char *path)
 {
     static const char *const stems[] = {
         "time", "timestamp", "timeframe", "ts",   "t",     "elapsed",
@@ -97,7 +97,7 @@ bool label_is_ordinal(const char *path)
     return false;
 }
 
-char *label_to_name(const char *path)
+char *field_name_to_feature(const char *path)
 {
     struct error ignored;
     if (name_check(path, &ignored))

@@ -1,8 +1,8 @@
 #include "tools/infer/load.h"
 
 #include "record/paths.h"
-#include "tools/infer/records.h"
-#include "tools/infer/rows.h"
+#include "tools/infer/load_csv.h"
+#include "tools/infer/load_records.h"
 #include "tools/input/input_paths.h"
 
 #define EVENT_MAX_BYTES (64 * MIB)
@@ -31,20 +31,20 @@ static bool read_content(struct sample *sample, struct events *events, struct in
         return error_set(error, "%s: its first record is damaged, or it is not a regular file",
                          input->name);
     return input->format == INPUT_JSON ? read_json(sample, events, input, error)
-                                       : rows_read(sample, events, input, error);
+                                       : load_csv(sample, events, input, error);
 }
 
 static bool read_events(struct sample *sample, struct events *events, const char *path,
                         struct error *error)
 {
-    struct watch watch;
+    struct progress_meter meter;
     struct input_reader input;
     struct input_limits limits = {LOAD_MAX_BYTES, EVENT_MAX_BYTES};
-    watch_start(&watch);
-    bool ok = input_reader_open(&input, path, limits, &watch, error) &&
+    progress_meter_start(&meter);
+    bool ok = input_reader_open(&input, path, limits, &meter, error) &&
               read_content(sample, events, &input, error);
     input_reader_close(&input);
-    watch_stop(&watch);
+    progress_meter_stop(&meter);
     return ok;
 }
 
@@ -54,7 +54,7 @@ static bool read_records(struct sample *sample, char *const *path, struct error 
     struct names files;
     bool ok = paths_find(path, 1, &files, error);
     for (size_t i = 0; ok && i < files.count && (i == 0 || !sample_is_full(sample)); i++)
-        ok = records_read(sample, files.items[i], error);
+        ok = load_records(sample, files.items[i], error);
     names_free(&files);
     return ok;
 }
@@ -104,7 +104,7 @@ bool load_paths(struct sample *sample, char *const *paths, size_t count, struct 
                            input_file_name(*path));
     }
     if (ok && sample->has_records)
-        records_settle(sample);
+        load_records_finish(sample);
     names_free(&inputs);
     events_free(events);
     return ok;

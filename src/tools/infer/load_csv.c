@@ -1,4 +1,4 @@
-#include "tools/infer/rows.h"
+#include "tools/infer/load_csv.h"
 
 #include <strings.h>
 
@@ -11,7 +11,7 @@ struct csv_table {
     struct sample *sample;
     struct events *events;
     struct csv_rows *rows;
-    struct trait **traits; /* by column; NULL for one that has no name, or is `_end` */
+    struct trait **fields; /* by column; NULL for one that has no name, or is `_end` */
 };
 
 static size_t count_columns(const struct csv_row *header, struct slice name)
@@ -22,12 +22,13 @@ static size_t count_columns(const struct csv_row *header, struct slice name)
     return count;
 }
 
-/* As on import, a column answers to a name that an earlier file spells a little differently. */
+/* As on import, a column joins the field of an earlier file that spells its name a little
+ * differently. */
 static struct slice choose_path(const struct sample *sample, size_t earlier_count,
                                 const struct csv_row *header, struct slice name)
 {
-    for (size_t i = 0; i < earlier_count && !intern_table_find(&sample->traits, name); i++) {
-        struct slice path = slice_of_text(sample_trait(sample, i)->path);
+    for (size_t i = 0; i < earlier_count && !intern_table_find(&sample->fields, name); i++) {
+        struct slice path = slice_of_text(sample_field_by_number(sample, i)->path);
         if (csv_names_alike(path, name) && count_columns(header, path) == 0)
             return path;
     }
@@ -43,18 +44,18 @@ static void bind_header(struct csv_table *table)
 {
     struct sample *sample = table->sample;
     const struct csv_row *header = csv_rows_header(table->rows);
-    size_t earlier_count = sample->traits.count;
+    size_t earlier_count = sample->fields.count;
     sample->has_other_delimiter |= csv_rows_delimiter(table->rows) != ',';
-    table->traits = alloc_zeroed(header->count, sizeof(struct trait *));
-    /* Traits move while others are added, so only the second round's pointers last. */
+    table->fields = alloc_zeroed(header->count, sizeof(struct trait *));
+    /* Adding a field may move the others, so only the pointers from the second round stay valid. */
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < header->count; i++) {
             struct slice name = header->cells[i];
             if (name.size == 0 || is_end(name))
                 continue;
-            table->traits[i] =
+            table->fields[i] =
                 sample_trait_at(sample, choose_path(sample, earlier_count, header, name));
-            table->traits[i]->is_twice |= count_columns(header, name) > 1;
+            table->fields[i]->is_duplicate |= count_columns(header, name) > 1;
         }
     }
 }
@@ -62,27 +63,27 @@ static void bind_header(struct csv_table *table)
 static void add_row(struct csv_table *table, const struct csv_row *cells)
 {
     struct sample *sample = table->sample;
-    if (!table->traits)
+    if (!table->fields)
         bind_header(table);
     uint32_t row = sample_add_row(sample, ROW_FLAT);
     for (size_t i = 0; i < cells->count; i++) {
         struct slice cell = cells->cells[i], text = csv_trim(cell);
-        struct trait *trait = table->traits[i];
+        struct trait *field = table->fields[i];
         if (text.size > 0 && is_end(csv_rows_header(table->rows)->cells[i])) {
             sample_row(sample, row)->ends = strchr("1Tt", text.data[0]);
             sample_row(sample, row)->has_end = strchr("1Tt0Ff", text.data[0]);
         }
-        if (!trait || cell.size == 0 ||
+        if (!field || cell.size == 0 ||
             (text.size > 0 && text.data[0] == '[' &&
-             events_add_list(table->events, trait, row, text)))
+             events_add_list(table->events, field, row, text)))
             continue;
         sample_add_atom(sample, ATOM_CELL, cell);
-        sample_add_entry(sample, trait, row, sample_atom_count(sample) - 1, &(struct shape){0});
+        sample_add_entry(sample, field, row, sample_atom_count(sample) - 1, &(struct shape){0});
     }
 }
 
-bool rows_read(struct sample *sample, struct events *events, struct input_reader *input,
-               struct error *error)
+bool load_csv(struct sample *sample, struct events *events, struct input_reader *input,
+              struct error *error)
 {
     struct csv_table table = {sample, events, csv_rows_new(NULL, NULL), NULL};
     struct input_piece piece;
@@ -95,10 +96,10 @@ bool rows_read(struct sample *sample, struct events *events, struct input_reader
         while ((outcome = csv_rows_next(table.rows, &row, error)) == CSV_ROW)
             add_row(&table, &row);
         ok = outcome == CSV_DRAINED || input_reader_locate(input, row.line, error);
-        if (!ok || (!piece.is_last && table.traits && sample_is_full(sample)))
+        if (!ok || (!piece.is_last && table.fields && sample_is_full(sample)))
             break;
     }
-    free(table.traits);
+    free(table.fields);
     csv_rows_free(table.rows);
     return ok && status != INPUT_FAILED;
 }

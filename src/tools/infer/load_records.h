@@ -1,8 +1,10 @@
-/* Records from any writer, into the sample. */
+/* Adds TFRecord files from any writer to the sample: a row for each record, and one for each step
+ * of its feature lists. A flat Example has no feature lists, so its steps are inferred at the end,
+ * from the lengths of its lists. */
 #pragma once
 
 #include "tools/infer/sample.h"
 
-bool records_read(struct sample *sample, const char *path, struct error *error);
+bool load_records(struct sample *sample, const char *path, struct error *error);
 /* After the last file: finds the steps of flat records, and the shapes that lists stand for. */
-void records_settle(struct sample *sample);
+void load_records_finish(struct sample *sample);

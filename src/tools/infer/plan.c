@@ -1,57 +1,60 @@
 #include "tools/infer/plan.h"
 
 #include "tools/infer/labels.h"
-#include "tools/infer/times.h"
+#include "tools/infer/time_guess.h"
+#include "tools/infer/type_guess.h"
 #include "util/alloc.h"
 
-/* How a part's values behave within sessions. */
-struct habit {
-    size_t sessions; /* that have a value */
+/* How a field's values vary within sessions. */
+struct variation {
+    size_t sessions; /* those in which it has a value */
     size_t repeats;  /* values that equal their session's last */
     size_t changes;
 };
 
 /* Types */
 
-static void add_parts(struct plan *plan)
+static void add_fields(struct plan *plan)
 {
     const struct sample *sample = plan->sample;
-    plan->parts = alloc_zeroed(2 * sample->traits.count + 1, sizeof *plan->parts);
-    for (size_t i = 0; i < sample->traits.count; i++) {
-        const struct trait *trait = sample_trait(sample, i);
-        if (trait->is_derived ||
-            (trait->has_objects && trait_entry_count(trait) == 0 && !trait->flaw))
+    plan->fields = alloc_zeroed(2 * sample->fields.count + 1, sizeof *plan->fields);
+    for (size_t i = 0; i < sample->fields.count; i++) {
+        const struct trait *sampled = sample_field_by_number(sample, i);
+        if (sampled->is_derived ||
+            (sampled->has_objects && sample_field_entry_count(sampled) == 0 && !sampled->flaw))
             continue;
-        struct part part = {.trait = trait, .guess = guess_type(sample, trait, plan->decimal.mark)};
-        part.role = trait == plan->grouping.key ? ROLE_KEY
-                    : part.guess.flaw           ? ROLE_LEFT_OUT
-                    : trait->is_beside_steps    ? ROLE_CONTEXT
-                                                : ROLE_STEP;
-        plan->parts[plan->part_count++] = part;
-        if (part.role == ROLE_CONTEXT && trait->is_within_steps) {
-            part.role = ROLE_STEP;
-            plan->parts[plan->part_count++] = part;
+        struct plan_field field = {.sampled = sampled,
+                                   .guess = type_guess_make(sample, sampled, plan->decimal.mark)};
+        field.role = sampled == plan->grouping.key ? ROLE_KEY
+                     : field.guess.flaw            ? ROLE_LEFT_OUT
+                     : sampled->is_beside_steps    ? ROLE_CONTEXT
+                                                   : ROLE_STEP;
+        plan->fields[plan->field_count++] = field;
+        if (field.role == ROLE_CONTEXT && sampled->is_within_steps) {
+            field.role = ROLE_STEP;
+            plan->fields[plan->field_count++] = field;
         }
     }
 }
 
-static bool is_plain_step(const struct part *part, enum feature_type type)
+static bool is_plain_step(const struct plan_field *field, enum feature_type type)
 {
-    return part->role == ROLE_STEP && part->guess.type == type && !part->trait->is_beside_steps;
+    return field->role == ROLE_STEP && field->guess.type == type &&
+           !field->sampled->is_beside_steps;
 }
 
 /* A time of day belongs to the date next to it. */
 static void join_dates(struct plan *plan)
 {
-    for (size_t i = 1; i < plan->part_count; i++) {
-        bool is_date_first = plan->parts[i - 1].guess.type == FEATURE_TIMESTAMP;
-        struct part *date = &plan->parts[i - is_date_first];
-        struct part *clock = &plan->parts[i - !is_date_first];
-        if (!date->clock && is_plain_step(date, FEATURE_TIMESTAMP) &&
-            is_plain_step(clock, FEATURE_STRING) &&
-            times_join(&date->guess, plan->sample, date->trait, clock->trait)) {
-            date->clock = clock->trait;
-            clock->role = ROLE_NONE;
+    for (size_t i = 1; i < plan->field_count; i++) {
+        bool is_date_first = plan->fields[i - 1].guess.type == FEATURE_TIMESTAMP;
+        struct plan_field *date = &plan->fields[i - is_date_first];
+        struct plan_field *time_of_day = &plan->fields[i - !is_date_first];
+        if (!date->time_of_day && is_plain_step(date, FEATURE_TIMESTAMP) &&
+            is_plain_step(time_of_day, FEATURE_STRING) &&
+            time_guess_join(&date->guess, plan->sample, date->sampled, time_of_day->sampled)) {
+            date->time_of_day = time_of_day->sampled;
+            time_of_day->role = ROLE_NONE;
         }
     }
 }
@@ -61,42 +64,46 @@ static void join_dates(struct plan *plan)
 static bool are_equal(const struct sample *sample, const struct sample_entry *a,
                       const struct sample_entry *b)
 {
-    for (size_t i = 0; i < a->atom_count && i < b->atom_count; i++)
-        if (!slice_equal(sample_text(sample, sample_atom(sample, a->first_atom + i)),
-                         sample_text(sample, sample_atom(sample, b->first_atom + i))))
+    for (size_t i = 0; i < a->scalar_count && i < b->scalar_count; i++)
+        if (!slice_equal(sample_text(sample, sample_scalar_by_number(sample, a->first_atom + i)),
+                         sample_text(sample, sample_scalar_by_number(sample, b->first_atom + i))))
             return false;
-    return a->atom_count == b->atom_count;
+    return a->scalar_count == b->scalar_count;
 }
 
-static struct habit find_habit(const struct plan *plan, const struct part *part)
+static struct variation measure_variation(const struct plan *plan, const struct plan_field *field)
 {
-    struct habit habit = {0};
-    size_t *last_of = alloc_zeroed(plan->grouping.count, sizeof *last_of); /* plus 1 */
-    for (size_t i = 0; i < trait_entry_count(part->trait); i++) {
-        const struct sample_entry *entry = trait_entry(part->trait, i);
-        if (!guess_takes(&part->guess, plan->sample, entry) ||
-            (part->role == ROLE_CONTEXT && sample_row(plan->sample, entry->row)->kind == ROW_STEP))
+    struct variation variation = {0};
+    size_t *last_of =
+        alloc_zeroed(plan->grouping.count, sizeof *last_of); /* each session's last entry, plus 1 */
+    for (size_t i = 0; i < sample_field_entry_count(field->sampled); i++) {
+        const struct sample_entry *entry = sample_field_entry(field->sampled, i);
+        if (!guess_takes(&field->guess, plan->sample, entry) ||
+            (field->role == ROLE_CONTEXT && sample_row(plan->sample, entry->row)->kind == ROW_STEP))
             continue;
         size_t *last = &last_of[plan->grouping.session_of[entry->row]];
         if (*last == 0)
-            habit.sessions++;
-        else if (are_equal(plan->sample, entry, trait_entry(part->trait, *last - 1)) &&
-                 (!part->clock || are_equal(plan->sample, trait_entry(part->clock, i),
-                                            trait_entry(part->clock, *last - 1))))
-            habit.repeats++;
+            variation.sessions++;
+        else if (are_equal(plan->sample, entry, sample_field_entry(field->sampled, *last - 1)) &&
+                 (!field->time_of_day ||
+                  are_equal(plan->sample, sample_field_entry(field->time_of_day, i),
+                            sample_field_entry(field->time_of_day, *last - 1))))
+            variation.repeats++;
         else
-            habit.changes++;
+            variation.changes++;
         *last = i + 1;
     }
     free(last_of);
-    return habit;
+    return variation;
 }
 
-/* Whether it comes only on events that end their session, or in which nothing `varies`. */
-static bool stands_apart(const struct plan *plan, const struct part *part, const bool *varies)
+/* Whether the field comes only in events that end their session, or that have no field which
+ * varies. */
+static bool is_outside_steps(const struct plan *plan, const struct plan_field *field,
+                             const bool *varies)
 {
-    for (size_t i = 0; i < trait_entry_count(part->trait); i++) {
-        uint32_t row = trait_entry(part->trait, i)->row;
+    for (size_t i = 0; i < sample_field_entry_count(field->sampled); i++) {
+        uint32_t row = sample_field_entry(field->sampled, i)->row;
         if (varies[row] && !sample_row(plan->sample, row)->ends)
             return false;
     }
@@ -106,35 +113,36 @@ static bool stands_apart(const struct plan *plan, const struct part *part, const
 /* Moves to the context what stays the same, as long as something else does not. */
 static void find_context(struct plan *plan)
 {
-    struct habit *habits = alloc_zeroed(plan->part_count + 1, sizeof *habits);
+    struct variation *variations = alloc_zeroed(plan->field_count + 1, sizeof *variations);
     bool *varies = alloc_zeroed(sample_row_count(plan->sample), sizeof *varies);
     bool has_steps = false;
-    for (size_t i = 0; i < plan->part_count; i++) {
-        const struct part *part = &plan->parts[i];
-        if (part->role != ROLE_STEP)
+    for (size_t i = 0; i < plan->field_count; i++) {
+        const struct plan_field *field = &plan->fields[i];
+        if (field->role != ROLE_STEP)
             continue;
-        habits[i] = find_habit(plan, part);
-        habits[i].changes += part->trait->is_within_steps;
-        has_steps |= habits[i].changes > 0;
-        for (size_t j = 0; habits[i].changes > 0 && j < trait_entry_count(part->trait); j++)
-            varies[trait_entry(part->trait, j)->row] = true;
+        variations[i] = measure_variation(plan, field);
+        variations[i].changes += field->sampled->is_within_steps;
+        has_steps |= variations[i].changes > 0;
+        for (size_t j = 0;
+             variations[i].changes > 0 && j < sample_field_entry_count(field->sampled); j++)
+            varies[sample_field_entry(field->sampled, j)->row] = true;
     }
-    for (size_t i = 0; has_steps && i < plan->part_count; i++) {
-        struct part *part = &plan->parts[i];
-        if (part->role != ROLE_STEP || habits[i].changes > 0)
+    for (size_t i = 0; has_steps && i < plan->field_count; i++) {
+        struct plan_field *field = &plan->fields[i];
+        if (field->role != ROLE_STEP || variations[i].changes > 0)
             continue;
         /* In a single session, a steady sensor would look the same. */
-        bool is_steady = habits[i].repeats > 0 && plan->grouping.count > 1;
-        part->is_role_guessed = true;
-        if (is_steady || stands_apart(plan, part, varies))
-            part->role = ROLE_CONTEXT;
+        bool is_steady = variations[i].repeats > 0 && plan->grouping.count > 1;
+        field->is_role_guessed = true;
+        if (is_steady || is_outside_steps(plan, field, varies))
+            field->role = ROLE_CONTEXT;
     }
     free(varies);
-    free(habits);
+    free(variations);
 }
 
 /* Which rows add a step, by the rules for events. The caller frees it. */
-static bool *mark_steps(const struct plan *plan, const struct part *order_by)
+static bool *mark_steps(const struct plan *plan, const struct plan_field *order_by)
 {
     const struct sample *sample = plan->sample;
     bool *is_step = alloc_zeroed(sample_row_count(sample), sizeof *is_step);
@@ -142,12 +150,14 @@ static bool *mark_steps(const struct plan *plan, const struct part *order_by)
         is_step[row] = !sample_row(sample, row)->has_end;
     /* Context alone makes no step, but any step field beside it does. */
     for (enum role role = ROLE_CONTEXT; role <= ROLE_STEP; role++) {
-        for (const struct part *part = plan->parts; part < plan->parts + plan->part_count; part++) {
-            size_t count =
-                part->role == role && part != order_by ? trait_entry_count(part->trait) : 0;
+        for (const struct plan_field *field = plan->fields;
+             field < plan->fields + plan->field_count; field++) {
+            size_t count = field->role == role && field != order_by
+                               ? sample_field_entry_count(field->sampled)
+                               : 0;
             for (size_t i = 0; i < count; i++) {
-                const struct sample_entry *entry = trait_entry(part->trait, i);
-                if (role == ROLE_STEP || guess_takes(&part->guess, sample, entry))
+                const struct sample_entry *entry = sample_field_entry(field->sampled, i);
+                if (role == ROLE_STEP || guess_takes(&field->guess, sample, entry))
                     is_step[entry->row] = role == ROLE_STEP;
             }
         }
@@ -158,33 +168,37 @@ static bool *mark_steps(const struct plan *plan, const struct part *order_by)
     return is_step;
 }
 
-static size_t count_absences(const struct plan *plan, const struct part *part, const bool *is_step)
+static size_t count_absences(const struct plan *plan, const struct plan_field *field,
+                             const bool *is_step)
 {
     size_t absences = 0;
     for (size_t row = 0; row < sample_row_count(plan->sample); row++)
         absences += is_step[row];
-    for (size_t i = 0; i < trait_entry_count(part->trait); i++) {
-        const struct sample_entry *entry = trait_entry(part->trait, i);
-        absences -= is_step[entry->row] && guess_takes(&part->guess, plan->sample, entry);
+    for (size_t i = 0; i < sample_field_entry_count(field->sampled); i++) {
+        const struct sample_entry *entry = sample_field_entry(field->sampled, i);
+        absences -= is_step[entry->row] && guess_takes(&field->guess, plan->sample, entry);
     }
     return absences;
 }
 
-/* Of the times that every step has, the one with the fewest ties: a clock beats a date. */
+/* Among the times that every step has, chooses the one with the fewest ties. So a full timestamp
+ * beats a date. */
 static void find_order(struct plan *plan)
 {
     size_t best_score = 0;
-    for (const struct part *part = plan->parts; part < plan->parts + plan->part_count; part++) {
-        enum feature_type type = part->guess.type;
+    for (const struct plan_field *field = plan->fields; field < plan->fields + plan->field_count;
+         field++) {
+        enum feature_type type = field->guess.type;
         bool is_number = type == FEATURE_INT64 || type == FEATURE_FLOAT;
-        if (part->role != ROLE_STEP || part->guess.shape.rank > 0 ||
-            !(type == FEATURE_TIMESTAMP || (is_number && label_is_ordinal(part->trait->path))))
+        if (field->role != ROLE_STEP || field->guess.shape.rank > 0 ||
+            !(type == FEATURE_TIMESTAMP ||
+              (is_number && field_name_suggests_order(field->sampled->path))))
             continue;
-        size_t score = (find_habit(plan, part).changes + 1) * (is_number ? 1 : 2);
-        bool *is_step = mark_steps(plan, part);
-        if (score > best_score && count_absences(plan, part, is_step) == 0) {
+        size_t score = (measure_variation(plan, field).changes + 1) * (is_number ? 1 : 2);
+        bool *is_step = mark_steps(plan, field);
+        if (score > best_score && count_absences(plan, field, is_step) == 0) {
             best_score = score;
-            plan->order_by = part;
+            plan->order_by = field;
         }
         free(is_step);
     }
@@ -199,11 +213,12 @@ static void count_steps(struct plan *plan)
         plan->longest_session = MAX(plan->longest_session, length);
         plan->step_count += is_step[row];
     }
-    for (struct part *part = plan->parts; part < plan->parts + plan->part_count; part++) {
-        if (part->role == ROLE_STEP)
-            part->absences = count_absences(plan, part, is_step);
-        else if (part->role == ROLE_CONTEXT)
-            part->absences = plan->grouping.count - find_habit(plan, part).sessions;
+    for (struct plan_field *field = plan->fields; field < plan->fields + plan->field_count;
+         field++) {
+        if (field->role == ROLE_STEP)
+            field->absences = count_absences(plan, field, is_step);
+        else if (field->role == ROLE_CONTEXT)
+            field->absences = plan->grouping.count - measure_variation(plan, field).sessions;
     }
     free(lengths);
     free(is_step);
@@ -240,20 +255,22 @@ static void give_names(struct plan *plan)
     struct intern_table taken = {.item_size = 1};
     /* Fields whose own name is valid come first, so that they keep it. */
     for (int round = 0; round < 2; round++) {
-        for (struct part *part = plan->parts; part < plan->parts + plan->part_count; part++) {
-            if (part->role < ROLE_KEY || part->name)
+        for (struct plan_field *field = plan->fields; field < plan->fields + plan->field_count;
+             field++) {
+            if (field->role < ROLE_KEY || field->name)
                 continue;
-            char *stem = part->clock ? alloc_text("time") : label_to_name(part->trait->path);
-            if (round > 0 || strcmp(stem, part->trait->path) == 0)
-                part->name = take_numbered(&taken, stem,
-                                           part->role == ROLE_STEP && part->guess.shape.rank > 1);
-            if (part->name && part->role == ROLE_KEY)
-                plan->key_name = alloc_text(part->name);
+            char *stem = field->time_of_day ? alloc_text("time")
+                                            : field_name_to_feature(field->sampled->path);
+            if (round > 0 || strcmp(stem, field->sampled->path) == 0)
+                field->name = take_numbered(
+                    &taken, stem, field->role == ROLE_STEP && field->guess.shape.rank > 1);
+            if (field->name && field->role == ROLE_KEY)
+                plan->key_name = alloc_text(field->name);
             free(stem);
         }
     }
-    for (size_t i = 0; !plan->key_name && i < plan->sample->traits.count; i++)
-        take_name(&taken, sample_trait(plan->sample, i)->path, false);
+    for (size_t i = 0; !plan->key_name && i < plan->sample->fields.count; i++)
+        take_name(&taken, sample_field_by_number(plan->sample, i)->path, false);
     if (!plan->key_name)
         plan->key_name = take_numbered(&taken, "session", false);
     intern_table_release(&taken);
@@ -261,8 +278,8 @@ static void give_names(struct plan *plan)
 
 static bool check_steps(const struct plan *plan, struct error *error)
 {
-    for (size_t i = 0; i < plan->part_count; i++)
-        if (plan->parts[i].role == ROLE_STEP)
+    for (size_t i = 0; i < plan->field_count; i++)
+        if (plan->fields[i].role == ROLE_STEP)
             return true;
     return error_set(error, "a stream needs a step feature, and no field of the sample can be one");
 }
@@ -275,8 +292,8 @@ bool plan_make(struct plan *plan, const struct sample *sample, const char *sessi
         return error_set(error, "the sample is empty: expected events, rows or records");
     if (!grouping_find(&plan->grouping, sample, session_key, error))
         return false;
-    plan->decimal = decimal_guess(sample);
-    add_parts(plan);
+    plan->decimal = decimal_mark_guess(sample);
+    add_fields(plan);
     if (!check_steps(plan, error))
         return false;
     join_dates(plan);
@@ -291,9 +308,9 @@ bool plan_make(struct plan *plan, const struct sample *sample, const char *sessi
 
 void plan_release(struct plan *plan)
 {
-    for (size_t i = 0; i < plan->part_count; i++)
-        free(plan->parts[i].name);
-    free(plan->parts);
+    for (size_t i = 0; i < plan->field_count; i++)
+        free(plan->fields[i].name);
+    free(plan->fields);
     free(plan->key_name);
     free(plan->grouping.session_of);
 }

@@ -1,21 +1,25 @@
-/* The plan: what each trait of the sample becomes in the config, and why. Pure. */
+/* The plan: what each field of the sample becomes in the config, and why. Pure.
+ *
+ * It is made in stages: group the rows into sessions, guess each field's type, join dates to times
+ * of day, move to the context what never changes within a session, choose `order_by`, count absent
+ * values, and give each feature a unique name. */
 #pragma once
 
-#include "tools/infer/decimal.h"
+#include "tools/infer/decimal_mark.h"
+#include "tools/infer/grouping.h"
 #include "tools/infer/guess.h"
-#include "tools/infer/sessions.h"
 
 enum role {
-    ROLE_NONE, /* it needs no mention: an object, say, whose members are traits too */
+    ROLE_NONE, /* it needs no mention: an object, say, whose members are fields too */
     ROLE_LEFT_OUT,
     ROLE_KEY,
     ROLE_CONTEXT,
     ROLE_STEP,
 };
 
-struct part {
-    const struct trait *trait;
-    const struct trait *clock; /* the time of day to go with a date, or NULL */
+struct plan_field {
+    const struct trait *sampled;
+    const struct trait *time_of_day; /* the time of day to go with a date, or NULL */
     struct guess guess;
     enum role role;
     bool is_role_guessed;
@@ -25,13 +29,13 @@ struct part {
 
 struct plan {
     const struct sample *sample;
-    struct decimal decimal;
+    struct decimal_mark decimal;
     struct grouping grouping;
     bool is_key_guessed;
     char *key_name;
-    struct part *parts;
-    size_t part_count;
-    const struct part *order_by; /* or NULL */
+    struct plan_field *fields;
+    size_t field_count;
+    const struct plan_field *order_by; /* or NULL */
     size_t step_count;
     size_t longest_session;
 };

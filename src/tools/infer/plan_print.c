@@ -1,4 +1,4 @@
-#include "tools/infer/print.h"
+#include "tools/infer/plan_print.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -43,29 +43,29 @@ static const char *default_of(const struct guess *guess)
     return guess->type == FEATURE_INT64 || guess->type == FEATURE_FLOAT ? "0" : "\"\"";
 }
 
-static void add_source(struct buffer *to, const struct part *part)
+static void add_source(struct buffer *to, const struct plan_field *field)
 {
-    if (!part->clock && strcmp(part->name, part->trait->path) == 0)
+    if (!field->time_of_day && strcmp(field->name, field->sampled->path) == 0)
         return;
-    buffer_add_text(to, part->clock ? ", from: [" : ", from: ");
-    add_field(to, part->trait->path);
-    if (part->clock) {
+    buffer_add_text(to, field->time_of_day ? ", from: [" : ", from: ");
+    add_field(to, field->sampled->path);
+    if (field->time_of_day) {
         buffer_add_text(to, ", ");
-        add_field(to, part->clock->path);
+        add_field(to, field->time_of_day->path);
         buffer_add_text(to, "]");
     }
 }
 
-/* Each starts with a comma. */
-static void add_settings(struct buffer *to, const struct part *part)
+/* Adds the settings after `type`, each with a comma before it. */
+static void add_settings(struct buffer *to, const struct plan_field *field)
 {
     static const char *const units[] = {
         [UNIT_S] = "s", [UNIT_MS] = "ms", [UNIT_US] = "us", [UNIT_NS] = "ns"};
-    const struct guess *guess = &part->guess;
+    const struct guess *guess = &field->guess;
     for (size_t i = 0; i < guess->shape.rank; i++)
         buffer_format(to, "%s%" PRId64 "%s", i == 0 ? ", shape: [" : ", ", guess->shape.sizes[i],
                       i + 1 == guess->shape.rank ? "]" : "");
-    add_source(to, part);
+    add_source(to, field);
     if (guess->has_unit)
         buffer_format(to, ", unit: %s", units[guess->unit]);
     if (guess->format[0])
@@ -77,49 +77,49 @@ static void add_settings(struct buffer *to, const struct part *part)
         text_add_quoted(to, guess->missing[i], QUOTE_CONFIG);
         buffer_add_text(to, i + 1 == guess->missing_count ? "]" : "");
     }
-    if (part->absences > 0 || guess->has_gaps)
+    if (field->absences > 0 || guess->has_gaps)
         buffer_format(to, ", default: %s", default_of(guess));
 }
 
-/* Each starts with a semicolon. */
-static void add_remarks(struct buffer *to, const struct plan *plan, const struct part *part)
+/* Adds the comments on a feature, each with a semicolon before it. */
+static void add_remarks(struct buffer *to, const struct plan *plan, const struct plan_field *field)
 {
-    const struct guess *guess = &part->guess;
-    bool is_context = part->role == ROLE_CONTEXT;
+    const struct guess *guess = &field->guess;
+    bool is_context = field->role == ROLE_CONTEXT;
     if (guess->note)
         buffer_format(to, "; %s", guess->note);
-    if (part->is_role_guessed)
+    if (field->is_role_guessed)
         buffer_add_text(to, is_context ? "; never changes within a session"
                                        : "; may be context: the sample is too small to tell");
     if (guess->shape.rank > 0)
         buffer_add_text(to, guess->shape.sizes[0] < 0 ? "; its length varies"
                                                       : "; if its length can vary, start with -1");
-    if (part->absences > 0)
-        buffer_format(to, "; absent from %zu of %zu %s", part->absences,
+    if (field->absences > 0)
+        buffer_format(to, "; absent from %zu of %zu %s", field->absences,
                       is_context ? plan->grouping.count : plan->step_count,
                       plan->sample->is_flat ? "records"
                       : is_context          ? "sessions"
                                             : "steps");
     if (guess->has_gaps)
         buffer_add_text(to, "; the default fills gaps in its lists");
-    if (guess->outlier)
-        buffer_format(to, "; if %s means absent, add missing: [%s] and a default", guess->outlier,
-                      guess->outlier);
+    if (guess->sentinel)
+        buffer_format(to, "; if %s means absent, add missing: [%s] and a default", guess->sentinel,
+                      guess->sentinel);
 }
 
-static void add_feature(struct buffer *to, const struct plan *plan, const struct part *part)
+static void add_feature(struct buffer *to, const struct plan *plan, const struct plan_field *field)
 {
     struct buffer settings = {0}, remarks = {0};
-    const char *type = feature_type_name(part->guess.type);
-    if (part->role == ROLE_KEY) {
+    const char *type = feature_type_name(field->guess.type);
+    if (field->role == ROLE_KEY) {
         type = plan->sample->has_records ? type : "string";
-        add_source(&settings, part);
+        add_source(&settings, field);
     } else {
-        add_settings(&settings, part);
-        add_remarks(&remarks, plan, part);
+        add_settings(&settings, field);
+        add_remarks(&remarks, plan, field);
     }
     buffer_add_text(to, "      ");
-    add_name(to, part->name);
+    add_name(to, field->name);
     if (settings.size > 0)
         buffer_format(to, ": {type: %s%s}", type, buffer_text(&settings));
     else
@@ -132,23 +132,23 @@ static void add_feature(struct buffer *to, const struct plan *plan, const struct
 }
 
 /* The key is declared only to give it another name, or to keep the type it has in records. */
-static enum role section_of(const struct plan *plan, const struct part *part)
+static enum role section_of(const struct plan *plan, const struct plan_field *field)
 {
-    bool is_declared_key = part->role == ROLE_KEY &&
-                           (strcmp(part->name, part->trait->path) != 0 ||
-                            (plan->sample->has_records && part->guess.type != FEATURE_STRING));
-    return is_declared_key ? ROLE_CONTEXT : part->role;
+    bool is_declared_key = field->role == ROLE_KEY &&
+                           (strcmp(field->name, field->sampled->path) != 0 ||
+                            (plan->sample->has_records && field->guess.type != FEATURE_STRING));
+    return is_declared_key ? ROLE_CONTEXT : field->role;
 }
 
 static void add_section(struct buffer *to, const struct plan *plan, enum role role,
                         const char *heading)
 {
-    for (size_t i = 0; i < plan->part_count; i++) {
-        if (section_of(plan, &plan->parts[i]) != role)
+    for (size_t i = 0; i < plan->field_count; i++) {
+        if (section_of(plan, &plan->fields[i]) != role)
             continue;
         buffer_add_text(to, heading);
         heading = "";
-        add_feature(to, plan, &plan->parts[i]);
+        add_feature(to, plan, &plan->fields[i]);
     }
 }
 
@@ -205,26 +205,27 @@ static void add_layout(struct buffer *to, const struct plan *plan)
                             "were taken for steps.\n");
 }
 
-/* Import takes such a first row for the header too, so nothing else would tell. */
-static void add_header_doubt(struct buffer *to, const struct sample *sample)
+/* Warns of a header that looks like a row of data. Import would take it for the header too, so
+ * nothing else would report it. */
+static void add_header_warning(struct buffer *to, const struct sample *sample)
 {
-    for (size_t i = 0; i < sample->traits.count; i++) {
-        const struct trait *trait = sample_trait(sample, i);
-        struct slice name = slice_of_text(trait->path);
+    for (size_t i = 0; i < sample->fields.count; i++) {
+        const struct trait *field = sample_field_by_number(sample, i);
+        struct slice name = slice_of_text(field->path);
         struct number number;
         int64_t time_us;
-        if (trait->is_beyond_csv || trait_entry_count(trait) == 0 ||
+        if (field->is_beyond_csv || sample_field_entry_count(field) == 0 ||
             !(number_parse(name, &number) || timestamp_parse_iso(name, &time_us)))
             continue;
         buffer_add_text(to, "# CHECK: the column name ");
-        add_field(to, trait->path);
+        add_field(to, field->path);
         buffer_add_text(to, " looks like a value.\n"
                             "# If the file has no header, add one, or its first row is lost.\n");
         return;
     }
 }
 
-void print_plan(struct buffer *to, const struct plan *plan)
+void plan_print(struct buffer *to, const struct plan *plan)
 {
     size_t sessions = plan->grouping.count;
     buffer_format(to, "# Inferred from %zu %s%s", sessions,
@@ -234,7 +235,7 @@ void print_plan(struct buffer *to, const struct plan *plan)
     buffer_add_text(to, ". Types fit those values; comments mark the guesses.\n");
     if (plan->sample->is_partial)
         buffer_add_text(to, "# CHECK: the input is large, and only its start was read.\n");
-    add_header_doubt(to, plan->sample);
+    add_header_warning(to, plan->sample);
     buffer_add_text(to, "streams:\n  events:\n");
     add_key(to, plan);
     add_order(to, plan);
@@ -243,11 +244,11 @@ void print_plan(struct buffer *to, const struct plan *plan)
                         "after a rename\n");
     add_section(to, plan, ROLE_CONTEXT, "    context:\n");
     add_section(to, plan, ROLE_STEP, "    steps:\n");
-    for (size_t i = 0; i < plan->part_count; i++) {
-        if (plan->parts[i].role != ROLE_LEFT_OUT)
+    for (size_t i = 0; i < plan->field_count; i++) {
+        if (plan->fields[i].role != ROLE_LEFT_OUT)
             continue;
         buffer_add_text(to, "    # Left out ");
-        add_field(to, plan->parts[i].trait->path);
-        buffer_format(to, ": %s.\n", plan->parts[i].guess.flaw);
+        add_field(to, plan->fields[i].sampled->path);
+        buffer_format(to, ": %s.\n", plan->fields[i].guess.flaw);
     }
 }

@@ -4,4 +4,4 @@
 
 #include "tools/infer/plan.h"
 
-void print_plan(struct buffer *to, const struct plan *plan);
+void plan_print(struct buffer *to, const struct plan *plan);

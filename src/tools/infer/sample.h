@@ -1,8 +1,10 @@
 /* The sample: what `seqd infer` has read, as one table whatever the files' format.
  *
- * A row is an event, a step within one, or a record. A trait is a field with an entry for each row
- * that gives it a value, and an entry is one atom or a list of them. load.h fills the table, plan.h
- * decides what it means, and print.h writes that as a config. All on one thread. */
+ * A row is an event, a step within one, or a record. A field is a column of the table, with an
+ * entry for each row that gives it a value. An entry is one scalar or a list of them.
+ *
+ * load.h fills the table, plan.h decides what it means, and plan_print.h writes that as a config.
+ * All of it runs on one thread. */
 #pragma once
 
 #include "codec/value.h"
@@ -14,15 +16,15 @@ enum atom_kind {
     ATOM_NUMBER,
     ATOM_TEXT,
     ATOM_BOOLEAN,
-    ATOM_CELL,    /* of CSV: text that may be meant as anything */
-    ATOM_INTEGER, /* this and the rest are of records; its text is an int64_t */
+    ATOM_CELL,    /* a CSV cell, whose text may stand for any type */
+    ATOM_INTEGER, /* this and those below come from records; its text is an int64_t */
     ATOM_STRING,
-    ATOM_FLOAT, /* this and the rest have no text */
+    ATOM_FLOAT, /* this and those below have no text */
     ATOM_NAN,   /* or an infinity */
     ATOM_BYTES,
 };
 
-struct atom {
+struct sample_scalar {
     size_t offset;
     uint32_t size;
     enum atom_kind kind;
@@ -31,7 +33,7 @@ struct atom {
 struct sample_entry {
     uint32_t row;
     uint32_t first_atom;
-    uint32_t atom_count;
+    uint32_t scalar_count;
 };
 
 struct shape {
@@ -44,15 +46,15 @@ struct trait {
     const char *flaw; /* why no feature can read it, or NULL */
     struct buffer entries;
     struct shape shape;
-    bool has_shape; /* an empty list settles none */
+    bool has_shape; /* an empty list does not decide the shape */
     bool has_empty_list;
     bool has_objects;
-    bool is_nameless; /* to `from` */
-    bool is_twice;    /* in one header */
-    bool is_derived;  /* seqd adds it to records by itself */
+    bool is_unnameable; /* `from` cannot name it */
+    bool is_duplicate;  /* it stands twice in one header */
+    bool is_derived;    /* seqd adds it to records by itself */
     bool is_beside_steps;
     bool is_within_steps;
-    bool is_beyond_csv; /* a value of it came from another format */
+    bool is_beyond_csv; /* from JSON or records */
 };
 
 enum row_kind {
@@ -69,17 +71,17 @@ struct sample_row {
 };
 
 struct sample {
-    struct intern_table traits; /* by path, in the order of their first appearance */
+    struct intern_table fields; /* by path, in the order of their first appearance */
     struct buffer rows;
-    struct buffer atoms;
+    struct buffer scalars;
     struct buffer texts;
-    uint32_t file;      /* the one being read */
-    size_t entry_count; /* of all traits */
+    uint32_t file;      /* the number of the file being read */
+    size_t entry_count; /* of all fields */
     size_t limit_bytes; /* for sample_is_full() */
     bool is_partial;    /* reading stopped at that limit */
     bool has_records;
     bool is_flat;             /* the records are Examples, so their steps have no rows */
-    bool has_other_delimiter; /* than a comma */
+    bool has_other_delimiter; /* some CSV file is not divided by commas */
     char *steps_at;           /* or NULL */
 };
 
@@ -90,11 +92,11 @@ bool sample_is_full(struct sample *sample);
 
 /* Returns the row's number. */
 uint32_t sample_add_row(struct sample *sample, enum row_kind kind);
-/* Finds or adds a trait, which stays where it is until the next is added. */
+/* Finds or adds a field. The pointer is valid until the next field is added. */
 struct trait *sample_trait_at(struct sample *sample, struct slice path);
 void sample_add_atom(struct sample *sample, enum atom_kind kind, struct slice text);
-/* The entry is all atoms from `first_atom` on. A trait's rows come in rising order. */
-void sample_add_entry(struct sample *sample, struct trait *trait, uint32_t row, uint32_t first_atom,
+/* The entry is all scalars from `first_atom` on. A field's rows come in rising order. */
+void sample_add_entry(struct sample *sample, struct trait *field, uint32_t row, uint32_t first_atom,
                       const struct shape *shape);
 
 static inline uint32_t sample_row_count(const struct sample *sample)
@@ -109,41 +111,44 @@ static inline struct sample_row *sample_row(const struct sample *sample, size_t 
 
 static inline uint32_t sample_atom_count(const struct sample *sample)
 {
-    return (uint32_t)(sample->atoms.size / sizeof(struct atom));
+    return (uint32_t)(sample->scalars.size / sizeof(struct sample_scalar));
 }
 
-static inline const struct atom *sample_atom(const struct sample *sample, size_t number)
+static inline const struct sample_scalar *sample_scalar_by_number(const struct sample *sample,
+                                                                  size_t number)
 {
-    return (const struct atom *)sample->atoms.data + number;
+    return (const struct sample_scalar *)sample->scalars.data + number;
 }
 
-static inline struct slice sample_text(const struct sample *sample, const struct atom *atom)
+static inline struct slice sample_text(const struct sample *sample,
+                                       const struct sample_scalar *scalar)
 {
-    return slice_of(buffer_slice(&sample->texts).data + atom->offset, atom->size);
+    return slice_of(buffer_slice(&sample->texts).data + scalar->offset, scalar->size);
 }
 
-static inline struct trait *sample_trait(const struct sample *sample, size_t number)
+static inline struct trait *sample_field_by_number(const struct sample *sample, size_t number)
 {
-    return intern_table_item(&sample->traits, number);
+    return intern_table_item(&sample->fields, number);
 }
 
-static inline size_t trait_entry_count(const struct trait *trait)
+static inline size_t sample_field_entry_count(const struct trait *field)
 {
-    return trait->entries.size / sizeof(struct sample_entry);
+    return field->entries.size / sizeof(struct sample_entry);
 }
 
-static inline const struct sample_entry *trait_entry(const struct trait *trait, size_t number)
+static inline const struct sample_entry *sample_field_entry(const struct trait *field,
+                                                            size_t number)
 {
-    return (const struct sample_entry *)trait->entries.data + number;
+    return (const struct sample_entry *)field->entries.data + number;
 }
 
-/* A walk over all atoms of a trait. Set the first two, and zero the rest. */
-struct atom_walk {
+/* An iterator over all scalars of a field. Set the first two members, and zero the rest. */
+struct sample_walk {
     const struct sample *sample;
-    const struct trait *trait;
+    const struct trait *field;
     size_t entry;
     uint32_t within;
 };
 
 /* NULL at the end. */
-const struct atom *atom_walk_next(struct atom_walk *walk);
+const struct sample_scalar *sample_walk_next(struct sample_walk *walk);

@@ -1,12 +1,13 @@
-/* Guessing timestamps: their unit, or their format. Pure. */
+/* Guesses whether a field holds timestamps, and their unit or format. It tries ISO 8601 and each
+ * unit, then a table of common formats. Pure. */
 #pragma once
 
 #include "tools/infer/guess.h"
 
-/* Fills the guess if every value of the scalar trait is a time, or a gap. */
-bool times_guess(struct guess *guess, const struct sample *sample, const struct trait *trait,
-                 enum csv_decimal decimal);
-/* Makes the date's guess cover both traits, if they are a date and a time of day in the same rows.
+/* Fills the guess if every value of the field, which holds no lists, is a time or a gap. */
+bool time_guess_make(struct guess *guess, const struct sample *sample, const struct trait *field,
+                     enum csv_decimal decimal);
+/* Extends the date's guess to both fields, if they are a date and a time of day in the same rows.
  */
-bool times_join(struct guess *guess, const struct sample *sample, const struct trait *date,
-                const struct trait *clock);
+bool time_guess_join(struct guess *guess, const struct sample *sample, const struct trait *date,
+                     const struct trait *time_of_day);

@@ -13,10 +13,10 @@
 struct input_file {
     const char *name;
     int descriptor;
-    struct watch *watch;
+    struct progress_meter *meter;
     struct buffer raw;
-    struct slice unread; /* of `raw` */
-    bool is_used_up;
+    struct slice unread; /* the part of `raw` that has not been handed on */
+    bool is_at_eof;
     struct decompressor *decompressor;
     bool has_ended;
     XXH3_state_t *hash;
@@ -31,22 +31,22 @@ const char *input_file_name(const char *path)
 static bool read_raw(struct input_file *file, struct error *error)
 {
     struct buffer *raw = &file->raw;
-    for (raw->size = 0; raw->size < INPUT_FILE_PIECE_BYTES && !file->is_used_up;) {
-        if (!watch_wait(file->watch, file->descriptor, error))
+    for (raw->size = 0; raw->size < INPUT_FILE_PIECE_BYTES && !file->is_at_eof;) {
+        if (!progress_meter_wait(file->meter, file->descriptor, error))
             return false;
         size_t room = INPUT_FILE_PIECE_BYTES - raw->size;
         ssize_t size = read(file->descriptor, buffer_reserve(raw, room), room);
         if (size < 0 && errno != EINTR && errno != EAGAIN)
             return error_system(error, errno, "cannot read %s", file->name);
         raw->size += (size_t)MAX(size, 0);
-        file->is_used_up = size == 0;
+        file->is_at_eof = size == 0;
     }
     file->unread = buffer_slice(raw);
-    return watch_advance(file->watch, raw->size, error);
+    return progress_meter_advance(file->meter, raw->size, error);
 }
 
-struct input_file *input_file_open(const char *path, size_t memory_bytes, struct watch *watch,
-                                   struct error *error)
+struct input_file *input_file_open(const char *path, size_t memory_bytes,
+                                   struct progress_meter *meter, struct error *error)
 {
     /* Without O_NONBLOCK, opening a named pipe would block where no signal can interrupt it. */
     int descriptor = strcmp(path, INPUT_FILE_STANDARD) == 0
@@ -58,7 +58,7 @@ struct input_file *input_file_open(const char *path, size_t memory_bytes, struct
     }
     struct input_file *file = alloc_bytes(sizeof *file);
     *file =
-        (struct input_file){input_file_name(path), descriptor, watch, .hash = XXH3_createState()};
+        (struct input_file){input_file_name(path), descriptor, meter, .hash = XXH3_createState()};
     assert(file->hash);
     XXH3_128bits_reset(file->hash);
     if (!read_raw(file, error)) {
@@ -88,7 +88,7 @@ static bool add_plain(struct input_file *file, struct buffer *to)
 {
     buffer_add_slice(to, file->unread);
     file->unread.size = 0;
-    file->has_ended = file->is_used_up;
+    file->has_ended = file->is_at_eof;
     return true;
 }
 
@@ -97,7 +97,7 @@ static bool add_decompressed(struct input_file *file, struct buffer *to, size_t 
 {
     if (!decompressor_run(file->decompressor, &file->unread, to, end - to->size, error))
         return error_prefix(error, "%s", file->name);
-    file->has_ended = file->is_used_up && file->unread.size == 0 && to->size < end;
+    file->has_ended = file->is_at_eof && file->unread.size == 0 && to->size < end;
     return !file->has_ended || decompressor_finish(file->decompressor, error) ||
            error_prefix(error, "%s", file->name);
 }
@@ -114,7 +114,7 @@ bool input_file_read(struct input_file *file, struct buffer *to, struct error *e
             return false;
     }
     XXH3_128bits_update(file->hash, to->data + start, to->size - start);
-    return !file->decompressor || watch_advance(file->watch, 0, error);
+    return !file->decompressor || progress_meter_advance(file->meter, 0, error);
 }
 
 bool input_file_has_ended(const struct input_file *file)

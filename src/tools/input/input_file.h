@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-#include "tools/input/watch.h"
+#include "tools/input/progress_meter.h"
 #include "util/buffer.h"
 #include "util/files.h"
 
@@ -18,9 +18,9 @@ struct input_file;
 /* What messages call the file. */
 const char *input_file_name(const char *path);
 
-/* `path` and `watch` must outlive it. */
-struct input_file *input_file_open(const char *path, size_t memory_bytes, struct watch *watch,
-                                   struct error *error);
+/* `path` and `meter` must outlive the file. `memory_bytes` bounds the decompression window. */
+struct input_file *input_file_open(const char *path, size_t memory_bytes,
+                                   struct progress_meter *meter, struct error *error);
 void input_file_close(struct input_file *file);
 
 /* Adds a piece to `to`, or less if the content ends. */

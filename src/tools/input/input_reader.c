@@ -40,11 +40,11 @@ bool input_is_record_file(const char *path)
 }
 
 bool input_reader_open(struct input_reader *reader, const char *path, struct input_limits limits,
-                       struct watch *watch, struct error *error)
+                       struct progress_meter *meter, struct error *error)
 {
     *reader = (struct input_reader){
         .name = input_file_name(path),
-        .file = input_file_open(path, limits.window_bytes, watch, error),
+        .file = input_file_open(path, limits.window_bytes, meter, error),
         .json.event_max_bytes = limits.event_bytes,
     };
     if (!reader->file || !input_file_read(reader->file, &reader->bytes, error))

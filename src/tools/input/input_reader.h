@@ -54,9 +54,9 @@ enum input_status {
     INPUT_FAILED,
 };
 
-/* `path` and `watch` must outlive the reader. Close it after a failure too. */
+/* `path` and `meter` must outlive the reader. Close it after a failure too. */
 bool input_reader_open(struct input_reader *reader, const char *path, struct input_limits limits,
-                       struct watch *watch, struct error *error);
+                       struct progress_meter *meter, struct error *error);
 void input_reader_close(struct input_reader *reader);
 
 enum input_status input_reader_next(struct input_reader *reader, struct input_piece *piece,

@@ -3,7 +3,7 @@ sources += files(
   'input_paths.c',
   'input_reader.c',
   'json_pieces.c',
+  'progress_meter.c',
   'stem.c',
-  'watch.c',
   'wav_pieces.c',
 )

@@ -1,4 +1,4 @@
-#include "tools/input/watch.h"
+#include "tools/input/progress_meter.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -12,7 +12,7 @@
 #define REDRAW_US 100000
 #define CLEAR_LINE "\r\033[K"
 
-void watch_start(struct watch *watch)
+void progress_meter_start(struct progress_meter *meter)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     sigset_t held;
@@ -23,61 +23,62 @@ void watch_start(struct watch *watch)
         if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&held, numbers[i]);
     }
-    *watch =
-        (struct watch){.signals = signalfd(-1, &held, SFD_CLOEXEC), .draws = isatty(STDERR_FILENO)};
-    sigprocmask(SIG_BLOCK, watch->signals >= 0 ? &held : NULL, &watch->old_mask);
+    *meter = (struct progress_meter){.signals = signalfd(-1, &held, SFD_CLOEXEC),
+                                     .draws = isatty(STDERR_FILENO)};
+    sigprocmask(SIG_BLOCK, meter->signals >= 0 ? &held : NULL, &meter->old_mask);
 }
 
-void watch_stop(struct watch *watch)
+void progress_meter_stop(struct progress_meter *meter)
 {
-    if (watch->drawn_us > 0)
+    if (meter->drawn_us > 0)
         fputs(CLEAR_LINE, stderr);
-    if (watch->signals >= 0)
-        close(watch->signals);
-    sigprocmask(SIG_SETMASK, &watch->old_mask, NULL);
+    if (meter->signals >= 0)
+        close(meter->signals);
+    sigprocmask(SIG_SETMASK, &meter->old_mask, NULL);
 }
 
-static void draw(struct watch *watch)
+static void draw(struct progress_meter *meter)
 {
     static const char full[BAR_WIDTH + 1] = "##############################";
-    watch->drawn_us = clock_steady_us();
-    if (watch->total == 0) {
-        fprintf(stderr, CLEAR_LINE "%s %.1f MiB", watch->stage, (double)watch->done / MIB);
+    meter->drawn_us = clock_steady_us();
+    if (meter->total == 0) {
+        fprintf(stderr, CLEAR_LINE "%s %.1f MiB", meter->stage, (double)meter->done / MIB);
         return;
     }
-    int percent = (int)(MIN(watch->done, watch->total) * 100 / watch->total);
-    fprintf(stderr, CLEAR_LINE "%s [%-*.*s] %3d%%", watch->stage, BAR_WIDTH,
+    int percent = (int)(MIN(meter->done, meter->total) * 100 / meter->total);
+    fprintf(stderr, CLEAR_LINE "%s [%-*.*s] %3d%%", meter->stage, BAR_WIDTH,
             percent * BAR_WIDTH / 100, full, percent);
 }
 
-void watch_begin_stage(struct watch *watch, const char *name, uint64_t total)
+void progress_meter_begin_stage(struct progress_meter *meter, const char *name, uint64_t total)
 {
-    watch->stage = name;
-    watch->done = 0;
-    watch->total = total;
-    if (watch->draws)
-        draw(watch);
+    meter->stage = name;
+    meter->done = 0;
+    meter->total = total;
+    if (meter->draws)
+        draw(meter);
 }
 
-/* poll() passes over a negative descriptor. */
-static bool wait_for(const struct watch *watch, int descriptor, int timeout_ms, struct error *error)
+/* poll() ignores a negative descriptor. */
+static bool wait_for(const struct progress_meter *meter, int descriptor, int timeout_ms,
+                     struct error *error)
 {
-    struct pollfd wanted[] = {{watch->signals, POLLIN, 0}, {descriptor, POLLIN, 0}};
+    struct pollfd wanted[] = {{meter->signals, POLLIN, 0}, {descriptor, POLLIN, 0}};
     while (poll(wanted, COUNT_OF(wanted), timeout_ms) < 0)
         if (errno != EINTR)
             return error_system(error, errno, "cannot wait for input");
     return !wanted[0].revents || error_system(error, EINTR, "the import was stopped");
 }
 
-bool watch_advance(struct watch *watch, uint64_t amount, struct error *error)
+bool progress_meter_advance(struct progress_meter *meter, uint64_t amount, struct error *error)
 {
-    watch->done += amount;
-    if (watch->draws && watch->stage && clock_steady_us() >= watch->drawn_us + REDRAW_US)
-        draw(watch);
-    return wait_for(watch, -1, 0, error);
+    meter->done += amount;
+    if (meter->draws && meter->stage && clock_steady_us() >= meter->drawn_us + REDRAW_US)
+        draw(meter);
+    return wait_for(meter, -1, 0, error);
 }
 
-bool watch_wait(struct watch *watch, int descriptor, struct error *error)
+bool progress_meter_wait(struct progress_meter *meter, int descriptor, struct error *error)
 {
-    return wait_for(watch, descriptor, -1, error);
+    return wait_for(meter, descriptor, -1, error);
 }

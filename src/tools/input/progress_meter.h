@@ -1,8 +1,10 @@
-/* The watch: an import's contact with the person who started it. It draws the progress bar, if
- * standard error is a terminal, and notices SIGINT, SIGTERM and SIGHUP.
+/* The progress meter draws a progress bar, if standard error is a terminal, and notices SIGINT,
+ * SIGTERM and SIGHUP.
  *
- * Those signals are held back while it runs, so that they become an ordinary failure and the import
- * cleans up as after any other. Stopping the watch lets a waiting signal take its course. */
+ * Those signals are blocked while the meter runs. Each report of progress checks for one and turns
+ * it into an ordinary failure, so the command cleans up as after any other. Stopping the meter
+ * unblocks them, and a pending signal then ends the process. The process must have only one thread.
+ */
 #pragma once
 
 #include <signal.h>
@@ -10,9 +12,9 @@
 
 #include "util/error.h"
 
-struct watch {
+struct progress_meter {
     sigset_t old_mask;
-    int signals; /* readable while one waits */
+    int signals; /* a signalfd, readable while a signal is pending */
     bool draws;
     uint64_t drawn_us;
     const char *stage;
@@ -20,11 +22,11 @@ struct watch {
     uint64_t total; /* 0 if it is unknown */
 };
 
-void watch_start(struct watch *watch);
-void watch_stop(struct watch *watch);
+void progress_meter_start(struct progress_meter *meter);
+void progress_meter_stop(struct progress_meter *meter);
 
-void watch_begin_stage(struct watch *watch, const char *name, uint64_t total);
+void progress_meter_begin_stage(struct progress_meter *meter, const char *name, uint64_t total);
 /* Counts work as done, and fails after a signal. It makes a system call. */
-bool watch_advance(struct watch *watch, uint64_t amount, struct error *error);
+bool progress_meter_advance(struct progress_meter *meter, uint64_t amount, struct error *error);
 /* Waits until the descriptor can be read, or fails after a signal. */
-bool watch_wait(struct watch *watch, int descriptor, struct error *error);
+bool progress_meter_wait(struct progress_meter *meter, int descriptor, struct error *error);

@@ -1,4 +1,6 @@
-/* WAV pieces: a WAV file of any size, to small ones that each hold some of its frames.
+/* Cuts a WAV file of any size into small WAV files, each with some of its frames, so that it can be
+ * decoded in bounded memory. A large file is first copied to a scratch file, because the input may
+ * be a pipe or compressed, and is needed twice.
  *
  * A file that is small already, or whose chunks make no sense, is its own only piece, so that the
  * decoder is the one to say what is wrong with it. */
@@ -18,7 +20,7 @@ struct wav_pieces {
     size_t piece_bytes;
 };
 
-/* Reads the rest of a file, whose `start` has been read. wav_pieces_close() is due either way. */
+/* Reads the rest of a file, whose `start` has been read. Close `pieces` after a failure too. */
 bool wav_pieces_open(struct wav_pieces *pieces, struct slice start, struct input_file *file,
                      const char *scratch_folder, struct error *error);
 void wav_pieces_close(struct wav_pieces *pieces);
