@@ -207,7 +207,7 @@ static struct slice make_text(struct context_entry *entry, struct slice text)
     return buffer_slice(&entry->generated);
 }
 
-/* The two's complement bits of an int64 that decode has already checked. */
+/* The two's complement bits of an int64 that a decoder has already checked. */
 static uint64_t parse_key(struct slice key)
 {
     bool is_negative = key.data[0] == '-';
@@ -367,8 +367,9 @@ static inline uint8_t *put_feature(uint8_t *to, unsigned number, enum list_kind 
         return slice_put(put_feature_header(to, number, kind, payload.size), payload);
     bool packed = is_packed(kind, payload.size);
     uint32_t size = (uint32_t)payload.size + (packed ? 2 : 0);
-    to = u32_put(to, proto_tag(number, PROTO_SIZED) | (size + 2) << 8 |
-                         (uint32_t)proto_tag(kind, PROTO_SIZED) << 16 | size << 24);
+    /* One store for four bytes: the Feature's tag and length, then the list's tag and length. */
+    uint32_t tags = (number | (uint32_t)kind << 16) << 3 | PROTO_SIZED << 16 | PROTO_SIZED;
+    to = u32_put(to, tags | (size + 2) << 8 | size << 24);
     if (packed) {
         *to++ = proto_tag(LIST_VALUE_FIELD, PROTO_SIZED);
         *to++ = (uint8_t)payload.size;

@@ -18,7 +18,7 @@ static inline uint64_t share_for_ids(uint64_t memory_bytes)
     return memory_bytes / 4;
 }
 
-/* Connections, bodies, and batches on their way to the log. */
+/* Connections, bodies, and batches on their way to the write-ahead log. */
 static inline uint64_t share_for_requests(uint64_t memory_bytes)
 {
     return memory_bytes / 8 * 3;

@@ -1,5 +1,7 @@
 #include "codec/proto/print.h"
 
+#include "util/text.h"
+
 static void add_base64(struct buffer *to, struct slice bytes)
 {
     buffer_add_text(to, "{\"base64\":\"");

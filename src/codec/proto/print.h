@@ -2,11 +2,6 @@
 #pragma once
 
 #include "codec/proto/batch.h"
-#include "util/text.h"
-
-#define chunk_digits number_text
-#define chunk_print_integer text_of_integer
-#define chunk_print_float(value) text_of_float(value, FLOAT_7_OR_9)
 
 /* Adds JSON that has the .proto file's names. pcm16, and a string that is not UTF-8, become
  * {"base64": ...}. It asks the buffer for no more room than chunk_print_bound(). */
