@@ -1,116 +1,98 @@
-/* The apply thread: keeps the partition up with the log, asks for ticks when the sessions need
- * them, and answers flushes. */
-#include "backend/local/shared.h"
+#include "backend/local/apply_thread.h"
 
 /* Sessions that fall due within this of each other share a tick. */
 #define TICK_SPACING_US 20000
-/* On a busy server, small frames pile up for this long rather than each waking the thread. */
-#define DOZE_US 5000
+/* On a busy server, small frames collect for this long rather than each waking the thread. */
+#define POLL_US 5000
 
-/* Publishes how far the partition has come, and answers the flushes that this settles. */
-static void announce(struct store *store, bool has_recovered)
+/* Waits until the open partition has something to do, and asks for ticks meanwhile. */
+static void await_work(struct apply_thread *thread)
 {
-    struct queue settled;
-    queue_init(&settled);
-    pthread_mutex_lock(&store->mutex);
-    if (store->runner.partition) {
-        store->applied = partition_position(store->runner.partition);
-        store->checkpointed = partition_checkpoint_position(store->runner.partition);
-        store->room_bytes = partition_room_bytes(store->runner.partition);
-        store->prospect = partition_prospect(store->runner.partition);
-        store->measured_us = partition_measured_us(store->runner.partition);
-    }
-    store->metrics->log_bytes = MAX(store->log_end, store->checkpointed) - store->checkpointed;
-    store->metrics->log_lag_bytes = MAX(store->log_end, store->applied) - store->applied;
-    while (store->flushes.first &&
-           (!store->runner.partition || store->flushes.first->position <= store->applied))
-        queue_push(&settled, queue_pop(&store->flushes));
-    bool is_news = has_recovered && !store->has_recovered;
-    store->has_recovered |= has_recovered;
-    store->stops_apply |= is_news && store->has_failed;
-    if (is_news || store->is_awaiting_apply || store->troubles ||
-        store->room_bytes < ROOM_BYTES_MIN)
-        pthread_cond_signal(&store->wake_commit);
-    pthread_mutex_unlock(&store->mutex);
-
-    for (struct submission *flush = settled.first; flush; flush = flush->next) {
-        flush->outcome = store->runner.partition ? OUTCOME_STORED : OUTCOME_REFUSED;
-        flush->refusal = "the output cannot be written; the flush will take effect once it can";
-    }
-    queue_answer(&settled);
-}
-
-/* Waits until the partition has something to do. With the mutex held. */
-static void await_work(struct store *store, uint64_t *asked_us)
-{
-    store->is_dozing = true;
-    if (store->applied >= store->log_end && !store->stops_apply)
-        store_wait(store, &store->wake_apply, clock_steady_us() + DOZE_US);
-    store->is_dozing = false;
-
-    uint64_t due_us = partition_due_us(store->runner.partition);
-    uint64_t tick_us = partition_tick_due_us(store->runner.partition);
-    while (store->applied >= store->log_end && !store->stops_apply) {
+    const struct partition *partition = thread->runner.partition;
+    uint64_t until_us = clock_steady_us() + POLL_US;
+    for (bool polls = true; !progress_await_log(thread->progress, until_us, polls); polls = false) {
         uint64_t now_us = clock_steady_us();
-        uint64_t ask_us = MAX(tick_us, *asked_us + (store->troubles ? RETRY_US : TICK_SPACING_US));
+        uint64_t due_us = partition_due_us(partition);
         if (now_us >= due_us)
             return;
-        if (now_us < ask_us) {
-            store_wait(store, &store->wake_apply, MIN(due_us, ask_us));
-            continue;
+        uint64_t tick_us = partition_tick_due_us(partition);
+        uint64_t spacing_us = thread->refusals->bits ? REFUSAL_RETRY_US : TICK_SPACING_US;
+        if (now_us >= MAX(tick_us, thread->tick_asked_us + spacing_us)) {
+            thread->tick_asked_us = now_us;
+            commit_queue_request(thread->queue, COMMIT_TICK, NULL);
         }
-        *asked_us = now_us;
-        store->wants_tick = true;
-        pthread_cond_signal(&store->wake_commit);
+        until_us = MIN(due_us, MAX(tick_us, thread->tick_asked_us + spacing_us));
     }
 }
 
-static void await_retry(struct store *store, uint64_t retry_us)
+static void handle_failure(struct apply_thread *thread, bool is_stopping)
 {
-    while (!store->stops_apply && !store->flushes.first && clock_steady_us() < retry_us)
-        store_wait(store, &store->wake_apply, retry_us);
+    bool is_starting = !thread->has_started;
+    thread->has_given_up =
+        is_stopping || thread->runner.is_broken || (is_starting && !is_disk_full(&thread->failure));
+    if (thread->has_given_up && (is_starting || is_stopping))
+        return; /* the caller of the start or the stop reports it */
+    refusals_begin_for_error(thread->refusals, REFUSAL_OUTPUT, &thread->failure);
+    if (thread->has_given_up)
+        thread->setting.on_fatal(thread->setting.context);
 }
 
-static void handle_failure(struct store *store, bool is_starting, bool is_stopping)
+/* Returns whether the step came to an end: that of the log, or a failure. */
+static bool step(struct apply_thread *thread, bool is_stopping)
 {
-    const struct error *failure = &store->failure;
-    store->has_failed =
-        is_stopping || store->runner.is_broken || (is_starting && !is_disk_full(failure));
-    if (store->has_failed && (is_starting || is_stopping))
-        return;
-    store_fail(store, TROUBLE_OUTPUT, failure);
-    if (store->has_failed)
-        store->on_fatal(store->context);
+    struct runner *runner = &thread->runner;
+    uint64_t log_end = progress_read(thread->progress).log_end;
+    if (!thread->has_given_up &&
+        !runner_step(runner, log_end, !thread->refusals->bits, &thread->failure))
+        handle_failure(thread, is_stopping);
+    if (!runner->is_recovering)
+        refusals_end(thread->refusals, REFUSAL_OUTPUT);
+    uint64_t room_bytes = progress_set_applied(thread->progress, runner->partition);
+    if (thread->refusals->bits || room_bytes < ROOM_BYTES_MIN)
+        commit_queue_request(thread->queue, COMMIT_CHECK, NULL);
+    return !runner->partition || partition_position(runner->partition) >= log_end;
 }
 
-void *apply_thread_run(void *argument)
+static void *run(void *argument)
 {
-    struct store *store = argument;
-    /* No sender waits for this thread, so it should not push aside one that a sender does wait for.
-     */
+    struct apply_thread *thread = argument;
+    struct runner *runner = &thread->runner;
+    /* No sender waits for this thread, so it should not preempt one that a sender waits for. */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
-    uint64_t asked_us = 0;
-    for (bool is_done = false; !is_done;) {
-        pthread_mutex_lock(&store->mutex);
-        if (store->runner.partition)
-            await_work(store, &asked_us);
-        else
-            await_retry(store, store->has_failed ? UINT64_MAX : store->runner.retry_us);
-        uint64_t log_end = store->log_end;
-        bool is_starting = !store->has_recovered;
-        bool is_stopping = store->stops_apply;
-        pthread_mutex_unlock(&store->mutex);
+    while (!step(thread, false))
+        continue;
+    thread->has_started = !thread->has_given_up;
+    sem_post(&thread->replayed);
 
-        bool works = !store->has_failed &&
-                     runner_step(&store->runner, log_end, !store->troubles, &store->failure);
-        bool has_caught_up = works && partition_position(store->runner.partition) >= log_end;
-        if (has_caught_up)
-            store_end_trouble(store, TROUBLE_OUTPUT);
-        if (!works && !store->has_failed)
-            handle_failure(store, is_starting, is_stopping);
-        announce(store, has_caught_up || !works);
-        is_done = is_stopping && (has_caught_up || !works);
+    for (bool is_done = !thread->has_started; !is_done;) {
+        if (runner->partition)
+            await_work(thread);
+        else
+            progress_await_flush(thread->progress,
+                                 thread->has_given_up ? UINT64_MAX : runner->retry_us);
+        bool is_stopping = thread->progress->is_stopping;
+        is_done = step(thread, is_stopping) && is_stopping;
     }
-    store->has_failed = store->has_failed || !runner_save(&store->runner, &store->failure);
+    thread->has_given_up = thread->has_given_up || !runner_save(runner, &thread->failure);
+    runner_close(runner);
     return NULL;
+}
+
+bool apply_thread_start(struct apply_thread *thread, struct error *error)
+{
+    sem_init(&thread->replayed, 0, 0);
+    thread_start(&thread->id, "seqd-apply", run, thread);
+    while (sem_wait(&thread->replayed) != 0)
+        assert(errno == EINTR);
+    return thread->has_started || apply_thread_stop(thread, error);
+}
+
+bool apply_thread_stop(struct apply_thread *thread, struct error *error)
+{
+    progress_stop(thread->progress);
+    pthread_join(thread->id, NULL);
+    sem_destroy(&thread->replayed);
+    if (thread->has_given_up)
+        *error = thread->failure;
+    return !thread->has_given_up;
 }

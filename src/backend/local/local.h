@@ -1,10 +1,15 @@
-/* The store: all that lies behind the intake, on two threads.
+/* The local backend: the log is in data_dir, and has one partition.
  *
- * The commit thread takes whatever has been submitted, appends it to the log with one sync, and
- * answers. The apply thread follows the log and turns it into files. Neither waits for the other
- * unless the second falls far behind.
+ *   submissions -> commit queue -> commit thread -> log -> apply thread -> files
+ *                                       ^                       |
+ *                                   admission <--- progress <---+
  *
- * A failing disk is a state: events are refused, it is reported once, and the store keeps trying
+ * The commit thread appends whatever has been submitted with one sync, and answers. The apply
+ * thread follows the log and turns it into files. Neither waits for the other unless the second
+ * falls far behind. They share three things, each with its own lock, of which no thread holds two:
+ * the commit queue, the progress, and the refusals.
+ *
+ * A failing disk is a state: events are refused, it is reported once, and the backend keeps trying
  * until it works again. Damage is fatal. */
 #pragma once
 

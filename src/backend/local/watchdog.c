@@ -1,37 +1,45 @@
-/* The watchdog: has events refused while a write or a sync of the log hangs. The commit thread
- * cannot tell anyone, and the apply thread may be hanging on the same disk.
- *
- * It counts its looks rather than reading the clock, so a process that was paused is not taken for
- * a disk that hangs. */
-#include "backend/local/shared.h"
+#include "backend/local/watchdog.h"
 
-#define LOOK_US 500000
+#include "util/clock.h"
 
-void watchdog_begin_write(struct store *store)
+#define CHECK_US 500000
+
+static void *run(void *argument)
 {
-    store->is_writing = true;
-    store->write_looks = 0;
-}
-
-void watchdog_end_write(struct store *store)
-{
-    store->is_writing = false;
-    if (!store_has_trouble(store, TROUBLE_HANG))
-        return;
-    committer_skip_time(store->committer, clock_now());
-    store_end_trouble(store, TROUBLE_HANG);
-}
-
-void *watchdog_run(void *argument)
-{
-    struct store *store = argument;
-    pthread_mutex_lock(&store->mutex);
-    while (!store->stops_watchdog) {
-        store_wait(store, &store->wake_watchdog, clock_steady_us() + LOOK_US);
-        if (store->is_writing && ++store->write_looks > PATIENCE_US / LOOK_US)
-            store_begin_trouble(store, TROUBLE_HANG,
-                                "a write or a sync has not returned; is data_dir blocked?");
+    struct watchdog *watchdog = argument;
+    pthread_mutex_lock(&watchdog->mutex);
+    while (!watchdog->is_stopping) {
+        condition_wait(&watchdog->wake, &watchdog->mutex, clock_steady_us() + CHECK_US);
+        if (watchdog->is_writing && ++watchdog->checks > REFUSAL_TIMEOUT_US / CHECK_US)
+            refusals_begin(watchdog->refusals, REFUSAL_HANG,
+                           "a write or a sync has not returned; is data_dir blocked?");
     }
-    pthread_mutex_unlock(&store->mutex);
+    pthread_mutex_unlock(&watchdog->mutex);
     return NULL;
+}
+
+void watchdog_start(struct watchdog *watchdog, struct refusals *refusals)
+{
+    *watchdog = (struct watchdog){refusals, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    condition_init(&watchdog->wake);
+    thread_start(&watchdog->thread, "seqd-watchdog", run, watchdog);
+}
+
+void watchdog_stop(struct watchdog *watchdog)
+{
+    pthread_mutex_lock(&watchdog->mutex);
+    watchdog->is_stopping = true;
+    pthread_cond_signal(&watchdog->wake);
+    pthread_mutex_unlock(&watchdog->mutex);
+    pthread_join(watchdog->thread, NULL);
+    pthread_cond_destroy(&watchdog->wake);
+}
+
+bool watchdog_set_writing(struct watchdog *watchdog, bool is_writing)
+{
+    pthread_mutex_lock(&watchdog->mutex);
+    watchdog->is_writing = is_writing;
+    watchdog->checks = 0;
+    pthread_mutex_unlock(&watchdog->mutex);
+    return refusals_end(watchdog->refusals, REFUSAL_HANG);
 }
