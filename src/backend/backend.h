@@ -1,5 +1,6 @@
-/* A backend: all that lies behind the intake. There are two: the store, whose log is in data_dir
- * (backend/local/local.h), and Kafka (backend/kafka/kafka.h). The server knows only this. */
+/* A backend: makes entries durable, and turns them into output. There are two: the local one, whose
+ * log is in data_dir (local/local.h), and Kafka (kafka/kafka.h). The server knows only this
+ * interface. */
 #pragma once
 
 #include "backend/submission.h"
@@ -18,10 +19,11 @@ struct backend_setting {
 struct backend {
     struct intake intake;
 
-    /* The two halves of a reload, of which one may be under way at a time, on any thread. The first
-     * may wait for the disk: it checks the config's schemas and saves the new ones. The second has
-     * the streams logged ahead of whatever is submitted later. The config must last until a later
-     * one has been configured and the backend has prepared for yet another. */
+    /* A reload has two phases. Any thread may call them, but only one reload may be under way at a
+     * time. `prepare` checks the config's schemas and saves the new ones, and may wait for the
+     * disk. `configure` has the streams logged ahead of whatever is submitted later. The config
+     * must last until a later one has been configured and the backend has prepared for yet
+     * another. */
     bool (*prepare)(struct backend *backend, const struct config *config, struct error *error);
     void (*configure)(struct backend *backend, const struct config *config);
 

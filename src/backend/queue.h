@@ -36,5 +36,6 @@ size_t queue_take(struct queue *queue, size_t most_bytes, struct queue *group);
  * if an earlier one of its pipeline was not stored. */
 void submission_admit(struct submission *submission, const char *refusal);
 
-/* Calls `done` for all of them, and leaves the queue empty. */
+/* Answers all of them, with one call of `done` for each thread that submitted, and leaves the queue
+ * empty. */
 void queue_answer(struct queue *queue);

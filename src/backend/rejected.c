@@ -18,7 +18,7 @@ struct kept_file {
 struct rejected {
     char *folder;
     uint64_t configured_bytes;
-    uint64_t limit_bytes; /* that, or less on a tight disk */
+    uint64_t limit_bytes; /* the limit, or less on a tight disk */
     uint64_t total_bytes;
     struct kept_file *files; /* oldest first */
     size_t count;

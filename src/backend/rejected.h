@@ -14,8 +14,9 @@ struct rejected;
 struct rejected *rejected_open(const char *folder, uint64_t limit_bytes);
 void rejected_close(struct rejected *rejected);
 
-/* The disk has this much free beyond its reserve. Rejected events then grow to no more than half of
- * what they and the events could have together, and the oldest make way there as at the limit. */
+/* Tells it how much the disk has free beyond its reserve. Rejected events may take at most half of
+ * the sum of that and their own size. Past that the oldest are removed, as they are at the
+ * limit. */
 void rejected_fit(struct rejected *rejected, uint64_t spare_bytes);
 
 /* Appends the lines of a submission that has its outcome. Those that cannot be kept are counted. */

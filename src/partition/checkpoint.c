@@ -4,8 +4,8 @@
 
 static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'c', 'k', 'p'}, 1};
 
-/* The first byte of the item that no salvage could do without. It is both first and last in the
- * file. The snapshot's own items start with other bytes. */
+/* The first byte of the head item. Salvage cannot do without the head, so it is stored twice, first
+ * and last in the file. The items of the snapshot start with other bytes. */
 #define ITEM_HEAD 0
 
 static struct buffer *next_block(void *writer)

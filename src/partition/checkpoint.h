@@ -1,4 +1,6 @@
-/* The checkpoint: the sessions as they were at one position, so that the log before it can go. */
+/* The checkpoint: a file with the sessions as they were at one position of the log. A start loads
+ * it and replays from there, so the log before it can be released. It is replaced atomically, and
+ * only after the ledger holds every sequence that the log had yielded by then. */
 #pragma once
 
 #include "session/sessions.h"

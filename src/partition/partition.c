@@ -5,7 +5,7 @@
 #include "util/alloc.h"
 
 #define STRETCH_BYTES (2 * MIB)
-/* Damage to the last frame looks like a torn write, so a batch does not stay last for long. */
+/* Damage to the last frame would pass for a torn write, so a tick soon follows each last batch. */
 #define TICK_AFTER_BATCH_MS 1000
 /* At most this much of a session's idle time is forgotten in a crash. */
 #define TICK_WHILE_WAITING_MS 10000
@@ -21,10 +21,10 @@ struct partition {
     uint64_t counted_from;
 
     struct checkpoint checkpoint;
-    uint64_t outgrown_us; /* when the log first went beyond it */
+    uint64_t dirty_since_us; /* when the log first went beyond the checkpoint */
     bool has_spares;
     bool has_shrunk;      /* new settings made the state smaller than a replay would find it */
-    bool has_newer_entry; /* than version 1, since the checkpoint */
+    bool has_newer_entry; /* an entry newer than version 1 has come since the checkpoint */
 
     uint64_t free_bytes; /* on the fuller disk, when last measured */
     uint64_t measured_us;
@@ -111,7 +111,8 @@ void partition_close(struct partition *partition)
     free(partition);
 }
 
-/* Both disks are asked for all of it, since they are usually one. */
+/* The disk reserve. It is asked in full of both data_dir and output_dir, which usually share a
+ * disk. */
 static uint64_t reserved_bytes(const struct partition *partition)
 {
     struct prospect prospect = sessions_prospect(partition->sessions);
@@ -189,7 +190,7 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
 {
     struct tail *tail = partition->tail;
     if (partition_position(partition) == partition->checkpoint.position)
-        partition->outgrown_us = now.steady_us;
+        partition->dirty_since_us = now.steady_us;
     if (!tail->next_frame(tail, log_end, error))
         return false;
     output_advance(partition->output, now, partition_position(partition));
@@ -240,14 +241,15 @@ static bool checkpoint_if_due(struct partition *partition, struct moment now, st
     uint64_t least_bytes = partition->options.checkpoint_log_bytes;
     bool is_tight = partition_room_bytes(partition) < least_bytes;
     bool is_quiet = now.steady_us >= partition->batch_us + QUIET_US;
-    /* Or else each start would pass through more memory than limits.memory now allows. */
+    /* Without a checkpoint, each start would replay through more memory than the limit now
+     * allows. */
     if (partition->has_shrunk)
         return save_checkpoint(partition, false, error);
     /* A node of an older release that takes the partition over must start behind that entry. */
     if (partition->has_newer_entry && partition->options.output->is_leased)
         return save_checkpoint(partition, false, error);
     uint64_t age_us = partition->options.checkpoint_age_us;
-    if (age_us > 0 && log_bytes > 0 && now.steady_us >= partition->outgrown_us + age_us)
+    if (age_us > 0 && log_bytes > 0 && now.steady_us >= partition->dirty_since_us + age_us)
         return save_checkpoint(partition, false, error);
     if (is_tight || is_quiet) {
         if (log_bytes >= MAX(partition->options.quiet_log_bytes, state_bytes))

@@ -2,8 +2,8 @@
  *
  * It follows the log as stored, so running and recovering are the same code, and a slow output
  * queues nothing in memory. For the same reason it can simply stop to write a checkpoint: replies
- * go on meanwhile. It has one answer to every failure: close it, and open it again, which is what
- * happens after a crash. It reads no clock, and belongs to one thread. */
+ * go on meanwhile. After any failure it must be closed, and opening it again is the same as
+ * starting after a crash; runner.h does that. It reads no clock, and belongs to one thread. */
 #pragma once
 
 #include "output/output.h"
@@ -22,8 +22,8 @@ struct partition_options {
     const char *checkpoint_path;
     const struct output_place *output;
     uint64_t checkpoint_log_bytes; /* the least log that is worth one on a busy server */
-    uint64_t quiet_log_bytes;      /* and on a quiet one */
-    uint64_t checkpoint_age_us;    /* after this long any log is; 0 for no such rule */
+    uint64_t quiet_log_bytes;      /* the same on a quiet one */
+    uint64_t checkpoint_age_us;    /* older log is worth one at any size; 0 for no such rule */
     uint64_t slack_bytes;          /* of disk, kept free beyond what the open sessions need */
     struct metrics *counters;
     struct metrics *gauges; /* the same, unless there are other partitions */
@@ -45,18 +45,17 @@ bool partition_advance(struct partition *partition, uint64_t log_end, struct mom
  */
 bool partition_save(struct partition *partition, struct error *error);
 
-/* Whether settling it and opening it again would give back memory that a lower limit now forbids.
- */
+/* Whether it holds memory that a lowered limit forbids, and that a compaction would give back. */
 bool partition_is_oversized(const struct partition *partition);
 
 /* Everything before this position has been applied, and each flush there is complete. */
 uint64_t partition_position(const struct partition *partition);
 /* Where a replay would start. */
 uint64_t partition_checkpoint_position(const struct partition *partition);
-/* How much log may follow the position before the disk could fill. It leaves room for a checkpoint
- * and for the records of all open sessions, so that a full disk cannot lock them in. */
+/* How much log may follow the position before the disk could fill. It leaves a reserve for a
+ * checkpoint and for the records of all open sessions, so that a full disk cannot lock them in. */
 uint64_t partition_room_bytes(const struct partition *partition);
-/* What the open sessions will become. */
+/* How much output the open sessions would make if they all ended now. */
 struct prospect partition_prospect(const struct partition *partition);
 /* When the disks were last asked how much room they have. */
 uint64_t partition_measured_us(const struct partition *partition);

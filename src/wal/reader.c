@@ -9,10 +9,10 @@
 /* Small enough to stay in the cache until its events have been applied. */
 #define WINDOW_BYTES (256 * KIB)
 
-struct wal_reader *wal_reader_open(const struct wal_place *place, uint64_t start)
+struct wal_reader *wal_reader_open(const struct wal_place *dir, uint64_t start)
 {
     struct wal_reader *reader = alloc_zeroed(1, sizeof *reader);
-    reader->place = *place;
+    reader->dir = *dir;
     reader->position = start;
     return reader;
 }
@@ -66,13 +66,13 @@ static bool try_in_segment(struct wal_reader *reader, uint64_t end, bool *found,
     struct frame_head head;
     if (!view(reader, reader->position, FRAME_HEAD_SIZE, end, &bytes, error))
         return false;
-    if (!bytes || !frame_parse_head(bytes, reader->place.id, reader->position, &head))
+    if (!bytes || !frame_parse_head(bytes, reader->dir.id, reader->position, &head))
         return true;
     if (head.version > FRAME_VERSION)
         return error_newer_format(error, reader->segment.path, head.version, FRAME_VERSION);
 
     size_t size = FRAME_HEAD_SIZE + (size_t)head.body_size;
-    /* A size that is merely claimed must not decide how much memory is taken. */
+    /* A damaged head may give any size, so check it against the file before allocating. */
     uint64_t segment_size = UINT64_MAX;
     if (size > WINDOW_BYTES && !file_size(&reader->segment, &segment_size, error))
         return false;
@@ -102,15 +102,14 @@ bool wal_reader_try_frame(struct wal_reader *reader, uint64_t end, bool *found, 
 
     uint64_t holder;
     uint64_t next;
-    if (!segment_find(&reader->place, reader->position, &holder, &next, error))
+    if (!segment_find(&reader->dir, reader->position, &holder, &next, error))
         return false;
     if (holder == SEGMENT_NONE || (reader->segment.path && holder == reader->segment_start))
         return true;
     file_close(&reader->segment);
     reader->segment_start = holder;
     reader->window.size = 0;
-    return file_open(&reader->segment, segment_path(&reader->place, holder).text, DISK_READ,
-                     error) &&
+    return file_open(&reader->segment, segment_path(&reader->dir, holder).text, DISK_READ, error) &&
            try_in_segment(reader, end, found, error);
 }
 
@@ -136,7 +135,7 @@ bool wal_reader_next_entry(struct wal_reader *reader, struct slice *entry)
 bool wal_reader_search(struct wal_reader *reader, uint64_t *later, struct error *error)
 {
     uint64_t holder;
-    if (!segment_find(&reader->place, reader->position, &holder, later, error))
+    if (!segment_find(&reader->dir, reader->position, &holder, later, error))
         return false;
     for (uint64_t at = reader->position + 1; reader->segment.path && at < *later; at++) {
         const uint8_t *bytes;
@@ -145,7 +144,7 @@ bool wal_reader_search(struct wal_reader *reader, uint64_t *later, struct error 
             return false;
         if (!bytes)
             break;
-        if (frame_parse_head(bytes, reader->place.id, at, &head))
+        if (frame_parse_head(bytes, reader->dir.id, at, &head))
             *later = at;
     }
     return true;
@@ -156,7 +155,7 @@ bool wal_reader_damaged(const struct wal_reader *reader, const char *how, struct
     if (!reader->segment.path)
         return error_of_kind(error, ERROR_DAMAGE,
                              "%s is damaged: the file that holds position %" PRIu64 " is missing",
-                             reader->place.folder, reader->position);
+                             reader->dir.folder, reader->position);
     return error_of_kind(error, ERROR_DAMAGE, "%s is damaged at offset %" PRIu64 ": %s",
                          reader->segment.path, reader->position - reader->segment_start, how);
 }

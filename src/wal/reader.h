@@ -1,10 +1,11 @@
-/* The reader's insides, for the code that must look at a log that may be torn or damaged. */
+/* The reader's struct and its lower-level calls, for code that must look at a log that may be torn
+ * or damaged: the writer's start, and salvage. Others use wal.h. */
 #pragma once
 
 #include "wal/segment.h"
 
 struct wal_reader {
-    struct wal_place place;
+    struct wal_place dir;
     uint64_t position;
     struct file segment; /* closed if no segment holds `position` */
     uint64_t segment_start;

@@ -4,7 +4,7 @@
 
 struct local_tail {
     struct tail tail;
-    struct wal_place place;
+    struct wal_place dir;
     struct wal_reader *reader;
 };
 
@@ -17,7 +17,7 @@ static bool next_frame(struct tail *tail, uint64_t end, struct error *error)
 {
     struct local_tail *local = local_of(tail);
     if (!local->reader)
-        local->reader = wal_reader_open(&local->place, tail->next.position);
+        local->reader = wal_reader_open(&local->dir, tail->next.position);
     bool is_read = wal_reader_next_frame(local->reader, end, error);
     tail->next.position = wal_reader_position(local->reader);
     return is_read;
@@ -30,7 +30,7 @@ static bool next_entry(struct tail *tail, struct slice *entry)
 
 static bool release(struct tail *tail, uint64_t position, bool recycle, struct error *error)
 {
-    return wal_release(&local_of(tail)->place, position, recycle, error);
+    return wal_release(&local_of(tail)->dir, position, recycle, error);
 }
 
 static void close_tail(struct tail *tail)
@@ -39,9 +39,9 @@ static void close_tail(struct tail *tail)
     free(local_of(tail));
 }
 
-struct tail *wal_tail_open(const struct wal_place *place)
+struct tail *wal_tail_open(const struct wal_place *dir)
 {
     struct local_tail *local = alloc_bytes(sizeof *local);
-    *local = (struct local_tail){{{0}, next_frame, next_entry, release, close_tail}, *place, NULL};
+    *local = (struct local_tail){{{0}, next_frame, next_entry, release, close_tail}, *dir, NULL};
     return &local->tail;
 }

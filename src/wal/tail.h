@@ -1,5 +1,5 @@
-/* A tail: a log as the one who follows it sees it. The local log has one, and so has each of
- * Kafka's partitions. */
+/* A tail: the interface through which a partition reads its log, frame by frame. The local log has
+ * one, and so has each of Kafka's partitions. It belongs to one thread. */
 #pragma once
 
 #include "wal/wal.h"
@@ -10,8 +10,7 @@ struct log_location {
 };
 
 struct tail {
-    /* Where the next frame starts. The follower sets it before the first, and then only reads it.
-     */
+    /* Where the next frame starts. The partition sets it once, and from then on only reads it. */
     struct log_location next;
 
     /* Moves on to the next frame, which must start before the position `end`. */
@@ -23,4 +22,4 @@ struct tail {
     void (*close)(struct tail *tail);
 };
 
-struct tail *wal_tail_open(const struct wal_place *place);
+struct tail *wal_tail_open(const struct wal_place *dir);

@@ -1,8 +1,20 @@
-/* The log: durable, ordered, checksummed entries. It knows nothing of what they mean.
+/* The write-ahead log: durable, ordered, checksummed entries. It knows nothing of what they mean.
  *
- * One writer appends groups of entries, each group as one frame and with one sync. Readers follow
- * behind it, on any thread: they share only the folder with the writer, and are told how far the
- * log is durable. A position counts the bytes of all frames since the log began. */
+ * One writer appends groups of entries, each group as one frame (frame.h) and with one sync. The
+ * frames lie in a row of files (segment.h). A position counts the bytes of all frames since the log
+ * began, and each file is named for the position at which it starts. Readers follow behind the
+ * writer, on any thread: they share only the folder with it, and are told how far the log is
+ * durable. Files that a checkpoint has made needless are removed or recycled.
+ *
+ * After a crash. Only one frame is ever in flight, so only the last can be torn, and that one was
+ * never acknowledged. Opening reads up to the first frame that does not pass its checksums, and
+ * takes that for the end. But if a later frame was begun, the bad one had been synced and
+ * acknowledged: that is damage, and is reported rather than cut off.
+ *
+ * After a failed write or sync. Linux may mark the pages as clean although they never reached the
+ * disk, so a second sync proves nothing. The writer therefore repairs the log before it goes on, by
+ * cutting it back to the last frame that it knows to be durable. For the same reason, a start
+ * writes the last frame that it found once more before it relies on it. */
 #pragma once
 
 #include "util/error.h"
@@ -18,8 +30,8 @@ struct wal_writer;
 
 /* Finds the end of the log by reading on from `start`, and changes nothing. A torn last frame is
  * normal. Anything else that is wrong is ERROR_DAMAGE, and so is an end before `known_end`. */
-struct wal_writer *wal_writer_open(const struct wal_place *place, uint64_t start,
-                                   uint64_t known_end, struct error *error);
+struct wal_writer *wal_writer_open(const struct wal_place *dir, uint64_t start, uint64_t known_end,
+                                   struct error *error);
 void wal_writer_close(struct wal_writer *writer);
 
 /* Makes the log end durably where the writer believes that it does. It must succeed before the
@@ -43,7 +55,7 @@ uint64_t wal_writer_end(const struct wal_writer *writer);
 struct wal_reader;
 
 /* `start` is a position at which a frame starts, or the end. */
-struct wal_reader *wal_reader_open(const struct wal_place *place, uint64_t start);
+struct wal_reader *wal_reader_open(const struct wal_place *dir, uint64_t start);
 void wal_reader_close(struct wal_reader *reader);
 
 /* Where the next frame starts. */
@@ -55,5 +67,4 @@ bool wal_reader_next_entry(struct wal_reader *reader, struct slice *entry);
 
 /* Gives up the files that lie wholly before `position`. With `recycle`, a few wait to be written
  * over, which syncs faster than a file that grows. One thread may do this beside the writer. */
-bool wal_release(const struct wal_place *place, uint64_t position, bool recycle,
-                 struct error *error);
+bool wal_release(const struct wal_place *dir, uint64_t position, bool recycle, struct error *error);

@@ -4,7 +4,7 @@
 #include "wal/reader.h"
 
 struct wal_writer {
-    struct wal_place place;
+    struct wal_place dir;
     uint64_t end;
     struct file segment;    /* open only while the writer needs no repair */
     uint64_t segment_start; /* SEGMENT_NONE in a new log */
@@ -53,12 +53,12 @@ static bool find_end(struct wal_writer *writer, struct wal_reader *reader, uint6
     return true;
 }
 
-struct wal_writer *wal_writer_open(const struct wal_place *place, uint64_t start,
-                                   uint64_t known_end, struct error *error)
+struct wal_writer *wal_writer_open(const struct wal_place *dir, uint64_t start, uint64_t known_end,
+                                   struct error *error)
 {
     struct wal_writer *writer = alloc_zeroed(1, sizeof *writer);
-    writer->place = *place;
-    struct wal_reader *reader = wal_reader_open(place, start);
+    writer->dir = *dir;
+    struct wal_reader *reader = wal_reader_open(dir, start);
     bool found = find_end(writer, reader, known_end, error);
     wal_reader_close(reader);
     if (found)
@@ -88,11 +88,11 @@ static bool trim_segment(struct wal_writer *writer, struct error *error)
     struct file *segment = &writer->segment;
     struct slice unproven = buffer_slice(&writer->unproven);
     uint64_t size = writer->end - writer->segment_start;
-    return file_open(segment, segment_path(&writer->place, writer->segment_start).text, DISK_UPDATE,
+    return file_open(segment, segment_path(&writer->dir, writer->segment_start).text, DISK_UPDATE,
                      error) &&
            file_truncate(segment, size, error) &&
            file_write(segment, size - unproven.size, unproven, error) &&
-           file_sync(segment, error) && folder_sync(writer->place.folder, error);
+           file_sync(segment, error) && folder_sync(writer->dir.folder, error);
 }
 
 bool wal_writer_repair(struct wal_writer *writer, struct error *error)
@@ -103,7 +103,7 @@ bool wal_writer_repair(struct wal_writer *writer, struct error *error)
     bool is_new = writer->segment_start == SEGMENT_NONE || writer->segment_start == writer->end;
     if (is_new)
         writer->segment_start = writer->end;
-    struct path path = segment_path(&writer->place, writer->segment_start);
+    struct path path = segment_path(&writer->dir, writer->segment_start);
     if (is_new && !file_open(&writer->segment, path.text, DISK_CREATE, error))
         return false;
     file_close(&writer->segment);
@@ -117,11 +117,11 @@ bool wal_writer_repair(struct wal_writer *writer, struct error *error)
 
 static bool roll_if_full(struct wal_writer *writer, struct error *error)
 {
-    if (writer->end - writer->segment_start < writer->place.segment_bytes)
+    if (writer->end - writer->segment_start < writer->dir.segment_bytes)
         return true;
     file_close(&writer->segment);
     writer->segment_start = writer->end;
-    return segment_create(&writer->place, writer->end, &writer->segment, error);
+    return segment_create(&writer->dir, writer->end, &writer->segment, error);
 }
 
 static bool write_frame(struct wal_writer *writer, uint8_t version, const struct slice *entries,
@@ -132,8 +132,8 @@ static bool write_frame(struct wal_writer *writer, uint8_t version, const struct
         writer->pieces = alloc_resize(writer->pieces, writer->piece_capacity, sizeof(struct iovec));
     }
     writer->frame_start.size = 0;
-    *size = frame_add_start(&writer->frame_start, writer->place.id, writer->end, version, entries,
-                            count);
+    *size =
+        frame_add_start(&writer->frame_start, writer->dir.id, writer->end, version, entries, count);
     writer->pieces[0] = (struct iovec){writer->frame_start.data, writer->frame_start.size};
     for (size_t i = 0; i < count; i++)
         writer->pieces[i + 1] = (struct iovec){(void *)entries[i].data, entries[i].size};

@@ -1,6 +1,6 @@
 /* The simulation: seqd's real log, sessions and output, on a simulated disk and clock.
  *
- *   scenario  what a seed settles in advance      process   the store, driven on one thread
+ *   scenario  what a seed settles in advance      process   the backend, on one thread
  *   machine   the seams, and their faults         witness   an uninterrupted replay of the log
  *   volume    names, cached and durable           consumer  reads files and takes them away
  *   content   bytes, cached and durable           model     the promise

@@ -32,7 +32,7 @@ static void add_version(struct run *run)
 
 static void maybe_reload(struct run *run)
 {
-    /* As in the store's reload, a frame must first take the settings before along. */
+    /* As in the local backend's reload, the previous settings must first be in a frame. */
     if (run->configs.count == VERSIONS_MAX || !dice_one_in(&run->dice, run->scenario.reload_odds) ||
         (run->process.committer && !process_commit(&run->process, NULL)))
         return;

@@ -7,7 +7,7 @@
 /* A checkpoint must stay far ahead of the topic's retention, however little arrives. */
 #define CHECKPOINT_AGE_US 300000000
 
-/* The log is said to end with the message in hand, so that is the frame. */
+/* follower_apply() passes the end of its message as the end of the log, so that is the frame. */
 static bool next_frame(struct tail *tail, uint64_t end, struct error *error)
 {
     (void)error;
@@ -24,14 +24,13 @@ static bool next_entry(struct tail *tail, struct slice *entry)
     return true;
 }
 
-static bool leave_to_retention(struct tail *tail, uint64_t position, bool recycle,
-                               struct error *error)
+static bool release_nothing(struct tail *tail, uint64_t position, bool recycle, struct error *error)
 {
     (void)tail, (void)position, (void)recycle, (void)error;
     return true;
 }
 
-static void leave_open(struct tail *tail)
+static void close_nothing(struct tail *tail)
 {
     (void)tail;
 }
@@ -81,7 +80,7 @@ bool follower_open(struct follower *follower, struct file_writer *file_writer,
     follower->lease.output.before_commit = save_fingerprint;
     follower->lease.output.context = follower;
     follower->gauges = metrics_new();
-    follower->tail = (struct tail){{0}, next_frame, next_entry, leave_to_retention, leave_open};
+    follower->tail = (struct tail){{0}, next_frame, next_entry, release_nothing, close_nothing};
     struct runner *runner = &follower->runner;
     runner->open = open_partition;
     runner->context = follower;
@@ -111,7 +110,8 @@ bool follower_apply(struct follower *follower, struct topic_message message, boo
     if (end > follower->last.position)
         follower->last = (struct fingerprint){end, message.offset, message.time_ms,
                                               fingerprint_hash(message.bytes)};
-    /* The first is saved at once, or a new topic could pass for this one until the first commit. */
+    /* The first fingerprint is saved at once. Otherwise a topic that was made anew could pass for
+     * this one until the first commit. */
     return (follower->saved_position > 0 || save_fingerprint(follower, error)) &&
            runner_step(&follower->runner, end, false, error);
 }

@@ -1,5 +1,6 @@
-/* A follower: one partition, under a lease, that is given its messages one at a time. It knows
- * nothing of librdkafka, and belongs to one thread. */
+/* A follower: the runner of one Kafka partition, with its lease and the fingerprint of its last
+ * message. It is given the messages one at a time, and presents each to the partition as one frame
+ * of a log. It knows nothing of librdkafka, and belongs to one thread. */
 #pragma once
 
 #include "backend/kafka/fingerprint.h"

@@ -54,8 +54,8 @@ static bool query_first_after(struct gap_search search, int64_t time_ms, uint64_
 
 /* What has taken the place of the lost messages was acknowledged too, so a salvage goes on with the
  * first message that is newer than the last one applied, or else from the checkpoint. */
-static bool find_way_on(struct gap_search search, struct range range, uint64_t *offset,
-                        struct error *error)
+static bool find_resume_offset(struct gap_search search, struct range range, uint64_t *offset,
+                               struct error *error)
 {
     const struct follower *follower = search.follower;
     struct checkpoint checkpoint;
@@ -73,7 +73,8 @@ static bool fail_for_loss(struct gap_search search, struct range range, uint64_t
 {
     uint64_t offset;
     const struct lease *lease = &search.follower->lease;
-    return find_way_on(search, range, &offset, error) && lease_note_gap(lease, offset, error) &&
+    return find_resume_offset(search, range, &offset, error) &&
+           lease_note_gap(lease, offset, error) &&
            error_of_kind(error, ERROR_DAMAGE,
                          "the topic %s, with offsets %" PRIu64 " up to %" PRIu64
                          ", lacks the message that %s had from it at offset %" PRIu64
@@ -138,7 +139,7 @@ bool gap_fail_for_absence(struct gap_search search, const rd_kafka_message_t *me
 }
 
 /* The checkpoint is brought up to the message, so that a salvage skips nothing else. */
-bool gap_fail_for_stranger(struct follower *follower, struct error *error)
+bool gap_fail_for_foreign_message(struct follower *follower, struct error *error)
 {
     uint64_t offset = follower->tail.next.offset;
     return runner_save(&follower->runner, error) &&

@@ -26,7 +26,7 @@ bool gap_check_last(struct gap_search search, const rd_kafka_message_t *message,
  * place of a message that must exist. The second is for a message that is not seqd's. */
 bool gap_fail_for_absence(struct gap_search search, const rd_kafka_message_t *message,
                           struct error *error);
-bool gap_fail_for_stranger(struct follower *follower, struct error *error);
+bool gap_fail_for_foreign_message(struct follower *follower, struct error *error);
 
 /* Takes back the partition's committed offset, before the owner stops for a salvage. */
 void gap_withdraw_commit(struct gap_search search);

@@ -18,7 +18,7 @@ static struct path partitions_folder(const struct config *config)
     return path_format("%s/partitions", config->state_dir);
 }
 
-/* By the highest number, so that neither a stray file nor a missing folder can move the keys. */
+/* Goes by the highest number, so that no stray file or missing folder can move the keys. */
 bool lease_load_count(const struct config *config, size_t *partition_count, struct error *error)
 {
     struct names names;
@@ -33,37 +33,26 @@ bool lease_load_count(const struct config *config, size_t *partition_count, stru
     return is_listed;
 }
 
-/* Whatever is left of a set-up that failed, or that another node's overtook. */
-static void remove_tree(const char *path)
-{
-    struct error ignored;
-    struct names names;
-    folder_list(path, &names, &ignored);
-    for (size_t i = 0; i < names.count; i++)
-        remove_tree(path_format("%s/%s", path, names.items[i]).text);
-    names_free(&names);
-    file_remove(path, &ignored);
-}
-
-/* They all appear with one rename, so they are made once, and their number is never in doubt. */
+/* The folders all appear with one rename, so they are made once and their number is certain. */
 bool lease_set_up(const struct config *config, size_t partition_count, struct error *error)
 {
     uint64_t random;
     random_fill(&random, sizeof random);
-    struct path temp_file = path_format("%s/new-%016" PRIx64, config->state_dir, random);
+    struct path staging = path_format("%s/new-%016" PRIx64, config->state_dir, random);
     struct ledger empty;
     ledger_init(&empty);
     bool done = true;
     for (size_t i = 0; done && i < partition_count; i++)
-        done = folder_make(path_format("%s/p%zu/0/drafts", temp_file.text, i).text, error) &&
-               ledger_save(&empty, path_format("%s/p%zu/0/ledger", temp_file.text, i).text, error);
-    done = done && (file_rename(temp_file.text, partitions_folder(config).text, false, error) ||
+        done = folder_make(path_format("%s/p%zu/0/drafts", staging.text, i).text, error) &&
+               ledger_save(&empty, path_format("%s/p%zu/0/ledger", staging.text, i).text, error);
+    done = done && (file_rename(staging.text, partitions_folder(config).text, false, error) ||
                     error->code == EEXIST || error->code == ENOTEMPTY);
-    remove_tree(temp_file.text);
+    folder_remove(staging.text, 3); /* still there if this failed, or another node was first */
     return done && folder_sync(config->state_dir, error);
 }
 
-/* Sealed drafts were closed before the ledger listed them, and unlisted ones will be removed. */
+/* Only open temporary files need a copy: sealed ones were closed before the ledger listed them, and
+ * unlisted ones will be removed. */
 bool lease_replace_open_files(struct lease *lease, struct error *error)
 {
     struct path temp_files = output_temp_folder(&lease->output);

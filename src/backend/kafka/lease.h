@@ -1,11 +1,17 @@
-/* A lease: the right to write one partition's output, which is a folder that can be taken away.
+/* A lease: the right to write one partition's output. It is a folder that can be taken away.
  *
  *   <output_dir>/_tmp/kafka-<prefix>/partitions/p<N>/<epoch>/
- *       ledger, checkpoint, fingerprint, gap, drafts/
+ *       ledger, checkpoint, fingerprint, gap, drafts/ (the temporary files)
  *
- * A new owner moves the files to the next epoch before it reads any (see epoch.h), so from then on
- * the former owner can neither save a ledger nor publish a file, however long it was paused. It may
- * still have files open, so those are replaced by copies. */
+ * Kafka's group says which node should own a partition, but cannot stop a node that was paused, has
+ * lost the partition without knowing it, and wakes with records in hand. So the fence is in the
+ * file system, where the writing happens, and rests on no timeout. Each step that counts, saving
+ * the ledger or publishing a file, is a rename out of or within the epoch's folder. A new owner
+ * moves the files to the next epoch and removes the old folder before it reads any (epoch.h). So
+ * each rename by the former owner either came before that, and the new owner sees it, or fails.
+ *
+ * The former owner may still have files open, and write into them. The new one therefore replaces
+ * those by copies. */
 #pragma once
 
 #include "config/config.h"
@@ -30,7 +36,8 @@ struct lease {
 /* The lease must not move afterwards. */
 bool lease_take(struct lease *lease, const struct config *config, size_t partition,
                 size_t partition_count, struct error *error);
-/* Its two halves, between which a salvage mends the ledger. The first reads no file. */
+/* The two halves of lease_take(), between which salvage mends the ledger. The first reads no
+ * file. */
 bool lease_move_files(struct lease *lease, const struct config *config, size_t partition,
                       size_t partition_count, struct error *error);
 bool lease_replace_open_files(struct lease *lease, struct error *error);

@@ -34,51 +34,53 @@ static void retire_nothing(void *context, const struct stream *stream)
     (void)context, (void)stream;
 }
 
-/* Takes the result of reading a file, and fails unless the trouble is damage. */
-static bool bear_damage(struct partition_salvage *rescue, bool is_read, const struct error *error)
+/* Takes the result of reading a file. Damage is noted and passes; any other error fails. */
+static bool tolerate_damage(struct partition_salvage *state, bool is_read,
+                            const struct error *error)
 {
     if (is_read || error->kind != ERROR_DAMAGE)
         return is_read;
-    buffer_format(rescue->account, "found: %s\n", error->message);
-    rescue->is_whole = false;
+    buffer_format(state->account, "found: %s\n", error->message);
+    state->is_whole = false;
     return true;
 }
 
-static bool read_ledger(struct partition_salvage *rescue, struct error *error)
+static bool read_ledger(struct partition_salvage *state, struct error *error)
 {
-    const struct lease *lease = &rescue->follower.lease;
-    rescue->has_ledger =
-        ledger_load(&rescue->ledger, lease->ledger_path.text, error) &&
-        (rescue->ledger.sequences >= rescue->checkpoint.sequences ||
+    const struct lease *lease = &state->follower.lease;
+    state->has_ledger =
+        ledger_load(&state->ledger, lease->ledger_path.text, error) &&
+        (state->ledger.sequences >= state->checkpoint.sequences ||
          error_of_kind(error, ERROR_DAMAGE, "%s is older than the checkpoint beside it",
                        lease->ledger_path.text));
-    if (!rescue->has_ledger)
-        return bear_damage(rescue, false, error);
-    return salvage_temp_files(&rescue->ledger, output_temp_folder(&lease->output).text,
-                              &rescue->is_whole, rescue->account, error);
+    if (!state->has_ledger)
+        return tolerate_damage(state, false, error);
+    return salvage_temp_files(&state->ledger, output_temp_folder(&lease->output).text,
+                              &state->is_whole, state->account, error);
 }
 
 /* Reads all that a start would. */
-static bool examine(struct partition_salvage *rescue, struct error *error)
+static bool examine(struct partition_salvage *state, struct error *error)
 {
-    const struct lease *lease = &rescue->follower.lease;
+    const struct lease *lease = &state->follower.lease;
     const char *path = lease->checkpoint_path.text;
     struct fingerprint last;
     bool has_all_items;
-    if (!bear_damage(rescue, checkpoint_load(path, &rescue->checkpoint, NULL, error), error) ||
-        !salvage_checkpoint(path, &rescue->checkpoint, rescue->sessions, &has_all_items,
-                            rescue->account, error) ||
-        !read_ledger(rescue, error) ||
-        !bear_damage(rescue, lease_load_gap(lease, &rescue->gap_offset, error), error) ||
-        !bear_damage(rescue, fingerprint_load(&last, lease->fingerprint_path.text, error), error))
+    if (!tolerate_damage(state, checkpoint_load(path, &state->checkpoint, NULL, error), error) ||
+        !salvage_checkpoint(path, &state->checkpoint, state->sessions, &has_all_items,
+                            state->account, error) ||
+        !read_ledger(state, error) ||
+        !tolerate_damage(state, lease_load_gap(lease, &state->gap_offset, error), error) ||
+        !tolerate_damage(state, fingerprint_load(&last, lease->fingerprint_path.text, error),
+                         error))
         return false;
-    rescue->is_whole &= has_all_items;
-    if (rescue->is_whole || rescue->gap_offset != NO_GAP)
+    state->is_whole &= has_all_items;
+    if (state->is_whole || state->gap_offset != NO_GAP)
         return true;
     /* With both heads of the checkpoint lost, the start of the topic would repeat every record. */
-    bool has_lost_heads = !has_all_items && rescue->checkpoint.position == 0;
-    rescue->gap_offset =
-        has_lost_heads && last.position > 0 ? last.offset + 1 : rescue->checkpoint.offset;
+    bool has_lost_heads = !has_all_items && state->checkpoint.position == 0;
+    state->gap_offset =
+        has_lost_heads && last.position > 0 ? last.offset + 1 : state->checkpoint.offset;
     return true;
 }
 
@@ -91,11 +93,11 @@ static bool is_listed(const struct ledger *ledger, const char *folder, const cha
     return false;
 }
 
-/* Drafts that the ledger no longer lists may hold the only copy of their records. */
-static bool keep_originals(struct partition_salvage *rescue, struct error *error)
+/* Temporary files that the ledger no longer lists may hold the only copy of their records. */
+static bool keep_originals(struct partition_salvage *state, struct error *error)
 {
-    const struct lease *lease = &rescue->follower.lease;
-    const char *originals = rescue->originals.text;
+    const struct lease *lease = &state->follower.lease;
+    const char *originals = state->originals.text;
     struct path folder = output_temp_folder(&lease->output);
     struct names temp_files;
     bool done = folder_list(folder.text, &temp_files, error) && folder_make(originals, error) &&
@@ -103,7 +105,7 @@ static bool keep_originals(struct partition_salvage *rescue, struct error *error
                 salvage_keep_copy(lease->checkpoint_path.text, originals, error);
     for (size_t i = 0; done && i < temp_files.count; i++) {
         struct path from = path_format("%s/%s", folder.text, temp_files.items[i]);
-        if (!is_listed(&rescue->ledger, folder.text, from.text))
+        if (!is_listed(&state->ledger, folder.text, from.text))
             done = file_rename(from.text,
                                path_format("%s/draft-%s", originals, temp_files.items[i]).text,
                                false, error);
@@ -112,79 +114,78 @@ static bool keep_originals(struct partition_salvage *rescue, struct error *error
     if (!done || !folder_sync(originals, error))
         return false;
     buffer_format(
-        rescue->account,
+        state->account,
         "kept: the original files, and any unfinished ones that cannot be published, in %s\n",
         originals);
     return true;
 }
 
-static bool mend_ledger(struct partition_salvage *rescue, struct error *error)
+static bool mend_ledger(struct partition_salvage *state, struct error *error)
 {
-    const struct lease *lease = &rescue->follower.lease;
-    struct ledger *ledger = &rescue->ledger;
-    if (!rescue->has_ledger) {
+    const struct lease *lease = &state->follower.lease;
+    struct ledger *ledger = &state->ledger;
+    if (!state->has_ledger) {
         ledger_release(ledger);
         ledger_init(ledger);
-        ledger->sequences = rescue->checkpoint.sequences;
-        ledger->log_position = rescue->checkpoint.position;
+        ledger->sequences = state->checkpoint.sequences;
+        ledger->log_position = state->checkpoint.position;
     }
-    return keep_originals(rescue, error) && ledger_save(ledger, lease->ledger_path.text, error);
+    return keep_originals(state, error) && ledger_save(ledger, lease->ledger_path.text, error);
 }
 
-/* To one message before the gap's end, and past all that the ledger has counted, so that no later
- * sequence is taken for one of those. */
-static bool move_checkpoint(struct partition_salvage *rescue, struct error *error)
+/* Moves it to one message before the gap's end, and past all that the ledger has counted, so that
+ * no later sequence is taken for one of those. */
+static bool move_checkpoint(struct partition_salvage *state, struct error *error)
 {
-    const struct lease *lease = &rescue->follower.lease;
+    const struct lease *lease = &state->follower.lease;
     struct checkpoint moved = {.position = lease->reached_position,
-                               .offset = rescue->gap_offset - 1,
+                               .offset = state->gap_offset - 1,
                                .sequences = lease->sequences};
-    return checkpoint_save(lease->checkpoint_path.text, &moved, rescue->sessions, error);
+    return checkpoint_save(lease->checkpoint_path.text, &moved, state->sessions, error);
 }
 
-/* That one message stands for the offers that the gap may have held. It is not in the topic, so it
- * must leave no fingerprint. */
-static bool apply_offer(struct partition_salvage *rescue, struct error *error)
+/* That one message has this node's settings, in place of any that the gap held. It is not in the
+ * topic, so it must leave no fingerprint. */
+static bool apply_settings(struct partition_salvage *state, struct error *error)
 {
-    struct follower *follower = &rescue->follower;
+    struct follower *follower = &state->follower;
     const char *fingerprint_path = follower->lease.fingerprint_path.text;
     struct metrics *metrics = metrics_new();
-    struct buffer offer = {0};
+    struct buffer settings = {0};
     struct buffer bytes = {0};
-    bool is_made = node_settings_make(rescue->config, rescue->partition_count, &offer, error);
+    bool is_made = node_settings_make(state->config, state->partition_count, &settings, error);
     message_begin(&bytes, 0, clock_wall_us() / 1000);
-    buffer_add_sized(&bytes, buffer_slice(&offer));
-    struct topic_message message = {.bytes = buffer_slice(&bytes),
-                                    .offset = rescue->gap_offset - 1};
+    buffer_add_sized(&bytes, buffer_slice(&settings));
+    struct topic_message message = {.bytes = buffer_slice(&bytes), .offset = state->gap_offset - 1};
     bool has_flushed;
     bool is_applied = is_made && file_remove(fingerprint_path, error) &&
                       follower_open(follower, NULL, metrics, error) &&
                       follower_apply(follower, message, &has_flushed, error) &&
                       runner_save(&follower->runner, error) && file_remove(fingerprint_path, error);
     follower_close(follower);
-    buffer_free(&offer);
+    buffer_free(&settings);
     buffer_free(&bytes);
     metrics_free(metrics);
     return is_applied;
 }
 
-static bool rescue_partition(struct partition_salvage *rescue, size_t index, struct error *error)
+static bool salvage_partition(struct partition_salvage *state, size_t index, struct error *error)
 {
-    struct lease *lease = &rescue->follower.lease;
-    if (!lease_move_files(lease, rescue->config, index, rescue->partition_count, error) ||
-        !examine(rescue, error))
+    struct lease *lease = &state->follower.lease;
+    if (!lease_move_files(lease, state->config, index, state->partition_count, error) ||
+        !examine(state, error))
         return false;
-    if (rescue->gap_offset == NO_GAP)
+    if (state->gap_offset == NO_GAP)
         return true;
-    if (!rescue->is_whole &&
-        !(lease_note_gap(lease, rescue->gap_offset, error) && mend_ledger(rescue, error)))
+    if (!state->is_whole &&
+        !(lease_note_gap(lease, state->gap_offset, error) && mend_ledger(state, error)))
         return false;
-    if (!lease_replace_open_files(lease, error) || !move_checkpoint(rescue, error) ||
-        !apply_offer(rescue, error) || !lease_note_gap(lease, NO_GAP, error))
+    if (!lease_replace_open_files(lease, error) || !move_checkpoint(state, error) ||
+        !apply_settings(state, error) || !lease_note_gap(lease, NO_GAP, error))
         return false;
-    buffer_format(rescue->account, "Partition %zu goes on at offset %" PRIu64 ". %s\n", index,
-                  rescue->gap_offset,
-                  rescue->is_whole
+    buffer_format(state->account, "Partition %zu goes on at offset %" PRIu64 ". %s\n", index,
+                  state->gap_offset,
+                  state->is_whole
                       ? "The events in its gap are lost, unless they were published."
                       : "Steps that were published from there on will be written again.");
     return true;
@@ -208,7 +209,7 @@ bool kafka_salvage(const struct config *config, struct buffer *account, struct e
                                         clock_format_compact(clock_wall_us()).text);
     bool done = salvage_schemas(config->state_dir, originals.text, account, error);
     for (size_t i = 0; done && i < count; i++) {
-        struct partition_salvage rescue = {
+        struct partition_salvage state = {
             .config = config,
             .partition_count = count,
             .account = account,
@@ -216,10 +217,10 @@ bool kafka_salvage(const struct config *config, struct buffer *account, struct e
             .sessions = sessions_new((struct sink){.retire = retire_nothing}),
             .is_whole = true,
         };
-        ledger_init(&rescue.ledger);
-        done = rescue_partition(&rescue, i, error) || error_prefix(error, "partition %zu", i);
-        ledger_release(&rescue.ledger);
-        sessions_free(rescue.sessions);
+        ledger_init(&state.ledger);
+        done = salvage_partition(&state, i, error) || error_prefix(error, "partition %zu", i);
+        ledger_release(&state.ledger);
+        sessions_free(state.sessions);
     }
     if (done && account->size == 0)
         buffer_format(account, "No gap or damage has been found in the %zu partitions in %s.\n",

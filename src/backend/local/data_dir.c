@@ -47,7 +47,7 @@ static bool take_lock(struct data_dir *data_dir, struct error *error)
                      data_dir->path);
 }
 
-/* The lock is a file beside the drafts' folder, since NFS cannot lock a folder. */
+/* The lock is a file beside the folder of temporary files, since NFS cannot lock a folder. */
 bool data_dir_lock_output(struct data_dir *data_dir, struct error *error)
 {
     struct path path = path_format("%s.lock", output_temp_folder(&data_dir->output).text);
@@ -253,15 +253,15 @@ bool data_dir_spare_foreign_temp_files(const struct data_dir *data_dir, uint64_t
 }
 
 /* A frame's checksum covers the id, so only the right one reads it. */
-static bool reads_log(const struct wal_place *place)
+static bool reads_log(const struct wal_place *dir)
 {
     struct error ignored;
     uint64_t holder;
     uint64_t next;
-    if (!segment_find(place, 0, &holder, &next, &ignored))
+    if (!segment_find(dir, 0, &holder, &next, &ignored))
         return false;
     bool found = false;
-    struct wal_reader *reader = wal_reader_open(place, MIN(holder, next));
+    struct wal_reader *reader = wal_reader_open(dir, MIN(holder, next));
     wal_reader_try_frame(reader, UINT64_MAX, &found, &ignored);
     wal_reader_close(reader);
     return found;
@@ -271,14 +271,14 @@ bool data_dir_restore_identity(const struct config *config, struct error *error)
 {
     struct path folder = path_format("%s/log", config->data_dir);
     struct path path = path_format("%s/identity", config->data_dir);
-    struct wal_place place = {.folder = folder.text};
+    struct wal_place dir = {.folder = folder.text};
     struct error ignored;
     struct names writers;
     folder_list(path_format("%s/_tmp", config->output_dir).text, &writers, &ignored);
     bool found = false;
     for (size_t i = 0; i < writers.count && !found; i++) {
-        place.id = strtoull(writers.items[i], NULL, 16);
-        found = reads_log(&place);
+        dir.id = strtoull(writers.items[i], NULL, 16);
+        found = reads_log(&dir);
     }
     names_free(&writers);
     if (!found)
@@ -287,5 +287,5 @@ bool data_dir_restore_identity(const struct config *config, struct error *error)
                             config->output_dir);
     return (file_copy(path.text, path_format("%s.damaged", path.text).text, error) ||
             error_is_missing_file(error)) &&
-           save_identity(path.text, place.id, error);
+           save_identity(path.text, dir.id, error);
 }

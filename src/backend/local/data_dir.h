@@ -33,18 +33,18 @@ void data_dir_close(struct data_dir *data_dir);
  * format stops a start before it has touched anything. */
 struct wal_writer *data_dir_check(const struct data_dir *data_dir, struct error *error);
 
-/* Keeps copies of this data_dir out of output_dir, where they would take our drafts for their own.
- * Call it before the output is opened, each time: output_dir may have been emptied meanwhile. */
+/* Keeps copies of this data_dir out of output_dir, where they would take our temporary files for
+ * their own. Call it each time before the output is opened: output_dir may have been emptied. */
 bool data_dir_lock_output(struct data_dir *data_dir, struct error *error);
 
 /* A runner for the partition in this data_dir. It locks the output each time that it opens. */
 struct runner data_dir_runner(struct data_dir *data_dir, uint64_t counted_from,
                               struct moment (*clock)(void), struct metrics *metrics);
 
-/* A start removes the drafts that the ledger does not know, since the replay makes them again. But
- * with no open draft and nothing to replay, as after a clean stop, they cannot be ours: a copy of
- * this data_dir has run since, and crashed. This keeps them for it. Call it before the log grows.
- */
+/* A start removes the temporary files that the ledger does not list, since the replay makes them
+ * again. But if none was open and there is nothing to replay, as after a clean stop, they cannot be
+ * ours: a copy of this data_dir has run since, and crashed. This keeps them for that copy. Call it
+ * before the log grows. */
 bool data_dir_spare_foreign_temp_files(const struct data_dir *data_dir, uint64_t log_end,
                                        struct error *error);
 

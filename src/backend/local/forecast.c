@@ -7,7 +7,8 @@
 #include "session/gaps.h"
 #include "util/alloc.h"
 
-/* A stream is taken to multiply little if it has no gap and stays within these. */
+/* A stream is plain if it has no close.gap and stays within these: its records are then not much
+ * larger than its log. */
 #define PLAIN_OVERHEAD_BYTES_MAX (2 * KIB)
 #define PLAIN_PART_STEPS_MIN 1000
 #define PLAIN_PART_BYTES_MIN MIB
@@ -97,7 +98,7 @@ static size_t count_gaps(const struct stream_rules *rules, const struct event *e
     return count;
 }
 
-/* The share of a part that the event fills, by whichever of the two limits is nearer. */
+/* The fraction of a part that the event fills, by whichever of the two limits is nearer. */
 static double count_parts(const struct stream_rules *rules, const struct event *event)
 {
     size_t samples = event->samples.size / (event->samples_are_floats ? 4 : 2);
@@ -124,7 +125,7 @@ static uint64_t sum_events(const struct stream_rules *rules, struct cursor *from
             *seen = (struct seen_key){event.key, NULL, open->largest_context_bytes, 0};
             bytes += (double)record_bytes;
         }
-        /* A context that grows does so in the records of the earlier gaps too. */
+        /* If the context grows, it also grows in the records that earlier gaps have cut off. */
         if (event.context.size > seen->context_bytes) {
             bytes += (double)seen->gap_count * (double)(event.context.size - seen->context_bytes);
             seen->context_bytes = event.context.size;

@@ -16,15 +16,15 @@ const char *refusals_text(unsigned bits)
     return bits ? texts[__builtin_ctz(bits)] : NULL;
 }
 
-void refusals_begin(struct refusals *refusals, enum refusal refusal, const char *cause)
+void refusals_begin(struct refusals *refusals, enum refusal_reason reason, const char *cause)
 {
     pthread_mutex_lock(&refusals->mutex);
-    if (refusal == REFUSAL_SPACE)
+    if (reason == REFUSAL_SPACE)
         refusals->disk_full_us = clock_steady_us();
-    if (!refusals_have(refusals, refusal)) {
-        refusals->bits |= 1U << refusal;
+    if (!refusals_have(refusals, reason)) {
+        refusals->bits |= 1U << reason;
         refusals->metrics->ready = false;
-        log_message(LEVEL_ERROR, "refusing events, because %s: %s", texts[refusal], cause);
+        log_message(LEVEL_ERROR, "refusing events, because %s: %s", texts[reason], cause);
     }
     pthread_mutex_unlock(&refusals->mutex);
 }
@@ -36,21 +36,21 @@ void refusals_begin_for_space(struct refusals *refusals)
                    "or end the sessions with a flush");
 }
 
-void refusals_begin_for_error(struct refusals *refusals, enum refusal refusal,
+void refusals_begin_for_error(struct refusals *refusals, enum refusal_reason reason,
                               const struct error *error)
 {
-    refusals_begin(refusals, refusal, error->message);
+    refusals_begin(refusals, reason, error->message);
     if (is_disk_full(error))
         refusals_begin_for_space(refusals);
 }
 
-static bool end(struct refusals *refusals, enum refusal refusal, uint64_t measured_us)
+static bool end(struct refusals *refusals, enum refusal_reason reason, uint64_t measured_us)
 {
-    if (!refusals_have(refusals, refusal))
+    if (!refusals_have(refusals, reason))
         return false;
     pthread_mutex_lock(&refusals->mutex);
     bool ends = measured_us > refusals->disk_full_us;
-    if (ends && (refusals->bits &= ~(1U << refusal)) == 0) {
+    if (ends && (refusals->bits &= ~(1U << reason)) == 0) {
         refusals->metrics->ready = true;
         log_message(LEVEL_INFO, "accepting events again");
     }
@@ -58,9 +58,9 @@ static bool end(struct refusals *refusals, enum refusal refusal, uint64_t measur
     return ends;
 }
 
-bool refusals_end(struct refusals *refusals, enum refusal refusal)
+bool refusals_end(struct refusals *refusals, enum refusal_reason reason)
 {
-    return end(refusals, refusal, UINT64_MAX);
+    return end(refusals, reason, UINT64_MAX);
 }
 
 bool refusals_end_for_space(struct refusals *refusals, uint64_t measured_us)

@@ -11,7 +11,7 @@
 #include "util/error.h"
 #include "util/thread.h"
 
-enum refusal {
+enum refusal_reason {
     REFUSAL_LOG,
     REFUSAL_HANG,
     REFUSAL_OUTPUT,
@@ -27,13 +27,13 @@ enum refusal {
 struct refusals {
     struct metrics *metrics;
     pthread_mutex_t mutex; /* held to change the rest */
-    _Atomic unsigned bits; /* one for each enum refusal */
+    _Atomic unsigned bits; /* one for each enum refusal_reason */
     uint64_t disk_full_us; /* when the disk was last found full */
 };
 
-static inline bool refusals_have(const struct refusals *refusals, enum refusal refusal)
+static inline bool refusals_have(const struct refusals *refusals, enum refusal_reason reason)
 {
-    return refusals->bits & (1U << refusal);
+    return refusals->bits & (1U << reason);
 }
 
 /* A full disk is waited out, even at the start. Other failures there are mistakes in the setup. */
@@ -45,15 +45,15 @@ static inline bool is_disk_full(const struct error *error)
 /* What a sender is told, for the first of the reasons in `bits`; NULL if there is none. */
 const char *refusals_text(unsigned bits);
 
-void refusals_begin(struct refusals *refusals, enum refusal refusal, const char *cause);
+void refusals_begin(struct refusals *refusals, enum refusal_reason reason, const char *cause);
 /* Begins REFUSAL_SPACE. */
 void refusals_begin_for_space(struct refusals *refusals);
 /* Starts refusing events because a write failed. If the disk is full, REFUSAL_SPACE begins too: a
  * small retry could succeed, and let large requests back in too early. */
-void refusals_begin_for_error(struct refusals *refusals, enum refusal refusal,
+void refusals_begin_for_error(struct refusals *refusals, enum refusal_reason reason,
                               const struct error *error);
 
 /* These return whether they ended it. REFUSAL_SPACE ends only if the free space was measured after
  * the disk was last found full. */
-bool refusals_end(struct refusals *refusals, enum refusal refusal);
+bool refusals_end(struct refusals *refusals, enum refusal_reason reason);
 bool refusals_end_for_space(struct refusals *refusals, uint64_t measured_us);

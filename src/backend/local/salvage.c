@@ -17,12 +17,12 @@ struct local_salvage {
     struct metrics *metrics;
     struct buffer *account;
     struct path originals;
-    struct path aside_dir;
-    struct path aside_ledger;
+    struct path doubtful_dir;
+    struct path doubtful_ledger;
 
     struct sessions *sessions;
     struct output *output;
-    struct output *aside;
+    struct output *doubtful; /* under _salvaged, for sequences that may be published already */
 
     /* What the ledger said, and whether the records that it counted are all there. */
     uint64_t held_sequences;
@@ -34,36 +34,36 @@ struct local_salvage {
     uint64_t sequences; /* yielded while it was exact */
     uint64_t position;
     uint64_t fresh_position; /* beyond all of the old log */
-    uint64_t aside_count;
+    uint64_t doubtful_count;
 };
 
 static void take_sequence(void *context, const struct sequence *sequence)
 {
-    struct local_salvage *rescue = context;
-    if (rescue->sequences >= rescue->held_sequences || rescue->position > rescue->held_position) {
-        output_add(rescue->output, sequence);
-    } else if (!rescue->is_exact || !rescue->holds_all) {
-        output_add(rescue->aside, sequence);
-        rescue->aside_count++;
+    struct local_salvage *state = context;
+    if (state->sequences >= state->held_sequences || state->position > state->held_position) {
+        output_add(state->output, sequence);
+    } else if (!state->is_exact || !state->holds_all) {
+        output_add(state->doubtful, sequence);
+        state->doubtful_count++;
     }
-    rescue->sequences += rescue->is_exact;
+    state->sequences += state->is_exact;
 }
 
 static void retire_stream(void *context, const struct stream *stream)
 {
-    struct local_salvage *rescue = context;
-    output_retire(rescue->output, stream);
-    output_retire(rescue->aside, stream);
+    struct local_salvage *state = context;
+    output_retire(state->output, stream);
+    output_retire(state->doubtful, stream);
 }
 
 /* Does what a start would. */
-static bool starts(const struct local_salvage *rescue, struct error *error)
+static bool starts(const struct local_salvage *state, struct error *error)
 {
-    struct wal_writer *writer = data_dir_check(rescue->data_dir, error);
+    struct wal_writer *writer = data_dir_check(state->data_dir, error);
     bool works = writer && wal_writer_repair(writer, error);
     uint64_t end = works ? wal_writer_end(writer) : 0;
     wal_writer_close(writer);
-    struct runner runner = data_dir_runner(rescue->data_dir, 0, clock_now, rescue->metrics);
+    struct runner runner = data_dir_runner(state->data_dir, 0, clock_now, state->metrics);
     works = works && runner_open(&runner, error);
     while (works && partition_position(runner.partition) < end)
         works = runner_step(&runner, end, false, error);
@@ -78,21 +78,21 @@ bool salvage_keep_copy(const char *from, const char *folder, struct error *error
            error_is_missing_file(error);
 }
 
-static bool keep_originals(const struct local_salvage *rescue, struct error *error)
+static bool keep_originals(const struct local_salvage *state, struct error *error)
 {
-    const struct data_dir *data_dir = rescue->data_dir;
-    struct path log = path_format("%s/log", rescue->originals.text);
+    const struct data_dir *data_dir = state->data_dir;
+    struct path log = path_format("%s/log", state->originals.text);
     struct names segments;
     bool done = folder_list(data_dir->log.folder, &segments, error) &&
                 folder_make(log.text, error) &&
-                salvage_keep_copy(data_dir->ledger_path, rescue->originals.text, error) &&
-                salvage_keep_copy(data_dir->checkpoint_path, rescue->originals.text, error);
+                salvage_keep_copy(data_dir->ledger_path, state->originals.text, error) &&
+                salvage_keep_copy(data_dir->checkpoint_path, state->originals.text, error);
     for (size_t i = 0; done && i < segments.count; i++)
         done = salvage_keep_copy(path_format("%s/%s", data_dir->log.folder, segments.items[i]).text,
                                  log.text, error);
     names_free(&segments);
     if (done)
-        buffer_format(rescue->account, "kept: the original files, in %s\n", rescue->originals.text);
+        buffer_format(state->account, "kept: the original files, in %s\n", state->originals.text);
     return done;
 }
 
@@ -114,57 +114,57 @@ bool salvage_temp_files(struct ledger *ledger, const char *folder, bool *holds_a
     return true;
 }
 
-/* With no ledger, nothing is known of the drafts, and any sequence may have been published. */
-static bool set_drafts_aside(struct local_salvage *rescue, const char *folder, struct error *error)
+/* With no ledger, nothing is known of the temporary files, and any sequence may be published. */
+static bool keep_temp_files(struct local_salvage *state, const char *folder, struct error *error)
 {
-    buffer_format(rescue->account, "lost: the record of what has been published: %s\n",
+    buffer_format(state->account, "lost: the record of what has been published: %s\n",
                   error->message);
-    rescue->holds_all = false;
-    struct path to = path_format("%s/_drafts", rescue->aside_dir.text);
+    state->holds_all = false;
+    struct path to = path_format("%s/_drafts", state->doubtful_dir.text);
     if (!file_rename(folder, to.text, false, error))
         return error_is_missing_file(error);
-    buffer_format(rescue->account, "kept: the files that were being written, in %s\n", to.text);
-    return folder_sync(rescue->aside_dir.text, error);
+    buffer_format(state->account, "kept: the files that were being written, in %s\n", to.text);
+    return folder_sync(state->doubtful_dir.text, error);
 }
 
-static bool mend_ledger(struct local_salvage *rescue, struct error *error)
+static bool mend_ledger(struct local_salvage *state, struct error *error)
 {
-    const struct output_place *place = &rescue->data_dir->output;
+    const struct output_place *place = &state->data_dir->output;
     struct path folder = output_temp_folder(place);
     struct ledger ledger;
     ledger_init(&ledger);
-    bool done = ledger_save(&ledger, rescue->aside_ledger.text, error);
+    bool done = ledger_save(&ledger, state->doubtful_ledger.text, error);
     if (done && ledger_load(&ledger, place->ledger_path, error)) {
-        done = salvage_temp_files(&ledger, folder.text, &rescue->holds_all, rescue->account, error);
+        done = salvage_temp_files(&ledger, folder.text, &state->holds_all, state->account, error);
     } else if (done) {
-        done = error->kind == ERROR_DAMAGE && set_drafts_aside(rescue, folder.text, error);
+        done = error->kind == ERROR_DAMAGE && keep_temp_files(state, folder.text, error);
         ledger_release(&ledger);
         ledger_init(&ledger);
         /* All of the old log is in doubt. Until the new checkpoint is there, this stops a start. */
         ledger.sequences = INT64_MAX;
-        ledger.log_position = rescue->fresh_position;
+        ledger.log_position = state->fresh_position;
     }
-    rescue->held_sequences = ledger.sequences;
-    rescue->held_position = ledger.log_position;
-    rescue->emptied_position = ledger.emptied_position;
+    state->held_sequences = ledger.sequences;
+    state->held_position = ledger.log_position;
+    state->emptied_position = ledger.emptied_position;
     done =
         done && folder_make(folder.text, error) && ledger_save(&ledger, place->ledger_path, error);
     ledger_release(&ledger);
     return done;
 }
 
-static bool open_outputs(struct local_salvage *rescue, struct error *error)
+static bool open_outputs(struct local_salvage *state, struct error *error)
 {
-    struct output_place aside = rescue->data_dir->output;
-    aside.output_dir = rescue->aside_dir.text;
-    aside.ledger_path = rescue->aside_ledger.text;
-    if (!folder_make(rescue->aside_dir.text, error) || !mend_ledger(rescue, error))
+    struct output_place doubtful = state->data_dir->output;
+    doubtful.output_dir = state->doubtful_dir.text;
+    doubtful.ledger_path = state->doubtful_ledger.text;
+    if (!folder_make(state->doubtful_dir.text, error) || !mend_ledger(state, error))
         return false;
-    rescue->output = output_open(&rescue->data_dir->output, rescue->held_sequences, clock_now(),
-                                 rescue->metrics, error);
-    if (rescue->output)
-        rescue->aside = output_open(&aside, 0, clock_now(), rescue->metrics, error);
-    return rescue->aside != NULL;
+    state->output = output_open(&state->data_dir->output, state->held_sequences, clock_now(),
+                                state->metrics, error);
+    if (state->output)
+        state->doubtful = output_open(&doubtful, 0, clock_now(), state->metrics, error);
+    return state->doubtful != NULL;
 }
 
 bool salvage_checkpoint(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
@@ -183,9 +183,9 @@ bool salvage_checkpoint(const char *path, struct checkpoint *checkpoint, struct 
 }
 
 /* Restores the sessions, and sets the position from which to replay. */
-static bool restore(struct local_salvage *rescue, struct error *error)
+static bool restore(struct local_salvage *state, struct error *error)
 {
-    const struct data_dir *data_dir = rescue->data_dir;
+    const struct data_dir *data_dir = state->data_dir;
     struct checkpoint checkpoint;
     uint64_t first;
     uint64_t next;
@@ -193,71 +193,71 @@ static bool restore(struct local_salvage *rescue, struct error *error)
         if (error->kind != ERROR_DAMAGE || !segment_find(&data_dir->log, 0, &first, &next, error))
             return false;
         if (first == 0) {
-            buffer_add_text(rescue->account, "rebuilt: the damaged checkpoint, from the log\n");
+            buffer_add_text(state->account, "rebuilt: the damaged checkpoint, from the log\n");
             return true;
         }
     }
-    if (!salvage_checkpoint(data_dir->checkpoint_path, &checkpoint, rescue->sessions,
-                            &rescue->is_exact, rescue->account, error))
+    if (!salvage_checkpoint(data_dir->checkpoint_path, &checkpoint, state->sessions,
+                            &state->is_exact, state->account, error))
         return false;
-    rescue->position = checkpoint.position;
-    rescue->sequences = checkpoint.sequences;
+    state->position = checkpoint.position;
+    state->sequences = checkpoint.sequences;
     return true;
 }
 
 /* A batch whose settings were lost is tried under today's. */
-static void apply(struct local_salvage *rescue, struct slice entry)
+static void apply(struct local_salvage *state, struct slice entry)
 {
     struct error error;
-    if (sessions_apply(rescue->sessions, entry, &error))
+    if (sessions_apply(state->sessions, entry, &error))
         return;
-    const struct config *config = rescue->config;
+    const struct config *config = state->config;
     struct buffer settings = {0};
     uint64_t first_session;
     random_fill(&first_session, sizeof first_session);
-    rescue->is_exact = false;
+    state->is_exact = false;
     entry_add_settings(&settings, config->streams, config->stream_count,
                        config->limits.memory_bytes, first_session);
-    if (!sessions_apply(rescue->sessions, buffer_slice(&settings), &error) ||
-        !sessions_apply(rescue->sessions, entry, &error))
-        buffer_format(rescue->account,
+    if (!sessions_apply(state->sessions, buffer_slice(&settings), &error) ||
+        !sessions_apply(state->sessions, entry, &error))
+        buffer_format(state->account,
                       "lost: a request of %zu bytes, whose stream or schema version is unknown\n",
                       entry.size);
     buffer_free(&settings);
 }
 
-static void apply_frame(struct local_salvage *rescue, struct wal_reader *reader)
+static void apply_frame(struct local_salvage *state, struct wal_reader *reader)
 {
-    rescue->position = reader->position;
-    output_advance(rescue->output, clock_now(), rescue->position);
-    output_advance(rescue->aside, clock_now(), rescue->position);
+    state->position = reader->position;
+    output_advance(state->output, clock_now(), state->position);
+    output_advance(state->doubtful, clock_now(), state->position);
     for (struct slice entry; wal_reader_next_entry(reader, &entry);)
-        apply(rescue, entry);
+        apply(state, entry);
 }
 
-static void note_gap(struct local_salvage *rescue, const struct wal_reader *reader, uint64_t end)
+static void note_gap(struct local_salvage *state, const struct wal_reader *reader, uint64_t end)
 {
     struct error where;
     wal_reader_damaged(reader, "unreadable", &where);
-    buffer_format(rescue->account, "lost: the events in %" PRIu64 " bytes of log",
+    buffer_format(state->account, "lost: the events in %" PRIu64 " bytes of log",
                   end - reader->position);
-    int64_t wall_ms = sessions_wall_ms(rescue->sessions);
+    int64_t wall_ms = sessions_wall_ms(state->sessions);
     if (wall_ms > 0)
-        buffer_format(rescue->account, ", acknowledged after %s", clock_format(wall_ms).text);
-    buffer_format(rescue->account, " (%s)\n", where.message);
-    rescue->is_exact = false;
-    if (rescue->sequences < rescue->held_sequences && reader->position < rescue->held_position)
-        buffer_add_text(rescue->account,
+        buffer_format(state->account, ", acknowledged after %s", clock_format(wall_ms).text);
+    buffer_format(state->account, " (%s)\n", where.message);
+    state->is_exact = false;
+    if (state->sequences < state->held_sequences && reader->position < state->held_position)
+        buffer_add_text(state->account,
                         "note: a session that was cut or ended there may repeat published steps\n");
-    if (reader->position < rescue->emptied_position && rescue->emptied_position <= end) {
+    if (reader->position < state->emptied_position && state->emptied_position <= end) {
         struct buffer flush = {0};
         entry_add_flush(&flush, true);
-        apply(rescue, buffer_slice(&flush));
+        apply(state, buffer_slice(&flush));
         buffer_free(&flush);
     }
 }
 
-static bool replay(struct local_salvage *rescue, struct wal_reader *reader, struct error *error)
+static bool replay(struct local_salvage *state, struct wal_reader *reader, struct error *error)
 {
     for (;;) {
         bool found;
@@ -266,20 +266,20 @@ static bool replay(struct local_salvage *rescue, struct wal_reader *reader, stru
             (!found && !wal_reader_search(reader, &later, error)))
             return false;
         if (found) {
-            apply_frame(rescue, reader);
+            apply_frame(state, reader);
             continue;
         }
         if (later == SEGMENT_NONE)
             break;
-        note_gap(rescue, reader, later);
+        note_gap(state, reader, later);
         reader->position = later;
     }
-    if (rescue->held_position != rescue->fresh_position && reader->position < rescue->held_position)
-        note_gap(rescue, reader, rescue->held_position);
+    if (state->held_position != state->fresh_position && reader->position < state->held_position)
+        note_gap(state, reader, state->held_position);
     if (!reader->segment.path)
-        buffer_format(rescue->account,
+        buffer_format(state->account,
                       "lost: any events acknowledged after %s, since the log is gone\n",
-                      clock_format(sessions_wall_ms(rescue->sessions)).text);
+                      clock_format(sessions_wall_ms(state->sessions)).text);
     return true;
 }
 
@@ -301,36 +301,36 @@ static bool find_fresh_position(const struct data_dir *data_dir, uint64_t *posit
     return done;
 }
 
-static bool finish(struct local_salvage *rescue, uint64_t position, struct error *error)
+static bool finish(struct local_salvage *state, uint64_t position, struct error *error)
 {
-    const struct data_dir *data_dir = rescue->data_dir;
-    output_seal(rescue->aside, true);
-    output_seal(rescue->output, true);
+    const struct data_dir *data_dir = state->data_dir;
+    output_seal(state->doubtful, true);
+    output_seal(state->output, true);
     struct checkpoint checkpoint = {.position = position,
-                                    .sequences = output_sequence_count(rescue->output)};
+                                    .sequences = output_sequence_count(state->output)};
     struct file segment = {0};
-    bool done = output_commit(rescue->aside, error) && output_commit(rescue->output, error) &&
+    bool done = output_commit(state->doubtful, error) && output_commit(state->output, error) &&
                 segment_create(&data_dir->log, position, &segment, error) &&
-                checkpoint_save(data_dir->checkpoint_path, &checkpoint, rescue->sessions, error) &&
+                checkpoint_save(data_dir->checkpoint_path, &checkpoint, state->sessions, error) &&
                 wal_release(&data_dir->log, position, false, error);
     file_close(&segment);
-    if (rescue->aside_count > 0)
-        buffer_format(rescue->account,
+    if (state->doubtful_count > 0)
+        buffer_format(state->account,
                       "kept: %" PRIu64 " records that may repeat published ones, in %s\n",
-                      rescue->aside_count, rescue->aside_dir.text);
+                      state->doubtful_count, state->doubtful_dir.text);
     return done;
 }
 
-static bool rebuild(struct local_salvage *rescue, struct error *error)
+static bool rebuild(struct local_salvage *state, struct error *error)
 {
-    if (!keep_originals(rescue, error) ||
-        !find_fresh_position(rescue->data_dir, &rescue->fresh_position, error) ||
-        !open_outputs(rescue, error) || !restore(rescue, error))
+    if (!keep_originals(state, error) ||
+        !find_fresh_position(state->data_dir, &state->fresh_position, error) ||
+        !open_outputs(state, error) || !restore(state, error))
         return false;
-    uint64_t known = MAX(rescue->held_position, rescue->position);
-    struct wal_reader *reader = wal_reader_open(&rescue->data_dir->log, rescue->position);
+    uint64_t known = MAX(state->held_position, state->position);
+    struct wal_reader *reader = wal_reader_open(&state->data_dir->log, state->position);
     bool done =
-        replay(rescue, reader, error) && finish(rescue, MAX(rescue->fresh_position, known), error);
+        replay(state, reader, error) && finish(state, MAX(state->fresh_position, known), error);
     wal_reader_close(reader);
     return done;
 }
@@ -352,23 +352,23 @@ bool salvage_schemas(const char *folder, const char *originals, struct buffer *a
            file_remove(path.text, error);
 }
 
-static bool rescue_if_damaged(struct local_salvage *rescue, struct error *error)
+static bool rebuild_if_damaged(struct local_salvage *state, struct error *error)
 {
     struct time_text time = clock_format_compact(clock_wall_us());
-    rescue->originals = path_format("%s/damaged-%s", rescue->data_dir->path, time.text);
-    rescue->aside_ledger = path_format("%s/salvaged-ledger", rescue->originals.text);
-    rescue->aside_dir = path_format("%s/_salvaged/%s", rescue->config->output_dir, time.text);
-    if (!salvage_schemas(rescue->data_dir->path, rescue->originals.text, rescue->account, error))
+    state->originals = path_format("%s/damaged-%s", state->data_dir->path, time.text);
+    state->doubtful_ledger = path_format("%s/salvaged-ledger", state->originals.text);
+    state->doubtful_dir = path_format("%s/_salvaged/%s", state->config->output_dir, time.text);
+    if (!salvage_schemas(state->data_dir->path, state->originals.text, state->account, error))
         return false;
-    if (!starts(rescue, error)) {
+    if (!starts(state, error)) {
         if (error->kind != ERROR_DAMAGE)
             return false;
-        buffer_format(rescue->account, "found: %s\n", error->message);
-        if (!rebuild(rescue, error))
+        buffer_format(state->account, "found: %s\n", error->message);
+        if (!rebuild(state, error))
             return false;
     }
-    const char *verdict = rescue->account->size > 0 ? "can be served again" : "is not damaged";
-    buffer_format(rescue->account, "%s %s\n", rescue->data_dir->path, verdict);
+    const char *verdict = state->account->size > 0 ? "can be served again" : "is not damaged";
+    buffer_format(state->account, "%s %s\n", state->data_dir->path, verdict);
     return true;
 }
 
@@ -386,16 +386,16 @@ bool salvage(const struct config *config, struct buffer *account, struct error *
     }
     if (!data_dir)
         return false;
-    struct local_salvage *rescue = alloc_bytes(sizeof *rescue);
-    *rescue = (struct local_salvage){config,  data_dir,          metrics_new(),
-                                     account, .holds_all = true, .is_exact = true};
-    rescue->sessions = sessions_new((struct sink){take_sequence, retire_stream, rescue});
-    bool done = data_dir_lock_output(data_dir, error) && rescue_if_damaged(rescue, error);
-    output_close(rescue->aside);
-    output_close(rescue->output);
-    sessions_free(rescue->sessions);
-    metrics_free(rescue->metrics);
-    free(rescue);
+    struct local_salvage *state = alloc_bytes(sizeof *state);
+    *state = (struct local_salvage){config,  data_dir,          metrics_new(),
+                                    account, .holds_all = true, .is_exact = true};
+    state->sessions = sessions_new((struct sink){take_sequence, retire_stream, state});
+    bool done = data_dir_lock_output(data_dir, error) && rebuild_if_damaged(state, error);
+    output_close(state->doubtful);
+    output_close(state->output);
+    sessions_free(state->sessions);
+    metrics_free(state->metrics);
+    free(state);
     data_dir_close(data_dir);
     return done;
 }

@@ -16,10 +16,10 @@
 /* Adds lines to `account` that say what was lost and what was done, even if it fails. */
 bool salvage(const struct config *config, struct buffer *account, struct error *error);
 
-/* Its steps that serve Kafka's partitions too. Each adds to `account` in the same way. */
+/* These steps also serve the salvage of Kafka's partitions. Each adds to `account` likewise. */
 
-/* Drops from the ledger the open drafts that are missing, cut or damaged, and then clears
- * `holds_all`. What is left of them stays where it is. */
+/* Drops from the ledger the open temporary files that are missing, cut or damaged, and clears
+ * `holds_all` if there are any. What is left of them stays where it is. */
 bool salvage_temp_files(struct ledger *ledger, const char *folder, bool *holds_all,
                         struct buffer *account, struct error *error);
 /* Restores what is whole of a checkpoint, as checkpoint_salvage() does. */

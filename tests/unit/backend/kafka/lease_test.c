@@ -108,13 +108,13 @@ START_TEST(one_who_is_overtaken_just_after_reading_the_ledger_does_not_make_its_
 }
 END_TEST
 
-START_TEST(a_former_owners_open_draft_is_no_longer_the_real_one)
+START_TEST(a_former_owners_open_file_is_no_longer_the_real_one)
 {
     struct rig rig = rig_new();
     struct follower former = {0};
     struct follower owner = {0};
     take(&rig, &former);
-    /* The full file has the ledger saved, with the incomplete session in draft 1, still open. */
+    /* The full file has the ledger saved, with the incomplete session in file 1, still open. */
     ck_assert(apply(&rig, &former, NONE) && apply(&rig, &former, 1) && apply(&rig, &former, 1));
     struct file temp_file;
     ck_assert(file_open(&temp_file, path_format("%s/drafts/1", former.lease.folder.text).text,
@@ -173,5 +173,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_former_owner_can_neither_publish_nor_bring_its_folder_back);
     tcase_add_test(
         tests, one_who_is_overtaken_just_after_reading_the_ledger_does_not_make_its_folder_again);
-    tcase_add_test(tests, a_former_owners_open_draft_is_no_longer_the_real_one);
+    tcase_add_test(tests, a_former_owners_open_file_is_no_longer_the_real_one);
 }
