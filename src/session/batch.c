@@ -7,89 +7,90 @@
 #include "util/alloc.h"
 
 struct batch_reader {
-    struct stream_state *stream_state;
+    struct stream_state *state;
     struct origin origin;
     bool is_retry;
     uint64_t index; /* of the event in its request */
     uint64_t hash;  /* of its key */
 
-    /* From the batch's schema version to the roster's, one version at a time. There are some only
-     * if a reload overtook the request, or another node is ahead. */
+    /* From the batch's schema version to the current one, a version at a time. These exist only
+     * if the config changed while the request was in flight, or another node has a newer one. */
     struct translation *translations;
     size_t translation_count;
     struct buffer rows[2];
 };
 
-static bool remember(struct stream_state *stream_state, const struct id *id)
+static bool remember(struct stream_state *state, const struct id *id)
 {
-    if (!ids_add(&stream_state->ids, id, stream_state->all->now_ms))
+    if (!ids_add(&state->ids, id, state->all->now_ms))
         return false;
-    stream_state->all->id_bytes += ID_MEMORY_BYTES;
+    state->all->id_bytes += state->all->rules.id_bytes;
     return true;
 }
 
-/* A retry repeats its request's events, with one exception: an event that was rejected the first
- * time, and that a new config accepts. So a rejection leaves a mark, and so does making it good. */
+/* The events of a retried request are all duplicates, except one that was rejected the first
+ * time and that a new config accepts. To tell it apart, a mark for its position in the request
+ * is remembered among the ids when it is rejected, and another when a retry gets it stored. */
 enum mark {
     MARK_REJECTED,
-    MARK_MADE_GOOD,
+    MARK_STORED,
 };
 
-static struct id mark_of(const struct batch_reader *reading, enum mark mark)
+static struct id mark_of(const struct batch_reader *reader, enum mark mark)
 {
-    uint64_t which[] = {2 * reading->index + mark, reading->origin.serial};
-    return id_of(slice_of(reading->origin.id, sizeof(struct id)),
-                 slice_of(which, reading->origin.serial ? sizeof which : sizeof which[0]));
+    uint64_t which[] = {2 * reader->index + mark, reader->origin.serial};
+    return id_of(slice_of(reader->origin.id, sizeof(struct id)),
+                 slice_of(which, reader->origin.serial ? sizeof which : sizeof which[0]));
 }
 
-static bool remember_origin(struct stream_state *stream_state, struct origin origin)
+static bool remember_origin(struct stream_state *state, struct origin origin)
 {
     if (origin.serial == 0)
-        return remember(stream_state, origin.id);
-    struct producers *producers = &stream_state->producers;
-    stream_state->all->id_bytes -= producers->bytes;
-    bool is_new = producers_add_serial(
-        producers, producers_touch(producers, origin.id, stream_state->all->now_ms), origin.serial);
-    stream_state->all->id_bytes += producers->bytes;
+        return remember(state, origin.id);
+    struct producers *producers = &state->producers;
+    state->all->id_bytes -= producers_bytes(producers, &state->all->rules);
+    bool is_new =
+        producers_add_serial(producers, producers_touch(producers, origin.id, state->all->now_ms),
+                             origin.serial, state->all->rules.producer_ranges_max);
+    state->all->id_bytes += producers_bytes(producers, &state->all->rules);
     return is_new;
 }
 
-static bool is_new_in_request(struct batch_reader *reading)
+static bool is_new_in_request(struct batch_reader *reader)
 {
-    if (!reading->is_retry)
+    if (!reader->is_retry)
         return true;
-    struct id rejected = mark_of(reading, MARK_REJECTED);
-    struct id made_good = mark_of(reading, MARK_MADE_GOOD);
-    return ids_contain(&reading->stream_state->ids, &rejected) &&
-           remember(reading->stream_state, &made_good);
+    struct id rejected = mark_of(reader, MARK_REJECTED);
+    struct id stored = mark_of(reader, MARK_STORED);
+    return ids_contain(&reader->state->ids, &rejected) && remember(reader->state, &stored);
 }
 
-/* Of an event of at most one step. */
-static void add_translated(struct batch_reader *reading, struct event event)
+/* The event must have at most one step. */
+static void add_translated(struct batch_reader *reader, struct event event)
 {
-    for (size_t i = 0; i < reading->translation_count; i++) {
-        struct buffer *rows = &reading->rows[i % 2];
+    for (size_t i = 0; i < reader->translation_count; i++) {
+        struct buffer *rows = &reader->rows[i % 2];
         rows->size = 0;
-        translate_context(&reading->translations[i], event.context, rows);
+        translate_context(&reader->translations[i], event.context, rows);
         size_t context_size = rows->size;
         if (event.step_count > 0)
-            translate_step(&reading->translations[i], event.steps.data, rows);
+            translate_step(&reader->translations[i], event.steps.data, rows);
         event.context = slice_of(buffer_slice(rows).data, context_size);
         event.steps = slice_of(event.context.data + context_size, rows->size - context_size);
     }
-    stream_state_add_event(reading->stream_state, &event, reading->hash);
+    stream_state_add_event(reader->state, &event, reader->hash);
 }
 
-static void add(struct batch_reader *reading, const struct event *event)
+static void add(struct batch_reader *reader, const struct event *event)
 {
-    if (reading->translation_count > 0)
-        add_translated(reading, *event);
+    if (reader->translation_count > 0)
+        add_translated(reader, *event);
     else
-        stream_state_add_event(reading->stream_state, event, reading->hash);
+        stream_state_add_event(reader->state, event, reader->hash);
 }
 
-/* Each step goes on as an event of its own, unless its id is known. Returns whether any did. */
-static bool add_by_step(struct batch_reader *reading, const struct event *event,
+/* Adds each step as an event of its own, unless its id is known. Returns whether any was added. */
+static bool add_by_step(struct batch_reader *reader, const struct event *event,
                         size_t feature_count)
 {
     static const struct id none;
@@ -100,53 +101,51 @@ static bool add_by_step(struct batch_reader *reading, const struct event *event,
         single.steps = slice_between(at, row_skip_step(at, feature_count));
         at += single.steps.size;
         if (event->id_count > 1 && memcmp(&event->ids[i], &none, sizeof none) != 0 &&
-            !remember(reading->stream_state, &event->ids[i]))
+            !remember(reader->state, &event->ids[i]))
             continue;
-        add(reading, &single);
+        add(reader, &single);
         single.context.size = 0;
         has_added = true;
     }
     if (has_added && event->ends)
-        add(reading, &(struct event){.key = event->key, .context = single.context, .ends = true});
+        add(reader, &(struct event){.key = event->key, .context = single.context, .ends = true});
     return has_added;
 }
 
 /* False for a duplicate, which has no effect at all. */
-static bool add_event(struct batch_reader *reading, const struct event *event, size_t feature_count)
+static bool add_event(struct batch_reader *reader, const struct event *event, size_t feature_count)
 {
-    if (!is_new_in_request(reading) ||
-        (event->id_count == 1 && !remember(reading->stream_state, event->ids)))
+    if (!is_new_in_request(reader) ||
+        (event->id_count == 1 && !remember(reader->state, event->ids)))
         return false;
-    if (event->step_count > 1 && (event->id_count > 1 || reading->translation_count > 0))
-        return add_by_step(reading, event, feature_count);
-    add(reading, event);
+    if (event->step_count > 1 && (event->id_count > 1 || reader->translation_count > 0))
+        return add_by_step(reader, event, feature_count);
+    add(reader, event);
     return true;
 }
 
-static void take_event(struct batch_reader *reading, const struct event *event,
-                       size_t feature_count)
+static void take_event(struct batch_reader *reader, const struct event *event, size_t feature_count)
 {
-    struct stream_state *stream_state = reading->stream_state;
+    struct stream_state *state = reader->state;
     if (!event->is_rejected) {
-        stream_state->stats.recent.duplicates += !add_event(reading, event, feature_count);
-    } else if (reading->origin.id && !reading->is_retry) {
-        struct id rejected = mark_of(reading, MARK_REJECTED);
-        remember(stream_state, &rejected);
+        state->stats.recent.duplicates += !add_event(reader, event, feature_count);
+    } else if (reader->origin.id && !reader->is_retry) {
+        struct id rejected = mark_of(reader, MARK_REJECTED);
+        remember(state, &rejected);
     }
-    memory_enforce(stream_state->all);
+    memory_enforce(state->all);
 }
 
-static void add_events(struct batch_reader *reading, struct cursor *entry, size_t feature_count)
+static void add_events(struct batch_reader *reader, struct cursor *entry, size_t feature_count)
 {
-    reading->is_retry =
-        reading->origin.id && !remember_origin(reading->stream_state, reading->origin);
-    for (struct lookahead ahead; lookahead_fill(&ahead, reading->stream_state, entry);) {
+    reader->is_retry = reader->origin.id && !remember_origin(reader->state, reader->origin);
+    for (struct lookahead ahead; lookahead_fill(&ahead, reader->state, entry);) {
         for (size_t i = 0; i < ahead.count; i++) {
             const struct event *event = &ahead.events[i];
-            reading->hash = ahead.hashes[i];
+            reader->hash = ahead.hashes[i];
             if (event->elsewhere_count == 0)
-                take_event(reading, event, feature_count);
-            reading->index += MAX(event->elsewhere_count, 1);
+                take_event(reader, event, feature_count);
+            reader->index += MAX(event->elsewhere_count, 1);
         }
     }
 }
@@ -155,33 +154,33 @@ void batch_apply(struct sessions *all, struct cursor *entry)
 {
     struct batch_head head;
     entry_take_batch_head(entry, &head);
-    struct stream_state *stream_state = entry->failed ? NULL : stream_state_find(all, head.stream);
-    size_t index = stream_state ? stream_state->version_count : 0;
-    while (index > 0 && stream_state->versions[index - 1]->version != head.version)
+    struct stream_state *state = entry->failed ? NULL : stream_state_find(all, head.stream);
+    size_t index = state ? state->version_count : 0;
+    while (index > 0 && state->versions[index - 1]->version != head.version)
         index--;
     if (index-- == 0) {
         cursor_fail(entry);
         return;
     }
 
-    struct stream *const *versions = stream_state->versions + index;
-    size_t count = stream_state->version_count - index - 1;
-    struct batch_reader reading = {stream_state, head.origin, .translation_count = count};
+    struct stream *const *versions = state->versions + index;
+    size_t count = state->version_count - index - 1;
+    struct batch_reader reader = {state, head.origin, .translation_count = count};
     if (count > 0)
-        reading.translations = alloc_zeroed(count, sizeof *reading.translations);
+        reader.translations = alloc_zeroed(count, sizeof *reader.translations);
     for (size_t i = 0; i < count; i++) {
-        translation_init(&reading.translations[i], versions[i], versions[i + 1]);
+        translation_init(&reader.translations[i], versions[i], versions[i + 1]);
         /* Versions are skipped only across a restart, which no request outlives. */
-        if (reading.translations[i].leaves_gap)
+        if (reader.translations[i].lacks_value)
             cursor_fail(entry);
     }
-    add_events(&reading, entry, versions[0]->step_count);
-    if (stream_state->is_removed)
-        stream_state_end_all(stream_state, CLOSED_BY_FLUSH);
+    add_events(&reader, entry, versions[0]->step_count);
+    if (state->is_removed)
+        stream_state_end_all(state, CLOSED_BY_FLUSH);
 
     for (size_t i = 0; i < count; i++)
-        translation_release(&reading.translations[i]);
-    free(reading.translations);
-    buffer_free(&reading.rows[0]);
-    buffer_free(&reading.rows[1]);
+        translation_release(&reader.translations[i]);
+    free(reader.translations);
+    buffer_free(&reader.rows[0]);
+    buffer_free(&reader.rows[1]);
 }

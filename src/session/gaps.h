@@ -1,14 +1,15 @@
-/* Gaps, foreseen: how many records `close.gap` may make of steps that are not yet sorted.
+/* An upper bound on the gaps among steps that are not yet sorted.
  *
- * A step that lies within the gap of one that is already there adds no gap, wherever it sorts, and
- * any other adds at most one. So comparing each step with the one that arrived before it is exact
- * for steps that arrive in order, and an upper bound for the rest. Only the disk reserve uses this:
- * session/order.h decides where records are really cut. */
+ * Under `close.gap` every gap starts another record, and disk space must be reserved for those
+ * before the part is sorted. A step that lies within `close.gap` of an earlier one adds no gap,
+ * wherever it sorts, and any other step adds at most one. So comparing each step with the one
+ * that arrived before it is exact for steps that arrive in order, and an upper bound for the
+ * rest. session/order.h decides where records are really cut. */
 #pragma once
 
 #include "schema/stream.h"
 
-/* What it takes to know of a stream. It points to nothing, so it may outlive the stream. */
+/* What this needs to know of a stream. It holds no pointers, so it may outlive the stream. */
 struct gap_rule {
     struct bound width; /* not set if the stream has no `close.gap` */
     size_t feature_index;

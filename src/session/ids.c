@@ -5,14 +5,14 @@
 
 #define CHUNK_IDS 1024
 #define SLOTS_MIN 16
-/* Ids are dropped in order, so the slot of a later one can be on its way. */
+/* Ids are dropped in order, so the slot of a later one can be prefetched. */
 #define DROP_LOOKAHEAD 8
 #define HIGH_MASK 0xffffff
 
 void ids_init(struct ids *ids)
 {
     *ids = (struct ids){.slot_mask = SLOTS_MIN - 1};
-    ids->chunks = alloc_zeroed(1, sizeof(struct remembered *));
+    ids->chunks = alloc_zeroed(1, sizeof(struct id_item *));
     ids->slots = alloc_zeroed(SLOTS_MIN, sizeof *ids->slots);
     random_fill(&ids->secret, sizeof ids->secret);
     ids->secret |= 1;
@@ -26,19 +26,19 @@ void ids_release(struct ids *ids)
     free(ids->slots);
 }
 
-static struct remembered **chunk_of(const struct ids *ids, uint64_t serial)
+static struct id_item **chunk_of(const struct ids *ids, uint64_t serial)
 {
     return &ids->chunks[serial / CHUNK_IDS & ids->chunk_mask];
 }
 
-static struct remembered *item_of(const struct ids *ids, uint64_t serial)
+static struct id_item *item_of(const struct ids *ids, uint64_t serial)
 {
     return &(*chunk_of(ids, serial))[serial % CHUNK_IDS];
 }
 
-static struct remembered pack(const struct id *id, uint64_t ms)
+static struct id_item pack(const struct id *id, uint64_t ms)
 {
-    return (struct remembered){u64_get(id->bytes), u32_get(id->bytes + 7) >> 8 | ms << 24};
+    return (struct id_item){u64_get(id->bytes), u32_get(id->bytes + 7) >> 8 | ms << 24};
 }
 
 /* Keyed, because senders can compute ids and so could crowd one part of the table. Never 0. */
@@ -48,7 +48,7 @@ static uint32_t hash_of(const struct ids *ids, uint64_t low)
 }
 
 /* The slot that holds the id, or the free one where it would go. */
-static size_t find_slot(const struct ids *ids, struct remembered wanted)
+static size_t find_slot(const struct ids *ids, struct id_item wanted)
 {
     uint32_t hash = hash_of(ids, wanted.low);
     size_t at = hash & ids->slot_mask;
@@ -56,7 +56,7 @@ static size_t find_slot(const struct ids *ids, struct remembered wanted)
         if ((uint32_t)slot != hash)
             continue;
         uint32_t index = (uint32_t)(slot >> 32) - (uint32_t)ids->first;
-        const struct remembered *held = item_of(ids, ids->first + index);
+        const struct id_item *held = item_of(ids, ids->first + index);
         if (held->low == wanted.low && ((held->high_and_ms ^ wanted.high_and_ms) & HIGH_MASK) == 0)
             break;
     }
@@ -85,12 +85,12 @@ static void add_chunk(struct ids *ids)
     if (*chunk_of(ids, ids->end)) {
         struct ids old = *ids;
         ids->chunk_mask = 2 * old.chunk_mask + 1;
-        ids->chunks = alloc_zeroed(ids->chunk_mask + 1, sizeof(struct remembered *));
+        ids->chunks = alloc_zeroed(ids->chunk_mask + 1, sizeof(struct id_item *));
         for (uint64_t chunk = ids->first / CHUNK_IDS; chunk < ids->end / CHUNK_IDS; chunk++)
             *chunk_of(ids, chunk * CHUNK_IDS) = *chunk_of(&old, chunk * CHUNK_IDS);
         free(old.chunks);
     }
-    *chunk_of(ids, ids->end) = alloc_bytes(CHUNK_IDS * sizeof(struct remembered));
+    *chunk_of(ids, ids->end) = alloc_bytes(CHUNK_IDS * sizeof(struct id_item));
 }
 
 static void prefetch_slot(const struct ids *ids, uint64_t low)
@@ -110,7 +110,7 @@ bool ids_contain(const struct ids *ids, const struct id *id)
 
 bool ids_add(struct ids *ids, const struct id *id, uint64_t now_ms)
 {
-    struct remembered item = pack(id, now_ms);
+    struct id_item item = pack(id, now_ms);
     size_t at = find_slot(ids, item);
     if (ids->slots[at])
         return false;
@@ -132,7 +132,7 @@ void ids_drop_oldest(struct ids *ids)
     size_t hole = oldest & mask;
     while (ids->slots[hole] != oldest)
         hole = (hole + 1) & mask;
-    /* Later slots of the run move back, unless that would put them before their own place. */
+    /* Later slots move back into the hole, unless that is before the slot they hash to. */
     for (size_t at = (hole + 1) & mask; ids->slots[at]; at = (at + 1) & mask) {
         if (((at - ids->slots[at]) & mask) >= ((at - hole) & mask)) {
             ids->slots[hole] = ids->slots[at];
@@ -141,7 +141,7 @@ void ids_drop_oldest(struct ids *ids)
     }
     ids->slots[hole] = 0;
 
-    struct remembered **chunk = chunk_of(ids, ids->first++);
+    struct id_item **chunk = chunk_of(ids, ids->first++);
     if (ids->first % CHUNK_IDS == 0) {
         free(*chunk);
         *chunk = NULL;
@@ -152,7 +152,7 @@ void ids_drop_oldest(struct ids *ids)
 
 uint64_t ids_get(const struct ids *ids, size_t index, struct id *id)
 {
-    const struct remembered *item = item_of(ids, ids->first + index);
+    const struct id_item *item = item_of(ids, ids->first + index);
     memcpy(u64_put(id->bytes, item->low), &item->high_and_ms, 3);
     return item->high_and_ms >> 24;
 }

@@ -2,7 +2,8 @@
  * member first.
  *
  * An id is 88 bits of hash. With ten million remembered, two would be confused once in 10^19
- * events. Each is kept in a queue, with its time; a table of places in that queue finds it. */
+ * events. Each is kept in a queue, with its time; a hash table of positions in that queue finds it.
+ */
 #pragma once
 
 #include "entry/entry.h"
@@ -10,14 +11,14 @@
 /* What one id costs, queue and table together. */
 #define ID_MEMORY_BYTES 40
 
-struct remembered {
+struct id_item {
     uint64_t low;
     uint64_t high_and_ms; /* the id's last 3 bytes, then 40 bits of time */
 };
 
 struct ids {
-    /* The queue. Serials count up for ever, and a chunk holds a fixed run of them. */
-    struct remembered **chunks;
+    /* The queue. Serials count up for ever, and each chunk holds a fixed number of ids. */
+    struct id_item **chunks;
     size_t chunk_mask;
     uint64_t first;
     uint64_t end;

@@ -1,4 +1,6 @@
-/* Ordering: a part's steps, as they arrived, to the order of its record, and the gaps in that. */
+/* Ordering: sorts the steps of a closing part by `order_by`, and finds the gaps between them.
+ *
+ * The steps themselves are not moved. The result is an array of pointers to them. */
 #pragma once
 
 #include "schema/stream.h"
@@ -11,7 +13,7 @@ struct order {
 };
 
 void order_release(struct order *order);
-/* Lets go of the room that an unusually long part needed. */
+/* Frees the arrays if an unusually long part has made them large. */
 void order_shrink(struct order *order);
 
 /* What a step sorts by, in a stream that has `order_by`. */

@@ -32,7 +32,7 @@ void pool_prepare(struct pool *pool, uint64_t memory_limit_bytes)
     size_t size = region_bytes(memory_limit_bytes);
     if (pool->start || size == 0)
         return;
-    /* Only addresses, until they are used. */
+    /* This reserves addresses. A page takes memory only once it is used. */
     void *region = mmap(NULL, size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (region == MAP_FAILED)
@@ -55,7 +55,7 @@ static size_t lines_of(size_t size)
     return (size + CACHE_LINE - 1) / CACHE_LINE;
 }
 
-void *pool_take(struct pool *pool, size_t size)
+void *pool_alloc(struct pool *pool, size_t size)
 {
     if (size > POOL_BLOCK_MAX || !pool->start)
         return alloc_bytes(size);
@@ -77,7 +77,7 @@ void *pool_take(struct pool *pool, size_t size)
     return block;
 }
 
-void pool_give(struct pool *pool, void *block, size_t size)
+void pool_free(struct pool *pool, void *block, size_t size)
 {
     if ((uintptr_t)block < (uintptr_t)pool->start || (uintptr_t)block >= (uintptr_t)pool->end) {
         free(block);

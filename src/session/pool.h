@@ -1,9 +1,9 @@
-/* The pool: small blocks for sessions, from one region of huge pages.
+/* The pool: an allocator of small blocks for sessions, from one region of huge pages.
  *
- * With a million sessions, malloc spends more on looking at cold neighbours, and the processor on
- * page tables, than the events themselves cost. Here a block is a whole number of cache lines, and
- * is taken from and given to a list for its size. What one size frees is of no use to another, so
- * the region is only a part of limits.memory, and malloc serves what it cannot. */
+ * With a million sessions, cache misses in malloc's bookkeeping and misses in the TLB cost more
+ * than the events themselves. Here a block is a whole number of cache lines, and each size has a
+ * free list. A freed block is of no use to another size, so the region covers only part of
+ * limits.memory, and malloc serves the rest. */
 #pragma once
 
 #include <stdbool.h>
@@ -28,6 +28,6 @@ void pool_release(struct pool *pool);
 /* Whether its region was sized for a higher limit than this. */
 bool pool_is_oversized(const struct pool *pool, uint64_t memory_limit_bytes);
 
-void *pool_take(struct pool *pool, size_t size) __attribute__((returns_nonnull));
+void *pool_alloc(struct pool *pool, size_t size) __attribute__((returns_nonnull));
 /* `size` is what was asked for. Harmless for NULL. */
-void pool_give(struct pool *pool, void *block, size_t size);
+void pool_free(struct pool *pool, void *block, size_t size);

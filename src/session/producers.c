@@ -4,9 +4,6 @@
 
 #include "util/alloc.h"
 
-/* The struct, its node in the tree, and malloc's overhead for those and for the runs. */
-#define PRODUCER_BYTES 144
-
 static int compare_ids(const void *a, const void *b)
 {
     return memcmp(a, b, sizeof(struct id));
@@ -34,57 +31,59 @@ struct producer *producers_touch(struct producers *producers, const struct id *i
         producer->id = *id;
         found = tsearch(producer, &producers->tree, compare_ids);
         assert(found);
-        producers->bytes += PRODUCER_BYTES;
+        producers->count++;
     }
     list_append(&producers->by_time, &producer->link);
     producer->last_ms = now_ms;
     return producer;
 }
 
-static void insert_run(struct producers *producers, struct producer *producer, size_t at,
-                       struct run run)
+static void insert_range(struct producers *producers, struct producer *producer, size_t at,
+                         struct serial_range range)
 {
-    producer->runs = alloc_resize(producer->runs, producer->run_count + 1, sizeof run);
-    memmove(producer->runs + at + 1, producer->runs + at,
-            (producer->run_count++ - at) * sizeof run);
-    producer->runs[at] = run;
-    producers->bytes += sizeof run;
+    producer->ranges = alloc_resize(producer->ranges, producer->range_count + 1, sizeof range);
+    memmove(producer->ranges + at + 1, producer->ranges + at,
+            (producer->range_count++ - at) * sizeof range);
+    producer->ranges[at] = range;
+    producers->range_count++;
 }
 
-static void remove_run(struct producers *producers, struct producer *producer, size_t at)
+static void remove_range(struct producers *producers, struct producer *producer, size_t at)
 {
-    memmove(producer->runs + at, producer->runs + at + 1,
-            (--producer->run_count - at) * sizeof(struct run));
-    producers->bytes -= sizeof(struct run);
+    memmove(producer->ranges + at, producer->ranges + at + 1,
+            (--producer->range_count - at) * sizeof(struct serial_range));
+    producers->range_count--;
 }
 
-void producers_append_run(struct producers *producers, struct producer *producer, struct run run)
+void producers_append_range(struct producers *producers, struct producer *producer,
+                            struct serial_range range)
 {
-    insert_run(producers, producer, producer->run_count, run);
+    insert_range(producers, producer, producer->range_count, range);
 }
 
-bool producers_add_serial(struct producers *producers, struct producer *producer, uint64_t serial)
+bool producers_add_serial(struct producers *producers, struct producer *producer, uint64_t serial,
+                          size_t ranges_max)
 {
-    /* The runs from `at` on lie above the serial. Nearly always there is none. */
-    struct run *runs = producer->runs;
-    size_t at = producer->run_count;
-    while (at > 0 && runs[at - 1].first > serial)
+    /* The ranges from `at` on lie above the serial. Nearly always there is none. */
+    struct serial_range *ranges = producer->ranges;
+    size_t at = producer->range_count;
+    while (at > 0 && ranges[at - 1].first > serial)
         at--;
-    if (at > 0 && serial <= runs[at - 1].last)
+    if (at > 0 && serial <= ranges[at - 1].last)
         return false;
 
-    bool joins_below = at > 0 && runs[at - 1].last + 1 == serial;
-    bool joins_above = at < producer->run_count && runs[at].first - 1 == serial;
+    bool joins_below = at > 0 && ranges[at - 1].last + 1 == serial;
+    bool joins_above = at < producer->range_count && ranges[at].first - 1 == serial;
     if (joins_below)
-        runs[at - 1].last = joins_above ? runs[at].last : serial;
+        ranges[at - 1].last = joins_above ? ranges[at].last : serial;
     else if (joins_above)
-        runs[at].first = serial;
+        ranges[at].first = serial;
     else
-        insert_run(producers, producer, at, (struct run){serial, serial});
+        insert_range(producers, producer, at, (struct serial_range){serial, serial});
     if (joins_below && joins_above)
-        remove_run(producers, producer, at);
-    if (producer->run_count > PRODUCER_RUNS_MAX)
-        remove_run(producers, producer, 0);
+        remove_range(producers, producer, at);
+    if (producer->range_count > ranges_max)
+        remove_range(producers, producer, 0);
     return true;
 }
 
@@ -99,7 +98,8 @@ void producers_drop_quietest(struct producers *producers)
     struct producer *producer = producers_quietest(producers);
     tdelete(producer, &producers->tree, compare_ids);
     list_remove(&producer->link);
-    producers->bytes -= PRODUCER_BYTES + producer->run_count * sizeof(struct run);
-    free(producer->runs);
+    producers->count--;
+    producers->range_count -= producer->range_count;
+    free(producer->ranges);
     free(producer);
 }

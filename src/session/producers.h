@@ -1,16 +1,14 @@
-/* Producers: for each TCP sender of one stream, the serials of the batches that are stored.
+/* Producers: for each TCP sender of one stream, the serials of the batches that are stored, so
+ * that a batch which is sent again is recognised.
  *
- * Serials count up, so they are kept as runs, and a producer that never skips one costs the same
- * however much it sends. All of a producer is forgotten at once, the quietest first. */
+ * Serials count up, so they are kept as ranges, and a producer that never skips one costs the
+ * same however much it sends. A producer is forgotten as a whole, the quietest first. */
 #pragma once
 
-#include "entry/entry.h"
+#include "session/session_rules.h"
 #include "util/list.h"
 
-/* A sender has only so many batches unanswered, so the lowest runs beyond these can go. */
-#define PRODUCER_RUNS_MAX 4096
-
-struct run {
+struct serial_range {
     uint64_t first;
     uint64_t last;
 };
@@ -19,25 +17,35 @@ struct producer {
     struct id id;
     struct link link;
     uint64_t last_ms;
-    struct run *runs; /* ascending, and never adjacent */
-    size_t run_count;
+    struct serial_range *ranges; /* ascending, and never adjacent */
+    size_t range_count;
 };
 
 struct producers {
     void *tree;
     struct link by_time;
-    size_t bytes; /* by a rule that does not depend on the allocator */
+    size_t count;
+    size_t range_count; /* of all producers together */
 };
+
+/* The memory that they are counted as holding. */
+static inline size_t producers_bytes(const struct producers *producers,
+                                     const struct session_rules *rules)
+{
+    return producers->count * rules->producer_bytes + producers->range_count * rules->range_bytes;
+}
 
 void producers_init(struct producers *producers);
 void producers_release(struct producers *producers);
 
 /* Finds or adds a producer, and makes it the latest. Time must not go back. */
 struct producer *producers_touch(struct producers *producers, const struct id *id, uint64_t now_ms);
-/* False if the serial was there already. */
-bool producers_add_serial(struct producers *producers, struct producer *producer, uint64_t serial);
-/* For a snapshot: the run lies above all that the producer has. */
-void producers_append_run(struct producers *producers, struct producer *producer, struct run run);
+/* False if the serial was there already. Beyond `ranges_max`, the lowest range is forgotten. */
+bool producers_add_serial(struct producers *producers, struct producer *producer, uint64_t serial,
+                          size_t ranges_max);
+/* For a snapshot: the range lies above all that the producer has. */
+void producers_append_range(struct producers *producers, struct producer *producer,
+                            struct serial_range range);
 
 /* NULL if there is none. */
 struct producer *producers_quietest(const struct producers *producers);

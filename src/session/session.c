@@ -3,21 +3,18 @@
 #include "schema/row.h"
 #include "util/alloc.h"
 
-/* These decide where sessions are cut for memory, so they are part of the log's format: a release
- * with other values would not replay its predecessor's log to the same sequences. */
-#define ALLOCATION_OVERHEAD 16
-#define HEADER_BYTES 168 /* the struct, malloc's overhead, and a share of the table */
+/* If this fails, the count has become too low: shrink the struct, or add a version of the rules. */
+_Static_assert(sizeof(struct session) <= 120, "version 1 counts 120 bytes for the struct");
 
-_Static_assert(sizeof(struct session) + ALLOCATION_OVERHEAD + 32 <= HEADER_BYTES, "count it all");
-
-struct session *session_new(struct pool *pool, struct slice key, size_t context_room, uint64_t id)
+struct session *session_new(struct pool *pool, struct slice key, size_t context_capacity,
+                            uint64_t id)
 {
     assert(key.size <= STREAM_KEY_MAX);
-    struct session *session = pool_take(pool, sizeof *session + key.size + context_room);
+    struct session *session = pool_alloc(pool, sizeof *session + key.size + context_capacity);
     *session = (struct session){
         .id = id,
         .key_size = (uint16_t)key.size,
-        .context_room = (uint32_t)context_room,
+        .context_capacity = (uint32_t)context_capacity,
     };
     session->context = slice_put(session->key, key);
     list_init(&session->in_state);
@@ -27,7 +24,7 @@ struct session *session_new(struct pool *pool, struct slice key, size_t context_
 
 static bool context_is_outside(const struct session *session)
 {
-    return session->context_size > session->context_room;
+    return session->context_size > session->context_capacity;
 }
 
 void session_free(struct pool *pool, struct session *session)
@@ -36,17 +33,22 @@ void session_free(struct pool *pool, struct session *session)
     list_remove(&session->in_age);
     if (context_is_outside(session))
         free(session->context);
-    free(session->leftover);
-    pool_give(pool, session->steps, session->steps_capacity);
-    pool_give(pool, session, sizeof *session + session->key_size + session->context_room);
+    free(session->partial);
+    pool_free(pool, session->steps, session->steps_capacity);
+    pool_free(pool, session, sizeof *session + session->key_size + session->context_capacity);
 }
 
-size_t session_bytes(const struct session *session)
+size_t session_bytes(const struct session *session, const struct session_rules *rules)
 {
-    return HEADER_BYTES + (session->leftover ? leftover_bytes(session->leftover) : 0) +
-           session->key_size + session->context_room +
-           (context_is_outside(session) ? ALLOCATION_OVERHEAD + session->context_size : 0) +
-           (session->steps ? ALLOCATION_OVERHEAD + session->steps_capacity : 0);
+    size_t bytes = (size_t)rules->session_bytes + session->key_size + session->context_capacity;
+    if (context_is_outside(session))
+        bytes += rules->allocation_bytes + session->context_size;
+    if (session->steps)
+        bytes += rules->allocation_bytes + session->steps_capacity;
+    if (session->partial)
+        bytes +=
+            rules->partial_step_bytes + (size_t)session->partial->capacity * rules->sample_bytes;
+    return bytes;
 }
 
 void session_set_context(struct session *session, struct slice context)
@@ -78,8 +80,10 @@ void session_merge_context(struct session *session, const struct stream *stream,
     session->has_new_context = true;
 }
 
-/* Large strides while the steps are few, since each growth of a cold session is several cache
- * misses; then two sizes for each power of two, few enough that freed blocks are soon reused. */
+/* The capacity for `size` bytes of steps. A small buffer grows in large jumps, because each move
+ * costs several cache misses. From 1 KiB on there are two sizes for each power of two, few
+ * enough that freed blocks are soon reused. Capacity is counted as memory, so this is one of the
+ * rules that session_rules.h is about. */
 static size_t size_class(size_t size)
 {
     if (size <= 256)
@@ -97,9 +101,9 @@ void session_reserve_steps(struct pool *pool, struct session *session, size_t si
     if (session->steps_capacity > POOL_BLOCK_MAX) {
         session->steps = alloc_resize(session->steps, capacity, 1);
     } else {
-        uint8_t *steps = pool_take(pool, capacity);
+        uint8_t *steps = pool_alloc(pool, capacity);
         slice_put(steps, slice_of(session->steps, session->steps ? session->steps_size : 0));
-        pool_give(pool, session->steps, session->steps_capacity);
+        pool_free(pool, session->steps, session->steps_capacity);
         session->steps = steps;
     }
     session->steps_capacity = (uint32_t)capacity;
@@ -114,13 +118,13 @@ void session_set_steps(struct pool *pool, struct session *session, struct slice 
     session->steps_size = (uint32_t)steps.size;
 }
 
-void session_drop_steps(struct pool *pool, struct session *session, bool keeps_room)
+void session_drop_steps(struct pool *pool, struct session *session, bool keeps_capacity)
 {
     session->steps_size = session->step_count = session->record_bytes = 0;
     session->gap_count = session->last_step = 0;
-    if (keeps_room && session->steps_capacity <= SESSION_KEPT_ROOM_MAX)
+    if (keeps_capacity)
         return;
-    pool_give(pool, session->steps, session->steps_capacity);
+    pool_free(pool, session->steps, session->steps_capacity);
     session->steps = NULL;
     session->steps_capacity = 0;
 }

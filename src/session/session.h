@@ -1,22 +1,20 @@
-/* A session: one key's context, and the steps of its open part as they arrived.
+/* A session: one key's context, and the steps of its open part in the order of their arrival.
  *
- * It costs this header, its key, and its rows (schema/row.h). The struct is public because every
- * event touches it. */
+ * Context and steps are kept as rows (schema/row.h). This file only stores them; stream_state.h
+ * decides when a part closes. The struct is public because every event touches it. */
 #pragma once
 
+#include "session/partial_step.h"
 #include "session/pool.h"
-#include "session/samples.h"
+#include "session/session_rules.h"
 #include "util/list.h"
 
-/* Room for steps is kept from one part to the next only up to this size. */
-#define SESSION_KEPT_ROOM_MAX (64 * KIB)
-
-/* Each state is one list in the roster, ordered by `since_ms`. */
-enum session_state {
+/* A stream has a list of sessions for each phase, ordered by `since_ms`. The numbers are stored. */
+enum session_phase {
     SESSION_ACTIVE,  /* since its last event */
-    SESSION_ENDING,  /* since it was told to end; stragglers may still come */
-    SESSION_RESTING, /* since its last event too; it has been cut for memory */
-    SESSION_STATE_COUNT,
+    SESSION_ENDING,  /* since it was told to end; late events may still come */
+    SESSION_RESTING, /* since its last event; it has been cut to free memory */
+    SESSION_PHASE_COUNT,
 };
 
 struct session {
@@ -27,20 +25,20 @@ struct session {
     uint32_t steps_capacity;
     uint32_t step_count;
     uint32_t record_bytes; /* what the steps will take in a record */
-    uint8_t *context;      /* just after the key, until it outgrows that room */
+    uint8_t *context;      /* just after the key, until it outgrows `context_capacity` */
     uint32_t context_size;
     uint16_t key_size;
-    uint8_t state;
+    uint8_t phase;
     bool has_new_context; /* no part has carried this context yet */
 
     /* A part is open, and in this list, while it has steps or new context. */
     struct link in_age;
     uint64_t opened_ms;
     uint64_t id;
-    struct leftover *leftover; /* NULL unless it has had samples */
+    struct partial_step *partial; /* NULL unless it has had samples */
     uint32_t part;
-    uint32_t context_room;
-    uint32_t gap_count; /* at most so many lie between the steps: see session/gaps.h */
+    uint32_t context_capacity;
+    uint32_t gap_count; /* an upper bound: see session/gaps.h */
     union {
         uint32_t last_step; /* where it starts in `steps`; kept only under `close.gap` */
         uint32_t age_rank;  /* while a snapshot is saved or restored */
@@ -48,15 +46,16 @@ struct session {
     uint8_t key[];
 };
 
-/* `context_room` is the size of context that is expected. */
-struct session *session_new(struct pool *pool, struct slice key, size_t context_room, uint64_t id);
+/* `context_capacity` is the size of context that is expected. */
+struct session *session_new(struct pool *pool, struct slice key, size_t context_capacity,
+                            uint64_t id);
 /* Takes it out of its lists too. */
 void session_free(struct pool *pool, struct session *session);
 
-/* The memory that it holds, by a rule that does not depend on the allocator. */
-size_t session_bytes(const struct session *session);
+/* The memory that it is counted as holding. */
+size_t session_bytes(const struct session *session, const struct session_rules *rules);
 
-/* Three lines hold the header, and the key and context if they are of the usual size. */
+/* Three cache lines hold the header, and the key and context if they are of the usual size. */
 static inline void session_prefetch(const struct session *session)
 {
     for (size_t line = 0; line < 3; line++)
@@ -78,8 +77,8 @@ void session_set_context(struct session *session, struct slice context);
 void session_merge_context(struct session *session, const struct stream *stream,
                            struct slice context, struct buffer *scratch);
 
-/* Makes room for `size` bytes of steps in all. Room is never given back by this. */
+/* Grows the buffer to hold `size` bytes of steps in all. It never shrinks it. */
 void session_reserve_steps(struct pool *pool, struct session *session, size_t size);
 /* Replaces the bytes of the steps, but not their count. */
 void session_set_steps(struct pool *pool, struct session *session, struct slice steps);
-void session_drop_steps(struct pool *pool, struct session *session, bool keeps_room);
+void session_drop_steps(struct pool *pool, struct session *session, bool keeps_capacity);

@@ -9,6 +9,7 @@ struct sessions *sessions_new(struct sink sink)
 {
     struct sessions *all = alloc_zeroed(1, sizeof *all);
     all->sink = sink;
+    all->rules = session_rules_table[0];
     return all;
 }
 
@@ -16,9 +17,9 @@ void sessions_free(struct sessions *all)
 {
     if (!all)
         return;
-    for (size_t i = 0; i < all->stream_state_count; i++)
-        stream_state_free(all->stream_states[i]);
-    free(all->stream_states);
+    for (size_t i = 0; i < all->stream_count; i++)
+        stream_state_free(all->streams[i]);
+    free(all->streams);
     pool_release(&all->pool);
     order_release(&all->order);
     buffer_free(&all->scratch);
@@ -29,16 +30,16 @@ static void apply_tick(struct sessions *all, struct cursor *entry)
 {
     all->now_ms += cursor_varint(entry);
     all->wall_ms = (int64_t)cursor_varint(entry);
-    for (size_t i = 0; i < all->stream_state_count; i++) {
-        stream_state_expire(all->stream_states[i]);
-        memory_expire_ids(all->stream_states[i]);
+    for (size_t i = 0; i < all->stream_count; i++) {
+        stream_state_expire(all->streams[i]);
+        memory_expire_ids(all->streams[i]);
     }
 }
 
 static void end_all(struct sessions *all, enum close_reason reason)
 {
-    for (size_t i = 0; i < all->stream_state_count; i++)
-        stream_state_end_all(all->stream_states[i], reason);
+    for (size_t i = 0; i < all->stream_count; i++)
+        stream_state_end_all(all->streams[i], reason);
 }
 
 /* False for an entry that makes no sense. A stream that is unknown has no sessions to end. */
@@ -46,9 +47,9 @@ static bool apply_flush(struct sessions *all, struct slice bytes)
 {
     struct cursor entry = cursor_of(bytes);
     struct flush_entry flush = entry_take_flush(&entry);
-    for (size_t i = 0; flush.closes_all && !entry.failed && i < all->stream_state_count; i++)
-        if (flush.stream.size == 0 || slice_is(flush.stream, all->stream_states[i]->stream->name))
-            stream_state_end_all(all->stream_states[i], CLOSED_BY_FLUSH);
+    for (size_t i = 0; flush.closes_all && !entry.failed && i < all->stream_count; i++)
+        if (flush.stream.size == 0 || slice_is(flush.stream, all->streams[i]->stream->name))
+            stream_state_end_all(all->streams[i], CLOSED_BY_FLUSH);
     return !entry.failed;
 }
 
@@ -56,6 +57,7 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
 {
     struct cursor entry = cursor_of(bytes);
     uint64_t type = cursor_varint(&entry);
+    bool is_readable = true;
     if (type == ENTRY_BATCH)
         batch_apply(all, &entry);
     else if (type == ENTRY_TICK)
@@ -64,24 +66,26 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
         entry.failed = !apply_flush(all, bytes);
     else if (type == ENTRY_EOF)
         end_all(all, CLOSED_BY_EOF);
-    else if (type != ENTRY_SETTINGS && type != ENTRY_NODE_SETTINGS)
+    else if (type == ENTRY_SETTINGS || type == ENTRY_NODE_SETTINGS)
+        is_readable = settings_apply(all, &entry, type == ENTRY_NODE_SETTINGS, error);
+    else if (type == ENTRY_RULES)
+        is_readable = settings_take_rules(all, &entry, error);
+    else
         cursor_fail(&entry);
-    else if (!settings_apply(all, &entry, type == ENTRY_NODE_SETTINGS, error))
-        return false;
-    return !entry.failed ||
-           error_of_kind(error, ERROR_DAMAGE, "an entry in the log makes no sense");
+    return is_readable && (!entry.failed || error_of_kind(error, ERROR_DAMAGE,
+                                                          "an entry in the log makes no sense"));
 }
 
 uint64_t sessions_next_due_ms(const struct sessions *all)
 {
     uint64_t due_ms = UINT64_MAX;
-    for (size_t i = 0; i < all->stream_state_count; i++) {
-        const struct stream_state *stream_state = all->stream_states[i];
-        uint64_t stream_state_ms = stream_state_due_ms(stream_state);
-        due_ms = MIN(due_ms, stream_state_ms);
-        /* No hurry: the tick that comes with the next batch expires them in time. */
-        if (ids_count(&stream_state->ids) > 0 || stream_state->producers.bytes > 0)
-            due_ms = MIN(due_ms, all->now_ms + MAX(stream_state->stream->dedupe_window_ms, 1000));
+    for (size_t i = 0; i < all->stream_count; i++) {
+        const struct stream_state *state = all->streams[i];
+        uint64_t stream_ms = stream_state_due_ms(state);
+        due_ms = MIN(due_ms, stream_ms);
+        /* Ids need no punctual tick: the one before the next batch expires them in time. */
+        if (ids_count(&state->ids) > 0 || state->producers.count > 0)
+            due_ms = MIN(due_ms, all->now_ms + MAX(state->stream->dedupe_window_ms, 1000));
     }
     return due_ms == UINT64_MAX ? due_ms : MAX(due_ms, all->now_ms) - all->now_ms;
 }
@@ -91,40 +95,44 @@ int64_t sessions_wall_ms(const struct sessions *all)
     return all->wall_ms;
 }
 
+const struct session_rules *sessions_rules(const struct sessions *all)
+{
+    return &all->rules;
+}
+
 size_t sessions_memory_bytes(const struct sessions *all)
 {
-    return all->session_bytes + all->id_bytes;
+    return memory_used_bytes(all);
 }
 
 struct prospect sessions_prospect(const struct sessions *all)
 {
-    struct prospect prospect = {0};
-    for (size_t i = 0; i < all->stream_state_count; i++) {
-        const struct stream_state *stream_state = all->stream_states[i];
-        const struct stream *stream = stream_state->stream;
-        uint64_t records = stream_state->table.count + stream_state->gap_count;
+    struct prospect pending = {0};
+    for (size_t i = 0; i < all->stream_count; i++) {
+        const struct stream_state *state = all->streams[i];
+        const struct stream *stream = state->stream;
+        uint64_t records = state->table.count + state->gap_count;
         size_t padded = stream->audio.feature ? stream->audio.feature->width * sizeof(float) : 0;
-        prospect.bytes +=
-            stream_state->record_bytes + records * (stream_state->overhead_bytes + padded);
-        prospect.files += MIN(records, output_rules_open_files(&stream->output)) +
-                          records / stream->output.rotate.max_records;
-        prospect.largest_context_bytes =
-            MAX(prospect.largest_context_bytes, stream_state->largest_context_bytes);
-        prospect.most_gaps = MAX(prospect.most_gaps, stream_state->most_gaps);
+        pending.bytes += state->record_bytes + records * (state->overhead_bytes + padded);
+        pending.files += MIN(records, output_rules_open_files(&stream->output)) +
+                         records / stream->output.rotate.max_records;
+        pending.largest_context_bytes =
+            MAX(pending.largest_context_bytes, state->largest_context_bytes);
+        pending.most_gaps = MAX(pending.most_gaps, state->most_gaps);
     }
-    return prospect;
+    return pending;
 }
 
 bool sessions_stats(struct sessions *all, size_t index, struct session_stats *stats)
 {
-    if (index >= all->stream_state_count)
+    if (index >= all->stream_count)
         return false;
-    struct stream_state *stream_state = all->stream_states[index];
-    *stats = stream_state->stats;
-    stats->stream = stream_state->stream->name;
-    stats->sessions_open = stream_state->table.count;
-    stats->ids = ids_count(&stream_state->ids);
-    memset(&stream_state->stats.recent, 0, sizeof stream_state->stats.recent);
+    struct stream_state *state = all->streams[index];
+    *stats = state->stats;
+    stats->stream = state->stream->name;
+    stats->sessions_open = state->table.count;
+    stats->ids = ids_count(&state->ids);
+    memset(&state->stats.recent, 0, sizeof state->stats.recent);
     return true;
 }
 

@@ -1,21 +1,30 @@
-/* Sessions: entries in, closed sequences out.
+/* The session engine: log entries in, closed sequences out.
  *
- * A deterministic function of the entries: it reads no clock, no config and no file, and nothing
- * that it does depends on addresses or on the order of a hash table. Replaying the log therefore
- * gives the same sequences in the same order, which is what lets the output count them to know
- * which it already has. One thread uses it at a time. */
+ * A session is the events of one key in one stream. Its steps collect in an open part. Cutting
+ * the session closes that part, which becomes a sequence (or several, under `close.gap`), and
+ * the session goes on with its context. Ending it closes the part and forgets the key. An entry
+ * takes this way:
+ *
+ *   sessions.c       dispatches on the entry's type
+ *   batch.c          drops retries (ids.h, producers.h), and finds each event's session
+ *   stream_state.c   adds the steps, and holds every rule for cutting and ending a session
+ *   order.c          sorts a closing part, which then goes to the sink
+ *   memory.c         after each event, makes room if the sessions have outgrown their budget
+ *   settings.c       brings a new config to the open sessions (translate.h)
+ *
+ * The engine is a deterministic function of the entries. It reads no clock, no config and no
+ * file: time and settings arrive as entries. Nothing that it does depends on addresses or on the
+ * order of a hash table. Replaying the log therefore gives the same sequences in the same order,
+ * so the output can tell by counting which ones it already has. session_rules.h keeps that true
+ * across releases, and snapshot.h across checkpoints.
+ *
+ * One thread uses it at a time. */
 #pragma once
 
-#include "schema/sequence.h"
+#include "session/session_rules.h"
+#include "session/session_stats.h"
+#include "session/sink.h"
 #include "util/error.h"
-
-/* Where sequences go. It cannot refuse one. */
-struct sink {
-    void (*take)(void *context, const struct sequence *sequence);
-    /* The stream's settings have changed, or it was removed. The pointer may be freed. */
-    void (*retire)(void *context, const struct stream *stream);
-    void *context;
-};
 
 struct sessions;
 
@@ -29,6 +38,9 @@ bool sessions_apply(struct sessions *all, struct slice entry, struct error *erro
 uint64_t sessions_next_due_ms(const struct sessions *all);
 /* The wall clock at the last tick; 0 before the first. */
 int64_t sessions_wall_ms(const struct sessions *all);
+/* The rules that are in force. */
+const struct session_rules *sessions_rules(const struct sessions *all);
+/* The memory of sessions and ids, as those rules count it. */
 size_t sessions_memory_bytes(const struct sessions *all);
 /* Whether they still hold memory that only an earlier, higher limit allowed. */
 bool sessions_are_oversized(const struct sessions *all);
@@ -37,26 +49,12 @@ bool sessions_are_oversized(const struct sessions *all);
 struct prospect {
     uint64_t bytes; /* before compression */
     uint64_t files;
-    /* Among the open sessions, and some that were open lately. */
+    /* Maxima over the open sessions. They may include some that have ended since. */
     uint64_t largest_context_bytes;
     uint64_t most_gaps;
 };
 
 struct prospect sessions_prospect(const struct sessions *all);
-
-struct session_stats {
-    const char *stream;
-    uint64_t sessions_open;
-    uint64_t steps_open;
-    uint64_t ids;
-    /* Since the last sessions_stats(). */
-    struct {
-        uint64_t closed[CLOSE_REASON_COUNT];
-        uint64_t incomplete;
-        uint64_t duplicates;
-        uint64_t ids_dropped; /* for want of memory */
-    } recent;
-};
 
 /* The figures of the stream with this index; false after the last. */
 bool sessions_stats(struct sessions *all, size_t index, struct session_stats *stats);

@@ -8,26 +8,26 @@
 
 /* A part is closed under the old version if the new one would drop its values, or if the defaults
  * would take it past a limit. */
-static void cut_unless_it_fits(struct stream_state *stream_state, struct session *session,
+static void cut_unless_it_fits(struct stream_state *state, struct session *session,
                                const struct translation *translation)
 {
-    const struct sessions *all = stream_state->all;
+    const struct sessions *all = state->all;
     uint64_t added = (uint64_t)session->step_count * translation->added_bytes;
     uint64_t record_bytes =
         session->record_bytes + session->step_count * translation->added_record_bytes;
-    bool fits = added == 0 ||
-                (record_bytes <= translation->to->close.max_bytes &&
-                 !stream_state_part_is_too_large(stream_state, record_bytes, session->step_count) &&
-                 sessions_memory_bytes(all) + added <= share_for_state(all->memory_limit_bytes));
+    bool fits =
+        added == 0 || (record_bytes <= translation->to->close.max_bytes &&
+                       !stream_state_part_is_too_large(state, record_bytes, session->step_count) &&
+                       memory_used_bytes(all) + added <= all->state_max_bytes);
     if (translation->is_lossy || !fits)
-        stream_state_cut(stream_state, session, CLOSED_BY_SCHEMA);
+        stream_state_cut(state, session, CLOSED_BY_SCHEMA);
 }
 
-static void translate_session(struct stream_state *stream_state, struct session *session,
+static void translate_session(struct stream_state *state, struct session *session,
                               struct translation *translation)
 {
-    struct buffer *rows = &stream_state->all->scratch;
-    stream_state_uncount(stream_state, session);
+    struct buffer *rows = &state->all->scratch;
+    stream_state_uncount(state, session);
     rows->size = 0;
     translate_context(translation, session_context(session), rows);
     session_set_context(session, buffer_slice(rows));
@@ -40,38 +40,38 @@ static void translate_session(struct stream_state *stream_state, struct session 
         session->record_bytes += (uint32_t)encoder_step_size(
             slice_of(rows->data + start, rows->size - start), translation->to->step_count);
     }
-    session_set_steps(&stream_state->all->pool, session, buffer_slice(rows));
-    stream_state_count(stream_state, session);
+    session_set_steps(&state->all->pool, session, buffer_slice(rows));
+    stream_state_count(state, session);
 }
 
-static void translate_sessions(struct stream_state *stream_state, const struct stream *to)
+static void translate_sessions(struct stream_state *state, const struct stream *to)
 {
     struct translation translation;
-    translation_init(&translation, stream_state->stream, to);
-    for (size_t state = 0; state < SESSION_STATE_COUNT && !translation.is_identity; state++) {
-        LIST_EACH (link, &stream_state->by_state[state]) {
+    translation_init(&translation, state->stream, to);
+    for (size_t phase = 0; phase < SESSION_PHASE_COUNT && !translation.is_identity; phase++) {
+        LIST_EACH (link, &state->by_phase[phase]) {
             struct session *session = CONTAINER_OF(link, struct session, in_state);
-            cut_unless_it_fits(stream_state, session, &translation);
-            translate_session(stream_state, session, &translation);
+            cut_unless_it_fits(state, session, &translation);
+            translate_session(state, session, &translation);
         }
     }
-    buffer_free(&stream_state->all->scratch);
+    buffer_free(&state->all->scratch);
     translation_release(&translation);
 }
 
-static void adopt(struct stream_state *stream_state, struct stream *stream)
+static void change_stream(struct stream_state *state, struct stream *stream)
 {
-    translate_sessions(stream_state, stream);
-    stream_state->all->sink.retire(stream_state->all->sink.context, stream_state->stream);
-    if (stream->version == stream_state->stream->version)
-        stream_free(stream_state->versions[--stream_state->version_count]);
-    if (stream_state->version_count > 0)
-        stream_share_defaults(stream, stream_state->versions[stream_state->version_count - 1]);
-    stream_state->versions = alloc_resize(stream_state->versions, stream_state->version_count + 1,
-                                          sizeof(struct stream *));
-    stream_state->versions[stream_state->version_count++] = stream;
-    stream_state_set_stream(stream_state, stream);
-    stream_state_recount_gaps(stream_state);
+    translate_sessions(state, stream);
+    state->all->sink.retire(state->all->sink.context, state->stream);
+    if (stream->version == state->stream->version)
+        stream_free(state->versions[--state->version_count]);
+    if (state->version_count > 0)
+        stream_share_defaults(stream, state->versions[state->version_count - 1]);
+    state->versions =
+        alloc_resize(state->versions, state->version_count + 1, sizeof(struct stream *));
+    state->versions[state->version_count++] = stream;
+    stream_state_set_stream(state, stream);
+    stream_state_recount_gaps(state);
 }
 
 struct stream_state *settings_take_stream(struct sessions *all, struct cursor *from,
@@ -79,44 +79,59 @@ struct stream_state *settings_take_stream(struct sessions *all, struct cursor *f
 {
     struct slice name = cursor_sized(from);
     struct slice source = cursor_sized(from);
-    struct stream_state *stream_state = stream_state_find(all, name);
-    if (stream_state && slice_is(source, stream_state->stream->source))
-        return stream_state;
+    struct stream_state *state = stream_state_find(all, name);
+    if (state && slice_is(source, state->stream->source))
+        return state;
     struct stream *stream = config_parse_stream(name, source, error);
     if (!stream) {
         error->kind = ERROR_VERSION;
         error_prefix(error, "the log holds settings that this seqd cannot read");
         return NULL;
     }
-    if (!stream_state)
+    if (!state)
         return stream_state_new(all, stream);
-    if (is_from_node && stream->version < stream_state->stream->version)
+    if (is_from_node && stream->version < state->stream->version)
         stream_free(stream);
     else
-        adopt(stream_state, stream);
-    return stream_state;
+        change_stream(state, stream);
+    return state;
+}
+
+bool settings_take_rules(struct sessions *all, struct cursor *from, struct error *error)
+{
+    uint64_t version = cursor_varint(from);
+    unsigned newest = session_rules_newest()->version;
+    if (version > newest)
+        return error_newer_format(error, "the log", (unsigned)version, newest);
+    const struct session_rules *rules = session_rules_table;
+    while (rules->version < version)
+        rules++;
+    if (rules->version != version)
+        cursor_fail(from);
+    else if (version > all->rules.version)
+        memory_change_rules(all, rules);
+    return true;
 }
 
 bool settings_apply(struct sessions *all, struct cursor *entry, bool is_from_node,
                     struct error *error)
 {
-    all->memory_limit_bytes = cursor_varint(entry);
-    pool_prepare(&all->pool, all->memory_limit_bytes);
+    memory_set_limit(all, cursor_varint(entry));
     all->next_session = cursor_varint(entry);
-    for (size_t i = 0; i < all->stream_state_count; i++)
-        all->stream_states[i]->is_removed = !is_from_node;
+    for (size_t i = 0; i < all->stream_count; i++)
+        all->streams[i]->is_removed = !is_from_node;
     while (cursor_left(entry) > 0) {
-        struct stream_state *stream_state = settings_take_stream(all, entry, is_from_node, error);
-        if (!stream_state)
+        struct stream_state *state = settings_take_stream(all, entry, is_from_node, error);
+        if (!state)
             return false;
-        stream_state->is_removed = false;
+        state->is_removed = false;
     }
-    for (size_t i = 0; i < all->stream_state_count; i++) {
-        struct stream_state *stream_state = all->stream_states[i];
-        if (!stream_state->is_removed)
+    for (size_t i = 0; i < all->stream_count; i++) {
+        struct stream_state *state = all->streams[i];
+        if (!state->is_removed)
             continue;
-        stream_state_end_all(stream_state, CLOSED_BY_FLUSH);
-        all->sink.retire(all->sink.context, stream_state->stream);
+        stream_state_end_all(state, CLOSED_BY_FLUSH);
+        all->sink.retire(all->sink.context, state->stream);
     }
     memory_enforce(all);
     return true;

@@ -1,8 +1,14 @@
 #include "session/snapshot.h"
 
+#include "session/memory.h"
 #include "session/settings.h"
 
 #define IDS_IN_ITEM 256
+/* No version of the rules may have a higher `kept_capacity_max`. */
+#define KEPT_CAPACITY_MAX (64 * KIB)
+
+/* In the head, in place of the size of the first stream's name, which is never 0. */
+#define RULES_FOLLOW 0
 
 enum item_type {
     ITEM_SESSION = 1,
@@ -16,11 +22,15 @@ void snapshot_save_head(const struct sessions *all, struct buffer *to)
     buffer_add_varint(to, (uint64_t)all->wall_ms);
     buffer_add_varint(to, all->next_session);
     buffer_add_varint(to, all->memory_limit_bytes);
-    for (size_t i = 0; i < all->stream_state_count; i++) {
-        const struct stream_state *stream_state = all->stream_states[i];
-        for (size_t j = 0; j < stream_state->version_count; j++) {
-            entry_add_stream(to, stream_state->versions[j]);
-            buffer_add_varint(to, stream_state->is_removed);
+    if (all->rules.version > 1) {
+        buffer_add_byte(to, RULES_FOLLOW);
+        buffer_add_varint(to, all->rules.version);
+    }
+    for (size_t i = 0; i < all->stream_count; i++) {
+        const struct stream_state *state = all->streams[i];
+        for (size_t j = 0; j < state->version_count; j++) {
+            entry_add_stream(to, state->versions[j]);
+            buffer_add_varint(to, state->is_removed);
         }
     }
 }
@@ -30,13 +40,17 @@ bool snapshot_restore_head(struct sessions *all, struct cursor *from, struct err
     all->now_ms = cursor_varint(from);
     all->wall_ms = (int64_t)cursor_varint(from);
     all->next_session = cursor_varint(from);
-    all->memory_limit_bytes = cursor_varint(from);
-    pool_prepare(&all->pool, all->memory_limit_bytes);
-    while (cursor_left(from) > 0) {
-        struct stream_state *stream_state = settings_take_stream(all, from, false, error);
-        if (!stream_state)
+    memory_set_limit(all, cursor_varint(from));
+    if (cursor_left(from) > 0 && *from->at == RULES_FOLLOW) {
+        from->at++;
+        if (!settings_take_rules(all, from, error))
             return false;
-        stream_state->is_removed = cursor_varint(from);
+    }
+    while (cursor_left(from) > 0) {
+        struct stream_state *state = settings_take_stream(all, from, false, error);
+        if (!state)
+            return false;
+        state->is_removed = cursor_varint(from);
     }
     return true;
 }
@@ -50,21 +64,21 @@ static void save_part(const struct session *session, uint64_t now_ms, struct buf
     buffer_add_sized(to, slice_of(session->steps, session->steps_size));
 }
 
-static void save_leftover(const struct leftover *leftover, struct buffer *to)
+static void save_partial_step(const struct partial_step *partial, struct buffer *to)
 {
-    buffer_add_sized(to, slice_of(leftover->samples, leftover->count * sizeof(float)));
-    buffer_add_sized(to, slice_of(&leftover->byte, leftover->has_byte));
+    buffer_add_sized(to, slice_of(partial->samples, partial->count * sizeof(float)));
+    buffer_add_sized(to, slice_of(&partial->byte, partial->has_byte));
 }
 
-static void restore_leftover(const struct stream *stream, struct session *session,
-                             struct cursor *from)
+static void restore_partial_step(const struct stream *stream, struct session *session,
+                                 struct cursor *from)
 {
     struct slice samples = cursor_sized(from);
     struct slice byte = cursor_sized(from);
-    session->leftover = leftover_new(stream);
-    if (leftover_fill(session->leftover, &samples, true) ||
-        leftover_fill(session->leftover, &byte, false)) {
-        session->leftover->count = 0;
+    session->partial = partial_step_new(stream);
+    if (partial_step_fill(session->partial, &samples, true) ||
+        partial_step_fill(session->partial, &byte, false)) {
+        session->partial->count = 0;
         cursor_fail(from);
     }
 }
@@ -72,69 +86,68 @@ static void restore_leftover(const struct stream *stream, struct session *sessio
 static void save_session(const struct session *session, uint64_t now_ms, struct buffer *to)
 {
     buffer_add_sized(to, session_key(session));
-    buffer_add_varint(to, session->context_room);
+    buffer_add_varint(to, session->context_capacity);
     buffer_add_varint(to, session->id);
     buffer_add_varint(to, session->part);
-    buffer_add_varint(to, session->state);
+    buffer_add_varint(to, session->phase);
     buffer_add_varint(to, now_ms - session->since_ms);
     buffer_add_varint(to, session->has_new_context);
     buffer_add_sized(to, session_context(session));
     buffer_add_varint(to, list_is_empty(&session->in_age) ? 0 : session->age_rank);
     if (!list_is_empty(&session->in_age))
         save_part(session, now_ms, to);
-    if (session->leftover)
-        save_leftover(session->leftover, to);
+    if (session->partial)
+        save_partial_step(session->partial, to);
 }
 
-static void restore_part(struct stream_state *stream_state, struct session *session,
-                         struct cursor *from)
+static void restore_part(struct stream_state *state, struct session *session, struct cursor *from)
 {
-    list_append(&stream_state->by_age, &session->in_age);
-    session->opened_ms = stream_state->all->now_ms - cursor_varint(from);
+    list_append(&state->by_age, &session->in_age);
+    session->opened_ms = state->all->now_ms - cursor_varint(from);
     session->step_count = (uint32_t)cursor_varint(from);
     session->record_bytes = (uint32_t)cursor_varint(from);
     uint64_t capacity = cursor_varint(from);
     struct slice steps = cursor_sized(from);
-    if (capacity > MAX(2 * steps.size, SESSION_KEPT_ROOM_MAX))
+    if (capacity > MAX(2 * steps.size, KEPT_CAPACITY_MAX))
         cursor_fail(from);
     else if (capacity > 0)
-        session_reserve_steps(&stream_state->all->pool, session, capacity);
-    session_set_steps(&stream_state->all->pool, session, steps);
+        session_reserve_steps(&state->all->pool, session, capacity);
+    session_set_steps(&state->all->pool, session, steps);
     /* An open part that holds nothing would be due for ever, since cutting it does nothing. */
     if (session->step_count > session->steps_size ||
         (session->step_count == 0 && !session->has_new_context))
         cursor_fail(from);
 }
 
-static void restore_session(struct stream_state *stream_state, struct cursor *from)
+static void restore_session(struct stream_state *state, struct cursor *from)
 {
     struct slice key = cursor_sized(from);
-    uint64_t context_room = cursor_varint(from);
-    uint64_t hash = table_hash(&stream_state->table, key);
-    if (key.size > STREAM_KEY_MAX || context_room > GIB ||
-        table_find(&stream_state->table, hash, key)) {
+    uint64_t context_capacity = cursor_varint(from);
+    uint64_t hash = table_hash(&state->table, key);
+    if (key.size > STREAM_KEY_MAX || context_capacity > GIB ||
+        table_find(&state->table, hash, key)) {
         cursor_fail(from);
         return;
     }
     struct session *session =
-        session_new(&stream_state->all->pool, key, context_room, cursor_varint(from));
+        session_new(&state->all->pool, key, context_capacity, cursor_varint(from));
     session->part = (uint32_t)cursor_varint(from);
-    session->state = (uint8_t)(cursor_varint(from) % SESSION_STATE_COUNT);
-    session->since_ms = stream_state->all->now_ms - cursor_varint(from);
+    session->phase = (uint8_t)(cursor_varint(from) % SESSION_PHASE_COUNT);
+    session->since_ms = state->all->now_ms - cursor_varint(from);
     session->has_new_context = cursor_varint(from);
     session_set_context(session, cursor_sized(from));
     session->age_rank = (uint32_t)cursor_varint(from);
     if (session->age_rank > 0)
-        restore_part(stream_state, session, from);
-    if (cursor_left(from) > 0 && stream_state->stream->audio.feature)
-        restore_leftover(stream_state->stream, session, from);
+        restore_part(state, session, from);
+    if (cursor_left(from) > 0 && state->stream->audio.feature)
+        restore_partial_step(state->stream, session, from);
     if (from->failed) {
-        session_free(&stream_state->all->pool, session);
+        session_free(&state->all->pool, session);
         return;
     }
-    list_append(&stream_state->by_state[session->state], &session->in_state);
-    table_insert(&stream_state->table, hash, session);
-    stream_state_count(stream_state, session);
+    list_append(&state->by_phase[session->phase], &session->in_state);
+    table_insert(&state->table, hash, session);
+    stream_state_count(state, session);
 }
 
 static void save_ids(const struct ids *ids, size_t first, struct buffer *to)
@@ -149,13 +162,13 @@ static void save_ids(const struct ids *ids, size_t first, struct buffer *to)
     }
 }
 
-static void restore_ids(struct stream_state *stream_state, struct cursor *from)
+static void restore_ids(struct stream_state *state, struct cursor *from)
 {
     for (uint64_t ms = 0; cursor_left(from) > 0;) {
         ms += cursor_varint(from);
         const struct id *id = (const struct id *)cursor_bytes(from, sizeof *id).data;
-        if (!from->failed && ids_add(&stream_state->ids, id, ms))
-            stream_state->all->id_bytes += ID_MEMORY_BYTES;
+        if (!from->failed && ids_add(&state->ids, id, ms))
+            state->all->id_bytes += state->all->rules.id_bytes;
     }
 }
 
@@ -163,51 +176,52 @@ static void save_producer(const struct producer *producer, struct buffer *to)
 {
     buffer_add(to, &producer->id, sizeof producer->id);
     buffer_add_varint(to, producer->last_ms);
-    for (size_t i = 0; i < producer->run_count; i++) {
-        buffer_add_varint(to, producer->runs[i].first);
-        buffer_add_varint(to, producer->runs[i].last);
+    for (size_t i = 0; i < producer->range_count; i++) {
+        buffer_add_varint(to, producer->ranges[i].first);
+        buffer_add_varint(to, producer->ranges[i].last);
     }
 }
 
-static void restore_producer(struct stream_state *stream_state, struct cursor *from)
+static void restore_producer(struct stream_state *state, struct cursor *from)
 {
-    struct producers *producers = &stream_state->producers;
+    struct producers *producers = &state->producers;
     const struct id *id = (const struct id *)cursor_bytes(from, sizeof *id).data;
     if (from->failed)
         return;
-    stream_state->all->id_bytes -= producers->bytes;
+    state->all->id_bytes -= producers_bytes(producers, &state->all->rules);
     struct producer *producer = producers_touch(producers, id, cursor_varint(from));
     while (cursor_left(from) > 0) {
         uint64_t first = cursor_varint(from);
-        producers_append_run(producers, producer, (struct run){first, cursor_varint(from)});
+        producers_append_range(producers, producer,
+                               (struct serial_range){first, cursor_varint(from)});
     }
-    stream_state->all->id_bytes += producers->bytes;
+    state->all->id_bytes += producers_bytes(producers, &state->all->rules);
 }
 
-static struct buffer *begin_item(struct buffer *to, enum item_type type, size_t stream_state_index)
+static struct buffer *begin_item(struct buffer *to, enum item_type type, size_t stream_index)
 {
     buffer_add_byte(to, type);
-    buffer_add_varint(to, stream_state_index);
+    buffer_add_varint(to, stream_index);
     return to;
 }
 
 void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
 {
-    for (size_t i = 0; i < all->stream_state_count; i++) {
-        struct stream_state *stream_state = all->stream_states[i];
-        /* The items are in the order of one list. The rank keeps the order of the other. */
+    for (size_t i = 0; i < all->stream_count; i++) {
+        struct stream_state *state = all->streams[i];
+        /* Sessions are saved in the order of `by_phase`, so a rank records that of `by_age`. */
         uint32_t rank = 0;
-        LIST_EACH (link, &stream_state->by_age)
+        LIST_EACH (link, &state->by_age)
             CONTAINER_OF(link, struct session, in_age)->age_rank = ++rank;
-        for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
-            LIST_EACH (link, &stream_state->by_state[state])
+        for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++)
+            LIST_EACH (link, &state->by_phase[phase])
                 save_session(CONTAINER_OF(link, struct session, in_state), all->now_ms,
                              begin_item(next(context), ITEM_SESSION, i));
-        stream_state_recount_gaps(
-            stream_state); /* the ranks took the place of each session's last step */
-        for (size_t first = 0; first < ids_count(&stream_state->ids); first += IDS_IN_ITEM)
-            save_ids(&stream_state->ids, first, begin_item(next(context), ITEM_IDS, i));
-        LIST_EACH (link, &stream_state->producers.by_time)
+        /* The ranks overwrote each session's `last_step`. */
+        stream_state_recount_gaps(state);
+        for (size_t first = 0; first < ids_count(&state->ids); first += IDS_IN_ITEM)
+            save_ids(&state->ids, first, begin_item(next(context), ITEM_IDS, i));
+        LIST_EACH (link, &state->producers.by_time)
             save_producer(CONTAINER_OF(link, struct producer, link),
                           begin_item(next(context), ITEM_PRODUCER, i));
     }
@@ -217,12 +231,12 @@ void snapshot_restore_item(struct sessions *all, struct cursor *from)
 {
     uint64_t type = cursor_varint(from);
     uint64_t index = cursor_varint(from);
-    if (type == ITEM_SESSION && index < all->stream_state_count)
-        restore_session(all->stream_states[index], from);
-    else if (type == ITEM_IDS && index < all->stream_state_count)
-        restore_ids(all->stream_states[index], from);
-    else if (type == ITEM_PRODUCER && index < all->stream_state_count)
-        restore_producer(all->stream_states[index], from);
+    if (type == ITEM_SESSION && index < all->stream_count)
+        restore_session(all->streams[index], from);
+    else if (type == ITEM_IDS && index < all->stream_count)
+        restore_ids(all->streams[index], from);
+    else if (type == ITEM_PRODUCER && index < all->stream_count)
+        restore_producer(all->streams[index], from);
     else
         cursor_fail(from);
 }
@@ -237,24 +251,24 @@ static void order_by_age(struct link *by_age)
 {
     uint32_t greatest = 1;
     for (unsigned shift = 0; shift < 32 && greatest >> shift > 0; shift += 8) {
-        struct link piles[256];
-        for (size_t i = 0; i < COUNT_OF(piles); i++)
-            list_init(&piles[i]);
+        struct link buckets[256];
+        for (size_t i = 0; i < COUNT_OF(buckets); i++)
+            list_init(&buckets[i]);
         while (!list_is_empty(by_age)) {
             struct link *link = by_age->next;
             greatest = MAX(greatest, rank_of(link));
             list_remove(link);
-            list_append(&piles[rank_of(link) >> shift & 0xff], link);
+            list_append(&buckets[rank_of(link) >> shift & 0xff], link);
         }
-        for (size_t i = 0; i < COUNT_OF(piles); i++)
-            list_append_all(by_age, &piles[i]);
+        for (size_t i = 0; i < COUNT_OF(buckets); i++)
+            list_append_all(by_age, &buckets[i]);
     }
 }
 
 void snapshot_restore_finish(struct sessions *all)
 {
-    for (size_t i = 0; i < all->stream_state_count; i++) {
-        order_by_age(&all->stream_states[i]->by_age);
-        stream_state_recount_gaps(all->stream_states[i]);
+    for (size_t i = 0; i < all->stream_count; i++) {
+        order_by_age(&all->streams[i]->by_age);
+        stream_state_recount_gaps(all->streams[i]);
     }
 }

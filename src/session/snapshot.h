@@ -1,5 +1,8 @@
-/* Snapshots: all that the sessions hold, as a run of items, and back. docs/storage.md has the
- * layout. Sessions restored from one behave exactly as the ones that were saved. */
+/* Snapshots: the whole state of the sessions as a series of items, which a checkpoint stores.
+ *
+ * Restored sessions behave exactly as the saved ones would have. So a snapshot keeps not only
+ * their contents but all that decides a later cut: the order of each list, the capacity of each
+ * buffer, and the version of the rules. docs/storage.md has the layout. */
 #pragma once
 
 #include "session/sessions.h"
@@ -8,12 +11,12 @@
 /* Ends the item before, and returns the buffer to which the next is added. */
 typedef struct buffer *next_item(void *context);
 
-/* The head is the clock and the streams. The other items make no sense without it. */
+/* The head holds the clock, the rules and the streams. The other items make no sense without it. */
 void snapshot_save_head(const struct sessions *all, struct buffer *to);
 void snapshot_save_rest(struct sessions *all, next_item *next, void *context);
 
-/* Into new sessions: the head, the other items in their order, and then the finish. These fail the
- * cursor if it makes no sense. Any item but the head may be left out, and costs only itself. */
+/* To restore into new sessions, call these in order. They fail the cursor if an item makes no
+ * sense. Any item but the head may be left out, and then only what it held is lost. */
 bool snapshot_restore_head(struct sessions *all, struct cursor *from, struct error *error);
 void snapshot_restore_item(struct sessions *all, struct cursor *from);
 void snapshot_restore_finish(struct sessions *all);

@@ -3,56 +3,52 @@
 #include "record/encoder.h"
 #include "schema/row.h"
 #include "util/alloc.h"
-#include "util/shares.h"
 
-/* What sorting and encoding need for each step, beside the record itself. */
-#define STEP_WORK_BYTES 32
 #define PREFETCH_BYTES (32 * KIB)
 
 struct stream_state *stream_state_new(struct sessions *all, struct stream *stream)
 {
-    struct stream_state *stream_state = alloc_zeroed(1, sizeof *stream_state);
-    stream_state->all = all;
-    stream_state->versions = alloc_bytes(sizeof(struct stream *));
-    stream_state->versions[stream_state->version_count++] = stream;
-    stream_state_set_stream(stream_state, stream);
-    table_init(&stream_state->table);
-    ids_init(&stream_state->ids);
-    producers_init(&stream_state->producers);
-    for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
-        list_init(&stream_state->by_state[state]);
-    list_init(&stream_state->by_age);
-    all->stream_states = alloc_resize(all->stream_states, all->stream_state_count + 1,
-                                      sizeof(struct stream_state *));
-    return all->stream_states[all->stream_state_count++] = stream_state;
+    struct stream_state *state = alloc_zeroed(1, sizeof *state);
+    state->all = all;
+    state->versions = alloc_bytes(sizeof(struct stream *));
+    state->versions[state->version_count++] = stream;
+    stream_state_set_stream(state, stream);
+    table_init(&state->table);
+    ids_init(&state->ids);
+    producers_init(&state->producers);
+    for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++)
+        list_init(&state->by_phase[phase]);
+    list_init(&state->by_age);
+    all->streams = alloc_resize(all->streams, all->stream_count + 1, sizeof(struct stream_state *));
+    return all->streams[all->stream_count++] = state;
 }
 
-void stream_state_free(struct stream_state *stream_state)
+void stream_state_free(struct stream_state *state)
 {
-    for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
-        for (struct session *session; (session = stream_state_first(stream_state, state));)
-            session_free(&stream_state->all->pool, session);
-    table_release(&stream_state->table);
-    ids_release(&stream_state->ids);
-    producers_release(&stream_state->producers);
-    for (size_t i = 0; i < stream_state->version_count; i++)
-        stream_free(stream_state->versions[i]);
-    free(stream_state->versions);
-    free(stream_state);
+    for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++)
+        for (struct session *session; (session = stream_state_first(state, phase));)
+            session_free(&state->all->pool, session);
+    table_release(&state->table);
+    ids_release(&state->ids);
+    producers_release(&state->producers);
+    for (size_t i = 0; i < state->version_count; i++)
+        stream_free(state->versions[i]);
+    free(state->versions);
+    free(state);
 }
 
-void stream_state_set_stream(struct stream_state *stream_state, const struct stream *stream)
+void stream_state_set_stream(struct stream_state *state, const struct stream *stream)
 {
-    stream_state->stream = stream;
-    stream_state->gap = gap_rule_of(stream);
-    stream_state->overhead_bytes = encoder_overhead_bytes(stream);
+    state->stream = stream;
+    state->gap = gap_rule_of(stream);
+    state->overhead_bytes = encoder_overhead_bytes(stream);
 }
 
 struct stream_state *stream_state_find(const struct sessions *all, struct slice name)
 {
-    for (size_t i = 0; i < all->stream_state_count; i++)
-        if (slice_is(name, all->stream_states[i]->stream->name))
-            return all->stream_states[i];
+    for (size_t i = 0; i < all->stream_count; i++)
+        if (slice_is(name, all->streams[i]->stream->name))
+            return all->streams[i];
     return NULL;
 }
 
@@ -62,71 +58,68 @@ static uint64_t repeated_bytes(const struct session *session)
     return (uint64_t)session->key_size + session->context_size;
 }
 
-/* `sign` is 1, or -1 as unsigned arithmetic wraps. */
-static void add_to_sums(struct stream_state *stream_state, const struct session *session,
-                        uint64_t sign)
+/* `sign` is 1 to add, or UINT64_MAX to subtract, since unsigned arithmetic wraps. */
+static void add_to_sums(struct stream_state *state, const struct session *session, uint64_t sign)
 {
-    size_t bytes = sign * session_bytes(session);
-    stream_state->all->session_bytes += bytes;
-    stream_state->all->resting_bytes += session->state == SESSION_RESTING ? bytes : 0;
-    stream_state->stats.steps_open += sign * session->step_count;
-    stream_state->record_bytes +=
+    size_t bytes = sign * session_bytes(session, &state->all->rules);
+    state->all->session_bytes += bytes;
+    state->all->resting_bytes += session->phase == SESSION_RESTING ? bytes : 0;
+    state->stats.steps_open += sign * session->step_count;
+    state->record_bytes +=
         sign * (session->record_bytes + (session->gap_count + 1) * repeated_bytes(session));
-    stream_state->gap_count += sign * session->gap_count;
+    state->gap_count += sign * session->gap_count;
 }
 
-void stream_state_count(struct stream_state *stream_state, const struct session *session)
+void stream_state_count(struct stream_state *state, const struct session *session)
 {
-    add_to_sums(stream_state, session, 1);
-    stream_state->largest_context_bytes =
-        MAX(stream_state->largest_context_bytes, session->context_size);
+    add_to_sums(state, session, 1);
+    state->largest_context_bytes = MAX(state->largest_context_bytes, session->context_size);
 }
 
-void stream_state_uncount(struct stream_state *stream_state, const struct session *session)
+void stream_state_uncount(struct stream_state *state, const struct session *session)
 {
-    add_to_sums(stream_state, session, UINT64_MAX);
+    add_to_sums(state, session, UINT64_MAX);
 }
 
-/* For the step that starts at this offset in the session's steps. */
-static void count_gap(struct stream_state *stream_state, struct session *session, uint32_t offset)
+/* Counts a gap if there may be one between the step at `offset` and the one before it. */
+static void count_gap(struct stream_state *state, struct session *session, uint32_t offset)
 {
     const uint8_t *steps = session->steps;
-    if (offset > 0 &&
-        gap_may_part(&stream_state->gap, steps + session->last_step, steps + offset)) {
+    if (offset > 0 && gap_may_part(&state->gap, steps + session->last_step, steps + offset)) {
         session->gap_count++;
-        stream_state->gap_count++;
-        stream_state->most_gaps = MAX(stream_state->most_gaps, session->gap_count);
-        stream_state->record_bytes += repeated_bytes(session);
+        state->gap_count++;
+        state->most_gaps = MAX(state->most_gaps, session->gap_count);
+        state->record_bytes += repeated_bytes(session);
     }
     session->last_step = offset;
 }
 
-static void recount_gaps(struct stream_state *stream_state, struct session *session)
+static void recount_gaps(struct stream_state *state, struct session *session)
 {
-    stream_state_uncount(stream_state, session);
+    stream_state_uncount(state, session);
     session->gap_count = session->last_step = 0;
-    stream_state_count(stream_state, session);
+    stream_state_count(state, session);
     const uint8_t *at = session->steps;
-    for (size_t i = 0; stream_state->gap.width.is_set && i < session->step_count; i++) {
-        count_gap(stream_state, session, (uint32_t)(at - session->steps));
-        at = row_skip_step(at, stream_state->stream->step_count);
+    for (size_t i = 0; state->gap.width.is_set && i < session->step_count; i++) {
+        count_gap(state, session, (uint32_t)(at - session->steps));
+        at = row_skip_step(at, state->stream->step_count);
     }
 }
 
-void stream_state_recount_gaps(struct stream_state *stream_state)
+void stream_state_recount_gaps(struct stream_state *state)
 {
-    if (!stream_state->gap.width.is_set && stream_state->gap_count == 0)
+    if (!state->gap.width.is_set && state->gap_count == 0)
         return;
-    for (size_t state = 0; state < SESSION_STATE_COUNT; state++)
-        LIST_EACH (link, &stream_state->by_state[state])
-            recount_gaps(stream_state, CONTAINER_OF(link, struct session, in_state));
+    for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++)
+        LIST_EACH (link, &state->by_phase[phase])
+            recount_gaps(state, CONTAINER_OF(link, struct session, in_state));
 }
 
-bool stream_state_part_is_too_large(const struct stream_state *stream_state, uint64_t record_bytes,
+bool stream_state_part_is_too_large(const struct stream_state *state, uint64_t record_bytes,
                                     uint64_t step_count)
 {
-    return record_bytes + step_count * STEP_WORK_BYTES >
-           share_for_record(stream_state->all->memory_limit_bytes);
+    return record_bytes + step_count * state->all->rules.step_work_bytes >
+           state->all->record_max_bytes;
 }
 
 static bool lacks_context(const struct stream *stream, struct slice context)
@@ -139,11 +132,11 @@ static bool lacks_context(const struct stream *stream, struct slice context)
     return false;
 }
 
-static void emit(struct stream_state *stream_state, struct session *session, size_t first,
-                 size_t end, enum close_reason reason, uint32_t padding)
+static void emit(struct stream_state *state, struct session *session, size_t first, size_t end,
+                 enum close_reason reason, uint32_t padding)
 {
-    const struct stream *stream = stream_state->stream;
-    struct sessions *all = stream_state->all;
+    const struct stream *stream = state->stream;
+    struct sessions *all = state->all;
     struct sequence sequence = {
         .stream = stream,
         .key = session_key(session),
@@ -158,209 +151,205 @@ static void emit(struct stream_state *stream_state, struct session *session, siz
         .is_incomplete = end - first < stream->close.min_steps ||
                          lacks_context(stream, session_context(session)),
     };
-    stream_state->stats.recent.closed[reason]++;
-    stream_state->stats.recent.incomplete += sequence.is_incomplete;
+    state->stats.recent.closed[reason]++;
+    state->stats.recent.incomplete += sequence.is_incomplete;
     all->sink.take(all->sink.context, &sequence);
 }
 
-/* They have long left the cache, and walking them would wait for one line after another. */
+/* By the time a part closes its steps have left the cache, and each line would be a miss. */
 static void prefetch_steps(const struct session *session)
 {
     for (size_t at = 0; at < MIN(session->steps_size, PREFETCH_BYTES); at += CACHE_LINE)
         __builtin_prefetch(session->steps + at);
 }
 
-/* A stream with audio has no order_by, and so a part with padding has no gaps. */
-static void close_part(struct stream_state *stream_state, struct session *session,
+/* Sorts the open part, and emits a sequence for each stretch between gaps. Only audio has
+ * `padding`, and audio has no gaps, so the padding goes to just one sequence. */
+static void close_part(struct stream_state *state, struct session *session,
                        enum close_reason reason, uint32_t padding)
 {
-    struct sessions *all = stream_state->all;
+    struct sessions *all = state->all;
     size_t count = session->step_count;
     if (count == 0 && !session->has_new_context)
         return;
 
     prefetch_steps(session);
-    order_sort(&all->order, stream_state->stream, session->steps, count);
+    order_sort(&all->order, state->stream, session->steps, count);
     size_t first = 0;
     do {
-        size_t end = order_find_gap(&all->order, stream_state->stream, first, count);
-        emit(stream_state, session, first, end, end < count ? CLOSED_BY_GAP : reason, padding);
+        size_t end = order_find_gap(&all->order, state->stream, first, count);
+        emit(state, session, first, end, end < count ? CLOSED_BY_GAP : reason, padding);
         first = end;
     } while (first < count);
     order_shrink(&all->order);
 
-    stream_state_uncount(stream_state, session);
-    /* A session that has filled one part is likely to fill the next, and has its first step here.
-     */
+    stream_state_uncount(state, session);
+    /* A session that has filled one part is likely to fill the next, so it keeps its buffer. */
     bool is_full = reason == CLOSED_BY_MAX_STEPS || reason == CLOSED_BY_MAX_BYTES;
-    session_drop_steps(&stream_state->all->pool, session, is_full);
-    stream_state_count(stream_state, session);
+    session_drop_steps(&all->pool, session,
+                       is_full && session->steps_capacity <= all->rules.kept_capacity_max);
+    stream_state_count(state, session);
     session->has_new_context = false;
     list_remove(&session->in_age);
 }
 
-void stream_state_cut(struct stream_state *stream_state, struct session *session,
-                      enum close_reason reason)
+void stream_state_cut(struct stream_state *state, struct session *session, enum close_reason reason)
 {
-    close_part(stream_state, session, reason, 0);
+    close_part(state, session, reason, 0);
 }
 
-static void move_to_state(struct stream_state *stream_state, struct session *session,
-                          enum session_state state)
+static void move_to_phase(struct stream_state *state, struct session *session,
+                          enum session_phase phase)
 {
-    if (session->state == SESSION_RESTING)
-        stream_state->all->resting_bytes -= session_bytes(session);
-    if (state == SESSION_RESTING)
-        stream_state->all->resting_bytes += session_bytes(session);
+    if (session->phase == SESSION_RESTING)
+        state->all->resting_bytes -= session_bytes(session, &state->all->rules);
+    if (phase == SESSION_RESTING)
+        state->all->resting_bytes += session_bytes(session, &state->all->rules);
     list_remove(&session->in_state);
-    list_append(&stream_state->by_state[state], &session->in_state);
-    session->state = (uint8_t)state;
+    list_append(&state->by_phase[phase], &session->in_state);
+    session->phase = (uint8_t)phase;
 }
 
-void stream_state_rest(struct stream_state *stream_state, struct session *session)
+void stream_state_rest(struct stream_state *state, struct session *session)
 {
     if (session->step_count > 0)
-        stream_state_cut(stream_state, session, CLOSED_BY_MEMORY);
-    move_to_state(stream_state, session, SESSION_RESTING);
+        stream_state_cut(state, session, CLOSED_BY_MEMORY);
+    move_to_phase(state, session, SESSION_RESTING);
 }
 
-static void open_part(struct stream_state *stream_state, struct session *session)
+static void open_part(struct stream_state *state, struct session *session)
 {
     if (!list_is_empty(&session->in_age))
         return;
-    list_append(&stream_state->by_age, &session->in_age);
-    session->opened_ms = stream_state->all->now_ms;
+    list_append(&state->by_age, &session->in_age);
+    session->opened_ms = state->all->now_ms;
 }
 
-static void add_context(struct stream_state *stream_state, struct session *session,
-                        struct slice context)
+static void add_context(struct stream_state *state, struct session *session, struct slice context)
 {
-    struct sessions *all = stream_state->all;
-    stream_state_uncount(stream_state, session);
-    session_merge_context(session, stream_state->stream, context, &all->scratch);
-    stream_state_count(stream_state, session);
+    struct sessions *all = state->all;
+    stream_state_uncount(state, session);
+    session_merge_context(session, state->stream, context, &all->scratch);
+    stream_state_count(state, session);
     buffer_reset(&all->scratch, 64 * KIB);
     if (session->has_new_context)
-        open_part(stream_state, session);
+        open_part(state, session);
 }
 
-static void add_step(struct stream_state *stream_state, struct session *session, struct slice step)
+static void add_step(struct stream_state *state, struct session *session, struct slice step)
 {
-    const struct close_rules *rules = &stream_state->stream->close;
-    size_t record_bytes = encoder_step_size(step, stream_state->stream->step_count);
+    const struct close_rules *rules = &state->stream->close;
+    size_t record_bytes = encoder_step_size(step, state->stream->step_count);
     if (session->step_count >= rules->max_steps)
-        stream_state_cut(stream_state, session, CLOSED_BY_MAX_STEPS);
+        stream_state_cut(state, session, CLOSED_BY_MAX_STEPS);
     else if (session->step_count > 0 && session->record_bytes + record_bytes > rules->max_bytes)
-        stream_state_cut(stream_state, session, CLOSED_BY_MAX_BYTES);
+        stream_state_cut(state, session, CLOSED_BY_MAX_BYTES);
     else if (session->step_count > 0 &&
-             stream_state_part_is_too_large(stream_state, session->record_bytes + record_bytes,
+             stream_state_part_is_too_large(state, session->record_bytes + record_bytes,
                                             session->step_count + 1))
-        stream_state_cut(stream_state, session, CLOSED_BY_MEMORY);
+        stream_state_cut(state, session, CLOSED_BY_MEMORY);
 
     if (session->step_count == 0)
-        open_part(stream_state, session);
+        open_part(state, session);
     if (step.size > session->steps_capacity - session->steps_size) {
-        stream_state_uncount(stream_state, session);
-        session_reserve_steps(&stream_state->all->pool, session, session->steps_size + step.size);
-        stream_state_count(stream_state, session);
+        stream_state_uncount(state, session);
+        session_reserve_steps(&state->all->pool, session, session->steps_size + step.size);
+        stream_state_count(state, session);
     }
     slice_put(session->steps + session->steps_size, step);
-    if (stream_state->gap.width.is_set)
-        count_gap(stream_state, session, session->steps_size);
+    if (state->gap.width.is_set)
+        count_gap(state, session, session->steps_size);
     session->steps_size += (uint32_t)step.size;
     session->record_bytes += (uint32_t)record_bytes;
     session->step_count++;
-    stream_state->stats.steps_open++;
-    stream_state->record_bytes += record_bytes;
+    state->stats.steps_open++;
+    state->record_bytes += record_bytes;
 }
 
-static void add_steps(struct stream_state *stream_state, struct session *session,
+static void add_steps(struct stream_state *state, struct session *session,
                       const struct event *event)
 {
     const uint8_t *at = event->steps.data;
     for (size_t left = event->step_count; left > 0; left--) {
         const uint8_t *next = left == 1 ? event->steps.data + event->steps.size
-                                        : row_skip_step(at, stream_state->stream->step_count);
-        add_step(stream_state, session, slice_between(at, next));
+                                        : row_skip_step(at, state->stream->step_count);
+        add_step(state, session, slice_between(at, next));
         at = next;
     }
 }
 
-static void add_leftover_step(struct stream_state *stream_state, struct session *session)
+static void add_partial_step(struct stream_state *state, struct session *session)
 {
-    struct buffer *row = &stream_state->all->scratch;
+    struct buffer *row = &state->all->scratch;
     row->size = 0;
-    leftover_take_step(session->leftover, stream_state->stream, row);
-    add_step(stream_state, session, buffer_slice(row));
+    partial_step_take(session->partial, state->stream, row);
+    add_step(state, session, buffer_slice(row));
     buffer_reset(row, 64 * KIB);
 }
 
-static void add_samples(struct stream_state *stream_state, struct session *session,
+static void add_samples(struct stream_state *state, struct session *session,
                         const struct event *event)
 {
-    if (!session->leftover) {
-        stream_state_uncount(stream_state, session);
-        session->leftover = leftover_new(stream_state->stream);
-        stream_state_count(stream_state, session);
+    if (!session->partial) {
+        stream_state_uncount(state, session);
+        session->partial = partial_step_new(state->stream);
+        stream_state_count(state, session);
     }
     struct slice piece = event->samples;
-    while (leftover_fill(session->leftover, &piece, event->samples_are_floats))
-        add_leftover_step(stream_state, session);
+    while (partial_step_fill(session->partial, &piece, event->samples_are_floats))
+        add_partial_step(state, session);
 }
 
-/* Makes a step of the samples that wait, if any do, and returns how many zeros that took. */
-static uint32_t pad_leftover(struct stream_state *stream_state, struct session *session)
+/* Completes the partial step with zeros, if there is one, and returns how many it added. */
+static uint32_t pad_partial_step(struct stream_state *state, struct session *session)
 {
-    if (!session->leftover || session->leftover->count == 0)
+    if (!session->partial || session->partial->count == 0)
         return 0;
-    uint32_t padding = leftover_pad(session->leftover, stream_state->stream);
-    add_leftover_step(stream_state, session);
+    uint32_t padding = partial_step_pad(session->partial, state->stream);
+    add_partial_step(state, session);
     return padding;
 }
 
-void stream_state_end(struct stream_state *stream_state, struct session *session,
-                      enum close_reason reason)
+void stream_state_end(struct stream_state *state, struct session *session, enum close_reason reason)
 {
-    uint32_t padding = pad_leftover(stream_state, session);
-    close_part(stream_state, session, session->state == SESSION_ENDING ? CLOSED_BY_END : reason,
-               padding);
-    table_remove(&stream_state->table, session);
-    stream_state_uncount(stream_state, session);
-    session_free(&stream_state->all->pool, session);
-    if (stream_state->table.count == 0)
-        stream_state->largest_context_bytes = stream_state->most_gaps = 0;
+    uint32_t padding = pad_partial_step(state, session);
+    close_part(state, session, session->phase == SESSION_ENDING ? CLOSED_BY_END : reason, padding);
+    table_remove(&state->table, session);
+    stream_state_uncount(state, session);
+    session_free(&state->all->pool, session);
+    if (state->table.count == 0)
+        state->largest_context_bytes = state->most_gaps = 0;
 }
 
-void stream_state_add_event(struct stream_state *stream_state, const struct event *event,
-                            uint64_t hash)
+void stream_state_add_event(struct stream_state *state, const struct event *event, uint64_t hash)
 {
-    struct session *session = table_find(&stream_state->table, hash, event->key);
+    struct session *session = table_find(&state->table, hash, event->key);
     if (!session) {
         if (event->step_count == 0 && event->context.size == 0 && event->samples.size == 0)
             return;
-        session = session_new(&stream_state->all->pool, event->key, event->context.size,
-                              stream_state->all->next_session++);
-        table_insert(&stream_state->table, hash, session);
-        stream_state_count(stream_state, session);
+        session = session_new(&state->all->pool, event->key, event->context.size,
+                              state->all->next_session++);
+        table_insert(&state->table, hash, session);
+        stream_state_count(state, session);
     }
 
     /* Context first, so that every part which this event's steps close carries it. */
     if (event->context.size > 0 && !slice_equal(event->context, session_context(session)))
-        add_context(stream_state, session, event->context);
+        add_context(state, session, event->context);
     if (event->step_count > 0)
-        pad_leftover(stream_state, session); /* whole steps must not overtake earlier samples */
-    add_steps(stream_state, session, event);
-    if (event->samples.size > 0 && stream_state->stream->audio.feature)
-        add_samples(stream_state, session, event);
+        pad_partial_step(state, session); /* whole steps must not overtake earlier samples */
+    add_steps(state, session, event);
+    if (event->samples.size > 0 && state->stream->audio.feature)
+        add_samples(state, session, event);
 
-    if (session->state == SESSION_ENDING)
+    if (session->phase == SESSION_ENDING)
         return;
-    if (event->ends && stream_state->stream->close.grace_ms == 0) {
-        stream_state_end(stream_state, session, CLOSED_BY_END);
+    if (event->ends && state->stream->close.grace_ms == 0) {
+        stream_state_end(state, session, CLOSED_BY_END);
         return;
     }
-    move_to_state(stream_state, session, event->ends ? SESSION_ENDING : SESSION_ACTIVE);
-    session->since_ms = stream_state->all->now_ms;
+    move_to_phase(state, session, event->ends ? SESSION_ENDING : SESSION_ACTIVE);
+    session->since_ms = state->all->now_ms;
 }
 
 struct due {
@@ -369,56 +358,55 @@ struct due {
     enum close_reason reason;
 };
 
-static struct due next_due(const struct stream_state *stream_state)
+static struct due next_due(const struct stream_state *state)
 {
-    const struct close_rules *rules = &stream_state->stream->close;
+    const struct close_rules *rules = &state->stream->close;
     struct due due = {.at_ms = UINT64_MAX};
-    for (size_t state = 0; state < SESSION_STATE_COUNT; state++) {
-        struct session *session = stream_state_first(stream_state, state);
-        uint64_t wait_ms = state == SESSION_ENDING ? rules->grace_ms : rules->idle_ms;
+    for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++) {
+        struct session *session = stream_state_first(state, phase);
+        uint64_t wait_ms = phase == SESSION_ENDING ? rules->grace_ms : rules->idle_ms;
         if (session && session->since_ms + wait_ms < due.at_ms)
             due = (struct due){session->since_ms + wait_ms, session, CLOSED_BY_IDLE};
     }
-    if (!list_is_empty(&stream_state->by_age)) {
-        struct session *session = CONTAINER_OF(stream_state->by_age.next, struct session, in_age);
+    if (!list_is_empty(&state->by_age)) {
+        struct session *session = CONTAINER_OF(state->by_age.next, struct session, in_age);
         if (session->opened_ms + rules->max_age_ms < due.at_ms)
             due = (struct due){session->opened_ms + rules->max_age_ms, session, CLOSED_BY_MAX_AGE};
     }
     return due;
 }
 
-uint64_t stream_state_due_ms(const struct stream_state *stream_state)
+uint64_t stream_state_due_ms(const struct stream_state *state)
 {
-    return next_due(stream_state).at_ms;
+    return next_due(state).at_ms;
 }
 
-void stream_state_expire(struct stream_state *stream_state)
+void stream_state_expire(struct stream_state *state)
 {
-    for (struct due due;
-         (due = next_due(stream_state)).session && due.at_ms <= stream_state->all->now_ms;)
-        (due.reason == CLOSED_BY_MAX_AGE ? stream_state_cut
-                                         : stream_state_end)(stream_state, due.session, due.reason);
+    for (struct due due; (due = next_due(state)).session && due.at_ms <= state->all->now_ms;)
+        (due.reason == CLOSED_BY_MAX_AGE ? stream_state_cut : stream_state_end)(state, due.session,
+                                                                                due.reason);
 }
 
 /* Starts fetching all that ending the next session will touch, and the header of the one after. */
-static void prefetch_next(const struct stream_state *stream_state, const struct session *session)
+static void prefetch_next(const struct stream_state *state, const struct session *session)
 {
-    if (session->in_state.next == &stream_state->by_state[session->state])
+    if (session->in_state.next == &state->by_phase[session->phase])
         return;
     const struct session *next = CONTAINER_OF(session->in_state.next, struct session, in_state);
     session_prefetch(CONTAINER_OF(next->in_state.next, struct session, in_state));
     prefetch_steps(next);
     __builtin_prefetch(next->in_age.next, 1);
     __builtin_prefetch(next->in_age.previous, 1);
-    table_prefetch(&stream_state->table, table_hash(&stream_state->table, session_key(next)));
+    table_prefetch(&state->table, table_hash(&state->table, session_key(next)));
 }
 
-void stream_state_end_all(struct stream_state *stream_state, enum close_reason reason)
+void stream_state_end_all(struct stream_state *state, enum close_reason reason)
 {
-    for (size_t state = 0; state < SESSION_STATE_COUNT; state++) {
-        for (struct session *session; (session = stream_state_first(stream_state, state));) {
-            prefetch_next(stream_state, session);
-            stream_state_end(stream_state, session, reason);
+    for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++) {
+        for (struct session *session; (session = stream_state_first(state, phase));) {
+            prefetch_next(state, session);
+            stream_state_end(state, session, reason);
         }
     }
 }

@@ -25,7 +25,7 @@ uint64_t table_hash(const struct table *table, struct slice key)
     return XXH3_64bits_withSecret(key.data, key.size, table->secret, sizeof table->secret);
 }
 
-static void place(struct table *table, struct table_slot slot)
+static void insert_slot(struct table *table, struct table_slot slot)
 {
     size_t at = slot.hash & table->mask;
     while (table->slots[at].session)
@@ -41,7 +41,7 @@ static void resize(struct table *table, size_t slot_count)
     table->mask = slot_count - 1;
     for (size_t i = 0; i < old_count; i++)
         if (old[i].session)
-            place(table, old[i]);
+            insert_slot(table, old[i]);
     free(old);
 }
 
@@ -49,7 +49,7 @@ void table_insert(struct table *table, uint64_t hash, struct session *session)
 {
     if (++table->count > table->mask - table->mask / 4)
         resize(table, 2 * (table->mask + 1));
-    place(table, (struct table_slot){hash, session});
+    insert_slot(table, (struct table_slot){hash, session});
 }
 
 void table_remove(struct table *table, const struct session *session)
@@ -59,7 +59,7 @@ void table_remove(struct table *table, const struct session *session)
     while (table->slots[hole].session != session)
         hole = (hole + 1) & mask;
 
-    /* Later slots of the run move back, unless that would put them before their own place. */
+    /* Later slots move back into the hole, unless that is before the slot they hash to. */
     for (size_t at = (hole + 1) & mask; table->slots[at].session; at = (at + 1) & mask) {
         if (((at - table->slots[at].hash) & mask) >= ((at - hole) & mask)) {
             table->slots[hole] = table->slots[at];

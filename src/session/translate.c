@@ -43,11 +43,11 @@ void translation_init(struct translation *translation, const struct stream *from
         size_t size = to->steps[i].default_payload.size;
         if (step_sources[i] != ABSENT)
             continue;
-        translation->leaves_gap |= !to->steps[i].has_default;
-        translation->is_lossy |= translation->leaves_gap;
+        translation->lacks_value |= !to->steps[i].has_default;
+        translation->is_lossy |= translation->lacks_value;
         translation->added_bytes += varint_size(size) + size;
         translation->added_record_bytes +=
-            encoder_field_size(encoder_field_size(encoder_field_size(size)));
+            proto_field_size(proto_field_size(proto_field_size(size)));
     }
 }
 

@@ -1,5 +1,7 @@
-/* Translation: rows of one schema version to rows of another. Features are matched by name; a step
- * takes the default of one that it lacks, and drops one that is no longer there. */
+/* Translation: converts rows from one schema version to another.
+ *
+ * Features are matched by name. A step gets the default of a feature that was added, and loses
+ * the value of one that was removed. */
 #pragma once
 
 #include "schema/stream.h"
@@ -8,8 +10,8 @@ struct translation {
     const struct stream *from;
     const struct stream *to;
     bool is_identity;
-    bool is_lossy;   /* values would be dropped, or there is a gap */
-    bool leaves_gap; /* a step would lack a value: only so if a version was skipped */
+    bool is_lossy;    /* values would be dropped, or one would be lacking */
+    bool lacks_value; /* a new feature has no default; only if a version was skipped */
     /* By how much the defaults make a step grow, in a row and in a record. */
     size_t added_bytes;
     size_t added_record_bytes;

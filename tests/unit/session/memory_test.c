@@ -2,7 +2,6 @@
 
 #include "session/bench.h"
 #include "session/ids.h"
-#include "util/shares.h"
 
 static struct id numbered(uint64_t number)
 {
@@ -44,7 +43,7 @@ START_TEST(a_flood_of_keys_does_not_shred_a_busy_session)
         char key[16];
         snprintf(key, sizeof key, "k%d", i);
         bench_send(&bench, i % 100 ? key : "busy", 1, 1, false);
-        if (sessions_memory_bytes(bench.sessions) > share_for_state(MIB))
+        if (sessions_memory_bytes(bench.sessions) > MIB / 2)
             ck_abort_msg("over the limit after %d keys", i);
     }
     ck_assert_ptr_nonnull(strstr(buffer_text(&bench.seen), "k1/0:1[1]memory"));
@@ -71,7 +70,7 @@ END_TEST
 START_TEST(beyond_a_quarter_of_the_memory_the_oldest_ids_go_and_are_counted)
 {
     struct bench bench = {0};
-    bench_configure(&bench, SCHEMA, (uint64_t)4 * 100 * ID_MEMORY_BYTES);
+    bench_configure(&bench, SCHEMA, (uint64_t)4 * 100 * session_rules_table[0].id_bytes);
     for (uint64_t i = 0; i < 103; i++)
         send_with_id(&bench, i);
     bench.seen.size = 0;

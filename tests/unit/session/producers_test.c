@@ -12,13 +12,13 @@ START_TEST(a_serial_is_a_duplicate_only_if_that_very_one_was_stored)
         uint64_t serial = unit_random(&seed, 300);
         struct producer *producer =
             producers_touch(&producers, &(struct id){{(uint8_t)who}}, round);
-        if (producers_add_serial(&producers, producer, serial + 1) == is_stored[who][serial])
+        if (producers_add_serial(&producers, producer, serial + 1, 300) == is_stored[who][serial])
             ck_abort_msg("wrong in round %zu", (size_t)round);
         is_stored[who][serial] = true;
     }
-    ck_assert_uint_eq(producers_quietest(&producers)->run_count, 1);
+    ck_assert_uint_eq(producers_quietest(&producers)->range_count, 1);
     producers_release(&producers);
-    ck_assert_uint_eq(producers.bytes, 0);
+    ck_assert_uint_eq(producers_bytes(&producers, session_rules_newest()), 0);
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-#include "session/samples.h"
+#include "session/partial_step.h"
 #include "support/unit.h"
 #include "util/alloc.h"
 
@@ -7,16 +7,16 @@ START_TEST(pieces_of_any_length_give_the_same_steps)
     struct feature feature = {.type = FEATURE_FLOAT, .width = 6};
     struct stream stream = {.steps = &feature, .step_count = 1, .audio = {&feature, 8000, 2}};
     const int16_t pcm[] = {0, 1, -1, 32767, -32768, 256, -256, 12345};
-    struct leftover *leftover = leftover_new(&stream);
+    struct partial_step *partial = partial_step_new(&stream);
     struct buffer rows = {0};
     size_t step = (size_t)_i;
     for (size_t at = 0; at < sizeof pcm; at += step) {
         struct slice piece = slice_of((const char *)pcm + at, MIN(step, sizeof pcm - at));
-        while (leftover_fill(leftover, &piece, false))
-            leftover_take_step(leftover, &stream, &rows);
+        while (partial_step_fill(partial, &piece, false))
+            partial_step_take(partial, &stream, &rows);
     }
-    ck_assert_uint_eq(leftover_pad(leftover, &stream), 2);
-    leftover_take_step(leftover, &stream, &rows);
+    ck_assert_uint_eq(partial_step_pad(partial, &stream), 2);
+    partial_step_take(partial, &stream, &rows);
 
     ck_assert_uint_eq(rows.size, 2 * (1 + 6 * sizeof(float)));
     for (size_t i = 0; i < 12; i++) {
@@ -25,7 +25,7 @@ START_TEST(pieces_of_any_length_give_the_same_steps)
         ck_assert_float_eq(sample * 32768, i < COUNT_OF(pcm) ? (float)pcm[i] : 0);
     }
     buffer_free(&rows);
-    free(leftover);
+    free(partial);
 }
 END_TEST
 

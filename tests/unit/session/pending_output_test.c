@@ -18,7 +18,7 @@ static void weigh(void *context, const struct sequence *sequence)
 }
 
 /* Odd seeds send the steps in order, for which the count of gaps is exact. */
-START_TEST(the_prospect_covers_the_records_of_a_flush)
+START_TEST(the_pending_output_covers_the_records_of_a_flush)
 {
     uint64_t seed = (uint64_t)_i + 1;
     bool is_in_order = _i % 2;
@@ -58,5 +58,5 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, the_prospect_covers_the_records_of_a_flush, 0, 60);
+    tcase_add_loop_test(tests, the_pending_output_covers_the_records_of_a_flush, 0, 60);
 }

@@ -1,0 +1,12 @@
+/* The sink: where closed sequences go. It is called while an entry is being applied. */
+#pragma once
+
+#include "schema/sequence.h"
+
+struct sink {
+    /* It cannot refuse the sequence, whose contents are valid only during the call. */
+    void (*take)(void *context, const struct sequence *sequence);
+    /* The stream's settings have changed, or it was removed. The pointer may be freed next. */
+    void (*retire)(void *context, const struct stream *stream);
+    void *context;
+};
