@@ -19,28 +19,28 @@ void ledger_release(struct ledger *ledger)
 
 struct temp_file *ledger_add_file(struct ledger *ledger, const char *stream)
 {
-    struct temp_file *temp_file = alloc_zeroed(1, sizeof *temp_file);
-    list_append(&ledger->temp_files, &temp_file->link);
-    temp_file->number = ledger->next_number++;
-    temp_file->stream = alloc_text(stream);
-    return temp_file;
+    struct temp_file *temp = alloc_zeroed(1, sizeof *temp);
+    list_append(&ledger->temp_files, &temp->link);
+    temp->number = ledger->next_number++;
+    temp->stream = alloc_text(stream);
+    return temp;
 }
 
-static void add_temp_file(struct buffer *to, const struct temp_file *temp_file)
+static void add_temp_file(struct buffer *to, const struct temp_file *temp)
 {
-    assert(temp_file->unwritten.size == 0 && !temp_file->is_unsynced);
-    buffer_add_varint(to, temp_file->number);
-    buffer_add_sized(to, slice_of_text(temp_file->stream));
-    buffer_add_sized(to, slice_of_text(temp_file->stem ? temp_file->stem : ""));
-    buffer_add_sized(to, slice_of_text(temp_file->name ? temp_file->name : ""));
-    buffer_add_varint(to, temp_file->version);
-    buffer_add_varint(to, temp_file->size);
-    buffer_add_varint(to, temp_file->crc);
-    buffer_add_varint(to, temp_file->packing.compression);
-    buffer_add_varint(to, temp_file->packing.raw_bytes);
-    buffer_add_varint(to, temp_file->packing.gzip_crc);
-    buffer_add_varint(to, temp_file->records);
-    buffer_add_varint(to, temp_file->steps);
+    assert(temp->unwritten.size == 0 && !temp->is_unsynced);
+    buffer_add_varint(to, temp->number);
+    buffer_add_sized(to, slice_of_text(temp->stream));
+    buffer_add_sized(to, slice_of_text(temp->stem ? temp->stem : ""));
+    buffer_add_sized(to, slice_of_text(temp->name ? temp->name : ""));
+    buffer_add_varint(to, temp->version);
+    buffer_add_varint(to, temp->size);
+    buffer_add_varint(to, temp->crc);
+    buffer_add_varint(to, temp->compressed.compression);
+    buffer_add_varint(to, temp->compressed.raw_bytes);
+    buffer_add_varint(to, temp->compressed.gzip_crc);
+    buffer_add_varint(to, temp->records);
+    buffer_add_varint(to, temp->steps);
 }
 
 static char *text_of(struct slice text)
@@ -50,24 +50,24 @@ static char *text_of(struct slice text)
 
 static struct temp_file *take_temp_file(struct cursor *from)
 {
-    struct temp_file *temp_file = alloc_zeroed(1, sizeof *temp_file);
-    temp_file->number = cursor_varint(from);
-    temp_file->stream = text_of(cursor_sized(from));
-    temp_file->stem = text_of(cursor_sized(from));
+    struct temp_file *temp = alloc_zeroed(1, sizeof *temp);
+    temp->number = cursor_varint(from);
+    temp->stream = text_of(cursor_sized(from));
+    temp->stem = text_of(cursor_sized(from));
     struct slice name = cursor_sized(from);
-    temp_file->name = name.size > 0 ? text_of(name) : NULL;
-    temp_file->version = cursor_varint(from);
-    temp_file->size = cursor_varint(from);
-    temp_file->crc = (uint32_t)cursor_varint(from);
+    temp->name = name.size > 0 ? text_of(name) : NULL;
+    temp->version = cursor_varint(from);
+    temp->size = cursor_varint(from);
+    temp->crc = (uint32_t)cursor_varint(from);
     uint64_t compression = cursor_varint(from);
     if (compression > COMPRESSION_ZSTD)
         cursor_fail(from);
-    temp_file->packing.compression = (enum compression)compression;
-    temp_file->packing.raw_bytes = cursor_varint(from);
-    temp_file->packing.gzip_crc = (uint32_t)cursor_varint(from);
-    temp_file->records = cursor_varint(from);
-    temp_file->steps = cursor_varint(from);
-    return temp_file;
+    temp->compressed.compression = (enum compression)compression;
+    temp->compressed.raw_bytes = cursor_varint(from);
+    temp->compressed.gzip_crc = (uint32_t)cursor_varint(from);
+    temp->records = cursor_varint(from);
+    temp->steps = cursor_varint(from);
+    return temp;
 }
 
 bool ledger_load(struct ledger *ledger, const char *path, struct error *error)
@@ -98,7 +98,7 @@ bool ledger_save(const struct ledger *ledger, const char *path, struct error *er
     buffer_add_varint(head, ledger->emptied_position);
     buffer_add_varint(head, ledger->next_number);
     buffer_add_varint(head, (uint64_t)ledger->serial_us);
-    LIST_EACH (link, &ledger->temp_files)
-        add_temp_file(block_writer_next(&writer), CONTAINER_OF(link, struct temp_file, link));
+    LEDGER_EACH (temp, ledger)
+        add_temp_file(block_writer_next(&writer), temp);
     return block_writer_finish(&writer);
 }

@@ -5,5 +5,7 @@ sources += files(
   'naming.c',
   'output.c',
   'publish.c',
+  'stream_output.c',
   'temp_file.c',
+  'write_buffers.c',
 )

@@ -8,13 +8,13 @@
 
 #define SCAN_BYTES (256 * KIB)
 
-static struct temp_file *begin(struct meta_place place, const char *stream, struct error *error)
+static struct temp_file *begin(struct meta_target target, const char *stream, struct error *error)
 {
-    struct temp_file *temp_file = ledger_add_file(place.ledger, stream);
-    return temp_file_create(temp_file, place.folder, error) ? temp_file : NULL;
+    struct temp_file *temp = ledger_add_file(target.ledger, stream);
+    return temp_file_create(temp, target.folder, error) ? temp : NULL;
 }
 
-static bool add_line(struct meta_place place, struct temp_file *index, uint64_t *offset,
+static bool add_line(struct meta_target target, struct temp_file *index, uint64_t *offset,
                      uint64_t size, struct error *error)
 {
     uint8_t line[48];
@@ -24,33 +24,33 @@ static bool add_line(struct meta_place place, struct temp_file *index, uint64_t 
     *end++ = '\n';
     buffer_add_slice(&index->unwritten, slice_between(line, end));
     *offset += size;
-    return index->unwritten.size < SCAN_BYTES || temp_file_write(index, place.file_writer, error);
+    return index->unwritten.size < SCAN_BYTES || temp_file_write(index, target.file_writer, error);
 }
 
-static bool index_from_memory(struct meta_place place, struct temp_file *index, struct slice sizes,
-                              struct error *error)
+static bool index_from_memory(struct meta_target target, struct temp_file *index,
+                              struct slice sizes, struct error *error)
 {
     uint64_t offset = 0;
     for (struct cursor from = cursor_of(sizes); cursor_left(&from) > 0;)
-        if (!add_line(place, index, &offset, cursor_varint(&from), error))
+        if (!add_line(target, index, &offset, cursor_varint(&from), error))
             return false;
     return true;
 }
 
-static bool index_from_file(struct meta_place place, struct temp_file *index,
-                            const struct temp_file *temp_file, struct error *error)
+static bool index_from_file(struct meta_target target, struct temp_file *index,
+                            const struct temp_file *temp, struct error *error)
 {
     struct file file;
     struct buffer window = {0};
-    bool done = file_open(&file, temp_file_path(temp_file, place.folder).text, DISK_READ, error);
-    for (uint64_t offset = 0; done && offset < temp_file->size;) {
+    bool done = file_open(&file, temp_file_path(temp, target.folder).text, DISK_READ, error);
+    for (uint64_t offset = 0; done && offset < temp->size;) {
         uint64_t start = offset;
         window.size = 0;
         done = file_read(&file, start, SCAN_BYTES, &window, error) &&
                (window.size >= FRAMING_HEAD_SIZE ||
                 error_of_kind(error, ERROR_DAMAGE, "%s is cut short", file.path));
         while (done && offset + FRAMING_HEAD_SIZE <= start + window.size)
-            done = add_line(place, index, &offset,
+            done = add_line(target, index, &offset,
                             FRAMING_HEAD_SIZE + u64_get(window.data + (offset - start)) +
                                 FRAMING_TAIL_SIZE,
                             error);
@@ -60,16 +60,14 @@ static bool index_from_file(struct meta_place place, struct temp_file *index,
     return done;
 }
 
-bool meta_add_index(struct meta_place place, const struct temp_file *temp_file, struct error *error)
+bool meta_add_index(struct meta_target target, const struct temp_file *temp, struct error *error)
 {
-    struct temp_file *index = begin(place, temp_file->stream, error);
-    struct path name =
-        path_format("_meta/%s/index%s.idx", temp_file->stream, strrchr(temp_file->name, '/'));
+    struct temp_file *index = begin(target, temp->stream, error);
+    struct path name = path_format("_meta/%s/index%s.idx", temp->stream, strrchr(temp->name, '/'));
     return index &&
-           (temp_file->knows_sizes
-                ? index_from_memory(place, index, buffer_slice(&temp_file->sizes), error)
-                : index_from_file(place, index, temp_file, error)) &&
-           temp_file_seal(index, place.file_writer, name.text, error);
+           (temp->knows_sizes ? index_from_memory(target, index, buffer_slice(&temp->sizes), error)
+                              : index_from_file(target, index, temp, error)) &&
+           temp_file_seal(index, target.file_writer, name.text, error);
 }
 
 struct path meta_manifest_path(const char *stream, const char *name)
@@ -77,33 +75,32 @@ struct path meta_manifest_path(const char *stream, const char *name)
     return path_format("_meta/%s/manifest/%s.jsonl", stream, name);
 }
 
-bool meta_add_manifest(struct meta_place place, const char *stream, const char *name,
+bool meta_add_manifest(struct meta_target target, const char *stream, const char *name,
                        struct error *error)
 {
-    struct temp_file *manifest = begin(place, stream, error);
+    struct temp_file *manifest = begin(target, stream, error);
     if (!manifest)
         return false;
-    LIST_EACH (link, &place.ledger->temp_files) {
-        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
-        if (temp_file_is_for_manifest(temp_file) && strcmp(temp_file->stream, stream) == 0)
+    LEDGER_EACH (temp, target.ledger) {
+        if (temp_file_is_for_manifest(temp) && strcmp(temp->stream, stream) == 0)
             buffer_format(&manifest->unwritten,
                           "{\"file\": \"%s\", \"records\": %" PRIu64 ", \"steps\": %" PRIu64
                           ", \"bytes\": %" PRIu64 ", \"crc32c\": %" PRIu32
                           ", \"schema_version\": %" PRIu64 "}\n",
-                          temp_file->name, temp_file->records, temp_file->steps, temp_file->size,
-                          temp_file->crc, temp_file->version);
+                          temp->name, temp->records, temp->steps, temp->size, temp->crc,
+                          temp->version);
     }
-    return temp_file_seal(manifest, place.file_writer, meta_manifest_path(stream, name).text,
+    return temp_file_seal(manifest, target.file_writer, meta_manifest_path(stream, name).text,
                           error);
 }
 
-bool meta_add_schema(struct meta_place place, const struct stream *stream, struct error *error)
+bool meta_add_schema(struct meta_target target, const struct stream *stream, struct error *error)
 {
-    struct temp_file *schema = begin(place, stream->name, error);
+    struct temp_file *schema = begin(target, stream->name, error);
     if (!schema)
         return false;
     buffer_add_text(&schema->unwritten, stream->source);
     struct path name =
         path_format("_meta/%s/schemas/v%" PRIu64 ".yaml", stream->name, stream->version);
-    return temp_file_seal(schema, place.file_writer, name.text, error);
+    return temp_file_seal(schema, target.file_writer, name.text, error);
 }

@@ -1,26 +1,25 @@
-/* What goes under _meta/<stream>: indexes, manifests and schemas.
+/* The files under _meta/<stream>: indexes, manifests and schemas.
  *
- * Each is a draft too, sealed at once and published with the files that it describes, so after any
- * crash it is there exactly once, as they are. */
+ * Each is written as a temp file, sealed at once, and published by the same commit as the files
+ * that it describes. So after any crash it is there exactly once, as they are. */
 #pragma once
 
 #include "output/ledger.h"
 
-/* Where new drafts are made. */
-struct meta_place {
+/* Where new temp files are made. */
+struct meta_target {
     struct ledger *ledger;
     const char *folder;
     struct file_writer *file_writer;
 };
 
-/* For an uncompressed draft that has just been sealed: `offset length` for each record. */
-bool meta_add_index(struct meta_place place, const struct temp_file *temp_file,
-                    struct error *error);
-/* A line for each of the stream's sealed drafts, but for those under _incomplete. */
-bool meta_add_manifest(struct meta_place place, const char *stream, const char *name,
+/* For an uncompressed temp file that has just been sealed: `offset length` for each record. */
+bool meta_add_index(struct meta_target target, const struct temp_file *temp, struct error *error);
+/* A line for each of the stream's sealed temp files, except those under _incomplete. */
+bool meta_add_manifest(struct meta_target target, const char *stream, const char *name,
                        struct error *error);
-/* The first settings of a version to be published stay. */
-bool meta_add_schema(struct meta_place place, const struct stream *stream, struct error *error);
+/* The stream's config. If that version has been published before, the earlier file stays. */
+bool meta_add_schema(struct meta_target target, const struct stream *stream, struct error *error);
 
-/* Within output_dir. */
+/* The path within output_dir. */
 struct path meta_manifest_path(const char *stream, const char *name);

@@ -7,7 +7,7 @@
 #include "util/clock.h"
 #include "util/files.h"
 
-/* The two hashes have different seeds, so that each shard has its share of each split. */
+/* The two hashes have different seeds, so that shard and split are independent. */
 struct destination naming_destination(const struct sequence *sequence)
 {
     const struct output_rules *rules = &sequence->stream->output;
@@ -23,7 +23,7 @@ struct destination naming_destination(const struct sequence *sequence)
     return destination;
 }
 
-size_t naming_lane(const struct output_rules *rules, struct destination destination)
+size_t naming_slot(const struct output_rules *rules, struct destination destination)
 {
     return destination.split * rules->shards + destination.shard;
 }

@@ -13,7 +13,7 @@ struct destination {
 struct destination naming_destination(const struct sequence *sequence);
 
 /* The destination's index among output_rules_open_files(). */
-size_t naming_lane(const struct output_rules *rules, struct destination destination);
+size_t naming_slot(const struct output_rules *rules, struct destination destination);
 
 /* The path within output_dir of a file that starts with this sequence, up to the serial. The caller
  * frees it. */

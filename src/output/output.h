@@ -1,12 +1,17 @@
-/* The output: sequences in, finished files out, each sequence in exactly one.
+/* The output: sequences in, finished files out, each sequence in exactly one file.
  *
- * Records go to a draft for each shard. A commit syncs the drafts, saves the ledger, and only then
- * renames the sealed ones into place. Opening the output after a crash publishes what the ledger
- * lists, and from then on drops the sequences that the ledger has counted.
+ * A sequence is encoded as a record and added to the open temp file of its shard (naming.h,
+ * write_buffers.h). When that file is full or old enough it is sealed: finished, synced, and
+ * given the name that it will have. A commit then records all temp files in the ledger, and
+ * renames the sealed ones to where readers look. publish.h explains why that is safe against a
+ * crash at any point.
+ *
+ * After a crash the log is replayed from its checkpoint, and yields the same sequences again.
+ * The output numbers them as they come, and drops those that the ledger has already counted.
  *
  * Adding never fails, since the sessions cannot take a sequence back. A failure is kept and
- * returned by the next commit; then close the output, and open it again to replay. It reads no
- * clock, and belongs to one thread. */
+ * returned by the next commit. The caller then closes the output, and opens it again to replay.
+ * It reads no clock, and belongs to one thread. */
 #pragma once
 
 #include "metrics/metrics.h"
@@ -14,17 +19,18 @@
 #include "util/clock.h"
 #include "util/files.h"
 
-/* The strings must outlive the output. */
+/* Where and how to write. The strings must outlive the output. */
 struct output_place {
     const char *output_dir;
     const char *writer; /* the name of our folder under _tmp */
     const char *node;
     const char *ledger_path;
-    size_t buffer_bytes; /* for all drafts together */
+    size_t buffer_bytes; /* for all temp files together */
     /* For an import, in place of a ledger: letters and digits that stand for its input. Files are
      * then named for it, and published by the one commit at the end, the manifest last. */
     const char *run;
-    bool is_leased; /* the drafts' folder can be taken away, and must then not be made again */
+    /* Another Kafka node may take the temp folder away, and then it must not be made again. */
+    bool is_leased;
     /* Buffers to share with the thread's other outputs; NULL if it is to have its own. */
     struct file_writer *file_writer;
     /* If set, it is called before each commit, which fails with it. */
@@ -34,17 +40,17 @@ struct output_place {
     uint64_t file_bytes;
 };
 
-/* Where the drafts are. */
-struct path output_temp_folder(const struct output_place *place);
+/* Where the temp files are. */
+struct path output_temp_folder(const struct output_place *settings);
 
 /* Whether this import has been published whole before. */
-bool output_has_run(const struct output_place *place, const char *stream, bool *has_run,
+bool output_has_run(const struct output_place *settings, const char *stream, bool *has_run,
                     struct error *error);
 
 struct output;
 
 /* `first_sequence` is how many sequences the log yields before the first that will be added. */
-struct output *output_open(const struct output_place *place, uint64_t first_sequence,
+struct output *output_open(const struct output_place *settings, uint64_t first_sequence,
                            struct moment now, struct metrics *metrics, struct error *error);
 /* Drops whatever was not committed. An import's folder under _tmp goes too. */
 void output_close(struct output *output);
@@ -52,14 +58,14 @@ void output_close(struct output *output);
 /* Tells the time, and how far the log is durable. */
 void output_advance(struct output *output, struct moment now, uint64_t log_position);
 void output_add(struct output *output, const struct sequence *sequence);
-/* Seals the stream's drafts, and forgets the pointer. */
+/* Seals the stream's temp files, and forgets the pointer to it. */
 void output_retire(struct output *output, const struct stream *stream);
-/* Seals the drafts that are old enough, or all of them. */
+/* Seals the temp files that are old enough, or all of them. */
 void output_seal(struct output *output, bool all);
-/* Seals the drafts of the stream with this name. */
+/* Seals the temp files of the stream with this name. */
 void output_seal_stream(struct output *output, struct slice stream);
 
-/* Seals all, for a flush in the frame that ends at this position. */
+/* Seals all temp files, for a flush in the frame that ends at this position. */
 void output_flush(struct output *output, bool has_ended_all, uint64_t log_position);
 
 /* Whether a commit would publish something, or has a failure to return. */
@@ -69,10 +75,11 @@ bool output_commit(struct output *output, struct error *error);
 
 /* How many sequences the log has yielded so far. */
 uint64_t output_sequence_count(const struct output *output);
-/* When the next draft is old enough to be sealed, or UINT64_MAX. */
+/* When the next temp file is old enough to be sealed, or UINT64_MAX. */
 uint64_t output_due_us(const struct output *output);
 size_t output_memory_bytes(const struct output *output);
-/* The disk that sealing every draft would still take: for the records in memory, and the indexes.
+/* The disk space that sealing every temp file would still take: for the records in memory, and the
+ * indexes.
  */
 uint64_t output_owed_bytes(const struct output *output);
 /* The size of all records that were added since it was opened, before compression. */
@@ -83,5 +90,5 @@ struct backlog {
     uint64_t oldest_us; /* 0 if nothing waits */
 };
 
-/* What a stream has in drafts. */
+/* What a stream has written but not yet published. */
 struct backlog output_backlog(const struct output *output, const char *stream);

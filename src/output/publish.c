@@ -7,17 +7,15 @@
 #include "util/clock.h"
 #include "util/log.h"
 
-/* The folders that the sealed drafts go to, each once. */
+/* The folders that the sealed temp files go to, each once. */
 static struct names list_destinations(const struct publisher *publisher,
                                       const struct ledger *ledger)
 {
     struct names folders = {0};
-    LIST_EACH (link, &ledger->temp_files) {
-        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
-        if (!temp_file->name)
+    LEDGER_EACH (temp, ledger) {
+        if (!temp->name)
             continue;
-        struct path folder =
-            path_parent(temp_file_final_path(temp_file, publisher->output_dir).text);
+        struct path folder = path_parent(temp_file_final_path(temp, publisher->output_dir).text);
         if (!names_contain(&folders, folder.text))
             names_add(&folders, folder.text);
     }
@@ -35,14 +33,13 @@ static bool for_each(const struct publisher *publisher, const struct names *fold
     return true;
 }
 
-/* Until the ledger counts a draft's records, a replay can make them again. So whatever would keep
- * a draft from being published is looked for first. */
+/* Until the ledger counts a temp file's records, a replay can make them again. So whatever would
+ * keep a temp file from being published is looked for first. */
 static bool check_temp_files(const struct publisher *publisher, const struct ledger *ledger,
                              struct error *error)
 {
-    LIST_EACH (link, &ledger->temp_files) {
-        struct path path =
-            temp_file_path(CONTAINER_OF(link, struct temp_file, link), publisher->folder);
+    LEDGER_EACH (temp, ledger) {
+        struct path path = temp_file_path(temp, publisher->folder);
         struct file file;
         if (!file_open(&file, path.text, DISK_READ, error))
             return false;
@@ -52,31 +49,32 @@ static bool check_temp_files(const struct publisher *publisher, const struct led
     return true;
 }
 
-static bool rename_temp_file(const struct publisher *publisher, const struct temp_file *temp_file,
+static bool rename_temp_file(const struct publisher *publisher, const struct temp_file *temp,
                              struct error *error)
 {
-    struct path from = temp_file_path(temp_file, publisher->folder);
-    struct path to = temp_file_final_path(temp_file, publisher->output_dir);
+    struct path from = temp_file_path(temp, publisher->folder);
+    struct path to = temp_file_final_path(temp, publisher->output_dir);
     bool is_waiting;
     if (!file_exists(from.text, &is_waiting, error))
         return false;
     if (!is_waiting)
         return true;
     if (!file_rename(from.text, to.text, false, error))
-        /* One name is one content: a schema, an import run again, or a rename left half done. */
+        /* A file of that name has the same content: it is a schema, or from the same import, or
+         * a rename was left half done. */
         return error->code == EEXIST && file_remove(from.text, error);
-    if (temp_file->records == 0)
+    if (temp->records == 0)
         return true;
 
-    struct stream_metrics *counters = metrics_of_stream(publisher->metrics, temp_file->stream);
+    struct stream_metrics *counters = metrics_of_stream(publisher->metrics, temp->stream);
     counters->files_published++;
-    counters->steps_published += temp_file->steps;
-    recent_add_file(&counters->latest_files, clock_wall_us(), temp_file->name, temp_file->records,
-                    temp_file->steps, temp_file->size);
+    counters->steps_published += temp->steps;
+    recent_add_file(&counters->latest_files, clock_wall_us(), temp->name, temp->records,
+                    temp->steps, temp->size);
     if (publisher->ledger_path)
         log_message(LEVEL_INFO,
                     "published %s: %" PRIu64 " records, %" PRIu64 " steps, %" PRIu64 " bytes",
-                    to.text, temp_file->records, temp_file->steps, temp_file->size);
+                    to.text, temp->records, temp->steps, temp->size);
     return true;
 }
 
@@ -84,18 +82,18 @@ static bool rename_sealed(const struct publisher *publisher, struct ledger *ledg
                           struct error *error)
 {
     for (struct link *link = ledger->temp_files.next; link != &ledger->temp_files;) {
-        struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+        struct temp_file *temp = CONTAINER_OF(link, struct temp_file, link);
         link = link->next;
-        if (temp_file->name && !rename_temp_file(publisher, temp_file, error))
+        if (temp->name && !rename_temp_file(publisher, temp, error))
             return false;
-        if (temp_file->name)
-            temp_file_free(temp_file);
+        if (temp->name)
+            temp_file_free(temp);
         publisher->metrics->output_progress++;
     }
     return true;
 }
 
-static bool sync_unless_taken(const char *folder, struct error *error)
+static bool sync_unless_removed(const char *folder, struct error *error)
 {
     return folder_sync(folder, error) || error_is_missing_file(error);
 }
@@ -115,10 +113,10 @@ static bool record_and_rename(const struct publisher *publisher, struct ledger *
 {
     struct names folders = list_destinations(publisher, ledger);
     bool done = for_each(publisher, &folders, folder_make, error) && save(publisher, ledger, error);
-    /* Saving again leaves output_dir free to be emptied or changed. */
+    /* Once the ledger no longer lists them, the user may empty or change output_dir. */
     if (done && folders.count > 0)
         done = rename_sealed(publisher, ledger, error) &&
-               for_each(publisher, &folders, sync_unless_taken, error) &&
+               for_each(publisher, &folders, sync_unless_removed, error) &&
                folder_sync(publisher->folder, error) && save(publisher, ledger, error);
     names_free(&folders);
     return done;
@@ -130,8 +128,8 @@ bool publish(const struct publisher *publisher, struct ledger *ledger, struct er
            record_and_rename(publisher, ledger, error);
 }
 
-static bool remove_strays(const struct publisher *publisher, const struct ledger *ledger,
-                          struct error *error)
+static bool remove_uncommitted(const struct publisher *publisher, const struct ledger *ledger,
+                               struct error *error)
 {
     struct names names;
     bool done = folder_list(publisher->folder, &names, error);
@@ -142,8 +140,8 @@ static bool remove_strays(const struct publisher *publisher, const struct ledger
     return done;
 }
 
-static bool find_temp_files(const struct publisher *publisher, struct ledger *ledger,
-                            struct error *error)
+static bool reopen_temp_files(const struct publisher *publisher, struct ledger *ledger,
+                              struct error *error)
 {
     if (!list_is_empty(&ledger->temp_files) && !folder_sync(publisher->folder, error))
         return error_is_missing_file(error) &&
@@ -151,9 +149,8 @@ static bool find_temp_files(const struct publisher *publisher, struct ledger *le
                              "%s is missing, and held unpublished records (if output_dir was "
                              "changed or is not mounted, put it back)",
                              publisher->folder);
-    LIST_EACH (link, &ledger->temp_files) {
-        struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
-        if (!temp_file->name && !temp_file_reopen(temp_file, publisher->folder, error))
+    LEDGER_EACH (temp, ledger) {
+        if (!temp->name && !temp_file_reopen(temp, publisher->folder, error))
             return false;
     }
     return true;
@@ -162,7 +159,8 @@ static bool find_temp_files(const struct publisher *publisher, struct ledger *le
 bool publish_recover(const struct publisher *publisher, struct ledger *ledger, struct error *error)
 {
     /* The ledger is saved again before it is acted on, in case the last run never synced it. */
-    return find_temp_files(publisher, ledger, error) && remove_strays(publisher, ledger, error) &&
+    return reopen_temp_files(publisher, ledger, error) &&
+           remove_uncommitted(publisher, ledger, error) &&
            (publisher->is_leased || folder_make(publisher->folder, error)) &&
            record_and_rename(publisher, ledger, error);
 }

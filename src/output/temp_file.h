@@ -1,6 +1,8 @@
-/* A draft: a file on its way to being published, under _tmp/<writer>/<number>.
+/* A temp file: a file on its way to being published, at _tmp/<writer>/<number>.
  *
- * It is open while records are added, then sealed: complete, synced and given its final name. */
+ * It is open while records are added, and then sealed: complete, synced, and told its final
+ * name. It belongs to the ledger, which lists it until it has been renamed. An open one survives
+ * a restart, as far as it was committed. */
 #pragma once
 
 #include "output/compressor.h"
@@ -18,7 +20,7 @@ struct temp_file {
     uint64_t version; /* of the schema */
     uint64_t size;
     uint32_t crc; /* of those bytes */
-    struct compression_state packing;
+    struct compression_state compressed;
     uint64_t records; /* 0 for a file under _meta */
     uint64_t steps;
 
@@ -32,10 +34,11 @@ struct temp_file {
     uint64_t opened_us;
     uint64_t due_us;
     int64_t day;
-    struct temp_file **lane; /* what points to it while it is open */
+    struct temp_file **slot; /* the entry of its stream's `open_files`, while it is open */
 };
 
-/* What drafts are written with. It keeps nothing between calls, so a thread needs only one. */
+/* The buffers with which temp files are written. It keeps nothing between calls, so a thread needs
+ * only one. */
 struct file_writer {
     struct compressor *compressor;
     struct staging staging;
@@ -46,26 +49,24 @@ struct file_writer *file_writer_new(void);
 void file_writer_free(struct file_writer *file_writer);
 
 /* Takes it out of its list too. */
-void temp_file_free(struct temp_file *temp_file);
+void temp_file_free(struct temp_file *temp);
 
-struct path temp_file_path(const struct temp_file *temp_file, const char *folder);
-struct path temp_file_final_path(const struct temp_file *temp_file, const char *output_dir);
+struct path temp_file_path(const struct temp_file *temp, const char *folder);
+struct path temp_file_final_path(const struct temp_file *temp, const char *output_dir);
 
-static inline bool temp_file_is_for_manifest(const struct temp_file *temp_file)
+static inline bool temp_file_is_for_manifest(const struct temp_file *temp)
 {
-    return temp_file->name && temp_file->records > 0 && temp_file->name[0] != '_';
+    return temp->name && temp->records > 0 && temp->name[0] != '_';
 }
 
-bool temp_file_create(struct temp_file *temp_file, const char *folder, struct error *error);
-/* Opens the file of a draft that the ledger lists, and cuts off what was never committed. */
-bool temp_file_reopen(struct temp_file *temp_file, const char *folder, struct error *error);
+bool temp_file_create(struct temp_file *temp, const char *folder, struct error *error);
+/* Opens the file of a temp file that the ledger lists, and cuts off what was never committed. */
+bool temp_file_reopen(struct temp_file *temp, const char *folder, struct error *error);
 /* Reads the file back, and compares its checksum. */
-bool temp_file_check(const struct temp_file *temp_file, struct error *error);
+bool temp_file_check(const struct temp_file *temp, struct error *error);
 
-bool temp_file_write(struct temp_file *temp_file, struct file_writer *file_writer,
-                     struct error *error);
+bool temp_file_write(struct temp_file *temp, struct file_writer *file_writer, struct error *error);
 /* Writes, and makes durable all that has been added. */
-bool temp_file_sync(struct temp_file *temp_file, struct file_writer *file_writer,
-                    struct error *error);
-bool temp_file_seal(struct temp_file *temp_file, struct file_writer *file_writer, const char *name,
+bool temp_file_sync(struct temp_file *temp, struct file_writer *file_writer, struct error *error);
+bool temp_file_seal(struct temp_file *temp, struct file_writer *file_writer, const char *name,
                     struct error *error);

@@ -1,0 +1,23 @@
+/* What the output keeps for one stream: its encoder, its counters, and the file that is open for
+ * each shard of each split. It is made for the stream's first sequence, and lasts until the
+ * stream's settings change. The files belong to the ledger. */
+#pragma once
+
+#include "metrics/metrics.h"
+#include "output/temp_file.h"
+#include "record/encoder.h"
+
+struct stream_output {
+    struct stream_output *next;
+    const struct stream *stream;
+    struct encoder *encoder;
+    struct stream_metrics *metrics;
+    struct default_metrics **defaults; /* for each context feature */
+    struct temp_file *open_files[];    /* by naming_slot(); NULL where none is open */
+};
+
+struct stream_output *stream_output_new(const struct stream *stream, struct metrics *metrics);
+void stream_output_free(struct stream_output *out);
+
+/* Counts a record with this context, and each default that it took. */
+void stream_output_count(const struct stream_output *out, struct slice context);

@@ -1,0 +1,26 @@
+/* Write buffers: encoded records on their way to the temp files, within one budget of memory.
+ *
+ * Each open file collects records until it has enough for a large write. With many files that would
+ * take too much memory, so when the total passes the budget, all of them are written out. An
+ * uncompressed file also remembers the size of each record, for its index. When those take more
+ * than a quarter of the budget, a file forgets them, and is read back when it is sealed. */
+#pragma once
+
+#include "output/ledger.h"
+#include "record/encoder.h"
+
+struct write_buffers {
+    struct ledger *ledger;
+    struct file_writer *file_writer;
+    size_t max_bytes;
+    size_t unwritten_bytes; /* the capacity of all files' `unwritten` */
+    size_t sizes_bytes;     /* and of their `sizes` */
+    uint64_t added_bytes;   /* of all records so far, before compression */
+};
+
+bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
+                       struct encoder *encoder, const struct sequence *sequence,
+                       struct error *error);
+/* Writes out every file's records, and frees their buffers. */
+bool write_buffers_drain(struct write_buffers *buffers, struct error *error);
+void write_buffers_forget_sizes(struct write_buffers *buffers, struct temp_file *temp);
