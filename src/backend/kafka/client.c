@@ -38,7 +38,7 @@ static void on_log(const rd_kafka_t *client, int level, const char *facility, co
         log_message(level == LOG_DEBUG ? LEVEL_INFO : LEVEL_WARNING, "librdkafka: %s", text);
 }
 
-/* A consumer's errors are the producer's too, and would else be logged twice more. */
+/* A consumer's errors are the producer's too, and would otherwise be logged twice more. */
 static void ignore_error(rd_kafka_t *client, int code, const char *reason, void *context)
 {
     (void)client, (void)code, (void)reason, (void)context;
@@ -97,7 +97,7 @@ uint64_t client_queue_bytes(const struct config *config)
 }
 
 /* The group shows each member's client.id to the others, and releases that came before this ignore
- * it. It is added to the config's own, if there is one. */
+ * it. The mark is appended to the config's client.id, if it has one. */
 static bool announce_version(rd_kafka_conf_t *conf, struct error *error)
 {
     char id[256] = {0};
@@ -118,9 +118,9 @@ unsigned client_announced_version(const char *client_id)
 static bool configure_consumer(rd_kafka_conf_t *conf, const struct config *config,
                                enum client_role role, struct error *error)
 {
-    uint64_t share_bytes = client_queue_bytes(config);
-    struct path queue_kib = path_format("%" PRIu64, share_bytes / KIB);
-    struct path fetch_bytes = path_format("%" PRIu64, MAX(share_bytes, MIB));
+    uint64_t queue_bytes = client_queue_bytes(config);
+    struct path queue_kib = path_format("%" PRIu64, queue_bytes / KIB);
+    struct path fetch_bytes = path_format("%" PRIu64, MAX(queue_bytes, MIB));
     struct path group =
         path_format("%s%s", config->kafka.topic_prefix, role == CLIENT_READER ? "-reader" : "");
     const struct property defaults[] = {

@@ -1,4 +1,8 @@
-/* librdkafka's clients, set up as the promise needs them. */
+/* Creates librdkafka's clients, with the settings that exactly-once delivery depends on, and
+ * turns their errors into ours.
+ *
+ * The member also announces the newest version of entries that this seqd knows, in its
+ * client.id, where the other nodes can read it. */
 #pragma once
 
 #include <librdkafka/rdkafka.h>
@@ -12,7 +16,7 @@ enum client_role {
 };
 
 /* `conf` has the caller's callbacks, and is taken over. The config's options come after our
- * defaults, and before the settings that the promise depends on. */
+ * defaults, and before the settings that must not be changed. */
 rd_kafka_t *client_open(enum client_role role, rd_kafka_conf_t *conf, const struct config *config,
                         struct error *error);
 
@@ -24,6 +28,7 @@ uint64_t client_queue_bytes(const struct config *config);
 
 bool client_check_options(const struct config *config, struct error *error);
 
+/* Sets an ERROR_SYSTEM, "cannot <action>: <cause>", and returns false. */
 bool client_fail(struct error *error, rd_kafka_resp_err_t code, const char *action);
 /* The same with the broker's own words, which may be NULL. */
 bool client_fail_with(struct error *error, rd_kafka_resp_err_t code, const char *reason,

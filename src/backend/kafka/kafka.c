@@ -1,8 +1,10 @@
+#include "backend/kafka/kafka.h"
+
 #include <errno.h>
 #include <unistd.h>
 
-#include "backend/kafka/lease.h"
-#include "backend/kafka/shared.h"
+#include "backend/kafka/member.h"
+#include "backend/kafka/sender.h"
 #include "config/schemas.h"
 #include "util/alloc.h"
 #include "util/files.h"
@@ -14,48 +16,6 @@
 static struct kafka *kafka_of(struct backend *backend)
 {
     return CONTAINER_OF(backend, struct kafka, backend);
-}
-
-void kafka_give_up(struct kafka *kafka, const struct error *error)
-{
-    pthread_mutex_lock(&kafka->mutex);
-    if (!kafka->is_failing)
-        kafka->failure = *error;
-    kafka->is_failing = true;
-    pthread_mutex_unlock(&kafka->mutex);
-    kafka->setting.on_fatal(kafka->setting.context);
-}
-
-void kafka_doubt(struct kafka *kafka, const struct error *cause)
-{
-    pthread_mutex_lock(&kafka->mutex);
-    kafka->doubt = *cause;
-    kafka->has_doubt = true;
-    pthread_mutex_unlock(&kafka->mutex);
-}
-
-static bool check_count(const struct kafka *kafka, size_t found, size_t expected,
-                        struct error *error)
-{
-    const struct config *config = kafka->setting.config;
-    bool is_accepted = found == expected;
-    if (found > expected && !lease_note_growth(config, &is_accepted, error))
-        return false;
-    return is_accepted ||
-           error_set(error,
-                     "the topic %s has %zu partitions, but the sessions in %s are spread over %zu; "
-                     "the partition count cannot change, so %s",
-                     config->kafka.topic, found, config->state_dir, expected,
-                     found > expected ? "run `seqd salvage` to go on with the added ones unused"
-                                      : "add the missing ones");
-}
-
-bool kafka_accept_topic(struct kafka *kafka, const struct topic *topic, size_t expected_count,
-                        struct error *error)
-{
-    kafka->message_max_bytes = topic->message_max_bytes;
-    topic_warn(kafka->setting.config->kafka.topic, topic, &kafka->reported_risks);
-    return check_count(kafka, topic->partition_count, expected_count, error);
 }
 
 static void submit(struct intake *intake, struct submission *first)
@@ -98,11 +58,12 @@ static bool record_schemas(const struct config *config, struct error *error)
     return is_recorded;
 }
 
-/* If a config were never offered, a request in flight could send a stream that no partition has. */
+/* A reload must wait until the last config has been sent. If that one were skipped, a request in
+ * flight could use a stream that no partition knows. */
 static bool prepare(struct backend *backend, const struct config *config, struct error *error)
 {
     struct kafka *kafka = kafka_of(backend);
-    if (kafka->offered_config != kafka->latest_config)
+    if (kafka->sent_config != kafka->latest_config)
         return error_of_kind(
             error, ERROR_SYSTEM,
             "Kafka does not have the last config yet; reload again once events are accepted");
@@ -155,7 +116,7 @@ static bool close_clients_in_time(struct kafka *kafka)
     return false;
 }
 
-/* The partitions are settled before the group hears that they are free. */
+/* The partitions are published and checkpointed before the group hears that they are free. */
 static void kafka_free(struct kafka *kafka)
 {
     if (kafka->shares) {
@@ -193,7 +154,7 @@ static bool close_kafka(struct backend *backend, struct error *error)
     return is_clean;
 }
 
-/* Its open sessions would be left behind unseen. */
+/* The open sessions in a single server's log would be abandoned without anyone noticing. */
 static bool check_no_local_log(const struct config *config, struct error *error)
 {
     bool exists;

@@ -1,8 +1,8 @@
 /* Kafka as the log, for several nodes. docs/kafka.md is the manual.
  *
- * Each of the topic's partitions is a log of its own, and the keys are shared out among them. Any
- * node appends to any partition (sender.c). The consumer group gives each partition to one node
- * (member.c), which follows it with the same sessions and output as a single server has (owner.c),
+ * Each of the topic's partitions is a log of its own, and the keys are divided among them. Any
+ * node appends to any partition (sender.h). The consumer group gives each partition to one node
+ * (member.h), which follows it with the same sessions and output as a single server has (owner.c),
  * in a folder that it first takes from the last owner (lease.h). Safety rests on that folder alone:
  * the group only keeps nodes from taking it from each other all the time. */
 #pragma once

@@ -1,14 +1,8 @@
-/* The member: this node in the consumer group. It has a thread of its own, so that a long
- * checkpoint does not look like a death.
- *
- * Owners commit the offsets that they have applied. A start never uses those, since only a
- * checkpoint says where to begin. They tell a flush on any node when it is done, and they show the
- * lag to Kafka's usual tools. They go to the readers' group, which has no members: before 2.10,
- * librdkafka answers a member's commit during a rebalance by giving up all of its partitions, which
- * starts the next rebalance. */
+#include "backend/kafka/member.h"
+
 #include <inttypes.h>
 
-#include "backend/kafka/shared.h"
+#include "backend/kafka/pending_flush.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 #include "util/files.h"
@@ -66,7 +60,7 @@ static void count_busy_second(struct kafka *kafka, struct activity *last)
     *last = now;
 }
 
-/* One that fails is made good by the next. */
+/* A commit that fails needs no retry, since the next one covers it. */
 static void commit(struct kafka *kafka, bool commits_all)
 {
     rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(0);
@@ -96,13 +90,14 @@ static struct flush_progress progress_of(const rd_kafka_topic_partition_t *commi
 }
 
 /* Returns whether every partition has passed the flush. */
-static bool note_commits(struct flush *flush, const rd_kafka_topic_partition_list_t *committed)
+static bool note_commits(struct pending_flush *flush,
+                         const rd_kafka_topic_partition_list_t *committed)
 {
     bool is_done = true;
     uint64_t now_us = clock_steady_us();
     for (int i = 0; i < committed->cnt; i++) {
         const rd_kafka_topic_partition_t *each = &committed->elems[i];
-        is_done &= flush_note(flush, (size_t)each->partition, progress_of(each), now_us);
+        is_done &= pending_flush_note(flush, (size_t)each->partition, progress_of(each), now_us);
     }
     return is_done;
 }
@@ -122,7 +117,7 @@ static void answer_flushes(struct kafka *kafka, bool gives_up)
     struct queue answered;
     queue_init(&answered);
     pthread_mutex_lock(&kafka->mutex);
-    for (struct flush **at = &kafka->flushes, *flush; (flush = *at);) {
+    for (struct pending_flush **at = &kafka->flushes, *flush; (flush = *at);) {
         bool has_passed = is_known && note_commits(flush, committed);
         if (!has_passed && !gives_up && clock_steady_us() < flush->until_us) {
             at = &flush->next;
@@ -149,7 +144,7 @@ static void subscribe(struct kafka *kafka)
     rd_kafka_topic_partition_list_destroy(topics);
 }
 
-/* If the group's leader asks a broker that has not heard of a new topic yet, it shares out nothing,
+/* If the group's leader asks a broker that has not heard of a new topic yet, it assigns nothing,
  * and librdkafka does not try again. Joining anew starts another rebalance. */
 static void rejoin_if_unassigned(struct kafka *kafka)
 {
@@ -186,14 +181,14 @@ static void recheck_topic(struct kafka *kafka)
         check_replicas(config->kafka.topic, &topic, &error))
         rejoin_if_unassigned(kafka);
     else if (error.kind == ERROR_SYSTEM)
-        kafka_doubt(kafka, &error);
+        kafka_request_probe(kafka, &error);
     else
         kafka_give_up(kafka, &error);
 }
 
-/* A node that the group does not let in would else take events and say nothing. */
-static void report_trouble(struct kafka *kafka, const rd_kafka_message_t *message,
-                           uint64_t *quiet_until_us)
+/* A node that the group does not let in would otherwise take events and say nothing. */
+static void report_group_error(struct kafka *kafka, const rd_kafka_message_t *message,
+                               uint64_t *quiet_until_us)
 {
     struct error error;
     char cause[512];
@@ -220,7 +215,7 @@ void *member_run(void *argument)
     while (!kafka->stops_member) {
         rd_kafka_message_t *message = rd_kafka_consumer_poll(kafka->member, POLL_MS);
         if (message) {
-            report_trouble(kafka, message, &quiet_until_us);
+            report_group_error(kafka, message, &quiet_until_us);
             rd_kafka_message_destroy(message);
         }
         uint64_t now_us = clock_steady_us();

@@ -5,13 +5,13 @@
 #include "entry/entry.h"
 #include "util/alloc.h"
 
-/* No less than message_begin() and an entry's size take. */
+/* An upper bound on what message_begin() and an entry's size take. */
 #define MESSAGE_OVERHEAD 48
 /* Larger messages gain nothing, and each is held whole by every reader. */
 #define MESSAGE_TARGET_BYTES MIB
-/* What all pieces together keep from one batch to the next. */
+/* The buffer space that all pieces together keep from one batch to the next. */
 #define KEPT_BYTES MIB
-/* No less than an event takes that only keeps the places of others. */
+/* An upper bound on the size of a placeholder for events that went to other partitions. */
 #define ELSEWHERE_BYTES 8
 
 size_t partition_of_key(struct slice key, size_t partition_count)
@@ -49,82 +49,83 @@ bool message_open(struct slice message, struct cursor *entries, struct error *er
            error_of_kind(error, ERROR_DAMAGE, "the message is not seqd's");
 }
 
-void piles_init(struct piles *piles, size_t partition_count)
+void outgoing_init(struct outgoing *outgoing, size_t partition_count)
 {
-    *piles = (struct piles){
-        .items = alloc_zeroed(partition_count, sizeof *piles->items),
+    *outgoing = (struct outgoing){
+        .partitions = alloc_zeroed(partition_count, sizeof *outgoing->partitions),
         .count = partition_count,
-        .touched = alloc_zeroed(partition_count, sizeof *piles->touched),
+        .touched = alloc_zeroed(partition_count, sizeof *outgoing->touched),
     };
 }
 
-void piles_begin(struct piles *piles, size_t message_max_bytes, int64_t wall_ms)
+void outgoing_begin(struct outgoing *outgoing, size_t message_max_bytes, int64_t wall_ms)
 {
-    for (struct pile *pile = piles->items; pile < piles->items + piles->count; pile++)
-        while (pile->count > 0)
-            buffer_free(&pile->messages[--pile->count]);
-    piles->bytes = 0;
-    piles->message_max_bytes = message_max_bytes;
-    piles->wall_ms = wall_ms;
+    for (struct partition_messages *to = outgoing->partitions;
+         to < outgoing->partitions + outgoing->count; to++)
+        while (to->count > 0)
+            buffer_free(&to->messages[--to->count]);
+    outgoing->bytes = 0;
+    outgoing->message_max_bytes = message_max_bytes;
+    outgoing->wall_ms = wall_ms;
 }
 
-void piles_release(struct piles *piles)
+void outgoing_release(struct outgoing *outgoing)
 {
-    piles_begin(piles, 0, 0);
-    for (size_t i = 0; i < piles->count; i++) {
-        free(piles->items[i].messages);
-        buffer_free(&piles->items[i].piece);
+    outgoing_begin(outgoing, 0, 0);
+    for (size_t i = 0; i < outgoing->count; i++) {
+        free(outgoing->partitions[i].messages);
+        buffer_free(&outgoing->partitions[i].piece);
     }
-    free(piles->items);
-    free(piles->touched);
+    free(outgoing->partitions);
+    free(outgoing->touched);
 }
 
-static bool fits(const struct piles *piles, size_t entry_size)
+static bool fits(const struct outgoing *outgoing, size_t entry_size)
 {
-    return entry_size + MESSAGE_OVERHEAD <= piles->message_max_bytes;
+    return entry_size + MESSAGE_OVERHEAD <= outgoing->message_max_bytes;
 }
 
-static void add_entry(struct piles *piles, struct pile *pile, struct slice entry)
+static void add_entry(struct outgoing *outgoing, struct partition_messages *to, struct slice entry)
 {
-    size_t most_bytes = MIN(piles->message_max_bytes, MESSAGE_TARGET_BYTES);
-    if (pile->count == 0 ||
-        pile->messages[pile->count - 1].size + VARINT_MAX + entry.size > most_bytes) {
-        pile->messages = alloc_resize(pile->messages, pile->count + 1, sizeof *pile->messages);
-        pile->messages[pile->count] = (struct buffer){0};
-        message_begin(&pile->messages[pile->count++], 0, piles->wall_ms);
+    size_t most_bytes = MIN(outgoing->message_max_bytes, MESSAGE_TARGET_BYTES);
+    if (to->count == 0 || to->messages[to->count - 1].size + VARINT_MAX + entry.size > most_bytes) {
+        to->messages = alloc_resize(to->messages, to->count + 1, sizeof *to->messages);
+        to->messages[to->count] = (struct buffer){0};
+        message_begin(&to->messages[to->count++], 0, outgoing->wall_ms);
     }
-    message_add(&pile->messages[pile->count - 1], entry);
-    piles->bytes += entry.size;
+    message_add(&to->messages[to->count - 1], entry);
+    outgoing->bytes += entry.size;
 }
 
-bool piles_add_to_all(struct piles *piles, struct slice entry)
+bool outgoing_add_to_all(struct outgoing *outgoing, struct slice entry)
 {
-    for (size_t i = 0; i < piles->count && fits(piles, entry.size); i++)
-        add_entry(piles, &piles->items[i], entry);
-    return fits(piles, entry.size);
+    for (size_t i = 0; i < outgoing->count && fits(outgoing, entry.size); i++)
+        add_entry(outgoing, &outgoing->partitions[i], entry);
+    return fits(outgoing, entry.size);
 }
 
-static void touch(struct piles *piles, size_t partition, struct slice head)
+static void begin_piece(struct outgoing *outgoing, size_t partition, struct slice head)
 {
-    struct pile *pile = &piles->items[partition];
-    if (pile->piece.size > 0)
+    struct partition_messages *to = &outgoing->partitions[partition];
+    if (to->piece.size > 0)
         return;
-    buffer_add_slice(&pile->piece, head);
-    pile->next_index = 0;
-    piles->touched[piles->touched_count++] = partition;
+    buffer_add_slice(&to->piece, head);
+    to->next_index = 0;
+    outgoing->touched[outgoing->touched_count++] = partition;
 }
 
-/* Places matter only to a request that has an id. */
-static void add_event(struct pile *pile, struct slice event, uint64_t index, bool keeps_places)
+/* Positions matter only to a request that has an id. */
+static void add_event(struct partition_messages *to, struct slice event, uint64_t index,
+                      bool keeps_positions)
 {
-    if (keeps_places && index > pile->next_index)
-        entry_add_event(&pile->piece, &(struct event){.elsewhere_count = index - pile->next_index});
-    buffer_add_slice(&pile->piece, event);
-    pile->next_index = index + 1;
+    if (keeps_positions && index > to->next_index)
+        entry_add_event(&to->piece, &(struct event){.elsewhere_count = index - to->next_index});
+    buffer_add_slice(&to->piece, event);
+    to->next_index = index + 1;
 }
 
-/* A rejected event has no key to go by, so every partition is told of its place. */
-static void divide(struct piles *piles, struct slice entry)
+/* A rejected event has no key to go by, so every partition is told of its position. */
+static void divide_batch(struct outgoing *outgoing, struct slice entry)
 {
     struct cursor from = cursor_of(entry);
     struct batch_head head;
@@ -136,16 +137,16 @@ static void divide(struct piles *piles, struct slice entry)
         const uint8_t *start = from.at;
         entry_take_event(&from, &event);
         assert(!from.failed);
-        size_t first = event.is_rejected ? 0 : partition_of_key(event.key, piles->count);
-        for (size_t i = first; i < (event.is_rejected ? piles->count : first + 1); i++) {
-            touch(piles, i, head_bytes);
-            add_event(&piles->items[i], slice_between(start, from.at), index,
+        size_t first = event.is_rejected ? 0 : partition_of_key(event.key, outgoing->count);
+        for (size_t i = first; i < (event.is_rejected ? outgoing->count : first + 1); i++) {
+            begin_piece(outgoing, i, head_bytes);
+            add_event(&outgoing->partitions[i], slice_between(start, from.at), index,
                       head.origin.id != NULL);
         }
     }
 }
 
-uint64_t piles_cost_of_rejected(const struct piles *piles, struct slice entry)
+uint64_t outgoing_cost_of_rejected(const struct outgoing *outgoing, struct slice entry)
 {
     struct cursor from = cursor_of(entry);
     struct batch_head head;
@@ -160,21 +161,21 @@ uint64_t piles_cost_of_rejected(const struct piles *piles, struct slice entry)
             bytes += left - cursor_left(&from) + (follows_accepted ? ELSEWHERE_BYTES : 0);
         follows_accepted = !event.is_rejected;
     }
-    return bytes * piles->count;
+    return bytes * outgoing->count;
 }
 
-bool piles_add_batch(struct piles *piles, struct slice entry)
+bool outgoing_add_batch(struct outgoing *outgoing, struct slice entry)
 {
-    piles->touched_count = 0;
-    divide(piles, entry);
+    outgoing->touched_count = 0;
+    divide_batch(outgoing, entry);
     bool all_fit = true;
-    for (size_t i = 0; i < piles->touched_count; i++)
-        all_fit &= fits(piles, piles->items[piles->touched[i]].piece.size);
-    for (size_t i = 0; i < piles->touched_count; i++) {
-        struct pile *pile = &piles->items[piles->touched[i]];
+    for (size_t i = 0; i < outgoing->touched_count; i++)
+        all_fit &= fits(outgoing, outgoing->partitions[outgoing->touched[i]].piece.size);
+    for (size_t i = 0; i < outgoing->touched_count; i++) {
+        struct partition_messages *to = &outgoing->partitions[outgoing->touched[i]];
         if (all_fit)
-            add_entry(piles, pile, buffer_slice(&pile->piece));
-        buffer_reset(&pile->piece, KEPT_BYTES / piles->count);
+            add_entry(outgoing, to, buffer_slice(&to->piece));
+        buffer_reset(&to->piece, KEPT_BYTES / outgoing->count);
     }
     return all_fit;
 }

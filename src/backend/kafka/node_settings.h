@@ -1,4 +1,5 @@
-/* An offer: what a node tells every partition of its streams, before it sends any event. */
+/* Node settings: the entry by which a node tells every partition about its streams, before it
+ * sends any event under that config. */
 #pragma once
 
 #include "config/config.h"

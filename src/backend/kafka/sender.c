@@ -1,13 +1,12 @@
-/* The sender: group commit to Kafka. It takes all that has been submitted, sends each partition its
- * part, and answers when every in-sync replica has it.
- *
- * A partition has one message in flight at a time, and a failure ends the group. So no message is
- * ever stored after one that was not, and a retry cannot land behind what followed it. */
+#include "backend/kafka/sender.h"
+
 #include "backend/kafka/lease.h"
+#include "backend/kafka/member.h"
 #include "backend/kafka/messages.h"
 #include "backend/kafka/node_settings.h"
-#include "backend/kafka/shared.h"
+#include "backend/kafka/pending_flush.h"
 #include "entry/entry.h"
+#include "session/session_rules.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -15,15 +14,17 @@
 /* librdkafka must be polled, for the reports on the owner's ticks and for its errors. */
 #define POLL_US 100000
 #define RETRY_US 500000
+#define RULES_RETRY_US 5000000
 /* A write that takes longer has events refused, however long message.timeout.ms lets it go on. */
 #define STALL_US 10000000
 
 struct sender {
     struct kafka *kafka;
-    const struct config *config; /* the latest, which it holds */
-    bool has_reported;           /* the present refusal */
-    struct piles piles;
+    const struct config *config; /* the latest; it holds a reference */
+    bool has_reported;           /* that events are being refused */
+    struct outgoing outgoing;
     struct rejected *rejected;
+    uint64_t rules_due_us; /* when to try changing over to the newest rules; UINT64_MAX if done */
 
     /* Of the round in flight. */
     size_t unconfirmed;
@@ -41,7 +42,7 @@ static void on_delivery(rd_kafka_t *producer, const rd_kafka_message_t *message,
         if (message->err) {
             struct error cause;
             client_fail(&cause, message->err, "write a tick to the topic");
-            kafka_doubt(sender->kafka, &cause);
+            kafka_request_probe(sender->kafka, &cause);
         }
         return;
     }
@@ -82,6 +83,7 @@ struct sender *sender_new(struct kafka *kafka, struct error *error)
     const struct config *config = kafka->setting.config;
     struct sender *sender = alloc_zeroed(1, sizeof *sender);
     sender->kafka = kafka;
+    sender->rules_due_us = session_rules_newest()->version > 1 ? 0 : UINT64_MAX;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_opaque(conf, sender);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
@@ -101,7 +103,7 @@ void sender_free(struct sender *sender)
 {
     if (!sender)
         return;
-    piles_release(&sender->piles);
+    outgoing_release(&sender->outgoing);
     rejected_close(sender->rejected);
     config_free(sender->config);
     free(sender->ends);
@@ -134,17 +136,17 @@ static void await_round(struct sender *sender)
 static bool send_round(struct sender *sender, size_t round)
 {
     bool has_any = false;
-    for (size_t i = 0; i < sender->piles.count; i++) {
-        if (round >= sender->piles.items[i].count)
+    for (size_t i = 0; i < sender->outgoing.count; i++) {
+        if (round >= sender->outgoing.partitions[i].count)
             continue;
         has_any = true;
-        produce(sender, i, &sender->piles.items[i].messages[round]);
+        produce(sender, i, &sender->outgoing.partitions[i].messages[round]);
     }
     await_round(sender);
     return has_any;
 }
 
-static bool send_piles(struct sender *sender, struct error *error)
+static bool send_outgoing(struct sender *sender, struct error *error)
 {
     uint64_t started_us = clock_steady_us();
     size_t round = 0;
@@ -154,7 +156,7 @@ static bool send_piles(struct sender *sender, struct error *error)
     if (round > 0 && !sender->failure)
         histogram_observe(&sender->kafka->setting.metrics->sync_duration,
                           clock_steady_us() - started_us);
-    piles_begin(&sender->piles, 0, 0);
+    outgoing_begin(&sender->outgoing, 0, 0);
     return !sender->failure || client_fail(error, sender->failure, "write to the topic");
 }
 
@@ -162,21 +164,21 @@ static bool send_piles(struct sender *sender, struct error *error)
 static bool send_to_all(struct sender *sender, const struct buffer *message, struct error *error)
 {
     sender->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
-    for (size_t i = 0; i < sender->piles.count; i++)
+    for (size_t i = 0; i < sender->outgoing.count; i++)
         produce(sender, i, message);
     await_round(sender);
     return !sender->failure || client_fail(error, sender->failure, "write to the topic");
 }
 
-/* Offers the config, unless every partition has had it. Then only a tick is sent, which changes
- * nothing: this is also how the brokers are tried. */
-static bool offer(struct sender *sender, struct error *error)
+/* Sends the config to every partition. If they all have it, this sends only a tick, which changes
+ * nothing and so serves to test the brokers. */
+static bool send_settings(struct sender *sender, struct error *error)
 {
     struct kafka *kafka = sender->kafka;
     struct buffer entry = {0};
     struct buffer message = {0};
-    bool is_made = kafka->offered_config == sender->config ||
-                   node_settings_make(sender->config, sender->piles.count, &entry, error);
+    bool is_made = kafka->sent_config == sender->config ||
+                   node_settings_make(sender->config, sender->outgoing.count, &entry, error);
     message_begin(&message, 0, clock_wall_us() / 1000);
     if (is_made && entry.size > 0)
         message_add(&message, buffer_slice(&entry));
@@ -188,24 +190,44 @@ static bool offer(struct sender *sender, struct error *error)
     buffer_free(&entry);
     buffer_free(&message);
     if (is_sent)
-        kafka->offered_config = sender->config;
+        kafka->sent_config = sender->config;
     return is_sent;
 }
 
+/* Has every partition change over to the newest rules, once all members of the group know them.
+ * Until then the partitions go on under their old rules. Sending it again does no harm. */
+static void send_rules(struct sender *sender)
+{
+    struct error error;
+    struct buffer entry = {0};
+    struct buffer message = {0};
+    session_rules_add_entry(&entry);
+    message_begin(&message, 0, clock_wall_us() / 1000);
+    message_add(&message, buffer_slice(&entry));
+    bool is_sent = topic_check_readers(sender->kafka->producer, sender->config,
+                                       entry_version(buffer_slice(&entry)), &error) &&
+                   send_to_all(sender, &message, &error);
+    if (!is_sent && sender->rules_due_us == 0)
+        log_message(LEVEL_INFO, "sessions are cut by the earlier rules for now: %s", error.message);
+    sender->rules_due_us = is_sent ? UINT64_MAX : clock_steady_us() + RULES_RETRY_US;
+    buffer_free(&entry);
+    buffer_free(&message);
+}
+
 /* Only a write decides: brokers that are slow to describe the topic may still take events. */
-static void settle_doubt(struct sender *sender)
+static void probe(struct sender *sender)
 {
     struct kafka *kafka = sender->kafka;
     struct error error;
     pthread_mutex_lock(&kafka->mutex);
-    struct error doubt = kafka->doubt;
-    kafka->has_doubt = false;
+    struct error cause = kafka->probe_cause;
+    kafka->wants_probe = false;
     pthread_mutex_unlock(&kafka->mutex);
-    if (!kafka->is_refusing && !offer(sender, &error))
-        refuse(sender, doubt.message);
+    if (!kafka->is_refusing && !send_settings(sender, &error))
+        refuse(sender, cause.message);
 }
 
-static void start_following(struct sender *sender, size_t partition_count)
+static void start_threads(struct sender *sender, size_t partition_count)
 {
     struct kafka *kafka = sender->kafka;
     kafka->partition_count = partition_count;
@@ -216,13 +238,14 @@ static void start_following(struct sender *sender, size_t partition_count)
                       kafka->partition_count);
     kafka->shares = alloc_zeroed(kafka->partition_count, sizeof *kafka->shares);
     sender->ends = alloc_zeroed(kafka->partition_count, sizeof *sender->ends);
-    piles_init(&sender->piles, kafka->partition_count);
+    outgoing_init(&sender->outgoing, kafka->partition_count);
     thread_start(&kafka->owner_thread, "seqd-owner", owner_run, kafka);
     thread_start(&kafka->member_thread, "seqd-member", member_run, kafka);
 }
 
-/* A node that does not see the others' files would write every record again. They set up their
- * folder before they send anything, so it is looked for last. */
+/* A node that does not see the others' files would write every record again. A node sets up the
+ * shared folder before it sends anything, so checking the topic first and the folder last leaves no
+ * race. */
 static bool set_up(struct sender *sender, size_t found, size_t *partition_count,
                    struct error *error)
 {
@@ -239,8 +262,8 @@ static bool set_up(struct sender *sender, size_t found, size_t *partition_count,
                      config->kafka.topic, config->state_dir);
 }
 
-/* A topic is made only for an output_dir that has none: a new one would not go on from its offsets.
- */
+/* The topic is created only if output_dir has no state for it yet, since the offsets of a new topic
+ * would not continue those of the old. */
 static bool find_topic(struct sender *sender, size_t *partition_count, struct error *error)
 {
     const struct config *config = sender->config;
@@ -259,10 +282,10 @@ bool sender_connect(struct sender *sender, struct error *error)
     size_t partition_count;
     bool is_found = find_topic(sender, &partition_count, error);
     if (is_found && !kafka->shares)
-        start_following(sender, partition_count);
+        start_threads(sender, partition_count);
     /* Errors from before the brokers came back must not be taken for new ones. */
     rd_kafka_poll(kafka->producer, 0);
-    if (!is_found || !offer(sender, error)) {
+    if (!is_found || !send_settings(sender, error)) {
         kafka->is_refusing = true;
         if (error->kind == ERROR_SYSTEM)
             refuse(sender, error->message);
@@ -282,13 +305,13 @@ static uint64_t group_bytes_max(const struct config *config)
 }
 
 /* NULL, or why the entry can never be sent. */
-static const char *pile_entry(struct sender *sender, struct slice entry, bool is_flush)
+static const char *add_entry(struct sender *sender, struct slice entry, bool is_flush)
 {
-    if (!is_flush &&
-        piles_cost_of_rejected(&sender->piles, entry) > sender->config->limits.memory_bytes / 16)
+    if (!is_flush && outgoing_cost_of_rejected(&sender->outgoing, entry) >
+                         sender->config->limits.memory_bytes / 16)
         return "too many of the events were rejected for Kafka's partitions to keep their places "
                "for a retry: send fewer at a time, and the reply says what is wrong with them";
-    if (!(is_flush ? piles_add_to_all : piles_add_batch)(&sender->piles, entry))
+    if (!(is_flush ? outgoing_add_to_all : outgoing_add_batch)(&sender->outgoing, entry))
         return "the events are larger than Kafka takes in one message: send fewer at a time, or "
                "raise the topic's max.message.bytes";
     return NULL;
@@ -305,12 +328,11 @@ static const char *check_readers(struct sender *sender, struct slice entry)
     log_message(LEVEL_WARNING, "refused a request: %s", error.message);
     return error.kind == ERROR_VERSION
                ? "a node of the Kafka group runs an older seqd, which cannot do this: upgrade "
-                 "every "
-                 "node first; this node's log names it"
+                 "every node first; this node's log names it"
                : "Kafka did not say whether every node of the group can do this: try again";
 }
 
-static void pile_up(struct sender *sender, struct submission *submission)
+static void add_submission(struct sender *sender, struct submission *submission)
 {
     struct slice entry = buffer_slice(&submission->entry);
     struct intake *intake = &sender->kafka->backend.intake;
@@ -318,7 +340,7 @@ static void pile_up(struct sender *sender, struct submission *submission)
     submission_admit(submission,
                      refusal || entry.size == 0 ? refusal : check_readers(sender, entry));
     if (!submission->refusal && entry.size > 0 &&
-        (submission->refusal = pile_entry(sender, entry, submission->is_flush)))
+        (submission->refusal = add_entry(sender, entry, submission->is_flush)))
         submission->outcome = OUTCOME_TOO_LARGE;
     if (submission->is_broken && submission->refusal)
         *submission->is_broken = true;
@@ -327,28 +349,28 @@ static void pile_up(struct sender *sender, struct submission *submission)
 static void await_owners(struct sender *sender, struct submission *submission)
 {
     struct kafka *kafka = sender->kafka;
-    struct flush *flush =
-        flush_new(submission, sender->ends, kafka->partition_count, clock_steady_us());
+    struct pending_flush *flush =
+        pending_flush_new(submission, sender->ends, kafka->partition_count, clock_steady_us());
     pthread_mutex_lock(&kafka->mutex);
     flush->next = kafka->flushes;
     kafka->flushes = flush;
     pthread_mutex_unlock(&kafka->mutex);
 }
 
-/* Sends and answers the first of `waiting`. Entries grow when they are divided among partitions, so
- * it is the messages' size that says how many. */
+/* Sends and answers as many of `waiting` as fit in one group. Entries grow when they are divided
+ * among partitions, so it is the size of the messages that counts. */
 static void send_some(struct sender *sender, struct queue *waiting)
 {
     struct error error;
     struct queue group;
     queue_init(&group);
-    piles_begin(&sender->piles, sender->kafka->message_max_bytes, clock_wall_us() / 1000);
-    while (waiting->first && sender->piles.bytes < group_bytes_max(sender->config)) {
+    outgoing_begin(&sender->outgoing, sender->kafka->message_max_bytes, clock_wall_us() / 1000);
+    while (waiting->first && sender->outgoing.bytes < group_bytes_max(sender->config)) {
         struct submission *submission = queue_pop(waiting);
-        pile_up(sender, submission);
+        add_submission(sender, submission);
         queue_push(&group, submission);
     }
-    bool is_sent = send_piles(sender, &error);
+    bool is_sent = send_outgoing(sender, &error);
     if (!is_sent)
         refuse(sender, error.message);
 
@@ -396,13 +418,15 @@ void *sender_run(void *argument)
         struct error error;
         goes_on = take_group(sender, &group);
         rd_kafka_poll(kafka->producer, 0);
-        if (!kafka->is_refusing && kafka->offered_config != sender->config &&
-            !offer(sender, &error))
+        if (!kafka->is_refusing && kafka->sent_config != sender->config &&
+            !send_settings(sender, &error))
             refuse(sender, error.message);
         while (group.first)
             send_some(sender, &group);
-        if (goes_on && kafka->has_doubt)
-            settle_doubt(sender);
+        if (goes_on && !kafka->is_refusing && clock_steady_us() >= sender->rules_due_us)
+            send_rules(sender);
+        if (goes_on && kafka->wants_probe)
+            probe(sender);
         if (goes_on && kafka->is_refusing && clock_steady_us() >= retry_us) {
             if (!sender_connect(sender, &error) && error.kind != ERROR_SYSTEM)
                 kafka_give_up(kafka, &error);

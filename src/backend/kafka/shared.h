@@ -1,20 +1,23 @@
-/* What the Kafka backend's three threads share. */
+/* What the Kafka backend's three threads share: the sender, the member and the owner.
+ *
+ * kafka.c creates it, and frees it once the threads have ended. A field is atomic, or guarded by
+ * the mutex, or set before the threads that read it start, or used by the one thread that its
+ * comment names. */
 #pragma once
 
-#include "backend/kafka/flush.h"
-#include "backend/kafka/kafka.h"
+#include "backend/backend.h"
 #include "backend/kafka/topic.h"
 #include "backend/queue.h"
 #include "backend/rejected.h"
 #include "util/thread.h"
 
-/* One partition, as the threads tell each other of it. */
+/* What the threads tell each other about one partition. */
 struct share {
     _Atomic bool is_assigned;
     _Atomic uint64_t applied; /* an offset before which all is applied; 0 unless it is owned */
     _Atomic bool has_flushed; /* so `applied` should be committed at once */
     _Atomic unsigned unconfirmed_ticks;
-    uint64_t busy_s; /* see struct progress; the member's own */
+    uint64_t busy_s; /* see struct flush_progress; only the member uses it */
 };
 
 struct kafka {
@@ -24,13 +27,13 @@ struct kafka {
     rd_kafka_t *reader;
     rd_kafka_t *member;
     struct sender *sender;
-    /* The last that every partition has had. It is not held, so it is only for comparing. */
-    const struct config *_Atomic offered_config;
+    /* The last config that every partition was sent. It may have been freed, so only compare it. */
+    const struct config *_Atomic sent_config;
     _Atomic bool is_refusing;
     _Atomic bool wants_compaction;
     _Atomic size_t message_max_bytes; /* the topic's, when it was last looked up */
     _Atomic unsigned reported_risks;  /* for topic_warn() */
-    bool has_joined;                  /* the group, ever; the member's own until it has ended */
+    bool has_joined;                  /* the group, ever; only the member uses it while it runs */
 
     /* Set once the brokers have first been reached, before the owner and the member start. */
     size_t partition_count;
@@ -46,32 +49,22 @@ struct kafka {
     pthread_cond_t wake_sender;
     struct queue submitted;
     const struct config *_Atomic latest_config;
-    struct flush *flushes;
+    struct pending_flush *flushes;
     bool stops_sender;
-    _Atomic bool has_doubt;
-    struct error doubt;
+    _Atomic bool wants_probe;
+    struct error probe_cause;
     _Atomic bool is_failing;
     struct error failure;
 };
 
 /* Keeps the first such error, and has the server stop. */
 void kafka_give_up(struct kafka *kafka, const struct error *error);
-/* Says why the topic may no longer take events. The sender finds out by writing to it, so that a
- * node with no traffic does not go on saying that it is ready. */
-void kafka_doubt(struct kafka *kafka, const struct error *cause);
-/* Takes in what was found of the topic. False unless it has the partitions that are expected. */
+/* Has the sender try a write, because of a sign that the topic may no longer take events. Otherwise
+ * a node with no traffic would go on saying that it is ready. */
+void kafka_request_probe(struct kafka *kafka, const struct error *cause);
+/* Notes the topic's limits, and warns of its risks. Fails if its partition count is wrong. */
 bool kafka_accept_topic(struct kafka *kafka, const struct topic *topic, size_t expected_count,
                         struct error *error);
 
-struct sender *sender_new(struct kafka *kafka, struct error *error);
-/* Finds or creates the topic, starts the other threads, and offers the schemas to every partition.
- */
-bool sender_connect(struct sender *sender, struct error *error);
-void sender_free(struct sender *sender);
-void *sender_run(void *argument);
-
 bool owner_open_client(struct kafka *kafka, struct error *error);
 void *owner_run(void *argument);
-
-bool member_open_client(struct kafka *kafka, struct error *error);
-void *member_run(void *argument);

@@ -17,31 +17,31 @@
 #define NEW_MESSAGE_BYTES_MAX 100000000
 
 /* One request of the admin API. */
-struct errand {
+struct admin_request {
     rd_kafka_AdminOptions_t *options;
     rd_kafka_queue_t *queue;
     rd_kafka_event_t *result;
 };
 
-static struct errand errand_begin(rd_kafka_t *client)
+static struct admin_request admin_begin(rd_kafka_t *client)
 {
-    struct errand errand = {rd_kafka_AdminOptions_new(client, RD_KAFKA_ADMIN_OP_ANY),
-                            rd_kafka_queue_new(client), NULL};
-    rd_kafka_AdminOptions_set_request_timeout(errand.options, WAIT_MS, NULL, 0);
-    return errand;
+    struct admin_request request = {rd_kafka_AdminOptions_new(client, RD_KAFKA_ADMIN_OP_ANY),
+                                    rd_kafka_queue_new(client), NULL};
+    rd_kafka_AdminOptions_set_request_timeout(request.options, WAIT_MS, NULL, 0);
+    return request;
 }
 
-static rd_kafka_resp_err_t errand_await(struct errand *errand)
+static rd_kafka_resp_err_t admin_await(struct admin_request *request)
 {
-    errand->result = rd_kafka_queue_poll(errand->queue, -1);
-    return rd_kafka_event_error(errand->result);
+    request->result = rd_kafka_queue_poll(request->queue, -1);
+    return rd_kafka_event_error(request->result);
 }
 
-static void errand_end(struct errand *errand)
+static void admin_end(struct admin_request *request)
 {
-    rd_kafka_event_destroy(errand->result);
-    rd_kafka_queue_destroy(errand->queue);
-    rd_kafka_AdminOptions_destroy(errand->options);
+    rd_kafka_event_destroy(request->result);
+    rd_kafka_queue_destroy(request->queue);
+    rd_kafka_AdminOptions_destroy(request->options);
 }
 
 /* Asks for the topic, with the brokers' own replication factor, and with their own
@@ -56,15 +56,15 @@ static rd_kafka_resp_err_t request_topic(rd_kafka_t *client, const struct config
         rd_kafka_NewTopic_set_config(topic, "max.message.bytes",
                                      path_format("%" PRIu64, message_bytes).text);
     rd_kafka_NewTopic_set_config(topic, "cleanup.policy", "delete");
-    struct errand errand = errand_begin(client);
-    rd_kafka_AdminOptions_set_validate_only(errand.options, is_dry_run, NULL, 0);
-    rd_kafka_CreateTopics(client, &topic, 1, errand.options, errand.queue);
-    rd_kafka_resp_err_t code = errand_await(&errand);
-    const char *reason = rd_kafka_event_error_string(errand.result);
+    struct admin_request request = admin_begin(client);
+    rd_kafka_AdminOptions_set_validate_only(request.options, is_dry_run, NULL, 0);
+    rd_kafka_CreateTopics(client, &topic, 1, request.options, request.queue);
+    rd_kafka_resp_err_t code = admin_await(&request);
+    const char *reason = rd_kafka_event_error_string(request.result);
     if (!code) {
         size_t count;
         const rd_kafka_topic_result_t *result = rd_kafka_CreateTopics_result_topics(
-            rd_kafka_event_CreateTopics_result(errand.result), &count)[0];
+            rd_kafka_event_CreateTopics_result(request.result), &count)[0];
         code = rd_kafka_topic_result_error(result);
         reason = rd_kafka_topic_result_error_string(result);
     }
@@ -73,7 +73,7 @@ static rd_kafka_resp_err_t request_topic(rd_kafka_t *client, const struct config
     if (code)
         client_fail_with(error, code, reason,
                          path_format("create the topic %s", config->kafka.topic).text);
-    errand_end(&errand);
+    admin_end(&request);
     rd_kafka_NewTopic_destroy(topic);
     return code;
 }
@@ -102,7 +102,7 @@ static bool find_allowed_bytes(rd_kafka_t *client, const struct config *config,
     return true;
 }
 
-/* With room for any request that seqd takes, or else with as much as the brokers allow. */
+/* Its messages may be as large as any request that seqd takes, or else as the brokers allow. */
 static bool create_topic(rd_kafka_t *client, const struct config *config, struct error *error)
 {
     uint64_t wanted_bytes = MIN(2 * config->limits.body_bytes + MIB, NEW_MESSAGE_BYTES_MAX);
@@ -179,15 +179,15 @@ static bool read_properties(rd_kafka_t *client, const char *name, struct topic *
                             struct error *error)
 {
     rd_kafka_ConfigResource_t *wanted = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, name);
-    struct errand errand = errand_begin(client);
-    rd_kafka_DescribeConfigs(client, &wanted, 1, errand.options, errand.queue);
+    struct admin_request request = admin_begin(client);
+    rd_kafka_DescribeConfigs(client, &wanted, 1, request.options, request.queue);
     size_t count;
     const rd_kafka_ConfigResource_t *found = NULL;
-    rd_kafka_resp_err_t code = errand_await(&errand);
-    const char *reason = rd_kafka_event_error_string(errand.result);
+    rd_kafka_resp_err_t code = admin_await(&request);
+    const char *reason = rd_kafka_event_error_string(request.result);
     if (!code) {
         found = rd_kafka_DescribeConfigs_result_resources(
-            rd_kafka_event_DescribeConfigs_result(errand.result), &count)[0];
+            rd_kafka_event_DescribeConfigs_result(request.result), &count)[0];
         code = rd_kafka_ConfigResource_error(found);
         reason = rd_kafka_ConfigResource_error_string(found);
     }
@@ -195,7 +195,7 @@ static bool read_properties(rd_kafka_t *client, const char *name, struct topic *
         code ? client_fail_with(error, code, reason,
                                 path_format("read the settings of the topic %s", name).text)
              : take_properties(found, topic, error);
-    errand_end(&errand);
+    admin_end(&request);
     rd_kafka_ConfigResource_destroy(wanted);
     return is_read;
 }
@@ -292,17 +292,19 @@ static bool check_members(const rd_kafka_ConsumerGroupDescription_t *group, unsi
     return true;
 }
 
-/* NULL on failure. The description lasts as long as the errand. */
-static const rd_kafka_ConsumerGroupDescription_t *
-describe_group(rd_kafka_t *client, const char *name, struct errand *errand, struct error *error)
+/* NULL on failure. The description lasts as long as the request. */
+static const rd_kafka_ConsumerGroupDescription_t *describe_group(rd_kafka_t *client,
+                                                                 const char *name,
+                                                                 struct admin_request *request,
+                                                                 struct error *error)
 {
-    rd_kafka_DescribeConsumerGroups(client, &name, 1, errand->options, errand->queue);
+    rd_kafka_DescribeConsumerGroups(client, &name, 1, request->options, request->queue);
     const rd_kafka_ConsumerGroupDescription_t *group = NULL;
-    rd_kafka_resp_err_t code = errand_await(errand);
+    rd_kafka_resp_err_t code = admin_await(request);
     if (!code) {
         size_t count;
         group = rd_kafka_DescribeConsumerGroups_result_groups(
-            rd_kafka_event_DescribeConsumerGroups_result(errand->result), &count)[0];
+            rd_kafka_event_DescribeConsumerGroups_result(request->result), &count)[0];
         code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(group));
     }
     if (code)
@@ -313,11 +315,11 @@ describe_group(rd_kafka_t *client, const char *name, struct errand *errand, stru
 bool topic_check_readers(rd_kafka_t *client, const struct config *config, unsigned version,
                          struct error *error)
 {
-    struct errand errand = errand_begin(client);
+    struct admin_request request = admin_begin(client);
     const rd_kafka_ConsumerGroupDescription_t *group =
-        describe_group(client, config->kafka.topic_prefix, &errand, error);
+        describe_group(client, config->kafka.topic_prefix, &request, error);
     bool all_know = group && check_members(group, version, error);
-    errand_end(&errand);
+    admin_end(&request);
     return all_know;
 }
 
@@ -334,15 +336,15 @@ static bool has_partition_of(const rd_kafka_MemberDescription_t *member, const c
 bool topic_is_unassigned(rd_kafka_t *client, const struct config *config)
 {
     struct error ignored;
-    struct errand errand = errand_begin(client);
+    struct admin_request request = admin_begin(client);
     const rd_kafka_ConsumerGroupDescription_t *group =
-        describe_group(client, config->kafka.topic_prefix, &errand, &ignored);
+        describe_group(client, config->kafka.topic_prefix, &request, &ignored);
     bool is_unassigned = group && rd_kafka_ConsumerGroupDescription_state(group) ==
                                       RD_KAFKA_CONSUMER_GROUP_STATE_STABLE;
     size_t count = is_unassigned ? rd_kafka_ConsumerGroupDescription_member_count(group) : 0;
     for (size_t i = 0; i < count; i++)
         is_unassigned &= !has_partition_of(rd_kafka_ConsumerGroupDescription_member(group, i),
                                            config->kafka.topic);
-    errand_end(&errand);
+    admin_end(&request);
     return is_unassigned;
 }

@@ -1,4 +1,7 @@
-/* The topic: finding it, making it, its limits, and who reads it. These wait for the brokers. */
+/* The topic and its consumer group, through Kafka's admin API: finding or creating the topic,
+ * reading its limits, and asking who is in the group.
+ *
+ * These block until the brokers answer, for a few seconds at most for each request. */
 #pragma once
 
 #include "backend/kafka/client.h"

@@ -9,7 +9,7 @@
 static const char *const keys[EVENTS] = {"a", "b", "c", "d", "e", "f"};
 
 /* One request, in which the events with a bit in `rejected` were rejected. */
-static void divide(struct bench *bench, struct piles *piles, unsigned rejected)
+static void divide_batch(struct bench *bench, struct outgoing *outgoing, unsigned rejected)
 {
     struct id id = id_of(slice_of_text(""), slice_of_text("request"));
     entry_begin_batch(&bench->entry, bench->stream, (struct origin){&id, 0});
@@ -18,17 +18,17 @@ static void divide(struct bench *bench, struct piles *piles, unsigned rejected)
             entry_add_event(&bench->entry, &(struct event){.is_rejected = true});
         else
             bench_add(bench, keys[i], 1, i, (struct event){.ends = true});
-    piles_begin(piles, MIB, 0);
-    ck_assert(piles_add_batch(piles, buffer_slice(&bench->entry)));
+    outgoing_begin(outgoing, MIB, 0);
+    ck_assert(outgoing_add_batch(outgoing, buffer_slice(&bench->entry)));
     bench->entry.size = 0;
 }
 
-static void deliver(struct bench *bench, const struct pile *pile)
+static void deliver(struct bench *bench, const struct partition_messages *to)
 {
     struct error error;
     struct cursor entries;
-    for (size_t i = 0; i < pile->count; i++) {
-        ck_assert(message_open(buffer_slice(&pile->messages[i]), &entries, &error));
+    for (size_t i = 0; i < to->count; i++) {
+        ck_assert(message_open(buffer_slice(&to->messages[i]), &entries, &error));
         while (cursor_left(&entries) > 0)
             ck_assert(sessions_apply(bench->sessions, cursor_sized(&entries), &error));
     }
@@ -37,18 +37,18 @@ static void deliver(struct bench *bench, const struct pile *pile)
 /* The first try reaches the partition or not, and a node with other rules takes the second. */
 START_TEST(a_retry_fills_in_exactly_the_rest)
 {
-    struct piles piles;
-    piles_init(&piles, PARTITIONS);
+    struct outgoing outgoing;
+    outgoing_init(&outgoing, PARTITIONS);
     for (unsigned trial = 0; trial < 2 * PARTITIONS << EVENTS; trial++) {
         size_t partition = (trial >> EVENTS) / 2;
         struct bench bench = {0};
         bench_configure(&bench, SCHEMA, 16 * MIB);
-        divide(&bench, &piles, trial % (1U << EVENTS));
+        divide_batch(&bench, &outgoing, trial % (1U << EVENTS));
         if ((trial >> EVENTS) % 2)
-            deliver(&bench, &piles.items[partition]);
-        divide(&bench, &piles, 0);
-        deliver(&bench, &piles.items[partition]);
-        deliver(&bench, &piles.items[partition]);
+            deliver(&bench, &outgoing.partitions[partition]);
+        divide_batch(&bench, &outgoing, 0);
+        deliver(&bench, &outgoing.partitions[partition]);
+        deliver(&bench, &outgoing.partitions[partition]);
 
         for (size_t i = 0; i < EVENTS; i++) {
             const char *first =
@@ -59,33 +59,33 @@ START_TEST(a_retry_fills_in_exactly_the_rest)
         }
         bench_release(&bench);
     }
-    piles_release(&piles);
+    outgoing_release(&outgoing);
 }
 END_TEST
 
 START_TEST(no_message_passes_the_limit_and_a_batch_that_would_adds_nothing)
 {
     struct bench bench = {0};
-    struct piles piles;
+    struct outgoing outgoing;
     bench_configure(&bench, SCHEMA, 16 * MIB);
-    piles_init(&piles, 1);
-    piles_begin(&piles, 200, INT64_MAX);
+    outgoing_init(&outgoing, 1);
+    outgoing_begin(&outgoing, 200, INT64_MAX);
     size_t stored = 0;
     for (size_t count = 1; count < 40; count++) {
         entry_begin_batch(&bench.entry, bench.stream, (struct origin){0});
         for (size_t i = 0; i < count; i++)
             bench_add(&bench, "a", NONE, 1, (struct event){0});
-        stored += piles_add_batch(&piles, buffer_slice(&bench.entry)) ? count : 0;
+        stored += outgoing_add_batch(&outgoing, buffer_slice(&bench.entry)) ? count : 0;
         bench.entry.size = 0;
     }
-    for (size_t i = 0; i < piles.items->count; i++)
-        ck_assert_uint_le(piles.items->messages[i].size, 200);
-    deliver(&bench, piles.items);
+    for (size_t i = 0; i < outgoing.partitions->count; i++)
+        ck_assert_uint_le(outgoing.partitions->messages[i].size, 200);
+    deliver(&bench, outgoing.partitions);
     struct session_stats stats;
     sessions_stats(bench.sessions, 0, &stats);
     ck_assert_uint_eq(stats.steps_open, stored);
     ck_assert(stored > 100 && stored < 39 * 40 / 2);
-    piles_release(&piles);
+    outgoing_release(&outgoing);
     bench_release(&bench);
 }
 END_TEST
@@ -119,7 +119,7 @@ START_TEST(a_message_of_version_1_is_read_as_ever)
     struct buffer message = {0};
     buffer_add(&message, bytes, sizeof bytes - 1);
     bench.sessions = sessions_new((struct sink){bench_take, bench_retire, &bench});
-    deliver(&bench, &(struct pile){.messages = &message, .count = 1});
+    deliver(&bench, &(struct partition_messages){.messages = &message, .count = 1});
     ASSERT_CLOSED(&bench, "a/0:[9]end");
     sessions_free(bench.sessions);
     buffer_free(&bench.seen);
@@ -129,18 +129,18 @@ END_TEST
 
 START_TEST(a_message_has_the_highest_version_that_its_entries_need)
 {
-    struct piles piles;
+    struct outgoing outgoing;
     struct buffer old = {0};
     struct buffer new = {0};
     entry_add_flush(&old, true);
     entry_add_stream_flush(&new, "s", true);
-    piles_init(&piles, 1);
-    piles_begin(&piles, MIB, 0);
-    ck_assert(piles_add_to_all(&piles, buffer_slice(&old)));
-    const struct buffer *message = piles.items->messages;
+    outgoing_init(&outgoing, 1);
+    outgoing_begin(&outgoing, MIB, 0);
+    ck_assert(outgoing_add_to_all(&outgoing, buffer_slice(&old)));
+    const struct buffer *message = outgoing.partitions->messages;
     ck_assert_uint_eq(message->data[0], 1);
-    ck_assert(piles_add_to_all(&piles, buffer_slice(&new)));
-    ck_assert(piles_add_to_all(&piles, buffer_slice(&old)));
+    ck_assert(outgoing_add_to_all(&outgoing, buffer_slice(&new)));
+    ck_assert(outgoing_add_to_all(&outgoing, buffer_slice(&old)));
     ck_assert_uint_eq(message->data[0], 2);
 
     struct error error;
@@ -149,7 +149,7 @@ START_TEST(a_message_has_the_highest_version_that_its_entries_need)
     message->data[0] = ENTRY_VERSION + 1;
     ck_assert(!message_open(buffer_slice(message), &entries, &error));
     ck_assert_int_eq(error.kind, ERROR_VERSION);
-    piles_release(&piles);
+    outgoing_release(&outgoing);
     buffer_free(&old);
     buffer_free(&new);
 }
