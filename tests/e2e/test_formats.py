@@ -1,6 +1,6 @@
 """Stored formats: what an earlier release wrote is opened, and what a later one wrote is not.
 
-tests/fixtures/make_data_dir.py shows what was sent to each archived data_dir before its kill -9."""
+The scripts in tests/fixtures show what was sent to each archived data_dir before its kill -9."""
 
 import json
 import struct
@@ -11,10 +11,13 @@ import pytest
 from harness import records
 from harness.common import ROOT, seqd
 from harness.reloading import contents, hang_up, reload
+from harness.replay import replay
 from harness.server import Server
 
 ARCHIVES = sorted((ROOT / "tests/fixtures").glob("data_dir-*.tar.gz"))
+PRESSED = sorted((ROOT / "tests/fixtures").glob("memory_pressure-*.tar.gz"))
 assert ARCHIVES
+assert PRESSED
 
 NAMES = "id", "seqd_part", "seqd_schema_version", "seqd_closed_by", "label", "n"
 EXPECTED = [
@@ -76,6 +79,15 @@ def test_an_archived_data_dir_remembers_its_schemas(old):
     config["streams"]["ballast"] = {"session_key": "id", "steps": {"text": "float"}}
     old.configure(**config)
     assert "streams.ballast.steps.text: the type is float, but was string" in hang_up(old)
+
+
+@pytest.mark.parametrize("old", PRESSED, ids=lambda path: path.name, indirect=True)
+def test_a_log_written_under_memory_pressure_is_cut_as_its_writer_cut_it(old):
+    """If this fails, a rule has changed without a new version: see src/session/session_rules.h."""
+    expected = json.loads((old.folder / "expected.json").read_text())
+    found = replay(old)
+    assert found["records"] == expected["records"]
+    assert found["gauges"] == expected["gauges"]
 
 
 def crc32c(data):
