@@ -11,6 +11,7 @@
 #include "config/stream_checks.h"
 #include "config/units.h"
 #include "config/values.h"
+#include "schema/payload.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -102,7 +103,7 @@ static bool read_order_by(struct setting setting, struct error *error)
     if (node->kind != NODE_SCALAR || !node_find(node_find(node->parent, "steps"), node->text))
         return node_expected(node, "the name of a feature under steps", error);
     const struct feature *feature = stream_find_feature(stream, node->text);
-    if (feature->rank > 0 || feature->type == FEATURE_STRING || feature->type == FEATURE_BYTES)
+    if (feature->rank > 0 || payload_list_kind(feature) == LIST_OF_BYTES)
         return node_fail(node, error, "%s must be one int64, float or timestamp", feature->name);
     stream->order_by = feature;
     return true;

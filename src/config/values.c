@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "config/keys.h"
+#include "schema/payload.h"
 #include "schema/scalar.h"
 #include "util/alloc.h"
 #include "util/wire.h"
@@ -31,7 +32,7 @@ static struct scalar scalar_of(const struct feature *feature, const struct node 
         {"+.inf", SCALAR_NUMBER, "Infinity"}, {"-.inf", SCALAR_NUMBER, "-Infinity"},
     };
     struct scalar scalar = {SCALAR_TEXT, slice_of_text(node->text)};
-    if (!node->is_plain || feature->type == FEATURE_STRING || feature->type == FEATURE_BYTES)
+    if (!node->is_plain || payload_list_kind(feature) == LIST_OF_BYTES)
         return scalar;
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcasecmp(node->text, words[i].yaml) == 0)

@@ -6,13 +6,11 @@
 #include "schema/base64.h"
 #include "schema/date_advice.h"
 #include "schema/number.h"
+#include "schema/payload.h"
 #include "schema/timestamp.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "util/wire.h"
-
-/* Field 1 of a BytesList, length-delimited. */
-#define BYTES_TAG 0x0a
 
 static const struct {
     const char *name;
@@ -154,9 +152,7 @@ static bool encode_float(const struct feature *feature, struct scalar scalar,
 /* Writes the head of a string or bytes value, and returns where its `size` bytes go. */
 static uint8_t *begin_bytes(struct buffer *payload, size_t size)
 {
-    uint8_t *to = buffer_reserve(payload, 1 + VARINT_MAX + size);
-    *to++ = BYTES_TAG;
-    return varint_put(to, size);
+    return proto_put_header(buffer_reserve(payload, 1 + VARINT_MAX + size), LIST_VALUE_FIELD, size);
 }
 
 static bool encode_string(struct scalar scalar, struct buffer *payload, struct error *error)
@@ -219,7 +215,7 @@ bool scalar_matches(struct scalar scalar, const char *spelling, bool is_numeric)
 
 bool scalar_is_missing(const struct feature *feature, struct scalar scalar)
 {
-    bool is_numeric = feature->type != FEATURE_STRING && feature->type != FEATURE_BYTES;
+    bool is_numeric = payload_list_kind(feature) != LIST_OF_BYTES;
     for (size_t i = 0; i < feature->missing_count; i++)
         if (scalar_matches(scalar, feature->missing[i], is_numeric))
             return true;
