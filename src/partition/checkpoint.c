@@ -1,8 +1,13 @@
 #include "partition/checkpoint.h"
 
+#include "session/session_rules.h"
 #include "session/snapshot.h"
 
-static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'c', 'k', 'p'}, 1};
+/* The file's version is that of the rules by which its sessions were cut. */
+static struct block_format format_of(const struct session_rules *rules)
+{
+    return (struct block_format){{'s', 'e', 'q', 'd', '-', 'c', 'k', 'p'}, rules->version};
+}
 
 /* The first byte of the head item. Salvage cannot do without the head, so it is stored twice, first
  * and last in the file. The items of the snapshot start with other bytes. */
@@ -26,6 +31,7 @@ static void save_head(struct buffer *to, const struct checkpoint *checkpoint,
 bool checkpoint_save(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
                      struct error *error)
 {
+    struct block_format format = format_of(sessions_rules(sessions));
     struct block_writer writer;
     block_writer_start(&writer, path, &format, error);
     save_head(block_writer_next(&writer), checkpoint, sessions);
@@ -58,6 +64,7 @@ static void restore_item(struct cursor *from, struct sessions *sessions)
 bool checkpoint_load(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
                      struct error *error)
 {
+    struct block_format format = format_of(session_rules_newest());
     struct block_reader reader;
     struct error unreadable;
     *checkpoint = (struct checkpoint){0};
@@ -104,6 +111,7 @@ static bool finish_salvage(struct block_reader *reader, const struct error *erro
 bool checkpoint_salvage(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
                         size_t *lost_bytes, struct error *error)
 {
+    struct block_format format = format_of(session_rules_newest());
     struct block_reader reader;
     struct error unreadable;
     block_reader_start(&reader, path, &format, error);

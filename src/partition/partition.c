@@ -199,7 +199,8 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
         size_t state_bytes = sessions_memory_bytes(partition->sessions);
         if (!sessions_apply(partition->sessions, entry, error))
             return false;
-        if (entry.data[0] == ENTRY_SETTINGS || entry.data[0] == ENTRY_NODE_SETTINGS)
+        if (entry.data[0] == ENTRY_SETTINGS || entry.data[0] == ENTRY_NODE_SETTINGS ||
+            entry.data[0] == ENTRY_RULES)
             partition->has_shrunk |= sessions_memory_bytes(partition->sessions) < state_bytes;
         partition->has_newer_entry |= entry_version(entry) > 1;
         partition->ends_with_batch = entry.data[0] == ENTRY_BATCH;

@@ -4,8 +4,7 @@
 #include <xxhash.h>
 
 #include "ingest/decode.h"
-#include "session/ids.h"
-#include "util/shares.h"
+#include "session/session_rules.h"
 
 #define EVENTS_MAX 4
 #define STEPS_MAX 5
@@ -68,7 +67,8 @@ static bool is_safe_to_retry(const struct senders *senders, const struct request
     uint64_t ids_since = senders->ids_sent - request->ids_before + GROUP_IDS_MAX;
     return (request->has_idempotency_key || scenario->streams[request->stream].has_event_ids) &&
            now_us + FLIGHT_US < request->first_us + 1000 * scenario->dedupe_window_ms &&
-           ids_since * ID_MEMORY_BYTES <= share_for_ids(scenario->memory_bytes);
+           ids_since * session_rules_newest()->id_bytes <=
+               scenario->memory_bytes / session_rules_newest()->ids_divisor;
 }
 
 static size_t choose_request(struct senders *senders, uint64_t now_us)

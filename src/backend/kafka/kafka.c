@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "backend/kafka/member.h"
+#include "backend/kafka/owner.h"
 #include "backend/kafka/sender.h"
 #include "config/schemas.h"
 #include "util/alloc.h"
@@ -89,7 +90,7 @@ static void compact(struct backend *backend)
 static void *close_clients(void *argument)
 {
     struct kafka *kafka = argument;
-    bool has_subscribed = kafka->shares != NULL;
+    bool has_subscribed = kafka->statuses != NULL;
     if (has_subscribed && !kafka->is_refusing)
         rd_kafka_consumer_close(kafka->member);
     /* Before 2.3, librdkafka can crash in destroying a member that was never assigned anything. */
@@ -119,7 +120,7 @@ static bool close_clients_in_time(struct kafka *kafka)
 /* The partitions are published and checkpointed before the group hears that they are free. */
 static void kafka_free(struct kafka *kafka)
 {
-    if (kafka->shares) {
+    if (kafka->statuses) {
         kafka->stops_owner = true;
         pthread_join(kafka->owner_thread, NULL);
         kafka->stops_member = true;
@@ -136,7 +137,7 @@ static void kafka_free(struct kafka *kafka)
     config_free(kafka->latest_config);
     pthread_cond_destroy(&kafka->wake_sender);
     pthread_mutex_destroy(&kafka->mutex);
-    free(kafka->shares);
+    free(kafka->statuses);
     free(kafka);
 }
 

@@ -23,7 +23,7 @@ static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t event,
     for (int i = 0; i < list->cnt; i++) {
         list->elems[i].offset = RD_KAFKA_OFFSET_END;
         if ((size_t)list->elems[i].partition < kafka->partition_count)
-            kafka->shares[list->elems[i].partition].is_assigned = assigns;
+            kafka->statuses[list->elems[i].partition].is_assigned = assigns;
     }
     rd_kafka_error_t *failure =
         (assigns ? rd_kafka_incremental_assign : rd_kafka_incremental_unassign)(client, list);
@@ -53,10 +53,10 @@ static void count_busy_second(struct kafka *kafka, struct activity *last)
 {
     struct activity now = {.output_progress = kafka->setting.metrics->output_progress};
     for (size_t i = 0; i < kafka->partition_count; i++)
-        now.applied += kafka->shares[i].applied;
+        now.applied += kafka->statuses[i].applied;
     if (now.applied == last->applied && now.output_progress != last->output_progress)
         for (size_t i = 0; i < kafka->partition_count; i++)
-            kafka->shares[i].busy_s += kafka->shares[i].applied > 0;
+            kafka->statuses[i].busy_s += kafka->statuses[i].applied > 0;
     *last = now;
 }
 
@@ -65,15 +65,15 @@ static void commit(struct kafka *kafka, bool commits_all)
 {
     rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(0);
     for (size_t i = 0; i < kafka->partition_count; i++) {
-        struct share *share = &kafka->shares[i];
-        bool is_due = atomic_exchange(&share->has_flushed, false) || commits_all;
-        uint64_t applied = share->applied;
-        if (!is_due || applied == 0 || !share->is_assigned)
+        struct partition_status *status = &kafka->statuses[i];
+        bool is_due = atomic_exchange(&status->has_flushed, false) || commits_all;
+        uint64_t applied = status->applied;
+        if (!is_due || applied == 0 || !status->is_assigned)
             continue;
         rd_kafka_topic_partition_t *each =
             rd_kafka_topic_partition_list_add(list, kafka->setting.config->kafka.topic, (int32_t)i);
         each->offset = (int64_t)applied;
-        each->metadata = alloc_format("%" PRIu64, share->busy_s); /* the list frees it */
+        each->metadata = alloc_format("%" PRIu64, status->busy_s); /* the list frees it */
         each->metadata_size = strlen(each->metadata);
     }
     if (list->cnt > 0)
@@ -150,7 +150,7 @@ static void rejoin_if_unassigned(struct kafka *kafka)
 {
     const struct config *config = kafka->setting.config;
     for (size_t i = 0; i < kafka->partition_count; i++)
-        if (kafka->shares[i].is_assigned)
+        if (kafka->statuses[i].is_assigned)
             return;
     if (!topic_is_unassigned(kafka->member, config))
         return;

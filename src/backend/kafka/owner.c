@@ -1,23 +1,10 @@
-/* The owner: follows the partitions that the group has given to this node, and keeps their time.
- *
- * Its one thread takes a lease on each (lease.h), passes it the messages that are read, and steps
- * its runner (partition/runner.h) every STEP_US. After a failure it takes the lease anew, and reads
- * again from the checkpoint. A compaction keeps the lease, and the reader goes on where it was.
- *
- * A partition's clock is the ticks in its log, so whoever replays it closes the same sessions. Only
- * its owner sends ticks that let time pass, and each is short. Thus a pause, a change of owner or
- * a broker's absence counts for almost nothing, and neither does a former owner's last tick.
- *
- * An offset alone proves nothing, since a topic can be truncated or made anew and then refilled. So
- * the owner reads the last applied message again, and compares it, when it takes a partition and
- * when messages resume after a silence. Offsets that the reader passes over are no gap: they belong
- * to transactions' markers and aborted messages, and one that retention has removed is an error. */
+#include "backend/kafka/owner.h"
+
 #include <inttypes.h>
 
 #include "backend/kafka/gap.h"
 #include "backend/kafka/messages.h"
 #include "backend/kafka/node_settings.h"
-#include "backend/kafka/shared.h"
 #include "output/temp_file.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -110,7 +97,7 @@ static void release(struct owner *owner, struct owned_partition *owned)
         set_reading(owner, owned, false);
     owned->is_taken = false;
     follower_close(&owned->follower);
-    owner->kafka->shares[owned->index].applied = 0;
+    owner->kafka->statuses[owned->index].applied = 0;
     owned->is_current = owned->is_behind = false;
 }
 
@@ -217,7 +204,7 @@ static bool compare(struct owner *owner, struct owned_partition *owned,
         return false;
     uint64_t next_offset = owned->follower.tail.next.offset;
     owned->comparison = COMPARISON_FRESH;
-    owner->kafka->shares[owned->index].applied = next_offset;
+    owner->kafka->statuses[owned->index].applied = next_offset;
     if (message->err || (uint64_t)message->offset + 1 != next_offset)
         restart_reading(owner, owned);
     return true;
@@ -258,7 +245,7 @@ static bool apply(struct owner *owner, struct owned_partition *owned,
         return error->kind != ERROR_SYSTEM &&
                error_prefix(error, "offset %" PRId64, message->offset);
     }
-    struct share *status = &owner->kafka->shares[owned->index];
+    struct partition_status *status = &owner->kafka->statuses[owned->index];
     status->applied = follower->tail.next.offset;
     if (has_flushed)
         status->has_flushed = true;
@@ -334,7 +321,7 @@ static rd_kafka_message_t *next_message(struct owner *owner)
 static void tick(struct owner *owner, struct owned_partition *owned, struct moment now)
 {
     struct kafka *kafka = owner->kafka;
-    struct share *status = &kafka->shares[owned->index];
+    struct partition_status *status = &kafka->statuses[owned->index];
     if (partition_tick_due_us(owned->follower.runner.partition) == UINT64_MAX ||
         kafka->is_refusing || status->unconfirmed_ticks >= UNCONFIRMED_TICKS_MAX)
         owned->ticked_us = now.steady_us;
@@ -366,7 +353,7 @@ static void step(struct owner *owner, struct owned_partition *owned)
 {
     struct error error;
     struct runner *runner = &owned->follower.runner;
-    if (!owner->kafka->shares[owned->index].is_assigned) {
+    if (!owner->kafka->statuses[owned->index].is_assigned) {
         if (owned->is_taken)
             log_message(LEVEL_INFO, "gave up partition %zu", owned->index);
         release(owner, owned);
@@ -388,7 +375,7 @@ static void update_partition_metrics(const struct owner *owner, const struct own
 {
     const struct follower *follower = &owned->follower;
     struct partition_metrics *metrics = owned->metrics;
-    bool is_assigned = owner->kafka->shares[owned->index].is_assigned;
+    bool is_assigned = owner->kafka->statuses[owned->index].is_assigned;
     if (!is_assigned || owned->is_current || !metrics->is_assigned)
         metrics->current_us = is_assigned ? clock_steady_us() : 0;
     metrics->is_assigned = is_assigned;

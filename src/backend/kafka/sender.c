@@ -4,6 +4,7 @@
 #include "backend/kafka/member.h"
 #include "backend/kafka/messages.h"
 #include "backend/kafka/node_settings.h"
+#include "backend/kafka/owner.h"
 #include "backend/kafka/pending_flush.h"
 #include "entry/entry.h"
 #include "session/session_rules.h"
@@ -38,7 +39,7 @@ static void on_delivery(rd_kafka_t *producer, const rd_kafka_message_t *message,
     struct sender *sender = context;
     /* A tick, which may be lost. */
     if (message->_private != sender) {
-        ((struct share *)message->_private)->unconfirmed_ticks--;
+        ((struct partition_status *)message->_private)->unconfirmed_ticks--;
         if (message->err) {
             struct error cause;
             client_fail(&cause, message->err, "write a tick to the topic");
@@ -236,7 +237,7 @@ static void start_threads(struct sender *sender, size_t partition_count)
                     kafka->partition_count);
     metrics_add_topic(kafka->setting.metrics, kafka->setting.config->kafka.topic,
                       kafka->partition_count);
-    kafka->shares = alloc_zeroed(kafka->partition_count, sizeof *kafka->shares);
+    kafka->statuses = alloc_zeroed(kafka->partition_count, sizeof *kafka->statuses);
     sender->ends = alloc_zeroed(kafka->partition_count, sizeof *sender->ends);
     outgoing_init(&sender->outgoing, kafka->partition_count);
     thread_start(&kafka->owner_thread, "seqd-owner", owner_run, kafka);
@@ -281,7 +282,7 @@ bool sender_connect(struct sender *sender, struct error *error)
     struct kafka *kafka = sender->kafka;
     size_t partition_count;
     bool is_found = find_topic(sender, &partition_count, error);
-    if (is_found && !kafka->shares)
+    if (is_found && !kafka->statuses)
         start_threads(sender, partition_count);
     /* Errors from before the brokers came back must not be taken for new ones. */
     rd_kafka_poll(kafka->producer, 0);

@@ -12,7 +12,7 @@
 #include "util/thread.h"
 
 /* What the threads tell each other about one partition. */
-struct share {
+struct partition_status {
     _Atomic bool is_assigned;
     _Atomic uint64_t applied; /* an offset before which all is applied; 0 unless it is owned */
     _Atomic bool has_flushed; /* so `applied` should be committed at once */
@@ -37,7 +37,7 @@ struct kafka {
 
     /* Set once the brokers have first been reached, before the owner and the member start. */
     size_t partition_count;
-    struct share *shares;
+    struct partition_status *statuses;
 
     pthread_t sender_thread;
     pthread_t owner_thread;
@@ -65,6 +65,3 @@ void kafka_request_probe(struct kafka *kafka, const struct error *cause);
 /* Notes the topic's limits, and warns of its risks. Fails if its partition count is wrong. */
 bool kafka_accept_topic(struct kafka *kafka, const struct topic *topic, size_t expected_count,
                         struct error *error);
-
-bool owner_open_client(struct kafka *kafka, struct error *error);
-void *owner_run(void *argument);

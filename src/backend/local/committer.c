@@ -1,6 +1,7 @@
 #include "backend/local/committer.h"
 
 #include "entry/entry.h"
+#include "session/session_rules.h"
 #include "util/alloc.h"
 #include "util/random.h"
 
@@ -10,6 +11,7 @@ struct committer {
     uint64_t ticked_us;
     struct buffer tick;
     struct buffer settings; /* empty once they are in the log */
+    struct buffer rules;    /* likewise */
     struct buffer entries;  /* of struct slice */
     uint8_t version;        /* that a frame of those entries needs */
 };
@@ -29,6 +31,7 @@ void committer_free(struct committer *committer)
     wal_writer_close(committer->writer);
     buffer_free(&committer->tick);
     buffer_free(&committer->settings);
+    buffer_free(&committer->rules);
     buffer_free(&committer->entries);
     free(committer);
 }
@@ -38,7 +41,8 @@ void committer_configure(struct committer *committer, const struct config *confi
     /* Random, so that session numbers do not repeat after data_dir was wiped or restored. */
     uint64_t first_session;
     random_fill(&first_session, sizeof first_session);
-    committer->settings.size = 0;
+    committer->rules.size = committer->settings.size = 0;
+    session_rules_add_entry(&committer->rules);
     entry_add_settings(&committer->settings, config->streams, config->stream_count,
                        config->limits.memory_bytes, first_session);
 }
@@ -65,6 +69,7 @@ static enum append_result append(struct committer *committer, const struct submi
     committer->version = 0;
     entry_add_tick(&committer->tick, elapsed_ms, now.wall_us / 1000);
     add_entry(committer, &committer->tick);
+    add_entry(committer, &committer->rules);
     add_entry(committer, &committer->settings);
     for (const struct submission *submission = first; submission; submission = submission->next)
         if (!submission->refusal)
@@ -77,6 +82,7 @@ static enum append_result append(struct committer *committer, const struct submi
         committer->end = wal_writer_end(committer->writer);
         committer->ticked_us += elapsed_ms * 1000;
         buffer_free(&committer->settings);
+        buffer_free(&committer->rules);
     }
     return result;
 }
