@@ -12,8 +12,8 @@
     "require-trusted-types-for 'script'\r\n"                                                       \
     "Referrer-Policy: no-referrer\r\n"
 
-/* A connection that waits for a flush cannot make way for a new one, so some places stay free of
- * them, for the health probes. */
+/* A connection that waits for a flush cannot be evicted, so a few connections are kept free of
+ * flushes, for the health probes. */
 #define FLUSHES_MAX (ADMIN_CONNECTIONS_MAX - 4)
 
 static void reply_status(struct exchange *exchange, const char *status)
@@ -117,7 +117,7 @@ static bool read_parameter(struct exchange *exchange, struct slice name, struct 
                           url_excerpt(value).text);
         return flush->closes_all;
     }
-    /* One that was ignored might have been meant to narrow what is ended. */
+    /* An unknown parameter is refused, since it may have been meant to narrow what is closed. */
     if (slice_is(name, "token") || name.size + value.size == 0)
         return true;
     exchange_fail(exchange, 400,

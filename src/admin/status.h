@@ -1,5 +1,5 @@
-/* Status: what GET /v1/status says, and the page that shows it. docs/operating.md lists the fields.
- * It belongs to the admin listener's thread. */
+/* Status: what GET /v1/status says, and the page that shows it. docs/monitoring.md lists the
+ * fields. It belongs to the admin listener's thread. */
 #pragma once
 
 #include "config/config.h"

@@ -1,5 +1,5 @@
-/* A submission: one entry on its way to the log, and the way back for the answer. This is all that
- * the network side knows of the store. */
+/* A submission: one entry on its way to the log, and the callback for its outcome. With the intake
+ * that takes it, this is all that a source knows of the backend. */
 #pragma once
 
 #include "util/buffer.h"
@@ -18,12 +18,13 @@ struct submission {
     struct buffer rejected_lines; /* for <data_dir>/rejected/<stream>/ */
     const char *stream;           /* NULL for a flush of all streams */
     bool is_flush;
-    /* NULL, or a flag that starts false and that only the store touches. Once a submission with it
-     * is not stored, all later ones with it are refused: so a pipeline never has a hole. */
+    /* NULL, or a flag that starts false and that only the backend touches. Once a submission with
+     * this flag is not stored, all later ones with it are refused, so a pipeline never has a
+     * gap. */
     bool *is_broken;
 
-    /* Called on one of the store's threads, with a chain of submissions that have the same `home`,
-     * so that a thread is woken once for all of its own. Submissions other than flushes are
+    /* Called on one of the backend's threads, with a chain of submissions that have the same
+     * `home`, so that a thread is woken once for all of its own. Submissions other than flushes are
      * answered in the order in which they were made. */
     void (*done)(struct submission *first);
     void *home;
@@ -31,9 +32,9 @@ struct submission {
     const char *refusal; /* static text */
     bool was_too_much;   /* it was refused, but fewer of its events might be taken */
 
-    /* The store's. */
+    /* For the backend's own use. */
     uint64_t position;
-    uint64_t room_bytes; /* that it needs on disk, in terms of log */
+    uint64_t room_bytes; /* the disk space that it needs, counted as bytes of log */
 };
 
 /* Any thread may call these. Neither waits for the disk. */

@@ -1,11 +1,11 @@
-/* A decoder set: all that one event loop derives from one config.
+/* A decoder set: the decoders and metrics that one event loop uses for the streams of one config.
  *
- * It is counted: the loop holds the current one, and each request holds the one under which it
- * began, so replacing it disturbs no request. It belongs to its loop's thread.
+ * It is reference-counted. The loop holds the current one, and each request holds the one under
+ * which it began, so a reload disturbs no request. It belongs to its loop's thread.
  *
- * Decoders are a cache. There could be one of each kind for every loop and every stream, each as
- * large as the stream is wide. So a loop builds them as it needs them, and drops them all when one
- * more would pass its part of their share of memory. */
+ * The decoders are a cache. There could be one of each kind for every loop and every stream, each
+ * as large as the stream is wide. So a loop builds them as it needs them, and drops them all when
+ * one more would exceed its part of the memory for decoders. */
 #pragma once
 
 #include "config/config.h"
@@ -14,7 +14,7 @@
 #include "ingest/decode_proto.h"
 #include "metrics/metrics.h"
 
-/* One stream, as one loop feeds it. */
+/* One stream's part of the set. */
 struct stream_decoders {
     const struct stream *stream;
     struct decoder_set *decoders;

@@ -51,7 +51,7 @@ static bool owes_reply(const struct connection *connection)
     return connection->writes > 0 || connection->in_flight > 0 || connection->is_resting;
 }
 
-/* The input that it has yielded with must be offered before the connection ends by itself. */
+/* A connection that has yielded still has input to offer, so it must not end yet. */
 static bool is_idle(const struct connection *connection)
 {
     return !owes_reply(connection) && !connection->is_yielding;
@@ -287,7 +287,7 @@ static void drop_input(struct connection *connection)
 
 static void keep_input(struct connection *connection, struct slice bytes)
 {
-    /* With a byte to spare the last read is short, and so libuv does not try another. */
+    /* With one spare byte the last read does not fill the buffer, so libuv does not try another. */
     size_t expected = connection->expected_bytes + 1;
     if (!budget_buffer_add(&connection->reservation, &connection->input, bytes, expected)) {
         drop_input(connection);
@@ -358,7 +358,8 @@ static void take_encrypted_input(struct connection *connection, struct slice enc
     connection->peer_is_done = status == TLS_ENDED;
 }
 
-/* The bytes are in room that was reserved for them; there are none at the end of the input. */
+/* The bytes were read into space that was reserved for them. `size` is 0 at the end of the
+ * input. */
 static void take_lossless_input(struct connection *connection, size_t size)
 {
     connection->input.size += size;
@@ -376,7 +377,7 @@ static uv_buf_t spare_space(const struct buffer *buffer, size_t most)
                       .len = MIN(buffer->capacity - buffer->size, most)};
 }
 
-/* How much a lossless connection can read and be sure to let go of again. */
+/* How much a lossless connection can read and be sure to free again soon. */
 static size_t finishing_size(struct connection *connection)
 {
     /* Once the peer has ended its side, all of it has arrived. */
@@ -390,7 +391,7 @@ static size_t finishing_size(struct connection *connection)
     return connection->group->protocol->finishing_size(connection, slice_of(waiting, (size_t)size));
 }
 
-/* Reserves the memory for a read. Returns no room if the connection must wait. */
+/* Reserves the memory for a read. Returns an empty buffer if the connection must wait. */
 static uv_buf_t reserve_lossless_read(struct connection *connection)
 {
     struct request_memory *memory = connection->group->memory;
@@ -431,7 +432,7 @@ static void on_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *space
     }
 }
 
-/* After the bytes of a read have been offered. */
+/* Adapts the size of the next read, after the bytes of this one have been offered. */
 static void note_read(struct connection *connection, size_t size)
 {
     bool is_ahead = is_busy(connection) && connection->input.size > connection->input_taken;
@@ -440,7 +441,7 @@ static void note_read(struct connection *connection, size_t size)
     else if (size >= connection->read_bytes)
         connection->read_bytes = MIN(2 * connection->read_bytes, WORKER_READ_BYTES);
     connection_count_work(connection, size);
-    /* This keeps the list in the order of silence. */
+    /* The connection that has been silent longest stays first in the list, to be evicted first. */
     if (connection->group->evicts) {
         list_remove(&connection->link);
         list_append(&connection->worker->connections, &connection->link);
@@ -489,8 +490,9 @@ static void end_for_stop(struct connection *connection)
         connection_finish(connection);
 }
 
-/* A peer that awaits its reply sends nothing, so reading stays on and costs no system call. But TLS
- * answers some records by itself, and a peer that does not read must not pile those answers up. */
+/* Whether to stop reading. A peer that awaits its reply sends nothing, so reading usually stays on,
+ * which saves a system call. But TLS answers some records by itself, and those answers must not
+ * accumulate for a peer that does not read. */
 static bool is_backed_up(const struct connection *connection)
 {
     if (connection->is_yielding)
@@ -500,8 +502,8 @@ static bool is_backed_up(const struct connection *connection)
             (connection->tls && connection->writes > 0));
 }
 
-/* Brings its parts of the shares up to date. False if it holds too much for a peer that does not
- * read. */
+/* Updates its parts of the counts in request_memory. False if it holds too much for a peer that
+ * does not read. */
 static bool is_within_memory_limits(struct connection *connection)
 {
     size_t kept = connection->input.capacity;
@@ -513,7 +515,8 @@ static bool is_within_memory_limits(struct connection *connection)
     return !has_grown || request_memory_allow_unread(connection->group->memory, unread);
 }
 
-/* Ends each callback: draws the consequences of whatever has changed. */
+/* Called at the end of each callback: reports lost input, ends the connection if it is done, and
+ * starts or stops reading. */
 static void update_state(struct connection *connection)
 {
     if (connection->is_starved && connection_is_ready(connection))

@@ -1,20 +1,32 @@
-/* A connection: one socket, with its reads, writes, deadline, memory and submissions. What the
- * bytes mean is up to a protocol.
+/* A connection: one socket, with its reads, writes, deadline and memory. What the bytes mean is up
+ * to a protocol.
  *
- * Bytes are read into the worker's space and offered to the protocol, and only what that leaves is
- * copied. So a protocol waits for a whole message by not taking it. A connection is *busy* while a
- * reply is unsent or it has all the submissions in flight that it may: nothing is offered then,
- * and if more arrives reading stops.
+ * Its life:
+ *
+ *   1. The main loop accepts a socket. If it is admitted (admission.h), connection_open() sends it
+ *      to a worker. Everything after that runs on the worker's loop.
+ *   2. With TLS it is HANDSHAKING first. The protocol sees only plain bytes.
+ *   3. It is OPEN, and the protocol's `start` is called. Bytes are read into the worker's buffer
+ *      and offered to `receive`. Only what the protocol leaves is copied, so a protocol waits for a
+ *      whole message by not taking it. The protocol submits what it takes (connection_request.h)
+ *      and replies when the outcome comes back.
+ *   4. connection_finish() makes it LINGERING: it sends nothing new and discards input, until the
+ *      peer has had time to read the last reply. connection_close() skips this step.
+ *   5. It is CLOSING until libuv has closed the socket, and then CLOSED. It frees itself in a later
+ *      callback, once its last submission has been answered, so a protocol may go on using it after
+ *      closing it.
+ *
+ * An open connection is *busy* while a reply is unsent, while it has as many submissions in flight
+ * as its protocol allows, and while it is paused, resting or yielding. No input is offered then,
+ * and if more arrives, reading stops. TCP's flow control then slows the sender.
  *
  * No peer can hold the loop or the memory by sending far ahead. A connection does a bounded amount
- * of work in one turn of the loop, and is then busy until the next. Its reads are small at first,
- * and grow only while the protocol keeps up with them, so the rest waits in the socket. What may
- * stay in memory for long is bounded in shares.h.
+ * of work in one turn of the loop, and then yields until the next. Its reads are small at first,
+ * and grow only while the protocol keeps up with them, so the rest waits in the socket.
+ * request_memory.h limits what may stay in memory for long.
  *
- * Under TLS a protocol sees only plain bytes, and is started once the handshake is over.
- *
- * But for connection_admit(), all of this runs on the worker's loop. A connection frees itself in
- * a later callback, once its socket is closed and its last submission answered. */
+ * Every callback ends in update_state(), the one place that decides whether to read on or to
+ * end. */
 #pragma once
 
 #include "net/request_memory.h"
@@ -31,8 +43,8 @@ struct protocol {
      * or before there is memory to keep it, so it never starves. What was read is still offered
      * at the end of the input, and while the worker stops. Not with TLS. */
     bool is_lossless;
-    /* Of a lossless protocol. How many of the bytes that wait in the socket can be read so that
-     * all the input can then be taken; 0 if no such number is known. */
+    /* For a lossless protocol: how many of the bytes that wait in the socket would complete the
+     * input, so that all of it could be taken. 0 if no such number is known. */
     size_t (*finishing_size)(struct connection *connection, struct slice waiting);
 
     void (*start)(struct connection *connection);
@@ -55,7 +67,7 @@ struct protocol {
     void (*add_tls_required_reply)(struct buffer *to);
 };
 
-/* A kind of connection, and the bounds on all of that kind together. */
+/* Connections that share a protocol and a limit on their number. */
 struct connection_group {
     const struct protocol *protocol;
     struct request_memory *memory;
@@ -79,7 +91,7 @@ enum connection_state {
 struct connection {
     struct worker *worker;
     struct reservation reservation;
-    /* The protocol sets this to the size that the input it has left must reach, if it knows. */
+    /* If the protocol knows the size of the message that it is waiting for, it sets this. */
     size_t expected_bytes;
 
     /* A protocol may read these. */
@@ -87,13 +99,13 @@ struct connection {
     int descriptor;
     bool peer_is_done;
 
-    /* The rest is private. */
+    /* The rest is private to src/net. */
     struct link link;
     struct mailbox_message message; /* brings it to its worker, and back after it has yielded */
     uv_tcp_t socket;
     uv_shutdown_t shutdown;
     struct tls *tls;
-    size_t tls_bytes; /* claimed for it */
+    size_t tls_bytes; /* reserved for `tls` */
     enum connection_state state;
     bool is_reading;
     bool is_resting;
@@ -107,7 +119,7 @@ struct connection {
     size_t work_bytes;
     struct {
         size_t connection_bytes, lossless_bytes, unread_bytes;
-    } counted; /* its parts of the group's shares */
+    } counted; /* its parts of the counts in request_memory */
     size_t writes;
     size_t in_flight;
     uint64_t deadline_ms;
@@ -127,7 +139,7 @@ void connection_send(struct connection *connection, struct slice bytes);
 void connection_pause(struct connection *connection);
 /* Replaces the deadline. It cannot expire while the connection is busy. */
 void connection_set_deadline(struct connection *connection, uint64_t from_now_ms);
-/* Counts work that is as much as reading `size` bytes. Reads and replies are counted already. Once
+/* Counts other work as if it were reading `size` bytes. Reads and replies are counted already. Once
  * it has done enough for one turn of the loop, the connection is busy until the next. */
 void connection_count_work(struct connection *connection, size_t size);
 /* Makes the connection busy for up to a second, after which its input is offered again. */

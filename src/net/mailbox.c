@@ -51,8 +51,8 @@ void mailbox_post_chain(struct mailbox *mailbox, struct mailbox_message *first,
     bool was_empty = !mailbox->first;
     *mailbox->end = first;
     mailbox->end = &last->next;
-    /* Under the lock, or the loop could open its last message and close the wakeup before it rings.
-     */
+    /* This is under the lock, or the loop could handle its last message and close the handle
+     * first. */
     if (was_empty)
         uv_async_send(&mailbox->wakeup);
     uv_mutex_unlock(&mailbox->lock);

@@ -1,7 +1,8 @@
 /* A mailbox: how other threads hand work to an event loop.
  *
- * Any thread may post. Letters are opened on the loop, in the order in which they were posted. A
- * message lies inside whatever it is about, so posting allocates nothing and cannot fail. */
+ * Any thread may post. Messages are handled on the loop, in the order in which they were posted. A
+ * message is embedded in the struct that it is about, so posting allocates nothing and cannot
+ * fail. */
 #pragma once
 
 #include <uv.h>

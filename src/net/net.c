@@ -10,7 +10,7 @@
 
 #define TURNED_AWAY_MAX 64
 
-/* A new decoder set on its way to one worker, and then the word that it has arrived. */
+/* Takes a new decoder set to one worker, and then comes back to say that it has arrived. */
 struct delivery {
     struct mailbox_message message;
     struct net *net;
@@ -138,8 +138,8 @@ void net_set_identity(struct net *net, struct tls_identity *identity)
     net->identity = identity;
 }
 
-/* A stream's metrics show before its first event. */
-static void add_config(struct net *net, const struct config *config)
+/* Makes each stream's metrics appear before its first event. */
+static void add_stream_metrics(struct net *net, const struct config *config)
 {
     for (size_t i = 0; i < config->stream_count; i++)
         metrics_add_stream(net->metrics, config->streams[i]);
@@ -148,7 +148,7 @@ static void add_config(struct net *net, const struct config *config)
 static bool make_workers(struct net *net, const struct config *config, struct error *error)
 {
     size_t count = config->threads > 0 ? config->threads : uv_available_parallelism();
-    add_config(net, config);
+    add_stream_metrics(net, config);
     net->deliveries = alloc_zeroed(count, sizeof *net->deliveries);
     net->workers = alloc_zeroed(count, sizeof(struct worker *));
     for (; net->worker_count < count; net->worker_count++) {
@@ -219,7 +219,7 @@ void net_configure(struct net *net, const struct config *config, void (*on_done)
     net->on_configured = on_done;
     net->context = context;
     limit_senders(net, config);
-    add_config(net, config);
+    add_stream_metrics(net, config);
     worker_set_decoders(net->main_worker, decoder_set_new(config, net->metrics, net->worker_count));
     net->deliveries_left = net->worker_count;
     for (size_t i = 0; i < net->worker_count; i++) {

@@ -1,8 +1,8 @@
-/* The network side: listeners, and one event loop for each core that turns requests into
- * submissions and outcomes into replies.
+/* The network side: listeners, and one event loop for each core to run their connections. It knows
+ * no protocol: the caller names one for each listener.
  *
- * These functions belong to the thread that runs `loop`. That loop accepts connections, deals them
- * out to the other loops in turn, and serves the admin listener itself. */
+ * These functions belong to the thread that runs `loop`. That loop accepts connections, gives them
+ * to the other loops in turn, and serves operators' connections itself. */
 #pragma once
 
 #include <uv.h>

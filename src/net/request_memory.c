@@ -3,7 +3,7 @@
 /* In sixteenths of the budget. */
 enum {
     HEADROOM = 4,
-    /* Less for new messages than for those that have begun, so that many of those can end. */
+    /* New messages stop sooner than those that have begun, so that many of those can finish. */
     LOSSLESS_TO_BEGIN = 8,
     LOSSLESS_TO_GO_ON = 10,
     ALL_TO_GO_ON = 16 - HEADROOM,
@@ -32,7 +32,7 @@ size_t request_memory_headroom_bytes(const struct request_memory *memory)
     return sixteenths(memory, HEADROOM);
 }
 
-/* A handshake takes so much that it also gives way to requests. */
+/* A TLS handshake needs so much memory that it is also refused while requests use the rest. */
 bool request_memory_admit(const struct request_memory *memory, bool needs_handshake)
 {
     return lasting_bytes(memory) <= sixteenths(memory, ALL_TO_GO_ON) &&

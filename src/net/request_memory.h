@@ -1,16 +1,27 @@
-/* Shares: how the memory for connections and requests is kept from being tied up.
+/* Request memory: the one budget for all senders' connections and requests, and the rules that keep
+ * it from being tied up.
  *
- * A request holds memory only until its reply or its deadline, and one that finds none is refused,
- * which frees what it held. So requests cannot wait on each other for ever. But three kinds of
- * memory are held for as long as a peer likes, and each is kept to a share of the budget:
+ * The budget is a fixed part of limits.memory, shared by all event loops. Each connection has a
+ * reservation on it (util/budget.h), and reserves before it allocates: its own struct, its TLS
+ * state, input that waits for the rest of a message, decompressed bodies, decoded entries and
+ * unsent replies. Nothing blocks on the budget. A reservation succeeds or fails at once, and the
+ * source decides what a failure means (ingest/request.h).
  *
- *   - The connections themselves, which may be idle. None is admitted into the headroom.
- *   - The input of lossless connections, which cannot be refused and so must wait. One may read on
- *     if the *others* are within the share, however much it holds itself. The others can only have
- *     grown by the same rule, so the largest holder always may, and the headroom has room to finish
- *     its message. Since that peer may have gone quiet, any other may still read what is known to
- *     finish a message, which frees more than it takes.
- *   - The replies and the input of peers that do not read. Beyond the share, they are closed.
+ * Most memory comes back by itself. A request holds it only until its reply or its deadline, and a
+ * request that finds none is refused, which frees what it held. So requests cannot wait on each
+ * other for ever. But three kinds of memory are held for as long as a peer likes. Each is counted
+ * apart and has a limit of its own:
+ *
+ *   - The connections themselves, which may be idle. The last quarter of the budget is headroom,
+ *     kept for finishing messages that have begun. No connection is admitted into it.
+ *   - The input of lossless connections (`lines`), whose senders cannot be refused and so must
+ *     wait. If each held half a message and waited for more memory, none would ever finish. So a
+ *     connection may read on if the *others* are within the limit, however much it holds itself.
+ *     The others can only have grown by the same rule, so the largest holder may always read, and
+ *     the headroom is enough to finish its message. That peer may have gone quiet, so any other
+ *     connection may still read bytes that are known to finish a message, which frees more than it
+ *     takes.
+ *   - The replies and the input of peers that do not read. Beyond the limit, they are closed.
  *
  * Any thread may call these. A holder counts its bytes first and asks afterwards, so of two that
  * ask at once, at least one sees the other. */
@@ -18,7 +29,7 @@
 
 #include "util/budget.h"
 
-/* All of the three counts are claimed from the budget too. */
+/* The bytes in the three counts are also reserved from the budget. */
 struct request_memory {
     struct budget budget;
     _Atomic size_t connection_bytes;
@@ -52,5 +63,6 @@ bool request_memory_allow_finishing(const struct request_memory *memory,
 /* Whether a connection may go on holding its part of `unread_bytes`. */
 bool request_memory_allow_unread(const struct request_memory *memory, size_t counted);
 
-/* Whether hardly any memory is held that time alone will free. */
+/* Whether nearly all the memory in use is held by connections and lossless input, so that waiting
+ * for requests to end would free little. */
 bool request_memory_is_static(const struct request_memory *memory);

@@ -29,9 +29,9 @@ struct tls *tls_new(struct tls_identity *identity,
 /* Harmless for NULL. */
 void tls_free(struct tls *tls);
 
-/* Takes all of `encrypted`, which is not empty. `plain` must have room for that much and the
- * surplus. A failed handshake is reported, and a peer that speaks plain HTTP is told so in plain
- * HTTP. */
+/* Takes all of `encrypted`, which is not empty. `plain` must have room for that much and
+ * TLS_SURPLUS_BYTES. A failed handshake is logged, and a peer that speaks plain HTTP gets the reply
+ * that was given to tls_new(). */
 enum tls_status tls_receive(struct tls *tls, struct slice encrypted, struct buffer *plain,
                             struct buffer *to_send);
 /* Once the handshake is over. */

@@ -30,7 +30,7 @@ const char *tls_take_reason(void)
     return reason ? reason : "OpenSSL gives no reason";
 }
 
-/* The wire. OpenSSL's own memory BIO would copy each byte, and stay as large as it ever was. */
+/* A BIO over struct tls_wire. OpenSSL's own memory BIO would copy each byte, and never shrink. */
 
 static int read_wire(BIO *bio, char *to, size_t room, size_t *size)
 {
@@ -77,7 +77,7 @@ SSL *tls_identity_accept(struct tls_identity *identity, struct tls_wire *wire)
 
 /* Senders keep their connections, so resumption would save little. Without it there is no cache to
  * count against the budget, and no ticket key to guard. */
-static bool set_terms(struct tls_identity *identity)
+static bool set_options(struct tls_identity *identity)
 {
     SSL_CTX *context = identity->context = SSL_CTX_new(TLS_server_method());
     BIO_METHOD *method = identity->wire_method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "wire");
@@ -126,7 +126,8 @@ static bool use_key(SSL_CTX *context, BIO *pem, const char *path, struct error *
         return error_set(error, "%s is encrypted; remove its passphrase with `openssl pkey`", path);
     if (!key)
         return error_set(error, "%s holds no private key in PEM form", path);
-    /* SSL_CTX_use_PrivateKey() alone would take a key of another algorithm for a second pair's. */
+    /* SSL_CTX_use_PrivateKey() alone would accept a key of another algorithm, as part of a second
+     * certificate and key. */
     bool is_used = X509_check_private_key(SSL_CTX_get0_certificate(context), key) &&
                    SSL_CTX_use_PrivateKey(context, key);
     EVP_PKEY_free(key);
@@ -164,7 +165,7 @@ static bool use_file(SSL_CTX *context, const char *config_key, const char *path,
 
 static bool fill(struct tls_identity *identity, const struct config *config, struct error *error)
 {
-    if (!set_terms(identity))
+    if (!set_options(identity))
         return error_set(error, "tls: OpenSSL cannot be set up: %s", tls_take_reason());
     return use_file(identity->context, "tls.cert", config->tls_cert, use_chain, error) &&
            use_file(identity->context, "tls.key", config->tls_key, use_key, error);

@@ -1,7 +1,7 @@
-/* A TLS identity: a certificate chain with its key, and the terms on which connections use them.
+/* A TLS identity: a certificate chain with its key, and the TLS settings for connections.
  *
- * It never changes, and is counted: each connection holds the one under which it was accepted, so
- * replacing it disturbs none. Any thread may call these. */
+ * It never changes, and is reference-counted. Each connection holds the one under which it was
+ * accepted, so replacing it disturbs none. Any thread may call these. */
 #pragma once
 
 #include "config/config.h"

@@ -1,6 +1,6 @@
 #include "net/tokens.h"
 
-/* Takes one turn for each byte of `given`, whose length the sender knows anyway. */
+/* Loops once for each byte of `given`, whose length the sender knows anyway. */
 static bool is_same(const char *token, struct slice given)
 {
     size_t size = strlen(token);

@@ -1,6 +1,6 @@
-/* Tokens: whether a sender's is one of a list's. Pure, and for any thread.
+/* Checks a sender's token against a list. Pure, and for any thread.
  *
- * The time taken tells nothing of a listed token's bytes, nor which of them matched. */
+ * The time taken reveals nothing of a listed token's bytes, nor which of them matched. */
 #pragma once
 
 #include "schema/access.h"

@@ -1,7 +1,11 @@
 /* A worker: one event loop, and what the connections on it share.
  *
- * It either has a loop and a thread of its own, or lodges on the caller's loop. The functions here
- * belong to the thread that made it, unless they say otherwise; the fields belong to the loop. */
+ * It has a loop and a thread of its own, or else runs on the caller's loop. It collects the
+ * submissions of each turn of the loop and hands them to the backend together, and checks its
+ * connections' deadlines on a timer.
+ *
+ * The functions here belong to the thread that made the worker, unless they say otherwise. The
+ * fields belong to the loop. */
 #pragma once
 
 #include "backend/submission.h"
@@ -25,8 +29,8 @@ struct worker {
     struct budget *budget; /* of all senders' connections, on every worker */
     struct link connections;
     bool is_stopping;
-    uint64_t turn;  /* counts those of the loop */
-    size_t flushes; /* that wait for the store */
+    uint64_t turn;  /* counts the turns of the loop */
+    size_t flushes; /* how many wait for the backend */
 
     /* Scratch space, whose content lasts for one callback. */
     struct buffer read_space;

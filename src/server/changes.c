@@ -96,7 +96,7 @@ static bool same_access(const struct access *a, const struct access *b)
            same_texts(&a->origins, &b->origins) && a->is_public == b->is_public;
 }
 
-bool changes_concern_store(const struct config *running, const struct config *next)
+bool changes_concern_backend(const struct config *running, const struct config *next)
 {
     if (running->stream_count != next->stream_count)
         return true;
@@ -112,7 +112,7 @@ bool changes_exist(const struct config *running, const struct config *next)
     if (running->limits.body_bytes != next->limits.body_bytes ||
         running->limits.request_time_ms != next->limits.request_time_ms ||
         !same_texts(&running->admin_tokens, &next->admin_tokens) ||
-        changes_concern_store(running, next))
+        changes_concern_backend(running, next))
         return true;
     for (size_t i = 0; i < next->stream_count; i++)
         if (!same_access(&running->streams[i]->access, &next->streams[i]->access) ||

@@ -9,5 +9,5 @@ bool changes_check(const struct config *running, const struct config *next, stru
 
 /* After changes_check(): whether `next` would make any difference. */
 bool changes_exist(const struct config *running, const struct config *next);
-/* Whether the store must hear of it, as it need not of who may send, or by which way. */
-bool changes_concern_store(const struct config *running, const struct config *next);
+/* Whether the backend must be told. It need not be if only access or routes have changed. */
+bool changes_concern_backend(const struct config *running, const struct config *next);

@@ -41,7 +41,7 @@ bool footprint_check_defaults(const struct config *config, struct error *error)
         add_defaults(&sum, stream, stream->context, stream->context_count);
     }
     uint64_t held_bytes = sum.bytes * (DEFAULT_COPIES + MAX(config->kafka.partitions, 1));
-    /* An eighth of the limit is what the shares leave of the bound. */
+    /* The budgets leave an eighth of the limit unused below the bound on resident size. */
     return !sum.largest || held_bytes <= config->limits.memory_bytes / 8 ||
            error_set(error,
                      "streams.%s: the default of %s is the largest of %" PRIu64

@@ -59,7 +59,7 @@ static uint64_t allocated_bytes(void)
 
 static void trim(struct heap *heap)
 {
-    /* Counted on both sides, so that what other threads do meanwhile does not pass for waste. */
+    /* Measured before and after, so that what other threads do meanwhile is not taken for waste. */
     uint64_t allocated = allocated_bytes();
     malloc_trim(0);
     struct residence left = measure(heap);
@@ -72,7 +72,7 @@ static void trim(struct heap *heap)
         heap->on_fragmented(heap->context);
 }
 
-/* Returns how long it is safe to look away. */
+/* Returns how long it is safe to wait before the next check. */
 static uint64_t trim_if_due(struct heap *heap)
 {
     uint64_t resident = measure(heap).bytes;

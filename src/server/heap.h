@@ -1,10 +1,10 @@
-/* The heap's keeper: makes memory that seqd has freed leave its resident size too.
+/* Heap trimming: makes memory that seqd has freed leave its resident size too.
  *
  * The budgets count what is in use. Left alone, glibc keeps what is freed, in an arena for each
  * thread, so that resident size tends to the sum of every thread's peak. Here large buffers are
- * mapped one by one, and a thread of its own gives the free pages between small ones back to the
- * system whenever resident size passes the limit. Pages that a few small survivors pin cannot be
- * given back, so if they are many it asks for the survivors to be moved. */
+ * mapped one by one, and a trimming thread gives the free pages between small ones back to the
+ * system whenever resident size passes the limit. A page with even one small live allocation cannot
+ * be given back. If there are many such pages, it asks for those allocations to be moved. */
 #pragma once
 
 #include <stdint.h>
@@ -14,7 +14,7 @@
 struct heap;
 
 /* Changes the allocator's settings for the whole process: call it before other threads start.
- * `on_fragmented` is called on the keeper's thread. */
+ * `on_fragmented` is called on the trimming thread. */
 struct heap *heap_start(uint64_t limit_bytes, void (*on_fragmented)(void *context), void *context,
                         struct error *error);
 void heap_stop(struct heap *heap);

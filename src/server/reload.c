@@ -15,9 +15,9 @@
 #include "util/log.h"
 
 enum reload_result {
-    VERDICT_REFUSED,
-    VERDICT_UNCHANGED,
-    VERDICT_CHANGED,
+    RELOAD_REFUSED,
+    RELOAD_UNCHANGED,
+    RELOAD_CHANGED,
 };
 
 struct reloader {
@@ -38,7 +38,7 @@ struct reloader {
     uv_work_t work;
     struct config *next;
     struct tls_identity *identity;
-    enum reload_result verdict;
+    enum reload_result result;
     struct error error;
 };
 
@@ -92,21 +92,21 @@ static struct config *load_again(const char *path, struct error *error)
     return NULL;
 }
 
-static enum reload_result judge(struct reloader *reloader, const struct config *next,
-                                struct error *error)
+static enum reload_result check_config(struct reloader *reloader, const struct config *next,
+                                       struct error *error)
 {
     if (changes_check(reloader->config, next, error) &&
         tls_identity_load(next, &reloader->identity, error)) {
         if (!changes_exist(reloader->config, next))
-            return VERDICT_UNCHANGED;
-        if (!changes_concern_store(reloader->config, next) ||
+            return RELOAD_UNCHANGED;
+        if (!changes_concern_backend(reloader->config, next) ||
             (descriptors_check(next, error) &&
              reloader->backend->prepare(reloader->backend, next, error)))
-            return VERDICT_CHANGED;
+            return RELOAD_CHANGED;
     }
     if (error->kind == ERROR_INPUT)
         error_prefix(error, "%s", reloader->path);
-    return VERDICT_REFUSED;
+    return RELOAD_REFUSED;
 }
 
 /* On the thread pool. */
@@ -114,8 +114,8 @@ static void prepare(uv_work_t *work)
 {
     struct reloader *reloader = CONTAINER_OF(work, struct reloader, work);
     reloader->next = load_again(reloader->path, &reloader->error);
-    reloader->verdict =
-        reloader->next ? judge(reloader, reloader->next, &reloader->error) : VERDICT_REFUSED;
+    reloader->result =
+        reloader->next ? check_config(reloader, reloader->next, &reloader->error) : RELOAD_REFUSED;
 }
 
 static void on_signal(uv_poll_t *poll, int status, int events);
@@ -125,23 +125,23 @@ static void await_signal(struct reloader *reloader)
     uv_poll_start(&reloader->poll, UV_READABLE, on_signal);
 }
 
-static const char *remark(const struct reloader *reloader)
+static const char *success_detail(const struct reloader *reloader)
 {
     if (reloader->config->tls_cert)
         return " and its certificate";
-    return reloader->verdict == VERDICT_UNCHANGED ? "; nothing changed" : "";
+    return reloader->result == RELOAD_UNCHANGED ? "; nothing changed" : "";
 }
 
 static void finish(void *context)
 {
     struct reloader *reloader = context;
-    if (reloader->verdict == VERDICT_REFUSED) {
+    if (reloader->result == RELOAD_REFUSED) {
         reloader->metrics->reload_failures++;
         log_message(LEVEL_ERROR, "reload refused, so the running config stays: %s",
                     reloader->error.message);
     } else {
         reloader->metrics->reloads++;
-        log_message(LEVEL_INFO, "reloaded %s%s", reloader->path, remark(reloader));
+        log_message(LEVEL_INFO, "reloaded %s%s", reloader->path, success_detail(reloader));
     }
     if (reloader->is_running)
         await_signal(reloader);
@@ -149,7 +149,7 @@ static void finish(void *context)
 
 static void adopt(struct reloader *reloader, struct config *config)
 {
-    if (changes_concern_store(reloader->config, config)) {
+    if (changes_concern_backend(reloader->config, config)) {
         config_free(reloader->backend_configs[0]);
         reloader->backend_configs[0] = reloader->backend_configs[1];
         reloader->backend_configs[1] = config_hold(config);
@@ -165,12 +165,12 @@ static void on_prepared(uv_work_t *work, int status)
 {
     assert(status == 0);
     struct reloader *reloader = CONTAINER_OF(work, struct reloader, work);
-    if (reloader->is_running && reloader->verdict != VERDICT_REFUSED)
+    if (reloader->is_running && reloader->result != RELOAD_REFUSED)
         net_set_identity(reloader->net, reloader->identity);
     else
         tls_identity_release(reloader->identity);
     reloader->identity = NULL;
-    if (reloader->is_running && reloader->verdict == VERDICT_CHANGED) {
+    if (reloader->is_running && reloader->result == RELOAD_CHANGED) {
         adopt(reloader, reloader->next);
         return;
     }

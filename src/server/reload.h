@@ -1,9 +1,10 @@
 /* Reloading: SIGHUP to a new config in force, or to one report of why not.
  *
  * One reload runs at a time. The file is read and checked and its schemas are saved on libuv's
- * thread pool; then the store is told, and only then the event loops, so that the log has a version
- * before it has a batch of that version. The store is left out if no stream's data is affected, so
- * a token can be revoked while the disk is full. The certificate is read again every time.
+ * thread pool; then the backend is told, and only then the event loops, so that the log has a
+ * version before it has a batch of that version. The backend is left out if no stream's data is
+ * affected, so a token can be revoked while the disk is full. The certificate is read again every
+ * time.
  *
  * SIGHUP stays blocked in every thread and is read from a descriptor. So it can never end the
  * process, and one that comes during recovery or during a reload waits its turn.
@@ -24,8 +25,8 @@ struct reloader *reloader_new(const char *path, const struct config *config,
                               struct metrics *metrics, struct error *error);
 void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct backend *backend,
                     struct net *net);
-/* Call before net_stop(). A reload that is under way is dropped, but may use the store until `loop`
- * has run dry. Harmless before reloader_start(). */
+/* Call before net_stop(). A reload that is under way is dropped, but may use the backend until
+ * `loop` has run dry. Harmless before reloader_start(). */
 void reloader_stop(struct reloader *reloader);
 /* The backend must be gone, since this frees its configs. */
 void reloader_free(struct reloader *reloader);

@@ -1,4 +1,4 @@
-/* The server: joins the network side to the store, and runs until a signal or a fatal error. */
+/* The server: joins the network side to the backend, and runs until a signal or a fatal error. */
 #pragma once
 
 #include "config/config.h"

@@ -90,7 +90,7 @@ bool auth_check_sender(struct exchange *exchange, const struct http_request *req
         find_by_token(exchange->decoders->config, addressee, credential_token(&credential));
     if (!stream)
         return refuse_token(exchange, &credential, "the stream's `tokens`");
-    /* The origin may have been let by for the sake of another stream with the same path. */
+    /* The origin may have been allowed for the sake of another stream with the same path. */
     struct slice origin = request->head->origin;
     if (origin.data && !cors_allows(&stream->access.origins, origin))
         return refuse_unlisted(exchange, origin);

@@ -1,4 +1,4 @@
-/* What a request's Content-Type says of CSV. Pure. */
+/* Whether a request's Content-Type says that it is CSV, and in a charset that can be read. Pure. */
 #pragma once
 
 #include "util/slice.h"

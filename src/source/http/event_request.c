@@ -46,7 +46,8 @@ static void suggest_csv(struct remark *rejection)
              "; if this is CSV, send it with Content-Type: text/csv");
 }
 
-/* Keeps what the reply will say about single events, which is far smaller than the batch. */
+/* Applies ?atomic, and keeps what the reply will say about single events, which is far smaller than
+ * the batch. */
 static bool on_decoded(struct ingest_request *ingest, const struct ingest_body *body,
                        struct batch *batch)
 {
@@ -157,7 +158,7 @@ static bool read_key(struct exchange *exchange, struct slice encoded)
     return false;
 }
 
-/* An empty header is a variable that the sender never set, and no key. */
+/* An empty header usually comes from a variable that the sender never set, so it is no key. */
 static void note_idempotency_key(struct event_request *events, struct slice header)
 {
     events->has_idempotency_key = header.size > 0;

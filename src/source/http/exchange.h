@@ -20,7 +20,7 @@ struct http_request {
     struct slice captures[URL_CAPTURES_MAX];
 };
 
-/* What the routes that take events keep between head, body and outcome. */
+/* What the routes that take events keep between the head and the body. */
 struct event_request {
     struct stream_decoders *stream_decoders;
     const char *events_at;
@@ -33,7 +33,7 @@ struct event_request {
     uint8_t key[STREAM_KEY_MAX];
 
     /* Of the audio route. */
-    struct buffer notes; /* claimed */
+    struct buffer notes; /* paid for by the connection's reservation */
     bool ends;
 };
 
@@ -64,7 +64,7 @@ void exchange_reply(struct exchange *exchange, int status, const char *headers);
 void exchange_fail(struct exchange *exchange, int status, const char *format, ...)
     PRINTF_LIKE(3, 4);
 void exchange_fail_method(struct exchange *exchange, bool wants_post);
-/* After the connection's claim was refused. */
+/* After the connection's reservation was refused. */
 void exchange_fail_memory(struct exchange *exchange);
 
 /* Replies 503, if the intake is refusing events. */
@@ -73,7 +73,7 @@ bool exchange_check_intake(struct exchange *exchange);
  * is unknown. */
 void exchange_fail_outcome(struct exchange *exchange);
 
-/* Lets go of what the request holds, without a reply. */
+/* Frees what the request holds, without a reply. */
 void exchange_release(struct exchange *exchange);
 
 /* buffer_format() would cost more than the rest of a reply. */

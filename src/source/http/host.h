@@ -1,4 +1,5 @@
-/* The Host header: whether it names this machine in a way that no stranger's DNS can. */
+/* Checks that a Host header names this machine, and is not a name that someone else's DNS could
+ * point here. */
 #pragma once
 
 #include "util/slice.h"

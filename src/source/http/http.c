@@ -247,7 +247,7 @@ static void expire(struct connection *connection)
         connection_finish(connection);
 }
 
-/* If the last request has had its reply, this is the reply to the next, whose bytes were lost. */
+/* Input was lost. If the last request has had its reply, this is the reply to the next one. */
 static void starve(struct connection *connection)
 {
     exchange_fail_memory(abandon(http_of(connection)));

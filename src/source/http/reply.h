@@ -1,5 +1,5 @@
-/* Parts of HTTP replies that need no request: the Date header, and whole replies for a peer that
- * is turned away unheard. */
+/* Parts of HTTP replies that need no request: the Date header, and whole replies for a peer that is
+ * refused before its request is read. */
 #pragma once
 
 #include <time.h>

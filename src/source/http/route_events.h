@@ -1,4 +1,5 @@
-/* The routes that take events as JSON. What they share with others is in event_request.h. */
+/* The routes that take events as JSON or CSV. What they share with the audio route is in
+ * event_request.h. */
 #pragma once
 
 #include "source/http/exchange.h"

@@ -82,7 +82,7 @@ static bool check_audience(struct exchange *exchange, const struct http_request 
     return route->audience == FOR_ANYONE || auth_check_admin_token(exchange, request);
 }
 
-/* Says yes for any path, so that the page gets to read why the request itself fails. */
+/* Allows any path, so that the page can read why the request itself fails. */
 static void answer_preflight(struct exchange *exchange, const struct http_head *head)
 {
     struct buffer headers = {0};

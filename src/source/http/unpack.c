@@ -12,7 +12,7 @@ struct unpacking {
     struct decompressor *decompressor;
     struct reservation *reservation;
     bool has_window;
-    size_t scratch_bytes; /* claimed for the decompressor */
+    size_t scratch_bytes; /* reserved for the decompressor */
 };
 
 static bool reserve_scratch(struct unpacking *unpacking, size_t size)

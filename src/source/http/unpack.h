@@ -1,4 +1,4 @@
-/* Decompressing a whole body, within a size limit and a claim. */
+/* Decompressing a whole body, within a size limit and a reservation. */
 #pragma once
 
 #include "util/budget.h"

@@ -25,7 +25,8 @@ static const char *stream_name(const struct connection *connection)
     return connection->group->context;
 }
 
-/* An eighth of what a lossless connection can count on, which leaves room to decode the line. */
+/* An eighth of the memory that a lossless connection can count on, which leaves enough to decode
+ * the line. */
 static size_t line_max_bytes(const struct connection *connection)
 {
     return MIN(connection->worker->decoders->config->limits.body_bytes,
@@ -34,8 +35,9 @@ static size_t line_max_bytes(const struct connection *connection)
 
 /* The batch */
 
-/* Even after a failed sync a second try repeats nothing: the log takes no further frame until it
- * has been cut back to before the doubtful one. */
+/* A batch that was not stored is kept, and receive() submits it again. Even after a failed sync
+ * that repeats nothing: the log takes no further frame until it has been cut back to before the
+ * doubtful one. */
 static void answer(struct connection_request *request)
 {
     struct ingest_request *ingest = &request->ingest;
@@ -94,8 +96,9 @@ static size_t first_line_size(struct slice text)
     return newline ? (size_t)(newline + 1 - text.data) : text.size;
 }
 
-/* After a line alone found no memory. Lines that each need what the others hold would wait for
- * ever, and so would one that needs what idle connections hold. */
+/* Called when there was no memory for even one line. Lines that each need what the others hold
+ * would wait for ever, and so would one that needs what idle connections hold. So the wait ends
+ * after limits.request_time in which no other memory was about to be freed. */
 static bool is_waiting_in_vain(struct lines *lines)
 {
     struct connection *connection = &lines->connection;
@@ -121,7 +124,7 @@ static size_t decodable_size(struct lines *lines, struct slice input)
     return is_too_long || lines->connection.peer_is_done ? input.size : 0;
 }
 
-/* Takes a line's end too, or else notes that the line goes on. */
+/* Takes `size` bytes off the input. If they end within a line, the rest of that line is skipped. */
 static void take(struct lines *lines, struct slice *input, size_t size)
 {
     lines->is_skipping = input->data[size - 1] != '\n';
@@ -131,7 +134,8 @@ static void take(struct lines *lines, struct slice *input, size_t size)
     *input = slice_of(input->data + size, input->size - size);
 }
 
-/* A method and a path. Any web page can have its visitor's browser post lines to loopback. */
+/* Looks for a method and a path. HTTP is refused because any web page can have its visitor's
+ * browser post lines to loopback. */
 static bool starts_like_http(struct slice input)
 {
     size_t at = 0;
@@ -164,7 +168,7 @@ static void take_batch(struct lines *lines, struct slice *input)
 
 /* The protocol */
 
-/* The kernel does the closing after a crash, so a reset must be the socket's standing order. */
+/* After a crash it is the kernel that closes the socket, so the reset must be set up in advance. */
 static void set_resets_on_close(struct connection *connection, bool resets)
 {
     struct linger linger = {.l_onoff = resets};

@@ -1,8 +1,9 @@
-/* NDJSON over plain TCP, as a connection's protocol: the lines go to the stream of its group.
+/* The `lines` source: NDJSON over plain TCP. The context of its listener is the name of the stream.
  *
  * The sender gets no reply, so it cannot be asked to try again. Instead, one batch at a time is
  * kept until it is stored, and nothing is read meanwhile. All that the sender can learn is how the
- * connection ends: in order once everything it sent is stored, and otherwise with a reset. */
+ * connection ends: with an orderly close once everything it sent is stored, and otherwise with a
+ * reset. */
 #pragma once
 
 #include "net/connection.h"

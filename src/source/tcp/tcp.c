@@ -27,9 +27,9 @@ struct tcp {
 
     size_t unanswered;
     bool is_timed;  /* the deadline is for the frame that has begun, or for the Hello */
-    bool is_broken; /* the store's */
+    bool is_broken; /* the backend's: see submission.h */
 
-    /* It waits for the Replies before it. */
+    /* A Failure that waits for the Replies before it. */
     char *failure;
     uint64_t failure_serial;
     bool failure_allows_retry;
@@ -157,7 +157,8 @@ static enum ingest_status submit(struct tcp *tcp, struct stream_decoders *stream
     return status;
 }
 
-/* By the config that is in force now. It fails the connection if it returns NULL. */
+/* Finds the stream and checks the token, by the config that is in force now. If it returns NULL, it
+ * has failed the connection. */
 static struct stream_decoders *admit(struct tcp *tcp, struct slice name, struct slice token,
                                      uint64_t serial)
 {
