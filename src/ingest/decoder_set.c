@@ -81,41 +81,27 @@ struct stream_decoders *decoder_set_find(struct decoder_set *decoders, struct sl
     return &decoders->streams[index];
 }
 
-static void make_room_for_decoder(const struct stream_decoders *stream_decoders)
+static bool is_built(const struct stream_decoders *stream_decoders, enum body_format format)
 {
+    return format == BODY_PROTO   ? stream_decoders->proto_decoder != NULL
+           : format == BODY_AUDIO ? stream_decoders->audio_decoder != NULL
+                                  : stream_decoders->decoder != NULL;
+}
+
+void decoder_set_build(struct stream_decoders *stream_decoders, enum body_format format)
+{
+    if (is_built(stream_decoders, format))
+        return;
     struct decoder_set *decoders = stream_decoders->decoders;
-    size_t bytes = decoder_memory_bytes(stream_decoders->stream);
+    const struct stream *stream = stream_decoders->stream;
+    size_t bytes = decoder_memory_bytes(stream);
     if (decoders->decoder_bytes + bytes > decoders->decoder_max_bytes)
         drop_decoders(decoders);
     decoders->decoder_bytes += bytes;
-}
-
-struct decoder *decoder_set_text_decoder(struct stream_decoders *stream_decoders)
-{
-    if (!stream_decoders->decoder) {
-        make_room_for_decoder(stream_decoders);
-        stream_decoders->decoder =
-            decoder_new(stream_decoders->stream, &stream_decoders->decoders->scratch);
-    }
-    return stream_decoders->decoder;
-}
-
-struct proto_decoder *decoder_set_proto_decoder(struct stream_decoders *stream_decoders)
-{
-    if (!stream_decoders->proto_decoder) {
-        make_room_for_decoder(stream_decoders);
-        stream_decoders->proto_decoder =
-            proto_decoder_new(stream_decoders->stream, &stream_decoders->decoders->scratch);
-    }
-    return stream_decoders->proto_decoder;
-}
-
-struct audio_decoder *decoder_set_audio_decoder(struct stream_decoders *stream_decoders)
-{
-    if (!stream_decoders->audio_decoder) {
-        make_room_for_decoder(stream_decoders);
-        stream_decoders->audio_decoder =
-            audio_decoder_new(stream_decoders->stream, &stream_decoders->decoders->scratch);
-    }
-    return stream_decoders->audio_decoder;
+    if (format == BODY_PROTO)
+        stream_decoders->proto_decoder = proto_decoder_new(stream, &decoders->scratch);
+    else if (format == BODY_AUDIO)
+        stream_decoders->audio_decoder = audio_decoder_new(stream, &decoders->scratch);
+    else
+        stream_decoders->decoder = decoder_new(stream, &decoders->scratch);
 }

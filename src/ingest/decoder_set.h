@@ -14,6 +14,13 @@
 #include "ingest/decode_proto.h"
 #include "metrics/metrics.h"
 
+enum body_format {
+    BODY_JSON,
+    BODY_CSV,
+    BODY_AUDIO,
+    BODY_PROTO,
+};
+
 /* One stream's part of the set. */
 struct stream_decoders {
     const struct stream *stream;
@@ -21,7 +28,7 @@ struct stream_decoders {
     struct stream_metrics *metrics;
     struct default_metrics **defaults; /* for each step feature; NULL for one that has no default */
 
-    /* NULL until they are built. Use the functions below. */
+    /* NULL until they are built. See decoder_set_build(). */
     struct decoder *decoder;
     struct audio_decoder *audio_decoder;
     struct proto_decoder *proto_decoder;
@@ -50,8 +57,6 @@ void decoder_set_retire(struct decoder_set *decoders);
 /* NULL if there is no such stream. */
 struct stream_decoders *decoder_set_find(struct decoder_set *decoders, struct slice name);
 
-/* Each result is valid until the next of these calls on the loop. */
-struct decoder *decoder_set_text_decoder(struct stream_decoders *stream_decoders);
-struct proto_decoder *decoder_set_proto_decoder(struct stream_decoders *stream_decoders);
-/* For a stream that takes audio. */
-struct audio_decoder *decoder_set_audio_decoder(struct stream_decoders *stream_decoders);
+/* Makes sure that the stream has its decoder for the format, until the next such call on the loop.
+ * BODY_AUDIO is only for a stream that takes audio. */
+void decoder_set_build(struct stream_decoders *stream_decoders, enum body_format format);

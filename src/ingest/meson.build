@@ -1,5 +1,4 @@
 sources += files(
-  'batch_counts.c',
   'batch_writer.c',
   'cell.c',
   'csv_columns.c',

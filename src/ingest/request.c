@@ -1,8 +1,11 @@
 #include "ingest/request.h"
 
 #include "entry/entry.h"
-#include "util/clock.h"
+#include "util/budget_buffer.h"
+#include "util/log.h"
+#include "util/log_limit.h"
 #include "util/random.h"
+#include "util/wire.h"
 
 /* Preparing */
 
@@ -10,14 +13,61 @@ static enum decode_status decode(const struct ingest_body *body, struct batch *b
                                  struct buffer *remarks, struct error *error)
 {
     struct stream_decoders *stream = body->stream_decoders;
+    decoder_set_build(stream, body->format);
     if (body->format == BODY_JSON)
-        return decode_json(decoder_set_text_decoder(stream), &body->decode, batch, error);
+        return decode_json(stream->decoder, &body->decode, batch, error);
     if (body->format == BODY_CSV)
-        return decode_csv(decoder_set_text_decoder(stream), &body->decode, batch, error);
+        return decode_csv(stream->decoder, &body->decode, batch, error);
     if (body->format == BODY_AUDIO)
-        return decode_audio(decoder_set_audio_decoder(stream), &body->decode, body->audio, batch,
-                            error);
-    return decode_proto(decoder_set_proto_decoder(stream), &body->decode, batch, remarks, error);
+        return decode_audio(stream->audio_decoder, &body->decode, body->audio, batch, error);
+    return decode_proto(stream->proto_decoder, &body->decode, batch, remarks, error);
+}
+
+/* Puts rejections or warnings on the status page, and in the log unless the stream has had such a
+ * message lately. */
+static void report_remarks(const struct stream_decoders *stream_decoders,
+                           struct remark_history *history, const char *verb,
+                           const struct remark *remarks, size_t count)
+{
+    if (count == 0)
+        return;
+    int64_t wall_us = clock_wall_us();
+    for (size_t i = MIN(count, RECENT_MAX); i-- > 0;)
+        recent_add_remark(&history->latest, wall_us, remarks[i].reason, remarks[i].field,
+                          remarks[i].message);
+    if (log_limit_allows(&history->quiet_until_us))
+        log_message(LEVEL_WARNING, "stream %s: %s %zu of a request's events, the first for: %s%s%s",
+                    stream_decoders->stream->name, verb, count, remarks->field,
+                    remarks->field[0] ? ": " : "", remarks->message);
+}
+
+static bool any_defaulted(const struct batch *batch, const struct stream *stream)
+{
+    for (size_t i = 0; batch->accepted > 0 && i < stream->step_count; i++)
+        if (batch->defaulted[i] > 0)
+            return true;
+    return false;
+}
+
+static bool take_counts(struct batch_counts *counts, const struct batch *batch,
+                        const struct stream_decoders *stream_decoders,
+                        struct reservation *reservation)
+{
+    *counts = (struct batch_counts){
+        .accepted = batch->accepted,
+        .steps = batch->steps,
+        .stepless = batch->stepless,
+        .unknown_fields = batch->unknown_fields,
+        .rejected = batch->rejected,
+        .rejected_unkept = batch->rejected_unkept,
+    };
+    memcpy(counts->rejected_by, batch->rejected_by, sizeof counts->rejected_by);
+    memcpy(counts->warned_by, batch->warned_by, sizeof counts->warned_by);
+    if (!any_defaulted(batch, stream_decoders->stream))
+        return true;
+    struct slice bytes =
+        slice_of(batch->defaulted, stream_decoders->stream->step_count * sizeof(uint64_t));
+    return budget_buffer_add(reservation, &counts->defaulted, bytes, 0);
 }
 
 /* Takes all of the body or nothing. */
@@ -39,7 +89,7 @@ static enum ingest_status take_body(struct ingest_request *request, const struct
         return status == DECODE_UNREADABLE ? INGEST_UNREADABLE : INGEST_NO_MEMORY;
 
     bool has_memory = (!body->on_decoded || body->on_decoded(request, body, &batch)) &&
-                      batch_counts_take(&request->counts, &batch, stream, reservation);
+                      take_counts(&request->counts, &batch, stream, reservation);
     decoder_set_hold(stream->decoders);
     request->stream_decoders = stream;
     request->submission.entry = batch.entry;
@@ -49,7 +99,9 @@ static enum ingest_status take_body(struct ingest_request *request, const struct
         ingest_request_release(request);
         return INGEST_NO_MEMORY;
     }
-    batch_counts_report_remarks(&batch, stream);
+    report_remarks(stream, &stream->metrics->rejections, "rejected", batch.rejections,
+                   batch.rejected);
+    report_remarks(stream, &stream->metrics->warnings, "warned of", batch.warnings, batch.warned);
     return INGEST_READY;
 }
 
@@ -97,9 +149,33 @@ enum ingest_status ingest_request_prepare(struct ingest_request *request, struct
 
 /* After the outcome */
 
+/* Adding zero would still take the cache line from the other loops. */
+static void add(metric *to, uint64_t amount)
+{
+    if (amount > 0)
+        atomic_fetch_add_explicit(to, amount, memory_order_relaxed);
+}
+
 void ingest_request_count(const struct ingest_request *request)
 {
-    batch_counts_count(&request->counts, request->stream_decoders);
+    const struct batch_counts *counts = &request->counts;
+    const struct stream_decoders *stream = request->stream_decoders;
+    struct stream_metrics *metrics = stream->metrics;
+    if (counts->accepted > 0) {
+        add(&metrics->accepted, counts->accepted);
+        add(&metrics->steps_accepted, counts->steps);
+        add(&metrics->stepless, counts->stepless);
+        add(&metrics->unknown_fields, counts->unknown_fields);
+        for (size_t reason = 0; reason < WARNING_REASON_COUNT; reason++)
+            add(&metrics->warned[reason], counts->warned_by[reason]);
+    }
+    for (size_t i = 0; i < counts->defaulted.size / sizeof(uint64_t); i++)
+        if (stream->defaults[i])
+            add(&stream->defaults[i]->defaulted,
+                u64_get(counts->defaulted.data + i * sizeof(uint64_t)));
+    for (size_t reason = 0; reason < REJECT_REASON_COUNT; reason++)
+        add(&metrics->rejected[reason], counts->rejected_by[reason]);
+    add(&metrics->rejected_unkept, counts->rejected_unkept);
 }
 
 void ingest_request_acknowledge(const struct ingest_request *request)

@@ -17,14 +17,7 @@
 #pragma once
 
 #include "backend/submission.h"
-#include "ingest/batch_counts.h"
-
-enum body_format {
-    BODY_JSON,
-    BODY_CSV,
-    BODY_AUDIO,
-    BODY_PROTO,
-};
+#include "ingest/decoder_set.h"
 
 /* What to do when there is not enough memory for a body. */
 enum memory_policy {
@@ -44,6 +37,20 @@ enum ingest_status {
     INGEST_NO_MEMORY,  /* the reservation's `never_fits` tells whether a retry could succeed */
     INGEST_REFUSED,    /* the backend takes no events just now; the error says why */
     INGEST_UNREADABLE, /* the error says why */
+};
+
+/* What a batch will add to the metrics, once it is stored. */
+struct batch_counts {
+    size_t accepted;
+    size_t steps;
+    size_t stepless;
+    size_t unknown_fields;
+    size_t warned_by[WARNING_REASON_COUNT];
+    struct buffer defaulted; /* the batch's array; empty if that is all zeros */
+
+    size_t rejected;
+    size_t rejected_by[REJECT_REASON_COUNT];
+    size_t rejected_unkept;
 };
 
 /* It starts zeroed, and can be used again once it is released. */

@@ -32,6 +32,9 @@
 #include "net/request_memory.h"
 #include "net/worker.h"
 
+/* For a deadline that never passes. */
+#define CONNECTION_NEVER_MS (UINT64_MAX / 2)
+
 struct connection;
 struct tls;
 struct tls_identity;

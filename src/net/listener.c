@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "util/log.h"
+#include "util/log_limit.h"
 
 #define ACCEPTS_PER_TURN 64
 #define PAUSE_MS 100
-#define REPORT_INTERVAL_MS 10000
 /* A peer that has vanished is noticed after two minutes of silence. */
 #define KEEPALIVE_IDLE_S 60
 #define KEEPALIVE_INTERVAL_S 10
@@ -63,11 +63,8 @@ static void pause_accepting(struct listener *listener, const char *reason)
 {
     uv_poll_stop(&listener->poll);
     uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
-    uint64_t now_ms = uv_now(listener->poll.loop);
-    if (now_ms < listener->quiet_until_ms)
-        return;
-    listener->quiet_until_ms = now_ms + REPORT_INTERVAL_MS;
-    log_message(LEVEL_WARNING, "%s: new connections must wait: %s", listener->key, reason);
+    if (log_limit_allows(&listener->quiet_until_us))
+        log_message(LEVEL_WARNING, "%s: new connections must wait: %s", listener->key, reason);
 }
 
 static bool offer(struct listener *listener, int descriptor)

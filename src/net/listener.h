@@ -20,7 +20,7 @@ struct listener {
     int waiting_descriptor;
     uv_poll_t poll;
     uv_timer_t pause;
-    uint64_t quiet_until_ms;
+    _Atomic uint64_t quiet_until_us;
 };
 
 /* With an address that is off, this and the others do nothing. */

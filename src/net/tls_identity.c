@@ -3,16 +3,14 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
-#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "util/alloc.h"
-#include "util/clock.h"
 #include "util/files.h"
 #include "util/log.h"
+#include "util/log_limit.h"
 
 #define PEM_MAX_BYTES MIB
-#define REPORT_INTERVAL_US UINT64_C(10000000)
 /* For TLS 1.2; every cipher of 1.3 has forward secrecy and authenticated encryption already. */
 #define CIPHERS "ECDHE+AESGCM:ECDHE+CHACHA20"
 
@@ -212,10 +210,6 @@ void tls_identity_release(struct tls_identity *identity)
 
 void tls_identity_report(struct tls_identity *identity, const char *reason)
 {
-    uint64_t now_us = clock_steady_us();
-    uint64_t quiet_until_us = identity->quiet_until_us;
-    if (now_us >= quiet_until_us &&
-        atomic_compare_exchange_strong(&identity->quiet_until_us, &quiet_until_us,
-                                       now_us + REPORT_INTERVAL_US))
+    if (log_limit_allows(&identity->quiet_until_us))
         log_message(LEVEL_WARNING, "tls: a handshake failed: %s", reason);
 }

@@ -158,14 +158,6 @@ static bool read_key(struct exchange *exchange, struct slice encoded)
     return false;
 }
 
-/* An empty header usually comes from a variable that the sender never set, so it is no key. */
-static void note_idempotency_key(struct event_request *events, struct slice header)
-{
-    events->has_idempotency_key = header.size > 0;
-    if (header.size > 0)
-        events->idempotency_key = id_of(slice_of(NULL, 0), header);
-}
-
 bool event_request_begin(struct exchange *exchange, const struct http_request *request,
                          bool has_key)
 {
@@ -173,7 +165,10 @@ bool event_request_begin(struct exchange *exchange, const struct http_request *r
     events->is_atomic = events->closes = false;
     events->events_at = NULL;
     events->key_size = 0;
-    note_idempotency_key(events, request->head->idempotency_key);
+    /* An empty header usually comes from a variable that the sender never set, so it is no key. */
+    events->has_idempotency_key = request->head->idempotency_key.size > 0;
+    if (events->has_idempotency_key)
+        events->idempotency_key = id_of(slice_of(NULL, 0), request->head->idempotency_key);
     return (!has_key || read_key(exchange, request->captures[1])) &&
            exchange_check_intake(exchange);
 }

@@ -8,32 +8,19 @@
 
 #define SCRATCH_KEEP_BYTES (64 * KIB)
 
-#define STATUSES(X)                                                                                \
-    X(200, "OK")                                                                                   \
-    X(400, "Bad Request")                                                                          \
-    X(401, "Unauthorized")                                                                         \
-    X(403, "Forbidden")                                                                            \
-    X(404, "Not Found")                                                                            \
-    X(405, "Method Not Allowed")                                                                   \
-    X(408, "Request Timeout")                                                                      \
-    X(413, "Content Too Large")                                                                    \
-    X(415, "Unsupported Media Type")                                                               \
-    X(431, "Request Header Fields Too Large")                                                      \
-    X(503, "Service Unavailable")
-
-static const char *status_line(int status)
-{
-    switch (status) {
-#define X(code, phrase)                                                                            \
-    case code:                                                                                     \
-        return "HTTP/1.1 " #code " " phrase "\r\n";
-        STATUSES(X)
-#undef X
-    default:
-        assert(!"a status that is not in the table");
-        return NULL;
-    }
-}
+static const char *const status_lines[] = {
+    [200] = "HTTP/1.1 200 OK\r\n",
+    [400] = "HTTP/1.1 400 Bad Request\r\n",
+    [401] = "HTTP/1.1 401 Unauthorized\r\n",
+    [403] = "HTTP/1.1 403 Forbidden\r\n",
+    [404] = "HTTP/1.1 404 Not Found\r\n",
+    [405] = "HTTP/1.1 405 Method Not Allowed\r\n",
+    [408] = "HTTP/1.1 408 Request Timeout\r\n",
+    [413] = "HTTP/1.1 413 Content Too Large\r\n",
+    [415] = "HTTP/1.1 415 Unsupported Media Type\r\n",
+    [431] = "HTTP/1.1 431 Request Header Fields Too Large\r\n",
+    [503] = "HTTP/1.1 503 Service Unavailable\r\n",
+};
 
 void reply_add_number(struct buffer *to, uint64_t number)
 {
@@ -64,7 +51,8 @@ void exchange_reply(struct exchange *exchange, int status, const char *headers)
     struct buffer *reply = &worker->reply;
     bool closes = !exchange->keeps_alive || worker->is_stopping;
 
-    buffer_add_text(reply, status_line(status));
+    assert((size_t)status < COUNT_OF(status_lines) && status_lines[status]);
+    buffer_add_text(reply, status_lines[status]);
     http_add_date(reply, &exchange->date);
     buffer_add_text(reply, headers);
     if (exchange->origin_size > 0)

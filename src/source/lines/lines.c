@@ -3,8 +3,6 @@
 #include "net/connection_request.h"
 #include "util/log.h"
 
-#define NEVER_MS (UINT64_MAX / 2)
-
 struct lines {
     struct connection connection;
     size_t searched_bytes;   /* the input is known to have no newline before this */
@@ -203,7 +201,7 @@ static void start(struct connection *connection)
 {
     set_resets_on_close(connection, true);
     /* A log may be quiet for days. The listener's keepalive finds the senders that are gone. */
-    connection_set_deadline(connection, NEVER_MS);
+    connection_set_deadline(connection, CONNECTION_NEVER_MS);
 }
 
 static void release(struct connection *connection)

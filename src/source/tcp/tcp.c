@@ -13,7 +13,6 @@
 /* All that a peer can make us hold before it has shown a token. */
 #define HELLO_MAX (4 * KIB)
 #define REPLY_KEEP_BYTES (64 * KIB)
-#define NEVER_MS (UINT64_MAX / 2)
 
 struct tcp {
     struct connection connection;
@@ -288,7 +287,7 @@ static void set_timed(struct tcp *tcp, bool is_timed)
 {
     if (is_timed != tcp->is_timed)
         connection_set_deadline(&tcp->connection,
-                                is_timed ? limits_of(tcp)->request_time_ms : NEVER_MS);
+                                is_timed ? limits_of(tcp)->request_time_ms : CONNECTION_NEVER_MS);
     tcp->is_timed = is_timed;
 }
 
