@@ -25,7 +25,6 @@ struct write {
     char bytes[];
 };
 
-static void resume(struct connection *connection);
 static void update_state(struct connection *connection);
 static void send_encrypted(struct connection *connection);
 
@@ -177,10 +176,10 @@ static void check_deadline(struct link *link)
         connection_close(connection);
     } else if (is_late) {
         connection->group->protocol->expire(connection);
-        resume(connection);
+        connection_resume(connection);
     } else if (connection->is_resting) {
         connection->is_resting = false;
-        resume(connection);
+        connection_resume(connection);
     }
 }
 
@@ -220,7 +219,7 @@ static void on_written(uv_write_t *request, int status)
     connection->writes--;
     if (status < 0)
         connection_close(connection);
-    resume(connection);
+    connection_resume(connection);
 }
 
 static bool queue_write(struct connection *connection, struct slice bytes)
@@ -536,16 +535,11 @@ static void update_state(struct connection *connection)
         set_reading(connection, !connection->peer_is_done && !is_backed_up(connection));
 }
 
-static void resume(struct connection *connection)
+void connection_resume(struct connection *connection)
 {
     if (connection_is_ready(connection) && !connection->is_starved)
         offer_kept_input(connection);
     update_state(connection);
-}
-
-void connection_resume(struct connection *connection)
-{
-    resume(connection);
     free_if_done(connection);
 }
 

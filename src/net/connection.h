@@ -154,7 +154,8 @@ void connection_finish(struct connection *connection);
 /* Closes at once. */
 void connection_close(struct connection *connection);
 
-/* For connection_request.c: goes on after a wait has ended. This may free the connection. */
+/* For connection_request.c: offers the input again after a wait. Frees the connection if it is
+ * CLOSED and that wait was all that kept it. */
 void connection_resume(struct connection *connection);
 
 /* For worker_start(). */

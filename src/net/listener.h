@@ -6,8 +6,8 @@
 #include "config/config.h"
 
 struct listener {
-    const char *name; /* for the report of its address */
-    const char *key;  /* in the config */
+    char *name; /* for the report of its address */
+    char *key;  /* in the config */
     /* Takes over the descriptor of a new connection, or else has it offered again after a pause,
      * during which later connections wait in the backlog. */
     bool (*on_connection)(struct listener *listener, int descriptor);

@@ -27,8 +27,6 @@ struct endpoint {
     struct connection_group turned_away;
     struct protocol busy_protocol;
     bool uses_tls;
-    char *name;
-    char *key;
 };
 
 struct net {
@@ -89,6 +87,7 @@ bool net_listen(struct net *net, const struct net_listener *setting, struct erro
     struct endpoint *endpoint = alloc_bytes(sizeof *endpoint);
     *endpoint = (struct endpoint){
         .net = net,
+        .listener.on_connection = on_sender,
         .admitted.protocol = setting->protocol,
         .admitted.context = setting->context,
         .admitted.memory = &net->memory,
@@ -99,11 +98,9 @@ bool net_listen(struct net *net, const struct net_listener *setting, struct erro
         .turned_away.open_max = TURNED_AWAY_MAX,
         .busy_protocol = admission_busy_protocol(setting->protocol),
         .uses_tls = setting->uses_tls,
-        .name = alloc_text(setting->name),
-        .key = alloc_text(setting->key),
+        .listener.name = alloc_text(setting->name),
+        .listener.key = alloc_text(setting->key),
     };
-    endpoint->listener =
-        (struct listener){.name = endpoint->name, .key = endpoint->key, .on_connection = on_sender};
     if (setting->operators_max > 0) {
         endpoint->listener.on_connection = on_operator;
         endpoint->admitted.memory = &net->unlimited;
@@ -258,8 +255,8 @@ void net_free(struct net *net)
     while (!list_is_empty(&net->endpoints)) {
         struct endpoint *endpoint = endpoint_of(net->endpoints.next);
         list_remove(&endpoint->link);
-        free(endpoint->name);
-        free(endpoint->key);
+        free(endpoint->listener.name);
+        free(endpoint->listener.key);
         free(endpoint);
     }
     tls_identity_release(net->identity);

@@ -125,24 +125,16 @@ static void deliver_packed(struct http *http, struct slice packed)
     enum unpack_status status =
         unpack(http->packing, packed, limits_of(http)->body_bytes, reservation, &body, &error);
     connection_count_work(&exchange->connection, body.size);
-    /* Before the reply, or the sender's next request may find the memory still taken. */
-    if (status != UNPACK_DONE)
-        budget_buffer_free(reservation, &body);
-    switch (status) {
-    case UNPACK_DONE:
+    if (status == UNPACK_DONE)
         exchange->take_body(exchange, buffer_slice(&body));
-        break;
-    case UNPACK_UNREADABLE:
-        exchange_fail(exchange, 400, "cannot decompress the body: %s", error.message);
-        break;
-    case UNPACK_TOO_LARGE:
-        fail_too_large(http, " once decompressed");
-        break;
-    case UNPACK_NO_MEMORY:
-        exchange_fail_memory(exchange);
-        break;
-    }
+    /* Before a failure's reply, or the sender's next request may find the memory still taken. */
     budget_buffer_free(reservation, &body);
+    if (status == UNPACK_UNREADABLE)
+        exchange_fail(exchange, 400, "cannot decompress the body: %s", error.message);
+    else if (status == UNPACK_TOO_LARGE)
+        fail_too_large(http, " once decompressed");
+    else if (status == UNPACK_NO_MEMORY)
+        exchange_fail_memory(exchange);
 }
 
 static void deliver(struct http *http, struct slice body)

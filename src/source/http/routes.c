@@ -39,17 +39,13 @@ static const struct route *find_route(const struct config *config, const struct 
     return &configured;
 }
 
-static bool takes_method(const struct route *route, llhttp_method_t method)
-{
-    return route->method == (method == HTTP_HEAD ? HTTP_GET : method);
-}
-
 /* Replies, unless there is such a route here, and such a stream. */
 static bool check_route(struct exchange *exchange, enum site site,
                         const struct http_request *request, const struct route *route,
                         struct addressee addressee)
 {
     const struct config *config = exchange->decoders->config;
+    llhttp_method_t method = request->head->method;
     if (!route || (site == SITE_EVENTS && slice_is(request->url.path, "/")))
         exchange_fail(exchange, 404, "there is no route \"%s\"%s",
                       url_excerpt(request->url.path).text,
@@ -62,7 +58,7 @@ static bool check_route(struct exchange *exchange, enum site site,
         exchange_fail(exchange, 404,
                       "beyond loopback, listen.admin serves only health and metrics, unless there "
                       "are admin_tokens");
-    else if (!takes_method(route, request->head->method))
+    else if (route->method != (method == HTTP_HEAD ? HTTP_GET : method))
         exchange_fail_method(exchange, route->method == HTTP_POST);
     else if (route->audience == FOR_SENDERS && !addressee_exists(addressee, config))
         exchange_fail(exchange, 404, "there is no stream \"%s\"", url_excerpt(addressee.text).text);
