@@ -68,7 +68,8 @@ static int find_subtype(const struct wav_layout *layout)
 {
     const struct encoding *encoding = find_encoding(layout);
     unsigned sample_bytes = (layout->bits + 7) / 8;
-    bool is_regular = encoding && sample_bytes < COUNT_OF(encoding->subtypes) &&
+    bool is_regular = encoding && !layout->is_vendor_format &&
+                      sample_bytes < COUNT_OF(encoding->subtypes) &&
                       (layout->encoding == ENCODING_PCM || layout->bits % 8 == 0) &&
                       layout->frame_bytes == layout->channels * sample_bytes;
     return is_regular ? encoding->subtypes[sample_bytes] : 0;

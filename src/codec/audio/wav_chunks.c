@@ -87,6 +87,15 @@ static bool take_data(struct chunk_cursor *from, uint64_t size, struct slice *da
     return true;
 }
 
+/* Whether a subformat GUID is of the two families that start with an ordinary format tag: the
+ * standard one, and that of ambisonic files. */
+static bool has_format_tag(const struct chunk_cursor *from, const uint8_t *guid)
+{
+    uint32_t middle = read_number(from, guid + 4, 2) << 16 | read_number(from, guid + 6, 2);
+    return (middle == 0x00000010 && memcmp(guid + 8, "\x80\0\0\xaa\0\x38\x9b\x71", 8) == 0) ||
+           (middle == 0x072111d3 && memcmp(guid + 8, "\x86\x44\xc8\xc1\xca\0\0\0", 8) == 0);
+}
+
 static bool read_layout(const struct chunk_cursor *from, struct wav_chunks *chunks,
                         struct error *error)
 {
@@ -100,8 +109,10 @@ static bool read_layout(const struct chunk_cursor *from, struct wav_chunks *chun
         .frame_bytes = read_number(from, at + 12, 2),
         .bits = read_number(from, at + 14, 2),
     };
-    if (chunks->layout.encoding == TAG_EXTENSIBLE && chunks->format.size >= FORMAT_EXTENSIBLE_BYTES)
-        chunks->layout.encoding = read_number(from, at + 24, 4);
+    if (chunks->layout.encoding != TAG_EXTENSIBLE || chunks->format.size < FORMAT_EXTENSIBLE_BYTES)
+        return true;
+    chunks->layout.encoding = read_number(from, at + 24, 4);
+    chunks->layout.is_vendor_format = !has_format_tag(from, at + 24);
     return true;
 }
 

@@ -15,6 +15,7 @@ struct wav_layout {
     uint32_t sample_rate;
     unsigned frame_bytes;
     unsigned bits;
+    bool is_vendor_format; /* the subformat is a private one, so `encoding` says nothing */
 };
 
 struct wav_chunks {

@@ -17,6 +17,9 @@
 #define WAV(tag, frame, bits) "RIFF\0\0\0\0WAVE" FORMAT(tag, frame, bits) "data"
 #define WAV16 WAV("\1", "\2", "\x10")
 #define RF64(size) "RF64\xff\xff\xff\xffWAVEds64\x10\0\0\0--------" size FORMAT("\1", "\2", "\x10")
+#define EXTENSIBLE16(guid_end)                                                                     \
+    "RIFF\0\0\0\0WAVEfmt \x28\0\0\0\xfe\xff\1\0\x40\x1f\0\0\0\0\0\0\2\0\x10\0\x16\0\x10\0\0\0\0\0" \
+    "\1\0\0\0" guid_end "data\4\0\0\0"
 #define HALVES "\0\x40\0\xc0"
 
 struct bench {
@@ -102,6 +105,9 @@ static const struct {
     {BYTES("RIFF\0\0\0\0WAVEodd \1\0\0\0x\0" FORMAT("\1", "\2", "\x10") "data\4\0\0\0" HALVES),
      "k$ 0.5,-0.5", ""},
     {BYTES(RF64("\2\0\0\0\0\0\0\0") "data\xff\xff\xff\xff\0\x20" HALVES), "k$ 0.25", ""},
+    {BYTES(EXTENSIBLE16("\0\0\x10\0\x80\0\0\xaa\0\x38\x9b\x71") HALVES), "k$ 0.5,-0.5", ""},
+    {BYTES(EXTENSIBLE16("\x21\x07\xd3\x11\x86\x44\xc8\xc1\xca\0\0\0") HALVES), "k$ 0.5,-0.5", ""},
+    {BYTES(EXTENSIBLE16("a vendor's..") HALVES), "expected a WAV file of integer PCM", ""},
 
     {BYTES(WAV16 "\0\0\0\0" HALVES), "k$ 0.5,-0.5", ""},
     {BYTES(WAV16 "\0\0\0\0\0\0\0\0\0\0\0\0"), "k$ 0,0,0,0", ""},
