@@ -1,14 +1,7 @@
 #include "tools/input/json_pieces.h"
 
 #include "codec/json/split.h"
-#include "tools/input/stem.h"
 #include "util/text.h"
-
-bool json_pieces_suit(const char *path, struct slice start)
-{
-    return split_looks_like_json(start) || stem_has_extension(path, ".json") ||
-           stem_has_extension(path, ".jsonl") || stem_has_extension(path, ".ndjson");
-}
 
 #define BYTE_ORDER_MARK_BYTES 3
 

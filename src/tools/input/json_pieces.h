@@ -34,9 +34,6 @@ enum pieces_status {
     PIECES_BROKEN,  /* events cannot be told apart, or one is too large */
 };
 
-/* Whether a file is JSON, by its first bytes or, since its first line may be broken, its name. */
-bool json_pieces_suit(const char *path, struct slice start);
-
 /* The body is valid until the text changes or this is called again. */
 enum pieces_status json_pieces_next(struct json_pieces *pieces, bool is_last, struct slice *body,
                                     struct error *error);
