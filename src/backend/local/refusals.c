@@ -50,7 +50,9 @@ static bool end(struct refusals *refusals, enum refusal_reason reason, uint64_t 
         return false;
     pthread_mutex_lock(&refusals->mutex);
     bool ends = measured_us > refusals->disk_full_us;
-    if (ends && (refusals->bits &= ~(1U << reason)) == 0) {
+    if (ends)
+        refusals->bits &= ~(1U << reason);
+    if (ends && !refusals->bits) {
         refusals->metrics->ready = true;
         log_message(LEVEL_INFO, "accepting events again");
     }
