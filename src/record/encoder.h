@@ -27,8 +27,6 @@ void encoder_add_feature(struct buffer *to, unsigned number, enum list_kind kind
  * sent: names, defaults, the features that seqd adds, the framing and a line in the index. */
 uint64_t encoder_overhead_bytes(const struct stream *stream);
 
-#define encoder_field_size proto_field_size
-
 /* How many bytes larger a short cell of a step is in a record than in a row. */
 #define ENCODER_CELL_BYTES 5
 
