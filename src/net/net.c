@@ -252,9 +252,9 @@ void net_free(struct net *net)
         worker_free(net->workers[i]);
     free(net->workers);
     free(net->deliveries);
-    while (!list_is_empty(&net->endpoints)) {
-        struct endpoint *endpoint = endpoint_of(net->endpoints.next);
-        list_remove(&endpoint->link);
+    for (struct link *link = net->endpoints.next; link != &net->endpoints;) {
+        struct endpoint *endpoint = endpoint_of(link);
+        link = link->next;
         free(endpoint->listener.name);
         free(endpoint->listener.key);
         free(endpoint);
