@@ -42,8 +42,8 @@ struct fast_scalar fast_scalar_for(const struct feature *feature)
     return fast;
 }
 
-/* Reading and dividing are two loops, since together they are too long a chain of steps for the
- * processor to overlap, and the second can use vector instructions. */
+/* Reading and dividing are separate loops. In one loop, each value would be too long a chain of
+ * dependent instructions for the processor to overlap. The second loop also becomes vector code. */
 size_t fast_scalar_put_floats(const struct fast_scalar *fast, const struct value *values,
                               size_t count, uint8_t *to)
 {

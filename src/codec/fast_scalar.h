@@ -1,8 +1,8 @@
-/* The quick way from a value to its payload, for the plain cases that make up nearly all traffic:
+/* The fast path from a value to its payload, for the plain cases that make up nearly all traffic:
  * short integers, short decimals and short text. It reads digits eight at a time.
  *
- * It decides nothing. It either writes just what scalar_encode() would, or declines, and then
- * scalar_encode() converts the value or says what is wrong with it. */
+ * It has no rules of its own. It either writes just what scalar_encode() would, or declines, and
+ * then scalar_encode() converts the value or says what is wrong with it. */
 #pragma once
 
 #include "codec/value.h"
@@ -90,7 +90,7 @@ ALWAYS_INLINE size_t fast_scalar_find_point(uint64_t word)
  * division rounds correctly (Clinger). */
 ALWAYS_INLINE bool fast_scalar_read_decimal(struct slice text, double *dividend, double *divisor)
 {
-    /* Signs are as good as random, so they must not cost a branch. */
+    /* The sign selects a row of this table, since a branch on it would often be mispredicted. */
     static const double powers[2][15] = {
         {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14},
         {-1e0, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7, -1e8, -1e9, -1e10, -1e11, -1e12, -1e13,

@@ -2,7 +2,7 @@
 
 #include "util/alloc.h"
 
-/* Few enough collisions that a search seldom takes a second look. */
+/* The table is sparse, so that a search seldom probes a second slot. */
 #define SLOTS_FOR_EACH_FIELD 16
 
 static uint32_t append(struct fields *fields, uint32_t parent, const char *from, struct slice name)

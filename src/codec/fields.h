@@ -24,7 +24,7 @@ struct field {
     size_t size;
     uint32_t parent;
     unsigned uses;
-    bool is_read; /* rather than only a part of a path */
+    bool is_read; /* false if it is only a part of a path */
     bool has_children;
     char *path;       /* from the event down */
     const char *name; /* the last part of `path` */
@@ -46,7 +46,7 @@ struct source {
 };
 
 struct source fields_add(struct fields *fields, const char *from, unsigned uses);
-/* Ends the adding, and allows searches. */
+/* Builds the hash table. Afterwards fields can be found, but no more can be added. */
 void fields_seal(struct fields *fields);
 void fields_release(struct fields *fields);
 

@@ -8,7 +8,8 @@
 #include "codec/json_tokenizer.h"
 #include "util/budget_buffer.h"
 
-/* A scratch buffer is not paid for while it is this small. A larger one is, until the body ends. */
+/* Up to this size a scratch buffer is kept, and not counted. A larger one is paid for from the
+ * request's reservation, and freed when the body ends. */
 #define SCRATCH_KEPT_BYTES (64 * KIB)
 
 struct scratch {
@@ -35,7 +36,7 @@ static inline bool scratch_make_room(struct reservation *reservation, struct buf
 /* Empties one scratch buffer, and frees it if it was paid for. */
 void scratch_give_back(struct reservation *reservation, struct buffer *buffer);
 
-/* After each body: frees what the claim paid for, and gives that back. */
+/* After each body: frees the large buffers, and returns their memory to the reservation. */
 void scratch_end(struct scratch *scratch, struct reservation *reservation);
 /* Frees everything, and leaves a zeroed struct. */
 void scratch_release(struct scratch *scratch);

@@ -1,7 +1,7 @@
 /* Values: what a body's format hands to the rules for events, and what it gets back if they refuse.
  *
- * This is the seam within decode. A format finds the value of each wanted field (fields.h); the
- * rules (builder.h) see only these structs, and never the format. */
+ * This is the interface between the codecs and ingest. A codec finds the value of each wanted field
+ * (fields.h). The rules (ingest/event_rules.h) see only these structs, and never the format. */
 #pragma once
 
 #include "schema/reject.h"
@@ -22,7 +22,7 @@ enum value_kind {
 struct value {
     struct slice text; /* followed by BUFFER_PADDING readable bytes */
     enum value_kind kind;
-    uint32_t position; /* the format's own, for a list or an object */
+    uint32_t position; /* where the codec finds the items of a list or an object */
 };
 
 /* Takes up to `room` items off the front of `list`, and returns how many. */

@@ -1,1 +1,1 @@
-sources += files('entry.c')
+sources += files('batch.c', 'control.c', 'id.c')

@@ -9,7 +9,7 @@
  * them by the rules in event_rules.h, and batch_writer.h enters the outcome in the batch. */
 #pragma once
 
-#include "entry/entry.h"
+#include "entry/batch.h"
 #include "schema/reject.h"
 #include "schema/stream.h"
 #include "schema/warning.h"

@@ -8,7 +8,7 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-/* What features make of a field. Several may read one. */
+/* The ways in which features read a field. Several features may read the same one. */
 enum column_reader {
     AS_TEXT = 1 << 0,
     AS_NUMBER = 1 << 1,
@@ -164,7 +164,7 @@ static bool check_any_bound(const struct csv_columns *columns, struct error *err
                      text_excerpt(columns->header.raw).text);
 }
 
-static void learn_marks(void *context, const struct csv_row *row)
+static void learn_decimal_marks(void *context, const struct csv_row *row)
 {
     struct csv_columns *columns = context;
     for (size_t i = 0; i < row->count; i++) {
@@ -182,7 +182,7 @@ bool csv_columns_bind(struct csv_columns *columns, struct csv_rows *rows, struct
         !bind_fields(columns, csv_names_alike, error) || !check_any_bound(columns, error))
         return false;
     columns->marks.delimiter = csv_rows_delimiter(rows);
-    csv_rows_preview(rows, learn_marks, columns);
+    csv_rows_preview(rows, learn_decimal_marks, columns);
     return true;
 }
 
@@ -213,13 +213,13 @@ static bool refuse_rounded(struct csv_columns *columns, const char *field, struc
                   text_excerpt(text).text);
 }
 
-/* Hexadecimal ids such as 12e45678 are not meant. */
+/* Whether a spreadsheet has turned an id into 1.2E+15. Hexadecimal ids such as 12e45678 pass. */
 static bool is_rounded_id(struct slice text)
 {
     return memmem(text.data, text.size, "E+", 2) && csv_is_number(text);
 }
 
-/* What is no number stays as it is, for the feature to take or refuse. */
+/* Text that is not a number stays as it is, for the feature to take or refuse. */
 static bool read_number(struct csv_columns *columns, const char *field, unsigned readings,
                         struct value *value)
 {
@@ -325,7 +325,7 @@ bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row,
                       struct reservation *reservation, struct value *values)
 {
     count_unknown(columns, row);
-    learn_marks(columns, row);
+    learn_decimal_marks(columns, row);
     columns->numbers.size = 0;
     if (!scratch_make_room(reservation, &columns->numbers, row->raw.size))
         return refuse_for_memory(columns->refusal);

@@ -12,10 +12,10 @@
 #include "ingest/json_steps.h"
 #include "util/alloc.h"
 
-/* Enough of a line that is too long to tell whose it was. */
+/* How much is kept of a line that is too long: enough to tell who sent it. */
 #define LONG_LINE_KEPT_BYTES 256
 
-/* What a decoder's tables take: in any case, for each feature, and for each field (fields.h). */
+/* The memory of a decoder's tables: a fixed part, and parts for each feature and each field. */
 #define BASE_BYTES (4 * KIB)
 #define FEATURE_BYTES 192
 #define FIELD_BYTES 288
@@ -109,7 +109,7 @@ static void count_lines(struct decoder *decoder, struct slice raw)
         decoder->writer.line += *decoder->counted == '\n';
 }
 
-/* Accepts or rejects an event, after an attempt to open it. Fails only for want of memory. */
+/* Accepts or rejects an event, after an attempt to open it. Fails only for lack of memory. */
 static bool enter_event(struct decoder *decoder, bool is_open, struct slice raw)
 {
     const struct checked_event *event = is_open ? build_event(decoder) : NULL;

@@ -11,8 +11,7 @@ struct decoder;
 /* The stream and the scratch must outlive the decoder. */
 struct decoder *decoder_new(const struct stream *stream, struct scratch *scratch);
 void decoder_free(struct decoder *decoder);
-/* An estimate, on the high side, of the memory that one decoder of any kind takes for the stream.
- */
+/* A generous estimate of the memory that one decoder of any kind takes for the stream. */
 size_t decoder_memory_bytes(const struct stream *stream);
 
 /* Reads one JSON object, an array of them, or NDJSON. Unless it is DECODE_DONE, the batch holds

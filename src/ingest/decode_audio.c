@@ -72,7 +72,7 @@ static bool take_fields(struct audio_decoder *decoder, struct slice fields)
     static const char no[sizeof "false" + BUFFER_PADDING] = "false";
     decoder->unknown.count = 0;
     fields_clear_values(&decoder->fields, decoder->values);
-    /* The builder makes a step of defaults from an event that says nothing at all. */
+    /* Without `_end`, the builder would make a step of defaults from an event with no fields. */
     decoder->values[decoder->end.key] = (struct value){slice_of_text(no), VALUE_BOOLEAN, 0};
     for (struct cursor from = cursor_of(fields); cursor_left(&from) > 0;) {
         struct slice name = cursor_sized(&from);
@@ -119,7 +119,8 @@ static bool build_event(struct audio_decoder *decoder, const struct decode_reque
     return true;
 }
 
-/* As text, the samples would take five times their size. The line says whose they were instead. */
+/* As text, the samples would take five times their size. So the rejected line holds only their
+ * size, the key and the fields. */
 static bool reject(struct audio_decoder *decoder, const struct decode_request *request,
                    struct slice fields)
 {
@@ -152,9 +153,9 @@ static enum decode_status read_body(struct audio_decoder *decoder,
     return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;
 }
 
-/* With other notes, the same key and body are a new request. This is stored, so it never changes.
- */
-static struct id widen_key(struct slice idempotency_key, const struct audio_notes *notes)
+/* Mixes the fields and the end flag into the Idempotency-Key, since the same key and body with
+ * other fields are a new request. The result is stored, so this must never change. */
+static struct id key_with_fields(struct slice idempotency_key, const struct audio_notes *notes)
 {
     struct id key = id_of(slice_of_text(notes->ends ? "last audio" : "audio"), idempotency_key);
     return id_of(slice_of(&key, sizeof key), notes->fields);
@@ -165,14 +166,14 @@ enum decode_status decode_audio(struct audio_decoder *decoder, const struct deco
                                 struct error *error)
 {
     assert(request->key.data && !request->closes);
-    struct decode_request widened = *request;
+    struct decode_request keyed = *request;
     struct id key;
     if (request->idempotency_key.data) {
-        key = widen_key(request->idempotency_key, notes);
-        widened.idempotency_key = slice_of(&key, sizeof key);
+        key = key_with_fields(request->idempotency_key, notes);
+        keyed.idempotency_key = slice_of(&key, sizeof key);
     }
-    batch_writer_begin(&decoder->writer, &widened, batch);
-    enum decode_status status = read_body(decoder, &widened, notes, error);
+    batch_writer_begin(&decoder->writer, &keyed, batch);
+    enum decode_status status = read_body(decoder, &keyed, notes, error);
     batch_writer_end(&decoder->writer, decoder->scratch, status);
     if (status == DECODE_NO_MEMORY)
         error_set(error, "the samples need more memory than `limits.memory` leaves");

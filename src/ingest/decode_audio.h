@@ -1,8 +1,8 @@
 /* Audio: a WAV file or a piece of PCM, and the fields that come with it, to a batch of one event.
  *
- * The fields follow the rules for any event (builder.h), but none may belong to a step. The samples
- * go into the entry uncut; the session makes steps of them. Like a decoder (decode.h), an audio
- * decoder does no I/O, serves one stream and belongs to one thread. */
+ * The fields follow the rules for any event (event_rules.h), but none may belong to a step. The
+ * samples go into the entry uncut; the session makes steps of them. batch.h has the contract. An
+ * audio decoder serves one stream and belongs to one thread. */
 #pragma once
 
 #include "ingest/decode.h"

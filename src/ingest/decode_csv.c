@@ -9,8 +9,8 @@
 
 /* A piece is converted this much at a time, so that a large body is never copied whole. */
 #define FEED_BYTES (32 * KIB)
-/* What the rows need unless one is very long. Like other small scratch space, it is not paid for.
- */
+/* What the rows need unless one is very long. Like other small scratch space, it is not taken from
+ * the reservation. */
 #define UNPAID_BYTES (4 * CSV_SAMPLE_BYTES)
 
 struct csv_reader {

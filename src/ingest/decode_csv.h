@@ -2,7 +2,8 @@
  *
  * The raw bytes come in pieces of any size, and each gives a batch of the rows that it completed.
  * Taken together the batches do not depend on where the pieces were cut, but the first may be empty
- * (csv_rows.h). Each rejection has its `line`. A reader does no I/O and belongs to one thread. */
+ * (codec/csv/rows.h). Each rejection has its `line`. A reader does no I/O and belongs to one
+ * thread. */
 #pragma once
 
 #include "codec/scratch.h"

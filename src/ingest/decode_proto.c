@@ -7,9 +7,11 @@
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
 
-/* Printing is slow and swells a Chunk, so a larger one is kept as its bytes. */
+/* A rejected Chunk is kept as JSON up to this size. Printing is slow and makes it much larger, so a
+ * bigger one is kept as its bytes. */
 #define PRINTED_CHUNK_MAX (64 * KIB)
-/* For a larger Batch, room that is taken on a guess might be what the decoding then lacks. */
+/* Up to this size, memory for the entry is reserved ahead. For a larger Batch, a guess that is too
+ * high could take memory that the decoding then lacks. */
 #define PRESIZED_BODY_MAX MIB
 
 struct proto_decoder {
@@ -41,7 +43,7 @@ void proto_decoder_free(struct proto_decoder *decoder)
     free(decoder);
 }
 
-/* These fail only for want of memory. */
+/* These fail only for lack of memory. */
 
 /* Adds a Rejection message to the Reply's field `list`. */
 static bool list_remark(struct proto_decoder *decoder, unsigned list, size_t index,

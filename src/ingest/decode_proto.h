@@ -14,7 +14,8 @@ void proto_decoder_free(struct proto_decoder *decoder);
 
 /* The request's body is a Batch that chunk_read_serial() has taken. `rejections` starts empty, and
  * gets the `rejected` field of the Reply, with every rejected Chunk, and `warnings`; like the
- * batch's buffers, it is paid for by the claim. Unless it is DECODE_DONE, neither holds anything.
+ * batch's buffers, it is paid for by the reservation. Unless it is DECODE_DONE, neither holds
+ * anything.
  */
 enum decode_status decode_proto(struct proto_decoder *decoder, const struct decode_request *request,
                                 struct batch *batch, struct buffer *rejections,

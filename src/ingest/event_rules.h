@@ -27,7 +27,7 @@
 #pragma once
 
 #include "codec/scratch.h"
-#include "entry/entry.h"
+#include "entry/batch.h"
 #include "ingest/cell.h"
 #include "ingest/end_rules.h"
 #include "ingest/session_key.h"

@@ -8,7 +8,7 @@
 #include "schema/payload.h"
 #include "util/text.h"
 
-/* A spelling that no value of the feature's kind can match is left out. */
+/* Converts one item of `missing` to the Column's form. One that no value can match is left out. */
 static void add_missing(struct proto_cell_rule *rule, struct slice spelling)
 {
     struct scalar scalar = {SCALAR_TEXT, spelling};
@@ -111,7 +111,7 @@ static float float_at(const uint8_t *at)
 }
 
 /* It has no branch, so that a loop over it becomes vector code. */
-static inline int is_beyond(float value, float min, float max, int refuses_nan)
+static inline int is_out_of_range(float value, float min, float max, int refuses_nan)
 {
     return (value < min) | (value > max) | (refuses_nan & (value != value));
 }
@@ -123,8 +123,8 @@ bool proto_cell_is_verbatim(const struct proto_cell_rule *rule, const struct chu
         return false;
     int faults = 0;
     for (size_t i = 0; i < column->count; i++)
-        faults |= is_beyond(float_at(column->last_run.data + i * sizeof(float)), rule->float_min,
-                            rule->float_max, !rule->feature->allow_nan);
+        faults |= is_out_of_range(float_at(column->last_run.data + i * sizeof(float)),
+                                  rule->float_min, rule->float_max, !rule->feature->allow_nan);
     return faults == 0;
 }
 
@@ -177,7 +177,7 @@ static enum cell_outcome add_float(struct cell *cell, const struct proto_cell_ru
 {
     if (is_missing(rule, slice_of(&value, sizeof value)))
         return CELL_ABSENT;
-    if (is_beyond(value, rule->float_min, rule->float_max, !rule->feature->allow_nan))
+    if (is_out_of_range(value, rule->float_min, rule->float_max, !rule->feature->allow_nan))
         return add_as_text(cell, text_of_float(value, FLOAT_7_OR_9));
     buffer_add(cell->row, &value, sizeof value);
     return CELL_GIVEN;

@@ -8,6 +8,7 @@ struct key_digits {
     char text[24];
 };
 
-/* `*key` points into the value's text, or into `digits`. */
+/* Checks the value against the stream's key feature. `*key` points into the value's text, or into
+ * `digits`. */
 bool key_read(const struct feature *feature, const struct value *value, struct key_digits *digits,
               struct slice *key, struct refusal *refusal);

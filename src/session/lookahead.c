@@ -1,6 +1,6 @@
 #include "session/lookahead.h"
 
-static void fetch_what_it_points_to(const struct session *session)
+static void prefetch_links_and_steps(const struct session *session)
 {
     __builtin_prefetch(session->in_state.next, 1);
     __builtin_prefetch(session->in_state.previous, 1);
@@ -34,7 +34,7 @@ bool lookahead_fill(struct lookahead *ahead, const struct stream_state *stream_s
             session_prefetch(likely[i]);
     for (size_t i = 0; i < count; i++)
         if (likely[i])
-            fetch_what_it_points_to(likely[i]);
+            prefetch_links_and_steps(likely[i]);
     ahead->count = count;
     return count > 0;
 }

@@ -1,9 +1,9 @@
-/* Lookahead: reads a batch's events a group at a time, and fetches what they will touch.
+/* Lookahead: reads a batch's events a group at a time, and prefetches what they will touch.
  *
- * Events come in no order, so each is a chain of cache misses: the table's slot, the session, and
- * the end of its steps. Taking each link for a whole group before the next lets the misses overlap.
- * It only hints: nothing that it sees is relied on, since applying one event may free another's
- * session. */
+ * Events belong to sessions at random, so each causes three cache misses in a row: the table's
+ * slot, the session, and the end of its steps. Prefetching the slots of a whole group, then its
+ * sessions and then their steps lets those misses overlap. The sessions found here are only hints
+ * and are never used, since applying one event may free the session of another. */
 #pragma once
 
 #include "session/stream_state.h"

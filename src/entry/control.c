@@ -1,12 +1,4 @@
-#include "entry/entry.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-enum batch_flag {
-    BATCH_ID = 1,
-    BATCH_SERIAL = 2,
-};
+#include "entry/control.h"
 
 void entry_add_tick(struct buffer *entry, uint64_t elapsed_ms, int64_t wall_ms)
 {
@@ -71,38 +63,4 @@ void entry_add_rules(struct buffer *entry, uint8_t version)
 {
     buffer_add_byte(entry, ENTRY_RULES);
     buffer_add_byte(entry, version);
-}
-
-struct id id_of(struct slice scope, struct slice name)
-{
-    /* Not the scope's hash as a seed: XXH3 mixes a seed too weakly into a short input. */
-    XXH128_hash_t parts[] = {XXH3_128bits(scope.data, scope.size),
-                             XXH3_128bits(name.data, name.size)};
-    XXH128_hash_t hash = XXH3_128bits(parts, sizeof parts);
-    struct id id;
-    memcpy(u64_put(id.bytes, hash.low64), &hash.high64, sizeof id.bytes - 8);
-    return id;
-}
-
-void entry_begin_batch(struct buffer *entry, const struct stream *stream, struct origin origin)
-{
-    buffer_add_byte(entry, ENTRY_BATCH);
-    buffer_add_sized(entry, slice_of_text(stream->name));
-    buffer_add_varint(entry, stream->version);
-    buffer_add_byte(entry, !origin.id ? 0 : origin.serial ? BATCH_ID | BATCH_SERIAL : BATCH_ID);
-    if (origin.id)
-        buffer_add(entry, origin.id, sizeof *origin.id);
-    if (origin.id && origin.serial)
-        buffer_add_varint(entry, origin.serial);
-}
-
-void entry_take_batch_head(struct cursor *from, struct batch_head *head)
-{
-    *head = (struct batch_head){.stream = cursor_sized(from)};
-    head->version = cursor_varint(from);
-    uint64_t flags = cursor_varint(from);
-    if (flags & BATCH_ID)
-        head->origin.id = (const struct id *)cursor_bytes(from, sizeof(struct id)).data;
-    if (flags & BATCH_SERIAL)
-        head->origin.serial = cursor_varint(from);
 }

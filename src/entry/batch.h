@@ -1,0 +1,125 @@
+/* A batch entry: the events of one request. Each writer stands next to its reader.
+ *
+ *   batch   type, stream*, schema version, flags, [origin's id], [origin's serial], event...
+ *   event   flags, key*, [count elsewhere], [context*], [step count], [steps*], [samples*], [ids]
+ *
+ * Numbers are varints, and an id is its 11 bytes. A part with a star follows its size. The flags
+ * say which of the parts in brackets are there. The events run to the end of the entry. Their
+ * functions are inline because they run for every event. */
+#pragma once
+
+#include "entry/id.h"
+#include "entry/type.h"
+#include "schema/stream.h"
+
+/* What identifies a batch if it is sent again. */
+struct origin {
+    const struct id *id; /* of a request with an Idempotency-Key, or of a TCP producer; or NULL */
+    uint64_t serial;     /* the producer's, from 1; else 0 */
+};
+
+/* Starts the entry of one request. Its events follow, up to the end of the entry. */
+void entry_begin_batch(struct buffer *entry, const struct stream *stream, struct origin origin);
+
+struct batch_head {
+    struct slice stream;
+    uint64_t version;
+    struct origin origin;
+};
+
+/* Reads what entry_begin_batch() wrote, from after the type. */
+void entry_take_batch_head(struct cursor *from, struct batch_head *head);
+
+enum event_flag {
+    EVENT_END = 1,
+    EVENT_CONTEXT = 2,
+    EVENT_ONE_STEP = 4,
+    EVENT_STEPS = 8,
+    EVENT_ID = 16,
+    EVENT_STEP_IDS = 32,
+    EVENT_REJECTED = 64,
+    EVENT_PCM = 128,
+    EVENT_FLOATS = 256,
+    EVENT_ELSEWHERE = 512,
+};
+
+/* A checked event. Context and steps are rows (schema/row.h); either may be empty. */
+struct event {
+    struct slice key;
+    struct slice context;
+    struct slice steps;
+    size_t step_count;
+    /* None; one for the whole event; or one for each of several steps, all zeros where a step has
+     * no id. An event whose steps are all duplicates counts as a duplicate. */
+    const struct id *ids;
+    size_t id_count;
+    /* Audio, in place of steps: any number of bytes of 16-bit PCM, or of float32 samples. */
+    struct slice samples;
+    bool samples_are_floats;
+    /* If not 0, this is a placeholder for so many events that went to other partitions. */
+    size_t elsewhere_count;
+    bool ends;
+    bool is_rejected; /* a placeholder, in a batch that has an origin */
+};
+
+/* An upper bound on the bytes that entry_add_event() adds. */
+static inline size_t event_size_bound(const struct event *event)
+{
+    return 6 * VARINT_MAX + event->samples.size + event->key.size + event->context.size +
+           event->steps.size + event->id_count * sizeof(struct id);
+}
+
+static inline unsigned event_flags(const struct event *event)
+{
+    unsigned samples = event->samples_are_floats ? EVENT_FLOATS : EVENT_PCM;
+    return (event->ends ? EVENT_END : 0) | (event->context.size ? EVENT_CONTEXT : 0) |
+           (event->step_count == 1 ? EVENT_ONE_STEP : 0) |
+           (event->step_count > 1 ? EVENT_STEPS : 0) | (event->id_count == 1 ? EVENT_ID : 0) |
+           (event->id_count > 1 ? EVENT_STEP_IDS : 0) | (event->is_rejected ? EVENT_REJECTED : 0) |
+           (event->samples.size ? samples : 0) | (event->elsewhere_count ? EVENT_ELSEWHERE : 0);
+}
+
+static inline void entry_add_event(struct buffer *entry, const struct event *event)
+{
+    uint8_t *to = buffer_reserve(entry, event_size_bound(event));
+    to = varint_put(to, event_flags(event));
+    to = slice_put(varint_put(to, event->key.size), event->key);
+    if (event->elsewhere_count > 0)
+        to = varint_put(to, event->elsewhere_count);
+    if (event->context.size > 0)
+        to = slice_put(varint_put(to, event->context.size), event->context);
+    if (event->step_count > 1)
+        to = varint_put(to, event->step_count);
+    if (event->step_count > 0) {
+        to = varint_put(to, event->steps.size);
+        to = event->steps.data ? slice_put(to, event->steps) : to + event->steps.size;
+    }
+    if (event->samples.size > 0)
+        to = slice_put(varint_put(to, event->samples.size), event->samples);
+    buffer_commit(entry, slice_put(to, slice_of(event->ids, event->id_count * sizeof(struct id))));
+}
+
+/* Reads the next event of a batch. The caller checks `from->failed`. */
+static inline void entry_take_event(struct cursor *from, struct event *event)
+{
+    uint64_t flags = cursor_varint(from);
+    struct slice none = slice_of(from->at, 0);
+    event->ends = flags & EVENT_END;
+    event->key = cursor_sized(from);
+    event->elsewhere_count = flags & EVENT_ELSEWHERE ? cursor_varint(from) : 0;
+    event->context = flags & EVENT_CONTEXT ? cursor_sized(from) : none;
+    event->step_count = flags & EVENT_STEPS ? cursor_varint(from) : (flags & EVENT_ONE_STEP) != 0;
+    event->steps = event->step_count > 0 ? cursor_sized(from) : none;
+    event->samples = flags & (EVENT_PCM | EVENT_FLOATS) ? cursor_sized(from) : none;
+    event->samples_are_floats = flags & EVENT_FLOATS;
+    event->id_count = flags & EVENT_STEP_IDS ? event->step_count : (flags & EVENT_ID) != 0;
+    event->ids = (const struct id *)cursor_bytes(from, event->id_count * sizeof(struct id)).data;
+    event->is_rejected = flags & EVENT_REJECTED;
+}
+
+/* Steps that have a size but no `data` are left for the caller to write. Returns where they go,
+ * provided that the event is the entry's last. */
+static inline uint8_t *entry_last_steps(struct buffer *entry, const struct event *event)
+{
+    return entry->data + entry->size - event->id_count * sizeof(struct id) - event->steps.size;
+}
