@@ -36,7 +36,8 @@ struct builder {
     uint8_t url_key_text[STREAM_KEY_MAX + BUFFER_PADDING];
 
     /* Of the current event. */
-    struct source key; /* the one of `keys` that it uses */
+    struct source key;     /* the one of `keys` that it uses */
+    struct value head_key; /* its value, if the event has `_steps` */
 };
 
 static struct bound_feature *bind_features(struct builder *builder, const struct feature *features,
@@ -331,6 +332,7 @@ bool builder_take_head(struct builder *builder, struct value *values)
 {
     if (!take_common(builder, values) || !take_id_outside_steps(builder, values))
         return false;
+    builder->head_key = *source_read(builder->key, values);
     note_sent_context(builder, values);
     for (size_t i = 0; i < builder->stream->step_count; i++) {
         const struct binding *binding = &builder->steps[i].binding;
@@ -348,6 +350,9 @@ bool builder_take_head(struct builder *builder, struct value *values)
 
 bool builder_add_step(struct builder *builder, struct value *values)
 {
+    /* A step feature that reads the key gets it even if the step does not repeat it. */
+    if (!value_is_given(source_read(builder->key, values)))
+        values[builder->key.key] = builder->head_key;
     prepare_values(builder, values);
     return add_step(builder, values) &&
            (builder->id_field.key == FIELD_NONE || builder->rules.has_event_id ||

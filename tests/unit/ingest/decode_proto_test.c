@@ -109,6 +109,8 @@ static const struct {
     {"dedupe_by: e, unknown: reject, " PLAIN, "s 2 a:i1,2 e:i7,8",
      "{'k':'s','_steps':{'a':[1,2],'e':[7,8]}}"},
     {"context: {k: int64, u: {type: string, from: k}}, " PLAIN, "042 1 a:i1", "{'k':'042','a':1}"},
+    {"steps: {a: int64, u: {type: string, from: k}}", "s 2 a:i1,2",
+     "{'k':'s','_steps':{'a':[1,2]}}"},
     {ARRIVAL, "s 0 $", "{'k':'s','_steps':[],'_end':true}"},
     {"close: {when: {a: [2]}}, " PLAIN, "s 2 a:i1,2", "{'k':'s','_steps':{'a':[1,2]}}"},
     {"close: {when: {e: [buy]}}, " PLAIN, "s 1 a:i1 e:sbuy", "{'k':'s','a':1,'e':'buy'}"},
