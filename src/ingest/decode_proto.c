@@ -3,7 +3,7 @@
 #include "codec/proto/print.h"
 #include "codec/scratch.h"
 #include "ingest/batch_writer.h"
-#include "ingest/proto_event.h"
+#include "ingest/proto_builder.h"
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
 

@@ -1,9 +1,9 @@
 /* The rules for an event, whatever its format.
  *
  * Two loops build events. event_builder.h goes step by step, for formats whose fields hold text
- * (JSON, CSV, the query of an audio request). proto_event.h goes feature by feature, for the typed
- * columns of a TCP Chunk. They are separate for speed, and only find and encode values. What the
- * values mean is decided here, so that all routes agree:
+ * (JSON, CSV, the query of an audio request). proto_builder.h goes feature by feature, for the
+ * typed columns of a TCP Chunk. They are separate for speed, and only find and encode values. What
+ * the values mean is decided here, so that all routes agree:
  *
  *   The key    names the session. A feature that reads it sees it as it was sent.
  *   Defaults   stand in for a step's absent values. Absent context stays absent.

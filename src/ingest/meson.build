@@ -11,9 +11,9 @@ sources += files(
   'event_builder.c',
   'event_rules.c',
   'json_steps.c',
+  'proto_builder.c',
   'proto_cell.c',
   'proto_column.c',
-  'proto_event.c',
   'request.c',
   'session_key.c',
 )

@@ -1,4 +1,4 @@
-#include "ingest/proto_event.h"
+#include "ingest/proto_builder.h"
 
 #include <inttypes.h>
 
