@@ -62,7 +62,7 @@ libraries = [
   dependency('libxxhash'),
   dependency('libzstd'),
   dependency('openssl', version: '>=3.0'),
-  # Known to work: 3.0.1. We call an internal interface; see src/codec/json_tokenizer.h.
+  # Known to work: 3.0.1 and 4.6.11. We call an internal interface; see src/codec/json_tokenizer.h.
   dependency('simdjson'),
   dependency('sndfile'),
   dependency('threads'),

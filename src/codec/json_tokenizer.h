@@ -7,8 +7,9 @@
  * halves of surrogate pairs are all things that a sender may write and simdjson refuses.
  *
  * The first stage is not public API (it is in simdjson::internal), so any release may change it.
- * Known to work: simdjson 3.0.1. With another version, run tests/unit/codec/json_tokenizer_test.c,
- * which checks what we assume of it, and add the version here and in meson.build. */
+ * tests/unit/codec/json_tokenizer_test.c checks what we assume of it. That test passes with
+ * simdjson 3.0.1, on which seqd is developed, and with 4.6.11. Run it with any other version, and
+ * add that version here and in meson.build. */
 #pragma once
 
 #include <stddef.h>
