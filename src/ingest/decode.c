@@ -1,5 +1,5 @@
 /* A body is split into events, and each is read in two passes. The first (codec/json) notes where
- * the wanted fields are. The second (event_builder.h), which knows nothing of JSON, encodes them in
+ * the wanted fields are. The second (row_builder.h), which knows nothing of JSON, encodes them in
  * the schema's order. */
 #include "ingest/decode.h"
 

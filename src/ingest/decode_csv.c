@@ -1,5 +1,5 @@
 /* Bytes become rows (codec/csv/rows.h), a row becomes the values of fields (csv_columns.h), and
- * from there on it is an event like any other (event_builder.h). */
+ * from there on it is an event like any other (row_builder.h). */
 #include "ingest/decode_csv.h"
 
 #include "ingest/batch_writer.h"

@@ -1,6 +1,6 @@
 /* The rules for an event, whatever its format.
  *
- * Two loops build events. event_builder.h goes step by step, for formats whose fields hold text
+ * Two loops build events. row_builder.h goes step by step, for formats whose fields hold text
  * (JSON, CSV, the query of an audio request). proto_builder.h goes feature by feature, for the
  * typed columns of a TCP Chunk. They are separate for speed, and only find and encode values. What
  * the values mean is decided here, so that all routes agree:
