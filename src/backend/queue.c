@@ -28,7 +28,7 @@ void queue_answer(struct queue *queue)
         queue_push(&same, first);
         for (struct submission *submission = rest, *next; submission; submission = next) {
             next = submission->next;
-            queue_push(submission->home == first->home ? &same : queue, submission);
+            queue_push(submission->done_context == first->done_context ? &same : queue, submission);
         }
         first->done(first);
     }

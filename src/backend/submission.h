@@ -27,7 +27,7 @@ struct submission {
      * `home`, so that a thread is woken once for all of its own. Submissions other than flushes are
      * answered in the order in which they were made. */
     void (*done)(struct submission *first);
-    void *home;
+    void *done_context;
     enum outcome outcome;
     const char *refusal; /* static text */
     bool was_too_much;   /* it was refused, but fewer of its events might be taken */

@@ -9,7 +9,7 @@ struct tokenizer {
     std::unique_ptr<simdjson::internal::dom_parser_implementation> parser;
 };
 
-struct tokenizer *tokenizer_new(size_t capacity)
+struct tokenizer *json_tokenizer_new(size_t capacity)
 {
     const size_t depth = 1; /* only the second stage has a stack */
     auto *made = new (std::nothrow) tokenizer;
@@ -21,13 +21,13 @@ struct tokenizer *tokenizer_new(size_t capacity)
     return made;
 }
 
-void tokenizer_free(struct tokenizer *tokenizer)
+void json_tokenizer_free(struct tokenizer *tokenizer)
 {
     delete tokenizer;
 }
 
-const char *tokenizer_run(struct tokenizer *tokenizer, const uint8_t *text, size_t size,
-                          struct tokens *tokens)
+const char *json_tokenizer_run(struct tokenizer *tokenizer, const uint8_t *text, size_t size,
+                               struct tokens *tokens)
 {
     auto &parser = *tokenizer->parser;
     switch (parser.stage1(text, size, simdjson::stage1_mode::regular)) {

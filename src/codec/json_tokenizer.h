@@ -23,8 +23,8 @@ struct tokenizer;
 
 /* For texts of up to `capacity` bytes. It reserves address space for as many tokens, but touches
  * only what the tokens that it finds take. */
-struct tokenizer *tokenizer_new(size_t capacity);
-void tokenizer_free(struct tokenizer *tokenizer);
+struct tokenizer *json_tokenizer_new(size_t capacity);
+void json_tokenizer_free(struct tokenizer *tokenizer);
 
 /* A token is a bracket, a colon, a comma, a string, or a run of anything else. */
 struct tokens {
@@ -33,8 +33,8 @@ struct tokens {
 };
 
 /* Returns NULL, or what is wrong with the text. It may read 64 bytes past the end. */
-const char *tokenizer_run(struct tokenizer *tokenizer, const uint8_t *text, size_t size,
-                          struct tokens *tokens);
+const char *json_tokenizer_run(struct tokenizer *tokenizer, const uint8_t *text, size_t size,
+                               struct tokens *tokens);
 
 #ifdef __cplusplus
 }

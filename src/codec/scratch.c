@@ -18,7 +18,7 @@ void scratch_end(struct scratch *scratch, struct reservation *reservation)
 
 void scratch_release(struct scratch *scratch)
 {
-    tokenizer_free(scratch->tokenizer);
+    json_tokenizer_free(scratch->tokenizer);
     scratch->tokenizer = NULL;
     buffer_free(&scratch->converted);
     buffer_free(&scratch->context);

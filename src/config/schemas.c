@@ -5,7 +5,7 @@
 #include "config/load.h"
 #include "config/versions.h"
 #include "util/alloc.h"
-#include "util/blocks.h"
+#include "util/block_file.h"
 
 /* Each item is one version: the stream's name and its source, both sized. */
 static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 's', 'c', 'h'}, 1};

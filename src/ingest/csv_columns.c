@@ -88,7 +88,7 @@ void csv_columns_init(struct csv_columns *columns, const struct stream *stream,
         note_feature(columns, &stream->context[i], 0);
     for (size_t i = 0; i < stream->step_count; i++)
         note_feature(columns, &stream->steps[i], 0);
-    note_field(columns, ENDINGS_FIELD, AS_FLAG);
+    note_field(columns, END_RULES_FIELD, AS_FLAG);
     const struct feature *id =
         stream->dedupe_by ? stream_find_feature(stream, stream->dedupe_by) : NULL;
     if (id)
@@ -293,8 +293,8 @@ static bool read_lists(struct csv_columns *columns, struct reservation *reservat
 {
     if (!join_lists(columns, reservation, values))
         return false;
-    bool is_open = json_open_event(&columns->json, buffer_slice(&columns->lists), reservation,
-                                   columns->list_values);
+    bool is_open = json_reader_open_event(&columns->json, buffer_slice(&columns->lists),
+                                          reservation, columns->list_values);
     if (!is_open && columns->refusal->is_out_of_memory)
         return false;
     for (uint32_t i = FIELD_FIRST; i < columns->fields->count; i++) {

@@ -45,7 +45,7 @@ struct decoder *decoder_new(const struct stream *stream, struct scratch *scratch
     struct fields *fields = &decoder->fields;
     decoder->stream = stream;
     decoder->scratch = scratch;
-    decoder->builder = builder_new(stream, fields, scratch);
+    decoder->builder = row_builder_new(stream, fields, scratch);
     decoder->steps_at = fields_add(fields, stream->steps_at, FIELD_FOR_EVENT);
     fields_seal(fields);
     decoder->values = new_values(fields);
@@ -64,7 +64,7 @@ void decoder_free(struct decoder *decoder)
     free(decoder->steps.step);
     free(decoder->steps.columns);
     free(decoder->values);
-    builder_free(decoder->builder);
+    row_builder_free(decoder->builder);
     fields_release(&decoder->fields);
     free(decoder);
 }
@@ -96,10 +96,11 @@ size_t decoder_memory_bytes(const struct stream *stream)
 static const struct checked_event *build_event(struct decoder *decoder)
 {
     const struct value *steps = source_read(decoder->steps_at, decoder->values);
-    bool is_built = value_is_given(steps) ? builder_take_head(decoder->builder, decoder->values) &&
-                                                json_steps_add(&decoder->steps, steps)
-                                          : builder_take_event(decoder->builder, decoder->values);
-    return builder_finish(decoder->builder, is_built, &decoder->reader.unknown);
+    bool is_built = value_is_given(steps)
+                        ? row_builder_take_head(decoder->builder, decoder->values) &&
+                              json_steps_add(&decoder->steps, steps)
+                        : row_builder_take_event(decoder->builder, decoder->values);
+    return row_builder_finish(decoder->builder, is_built, &decoder->reader.unknown);
 }
 
 /* Lines are counted only up to an event that may be rejected or warned of, and only in a file. */
@@ -128,8 +129,8 @@ static enum decode_status read_events(struct decoder *decoder, const struct deco
     struct piece piece;
     enum split_status status;
     while ((status = split_next(&splitter, &piece, error)) == SPLIT_PIECE) {
-        bool is_open =
-            json_open_event(&decoder->reader, piece.text, request->reservation, decoder->values);
+        bool is_open = json_reader_open_event(&decoder->reader, piece.text, request->reservation,
+                                              decoder->values);
         if (!is_open && piece.is_guess)
             split_take_back(&splitter, &piece);
         else if (!enter_event(decoder, is_open, piece.text))
@@ -141,7 +142,8 @@ static enum decode_status read_events(struct decoder *decoder, const struct deco
 static enum decode_status read_one(struct decoder *decoder, const struct decode_request *request,
                                    struct slice text)
 {
-    bool is_open = json_open_event(&decoder->reader, text, request->reservation, decoder->values);
+    bool is_open =
+        json_reader_open_event(&decoder->reader, text, request->reservation, decoder->values);
     return enter_event(decoder, is_open, text) ? DECODE_DONE : DECODE_NO_MEMORY;
 }
 
@@ -157,7 +159,8 @@ static bool enter_line(struct decoder *decoder, const struct decode_request *req
     struct slice text = split_trim(line);
     if (text.size == 0)
         return true;
-    bool is_open = json_open_event(&decoder->reader, text, request->reservation, decoder->values);
+    bool is_open =
+        json_reader_open_event(&decoder->reader, text, request->reservation, decoder->values);
     return enter_event(decoder, is_open, text);
 }
 
@@ -195,7 +198,7 @@ static enum decode_status read_envelope(struct decoder *decoder,
 static enum decode_status read_body(struct decoder *decoder, const struct decode_request *request,
                                     struct error *error)
 {
-    if (!builder_begin(decoder->builder, request, &decoder->reader.lists, &decoder->refusal)) {
+    if (!row_builder_begin(decoder->builder, request, &decoder->reader.lists, &decoder->refusal)) {
         error_set(error, "the session key in the URL: %s", decoder->refusal.error.message);
         return DECODE_UNREADABLE;
     }

@@ -4,7 +4,7 @@
 #include "codec/audio/wav.h"
 #include "ingest/batch_writer.h"
 #include "ingest/end_rules.h"
-#include "ingest/event_builder.h"
+#include "ingest/row_builder.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -29,8 +29,8 @@ struct audio_decoder *audio_decoder_new(const struct stream *stream, struct scra
     struct audio_decoder *decoder = alloc_zeroed(1, sizeof *decoder);
     decoder->stream = stream;
     decoder->scratch = scratch;
-    decoder->builder = builder_new(stream, &decoder->fields, scratch);
-    decoder->end = fields_add(&decoder->fields, ENDINGS_FIELD, FIELD_FOR_EVENT);
+    decoder->builder = row_builder_new(stream, &decoder->fields, scratch);
+    decoder->end = fields_add(&decoder->fields, END_RULES_FIELD, FIELD_FOR_EVENT);
     fields_seal(&decoder->fields);
     decoder->values = alloc_zeroed(decoder->fields.count, sizeof *decoder->values);
     batch_writer_init(&decoder->writer, stream);
@@ -43,7 +43,7 @@ void audio_decoder_free(struct audio_decoder *decoder)
         return;
     batch_writer_release(&decoder->writer);
     free(decoder->values);
-    builder_free(decoder->builder);
+    row_builder_free(decoder->builder);
     fields_release(&decoder->fields);
     free(decoder);
 }
@@ -101,7 +101,7 @@ static bool read_samples(struct audio_decoder *decoder, const struct decode_requ
 }
 
 static bool build_event(struct audio_decoder *decoder, const struct decode_request *request,
-                        const struct audio_notes *notes)
+                        const struct audio_request *notes)
 {
     if (!take_fields(decoder, notes->fields))
         return false;
@@ -109,10 +109,10 @@ static bool build_event(struct audio_decoder *decoder, const struct decode_reque
                                          &decoder->stream->audio, &decoder->refusal.error);
     struct slice samples;
     if (!read_samples(decoder, request, kind, &samples) ||
-        !(samples.size > 0 ? builder_take_head : builder_take_event)(decoder->builder,
-                                                                     decoder->values))
+        !(samples.size > 0 ? row_builder_take_head : row_builder_take_event)(decoder->builder,
+                                                                             decoder->values))
         return false;
-    struct event *event = builder_event(decoder->builder);
+    struct event *event = row_builder_event(decoder->builder);
     event->samples = samples;
     event->samples_are_floats = kind == AUDIO_WAV;
     event->ends |= notes->ends || kind == AUDIO_WAV;
@@ -140,14 +140,14 @@ static bool reject(struct audio_decoder *decoder, const struct decode_request *r
 
 static enum decode_status read_body(struct audio_decoder *decoder,
                                     const struct decode_request *request,
-                                    const struct audio_notes *notes, struct error *error)
+                                    const struct audio_request *notes, struct error *error)
 {
-    if (!builder_begin(decoder->builder, request, NULL, &decoder->refusal)) {
+    if (!row_builder_begin(decoder->builder, request, NULL, &decoder->refusal)) {
         error_set(error, "the session key in the URL: %s", decoder->refusal.error.message);
         return DECODE_UNREADABLE;
     }
-    const struct checked_event *event =
-        builder_finish(decoder->builder, build_event(decoder, request, notes), &decoder->unknown);
+    const struct checked_event *event = row_builder_finish(
+        decoder->builder, build_event(decoder, request, notes), &decoder->unknown);
     bool is_entered = event ? batch_writer_accept(&decoder->writer, event)
                             : reject(decoder, request, notes->fields);
     return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;
@@ -155,14 +155,14 @@ static enum decode_status read_body(struct audio_decoder *decoder,
 
 /* Mixes the fields and the end flag into the Idempotency-Key, since the same key and body with
  * other fields are a new request. The result is stored, so this must never change. */
-static struct id key_with_fields(struct slice idempotency_key, const struct audio_notes *notes)
+static struct id key_with_fields(struct slice idempotency_key, const struct audio_request *notes)
 {
     struct id key = id_of(slice_of_text(notes->ends ? "last audio" : "audio"), idempotency_key);
     return id_of(slice_of(&key, sizeof key), notes->fields);
 }
 
 enum decode_status decode_audio(struct audio_decoder *decoder, const struct decode_request *request,
-                                const struct audio_notes *notes, struct batch *batch,
+                                const struct audio_request *notes, struct batch *batch,
                                 struct error *error)
 {
     assert(request->key.data && !request->closes);

@@ -8,7 +8,7 @@
 #include "ingest/decode.h"
 
 /* What comes with the samples. */
-struct audio_notes {
+struct audio_request {
     /* A name, a text, a name and so on, each after its size, as buffer_add_sized() writes them.
      * BUFFER_PADDING readable bytes follow. */
     struct slice fields;
@@ -24,5 +24,5 @@ void audio_decoder_free(struct audio_decoder *decoder);
 
 /* The request must have a key. Unless it is DECODE_DONE, the batch holds nothing. */
 enum decode_status decode_audio(struct audio_decoder *decoder, const struct decode_request *request,
-                                const struct audio_notes *notes, struct batch *batch,
+                                const struct audio_request *notes, struct batch *batch,
                                 struct error *error);

@@ -4,7 +4,7 @@
 
 #include "ingest/batch_writer.h"
 #include "ingest/csv_columns.h"
-#include "ingest/event_builder.h"
+#include "ingest/row_builder.h"
 #include "util/alloc.h"
 
 /* A piece is converted this much at a time, so that a large body is never copied whole. */
@@ -33,7 +33,7 @@ struct csv_reader *csv_reader_new(const struct stream *stream, struct scratch *s
     struct csv_reader *reader = alloc_zeroed(1, sizeof *reader);
     reader->stream = stream;
     reader->scratch = scratch;
-    reader->builder = builder_new(stream, &reader->fields, scratch);
+    reader->builder = row_builder_new(stream, &reader->fields, scratch);
     fields_seal(&reader->fields);
     reader->values = alloc_zeroed(reader->fields.count, sizeof *reader->values);
     batch_writer_init(&reader->writer, stream);
@@ -50,7 +50,7 @@ void csv_reader_free(struct csv_reader *reader)
     csv_columns_release(&reader->columns);
     batch_writer_release(&reader->writer);
     free(reader->values);
-    builder_free(reader->builder);
+    row_builder_free(reader->builder);
     fields_release(&reader->fields);
     free(reader);
 }
@@ -64,8 +64,8 @@ static const struct checked_event *build_event(struct csv_reader *reader, const 
                                                struct reservation *reservation)
 {
     bool is_built = csv_columns_read(&reader->columns, row, reservation, reader->values) &&
-                    builder_take_event(reader->builder, reader->values);
-    return builder_finish(reader->builder, is_built, &reader->columns.unknown);
+                    row_builder_take_event(reader->builder, reader->values);
+    return row_builder_finish(reader->builder, is_built, &reader->columns.unknown);
 }
 
 /* Accepts or rejects a row. Fails only for lack of memory. */
@@ -126,7 +126,8 @@ static enum decode_status read_piece(struct csv_reader *reader,
                                      const struct decode_request *request, bool is_last,
                                      struct error *error)
 {
-    if (!builder_begin(reader->builder, request, &reader->columns.json.lists, &reader->refusal)) {
+    if (!row_builder_begin(reader->builder, request, &reader->columns.json.lists,
+                           &reader->refusal)) {
         error_set(error, "the session key: %s", reader->refusal.error.message);
         return DECODE_UNREADABLE;
     }

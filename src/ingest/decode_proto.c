@@ -1,6 +1,6 @@
 #include "ingest/decode_proto.h"
 
-#include "codec/proto/print.h"
+#include "codec/proto/chunk_print.h"
 #include "codec/scratch.h"
 #include "ingest/batch_writer.h"
 #include "ingest/proto_builder.h"

@@ -1,7 +1,7 @@
 #include "ingest/decoder_set.h"
 
 #include "util/alloc.h"
-#include "util/shares.h"
+#include "util/quota.h"
 
 struct decoder_set *decoder_set_new(const struct config *config, struct metrics *metrics,
                                     size_t loop_count)
@@ -10,7 +10,7 @@ struct decoder_set *decoder_set_new(const struct config *config, struct metrics 
         alloc_zeroed(1, sizeof *decoders + config->stream_count * sizeof(struct stream_decoders));
     decoders->config = config_hold(config);
     decoders->metrics = metrics;
-    decoders->decoder_max_bytes = share_for_decoders(config->limits.memory_bytes) / loop_count;
+    decoders->decoder_max_bytes = quota_for_decoders(config->limits.memory_bytes) / loop_count;
     return decoder_set_hold(decoders);
 }
 

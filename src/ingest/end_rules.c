@@ -1,11 +1,11 @@
 #include "ingest/end_rules.h"
 
-bool endings_read_flag(const struct value *flag, bool *ends, struct refusal *refusal)
+bool end_rules_read_flag(const struct value *flag, bool *ends, struct refusal *refusal)
 {
     bool is_true = slice_is(flag->text, "true") || slice_is(flag->text, "1");
     *ends |= is_true;
     return is_true || slice_is(flag->text, "false") || slice_is(flag->text, "0") ||
-           refuse_value(refusal, REJECT_VALUE, ENDINGS_FIELD, "true or false", flag);
+           refuse_value(refusal, REJECT_VALUE, END_RULES_FIELD, "true or false", flag);
 }
 
 const struct end_rule *end_rules_find(const struct stream *stream, struct slice name)

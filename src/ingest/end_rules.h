@@ -7,10 +7,10 @@
 #include "codec/fields.h"
 #include "schema/stream.h"
 
-#define ENDINGS_FIELD "_end"
+#define END_RULES_FIELD "_end"
 
 /* Sets `*ends` if a given `_end` is true, and refuses one that is not true or false. */
-bool endings_read_flag(const struct value *flag, bool *ends, struct refusal *refusal);
+bool end_rules_read_flag(const struct value *flag, bool *ends, struct refusal *refusal);
 
 /* The rule of `close.when` that has this name, or NULL. */
 const struct end_rule *end_rules_find(const struct stream *stream, struct slice name);

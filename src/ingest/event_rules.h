@@ -100,8 +100,8 @@ static inline void event_rules_match_field(struct event_rules *rules, const stru
 static inline bool event_rules_set_key(struct event_rules *rules, const struct value *value,
                                        const char *field)
 {
-    if (key_read(&rules->stream->key, value, &rules->key_digits, &rules->result.event.key,
-                 rules->setting.refusal))
+    if (session_key_read(&rules->stream->key, value, &rules->key_digits, &rules->result.event.key,
+                         rules->setting.refusal))
         return true;
     rules->setting.refusal->field = slice_of_text(field);
     return false;

@@ -11,8 +11,8 @@ static bool add_object(const struct json_steps *steps, const struct value *item)
     if (item->kind != VALUE_OBJECT)
         return refuse_value(steps->reader->index.refusal, REJECT_SHAPE, steps->name, "an object",
                             item);
-    return json_read_step(steps->reader, item, steps->step) &&
-           builder_add_step(steps->builder, steps->step);
+    return json_reader_read_step(steps->reader, item, steps->step) &&
+           row_builder_add_step(steps->builder, steps->step);
 }
 
 static bool add_objects(const struct json_steps *steps, struct value list)
@@ -67,14 +67,15 @@ static bool add_next_of_columns(const struct json_steps *steps)
     for (uint32_t i = FIELD_FIRST; i < reader->fields->count; i++)
         if (steps->columns[i].kind == VALUE_LIST)
             reader->lists.read(&reader->lists, &steps->columns[i], &steps->step[i], 1);
-    return json_follow_step_paths(reader, steps->step) &&
-           builder_add_step(steps->builder, steps->step);
+    return json_reader_follow_step_paths(reader, steps->step) &&
+           row_builder_add_step(steps->builder, steps->step);
 }
 
 static bool add_columns(const struct json_steps *steps, const struct value *object)
 {
     size_t length = 0;
-    if (!json_read_step(steps->reader, object, steps->columns) || !measure_columns(steps, &length))
+    if (!json_reader_read_step(steps->reader, object, steps->columns) ||
+        !measure_columns(steps, &length))
         return false;
     for (size_t index = 0; index < length; index++)
         if (!add_next_of_columns(steps))

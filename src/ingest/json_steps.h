@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codec/json/reader.h"
-#include "ingest/event_builder.h"
+#include "ingest/row_builder.h"
 
 struct json_steps {
     const char *name; /* of the field */

@@ -8,12 +8,12 @@ sources += files(
   'decode_proto.c',
   'decoder_set.c',
   'end_rules.c',
-  'event_builder.c',
   'event_rules.c',
   'json_steps.c',
   'proto_builder.c',
   'proto_cell.c',
   'proto_column.c',
   'request.c',
+  'row_builder.c',
   'session_key.c',
 )

@@ -5,7 +5,7 @@
  * into the entry (proto_column.h). */
 #pragma once
 
-#include "codec/proto/batch.h"
+#include "codec/proto/chunk.h"
 #include "ingest/event_rules.h"
 
 struct proto_builder;

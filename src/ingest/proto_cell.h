@@ -5,7 +5,7 @@
  * HTTP. */
 #pragma once
 
-#include "codec/proto/batch.h"
+#include "codec/proto/chunk.h"
 #include "ingest/cell.h"
 
 /* The values that a feature takes, in the form in which a Column holds them. */

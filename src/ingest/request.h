@@ -73,8 +73,8 @@ struct ingest_body {
     struct stream_decoders *stream_decoders;
     enum body_format format;
     enum memory_policy memory_policy;
-    struct decode_request decode;    /* all but `received_us` */
-    const struct audio_notes *audio; /* for BODY_AUDIO */
+    struct decode_request decode;      /* all but `received_us` */
+    const struct audio_request *audio; /* for BODY_AUDIO */
     /* May be NULL. Lets the source amend the decoded batch, and fill `request->remarks` at the
      * reservation's expense (BODY_PROTO fills them by itself). False if memory is short. */
     bool (*on_decoded)(struct ingest_request *request, const struct ingest_body *body,

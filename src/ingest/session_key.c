@@ -28,8 +28,8 @@ static bool read_integer(const struct feature *feature, const struct value *valu
     return true;
 }
 
-bool key_read(const struct feature *feature, const struct value *value, struct key_digits *digits,
-              struct slice *key, struct refusal *refusal)
+bool session_key_read(const struct feature *feature, const struct value *value,
+                      struct key_digits *digits, struct slice *key, struct refusal *refusal)
 {
     const char *field = feature->from[0];
     if (value->kind != VALUE_TEXT) {

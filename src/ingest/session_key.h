@@ -10,5 +10,5 @@ struct key_digits {
 
 /* Checks the value against the stream's key feature. `*key` points into the value's text, or into
  * `digits`. */
-bool key_read(const struct feature *feature, const struct value *value, struct key_digits *digits,
-              struct slice *key, struct refusal *refusal);
+bool session_key_read(const struct feature *feature, const struct value *value,
+                      struct key_digits *digits, struct slice *key, struct refusal *refusal);

@@ -21,7 +21,7 @@ static void on_done(struct submission *first)
     struct submission *last = first;
     for (; last->next; last = last->next)
         message_of(last)->next = message_of(last->next);
-    mailbox_post_chain(first->home, message_of(first), message_of(last));
+    mailbox_post_chain(first->done_context, message_of(first), message_of(last));
 }
 
 void connection_request_submit(struct connection_request *request, struct connection *connection,
@@ -31,7 +31,7 @@ void connection_request_submit(struct connection_request *request, struct connec
     request->answer = answer;
     request->message.handle = on_outcome;
     request->ingest.submission.done = on_done;
-    request->ingest.submission.home = &connection->worker->mailbox;
+    request->ingest.submission.done_context = &connection->worker->mailbox;
     connection->in_flight++;
     worker_submit(connection->worker, &request->ingest.submission);
 }

@@ -1,7 +1,7 @@
 #include "output/ledger.h"
 
 #include "util/alloc.h"
-#include "util/blocks.h"
+#include "util/block_file.h"
 
 static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'l', 'd', 'g'}, 1};
 

@@ -47,12 +47,12 @@ static bool index_from_file(struct meta_target target, struct temp_file *index,
         uint64_t start = offset;
         window.size = 0;
         done = file_read(&file, start, SCAN_BYTES, &window, error) &&
-               (window.size >= FRAMING_HEAD_SIZE ||
+               (window.size >= FRAMING_HEADER_SIZE ||
                 error_of_kind(error, ERROR_DAMAGE, "%s is cut short", file.path));
-        while (done && offset + FRAMING_HEAD_SIZE <= start + window.size)
+        while (done && offset + FRAMING_HEADER_SIZE <= start + window.size)
             done = add_line(target, index, &offset,
-                            FRAMING_HEAD_SIZE + u64_get(window.data + (offset - start)) +
-                                FRAMING_TAIL_SIZE,
+                            FRAMING_HEADER_SIZE + u64_get(window.data + (offset - start)) +
+                                FRAMING_FOOTER_SIZE,
                             error);
     }
     buffer_free(&window);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "session/sessions.h"
-#include "util/blocks.h"
+#include "util/block_file.h"
 
 struct checkpoint {
     uint64_t position;

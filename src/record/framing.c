@@ -9,7 +9,7 @@ uint32_t framing_checksum(struct slice bytes)
     return ((crc >> 15) | (crc << 17)) + 0xa282ead8U;
 }
 
-bool framing_is_head(const uint8_t *header)
+bool framing_header_is_valid(const uint8_t *header)
 {
     return framing_checksum(slice_of(header, sizeof(uint64_t))) ==
            u32_get(header + sizeof(uint64_t));
@@ -18,15 +18,15 @@ bool framing_is_head(const uint8_t *header)
 size_t framing_begin(struct buffer *to)
 {
     size_t start = to->size;
-    buffer_commit(to, buffer_reserve(to, FRAMING_HEAD_SIZE) + FRAMING_HEAD_SIZE);
+    buffer_commit(to, buffer_reserve(to, FRAMING_HEADER_SIZE) + FRAMING_HEADER_SIZE);
     return start;
 }
 
 void framing_end(struct buffer *to, size_t start)
 {
-    uint8_t *tail = buffer_reserve(to, FRAMING_TAIL_SIZE);
+    uint8_t *tail = buffer_reserve(to, FRAMING_FOOTER_SIZE);
     uint8_t *header = to->data + start;
-    struct slice message = slice_between(header + FRAMING_HEAD_SIZE, tail);
+    struct slice message = slice_between(header + FRAMING_HEADER_SIZE, tail);
     uint8_t *size_end = u64_put(header, message.size);
     u32_put(size_end, framing_checksum(slice_between(header, size_end)));
     buffer_commit(to, u32_put(tail, framing_checksum(message)));

@@ -18,7 +18,7 @@ enum read_result iterator_next(struct iterator *iterator, struct error *error)
 bool iterator_parse(const struct iterator *iterator, struct example *example, struct error *error)
 {
     return example_parse(example, iterator->record.message, error) ||
-           reader_blame(iterator->reader, error);
+           reader_locate_error(iterator->reader, error);
 }
 
 const char *iterator_path(const struct iterator *iterator)

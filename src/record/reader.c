@@ -47,11 +47,11 @@ static bool read_chunk(struct reader *reader, struct buffer *to, struct error *e
 }
 
 /* Framing is tried first: a plain file starts with a length, which can look like any magic. */
-static enum packing detect_format(struct slice start)
+static enum compression_format detect_format(struct slice start)
 {
-    if (start.size >= FRAMING_HEAD_SIZE && framing_is_head(start.data))
-        return PACKING_NONE;
-    return packing_guess(start);
+    if (start.size >= FRAMING_HEADER_SIZE && framing_header_is_valid(start.data))
+        return COMPRESSED_NONE;
+    return decompressor_detect_format(start);
 }
 
 struct reader *reader_open(const char *path, struct error *error)
@@ -62,9 +62,9 @@ struct reader *reader_open(const char *path, struct error *error)
         reader_close(reader);
         return NULL;
     }
-    enum packing packing = detect_format(buffer_slice(&reader->plain));
-    if (packing != PACKING_NONE) {
-        reader->decompressor = decompressor_new(packing, WINDOW_MAX_BYTES);
+    enum compression_format compression_format = detect_format(buffer_slice(&reader->plain));
+    if (compression_format != COMPRESSED_NONE) {
+        reader->decompressor = decompressor_new(compression_format, WINDOW_MAX_BYTES);
         reader->compressed = reader->plain;
         reader->compressed_left = buffer_slice(&reader->compressed);
         reader->plain = (struct buffer){0};
@@ -142,10 +142,10 @@ static bool fail_short(const struct reader *reader, const char *part, size_t siz
 
 static bool read_size(struct reader *reader, size_t *size, struct error *error)
 {
-    const uint8_t *header = peek(reader, FRAMING_HEAD_SIZE);
+    const uint8_t *header = peek(reader, FRAMING_HEADER_SIZE);
     if (!header)
-        return fail_short(reader, "the record's head", FRAMING_HEAD_SIZE, error);
-    if (!framing_is_head(header))
+        return fail_short(reader, "the record's head", FRAMING_HEADER_SIZE, error);
+    if (!framing_header_is_valid(header))
         return error_set(error, "the checksum of the record's length is wrong%s",
                          reader->number == 1 ? "; is this a TFRecord file?" : "");
     uint64_t length = u64_get(header);
@@ -161,11 +161,11 @@ static bool read_record(struct reader *reader, struct record *record, struct err
     size_t size = 0;
     if (!read_size(reader, &size, error))
         return false;
-    reader->framed_size = FRAMING_HEAD_SIZE + size + FRAMING_TAIL_SIZE;
+    reader->framed_size = FRAMING_HEADER_SIZE + size + FRAMING_FOOTER_SIZE;
     const uint8_t *header = peek(reader, reader->framed_size);
     if (!header)
         return fail_short(reader, "the record", reader->framed_size, error);
-    struct slice message = slice_of(header + FRAMING_HEAD_SIZE, size);
+    struct slice message = slice_of(header + FRAMING_HEADER_SIZE, size);
     if (framing_checksum(message) != u32_get(message.data + size))
         return error_set(error, "the checksum of the record's data is wrong");
     *record = (struct record){message, reader->number, reader->offset};
@@ -182,11 +182,11 @@ enum read_result reader_next(struct reader *reader, struct record *record, struc
     reader->number++;
     if (read_record(reader, record, error))
         return READ_RECORD;
-    reader_blame(reader, error);
+    reader_locate_error(reader, error);
     return READ_FAILED;
 }
 
-bool reader_blame(const struct reader *reader, struct error *error)
+bool reader_locate_error(const struct reader *reader, struct error *error)
 {
     return error_prefix(error, "%s: record %" PRIu64 " at offset %" PRIu64 "%s", reader->file.path,
                         reader->number, reader->offset,

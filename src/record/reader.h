@@ -30,7 +30,7 @@ enum read_result reader_next(struct reader *reader, struct record *record, struc
 
 /* Prefixes the message with the file, and the number and offset of the last record. Returns false.
  */
-bool reader_blame(const struct reader *reader, struct error *error);
+bool reader_locate_error(const struct reader *reader, struct error *error);
 
 struct reader_totals {
     uint64_t bytes; /* of the file as it is stored */

@@ -11,7 +11,7 @@
 #include "server/notify.h"
 #include "server/reload.h"
 #include "util/log.h"
-#include "util/shares.h"
+#include "util/quota.h"
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
@@ -89,7 +89,7 @@ static void watch_signals(struct server *server)
 
 static bool serve(struct server *server, const struct config *config, struct error *error)
 {
-    server->net = net_open(&server->loop, config, share_for_requests(config->limits.memory_bytes),
+    server->net = net_open(&server->loop, config, quota_for_requests(config->limits.memory_bytes),
                            server->metrics, error);
     if (!server->net)
         return false;
@@ -139,7 +139,7 @@ bool server_run(const char *path, const struct config *config, struct error *err
         return error_system(error, -result, "cannot start the event loop");
     server.metrics = metrics_new();
     server.metrics->memory_limit_bytes = config->limits.memory_bytes;
-    server.metrics->session_memory_limit_bytes = share_for_state(config->limits.memory_bytes);
+    server.metrics->session_memory_limit_bytes = quota_for_state(config->limits.memory_bytes);
 
     log_message(LEVEL_INFO, "seqd %s is starting", SEQD_VERSION);
     footprint_report(config);

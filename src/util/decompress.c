@@ -37,7 +37,7 @@ struct gzip_header {
 };
 
 struct decompressor {
-    enum packing packing;
+    enum compression_format compression_format;
     bool is_whole;   /* the input so far ends with a whole member or frame */
     bool has_member; /* at least one was whole */
     uint64_t gzip_members;
@@ -59,19 +59,19 @@ static bool is_zlib_header(uint8_t method, uint8_t flags)
     return (method & 0x8f) == 0x08 && (method * 256 + flags) % 31 == 0 && !needs_dictionary;
 }
 
-enum packing packing_guess(struct slice start)
+enum compression_format decompressor_detect_format(struct slice start)
 {
     if (start.size >= 4) {
         uint32_t magic = u32_get(start.data);
         if (magic == ZSTD_MAGICNUMBER ||
             (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
-            return PACKING_ZSTD;
+            return COMPRESSED_ZSTD;
     }
     if (start.size < 2)
-        return PACKING_NONE;
+        return COMPRESSED_NONE;
     if (start.data[0] == 0x1f && start.data[1] == 0x8b)
-        return PACKING_GZIP;
-    return is_zlib_header(start.data[0], start.data[1]) ? PACKING_ZLIB : PACKING_NONE;
+        return COMPRESSED_GZIP;
+    return is_zlib_header(start.data[0], start.data[1]) ? COMPRESSED_ZLIB : COMPRESSED_NONE;
 }
 
 static void start_zstd(struct decompressor *decompressor, size_t window_max_bytes)
@@ -84,12 +84,13 @@ static void start_zstd(struct decompressor *decompressor, size_t window_max_byte
     ZSTD_DCtx_setParameter(decompressor->zstd, ZSTD_d_windowLogMax, decompressor->window_log);
 }
 
-struct decompressor *decompressor_new(enum packing packing, size_t window_max_bytes)
+struct decompressor *decompressor_new(enum compression_format compression_format,
+                                      size_t window_max_bytes)
 {
-    assert(packing != PACKING_NONE);
+    assert(compression_format != COMPRESSED_NONE);
     struct decompressor *decompressor = alloc_zeroed(1, sizeof *decompressor);
-    decompressor->packing = packing;
-    if (packing == PACKING_ZSTD)
+    decompressor->compression_format = compression_format;
+    if (compression_format == COMPRESSED_ZSTD)
         start_zstd(decompressor, window_max_bytes);
     else
         decompressor->inflate = alloc_bytes(sizeof *decompressor->inflate);
@@ -108,8 +109,8 @@ void decompressor_free(struct decompressor *decompressor)
 static const char *name_of(const struct decompressor *decompressor)
 {
     static const char *const names[] = {
-        [PACKING_GZIP] = "gzip", [PACKING_ZLIB] = "zlib", [PACKING_ZSTD] = "zstd"};
-    return names[decompressor->packing];
+        [COMPRESSED_GZIP] = "gzip", [COMPRESSED_ZLIB] = "zlib", [COMPRESSED_ZSTD] = "zstd"};
+    return names[decompressor->compression_format];
 }
 
 static bool fail_wrong_format(const struct decompressor *decompressor, struct error *error)
@@ -195,7 +196,7 @@ static bool take_zlib_byte(struct decompressor *decompressor, uint8_t byte, stru
 static bool take_header_byte(struct decompressor *decompressor, uint8_t byte, struct error *error)
 {
     struct gzip_header *header = &decompressor->header;
-    bool is_gzip = decompressor->packing == PACKING_GZIP;
+    bool is_gzip = decompressor->compression_format == COMPRESSED_GZIP;
     decompressor->is_whole = false;
     if (header->part == PART_DONE) {
         if (!is_gzip)
@@ -232,7 +233,7 @@ static bool inflate_body(struct decompressor *decompressor, struct slice *input,
         return true;
     decompressor->header.part = PART_DONE;
     decompressor->is_whole = decompressor->has_member = true;
-    decompressor->gzip_members += decompressor->packing == PACKING_GZIP;
+    decompressor->gzip_members += decompressor->compression_format == COMPRESSED_GZIP;
     /* ISA-L reads up to 8 bytes ahead: all of a gzip trailer, but more than a zlib one. */
     return state->read_in_length < 8 || fail_wrong_format(decompressor, error);
 }

@@ -4,21 +4,22 @@
 #include "util/buffer.h"
 #include "util/error.h"
 
-enum packing {
-    PACKING_NONE,
-    PACKING_GZIP,
-    PACKING_ZLIB,
-    PACKING_ZSTD,
+enum compression_format {
+    COMPRESSED_NONE,
+    COMPRESSED_GZIP,
+    COMPRESSED_ZLIB,
+    COMPRESSED_ZSTD,
 };
 
 /* Guesses the format from the first bytes of a file or body. */
-enum packing packing_guess(struct slice start);
+enum compression_format decompressor_detect_format(struct slice start);
 
 struct decompressor;
 
-/* Not for PACKING_NONE. A zstd frame that needs a window above `window_max_bytes`, rounded down to
- * a power of two, is refused. */
-struct decompressor *decompressor_new(enum packing packing, size_t window_max_bytes);
+/* Not for COMPRESSED_NONE. A zstd frame that needs a window above `window_max_bytes`, rounded down
+ * to a power of two, is refused. */
+struct decompressor *decompressor_new(enum compression_format compression_format,
+                                      size_t window_max_bytes);
 void decompressor_free(struct decompressor *decompressor);
 
 /* Takes bytes off the front of `input` and adds at most `room` bytes to `to`, all of which it

@@ -1,6 +1,6 @@
 sources += files(
   'alloc.c',
-  'blocks.c',
+  'block_file.c',
   'budget_buffer.c',
   'buffer.c',
   'clock.c',

@@ -9,7 +9,7 @@
 /* Small enough to stay in the cache until its events have been applied. */
 #define WINDOW_BYTES (256 * KIB)
 
-struct wal_reader *wal_reader_open(const struct wal_place *dir, uint64_t start)
+struct wal_reader *wal_reader_open(const struct wal_dir *dir, uint64_t start)
 {
     struct wal_reader *reader = alloc_zeroed(1, sizeof *reader);
     reader->dir = *dir;

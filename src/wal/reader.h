@@ -5,7 +5,7 @@
 #include "wal/segment.h"
 
 struct wal_reader {
-    struct wal_place dir;
+    struct wal_dir dir;
     uint64_t position;
     struct file segment; /* closed if no segment holds `position` */
     uint64_t segment_start;

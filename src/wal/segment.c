@@ -5,7 +5,7 @@
 
 #define SPARES_MAX 32
 
-struct path segment_path(const struct wal_place *dir, uint64_t start)
+struct path segment_path(const struct wal_dir *dir, uint64_t start)
 {
     return path_format("%s/%016" PRIx64 ".log", dir->folder, start);
 }
@@ -18,7 +18,7 @@ static uint64_t parse_name(const char *name, const char *suffix)
     return strtoull(name, NULL, 16);
 }
 
-bool segment_find(const struct wal_place *dir, uint64_t position, uint64_t *holder, uint64_t *next,
+bool segment_find(const struct wal_dir *dir, uint64_t position, uint64_t *holder, uint64_t *next,
                   struct error *error)
 {
     struct names names;
@@ -34,7 +34,7 @@ bool segment_find(const struct wal_place *dir, uint64_t position, uint64_t *hold
 }
 
 /* Failing is harmless, and happens if wal_release() removes the spare first. */
-static bool take_spare(const struct wal_place *dir, const char *path)
+static bool take_spare(const struct wal_dir *dir, const char *path)
 {
     struct error ignored;
     struct names names;
@@ -48,7 +48,7 @@ static bool take_spare(const struct wal_place *dir, const char *path)
     return taken;
 }
 
-bool segment_create(const struct wal_place *dir, uint64_t start, struct file *file,
+bool segment_create(const struct wal_dir *dir, uint64_t start, struct file *file,
                     struct error *error)
 {
     struct path path = segment_path(dir, start);
@@ -60,7 +60,7 @@ bool segment_create(const struct wal_place *dir, uint64_t start, struct file *fi
     return false;
 }
 
-bool wal_release(const struct wal_place *dir, uint64_t position, bool recycle, struct error *error)
+bool wal_release(const struct wal_dir *dir, uint64_t position, bool recycle, struct error *error)
 {
     uint64_t holder;
     uint64_t next;

@@ -7,13 +7,13 @@
 
 #define SEGMENT_NONE UINT64_MAX
 
-struct path segment_path(const struct wal_place *dir, uint64_t start);
+struct path segment_path(const struct wal_dir *dir, uint64_t start);
 
 /* The start of the last segment at or before `position`, and of the first after it. Either may be
  * SEGMENT_NONE. */
-bool segment_find(const struct wal_place *dir, uint64_t position, uint64_t *holder, uint64_t *next,
+bool segment_find(const struct wal_dir *dir, uint64_t position, uint64_t *holder, uint64_t *next,
                   struct error *error);
 
 /* Opens a new segment, from a spare if there is one, and makes its name durable. */
-bool segment_create(const struct wal_place *dir, uint64_t start, struct file *file,
+bool segment_create(const struct wal_dir *dir, uint64_t start, struct file *file,
                     struct error *error);

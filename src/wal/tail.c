@@ -4,7 +4,7 @@
 
 struct local_tail {
     struct tail tail;
-    struct wal_place dir;
+    struct wal_dir dir;
     struct wal_reader *reader;
 };
 
@@ -39,7 +39,7 @@ static void close_tail(struct tail *tail)
     free(local_of(tail));
 }
 
-struct tail *wal_tail_open(const struct wal_place *dir)
+struct tail *wal_tail_open(const struct wal_dir *dir)
 {
     struct local_tail *local = alloc_bytes(sizeof *local);
     *local = (struct local_tail){{{0}, next_frame, next_entry, release, close_tail}, *dir, NULL};

@@ -22,4 +22,4 @@ struct tail {
     void (*close)(struct tail *tail);
 };
 
-struct tail *wal_tail_open(const struct wal_place *dir);
+struct tail *wal_tail_open(const struct wal_dir *dir);

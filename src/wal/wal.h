@@ -20,7 +20,7 @@
 #include "util/error.h"
 #include "util/slice.h"
 
-struct wal_place {
+struct wal_dir {
     const char *folder;     /* must outlive the writer and the readers */
     uint64_t id;            /* random; keeps another log's frames, or a sender's, from passing */
     uint64_t segment_bytes; /* a new file starts once this much is in the current one */
@@ -30,7 +30,7 @@ struct wal_writer;
 
 /* Finds the end of the log by reading on from `start`, and changes nothing. A torn last frame is
  * normal. Anything else that is wrong is ERROR_DAMAGE, and so is an end before `known_end`. */
-struct wal_writer *wal_writer_open(const struct wal_place *dir, uint64_t start, uint64_t known_end,
+struct wal_writer *wal_writer_open(const struct wal_dir *dir, uint64_t start, uint64_t known_end,
                                    struct error *error);
 void wal_writer_close(struct wal_writer *writer);
 
@@ -55,7 +55,7 @@ uint64_t wal_writer_end(const struct wal_writer *writer);
 struct wal_reader;
 
 /* `start` is a position at which a frame starts, or the end. */
-struct wal_reader *wal_reader_open(const struct wal_place *dir, uint64_t start);
+struct wal_reader *wal_reader_open(const struct wal_dir *dir, uint64_t start);
 void wal_reader_close(struct wal_reader *reader);
 
 /* Where the next frame starts. */
@@ -67,4 +67,4 @@ bool wal_reader_next_entry(struct wal_reader *reader, struct slice *entry);
 
 /* Gives up the files that lie wholly before `position`. With `recycle`, a few wait to be written
  * over, which syncs faster than a file that grows. One thread may do this beside the writer. */
-bool wal_release(const struct wal_place *dir, uint64_t position, bool recycle, struct error *error);
+bool wal_release(const struct wal_dir *dir, uint64_t position, bool recycle, struct error *error);

@@ -4,7 +4,7 @@
 #include "wal/reader.h"
 
 struct wal_writer {
-    struct wal_place dir;
+    struct wal_dir dir;
     uint64_t end;
     struct file segment;    /* open only while the writer needs no repair */
     uint64_t segment_start; /* SEGMENT_NONE in a new log */
@@ -53,7 +53,7 @@ static bool find_end(struct wal_writer *writer, struct wal_reader *reader, uint6
     return true;
 }
 
-struct wal_writer *wal_writer_open(const struct wal_place *dir, uint64_t start, uint64_t known_end,
+struct wal_writer *wal_writer_open(const struct wal_dir *dir, uint64_t start, uint64_t known_end,
                                    struct error *error)
 {
     struct wal_writer *writer = alloc_zeroed(1, sizeof *writer);

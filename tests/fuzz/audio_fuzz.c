@@ -71,7 +71,7 @@ void fuzz(struct slice input)
 {
     struct stream *stream = sample_stream(SAMPLE_AUDIO);
     size_t flags = take_choice(&input, REQUEST_CHOICES);
-    struct audio_notes notes = {.content_type = take_part(&input), .ends = flags & WITH_END};
+    struct audio_request notes = {.content_type = take_part(&input), .ends = flags & WITH_END};
     struct buffer fields = {0};
     buffer_add_sized(&fields, take_part(&input));
     buffer_add_sized(&fields, take_part(&input));

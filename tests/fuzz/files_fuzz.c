@@ -47,7 +47,7 @@ static void apply_damage(struct buffer *file, struct damage damage)
 }
 
 /* Returns the entries, each after its size. */
-static struct buffer write_log(const struct wal_place *place, struct slice items,
+static struct buffer write_log(const struct wal_dir *place, struct slice items,
                                struct damage damage)
 {
     struct buffer file = {0}, written = {0};
@@ -73,7 +73,7 @@ static struct buffer write_log(const struct wal_place *place, struct slice items
 
 static void fuzz_log(struct slice items, struct damage damage)
 {
-    struct wal_place place = {scratch_folder(), LOG_ID, MIB};
+    struct wal_dir place = {scratch_folder(), LOG_ID, MIB};
     struct buffer written = write_log(&place, items, damage), seen = {0};
     struct error error;
     struct wal_writer *writer = wal_writer_open(&place, 0, 0, &error);

@@ -53,8 +53,8 @@ static bool entry_has_sound_rows(const struct sessions *sessions, struct slice e
 
 static bool stream_state_has_sound_rows(const struct stream_state *stream_state)
 {
-    for (size_t state = 0; state < SESSION_STATE_COUNT; state++) {
-        LIST_EACH (link, &stream_state->by_state[state]) {
+    for (size_t state = 0; state < SESSION_PHASE_COUNT; state++) {
+        LIST_EACH (link, &stream_state->by_phase[state]) {
             const struct session *session = CONTAINER_OF(link, struct session, in_state);
             struct slice steps = slice_of(session->steps, session->steps_size);
             if (!context_is_sound(stream_state->stream, session_context(session)) ||
@@ -116,8 +116,8 @@ static bool restore(struct twin *twin, struct slice raw)
 
     sessions_free(twin->sessions);
     twin->sessions = restoring.sessions;
-    for (size_t i = 0; i < twin->sessions->stream_state_count; i++)
-        is_sound = is_sound && stream_state_has_sound_rows(twin->sessions->stream_states[i]);
+    for (size_t i = 0; i < twin->sessions->stream_count; i++)
+        is_sound = is_sound && stream_state_has_sound_rows(twin->sessions->streams[i]);
     return is_sound;
 }
 

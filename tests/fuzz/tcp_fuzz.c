@@ -1,6 +1,6 @@
 /* The input is a choice of stream, a choice of memory, and a Request. What decode accepts has sound
  * rows, and every Chunk keeps its place in the entry. A Chunk's text stays within its bound. */
-#include "codec/proto/print.h"
+#include "codec/proto/chunk_print.h"
 #include "fuzz.h"
 #include "ingest/decode_proto.h"
 #include "source/tcp/messages.h"

@@ -6,9 +6,10 @@
 
 #define BODY_MAX_BYTES (100 * KIB)
 
-static bool unpack_slowly(enum packing packing, struct slice packed, struct buffer *to)
+static bool unpack_slowly(enum compression_format compression_format, struct slice packed,
+                          struct buffer *to)
 {
-    struct decompressor *decompressor = decompressor_new(packing, 128 * MIB);
+    struct decompressor *decompressor = decompressor_new(compression_format, 128 * MIB);
     struct error error;
     bool is_sound = true;
     for (size_t at = 0; is_sound && at < packed.size; at += 3) {
@@ -26,13 +27,14 @@ static bool unpack_slowly(enum packing packing, struct slice packed, struct buff
 
 void fuzz(struct slice input)
 {
-    enum packing packing = PACKING_GZIP + take_choice(&input, 3);
+    enum compression_format compression_format = COMPRESSED_GZIP + take_choice(&input, 3);
     struct budget budget = {.limit = MIB};
     struct reservation reservation = {.budget = &budget};
     struct buffer body = {0}, again = {0};
     struct error error;
-    if (unpack(packing, input, BODY_MAX_BYTES, &reservation, &body, &error) == UNPACK_DONE) {
-        bool is_sound = unpack_slowly(packing, input, &again);
+    if (unpack(compression_format, input, BODY_MAX_BYTES, &reservation, &body, &error) ==
+        UNPACK_DONE) {
+        bool is_sound = unpack_slowly(compression_format, input, &again);
         assert(is_sound && body.size <= BODY_MAX_BYTES);
         assert(slice_equal(buffer_slice(&body), buffer_slice(&again)));
     }

@@ -18,11 +18,12 @@ void consumer_release(struct consumer *consumer)
     catalog_release(&consumer->catalog);
 }
 
-static void unpack(const char *path, enum packing packing, struct slice bytes, struct buffer *to)
+static void unpack(const char *path, enum compression_format compression_format, struct slice bytes,
+                   struct buffer *to)
 {
     const size_t room = 16 * KIB;
     struct error error;
-    struct decompressor *decompressor = decompressor_new(packing, 8 * MIB);
+    struct decompressor *decompressor = decompressor_new(compression_format, 8 * MIB);
     struct slice left = bytes;
     size_t before;
     do {
@@ -33,7 +34,8 @@ static void unpack(const char *path, enum packing packing, struct slice bytes, s
     EXPECT(decompressor_finish(decompressor, &error), "%s: %s", path, error.message);
     decompressor_free(decompressor);
     /* A gzip member ends with the size of its own data. */
-    EXPECT(packing != PACKING_GZIP || u32_get(bytes.data + bytes.size - 4) == to->size,
+    EXPECT(compression_format != COMPRESSED_GZIP ||
+               u32_get(bytes.data + bytes.size - 4) == to->size,
            "%s has several gzip members", path);
 }
 
@@ -71,7 +73,7 @@ static void read_file(struct consumer *consumer, const char *path, struct slice 
     struct listing listing = {.path = path, .bytes = bytes};
     struct buffer unpacked = {0};
     if (strcmp(suffix, ".tfrecord") != 0) {
-        unpack(path, strstr(suffix, ".gz") ? PACKING_GZIP : PACKING_ZSTD, bytes, &unpacked);
+        unpack(path, strstr(suffix, ".gz") ? COMPRESSED_GZIP : COMPRESSED_ZSTD, bytes, &unpacked);
         bytes = buffer_slice(&unpacked);
     }
     read_records(consumer, &listing, bytes);

@@ -48,7 +48,7 @@ static void apply(struct witness *witness, struct slice entry)
     }
 }
 
-void witness_read(struct witness *witness, const struct wal_place *log, uint64_t end)
+void witness_read(struct witness *witness, const struct wal_dir *log, uint64_t end)
 {
     if (!witness->reader)
         witness->reader = wal_reader_open(log, witness->position);

@@ -23,6 +23,6 @@ void witness_init(struct witness *witness, struct senders *senders);
 void witness_release(struct witness *witness);
 
 /* The machine must be calm. */
-void witness_read(struct witness *witness, const struct wal_place *log, uint64_t end);
+void witness_read(struct witness *witness, const struct wal_dir *log, uint64_t end);
 /* Before a restart. */
 void witness_close_log(struct witness *witness);

@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#include "util/blocks.h"
+#include "util/block_file.h"
 
 static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'f', 'p', 'r'}, 1};
 

@@ -7,9 +7,9 @@
 
 #include "backend/kafka/epoch.h"
 #include "output/ledger.h"
-#include "util/blocks.h"
+#include "util/block_file.h"
+#include "util/quota.h"
 #include "util/random.h"
-#include "util/shares.h"
 
 static const struct block_format gap_format = {{'s', 'e', 'q', 'd', '-', 'g', 'a', 'p'}, 1};
 
@@ -94,7 +94,7 @@ bool lease_move_files(struct lease *lease, const struct config *config, size_t p
         .node = lease->node,
         .ledger_path = lease->ledger_path.text,
         .is_leased = true,
-        .buffer_bytes = share_for_output(config->limits.memory_bytes) / partition_count,
+        .buffer_bytes = quota_for_output(config->limits.memory_bytes) / partition_count,
     };
     return is_taken;
 }

@@ -8,7 +8,7 @@
 #include "output/temp_file.h"
 #include "util/alloc.h"
 #include "util/log.h"
-#include "util/shares.h"
+#include "util/quota.h"
 
 #define STEP_US 50000
 #define TICK_US 100000
@@ -404,7 +404,7 @@ static void update_metrics(struct owner *owner)
     }
     metrics_sum_gauges(metrics, owner->gauges, taken_count);
     metrics->session_memory_limit_bytes =
-        taken_count * share_for_state(node_settings_memory_bytes(owner->config, count));
+        taken_count * quota_for_state(node_settings_memory_bytes(owner->config, count));
 
     struct error ignored;
     struct disk_space space;

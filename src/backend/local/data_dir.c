@@ -7,10 +7,10 @@
 #include "output/ledger.h"
 #include "partition/checkpoint.h"
 #include "util/alloc.h"
-#include "util/blocks.h"
+#include "util/block_file.h"
 #include "util/log.h"
+#include "util/quota.h"
 #include "util/random.h"
-#include "util/shares.h"
 #include "wal/reader.h"
 
 #define SEGMENT_BYTES_MIN (64 * KIB)
@@ -153,7 +153,7 @@ struct data_dir *data_dir_open(const struct config *config, struct error *error)
         .writer = data_dir->id_text,
         .node = config->node ? config->node : data_dir->node,
         .ledger_path = data_dir->ledger_path,
-        .buffer_bytes = share_for_output(config->limits.memory_bytes),
+        .buffer_bytes = quota_for_output(config->limits.memory_bytes),
         .file_bytes = 3 * BLOCK_BYTES,
     };
     return data_dir;
@@ -253,7 +253,7 @@ bool data_dir_spare_foreign_temp_files(const struct data_dir *data_dir, uint64_t
 }
 
 /* A frame's checksum covers the id, so only the right one reads it. */
-static bool reads_log(const struct wal_place *dir)
+static bool reads_log(const struct wal_dir *dir)
 {
     struct error ignored;
     uint64_t holder;
@@ -271,7 +271,7 @@ bool data_dir_restore_identity(const struct config *config, struct error *error)
 {
     struct path folder = path_format("%s/log", config->data_dir);
     struct path path = path_format("%s/identity", config->data_dir);
-    struct wal_place dir = {.folder = folder.text};
+    struct wal_dir dir = {.folder = folder.text};
     struct error ignored;
     struct names writers;
     folder_list(path_format("%s/_tmp", config->output_dir).text, &writers, &ignored);

@@ -13,7 +13,7 @@ struct data_dir {
     char *checkpoint_path;
     uint64_t checkpoint_log_bytes; /* the least log that is worth a checkpoint on a busy server */
     uint64_t slack_bytes;          /* of disk, kept free beyond what the open sessions need */
-    struct wal_place log;
+    struct wal_dir log;
     struct output_place output;
     struct file lock;
     struct file output_lock;

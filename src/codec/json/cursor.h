@@ -11,8 +11,8 @@
  * until the next event is indexed; values last as long. A cursor is a plain struct that owns
  * nothing. It resolves the escapes in strings, and converts nothing else.
  *
- * json_cursor_next() is for text whose syntax has been checked, as json_open_event() does. The
- * steps that it is made of report faults to the index's refusal, and are inline for the reader.
+ * json_cursor_next() is for text whose syntax has been checked, as json_reader_open_event() does.
+ * The steps that it is made of report faults to the index's refusal, and are inline for the reader.
  *
  * A cursor never passes a closing bracket that it did not open. The event's last token is one, so
  * no step needs a bounds check. */

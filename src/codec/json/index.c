@@ -23,7 +23,7 @@ void json_index_end(struct json_index *index, struct reservation *reservation)
 {
     if (!index->large)
         return;
-    tokenizer_free(index->large);
+    json_tokenizer_free(index->large);
     index->large = NULL;
     reservation_give(reservation, index->reserved_bytes);
 }
@@ -34,7 +34,7 @@ static struct tokenizer *choose_tokenizer(struct json_index *index, struct slice
     json_index_end(index, reservation);
     if (event.size <= SMALL_EVENT_BYTES) {
         if (!index->scratch->tokenizer)
-            index->scratch->tokenizer = tokenizer_new(SMALL_EVENT_BYTES);
+            index->scratch->tokenizer = json_tokenizer_new(SMALL_EVENT_BYTES);
         return index->scratch->tokenizer;
     }
     /* Reserve for the worst case, a token for each byte. Counting is slow, so do that only if the
@@ -45,7 +45,7 @@ static struct tokenizer *choose_tokenizer(struct json_index *index, struct slice
         if (!reservation_take(reservation, index->reserved_bytes))
             return NULL;
     }
-    index->large = tokenizer_new(event.size);
+    index->large = json_tokenizer_new(event.size);
     return index->large;
 }
 
@@ -75,7 +75,7 @@ bool json_index_build(struct json_index *index, struct slice event, struct reser
     if (!tokenizer)
         return refuse_for_memory(refusal);
     struct tokens tokens;
-    const char *fault = tokenizer_run(tokenizer, event.data, event.size, &tokens);
+    const char *fault = json_tokenizer_run(tokenizer, event.data, event.size, &tokens);
     if (!fault && tokens.starts[tokens.count - 1] != event.size - 1)
         fault = "a quote stands where no string can start";
     if (fault)

@@ -53,8 +53,8 @@ void json_reader_init(struct json_reader *reader, const struct fields *fields,
         .lists = {read_list}, .fields = fields, .index = {.scratch = scratch, .refusal = refusal}};
 }
 
-bool json_open_event(struct json_reader *reader, struct slice event,
-                     struct reservation *reservation, struct value *values)
+bool json_reader_open_event(struct json_reader *reader, struct slice event,
+                            struct reservation *reservation, struct value *values)
 {
     const unsigned uses = FIELD_FOR_EVENT | FIELD_FOR_STEP;
     if (!json_index_build(&reader->index, event, reservation))
@@ -67,14 +67,15 @@ bool json_open_event(struct json_reader *reader, struct slice event,
     return next && follow_paths(reader, uses, values);
 }
 
-bool json_read_step(struct json_reader *reader, const struct value *object, struct value *values)
+bool json_reader_read_step(struct json_reader *reader, const struct value *object,
+                           struct value *values)
 {
     fields_clear_values(reader->fields, values);
     return read_object(reader, object->position, FIELD_NONE, FIELD_FOR_STEP, values) &&
-           json_follow_step_paths(reader, values);
+           json_reader_follow_step_paths(reader, values);
 }
 
-bool json_follow_step_paths(struct json_reader *reader, struct value *values)
+bool json_reader_follow_step_paths(struct json_reader *reader, struct value *values)
 {
     return follow_paths(reader, FIELD_FOR_STEP, values);
 }

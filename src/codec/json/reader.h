@@ -24,9 +24,10 @@ void json_reader_init(struct json_reader *reader, const struct fields *fields,
                       struct scratch *scratch, struct refusal *refusal);
 
 /* Checks the syntax of the whole event, and fills `values`. They last until the next event. */
-bool json_open_event(struct json_reader *reader, struct slice event,
-                     struct reservation *reservation, struct value *values);
+bool json_reader_open_event(struct json_reader *reader, struct slice event,
+                            struct reservation *reservation, struct value *values);
 /* Fills `values` from an object within the event. Only step fields are wanted there. */
-bool json_read_step(struct json_reader *reader, const struct value *object, struct value *values);
+bool json_reader_read_step(struct json_reader *reader, const struct value *object,
+                           struct value *values);
 /* Follows the dotted paths of step fields into the objects among `values`. */
-bool json_follow_step_paths(struct json_reader *reader, struct value *values);
+bool json_reader_follow_step_paths(struct json_reader *reader, struct value *values);

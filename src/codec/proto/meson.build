@@ -1,1 +1,1 @@
-sources += files('batch.c', 'print.c')
+sources += files('chunk.c', 'chunk_print.c')

@@ -107,7 +107,7 @@ static void answer(struct connection_request *request)
 /* The body */
 
 void event_request_submit(struct exchange *exchange, struct slice bytes, enum body_format format,
-                          const struct audio_notes *audio)
+                          const struct audio_request *audio)
 {
     struct connection *connection = &exchange->connection;
     const struct event_request *events = &exchange->events;

@@ -19,4 +19,4 @@ bool event_request_read_flag(struct exchange *exchange, const char *name, struct
 
 /* Replies, now or once the outcome is known. `audio` is NULL unless the format is BODY_AUDIO. */
 void event_request_submit(struct exchange *exchange, struct slice bytes, enum body_format format,
-                          const struct audio_notes *audio);
+                          const struct audio_request *audio);

@@ -23,7 +23,7 @@ struct http {
     struct http_parser parser;
     enum phase phase;
     bool is_timed; /* the deadline is that of a request that has begun to arrive */
-    enum packing packing;
+    enum compression_format compression_format;
     struct buffer chunks;
 };
 
@@ -58,14 +58,14 @@ static void fail_too_large(struct http *http, const char *when)
 
 /* The head */
 
-static bool find_packing(struct slice encoding, enum packing *packing)
+static bool find_packing(struct slice encoding, enum compression_format *compression_format)
 {
     if (encoding.size == 0 || http_token_is(encoding, "identity"))
-        *packing = PACKING_NONE;
+        *compression_format = COMPRESSED_NONE;
     else if (http_token_is(encoding, "gzip") || http_token_is(encoding, "x-gzip"))
-        *packing = PACKING_GZIP;
+        *compression_format = COMPRESSED_GZIP;
     else if (http_token_is(encoding, "zstd"))
-        *packing = PACKING_ZSTD;
+        *compression_format = COMPRESSED_ZSTD;
     else
         return false;
     return true;
@@ -75,7 +75,7 @@ static bool find_packing(struct slice encoding, enum packing *packing)
 static void check_body(struct http *http, const struct http_head *head)
 {
     struct reservation *reservation = &http->exchange.connection.reservation;
-    if (!find_packing(head->content_encoding, &http->packing)) {
+    if (!find_packing(head->content_encoding, &http->compression_format)) {
         exchange_fail(&http->exchange, 415, "Content-Encoding \"%s\" is unknown; use gzip or zstd",
                       text_excerpt(head->content_encoding).text);
     } else if (head->content_length > limits_of(http)->body_bytes) {
@@ -122,8 +122,8 @@ static void deliver_packed(struct http *http, struct slice packed)
     struct reservation *reservation = &exchange->connection.reservation;
     struct buffer body = {0};
     struct error error;
-    enum unpack_status status =
-        unpack(http->packing, packed, limits_of(http)->body_bytes, reservation, &body, &error);
+    enum unpack_status status = unpack(http->compression_format, packed,
+                                       limits_of(http)->body_bytes, reservation, &body, &error);
     connection_count_work(&exchange->connection, body.size);
     if (status == UNPACK_DONE)
         exchange->take_body(exchange, buffer_slice(&body));
@@ -142,7 +142,7 @@ static void deliver(struct http *http, struct slice body)
     static const uint8_t nothing[BUFFER_PADDING];
     if (body.size == 0)
         http->exchange.take_body(&http->exchange, slice_of(nothing, 0));
-    else if (http->packing == PACKING_NONE)
+    else if (http->compression_format == COMPRESSED_NONE)
         http->exchange.take_body(&http->exchange, body);
     else
         deliver_packed(http, body);

@@ -10,7 +10,7 @@ static void take_body(struct exchange *exchange, struct slice body)
 {
     const struct event_request *events = &exchange->events;
     struct cursor kept = cursor_of(buffer_slice(&events->notes));
-    struct audio_notes notes = {.content_type = cursor_sized(&kept), .ends = events->ends};
+    struct audio_request notes = {.content_type = cursor_sized(&kept), .ends = events->ends};
     notes.fields = cursor_bytes(&kept, cursor_left(&kept));
     event_request_submit(exchange, body, BODY_AUDIO, &notes);
 }

@@ -47,14 +47,15 @@ static enum unpack_status run(struct unpacking *unpacking, struct slice packed, 
     return decompressor_finish(unpacking->decompressor, error) ? UNPACK_DONE : UNPACK_UNREADABLE;
 }
 
-enum unpack_status unpack(enum packing packing, struct slice packed, size_t max_bytes,
-                          struct reservation *reservation, struct buffer *to, struct error *error)
+enum unpack_status unpack(enum compression_format compression_format, struct slice packed,
+                          size_t max_bytes, struct reservation *reservation, struct buffer *to,
+                          struct error *error)
 {
     struct unpacking unpacking = {.reservation = reservation,
-                                  .has_window = packing == PACKING_ZSTD};
+                                  .has_window = compression_format == COMPRESSED_ZSTD};
     if (!reserve_scratch(&unpacking, STATE_BYTES))
         return UNPACK_NO_MEMORY;
-    unpacking.decompressor = decompressor_new(packing, WINDOW_MAX_BYTES);
+    unpacking.decompressor = decompressor_new(compression_format, WINDOW_MAX_BYTES);
     enum unpack_status status = run(&unpacking, packed, max_bytes, to, error);
     decompressor_free(unpacking.decompressor);
     reservation_give(reservation, unpacking.scratch_bytes);

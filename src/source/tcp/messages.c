@@ -2,7 +2,7 @@
 
 #include <endian.h>
 
-#include "codec/proto/batch.h"
+#include "codec/proto/chunk.h"
 
 /* Field numbers. */
 enum {

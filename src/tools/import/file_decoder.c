@@ -7,12 +7,12 @@
 #include "ingest/session_key.h"
 #include "schema/row.h"
 #include "tools/import/name_fields.h"
+#include "tools/input/file_name.h"
 #include "tools/input/input_reader.h"
-#include "tools/input/stem.h"
 #include "tools/input/wav_pieces.h"
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
-#include "util/shares.h"
+#include "util/quota.h"
 #include "util/text.h"
 
 /* CSV is decoded this much at a time: a short row may make a long event or a long rejection, and a
@@ -50,7 +50,7 @@ struct file_decoder *file_decoder_new(struct file_decoder_settings settings)
     decoder->stream = settings.job->stream;
     decoder->json_decoder = decoder_new(decoder->stream, &decoder->scratch);
     decoder->audio_decoder = audio_decoder_new(decoder->stream, &decoder->scratch);
-    decoder->budget.limit = share_for_requests(settings.job->config->limits.memory_bytes);
+    decoder->budget.limit = quota_for_requests(settings.job->config->limits.memory_bytes);
     decoder->defaulted = alloc_zeroed(decoder->stream->step_count, sizeof *decoder->defaulted);
     decoder->reservation.budget = &decoder->budget;
     return decoder;
@@ -177,7 +177,7 @@ static bool take_stem_as_key(struct file_decoder *decoder, struct error *error)
     struct key_digits digits;
     struct slice key;
     struct refusal refusal;
-    if (!key_read(&decoder->stream->key, &value, &digits, &key, &refusal))
+    if (!session_key_read(&decoder->stream->key, &value, &digits, &key, &refusal))
         return error_set(error, "%s: the name is the session's key: %s", decoder->input.name,
                          refusal.error.message);
     decoder->request.key = value.text;
@@ -271,7 +271,7 @@ static bool read_text(struct file_decoder *decoder, struct error *error)
 static bool take_wav(struct file_decoder *decoder, struct wav_pieces *pieces, bool keeps,
                      struct error *error)
 {
-    struct audio_notes notes = {slice_of_text(""), slice_of_text("audio/wav"), true};
+    struct audio_request notes = {slice_of_text(""), slice_of_text("audio/wav"), true};
     struct decode_request request = decoder->request;
     bool ok = true;
     decoder->batch.rejected = 0;
@@ -348,7 +348,7 @@ bool file_decoder_read(struct file_decoder *decoder, const char *path, int64_t r
         .keeps_rejected = true, .received_us = received_us, .reservation = &decoder->reservation};
     decoder->stem.size = decoder->name_context.size = decoder->steps = 0;
     memset(decoder->defaulted, 0, decoder->stream->step_count * sizeof *decoder->defaulted);
-    buffer_add_slice(&decoder->stem, stem_of_path(path));
+    buffer_add_slice(&decoder->stem, file_name_stem(path));
     size_t memory_bytes = job->config->limits.memory_bytes;
     struct input_limits limits = {memory_bytes / WINDOW_DIVISOR, memory_bytes / EVENT_DIVISOR};
     bool ok =

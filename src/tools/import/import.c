@@ -9,7 +9,7 @@
 #include "tools/import/file_decoder.h"
 #include "tools/import/workspace.h"
 #include "tools/input/input_paths.h"
-#include "util/shares.h"
+#include "util/quota.h"
 
 /* Each sorter gets limits.memory divided by this. Three work at once, and the open session and its
  * record need memory too. */
@@ -179,7 +179,7 @@ static bool publish_once(struct import *import, struct error *error)
         .output_dir = config->output_dir,
         .writer = import->workspace.writer,
         .node = config->node ? config->node : "import",
-        .buffer_bytes = share_for_output(config->limits.memory_bytes),
+        .buffer_bytes = quota_for_output(config->limits.memory_bytes),
         .run = run,
     };
     summary->manifest =

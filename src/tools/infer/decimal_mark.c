@@ -21,14 +21,14 @@ bool decimal_mark_read(enum csv_decimal mark, struct slice cell, struct buffer *
 }
 
 /* All false unless it is a column of numbers. */
-static struct column_marks survey_column(const struct sample *sample, const struct trait *field,
-                                         struct buffer *scratch)
+static struct column_marks survey_column(const struct sample *sample,
+                                         const struct sample_field *field, struct buffer *scratch)
 {
     struct column_marks marks = {.fits_point = true, .fits_comma = true};
     struct sample_walk walk = {.sample = sample, .field = field};
     for (const struct sample_scalar *scalar; (scalar = sample_walk_next(&walk));) {
         struct slice cell = csv_trim(sample_text(sample, scalar)), plain;
-        if (scalar->kind != ATOM_CELL || cell.size == 0 || csv_is_missing(cell))
+        if (scalar->kind != SAMPLE_CELL || cell.size == 0 || csv_is_missing(cell))
             continue;
         if (!csv_is_number(cell))
             return (struct column_marks){0};

@@ -3,8 +3,8 @@
 #include "codec/csv/split.h"
 #include "schema/number.h"
 #include "schema/stream.h"
+#include "tools/infer/field_name.h"
 #include "tools/infer/guess.h"
-#include "tools/infer/labels.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -14,8 +14,8 @@
 static bool is_key(const struct sample *sample, const struct sample_scalar *scalar)
 {
     struct slice text = sample_text(sample, scalar);
-    return scalar->kind != ATOM_BOOLEAN && text.size > 0 && text.size <= STREAM_KEY_MAX &&
-           (scalar->kind != ATOM_NUMBER || number_is_integer_text(text));
+    return scalar->kind != SAMPLE_BOOLEAN && text.size > 0 && text.size <= STREAM_KEY_MAX &&
+           (scalar->kind != SAMPLE_NUMBER || number_is_integer_text(text));
 }
 
 static size_t count_events(const struct sample *sample)
@@ -27,7 +27,8 @@ static size_t count_events(const struct sample *sample)
 }
 
 /* How many events have a valid key in this field. "NA" counts only if the user chose the field. */
-static size_t count_keys(const struct sample *sample, const struct trait *field, bool is_wanted)
+static size_t count_keys(const struct sample *sample, const struct sample_field *field,
+                         bool is_wanted)
 {
     if (field->flaw || field->is_duplicate || field->is_unnameable || field->is_derived ||
         field->shape.rank > 0 || !field->has_shape)
@@ -37,7 +38,7 @@ static size_t count_keys(const struct sample *sample, const struct trait *field,
         const struct sample_entry *entry = sample_field_entry(field, i);
         if (sample_row(sample, entry->row)->kind == ROW_STEP || entry->scalar_count != 1)
             continue;
-        const struct sample_scalar *scalar = sample_scalar_by_number(sample, entry->first_atom);
+        const struct sample_scalar *scalar = sample_scalar_by_number(sample, entry->first_scalar);
         count += is_key(sample, scalar) && (is_wanted || !guess_is_gap(sample, scalar));
     }
     return count;
@@ -61,7 +62,7 @@ static void group(struct grouping *grouping, const struct sample *sample)
                 next_entry++;
             key = sample_text(
                 sample, sample_scalar_by_number(
-                            sample, sample_field_entry(grouping->key, next_entry)->first_atom));
+                            sample, sample_field_entry(grouping->key, next_entry)->first_scalar));
         }
         uint32_t *session = intern_table_find(&open, key);
         if (!session || *session == NO_SESSION) {
@@ -75,20 +76,20 @@ static void group(struct grouping *grouping, const struct sample *sample)
     intern_table_release(&open);
 }
 
-static const struct trait *guess_key(struct grouping *trial, const struct sample *sample)
+static const struct sample_field *guess_key(struct grouping *trial, const struct sample *sample)
 {
-    const struct trait *best = NULL;
+    const struct sample_field *best = NULL;
     size_t best_rank = 0, events = count_events(sample);
     for (size_t i = 0; i < sample->fields.count; i++) {
-        const struct trait *field = sample_field_by_number(sample, i);
-        size_t rank = label_key_rank(field->path);
+        const struct sample_field *field = sample_field_by_number(sample, i);
+        size_t rank = field_name_key_rank(field->path);
         if (rank <= best_rank || count_keys(sample, field, false) < events)
             continue;
         /* In flat events, `item_id` is no key, nor is an `id` that never repeats. */
-        if (rank <= LABEL_KEY_WEAK && !field->is_beside_steps && !sample->has_records) {
+        if (rank <= FIELD_NAME_KEY_WEAK && !field->is_beside_steps && !sample->has_records) {
             trial->key = field;
             group(trial, sample);
-            if (rank < LABEL_KEY_WEAK || trial->count == events)
+            if (rank < FIELD_NAME_KEY_WEAK || trial->count == events)
                 continue;
         }
         best = field;
@@ -97,11 +98,11 @@ static const struct trait *guess_key(struct grouping *trial, const struct sample
     return best;
 }
 
-static const struct trait *find_key(const struct sample *sample, const char *wanted,
-                                    struct error *error)
+static const struct sample_field *find_key(const struct sample *sample, const char *wanted,
+                                           struct error *error)
 {
     struct slice name = slice_of_text(wanted);
-    const struct trait *key = intern_table_find(&sample->fields, name);
+    const struct sample_field *key = intern_table_find(&sample->fields, name);
     for (size_t i = 0; !key && i < sample->fields.count; i++)
         if (csv_names_alike(intern_table_key(&sample->fields, i), name))
             key = sample_field_by_number(sample, i);

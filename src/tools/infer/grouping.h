@@ -5,8 +5,8 @@
 #include "tools/infer/sample.h"
 
 struct grouping {
-    const struct trait *key; /* NULL if each file, or each record, is a session */
-    uint32_t *session_of;    /* by row, from 0; the caller frees it */
+    const struct sample_field *key; /* NULL if each file, or each record, is a session */
+    uint32_t *session_of;           /* by row, from 0; the caller frees it */
     uint32_t count;
 };
 

@@ -13,7 +13,7 @@ static bool read_json(struct sample *sample, struct events *events, struct input
     struct input_piece piece;
     enum input_status status;
     while ((status = input_reader_next(input, &piece, error)) == INPUT_PIECE) {
-        if (!events_add(events, piece.text, &piece.line, error))
+        if (!load_json_body(events, piece.text, &piece.line, error))
             return input_reader_locate(input, piece.line, error);
         if (!piece.is_last && sample_is_full(sample))
             break;
@@ -88,7 +88,7 @@ static bool find_inputs(struct names *inputs, char *const *operands, size_t coun
 
 bool load_paths(struct sample *sample, char *const *paths, size_t count, struct error *error)
 {
-    struct events *events = events_new(sample);
+    struct events *events = load_json_new(sample);
     struct names inputs = {0};
     bool has_events = false;
     bool ok = find_inputs(&inputs, paths, count, error);
@@ -106,6 +106,6 @@ bool load_paths(struct sample *sample, char *const *paths, size_t count, struct 
     if (ok && sample->has_records)
         load_records_finish(sample);
     names_free(&inputs);
-    events_free(events);
+    load_json_free(events);
     return ok;
 }

@@ -11,7 +11,7 @@ struct csv_table {
     struct sample *sample;
     struct events *events;
     struct csv_rows *rows;
-    struct trait **fields; /* by column; NULL for one that has no name, or is `_end` */
+    struct sample_field **fields; /* by column; NULL for one that has no name, or is `_end` */
 };
 
 static size_t count_columns(const struct csv_row *header, struct slice name)
@@ -37,7 +37,7 @@ static struct slice choose_path(const struct sample *sample, size_t earlier_coun
 
 static bool is_end(struct slice name)
 {
-    return slice_is(name, ENDINGS_FIELD);
+    return slice_is(name, END_RULES_FIELD);
 }
 
 static void bind_header(struct csv_table *table)
@@ -46,7 +46,7 @@ static void bind_header(struct csv_table *table)
     const struct csv_row *header = csv_rows_header(table->rows);
     size_t earlier_count = sample->fields.count;
     sample->has_other_delimiter |= csv_rows_delimiter(table->rows) != ',';
-    table->fields = alloc_zeroed(header->count, sizeof(struct trait *));
+    table->fields = alloc_zeroed(header->count, sizeof(struct sample_field *));
     /* Adding a field may move the others, so only the pointers from the second round stay valid. */
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < header->count; i++) {
@@ -54,7 +54,7 @@ static void bind_header(struct csv_table *table)
             if (name.size == 0 || is_end(name))
                 continue;
             table->fields[i] =
-                sample_trait_at(sample, choose_path(sample, earlier_count, header, name));
+                sample_field_at(sample, choose_path(sample, earlier_count, header, name));
             table->fields[i]->is_duplicate |= count_columns(header, name) > 1;
         }
     }
@@ -68,17 +68,17 @@ static void add_row(struct csv_table *table, const struct csv_row *cells)
     uint32_t row = sample_add_row(sample, ROW_FLAT);
     for (size_t i = 0; i < cells->count; i++) {
         struct slice cell = cells->cells[i], text = csv_trim(cell);
-        struct trait *field = table->fields[i];
+        struct sample_field *field = table->fields[i];
         if (text.size > 0 && is_end(csv_rows_header(table->rows)->cells[i])) {
             sample_row(sample, row)->ends = strchr("1Tt", text.data[0]);
             sample_row(sample, row)->has_end = strchr("1Tt0Ff", text.data[0]);
         }
         if (!field || cell.size == 0 ||
             (text.size > 0 && text.data[0] == '[' &&
-             events_add_list(table->events, field, row, text)))
+             load_json_list(table->events, field, row, text)))
             continue;
-        sample_add_atom(sample, ATOM_CELL, cell);
-        sample_add_entry(sample, field, row, sample_atom_count(sample) - 1, &(struct shape){0});
+        sample_add_scalar(sample, SAMPLE_CELL, cell);
+        sample_add_entry(sample, field, row, sample_scalar_count(sample) - 1, &(struct shape){0});
     }
 }
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "tools/infer/events.h"
+#include "tools/infer/load_json.h"
 #include "tools/input/input_reader.h"
 
 /* Reads until the file ends or the sample is full. `events` parses cells that hold a JSON list. */

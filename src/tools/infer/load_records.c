@@ -13,30 +13,30 @@ static void add_value(struct sample *sample, const Tf__Feature *feature, size_t 
 {
     const struct slice none = slice_of_text("");
     if (feature->kind_case == TF__FEATURE__KIND_INT64_LIST) {
-        sample_add_atom(sample, ATOM_INTEGER,
-                        slice_of(&feature->int64_list->value[index], sizeof(int64_t)));
+        sample_add_scalar(sample, SAMPLE_INTEGER,
+                          slice_of(&feature->int64_list->value[index], sizeof(int64_t)));
     } else if (feature->kind_case == TF__FEATURE__KIND_FLOAT_LIST) {
-        sample_add_atom(sample, isfinite(feature->float_list->value[index]) ? ATOM_FLOAT : ATOM_NAN,
-                        none);
+        sample_add_scalar(
+            sample, isfinite(feature->float_list->value[index]) ? SAMPLE_FLOAT : SAMPLE_NAN, none);
     } else {
         struct slice text = example_slice(feature->bytes_list->value[index]);
         bool is_text = text_is_utf8(text);
-        sample_add_atom(sample, is_text ? ATOM_STRING : ATOM_BYTES, is_text ? text : none);
+        sample_add_scalar(sample, is_text ? SAMPLE_STRING : SAMPLE_BYTES, is_text ? text : none);
     }
 }
 
 static void add_feature(struct sample *sample, struct slice name, uint32_t row,
                         const Tf__Feature *feature)
 {
-    struct trait *field = sample_trait_at(sample, name);
-    field->is_beyond_csv = true;
+    struct sample_field *field = sample_field_at(sample, name);
+    field->has_non_csv_value = true;
     if (!feature || feature->kind_case == TF__FEATURE__KIND__NOT_SET)
         return;
-    uint32_t first_atom = sample_atom_count(sample);
+    uint32_t first_scalar = sample_scalar_count(sample);
     size_t count = example_value_count(feature);
     for (size_t i = 0; i < count; i++)
         add_value(sample, feature, i);
-    sample_add_entry(sample, field, row, first_atom, &(struct shape){1, {(int64_t)count}});
+    sample_add_entry(sample, field, row, first_scalar, &(struct shape){1, {(int64_t)count}});
 }
 
 static void add_example(struct sample *sample, const struct example *example)
@@ -65,7 +65,7 @@ static bool add_records(struct sample *sample, struct reader *reader, struct err
             return true;
         struct example example;
         if (!example_parse(&example, record.message, error))
-            return reader_blame(reader, error);
+            return reader_locate_error(reader, error);
         add_example(sample, &example);
         example_release(&example);
     }
@@ -84,17 +84,17 @@ bool load_records(struct sample *sample, const char *path, struct error *error)
 /* What the lists stand for */
 
 /* Finds the integer field that describes a feature, such as `frames_shape`, or NULL. */
-static struct trait *find_companion(const struct sample *sample, const char *name,
-                                    const char *suffix)
+static struct sample_field *find_companion(const struct sample *sample, const char *name,
+                                           const char *suffix)
 {
     char *path = alloc_format("%s%s", name, suffix);
-    struct trait *field = intern_table_find(&sample->fields, slice_of_text(path));
+    struct sample_field *field = intern_table_find(&sample->fields, slice_of_text(path));
     free(path);
     if (!field || !field->has_shape || field->is_within_steps)
         return NULL;
     struct sample_walk walk = {.sample = sample, .field = field};
     for (const struct sample_scalar *scalar; (scalar = sample_walk_next(&walk));)
-        if (scalar->kind != ATOM_INTEGER)
+        if (scalar->kind != SAMPLE_INTEGER)
             return NULL;
     return field;
 }
@@ -107,7 +107,7 @@ static int64_t integer_at(const struct sample *sample, size_t scalar)
 }
 
 /* How many values the field has for each step, if that is the same in all records. Else 0. */
-static int64_t find_width(const struct trait *field, const int64_t *steps)
+static int64_t find_width(const struct sample_field *field, const int64_t *steps)
 {
     int64_t width = 0;
     for (size_t i = 0; i < sample_field_entry_count(field); i++) {
@@ -123,7 +123,8 @@ static int64_t find_width(const struct trait *field, const int64_t *steps)
     return width;
 }
 
-static void count_values(const struct sample *sample, const struct trait *field, int64_t *steps)
+static void count_values(const struct sample *sample, const struct sample_field *field,
+                         int64_t *steps)
 {
     memset(steps, 0, sample_row_count(sample) * sizeof *steps);
     for (size_t i = 0; field && i < sample_field_entry_count(field); i++)
@@ -134,16 +135,16 @@ static void count_values(const struct sample *sample, const struct trait *field,
  * explains the most lists. */
 static void count_steps(const struct sample *sample, int64_t *steps)
 {
-    const struct trait *best = find_companion(sample, OWN_PREFIX, "length");
+    const struct sample_field *best = find_companion(sample, OWN_PREFIX, "length");
     if (best && best->shape.sizes[0] == 1) {
         for (size_t i = 0; i < sample_field_entry_count(best); i++)
             steps[sample_field_entry(best, i)->row] =
-                integer_at(sample, sample_field_entry(best, i)->first_atom);
+                integer_at(sample, sample_field_entry(best, i)->first_scalar);
         return;
     }
     size_t best_score = 0;
     for (size_t i = 0; i < sample->fields.count; i++) {
-        const struct trait *field = sample_field_by_number(sample, i);
+        const struct sample_field *field = sample_field_by_number(sample, i);
         if (!field->has_shape || field->shape.sizes[0] == 1)
             continue;
         count_values(sample, field, steps);
@@ -166,8 +167,8 @@ static void find_flat_steps(struct sample *sample)
     int64_t *steps = alloc_zeroed(sample_row_count(sample) + 1, sizeof *steps);
     count_steps(sample, steps);
     for (size_t i = 0; i < sample->fields.count; i++) {
-        struct trait *field = sample_field_by_number(sample, i);
-        struct trait *lengths = find_companion(sample, field->path, "_lengths");
+        struct sample_field *field = sample_field_by_number(sample, i);
+        struct sample_field *lengths = find_companion(sample, field->path, "_lengths");
         int64_t width = find_width(field, steps);
         if (lengths && find_width(lengths, steps) == 1) {
             lengths->is_derived = true;
@@ -183,15 +184,15 @@ static void find_flat_steps(struct sample *sample)
     sample->is_flat = true;
 }
 
-static void restore_shape(struct sample *sample, struct trait *field)
+static void restore_shape(struct sample *sample, struct sample_field *field)
 {
-    struct trait *noted = find_companion(sample, field->path, "_shape");
+    struct sample_field *noted = find_companion(sample, field->path, "_shape");
     if (!noted || noted->shape.sizes[0] < 2 || noted->shape.sizes[0] > FEATURE_RANK_MAX)
         return;
     struct shape shape = {.rank = (size_t)noted->shape.sizes[0]};
     int64_t width = 1;
     for (size_t i = 0; i < shape.rank; i++) {
-        shape.sizes[i] = integer_at(sample, sample_field_entry(noted, 0)->first_atom + i);
+        shape.sizes[i] = integer_at(sample, sample_field_entry(noted, 0)->first_scalar + i);
         if (i == 0 && shape.sizes[0] == -1)
             continue;
         if (shape.sizes[i] < 1 || __builtin_mul_overflow(width, shape.sizes[i], &width))
@@ -210,14 +211,14 @@ void load_records_finish(struct sample *sample)
 {
     bool has_steps = false;
     for (size_t i = 0; i < sample->fields.count; i++) {
-        struct trait *field = sample_field_by_number(sample, i);
+        struct sample_field *field = sample_field_by_number(sample, i);
         field->is_derived = strncmp(field->path, OWN_PREFIX, strlen(OWN_PREFIX)) == 0;
         has_steps |= field->is_within_steps;
     }
     if (!has_steps)
         find_flat_steps(sample);
     for (size_t i = 0; i < sample->fields.count; i++) {
-        struct trait *field = sample_field_by_number(sample, i);
+        struct sample_field *field = sample_field_by_number(sample, i);
         if (field->is_within_steps)
             restore_shape(sample, field);
         if (field->shape.rank == 1 && field->shape.sizes[0] == 1)

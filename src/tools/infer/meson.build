@@ -1,11 +1,11 @@
 sources += files(
   'decimal_mark.c',
-  'events.c',
+  'field_name.c',
   'grouping.c',
   'guess.c',
-  'labels.c',
   'load.c',
   'load_csv.c',
+  'load_json.c',
   'load_records.c',
   'plan.c',
   'plan_print.c',

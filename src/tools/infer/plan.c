@@ -1,6 +1,6 @@
 #include "tools/infer/plan.h"
 
-#include "tools/infer/labels.h"
+#include "tools/infer/field_name.h"
 #include "tools/infer/time_guess.h"
 #include "tools/infer/type_guess.h"
 #include "util/alloc.h"
@@ -19,7 +19,7 @@ static void add_fields(struct plan *plan)
     const struct sample *sample = plan->sample;
     plan->fields = alloc_zeroed(2 * sample->fields.count + 1, sizeof *plan->fields);
     for (size_t i = 0; i < sample->fields.count; i++) {
-        const struct trait *sampled = sample_field_by_number(sample, i);
+        const struct sample_field *sampled = sample_field_by_number(sample, i);
         if (sampled->is_derived ||
             (sampled->has_objects && sample_field_entry_count(sampled) == 0 && !sampled->flaw))
             continue;
@@ -65,8 +65,8 @@ static bool are_equal(const struct sample *sample, const struct sample_entry *a,
                       const struct sample_entry *b)
 {
     for (size_t i = 0; i < a->scalar_count && i < b->scalar_count; i++)
-        if (!slice_equal(sample_text(sample, sample_scalar_by_number(sample, a->first_atom + i)),
-                         sample_text(sample, sample_scalar_by_number(sample, b->first_atom + i))))
+        if (!slice_equal(sample_text(sample, sample_scalar_by_number(sample, a->first_scalar + i)),
+                         sample_text(sample, sample_scalar_by_number(sample, b->first_scalar + i))))
             return false;
     return a->scalar_count == b->scalar_count;
 }

@@ -18,8 +18,8 @@ enum role {
 };
 
 struct plan_field {
-    const struct trait *sampled;
-    const struct trait *time_of_day; /* the time of day to go with a date, or NULL */
+    const struct sample_field *sampled;
+    const struct sample_field *time_of_day; /* the time of day to go with a date, or NULL */
     struct guess guess;
     enum role role;
     bool is_role_guessed;

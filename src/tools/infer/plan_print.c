@@ -210,11 +210,11 @@ static void add_layout(struct buffer *to, const struct plan *plan)
 static void add_header_warning(struct buffer *to, const struct sample *sample)
 {
     for (size_t i = 0; i < sample->fields.count; i++) {
-        const struct trait *field = sample_field_by_number(sample, i);
+        const struct sample_field *field = sample_field_by_number(sample, i);
         struct slice name = slice_of_text(field->path);
         struct number number;
         int64_t time_us;
-        if (field->is_beyond_csv || sample_field_entry_count(field) == 0 ||
+        if (field->has_non_csv_value || sample_field_entry_count(field) == 0 ||
             !(number_parse(name, &number) || timestamp_parse_iso(name, &time_us)))
             continue;
         buffer_add_text(to, "# CHECK: the column name ");

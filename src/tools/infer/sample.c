@@ -4,7 +4,7 @@
 
 void sample_init(struct sample *sample)
 {
-    *sample = (struct sample){.fields.item_size = sizeof(struct trait)};
+    *sample = (struct sample){.fields.item_size = sizeof(struct sample_field)};
 }
 
 void sample_release(struct sample *sample)
@@ -36,9 +36,9 @@ uint32_t sample_add_row(struct sample *sample, enum row_kind kind)
     return sample_row_count(sample) - 1;
 }
 
-struct trait *sample_trait_at(struct sample *sample, struct slice path)
+struct sample_field *sample_field_at(struct sample *sample, struct slice path)
 {
-    struct trait *field = intern_table_find(&sample->fields, path);
+    struct sample_field *field = intern_table_find(&sample->fields, path);
     if (field)
         return field;
     field = intern_table_add(&sample->fields, path);
@@ -48,14 +48,14 @@ struct trait *sample_trait_at(struct sample *sample, struct slice path)
     return field;
 }
 
-void sample_add_atom(struct sample *sample, enum atom_kind kind, struct slice text)
+void sample_add_scalar(struct sample *sample, enum sample_scalar_kind kind, struct slice text)
 {
     struct sample_scalar scalar = {sample->texts.size, (uint32_t)text.size, kind};
     buffer_add(&sample->scalars, &scalar, sizeof scalar);
     buffer_add_slice(&sample->texts, text);
 }
 
-static bool merge_shape(struct trait *field, const struct shape *shape)
+static bool merge_shape(struct sample_field *field, const struct shape *shape)
 {
     struct shape *known = &field->shape;
     if (shape->rank == 1 && shape->sizes[0] == 0) {
@@ -74,14 +74,14 @@ static bool merge_shape(struct trait *field, const struct shape *shape)
     return !(field->has_empty_list && field->has_shape && known->rank == 0);
 }
 
-void sample_add_entry(struct sample *sample, struct trait *field, uint32_t row, uint32_t first_atom,
-                      const struct shape *shape)
+void sample_add_entry(struct sample *sample, struct sample_field *field, uint32_t row,
+                      uint32_t first_scalar, const struct shape *shape)
 {
     /* Of two equal keys in an object, the last wins. */
     size_t count = sample_field_entry_count(field);
     if (count > 0 && sample_field_entry(field, count - 1)->row == row)
         field->entries.size -= sizeof(struct sample_entry);
-    struct sample_entry entry = {row, first_atom, sample_atom_count(sample) - first_atom};
+    struct sample_entry entry = {row, first_scalar, sample_scalar_count(sample) - first_scalar};
     buffer_add(&field->entries, &entry, sizeof entry);
     sample->entry_count++;
     field->is_beside_steps |= sample_row(sample, row)->kind == ROW_HEAD;
@@ -95,7 +95,7 @@ const struct sample_scalar *sample_walk_next(struct sample_walk *walk)
     for (; walk->entry < sample_field_entry_count(walk->field); walk->entry++, walk->within = 0) {
         const struct sample_entry *entry = sample_field_entry(walk->field, walk->entry);
         if (walk->within < entry->scalar_count)
-            return sample_scalar_by_number(walk->sample, entry->first_atom + walk->within++);
+            return sample_scalar_by_number(walk->sample, entry->first_scalar + walk->within++);
     }
     return NULL;
 }

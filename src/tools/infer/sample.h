@@ -11,28 +11,28 @@
 #include "schema/csv_rules.h"
 #include "util/intern_table.h"
 
-enum atom_kind {
-    ATOM_NULL, /* within a list */
-    ATOM_NUMBER,
-    ATOM_TEXT,
-    ATOM_BOOLEAN,
-    ATOM_CELL,    /* a CSV cell, whose text may stand for any type */
-    ATOM_INTEGER, /* this and those below come from records; its text is an int64_t */
-    ATOM_STRING,
-    ATOM_FLOAT, /* this and those below have no text */
-    ATOM_NAN,   /* or an infinity */
-    ATOM_BYTES,
+enum sample_scalar_kind {
+    SAMPLE_NULL, /* within a list */
+    SAMPLE_NUMBER,
+    SAMPLE_TEXT,
+    SAMPLE_BOOLEAN,
+    SAMPLE_CELL,    /* a CSV cell, whose text may stand for any type */
+    SAMPLE_INTEGER, /* this and those below come from records; its text is an int64_t */
+    SAMPLE_STRING,
+    SAMPLE_FLOAT, /* this and those below have no text */
+    SAMPLE_NAN,   /* or an infinity */
+    SAMPLE_BYTES,
 };
 
 struct sample_scalar {
     size_t offset;
     uint32_t size;
-    enum atom_kind kind;
+    enum sample_scalar_kind kind;
 };
 
 struct sample_entry {
     uint32_t row;
-    uint32_t first_atom;
+    uint32_t first_scalar;
     uint32_t scalar_count;
 };
 
@@ -41,7 +41,7 @@ struct shape {
     int64_t sizes[FEATURE_RANK_MAX]; /* the first may be -1 */
 };
 
-struct trait {
+struct sample_field {
     char *path;
     const char *flaw; /* why no feature can read it, or NULL */
     struct buffer entries;
@@ -54,7 +54,7 @@ struct trait {
     bool is_derived;    /* seqd adds it to records by itself */
     bool is_beside_steps;
     bool is_within_steps;
-    bool is_beyond_csv; /* from JSON or records */
+    bool has_non_csv_value; /* from JSON or records */
 };
 
 enum row_kind {
@@ -93,11 +93,11 @@ bool sample_is_full(struct sample *sample);
 /* Returns the row's number. */
 uint32_t sample_add_row(struct sample *sample, enum row_kind kind);
 /* Finds or adds a field. The pointer is valid until the next field is added. */
-struct trait *sample_trait_at(struct sample *sample, struct slice path);
-void sample_add_atom(struct sample *sample, enum atom_kind kind, struct slice text);
-/* The entry is all scalars from `first_atom` on. A field's rows come in rising order. */
-void sample_add_entry(struct sample *sample, struct trait *field, uint32_t row, uint32_t first_atom,
-                      const struct shape *shape);
+struct sample_field *sample_field_at(struct sample *sample, struct slice path);
+void sample_add_scalar(struct sample *sample, enum sample_scalar_kind kind, struct slice text);
+/* The entry is all scalars from `first_scalar` on. A field's rows come in rising order. */
+void sample_add_entry(struct sample *sample, struct sample_field *field, uint32_t row,
+                      uint32_t first_scalar, const struct shape *shape);
 
 static inline uint32_t sample_row_count(const struct sample *sample)
 {
@@ -109,7 +109,7 @@ static inline struct sample_row *sample_row(const struct sample *sample, size_t 
     return (struct sample_row *)sample->rows.data + number;
 }
 
-static inline uint32_t sample_atom_count(const struct sample *sample)
+static inline uint32_t sample_scalar_count(const struct sample *sample)
 {
     return (uint32_t)(sample->scalars.size / sizeof(struct sample_scalar));
 }
@@ -126,17 +126,18 @@ static inline struct slice sample_text(const struct sample *sample,
     return slice_of(buffer_slice(&sample->texts).data + scalar->offset, scalar->size);
 }
 
-static inline struct trait *sample_field_by_number(const struct sample *sample, size_t number)
+static inline struct sample_field *sample_field_by_number(const struct sample *sample,
+                                                          size_t number)
 {
     return intern_table_item(&sample->fields, number);
 }
 
-static inline size_t sample_field_entry_count(const struct trait *field)
+static inline size_t sample_field_entry_count(const struct sample_field *field)
 {
     return field->entries.size / sizeof(struct sample_entry);
 }
 
-static inline const struct sample_entry *sample_field_entry(const struct trait *field,
+static inline const struct sample_entry *sample_field_entry(const struct sample_field *field,
                                                             size_t number)
 {
     return (const struct sample_entry *)field->entries.data + number;
@@ -145,7 +146,7 @@ static inline const struct sample_entry *sample_field_entry(const struct trait *
 /* An iterator over all scalars of a field. Set the first two members, and zero the rest. */
 struct sample_walk {
     const struct sample *sample;
-    const struct trait *field;
+    const struct sample_field *field;
     size_t entry;
     uint32_t within;
 };

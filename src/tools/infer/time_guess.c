@@ -6,7 +6,7 @@
 #include "schema/number.h"
 #include "schema/timestamp.h"
 #include "tools/infer/decimal_mark.h"
-#include "tools/infer/labels.h"
+#include "tools/infer/field_name.h"
 
 /* strptime() reads 04 as a year, but nobody means one before 1800. */
 #define EARLIEST_US (INT64_C(-5364662400) * 1000000)
@@ -30,7 +30,8 @@ static const char *const time_formats[] = {
 /* The formats of web servers' logs and of HTTP. */
 static const char *const full_formats[] = {"%d/%b/%Y:%H:%M:%S %z", "%a, %d %b %Y %H:%M:%S GMT"};
 
-static bool fits_format(const struct sample *sample, const struct trait *field, const char *format)
+static bool fits_format(const struct sample *sample, const struct sample_field *field,
+                        const char *format)
 {
     struct sample_walk walk = {.sample = sample, .field = field};
     int64_t time_us;
@@ -44,8 +45,9 @@ static bool fits_format(const struct sample *sample, const struct trait *field, 
 
 /* Whether all values are ISO 8601 text or, if the field's name suggests a time, numbers in the
  * unit. */
-static bool fits_unit(struct guess *guess, const struct sample *sample, const struct trait *field,
-                      enum csv_decimal decimal, enum time_unit unit)
+static bool fits_unit(struct guess *guess, const struct sample *sample,
+                      const struct sample_field *field, enum csv_decimal decimal,
+                      enum time_unit unit)
 {
     struct feature feature = {.type = FEATURE_TIMESTAMP, .unit = unit};
     struct sample_walk walk = {.sample = sample, .field = field};
@@ -58,7 +60,7 @@ static bool fits_unit(struct guess *guess, const struct sample *sample, const st
         struct number number;
         struct error ignored;
         int64_t time_us;
-        if (scalar->kind == ATOM_CELL && csv_is_number(text))
+        if (scalar->kind == SAMPLE_CELL && csv_is_number(text))
             fits = decimal_mark_read(decimal, text, &scratch, &text) && !csv_is_rounded(text);
         has_numbers |= number_parse(text, &number);
         fits =
@@ -75,8 +77,9 @@ static bool fits_unit(struct guess *guess, const struct sample *sample, const st
 }
 
 /* Tries the date's formats, followed by the format `time_of_day` unless that is NULL. */
-static bool fits_date(struct guess *guess, const struct sample *sample, const struct trait *field,
-                      const struct date *date, const char *time_of_day)
+static bool fits_date(struct guess *guess, const struct sample *sample,
+                      const struct sample_field *field, const struct date *date,
+                      const char *time_of_day)
 {
     if (date->needs_time_name && !field_name_suggests_time(field->path))
         return false;
@@ -96,8 +99,8 @@ static bool fits_date(struct guess *guess, const struct sample *sample, const st
     return fits;
 }
 
-static bool fits_any(struct guess *guess, const struct sample *sample, const struct trait *field,
-                     enum csv_decimal decimal)
+static bool fits_any(struct guess *guess, const struct sample *sample,
+                     const struct sample_field *field, enum csv_decimal decimal)
 {
     for (enum time_unit unit = UNIT_S; unit <= UNIT_NS; unit++)
         if (fits_unit(guess, sample, field, decimal, unit))
@@ -115,8 +118,8 @@ static bool fits_any(struct guess *guess, const struct sample *sample, const str
     return false;
 }
 
-bool time_guess_make(struct guess *guess, const struct sample *sample, const struct trait *field,
-                     enum csv_decimal decimal)
+bool time_guess_make(struct guess *guess, const struct sample *sample,
+                     const struct sample_field *field, enum csv_decimal decimal)
 {
     if (!fits_any(guess, sample, field, decimal))
         return false;
@@ -125,7 +128,8 @@ bool time_guess_make(struct guess *guess, const struct sample *sample, const str
 }
 
 /* Whether both have a value in just the same rows, and no gaps. */
-static bool go_together(const struct sample *sample, const struct trait *a, const struct trait *b)
+static bool go_together(const struct sample *sample, const struct sample_field *a,
+                        const struct sample_field *b)
 {
     if (a->entries.size != b->entries.size || a->flaw || b->flaw || a->shape.rank > 0 ||
         b->shape.rank > 0)
@@ -134,15 +138,15 @@ static bool go_together(const struct sample *sample, const struct trait *a, cons
         const struct sample_entry *left = sample_field_entry(a, i),
                                   *right = sample_field_entry(b, i);
         if (left->row != right->row ||
-            guess_is_gap(sample, sample_scalar_by_number(sample, left->first_atom)) ||
-            guess_is_gap(sample, sample_scalar_by_number(sample, right->first_atom)))
+            guess_is_gap(sample, sample_scalar_by_number(sample, left->first_scalar)) ||
+            guess_is_gap(sample, sample_scalar_by_number(sample, right->first_scalar)))
             return false;
     }
     return true;
 }
 
-bool time_guess_join(struct guess *guess, const struct sample *sample, const struct trait *date,
-                     const struct trait *time_of_day)
+bool time_guess_join(struct guess *guess, const struct sample *sample,
+                     const struct sample_field *date, const struct sample_field *time_of_day)
 {
     if (!go_together(sample, date, time_of_day))
         return false;

@@ -5,9 +5,9 @@
 #include "tools/infer/guess.h"
 
 /* Fills the guess if every value of the field, which holds no lists, is a time or a gap. */
-bool time_guess_make(struct guess *guess, const struct sample *sample, const struct trait *field,
-                     enum csv_decimal decimal);
+bool time_guess_make(struct guess *guess, const struct sample *sample,
+                     const struct sample_field *field, enum csv_decimal decimal);
 /* Extends the date's guess to both fields, if they are a date and a time of day in the same rows.
  */
-bool time_guess_join(struct guess *guess, const struct sample *sample, const struct trait *date,
-                     const struct trait *time_of_day);
+bool time_guess_join(struct guess *guess, const struct sample *sample,
+                     const struct sample_field *date, const struct sample_field *time_of_day);

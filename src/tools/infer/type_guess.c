@@ -77,21 +77,22 @@ static bool is_word(struct slice text, const char *word)
     return text.size == strlen(word) && strncasecmp((const char *)text.data, word, text.size) == 0;
 }
 
-static struct value_stats collect_stats(const struct sample *sample, const struct trait *field,
-                                        enum csv_decimal decimal)
+static struct value_stats collect_stats(const struct sample *sample,
+                                        const struct sample_field *field, enum csv_decimal decimal)
 {
     static const enum value_class known[] = {
-        [ATOM_BOOLEAN] = CLASS_FLAG, [ATOM_INTEGER] = CLASS_INTEGER, [ATOM_STRING] = CLASS_TEXT,
-        [ATOM_FLOAT] = CLASS_REAL,   [ATOM_NAN] = CLASS_NAN,         [ATOM_BYTES] = CLASS_BYTES,
+        [SAMPLE_BOOLEAN] = CLASS_FLAG, [SAMPLE_INTEGER] = CLASS_INTEGER,
+        [SAMPLE_STRING] = CLASS_TEXT,  [SAMPLE_FLOAT] = CLASS_REAL,
+        [SAMPLE_NAN] = CLASS_NAN,      [SAMPLE_BYTES] = CLASS_BYTES,
     };
     struct value_stats stats = {.least = INFINITY, .second_least = INFINITY};
     struct buffer scratch = {0};
     struct sample_walk walk = {.sample = sample, .field = field};
     for (const struct sample_scalar *scalar; (scalar = sample_walk_next(&walk));) {
         struct slice text = guess_text(sample, scalar);
-        bool is_cell = scalar->kind == ATOM_CELL;
+        bool is_cell = scalar->kind == SAMPLE_CELL;
         stats.kinds |= 1U << scalar->kind;
-        stats.has_bare_real |= scalar->kind == ATOM_NUMBER && !number_is_integer_text(text);
+        stats.has_bare_real |= scalar->kind == SAMPLE_NUMBER && !number_is_integer_text(text);
         if (known[scalar->kind])
             stats.classes |= known[scalar->kind];
         else if (guess_is_gap(sample, scalar))
@@ -108,18 +109,18 @@ static struct value_stats collect_stats(const struct sample *sample, const struc
     return stats;
 }
 
-static bool has_kind(const struct value_stats *stats, enum atom_kind kind)
+static bool has_kind(const struct value_stats *stats, enum sample_scalar_kind kind)
 {
     return stats->kinds & 1U << kind;
 }
 
 /* In JSON, text such as "NA" means absent only if `missing` lists it. */
 static bool list_missing(struct guess *guess, const struct sample *sample,
-                         const struct trait *field)
+                         const struct sample_field *field)
 {
     struct sample_walk walk = {.sample = sample, .field = field};
     for (const struct sample_scalar *scalar; (scalar = sample_walk_next(&walk));) {
-        if (scalar->kind != ATOM_TEXT || !guess_is_gap(sample, scalar))
+        if (scalar->kind != SAMPLE_TEXT || !guess_is_gap(sample, scalar))
             continue;
         size_t i = 0;
         while (i < guess->missing_count &&
@@ -146,8 +147,8 @@ static bool guess_number(struct guess *guess, const struct value_stats *stats)
 {
     unsigned classes = stats->classes & ~(unsigned)CLASS_GAP;
     /* A sender that quotes all its numbers means them as text. */
-    bool is_quoted = has_kind(stats, ATOM_TEXT) && !has_kind(stats, ATOM_NUMBER) &&
-                     !has_kind(stats, ATOM_BOOLEAN) && !has_kind(stats, ATOM_CELL);
+    bool is_quoted = has_kind(stats, SAMPLE_TEXT) && !has_kind(stats, SAMPLE_NUMBER) &&
+                     !has_kind(stats, SAMPLE_BOOLEAN) && !has_kind(stats, SAMPLE_CELL);
     if (classes == 0 || is_quoted || (classes & (CLASS_TEXT | CLASS_BYTES)))
         return false;
     guess->sentinel = find_sentinel(stats);
@@ -170,17 +171,17 @@ static bool guess_number(struct guess *guess, const struct value_stats *stats)
            (!(classes & CLASS_CODE) || (classes & CLASS_REAL) || stats->has_bare_real);
 }
 
-static struct guess guess_values(const struct sample *sample, const struct trait *field,
+static struct guess guess_values(const struct sample *sample, const struct sample_field *field,
                                  enum csv_decimal decimal)
 {
     static const char mixed[] = "no one type takes all its values";
     struct value_stats stats = collect_stats(sample, field, decimal);
     struct guess blank = {.shape = field->shape}, guess = blank;
-    if (stats.kinds == 0 || stats.kinds == 1U << ATOM_NULL)
+    if (stats.kinds == 0 || stats.kinds == 1U << SAMPLE_NULL)
         return (struct guess){.flaw = "it has no value in the sample"};
-    bool has_integers = has_kind(&stats, ATOM_INTEGER);
-    bool has_floats = has_kind(&stats, ATOM_FLOAT) || has_kind(&stats, ATOM_NAN);
-    bool has_bytes = has_kind(&stats, ATOM_STRING) || has_kind(&stats, ATOM_BYTES);
+    bool has_integers = has_kind(&stats, SAMPLE_INTEGER);
+    bool has_floats = has_kind(&stats, SAMPLE_FLOAT) || has_kind(&stats, SAMPLE_NAN);
+    bool has_bytes = has_kind(&stats, SAMPLE_STRING) || has_kind(&stats, SAMPLE_BYTES);
     if (has_integers + has_floats + has_bytes > 1)
         return (struct guess){.flaw = mixed};
 
@@ -194,15 +195,15 @@ static struct guess guess_values(const struct sample *sample, const struct trait
     guess = blank;
     guess.flaw = stats.has_bare_real ? mixed : NULL;
     guess.type = stats.classes & CLASS_BYTES ? FEATURE_BYTES : FEATURE_STRING;
-    guess.has_gaps = has_kind(&stats, ATOM_NULL);
+    guess.has_gaps = has_kind(&stats, SAMPLE_NULL);
     if ((stats.classes & CLASS_CODE) && !(stats.classes & CLASS_TEXT))
         guess.note = "text, since a number would lose some of its digits";
-    else if (has_kind(&stats, ATOM_CELL) && (stats.classes & (CLASS_INTEGER | CLASS_REAL)))
+    else if (has_kind(&stats, SAMPLE_CELL) && (stats.classes & (CLASS_INTEGER | CLASS_REAL)))
         guess.note = "text, since not all its values are numbers";
     return guess;
 }
 
-struct guess type_guess_make(const struct sample *sample, const struct trait *field,
+struct guess type_guess_make(const struct sample *sample, const struct sample_field *field,
                              enum csv_decimal decimal)
 {
     if (field->is_duplicate)
@@ -217,7 +218,7 @@ struct guess type_guess_make(const struct sample *sample, const struct trait *fi
     if (!guess.flaw && guess.has_gaps && guess.shape.sizes[0] < 0)
         guess.flaw = "its lists vary in length and have gaps, which no default can fill";
     /* Any cell is text, if nothing else. */
-    if (guess.flaw && !field->is_beyond_csv && sample_field_entry_count(field) > 0)
+    if (guess.flaw && !field->has_non_csv_value && sample_field_entry_count(field) > 0)
         return (struct guess){.type = FEATURE_STRING, .note = "text, since it fits no one shape"};
     return guess;
 }

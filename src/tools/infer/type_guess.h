@@ -6,5 +6,5 @@
 
 #include "tools/infer/guess.h"
 
-struct guess type_guess_make(const struct sample *sample, const struct trait *field,
+struct guess type_guess_make(const struct sample *sample, const struct sample_field *field,
                              enum csv_decimal decimal);

@@ -66,9 +66,10 @@ struct input_file *input_file_open(const char *path, size_t memory_bytes,
         return NULL;
     }
     /* zlib is not detected: its two bytes of header could be the start of a column's name. */
-    enum packing packing = packing_guess(file->unread);
-    if (packing == PACKING_GZIP || packing == PACKING_ZSTD)
-        file->decompressor = decompressor_new(packing, MAX(memory_bytes, WINDOW_BYTES_MIN));
+    enum compression_format compression_format = decompressor_detect_format(file->unread);
+    if (compression_format == COMPRESSED_GZIP || compression_format == COMPRESSED_ZSTD)
+        file->decompressor =
+            decompressor_new(compression_format, MAX(memory_bytes, WINDOW_BYTES_MIN));
     return file;
 }
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "record/paths.h"
+#include "tools/input/file_name.h"
 #include "tools/input/input_file.h"
-#include "tools/input/stem.h"
 #include "util/intern_table.h"
 
 bool input_paths_stat(const char *path, struct stat *status, struct error *error)
@@ -42,7 +42,7 @@ bool input_paths_drop_repeats(struct names *paths, struct error *error)
     struct stat status;
     size_t i = 0;
     for (; i < paths->count && input_paths_stat(paths->items[i], &status, error); i++) {
-        struct slice stem = stem_of_path(paths->items[i]);
+        struct slice stem = file_name_stem(paths->items[i]);
         uint64_t parts[] = {status.st_dev, status.st_ino, XXH3_64bits(stem.data, stem.size)};
         if (intern_table_find(&seen, slice_of(parts, sizeof parts)))
             continue;

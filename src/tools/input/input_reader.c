@@ -7,26 +7,26 @@
 #include "codec/json/split.h"
 #include "record/framing.h"
 #include "record/reader.h"
-#include "tools/input/stem.h"
+#include "tools/input/file_name.h"
 
 #define RECORD_EXTENSION ".tfrecord"
 
 static enum input_format detect_format(const char *path, struct slice start)
 {
-    if ((start.size >= FRAMING_HEAD_SIZE && framing_is_head(start.data)) ||
-        stem_has_extension(path, RECORD_EXTENSION))
+    if ((start.size >= FRAMING_HEADER_SIZE && framing_header_is_valid(start.data)) ||
+        file_name_has_extension(path, RECORD_EXTENSION))
         return INPUT_RECORDS;
-    if (wav_is_one(start) || stem_has_extension(path, ".wav"))
+    if (wav_is_one(start) || file_name_has_extension(path, ".wav"))
         return INPUT_WAV;
-    if (split_looks_like_json(start) || stem_has_extension(path, ".json") ||
-        stem_has_extension(path, ".jsonl") || stem_has_extension(path, ".ndjson"))
+    if (split_looks_like_json(start) || file_name_has_extension(path, ".json") ||
+        file_name_has_extension(path, ".jsonl") || file_name_has_extension(path, ".ndjson"))
         return INPUT_JSON;
     return INPUT_CSV;
 }
 
 bool input_is_record_file(const char *path)
 {
-    if (stem_has_extension(path, RECORD_EXTENSION))
+    if (file_name_has_extension(path, RECORD_EXTENSION))
         return true;
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))

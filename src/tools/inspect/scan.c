@@ -11,7 +11,7 @@ bool scan_file(const char *path, scan_visitor *visit, void *context, struct read
     bool ok = true;
     while (ok && (result = iterator_next(&records, error)) == READ_RECORD &&
            iterator_parse(&records, &example, error)) {
-        ok = visit(context, &example, error) || reader_blame(records.reader, error);
+        ok = visit(context, &example, error) || reader_locate_error(records.reader, error);
         example_release(&example);
     }
     if (result == READ_END && totals)

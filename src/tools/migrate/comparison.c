@@ -56,7 +56,7 @@ static bool read_normalized(struct normalized_record *record, const struct itera
     bool is_read = normalized_read(record, &example, error);
     example_release(&example);
     if (!is_read)
-        return reader_blame(records->reader, error);
+        return reader_locate_error(records->reader, error);
     equality_prepare(record);
     return true;
 }

@@ -70,7 +70,7 @@ static bool add_record(struct conversion_output *target, struct rewriter *rewrit
     bool is_added = rewriter_add(rewriter, &example, &target->unwritten, error);
     example_release(&example);
     if (!is_added)
-        return reader_blame(records->reader, error);
+        return reader_locate_error(records->reader, error);
     framing_end(&target->unwritten, start);
     return target->unwritten.size < PIECE_BYTES || flush(target, error);
 }

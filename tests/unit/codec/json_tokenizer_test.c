@@ -26,7 +26,7 @@ static const struct {
  * and the bytes after the text must not count. */
 START_TEST(the_first_stage_finds_each_token_and_checks_only_strings)
 {
-    struct tokenizer *tokenizer = tokenizer_new(KIB);
+    struct tokenizer *tokenizer = json_tokenizer_new(KIB);
     for (size_t indent = 0; indent <= 130; indent++) {
         char text[KIB], starts[KIB] = "";
         memset(text, indent % 2 ? '"' : 0xff, sizeof text);
@@ -35,7 +35,7 @@ START_TEST(the_first_stage_finds_each_token_and_checks_only_strings)
         for (const char *at = texts[_i].text; *at; at++)
             text[size++] = (char)(*at == '\'' ? '"' : *at);
         struct tokens tokens;
-        const char *fault = tokenizer_run(tokenizer, (const uint8_t *)text, size, &tokens);
+        const char *fault = json_tokenizer_run(tokenizer, (const uint8_t *)text, size, &tokens);
         if (fault) {
             ck_assert_msg(strstr(fault, texts[_i].starts), "%s", fault);
             continue;
@@ -47,7 +47,7 @@ START_TEST(the_first_stage_finds_each_token_and_checks_only_strings)
         }
         ck_assert_str_eq(starts + indent, texts[_i].starts);
     }
-    tokenizer_free(tokenizer);
+    json_tokenizer_free(tokenizer);
 }
 
 START_TEST(every_byte_of_the_capacity_may_be_a_token)
@@ -55,12 +55,12 @@ START_TEST(every_byte_of_the_capacity_may_be_a_token)
     static uint8_t text[100000 + BUFFER_PADDING];
     const size_t size = sizeof text - BUFFER_PADDING;
     memset(text, '[', size);
-    struct tokenizer *tokenizer = tokenizer_new(size);
+    struct tokenizer *tokenizer = json_tokenizer_new(size);
     struct tokens tokens;
-    ck_assert_ptr_null(tokenizer_run(tokenizer, text, size, &tokens));
+    ck_assert_ptr_null(json_tokenizer_run(tokenizer, text, size, &tokens));
     ck_assert_uint_eq(tokens.count, size);
     ck_assert_uint_eq(tokens.starts[size - 1], size - 1);
-    tokenizer_free(tokenizer);
+    json_tokenizer_free(tokenizer);
 }
 
 void unit_add_tests(TCase *tests)

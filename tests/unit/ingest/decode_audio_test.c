@@ -25,7 +25,7 @@
 struct bench {
     struct harness harness;
     struct audio_decoder *decoder;
-    struct audio_notes notes;
+    struct audio_request notes;
     struct buffer fields;
     struct event event;
 };

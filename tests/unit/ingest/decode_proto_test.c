@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "codec/proto/batch.h"
+#include "codec/proto/chunk.h"
 #include "harness.h"
 
 /* `i`, `f`, `s`, `p` or `l`, and values: "i1,2". Numbers are unpacked if the letter is a capital.

@@ -54,7 +54,8 @@ static void add_letters_of_file(struct buffer *letters, const char *path)
     ck_assert(file_load(path, &file, &error));
     struct slice bytes = buffer_slice(&file);
     if (stream->output.compression != COMPRESSION_NONE) {
-        struct decompressor *decompressor = decompressor_new(packing_guess(bytes), 8 * MIB);
+        struct decompressor *decompressor =
+            decompressor_new(decompressor_detect_format(bytes), 8 * MIB);
         ck_assert(decompressor_run(decompressor, &bytes, &plain, MIB, &error));
         ck_assert(decompressor_finish(decompressor, &error));
         decompressor_free(decompressor);

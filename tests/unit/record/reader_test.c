@@ -18,7 +18,8 @@ static void add_message(struct buffer *to, size_t size)
         buffer_add_byte(to, (uint8_t)unit_random(&seed, 256));
 }
 
-static struct buffer make_file(enum packing packing, const size_t *sizes, size_t count)
+static struct buffer make_file(enum compression_format compression_format, const size_t *sizes,
+                               size_t count)
 {
     struct buffer plain = {0}, file = {0};
     for (size_t i = 0; i < count; i++) {
@@ -26,7 +27,7 @@ static struct buffer make_file(enum packing packing, const size_t *sizes, size_t
         add_message(&plain, sizes[i]);
         framing_end(&plain, start);
     }
-    pack(packing, buffer_slice(&plain), &file);
+    pack(compression_format, buffer_slice(&plain), &file);
     buffer_free(&plain);
     return file;
 }
@@ -90,8 +91,8 @@ END_TEST
 START_TEST(a_plain_file_may_begin_like_gzip_or_zlib)
 {
     static const size_t sizes[] = {0x8b1f, 0x088b1f, 0x9c78, 0x0178};
-    struct buffer file = make_file(PACKING_NONE, &sizes[_i], 1);
-    ck_assert_int_ne(packing_guess(buffer_slice(&file)), PACKING_NONE);
+    struct buffer file = make_file(COMPRESSED_NONE, &sizes[_i], 1);
+    ck_assert_int_ne(decompressor_detect_format(buffer_slice(&file)), COMPRESSED_NONE);
     struct outcome outcome = read_back(buffer_slice(&file), &sizes[_i]);
     ck_assert(outcome.last == READ_END && outcome.records == 1);
     buffer_free(&file);
@@ -103,9 +104,9 @@ START_TEST(a_file_cut_at_any_offset_gives_its_whole_records_and_then_says_so)
     struct buffer file = make_file(_i, small_sizes, 3);
     for (size_t size = 1; size < file.size; size++) {
         struct outcome outcome = read_back(slice_of(file.data, size), small_sizes);
-        if (_i == PACKING_NONE)
+        if (_i == COMPRESSED_NONE)
             ck_assert_uint_eq(outcome.records, whole_records_in(size));
-        if (_i == PACKING_NONE && size == small_offsets[outcome.records])
+        if (_i == COMPRESSED_NONE && size == small_offsets[outcome.records])
             ck_assert_int_eq(outcome.last, READ_END);
         else
             assert_failed(&outcome, "cut short");
@@ -116,12 +117,12 @@ END_TEST
 
 START_TEST(a_changed_byte_is_blamed_on_its_record)
 {
-    struct buffer file = make_file(PACKING_NONE, small_sizes, 3);
+    struct buffer file = make_file(COMPRESSED_NONE, small_sizes, 3);
     for (size_t at = 0; at < file.size; at++) {
         file.data[at] ^= 0x40;
         struct outcome outcome = read_back(buffer_slice(&file), small_sizes);
         ck_assert_uint_eq(outcome.records, whole_records_in(at));
-        bool in_head = at - small_offsets[outcome.records] < FRAMING_HEAD_SIZE;
+        bool in_head = at - small_offsets[outcome.records] < FRAMING_HEADER_SIZE;
         assert_failed(&outcome, in_head ? "length is wrong" : "data is wrong");
         file.data[at] ^= 0x40;
     }
@@ -143,7 +144,7 @@ END_TEST
 START_TEST(an_absurd_length_is_an_error_and_not_an_allocation)
 {
     static const uint64_t lengths[] = {INT32_MAX, (uint64_t)1 << 50, UINT64_MAX};
-    uint8_t header[FRAMING_HEAD_SIZE];
+    uint8_t header[FRAMING_HEADER_SIZE];
     uint8_t *end = u64_put(header, lengths[_i]);
     u32_put(end, framing_checksum(slice_between(header, end)));
     struct outcome outcome = read_back(slice_of(header, sizeof header), small_sizes);
@@ -153,12 +154,12 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
-    int end = PACKING_ZSTD + 1;
-    tcase_add_loop_test(tests, records_of_any_size_are_read_in_every_packing, PACKING_NONE, end);
+    int end = COMPRESSED_ZSTD + 1;
+    tcase_add_loop_test(tests, records_of_any_size_are_read_in_every_packing, COMPRESSED_NONE, end);
     tcase_add_loop_test(tests, a_plain_file_may_begin_like_gzip_or_zlib, 0, 4);
     tcase_add_loop_test(tests, a_file_cut_at_any_offset_gives_its_whole_records_and_then_says_so,
-                        PACKING_NONE, end);
+                        COMPRESSED_NONE, end);
     tcase_add_test(tests, a_changed_byte_is_blamed_on_its_record);
-    tcase_add_loop_test(tests, records_before_trailing_bytes_are_still_given, PACKING_GZIP, end);
+    tcase_add_loop_test(tests, records_before_trailing_bytes_are_still_given, COMPRESSED_GZIP, end);
     tcase_add_loop_test(tests, an_absurd_length_is_an_error_and_not_an_allocation, 0, 3);
 }

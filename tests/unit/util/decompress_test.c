@@ -7,10 +7,10 @@
 #define TEXT "one step, two steps, three steps, four steps"
 #define ASSERT_SAYS(error, part) ck_assert_msg(strstr((error).message, part), "%s", (error).message)
 
-static bool unpack(enum packing packing, struct slice packed, size_t piece, size_t room,
-                   struct buffer *to, struct error *error)
+static bool unpack(enum compression_format compression_format, struct slice packed, size_t piece,
+                   size_t room, struct buffer *to, struct error *error)
 {
-    struct decompressor *decompressor = decompressor_new(packing, MIB);
+    struct decompressor *decompressor = decompressor_new(compression_format, MIB);
     bool ok = true;
     to->size = 0;
     for (size_t at = 0; ok && at < packed.size; at += piece) {
@@ -28,24 +28,25 @@ static bool unpack(enum packing packing, struct slice packed, size_t piece, size
     return ok;
 }
 
-static void assert_unpacks(enum packing packing, struct slice packed, size_t piece, size_t room,
-                           struct slice expected)
+static void assert_unpacks(enum compression_format compression_format, struct slice packed,
+                           size_t piece, size_t room, struct slice expected)
 {
     struct buffer plain = {0};
     struct error error = {0};
-    bool ok = unpack(packing, packed, piece, room, &plain, &error);
+    bool ok = unpack(compression_format, packed, piece, room, &plain, &error);
     ck_assert_msg(ok, "pieces of %zu, room %zu: %s", piece, room, error.message);
     ck_assert(slice_equal(buffer_slice(&plain), expected));
     buffer_free(&plain);
 }
 
 /* In pieces from one byte to the whole. */
-static void assert_refused(enum packing packing, struct slice packed, const char *cause)
+static void assert_refused(enum compression_format compression_format, struct slice packed,
+                           const char *cause)
 {
     struct buffer plain = {0};
     for (size_t piece = 1; piece < KIB; piece *= 3) {
         struct error error;
-        ck_assert(!unpack(packing, packed, piece, KIB, &plain, &error));
+        ck_assert(!unpack(compression_format, packed, piece, KIB, &plain, &error));
         ASSERT_SAYS(error, cause);
     }
     buffer_free(&plain);
@@ -56,7 +57,7 @@ START_TEST(any_division_of_input_and_output_gives_the_same_bytes)
     uint64_t seed = 1;
     for (int round = 0; round < 20; round++) {
         struct buffer plain = {0}, packed = {0};
-        for (size_t members = _i == PACKING_ZLIB ? 1 : 1 + round % 3; members > 0; members--) {
+        for (size_t members = _i == COMPRESSED_ZLIB ? 1 : 1 + round % 3; members > 0; members--) {
             size_t start = plain.size, size = unit_random(&seed, round % 10 ? 300 : 150000);
             uint64_t variety = unit_random(&seed, 2) ? 3 : 256;
             uint8_t *bytes = buffer_reserve(&plain, size);
@@ -64,7 +65,7 @@ START_TEST(any_division_of_input_and_output_gives_the_same_bytes)
                 plain.data[plain.size++] = (uint8_t)unit_random(&seed, variety);
             pack(_i, slice_of(bytes, size), &packed);
         }
-        ck_assert_int_eq(packing_guess(buffer_slice(&packed)), _i);
+        ck_assert_int_eq(decompressor_detect_format(buffer_slice(&packed)), _i);
         static const size_t sizes[] = {1, 7, 100, MIB};
         for (size_t i = 0; i < 16; i++)
             assert_unpacks(_i, buffer_slice(&packed), sizes[i / 4], sizes[i % 4],
@@ -78,7 +79,7 @@ END_TEST
 static void add_member_with_flags(struct buffer *to, uint8_t flags)
 {
     struct buffer member = {0};
-    pack(PACKING_GZIP, slice_of_text(TEXT), &member);
+    pack(COMPRESSED_GZIP, slice_of_text(TEXT), &member);
     member.data[3] = flags;
     size_t start = to->size;
     buffer_add(to, member.data, 10);
@@ -101,7 +102,7 @@ START_TEST(every_gzip_header_field_may_span_calls)
         add_member_with_flags(&packed, flags);
         add_member_with_flags(&packed, flags ^ 31);
         for (size_t piece = 1; piece < 40; piece++)
-            assert_unpacks(PACKING_GZIP, buffer_slice(&packed), piece, KIB,
+            assert_unpacks(COMPRESSED_GZIP, buffer_slice(&packed), piece, KIB,
                            slice_of_text(TEXT TEXT));
         buffer_free(&packed);
     }
@@ -113,9 +114,9 @@ START_TEST(a_gzip_header_is_checked)
     struct buffer packed = {0};
     add_member_with_flags(&packed, 2);
     packed.data[5] ^= 1;
-    assert_refused(PACKING_GZIP, buffer_slice(&packed), "header's checksum");
+    assert_refused(COMPRESSED_GZIP, buffer_slice(&packed), "header's checksum");
     packed.data[3] = 0x20;
-    assert_refused(PACKING_GZIP, buffer_slice(&packed), "not gzip");
+    assert_refused(COMPRESSED_GZIP, buffer_slice(&packed), "not gzip");
     buffer_free(&packed);
 }
 END_TEST
@@ -134,7 +135,7 @@ START_TEST(a_wrong_trailer_is_refused)
 {
     struct buffer packed = {0};
     pack(_i, slice_of_text(TEXT), &packed);
-    for (size_t back = _i == PACKING_GZIP ? 8 : 4; back > 0; back--) {
+    for (size_t back = _i == COMPRESSED_GZIP ? 8 : 4; back > 0; back--) {
         packed.data[packed.size - back] ^= 1;
         assert_refused(_i, buffer_slice(&packed), "checksum is wrong");
         packed.data[packed.size - back] ^= 1;
@@ -161,8 +162,8 @@ END_TEST
 
 START_TEST(plain_text_is_not_taken_for_compressed_data)
 {
-    ck_assert_int_eq(packing_guess(slice_of_text(TEXT)), PACKING_NONE);
-    ck_assert_int_eq(packing_guess(slice_of_text("\x1f")), PACKING_NONE);
+    ck_assert_int_eq(decompressor_detect_format(slice_of_text(TEXT)), COMPRESSED_NONE);
+    ck_assert_int_eq(decompressor_detect_format(slice_of_text("\x1f")), COMPRESSED_NONE);
     assert_refused(_i, slice_of_text(TEXT), "the data is not");
 }
 END_TEST
@@ -171,9 +172,9 @@ START_TEST(a_zstd_window_beyond_the_limit_is_refused)
 {
     /* One raw block, "a", in a frame that asks for a window of 1 MiB; then of 2 MiB. */
     uint8_t frame[] = {0x28, 0xb5, 0x2f, 0xfd, 0, 10 << 3, 0x09, 0, 0, 'a'};
-    assert_unpacks(PACKING_ZSTD, slice_of(frame, sizeof frame), 1, 1, slice_of_text("a"));
+    assert_unpacks(COMPRESSED_ZSTD, slice_of(frame, sizeof frame), 1, 1, slice_of_text("a"));
     frame[5] = 11 << 3;
-    assert_refused(PACKING_ZSTD, slice_of(frame, sizeof frame), "window of more than 1024 KiB");
+    assert_refused(COMPRESSED_ZSTD, slice_of(frame, sizeof frame), "window of more than 1024 KiB");
 }
 END_TEST
 
@@ -187,7 +188,7 @@ void unit_add_tests(TCase *tests)
         plain_text_is_not_taken_for_compressed_data,
     };
     for (size_t i = 0; i < COUNT_OF(for_each_packing); i++)
-        tcase_add_loop_test(tests, for_each_packing[i], PACKING_GZIP, PACKING_ZSTD + 1);
+        tcase_add_loop_test(tests, for_each_packing[i], COMPRESSED_GZIP, COMPRESSED_ZSTD + 1);
     tcase_add_test(tests, every_gzip_header_field_may_span_calls);
     tcase_add_test(tests, a_gzip_header_is_checked);
     tcase_add_test(tests, a_zstd_window_beyond_the_limit_is_refused);

@@ -1,5 +1,5 @@
 units += [
-  'util/blocks_test',
+  'util/block_file_test',
   'util/buffer_test',
   'util/decompress_test',
   'util/files_test',

@@ -8,13 +8,14 @@
 #include "util/decompress.h"
 
 /* Adds `plain` as one member or frame, with a checksum. */
-static inline void pack(enum packing packing, struct slice plain, struct buffer *to)
+static inline void pack(enum compression_format compression_format, struct slice plain,
+                        struct buffer *to)
 {
     size_t room = 2 * plain.size + KIB;
     uint8_t *start = buffer_reserve(to, room);
-    if (packing == PACKING_NONE) {
+    if (compression_format == COMPRESSED_NONE) {
         buffer_add_slice(to, plain);
-    } else if (packing == PACKING_ZSTD) {
+    } else if (compression_format == COMPRESSED_ZSTD) {
         ZSTD_CCtx *context = ZSTD_createCCtx();
         ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
         size_t size = ZSTD_compress2(context, start, room, plain.data, plain.size);
@@ -24,7 +25,7 @@ static inline void pack(enum packing packing, struct slice plain, struct buffer 
     } else {
         struct isal_zstream stream;
         isal_deflate_stateless_init(&stream);
-        stream.gzip_flag = packing == PACKING_GZIP ? IGZIP_GZIP : IGZIP_ZLIB;
+        stream.gzip_flag = compression_format == COMPRESSED_GZIP ? IGZIP_GZIP : IGZIP_ZLIB;
         stream.next_in = (uint8_t *)plain.data;
         stream.avail_in = (uint32_t)plain.size;
         stream.next_out = start;

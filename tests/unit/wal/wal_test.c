@@ -7,7 +7,7 @@
 #include "wal/frame.h"
 #include "wal/reader.h"
 
-static const struct wal_place place = {"log", .id = 77, .segment_bytes = 200};
+static const struct wal_dir place = {"log", .id = 77, .segment_bytes = 200};
 
 static struct wal_writer *open_writer(uint64_t start)
 {

@@ -19,8 +19,8 @@ static enum unpack_status unpack_zeros(size_t cut, size_t max_bytes,
 
     struct buffer body = {0};
     struct error error;
-    enum unpack_status status =
-        unpack(PACKING_ZSTD, slice_of(packed, size - cut), max_bytes, reservation, &body, &error);
+    enum unpack_status status = unpack(COMPRESSED_ZSTD, slice_of(packed, size - cut), max_bytes,
+                                       reservation, &body, &error);
     if (status == UNPACK_DONE)
         ck_assert(slice_equal(buffer_slice(&body), slice_of(plain, PLAIN_BYTES)));
     ck_assert_uint_eq(reservation->held, body.size);

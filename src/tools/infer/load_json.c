@@ -1,10 +1,10 @@
-#include "tools/infer/events.h"
+#include "tools/infer/load_json.h"
 
 #include "codec/json/cursor.h"
 #include "codec/json/reader.h"
 #include "codec/json/split.h"
 #include "ingest/end_rules.h"
-#include "tools/infer/labels.h"
+#include "tools/infer/field_name.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -26,11 +26,11 @@ struct events {
     bool has_sought_steps;
 };
 
-struct events *events_new(struct sample *sample)
+struct events *load_json_new(struct sample *sample)
 {
     struct events *events = alloc_zeroed(1, sizeof *events);
     events->sample = sample;
-    events->end = fields_add(&events->fields, ENDINGS_FIELD, FIELD_FOR_EVENT);
+    events->end = fields_add(&events->fields, END_RULES_FIELD, FIELD_FOR_EVENT);
     fields_seal(&events->fields);
     events->values = alloc_zeroed(events->fields.count, sizeof *events->values);
     json_reader_init(&events->reader, &events->fields, &events->scratch, &events->refusal);
@@ -39,7 +39,7 @@ struct events *events_new(struct sample *sample)
     return events;
 }
 
-void events_free(struct events *events)
+void load_json_free(struct events *events)
 {
     json_index_end(&events->reader.index, &events->reservation);
     scratch_release(&events->scratch);
@@ -53,7 +53,7 @@ void events_free(struct events *events)
 /* Checks the syntax of an event, so that cursors can walk it. */
 static bool open_event(struct events *events, struct slice text)
 {
-    return json_open_event(&events->reader, text, &events->reservation, events->values);
+    return json_reader_open_event(&events->reader, text, &events->reservation, events->values);
 }
 
 static struct json_cursor enter(const struct events *events, uint32_t position)
@@ -82,15 +82,15 @@ static struct value find_member(const struct events *events, const char *key)
 
 static const char *add_scalar(struct events *events, struct value value)
 {
-    static const enum atom_kind kinds[] = {
-        [VALUE_NULL] = ATOM_NULL,
-        [VALUE_NUMBER] = ATOM_NUMBER,
-        [VALUE_TEXT] = ATOM_TEXT,
-        [VALUE_BOOLEAN] = ATOM_BOOLEAN,
+    static const enum sample_scalar_kind kinds[] = {
+        [VALUE_NULL] = SAMPLE_NULL,
+        [VALUE_NUMBER] = SAMPLE_NUMBER,
+        [VALUE_TEXT] = SAMPLE_TEXT,
+        [VALUE_BOOLEAN] = SAMPLE_BOOLEAN,
     };
     if (value.kind == VALUE_BAD_ESCAPE || !value_check_syntax(&value, NULL, &events->refusal))
         return "some of its values are not valid JSON";
-    sample_add_atom(events->sample, kinds[value.kind], value.text);
+    sample_add_scalar(events->sample, kinds[value.kind], value.text);
     return NULL;
 }
 
@@ -118,14 +118,15 @@ static const char *add_scalars(struct events *events, struct value value, size_t
     return length == 0 && depth > 0 ? uneven : NULL;
 }
 
-static void add_entry(struct events *events, struct trait *field, uint32_t row, struct value value)
+static void add_entry(struct events *events, struct sample_field *field, uint32_t row,
+                      struct value value)
 {
     struct shape shape = {0};
     struct json_cursor first = {.text = events->reader.index.text, .at = value.position};
     while (value.kind == VALUE_LIST && shape.rank < FEATURE_RANK_MAX &&
            json_cursor_peek(&first, (uint32_t)shape.rank) == '[')
         shape.rank++;
-    uint32_t first_scalar = sample_atom_count(events->sample);
+    uint32_t first_scalar = sample_scalar_count(events->sample);
     const char *flaw = add_scalars(events, value, 0, &shape);
     sample_add_entry(events->sample, field, row, first_scalar, &shape);
     if (flaw)
@@ -136,21 +137,21 @@ static void add_entry(struct events *events, struct trait *field, uint32_t row, 
 static void add_member(struct events *events, uint32_t row, struct slice name, struct value value,
                        size_t depth)
 {
-    if (depth == 0 && slice_is(name, ENDINGS_FIELD)) {
+    if (depth == 0 && slice_is(name, END_RULES_FIELD)) {
         struct sample_row *marked = sample_row(events->sample, row);
         marked->has_end = value_is_given(&value);
         marked->ends = false;
         if (marked->has_end)
-            endings_read_flag(&value, &marked->ends, &events->refusal);
+            end_rules_read_flag(&value, &marked->ends, &events->refusal);
         return;
     }
     size_t parent_size = events->path.size;
     buffer_add_text(&events->path, depth > 0 ? "." : "");
     buffer_add_slice(&events->path, name);
-    struct trait *field = sample_trait_at(events->sample, buffer_slice(&events->path));
+    struct sample_field *field = sample_field_at(events->sample, buffer_slice(&events->path));
     bool has_dot = memchr(name.data, '.', name.size);
     bool is_object = value.kind == VALUE_OBJECT;
-    field->is_beyond_csv = true;
+    field->has_non_csv_value = true;
     field->has_objects |= is_object;
     if (has_dot && (depth > 0 || is_object)) {
         field->flaw = "a dotted path cannot pass through a key that has a dot";
@@ -260,12 +261,12 @@ static enum split_status open_next(struct events *events, struct splitter *split
 static bool repeats_session(struct events *events, struct intern_table *seen)
 {
     struct slice key = {0};
-    size_t best_rank = LABEL_KEY_WEAK;
+    size_t best_rank = FIELD_NAME_KEY_WEAK;
     struct json_cursor cursor = enter(events, JSON_ROOT);
     for (struct json_item member; json_cursor_next(&cursor, &member);) {
         char *name = alloc_format("%.*s", SLICE_PRINTF(member.key));
         bool is_container = member.value.kind == VALUE_LIST || member.value.kind == VALUE_OBJECT;
-        size_t rank = is_container ? 0 : label_key_rank(name);
+        size_t rank = is_container ? 0 : field_name_key_rank(name);
         key = rank > best_rank ? member.value.text : key;
         best_rank = MAX(rank, best_rank);
         free(name);
@@ -327,7 +328,7 @@ static void seek_steps(struct events *events, struct slice body)
     intern_table_release(&keys);
 }
 
-bool events_add(struct events *events, struct slice body, uint64_t *line, struct error *error)
+bool load_json_body(struct events *events, struct slice body, uint64_t *line, struct error *error)
 {
     if (!events->has_sought_steps)
         seek_steps(events, body);
@@ -343,7 +344,8 @@ bool events_add(struct events *events, struct slice body, uint64_t *line, struct
     return status == SPLIT_END;
 }
 
-bool events_add_list(struct events *events, struct trait *field, uint32_t row, struct slice cell)
+bool load_json_list(struct events *events, struct sample_field *field, uint32_t row,
+                    struct slice cell)
 {
     events->wrapped.size = 0;
     buffer_add_text(&events->wrapped, "{\"\":");

@@ -1,4 +1,4 @@
-#include "tools/infer/labels.h"
+#include "tools/infer/field_name.h"
 
 #include <ctype.h>
 
@@ -53,7 +53,7 @@ static bool is_stem_with(const char *words, const char *stem, const char *ending
     return !*rest || is_among(slice_of_text(rest + (*rest == '_')), endings);
 }
 
-size_t label_key_rank(const char *path)
+size_t field_name_key_rank(const char *path)
 {
     static const char *const stems[] = {
         "session", "user_session", "sid",       "visit",  "sequence", "series", "episode", "trip",
@@ -63,9 +63,9 @@ size_t label_key_rank(const char *path)
     for (size_t i = 0; i < COUNT_OF(stems); i++)
         if (is_stem_with(whole.text, stems[i], " id key uuid ") ||
             is_stem_with(last.text, stems[i], " id key uuid "))
-            return LABEL_KEY_WEAK + COUNT_OF(stems) - i;
+            return FIELD_NAME_KEY_WEAK + COUNT_OF(stems) - i;
     if (is_among(slice_of_text(whole.text), " id key "))
-        return LABEL_KEY_WEAK;
+        return FIELD_NAME_KEY_WEAK;
     const char *ending = strrchr(whole.text, '_');
     return ending && is_among(slice_of_text(ending + 1), " id key ");
 }

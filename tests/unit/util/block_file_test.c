@@ -1,5 +1,5 @@
 #include "support/unit.h"
-#include "util/blocks.h"
+#include "util/block_file.h"
 
 static const struct block_format format = {{'t', 'e', 's', 't', '-', 'f', 'm', 't'}, 3};
 static struct error error;

@@ -1,4 +1,4 @@
-#include "tools/input/stem.h"
+#include "tools/input/file_name.h"
 
 #include <strings.h>
 
@@ -27,13 +27,13 @@ static struct slice split_path(const char *path, struct slice *extension)
     return name;
 }
 
-struct slice stem_of_path(const char *path)
+struct slice file_name_stem(const char *path)
 {
     struct slice extension;
     return split_path(path, &extension);
 }
 
-bool stem_has_extension(const char *path, const char *extension)
+bool file_name_has_extension(const char *path, const char *extension)
 {
     struct slice found;
     split_path(path, &found);

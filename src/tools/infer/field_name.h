@@ -5,9 +5,9 @@
 #include <stddef.h>
 
 /* How likely the field is to be the session key: 0 for not at all, more for likelier. */
-size_t label_key_rank(const char *path);
+size_t field_name_key_rank(const char *path);
 /* At or below this rank, a field may as well identify an event or a thing. */
-#define LABEL_KEY_WEAK 2
+#define FIELD_NAME_KEY_WEAK 2
 
 /* Whether it speaks of a time or date: `ts`, `createdAt`, `event_time`. */
 bool field_name_suggests_time(const char *path);

@@ -1,4 +1,4 @@
-#include "codec/proto/batch.h"
+#include "codec/proto/chunk.h"
 
 #include "util/text.h"
 

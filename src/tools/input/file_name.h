@@ -4,6 +4,6 @@
 
 #include "util/slice.h"
 
-struct slice stem_of_path(const char *path);
+struct slice file_name_stem(const char *path);
 /* `extension` includes the dot. Case is ignored. */
-bool stem_has_extension(const char *path, const char *extension);
+bool file_name_has_extension(const char *path, const char *extension);

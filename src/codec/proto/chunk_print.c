@@ -1,4 +1,4 @@
-#include "codec/proto/print.h"
+#include "codec/proto/chunk_print.h"
 
 #include "util/text.h"
 

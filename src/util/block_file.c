@@ -1,4 +1,4 @@
-#include "util/blocks.h"
+#include "util/block_file.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "ingest/event_builder.h"
+#include "ingest/row_builder.h"
 
 #include "schema/number.h"
 #include "util/alloc.h"
@@ -86,8 +86,8 @@ static void bind_rule_fields(struct builder *builder, struct fields *fields)
         builder->id_field = fields_add(fields, stream->dedupe_by, anywhere);
 }
 
-struct builder *builder_new(const struct stream *stream, struct fields *fields,
-                            struct scratch *scratch)
+struct builder *row_builder_new(const struct stream *stream, struct fields *fields,
+                                struct scratch *scratch)
 {
     struct builder *builder = alloc_zeroed(1, sizeof *builder);
     event_rules_init(&builder->rules, stream, scratch, "fields");
@@ -95,14 +95,14 @@ struct builder *builder_new(const struct stream *stream, struct fields *fields,
     builder->fields = fields;
     builder->id_payload = &scratch->payload;
     bind_rule_fields(builder, fields);
-    builder->end = fields_add(fields, ENDINGS_FIELD, FIELD_FOR_EVENT);
+    builder->end = fields_add(fields, END_RULES_FIELD, FIELD_FOR_EVENT);
     builder->context =
         bind_features(builder, stream->context, stream->context_count, fields, false);
     builder->steps = bind_features(builder, stream->steps, stream->step_count, fields, true);
     return builder;
 }
 
-void builder_free(struct builder *builder)
+void row_builder_free(struct builder *builder)
 {
     free_features(builder->context, builder->stream->context_count);
     free_features(builder->steps, builder->stream->step_count);
@@ -125,8 +125,8 @@ static bool take_url_key(struct builder *builder, struct slice text)
     return true;
 }
 
-bool builder_begin(struct builder *builder, const struct decode_request *request,
-                   struct list_reader *lists, struct refusal *refusal)
+bool row_builder_begin(struct builder *builder, const struct decode_request *request,
+                       struct list_reader *lists, struct refusal *refusal)
 {
     builder->request = request;
     builder->rules.setting =
@@ -299,12 +299,12 @@ static bool take_common(struct builder *builder, struct value *values)
     return event_rules_set_key(rules, source_read(builder->key, values),
                                builder->stream->key.from[chosen]) &&
            (!value_is_given(end) ||
-            endings_read_flag(end, &rules->result.event.ends, rules->setting.refusal)) &&
+            end_rules_read_flag(end, &rules->result.event.ends, rules->setting.refusal)) &&
            add_context(builder, values) &&
            (builder->id_field.key == FIELD_NONE || take_field_id(builder, values, false));
 }
 
-bool builder_take_event(struct builder *builder, struct value *values)
+bool row_builder_take_event(struct builder *builder, struct value *values)
 {
     if (!take_common(builder, values))
         return false;
@@ -328,7 +328,7 @@ static bool is_only_for_steps(const struct builder *builder, struct source sourc
     return builder->fields->items[source.key].uses == FIELD_FOR_STEP;
 }
 
-bool builder_take_head(struct builder *builder, struct value *values)
+bool row_builder_take_head(struct builder *builder, struct value *values)
 {
     if (!take_common(builder, values) || !take_id_outside_steps(builder, values))
         return false;
@@ -348,7 +348,7 @@ bool builder_take_head(struct builder *builder, struct value *values)
     return true;
 }
 
-bool builder_add_step(struct builder *builder, struct value *values)
+bool row_builder_add_step(struct builder *builder, struct value *values)
 {
     /* A step feature that reads the key gets it even if the step does not repeat it. */
     if (!value_is_given(source_read(builder->key, values)))
@@ -359,13 +359,13 @@ bool builder_add_step(struct builder *builder, struct value *values)
             take_field_id(builder, values, true));
 }
 
-struct event *builder_event(struct builder *builder)
+struct event *row_builder_event(struct builder *builder)
 {
     return &builder->rules.result.event;
 }
 
-const struct checked_event *builder_finish(struct builder *builder, bool is_built,
-                                           const struct unknown_fields *unknown)
+const struct checked_event *row_builder_finish(struct builder *builder, bool is_built,
+                                               const struct unknown_fields *unknown)
 {
     builder->rules.result.event.steps = buffer_slice(builder->rules.steps);
     return event_rules_finish(&builder->rules, is_built, unknown);

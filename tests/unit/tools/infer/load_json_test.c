@@ -1,5 +1,5 @@
 #include "support/unit.h"
-#include "tools/infer/events.h"
+#include "tools/infer/load_json.h"
 
 static const struct {
     const char *end;
@@ -13,16 +13,16 @@ START_TEST(end_means_what_it_means_to_the_decoder)
 {
     struct sample sample;
     sample_init(&sample);
-    struct events *events = events_new(&sample);
+    struct events *events = load_json_new(&sample);
     struct buffer body = {0};
     buffer_format(&body, "{\"id\":\"s\",\"_end\":%s}", flags[_i].end);
     uint64_t line = 1;
     struct error error;
-    ck_assert(events_add(events, buffer_slice(&body), &line, &error));
+    ck_assert(load_json_body(events, buffer_slice(&body), &line, &error));
     ck_assert_int_eq(sample_row(&sample, 0)->has_end, flags[_i].has_end);
     ck_assert_int_eq(sample_row(&sample, 0)->ends, flags[_i].ends);
     buffer_free(&body);
-    events_free(events);
+    load_json_free(events);
     sample_release(&sample);
 }
 

@@ -7,31 +7,31 @@
 #include <stdint.h>
 
 /* Open sessions and remembered ids. */
-static inline uint64_t share_for_state(uint64_t memory_bytes)
+static inline uint64_t quota_for_state(uint64_t memory_bytes)
 {
     return memory_bytes / 2;
 }
 
 /* The part of that which the ids may take. */
-static inline uint64_t share_for_ids(uint64_t memory_bytes)
+static inline uint64_t quota_for_ids(uint64_t memory_bytes)
 {
     return memory_bytes / 4;
 }
 
 /* Connections, bodies, and batches on their way to the write-ahead log. */
-static inline uint64_t share_for_requests(uint64_t memory_bytes)
+static inline uint64_t quota_for_requests(uint64_t memory_bytes)
 {
     return memory_bytes / 8 * 3;
 }
 
 /* Records on their way to files. */
-static inline uint64_t share_for_output(uint64_t memory_bytes)
+static inline uint64_t quota_for_output(uint64_t memory_bytes)
 {
     return memory_bytes / 16;
 }
 
 /* The decoders' tables, in all event loops together. */
-static inline uint64_t share_for_decoders(uint64_t memory_bytes)
+static inline uint64_t quota_for_decoders(uint64_t memory_bytes)
 {
     return memory_bytes / 16;
 }
@@ -39,7 +39,7 @@ static inline uint64_t share_for_decoders(uint64_t memory_bytes)
 /* The one record that is being written. It is held only briefly, as is the one frame that is being
  * read. Because of those two, resident memory may exceed the limit, but stays under 1.5 times it.
  */
-static inline uint64_t share_for_record(uint64_t memory_bytes)
+static inline uint64_t quota_for_record(uint64_t memory_bytes)
 {
     return memory_bytes / 8;
 }

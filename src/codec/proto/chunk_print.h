@@ -1,7 +1,7 @@
 /* Prints a Chunk as JSON, for the rejected folder. */
 #pragma once
 
-#include "codec/proto/batch.h"
+#include "codec/proto/chunk.h"
 
 /* Adds JSON that has the .proto file's names. pcm16, and a string that is not UTF-8, become
  * {"base64": ...}. It asks the buffer for no more room than chunk_print_bound(). */

@@ -1,0 +1,1 @@
+units += ['codec/json/cursor_test']

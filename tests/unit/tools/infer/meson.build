@@ -1,0 +1,1 @@
+units += ['tools/infer/load_json_test']

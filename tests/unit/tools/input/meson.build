@@ -1,0 +1,1 @@
+units += ['tools/input/json_pieces_test']
