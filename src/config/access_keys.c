@@ -15,7 +15,7 @@ static bool is_visible_ascii(const char *text)
 
 bool read_tokens(struct setting setting, struct error *error)
 {
-    struct texts *tokens = setting.field;
+    struct names *tokens = setting.field;
     if (!keys_copy_values(setting.node, &tokens->items, &tokens->count, error))
         return false;
     for (size_t i = 0; i < tokens->count; i++) {
@@ -47,7 +47,7 @@ static bool normalise_origin(char *origin)
 
 bool read_origins(struct setting setting, struct error *error)
 {
-    struct texts *origins = setting.field;
+    struct names *origins = setting.field;
     if (!keys_copy_values(setting.node, &origins->items, &origins->count, error))
         return false;
     for (size_t i = 0; i < origins->count; i++)
@@ -122,7 +122,7 @@ static bool check_exposure(const struct config *config, const struct access *acc
                      exposed->text);
 }
 
-static bool tokens_tell_apart(const struct texts *a, const struct texts *b)
+static bool tokens_tell_apart(const struct names *a, const struct names *b)
 {
     for (size_t i = 0; i < a->count; i++)
         for (size_t j = 0; j < b->count; j++)

@@ -5,8 +5,8 @@
 #include "config/config.h"
 #include "config/keys.h"
 
-bool read_tokens(struct setting setting, struct error *error);  /* struct texts */
-bool read_origins(struct setting setting, struct error *error); /* struct texts */
+bool read_tokens(struct setting setting, struct error *error);  /* struct names */
+bool read_origins(struct setting setting, struct error *error); /* struct names */
 bool read_routes(struct setting setting, struct error *error);  /* struct access */
 
 /* Checks the stream that `node` describes against the listeners and the streams read so far. */

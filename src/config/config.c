@@ -7,8 +7,8 @@ static void kafka_settings_release(struct kafka_settings *kafka)
     free(kafka->brokers);
     free(kafka->topic_prefix);
     free(kafka->topic);
-    texts_release(&kafka->option_names);
-    texts_release(&kafka->option_values);
+    names_free(&kafka->option_names);
+    names_free(&kafka->option_values);
 }
 
 const struct config *config_hold(const struct config *config)
@@ -30,7 +30,7 @@ void config_free(const struct config *held)
     free(config->admin.text);
     free(config->tls_cert);
     free(config->tls_key);
-    texts_release(&config->admin_tokens);
+    names_free(&config->admin_tokens);
     free(config->data_dir);
     free(config->output_dir);
     free(config->state_dir);

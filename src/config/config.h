@@ -17,8 +17,8 @@ struct kafka_settings {
     char *topic_prefix;
     char *topic;
     uint64_t partitions;
-    struct texts option_names;
-    struct texts option_values;
+    struct names option_names;
+    struct names option_values;
 };
 
 struct config {
@@ -27,7 +27,7 @@ struct config {
     struct address admin;
     char *tls_cert; /* paths; both or neither are NULL */
     char *tls_key;
-    struct texts admin_tokens;
+    struct names admin_tokens;
     char *data_dir;
     char *output_dir;
     /* What must outlive the node: data_dir or, with Kafka, a folder in output_dir. */

@@ -31,7 +31,7 @@ static const char *const fixed_options[] = {
 
 static bool read_brokers(struct setting setting, struct error *error)
 {
-    struct texts brokers = {0};
+    struct names brokers = {0};
     struct buffer joined = {0};
     bool is_read =
         keys_copy_values(setting.node, &brokers.items, &brokers.count, error) &&
@@ -40,7 +40,7 @@ static bool read_brokers(struct setting setting, struct error *error)
         buffer_format(&joined, "%s%s", i > 0 ? "," : "", brokers.items[i]);
     *(char **)setting.field = alloc_text(buffer_text(&joined));
     buffer_free(&joined);
-    texts_release(&brokers);
+    names_free(&brokers);
     return is_read;
 }
 
@@ -59,8 +59,6 @@ static bool read_options(struct setting setting, struct error *error)
     struct node *map = setting.node;
     if (!keys_expect_map(map, "librdkafka's options, such as {security.protocol: ssl}", error))
         return false;
-    kafka->option_names.items = alloc_zeroed(map->count, sizeof(char *));
-    kafka->option_values.items = alloc_zeroed(map->count, sizeof(char *));
     for (size_t i = 0; i < map->count; i++) {
         const struct node *option = map->items[i];
         if (option->kind != NODE_SCALAR)
@@ -68,8 +66,8 @@ static bool read_options(struct setting setting, struct error *error)
         for (size_t j = 0; j < COUNT_OF(fixed_options); j++)
             if (strcmp(option->key, fixed_options[j]) == 0)
                 return node_fail(option, error, "seqd sets this itself; remove it");
-        kafka->option_names.items[kafka->option_names.count++] = alloc_text(option->key);
-        kafka->option_values.items[kafka->option_values.count++] = alloc_text(option->text);
+        names_add(&kafka->option_names, option->key);
+        names_add(&kafka->option_values, option->text);
     }
     return true;
 }

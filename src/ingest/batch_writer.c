@@ -139,7 +139,7 @@ static bool keep_line(struct batch_writer *writer, const struct remark *rejectio
 }
 
 /* Some trackers repeat their token in the body. It must not reach a file, the log or a reply. */
-static void hide_tokens(const struct texts *tokens, void *text, size_t size)
+static void hide_tokens(const struct names *tokens, void *text, size_t size)
 {
     uint8_t *end = (uint8_t *)text + size;
     for (size_t i = 0; i < tokens->count; i++) {
@@ -151,7 +151,7 @@ static void hide_tokens(const struct texts *tokens, void *text, size_t size)
 }
 
 /* A message quotes an excerpt, which may end in the middle of a token. */
-static void hide_tokens_in_message(const struct texts *tokens, char *message)
+static void hide_tokens_in_message(const struct names *tokens, char *message)
 {
     hide_tokens(tokens, message, strlen(message));
     for (char *cut = message; (cut = strstr(cut, "...")); cut++) {
@@ -167,7 +167,7 @@ static void hide_tokens_in_message(const struct texts *tokens, char *message)
 static bool keep_line_without_tokens(struct batch_writer *writer, const struct remark *rejection,
                                      struct slice raw)
 {
-    const struct texts *tokens = &writer->stream->access.tokens;
+    const struct names *tokens = &writer->stream->access.tokens;
     if (tokens->count == 0 || raw.size == 0)
         return keep_line(writer, rejection, raw);
     if (!reservation_take(writer->request->reservation, raw.size))

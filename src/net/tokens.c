@@ -11,7 +11,7 @@ static bool is_same(const char *token, struct slice given)
     return difference == 0;
 }
 
-bool tokens_admit(const struct texts *tokens, struct slice given)
+bool tokens_admit(const struct names *tokens, struct slice given)
 {
     if (tokens->count == 0)
         return true;

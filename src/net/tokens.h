@@ -6,4 +6,4 @@
 #include "schema/access.h"
 
 /* True if `given` is listed, or the list is empty. */
-bool tokens_admit(const struct texts *tokens, struct slice given);
+bool tokens_admit(const struct names *tokens, struct slice given);

@@ -10,17 +10,10 @@ const struct sender_route *access_find_route(const struct access *access, struct
     return NULL;
 }
 
-void texts_release(struct texts *texts)
-{
-    for (size_t i = 0; i < texts->count; i++)
-        free(texts->items[i]);
-    free(texts->items);
-}
-
 void access_release(struct access *access)
 {
-    texts_release(&access->tokens);
-    texts_release(&access->origins);
+    names_free(&access->tokens);
+    names_free(&access->origins);
     for (size_t i = 0; i < access->route_count; i++) {
         free(access->routes[i].path);
         free(access->routes[i].events_at);

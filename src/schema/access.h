@@ -3,7 +3,7 @@
 
 #include <sys/socket.h>
 
-#include "util/slice.h"
+#include "util/files.h"
 
 #define ACCESS_TOKEN_MAX 256
 #define ACCESS_ANY_ORIGIN "*"
@@ -16,11 +16,6 @@ struct address {
     socklen_t socket_size;
 };
 
-struct texts {
-    char **items;
-    size_t count;
-};
-
 /* A further URL, for a sender that cannot be told where to post. */
 struct sender_route {
     char *path;
@@ -28,8 +23,8 @@ struct sender_route {
 };
 
 struct access {
-    struct texts tokens;  /* if there are any, a sender needs one */
-    struct texts origins; /* as browsers write them, or ACCESS_ANY_ORIGIN */
+    struct names tokens;  /* if there are any, a sender needs one */
+    struct names origins; /* as browsers write them, or ACCESS_ANY_ORIGIN */
     /* Streams share a path only if they all have tokens, and none in common. */
     struct sender_route *routes;
     size_t route_count;
@@ -40,6 +35,5 @@ struct access {
 /* NULL if there is none. */
 const struct sender_route *access_find_route(const struct access *access, struct slice path);
 
-/* These free what the struct points to. */
-void texts_release(struct texts *texts);
+/* Frees what the struct points to. */
 void access_release(struct access *access);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "util/files.h"
+
 const char *feature_type_name(enum feature_type type)
 {
 #define X(constant, name) name,
@@ -17,12 +19,8 @@ void feature_release(struct feature *feature)
         free(feature->dims[i]);
     if (!feature->borrows_default)
         buffer_free(&feature->default_payload);
-    for (size_t i = 0; i < feature->from_count; i++)
-        free(feature->from[i]);
-    free(feature->from);
-    for (size_t i = 0; i < feature->missing_count; i++)
-        free(feature->missing[i]);
-    free(feature->missing);
+    names_free(&(struct names){feature->from, feature->from_count});
+    names_free(&(struct names){feature->missing, feature->missing_count});
     free(feature->format);
     *feature = (struct feature){0};
 }

@@ -28,9 +28,7 @@ static void free_features(struct feature *features, size_t count)
 static void free_end_rules(struct end_rule *rules, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        for (size_t j = 0; j < rules[i].value_count; j++)
-            free(rules[i].values[j]);
-        free(rules[i].values);
+        names_free(&(struct names){rules[i].values, rules[i].value_count});
         free(rules[i].name);
     }
     free(rules);

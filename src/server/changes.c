@@ -13,7 +13,7 @@ static bool same_text(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static bool same_texts(const struct texts *a, const struct texts *b)
+static bool same_texts(const struct names *a, const struct names *b)
 {
     for (size_t i = 0; i < MIN(a->count, b->count); i++)
         if (!same_text(a->items[i], b->items[i]))

@@ -1,6 +1,7 @@
 #include "util/files.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -20,14 +21,10 @@ struct path path_format(const char *format, ...)
 
 struct path path_parent(const char *path)
 {
-    size_t size = strlen(path);
-    while (size > 1 && path[size - 1] == '/')
-        size--;
-    while (size > 0 && path[size - 1] != '/')
-        size--;
-    while (size > 1 && path[size - 1] == '/')
-        size--;
-    return size == 0 ? path_format(".") : path_format("%.*s", (int)size, path);
+    char *copy = alloc_text(path);
+    struct path parent = path_format("%s", dirname(copy));
+    free(copy);
+    return parent;
 }
 
 static bool succeeded(int64_t result, const char *action, const char *path, struct error *error)
@@ -157,14 +154,6 @@ bool file_install_replacement(struct file *temp_file, const char *path, bool wri
         disk_remove(temp_file->path);
     file_close(temp_file);
     return renamed && folder_sync(path_parent(path).text, error);
-}
-
-bool file_replace(const char *path, struct slice content, struct error *error)
-{
-    struct file temp_file;
-    return file_open_replacement(&temp_file, path, error) &&
-           file_install_replacement(&temp_file, path, file_write(&temp_file, 0, content, error),
-                                    error);
 }
 
 static bool copy_content(const struct file *from, const struct file *to, struct error *error)

@@ -45,13 +45,12 @@ bool file_rename(const char *from, const char *to, bool replace, struct error *e
 bool file_remove(const char *path, struct error *error);
 
 /* To replace a file durably, so that a crash leaves the old content or the new, write a temporary
- * file (`path` with ".new" added) and then install it. file_replace() does both. */
+ * file (`path` with ".new" added) and then install it. */
 bool file_open_replacement(struct file *temp_file, const char *path, struct error *error);
 /* Closes the temporary file. If `written` is false, or the file cannot be installed, removes it and
  * fails. */
 bool file_install_replacement(struct file *temp_file, const char *path, bool written,
                               struct error *error);
-bool file_replace(const char *path, struct slice content, struct error *error);
 
 /* Replaces `to` in that way. */
 bool file_copy(const char *from, const char *to, struct error *error);
@@ -67,6 +66,7 @@ bool folder_make(const char *path, struct error *error);
  * ignored. */
 void folder_remove(const char *path, unsigned depth);
 
+/* A list of strings that it owns, such as paths or tokens. A zeroed struct is an empty one. */
 struct names {
     char **items;
     size_t count;

@@ -1,21 +1,19 @@
 /* Quotas: how limits.memory is divided among its uses.
  *
  * They are fixed fractions, so that one use cannot starve another. It also makes the cutting of
- * sessions depend on the write-ahead log alone, and not on what else used memory at the time. */
+ * sessions depend on the write-ahead log alone, and not on what else used memory at the time.
+ *
+ * The one record that is being written and the one frame that is being read have no quota here, as
+ * they are held only briefly. Because of those two, resident memory may exceed the limit, but stays
+ * under 1.5 times it. */
 #pragma once
 
 #include <stdint.h>
 
-/* Open sessions and remembered ids. */
+/* Open sessions and remembered ids, as session/session_rules.h has it. */
 static inline uint64_t quota_for_state(uint64_t memory_bytes)
 {
     return memory_bytes / 2;
-}
-
-/* The part of that which the ids may take. */
-static inline uint64_t quota_for_ids(uint64_t memory_bytes)
-{
-    return memory_bytes / 4;
 }
 
 /* Connections, bodies, and batches on their way to the write-ahead log. */
@@ -34,12 +32,4 @@ static inline uint64_t quota_for_output(uint64_t memory_bytes)
 static inline uint64_t quota_for_decoders(uint64_t memory_bytes)
 {
     return memory_bytes / 16;
-}
-
-/* The one record that is being written. It is held only briefly, as is the one frame that is being
- * read. Because of those two, resident memory may exceed the limit, but stays under 1.5 times it.
- */
-static inline uint64_t quota_for_record(uint64_t memory_bytes)
-{
-    return memory_bytes / 8;
 }

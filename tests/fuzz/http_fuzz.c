@@ -45,10 +45,10 @@ static void read_access(const struct http_head *head, struct buffer *seen)
     struct credential credential;
     credential_read(&credential, head->authorization, url_split(head->target).query);
     struct slice given = credential_token(&credential);
-    assert(tokens_admit(&(struct texts){(char *[]){token}, 1}, given) == slice_is(given, token));
+    assert(tokens_admit(&(struct names){(char *[]){token}, 1}, given) == slice_is(given, token));
     buffer_add_sized(seen, given);
 
-    if (!cors_allows(&(struct texts){(char *[]){any}, 1}, head->origin))
+    if (!cors_allows(&(struct names){(char *[]){any}, 1}, head->origin))
         return;
     struct buffer headers = {0};
     cors_add_headers(&headers, head->origin);

@@ -179,7 +179,7 @@ struct backend *kafka_open(struct backend_setting setting, struct error *error)
     kafka->latest_config = config_hold(setting.config);
     queue_init(&kafka->submitted);
     pthread_mutex_init(&kafka->mutex, NULL);
-    condition_init(&kafka->wake_sender);
+    pthread_cond_init(&kafka->wake_sender, NULL);
     if (check_no_local_log(setting.config, error) && (kafka->sender = sender_new(kafka, error)) &&
         owner_open_client(kafka, error) && member_open_client(kafka, error) &&
         record_schemas(setting.config, error) &&

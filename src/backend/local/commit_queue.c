@@ -3,7 +3,7 @@
 void commit_queue_init(struct commit_queue *queue)
 {
     *queue = (struct commit_queue){.mutex = PTHREAD_MUTEX_INITIALIZER};
-    condition_init(&queue->wake);
+    pthread_cond_init(&queue->wake, NULL);
     queue_init(&queue->submissions);
 }
 

@@ -6,8 +6,8 @@
 void progress_init(struct progress *progress, struct metrics *metrics)
 {
     *progress = (struct progress){metrics, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    condition_init(&progress->wake_apply);
-    condition_init(&progress->wake_commit);
+    pthread_cond_init(&progress->wake_apply, NULL);
+    pthread_cond_init(&progress->wake_commit, NULL);
     queue_init(&progress->flushes);
 }
 

@@ -21,7 +21,7 @@ static void *run(void *argument)
 void watchdog_start(struct watchdog *watchdog, struct refusals *refusals)
 {
     *watchdog = (struct watchdog){refusals, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    condition_init(&watchdog->wake);
+    pthread_cond_init(&watchdog->wake, NULL);
     thread_start(&watchdog->thread, "seqd-watchdog", run, watchdog);
 }
 

@@ -8,7 +8,7 @@ static bool is_printable(struct slice text)
     return text.size > 0;
 }
 
-bool cors_allows(const struct texts *origins, struct slice origin)
+bool cors_allows(const struct names *origins, struct slice origin)
 {
     for (size_t i = 0; i < origins->count; i++)
         if (slice_is(origin, origins->items[i]) ||

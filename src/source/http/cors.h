@@ -11,7 +11,7 @@
 #define CORS_ORIGIN_MAX 300
 
 /* If so, `origin` is fit for a header and has 1 to CORS_ORIGIN_MAX bytes. */
-bool cors_allows(const struct texts *origins, struct slice origin);
+bool cors_allows(const struct names *origins, struct slice origin);
 
 /* For every reply to an allowed origin. */
 void cors_add_headers(struct buffer *to, struct slice origin);

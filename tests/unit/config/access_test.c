@@ -57,7 +57,7 @@ START_TEST(origins_are_spelled_as_browsers_do)
     struct config *config =
         parse(STREAM("origins: ['HTTPS://Shop.Example:443/', 'http://a:443', 'http://a:80', '*']"));
     const char *const expected[] = {"https://shop.example", "http://a:443", "http://a", "*"};
-    const struct texts *origins = &config->streams[0]->access.origins;
+    const struct names *origins = &config->streams[0]->access.origins;
     ck_assert_uint_eq(origins->count, COUNT_OF(expected));
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         ck_assert_str_eq(origins->items[i], expected[i]);

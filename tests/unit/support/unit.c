@@ -50,3 +50,11 @@ int main(int count, char **arguments)
     nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     return failed != 0;
 }
+
+bool file_replace(const char *path, struct slice content, struct error *error)
+{
+    struct file temp_file;
+    return file_open_replacement(&temp_file, path, error) &&
+           file_install_replacement(&temp_file, path, file_write(&temp_file, 0, content, error),
+                                    error);
+}

@@ -4,6 +4,8 @@
 #include <check.h>
 #include <stdint.h>
 
+#include "util/files.h"
+
 /* Each test file defines this, and adds its tests. */
 void unit_add_tests(TCase *tests);
 
@@ -11,3 +13,6 @@ void unit_add_tests(TCase *tests);
 
 /* The next number of the repeatable series that `*state` seeds, below `bound` unless that is 0. */
 uint64_t unit_random(uint64_t *state, uint64_t bound);
+
+/* Makes a file with this content. */
+bool file_replace(const char *path, struct slice content, struct error *error);

@@ -4,14 +4,14 @@
 #include "support/unit.h"
 #include "util/text.h"
 
-static struct texts texts_of(const char *const *items, size_t count)
+static struct names texts_of(const char *const *items, size_t count)
 {
-    return (struct texts){(char **)items, count};
+    return (struct names){(char **)items, count};
 }
 
 START_TEST(only_a_whole_listed_token_is_admitted)
 {
-    struct texts tokens = texts_of((const char *[]){"alpha", "aa"}, 2);
+    struct names tokens = texts_of((const char *[]){"alpha", "aa"}, 2);
     ck_assert(tokens_admit(&tokens, slice_of_text("alpha")));
     ck_assert(tokens_admit(&tokens, slice_of_text("aa")));
     const char *const wrong[] = {"", "a", "aaa", "alph", "alphaa", "Alpha", "alphb"};
@@ -19,7 +19,7 @@ START_TEST(only_a_whole_listed_token_is_admitted)
         ck_assert_msg(!tokens_admit(&tokens, slice_of_text(wrong[i])), "%s", wrong[i]);
     ck_assert(!tokens_admit(&tokens, slice_of("aa\0", 3)));
     ck_assert(!tokens_admit(&tokens, slice_of(NULL, 0)));
-    ck_assert(tokens_admit(&(struct texts){0}, slice_of(NULL, 0)));
+    ck_assert(tokens_admit(&(struct names){0}, slice_of(NULL, 0)));
 }
 
 /* Authorization, query, token. */
@@ -75,18 +75,18 @@ START_TEST(a_token_that_is_too_long_is_not_cut_to_fit)
 
 START_TEST(an_origin_must_be_listed_exactly)
 {
-    struct texts origins = texts_of((const char *[]){"https://a.example"}, 1);
+    struct names origins = texts_of((const char *[]){"https://a.example"}, 1);
     ck_assert(cors_allows(&origins, slice_of_text("https://a.example")));
     const char *const wrong[] = {
         "", "null", "*", "http://a.example", "https://a.example:1", "https://a.example.test"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         ck_assert_msg(!cors_allows(&origins, slice_of_text(wrong[i])), "%s", wrong[i]);
-    ck_assert(!cors_allows(&(struct texts){0}, slice_of_text("https://a.example")));
+    ck_assert(!cors_allows(&(struct names){0}, slice_of_text("https://a.example")));
 }
 
 START_TEST(a_star_allows_any_origin_that_can_be_echoed)
 {
-    struct texts origins = texts_of((const char *[]){ACCESS_ANY_ORIGIN}, 1);
+    struct names origins = texts_of((const char *[]){ACCESS_ANY_ORIGIN}, 1);
     char longest[CORS_ORIGIN_MAX + 1];
     memset(longest, 'a', sizeof longest);
     ck_assert(cors_allows(&origins, slice_of_text("null")));
