@@ -1,6 +1,4 @@
 /* seqd cat: prints records as lines of JSON. */
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 
 #include "cli/cli.h"
@@ -20,7 +18,6 @@ struct cat {
     uint64_t records_left;
     struct filter *filters;
     size_t filter_count;
-    struct buffer line;
 };
 
 static bool parse_limit(const char *text, uint64_t *limit, struct error *error)
@@ -51,63 +48,37 @@ static bool is_wanted(const struct cat *cat, const struct example *example)
     return true;
 }
 
-static bool fail_output(struct error *error)
+/* Stops after a failed write, which main() reports. */
+static bool print_records(struct cat *cat, const struct names *files, struct error *error)
 {
-    return error_system(error, errno, "seqd: cannot write to standard output");
-}
-
-static bool write_line(struct cat *cat, const struct example *example, struct error *error)
-{
-    cat->records_left--;
-    cat->line.size = 0;
-    print_example(&cat->line, example);
-    buffer_add_byte(&cat->line, '\n');
-    return fwrite(cat->line.data, cat->line.size, 1, stdout) == 1 || fail_output(error);
-}
-
-static bool cat_records(struct cat *cat, struct iterator *records, struct error *error)
-{
-    bool ok = true;
-    while (ok && cat->records_left > 0) {
-        enum read_result result = iterator_next(records, error);
-        if (result != READ_RECORD)
-            return result == READ_END;
-        struct example example;
-        if (!iterator_parse(records, &example, error))
-            return false;
-        ok = !is_wanted(cat, &example) || write_line(cat, &example, error);
-        example_release(&example);
+    struct iterator records = {.files = files};
+    struct buffer line = {0};
+    while (cat->records_left > 0 && !ferror(stdout) && iterator_next(&records, error)) {
+        if (!is_wanted(cat, &records.example))
+            continue;
+        cat->records_left--;
+        line.size = 0;
+        print_example(&line, &records.example);
+        buffer_add_byte(&line, '\n');
+        fwrite(line.data, line.size, 1, stdout);
     }
-    return ok;
-}
-
-static bool cat_paths(struct cat *cat, const struct invocation *invocation, struct error *error)
-{
-    struct names files;
-    struct iterator records = {.files = &files};
-    bool ok = paths_find(invocation->operands, invocation->operand_count, &files, error) &&
-              cat_records(cat, &records, error);
-    iterator_close(&records);
-    names_free(&files);
-    /* Also after a failure, so that the message follows the records that came before it. */
-    bool flushed = fflush(stdout) == 0;
-    return ok && (flushed || fail_output(error));
+    buffer_free(&line);
+    return iterator_close(&records);
 }
 
 static enum exit_status run(const struct invocation *invocation)
 {
-    /* A reader that has seen enough, such as `head`, is no failure, even under pipefail. */
-    signal(SIGPIPE, SIG_IGN);
     struct cat cat = {.records_left = UINT64_MAX};
+    struct names files = {0};
     struct error error;
     enum exit_status status = EXIT_DONE;
     if (!parse_flags(&cat, invocation, &error))
         status = cli_fail(EXIT_USAGE, &error);
-    else if (!cat_paths(&cat, invocation, &error) && error.code != EPIPE)
+    else if (!paths_find(invocation->operands, invocation->operand_count, &files, &error) ||
+             !print_records(&cat, &files, &error))
         status = cli_fail(EXIT_FAILED, &error);
-    clearerr(stdout); /* a failed write is dealt with; main() must not report it again */
+    names_free(&files);
     free(cat.filters);
-    buffer_free(&cat.line);
     return status;
 }
 
@@ -128,5 +99,6 @@ const struct command command_cat = {
         "--where looks at every value of the feature, in the context or in any step.",
     .operands = "PATH...",
     .flags = flags,
+    .allows_closed_pipe = true,
     .run = run,
 };

@@ -5,17 +5,12 @@
 
 #include "backend/kafka/kafka.h"
 #include "cli/cli.h"
-#include "config/load.h"
 #include "config/schemas.h"
 #include "config/units.h"
 #include "net/tls_identity.h"
 #include "output/compressor.h"
 #include "server/footprint.h"
 #include "util/text.h"
-
-enum {
-    FLAG_CONFIG,
-};
 
 static void add_feature(struct buffer *to, const struct feature *feature)
 {
@@ -132,29 +127,16 @@ static void print_warnings(const struct config *config)
                     config->streams[i]->name);
 }
 
-static enum exit_status check(const struct config *config, const char *path)
+static enum exit_status run(const struct invocation *invocation)
 {
+    const struct config *config = invocation->config;
     struct error error;
     if (!schemas_check(config, &error) || !tls_identity_check(config, &error) ||
-        !kafka_check(config, &error)) {
-        error_prefix(&error, "%s", path);
-        return cli_fail(error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_FAILED, &error);
-    }
+        !kafka_check(config, &error))
+        return cli_fail_config(invocation, &error);
     print_warnings(config);
-    print_summary(config, path);
+    print_summary(config, cli_value(invocation, FLAG_CONFIG));
     return EXIT_DONE;
-}
-
-static enum exit_status run_check(const struct invocation *invocation)
-{
-    const char *path = cli_value(invocation, FLAG_CONFIG);
-    struct error error;
-    struct config *config = config_load(path, &error);
-    if (!config)
-        return cli_fail(EXIT_USAGE, &error);
-    enum exit_status status = check(config, path);
-    config_free(config);
-    return status;
 }
 
 static const struct flag flags[] = {
@@ -168,5 +150,6 @@ const struct command command_check = {
     .details = "Exits with 2, naming file, line and key, if the config would be refused.\n"
                "It is also compared with the earlier schemas in data_dir, which may be in use.",
     .flags = flags,
-    .run = run_check,
+    .needs = NEEDS_CONFIG,
+    .run = run,
 };

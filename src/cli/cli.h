@@ -25,6 +25,19 @@ struct flag { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order 
 
 #define CLI_FLAGS_MAX 12
 
+/* Where these two stand in the table of a command that has them. */
+enum {
+    FLAG_CONFIG,
+    FLAG_STREAM,
+};
+
+/* What main.c finds by those flags before it runs the command. */
+enum command_needs {
+    NEEDS_NOTHING,
+    NEEDS_CONFIG,
+    NEEDS_STREAM, /* and its config */
+};
+
 /* A parsed command line. */
 struct invocation {
     /* By the flag's index in the command's table: how often it was given, and its arguments. */
@@ -32,14 +45,20 @@ struct invocation {
     const char **values[CLI_FLAGS_MAX];
     char **operands;
     size_t operand_count;
+    /* Set if the command needs them. */
+    const struct config *config;
+    const struct stream *stream;
 };
 
 struct command {
     const char *name;
-    const char *summary;  /* one line */
-    const char *details;  /* for --help, or NULL */
-    const char *operands; /* "PATH..." needs at least one; NULL allows none */
-    const struct flag *flags;
+    const char *summary;      /* one line */
+    const char *details;      /* for --help, or NULL */
+    const char *operands;     /* "PATH..." needs at least one; NULL allows none */
+    const struct flag *flags; /* or NULL */
+    enum command_needs needs;
+    /* A reader that has seen enough, such as `head`, is then no failure, even under pipefail. */
+    bool allows_closed_pipe;
     enum exit_status (*run)(const struct invocation *invocation);
 };
 
@@ -60,14 +79,8 @@ const char *cli_value(const struct invocation *invocation, size_t flag);
 
 /* Prints the message on standard error, and returns `status`. */
 enum exit_status cli_fail(enum exit_status status, const struct error *error);
-/* Prints what the user should know, though nothing failed, on standard error. */
-void cli_note(const char *text);
-
-/* The stream of that name in the config that was loaded from `path`, or NULL. */
-const struct stream *cli_find_stream(const struct config *config, const char *path,
-                                     const char *name, struct error *error);
-/* Loads the config that one flag names, and gives `use` the stream that the other names. */
-enum exit_status cli_with_stream(const struct invocation *invocation, size_t config_flag,
-                                 size_t stream_flag,
-                                 enum exit_status (*use)(const struct invocation *invocation,
-                                                         const struct stream *stream));
+/* The same for a fault that a check of the config found. It names the file, and the status is
+ * EXIT_USAGE if the config is to blame. */
+enum exit_status cli_fail_config(const struct invocation *invocation, struct error *error);
+/* Prints one line on standard error, and returns `status`. A note or warning has EXIT_DONE. */
+enum exit_status cli_report(enum exit_status status, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -7,25 +7,16 @@
 #include "tools/migrate/comparison.h"
 #include "util/text.h"
 
-enum {
-    FLAG_CONFIG,
-    FLAG_STREAM,
-};
-
 static void print_notes(const struct comparison *comparison, const struct stream *stream)
 {
-    struct error note;
-    for (size_t set = 0; set < 2; set++) {
-        if (comparison->has_keys[set] || comparison->record_counts[set] == 0)
-            continue;
-        error_set(&note, "the %s set has no %s, so records were matched by their values alone",
-                  set == 0 ? "first" : "second", stream->key.name);
-        cli_note(note.message);
-    }
-    for (size_t i = 0; i < comparison->absent.count; i++) {
-        error_set(&note, "%s is in no record of either set", comparison->absent.items[i]);
-        cli_note(note.message);
-    }
+    for (size_t set = 0; set < 2; set++)
+        if (!comparison->has_keys[set] && comparison->record_counts[set] > 0)
+            cli_report(EXIT_DONE,
+                       "note: the %s set has no %s, so records were matched by their values alone",
+                       set == 0 ? "first" : "second", stream->key.name);
+    for (size_t i = 0; i < comparison->absent.count; i++)
+        cli_report(EXIT_DONE, "note: %s is in no record of either set",
+                   comparison->absent.items[i]);
 }
 
 static enum exit_status print_result(const struct comparison *comparison,
@@ -33,11 +24,8 @@ static enum exit_status print_result(const struct comparison *comparison,
 {
     const uint64_t *counts = comparison->record_counts;
     uint64_t differences = comparison->difference_count;
-    if (counts[0] + counts[1] == 0) {
-        struct error error;
-        error_set(&error, "seqd compare: neither set has any records");
-        return cli_fail(EXIT_FAILED, &error);
-    }
+    if (counts[0] + counts[1] == 0)
+        return cli_report(EXIT_FAILED, "seqd compare: neither set has any records");
     print_notes(comparison, stream);
     for (size_t i = 0; i < comparison->shown.count; i++) {
         struct buffer line = {0};
@@ -53,30 +41,25 @@ static enum exit_status print_result(const struct comparison *comparison,
     return differences == 0 ? EXIT_DONE : EXIT_FAILED;
 }
 
-static enum exit_status compare(const struct invocation *invocation, const struct stream *stream)
+static enum exit_status run(const struct invocation *invocation)
 {
+    if (invocation->operand_count != 2)
+        return cli_report(
+            EXIT_USAGE,
+            "seqd compare: expected two paths, got %zu; a set of files goes in a folder",
+            invocation->operand_count);
     struct names sets[2] = {0};
     struct comparison comparison = {0};
     struct error error;
     bool done = paths_find(&invocation->operands[0], 1, &sets[0], &error) &&
                 paths_find(&invocation->operands[1], 1, &sets[1], &error) &&
-                comparison_run(&comparison, stream, sets, &error);
+                comparison_run(&comparison, invocation->stream, sets, &error);
     enum exit_status status =
-        done ? print_result(&comparison, stream) : cli_fail(EXIT_FAILED, &error);
+        done ? print_result(&comparison, invocation->stream) : cli_fail(EXIT_FAILED, &error);
     comparison_release(&comparison);
     names_free(&sets[0]);
     names_free(&sets[1]);
     return status;
-}
-
-static enum exit_status run(const struct invocation *invocation)
-{
-    if (invocation->operand_count == 2)
-        return cli_with_stream(invocation, FLAG_CONFIG, FLAG_STREAM, compare);
-    struct error error;
-    error_set(&error, "seqd compare: expected two paths, got %zu; a set of files goes in a folder",
-              invocation->operand_count);
-    return cli_fail(EXIT_USAGE, &error);
 }
 
 static const struct flag flags[] = {
@@ -93,5 +76,6 @@ const struct command command_compare = {
         "a file or a folder, as for `seqd cat`. Names the first differences, and exits with 1.",
     .operands = "PATH PATH",
     .flags = flags,
+    .needs = NEEDS_STREAM,
     .run = run,
 };

@@ -8,9 +8,7 @@
 #include "util/text.h"
 
 enum {
-    FLAG_CONFIG,
-    FLAG_STREAM,
-    FLAG_TO,
+    FLAG_TO = FLAG_STREAM + 1,
     FLAG_OUT,
 };
 
@@ -18,44 +16,36 @@ static enum exit_status rewrite(const struct stream *stream, bool to_flat,
                                 const struct names *inputs, const char *path)
 {
     struct error error;
-    if (!conversion_check_target(path, inputs, &error)) {
-        error_prefix(&error, "seqd convert: --out");
-        return cli_fail(EXIT_USAGE, &error);
-    }
+    if (!conversion_check_target(path, inputs, &error))
+        return cli_report(EXIT_USAGE, "seqd convert: --out: %s", error.message);
     struct rewriter *rewriter = rewriter_new(stream, to_flat);
     uint64_t count;
     bool done = conversion_run(rewriter, inputs, path, &count, &error);
     if (done) {
         const struct names *notes = rewriter_notes(rewriter);
         for (size_t i = 0; i < notes->count; i++)
-            cli_note(notes->items[i]);
+            cli_report(EXIT_DONE, "note: %s", notes->items[i]);
         printf("%" PRIu64 " record%s converted\n", count, count == 1 ? "" : "s");
     }
     rewriter_free(rewriter);
     return done ? EXIT_DONE : cli_fail(EXIT_FAILED, &error);
 }
 
-static enum exit_status convert(const struct invocation *invocation, const struct stream *stream)
+static enum exit_status run(const struct invocation *invocation)
 {
     struct slice layout = slice_of_text(cli_value(invocation, FLAG_TO));
     bool to_flat = slice_is(layout, "flat");
     struct error error;
-    if (!to_flat && !slice_is(layout, "sequence")) {
-        error_set(&error, "seqd convert: --to takes flat or sequence, not \"%s\"",
-                  text_excerpt(layout).text);
-        return cli_fail(EXIT_USAGE, &error);
-    }
+    if (!to_flat && !slice_is(layout, "sequence"))
+        return cli_report(EXIT_USAGE, "seqd convert: --to takes flat or sequence, not \"%s\"",
+                          text_excerpt(layout).text);
     struct names inputs;
     if (!paths_find(invocation->operands, invocation->operand_count, &inputs, &error))
         return cli_fail(EXIT_FAILED, &error);
-    enum exit_status status = rewrite(stream, to_flat, &inputs, cli_value(invocation, FLAG_OUT));
+    enum exit_status status =
+        rewrite(invocation->stream, to_flat, &inputs, cli_value(invocation, FLAG_OUT));
     names_free(&inputs);
     return status;
-}
-
-static enum exit_status run(const struct invocation *invocation)
-{
-    return cli_with_stream(invocation, FLAG_CONFIG, FLAG_STREAM, convert);
 }
 
 static const struct flag flags[] = {
@@ -73,5 +63,6 @@ const struct command command_convert = {
                "`seqd cat`. A record that does not fit the stream stops it, with nothing written.",
     .operands = "PATH...",
     .flags = flags,
+    .needs = NEEDS_STREAM,
     .run = run,
 };

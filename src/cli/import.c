@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "config/load.h"
 #include "config/schemas.h"
 #include "schema/timestamp.h"
 #include "tools/import/import.h"
@@ -13,9 +12,7 @@
 #include "util/text.h"
 
 enum {
-    FLAG_CONFIG,
-    FLAG_STREAM,
-    FLAG_SKIP_BAD,
+    FLAG_SKIP_BAD = FLAG_STREAM + 1,
     FLAG_DATE,
     FLAG_SESSION_PER_FILE,
     FLAG_NAME_FIELDS,
@@ -109,25 +106,11 @@ static void add_writing(struct buffer *to, const struct import_summary *summary,
                       summary->cut_for_memory);
 }
 
-static enum exit_status run_job(const struct import_job *job)
-{
-    struct error error;
-    struct import_summary summary;
-    if (!import_run(job, &summary, &error))
-        return cli_fail(EXIT_FAILED, &error);
-    struct buffer text = {0};
-    add_reading(&text, &summary);
-    add_writing(&text, &summary, job);
-    fputs(buffer_text(&text), stdout);
-    buffer_free(&text);
-    return EXIT_DONE;
-}
-
-static enum exit_status import_with(const struct config *config,
-                                    const struct invocation *invocation)
+static enum exit_status run(const struct invocation *invocation)
 {
     struct import_job job = {
-        .config = config,
+        .config = invocation->config,
+        .stream = invocation->stream,
         .operands = invocation->operands,
         .operand_count = invocation->operand_count,
         .skips_bad = invocation->counts[FLAG_SKIP_BAD] > 0,
@@ -135,30 +118,19 @@ static enum exit_status import_with(const struct config *config,
         .name_fields = cli_value(invocation, FLAG_NAME_FIELDS),
     };
     struct error error;
-    const char *config_path = cli_value(invocation, FLAG_CONFIG);
-    job.stream = cli_find_stream(config, config_path, cli_value(invocation, FLAG_STREAM), &error);
-    if (!job.stream)
-        return cli_fail(EXIT_USAGE, &error);
-    if (!take_date(&job, cli_value(invocation, FLAG_DATE), &error) || !check_names(&job, &error)) {
-        error_prefix(&error, "seqd import");
-        return cli_fail(EXIT_USAGE, &error);
-    }
-    if (!schemas_check_import(config, job.stream, &error)) {
-        error_prefix(&error, "%s", config_path);
-        return cli_fail(error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_FAILED, &error);
-    }
-    return run_job(&job);
-}
-
-static enum exit_status run_import(const struct invocation *invocation)
-{
-    struct error error;
-    struct config *config = config_load(cli_value(invocation, FLAG_CONFIG), &error);
-    if (!config)
-        return cli_fail(EXIT_USAGE, &error);
-    enum exit_status status = import_with(config, invocation);
-    config_free(config);
-    return status;
+    if (!take_date(&job, cli_value(invocation, FLAG_DATE), &error) || !check_names(&job, &error))
+        return cli_report(EXIT_USAGE, "seqd import: %s", error.message);
+    if (!schemas_check_import(job.config, job.stream, &error))
+        return cli_fail_config(invocation, &error);
+    struct import_summary summary;
+    if (!import_run(&job, &summary, &error))
+        return cli_fail(EXIT_FAILED, &error);
+    struct buffer text = {0};
+    add_reading(&text, &summary);
+    add_writing(&text, &summary, &job);
+    fputs(buffer_text(&text), stdout);
+    buffer_free(&text);
+    return EXIT_DONE;
 }
 
 static const struct flag flags[] = {
@@ -183,5 +155,6 @@ const struct command command_import = {
         "nothing.",
     .operands = "FILE...",
     .flags = flags,
-    .run = run_import,
+    .needs = NEEDS_STREAM,
+    .run = run,
 };

@@ -1,10 +1,13 @@
 /* The program: finds the command, parses its flags and runs it. */
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "cli/usage.h"
+#include "config/load.h"
+#include "util/text.h"
 
 static const struct command *const commands[] = {
     &command_serve,   &command_check,   &command_cat,     &command_verify,
@@ -23,6 +26,34 @@ static void print_overview(FILE *to)
             "\n`seqd COMMAND --help` describes a command; `seqd --version` prints the version.\n");
 }
 
+static bool find_stream(struct invocation *invocation, struct error *error)
+{
+    const struct config *config = invocation->config;
+    struct slice name = slice_of_text(cli_value(invocation, FLAG_STREAM));
+    invocation->stream = config_find_stream(config, name);
+    if (invocation->stream)
+        return true;
+    error_set(error, "%s: there is no stream \"%s\"; the streams are ",
+              cli_value(invocation, FLAG_CONFIG), text_excerpt(name).text);
+    for (size_t i = 0; i < config->stream_count; i++)
+        error_append(error, "%s%s", i > 0 ? ", " : "", config->streams[i]->name);
+    return false;
+}
+
+static enum exit_status run_with_config(const struct command *command,
+                                        struct invocation *invocation)
+{
+    struct error error;
+    struct config *config = config_load(cli_value(invocation, FLAG_CONFIG), &error);
+    if (!config)
+        return cli_fail(EXIT_USAGE, &error);
+    invocation->config = config;
+    bool is_ready = command->needs != NEEDS_STREAM || find_stream(invocation, &error);
+    enum exit_status status = is_ready ? command->run(invocation) : cli_fail(EXIT_USAGE, &error);
+    config_free(config);
+    return status;
+}
+
 static enum exit_status run_command(const struct command *command, char **arguments)
 {
     struct invocation invocation;
@@ -30,15 +61,19 @@ static enum exit_status run_command(const struct command *command, char **argume
     enum exit_status status = EXIT_DONE;
     switch (usage_parse(command, arguments, &invocation, &error)) {
     case USAGE_RUN:
-        status = command->run(&invocation);
+        if (command->allows_closed_pipe)
+            signal(SIGPIPE, SIG_IGN);
+        status = command->needs ? run_with_config(command, &invocation) : command->run(&invocation);
+        if (command->allows_closed_pipe && (fflush(stdout) != 0 || ferror(stdout)) &&
+            errno == EPIPE)
+            clearerr(stdout);
         break;
     case USAGE_HELP:
         usage_print_help(command);
         break;
     case USAGE_WRONG:
-        error_prefix(&error, "seqd %s", command->name);
-        error_append(&error, "; see `seqd %s --help`", command->name);
-        status = cli_fail(EXIT_USAGE, &error);
+        status = cli_report(EXIT_USAGE, "seqd %s: %s; see `seqd %s --help`", command->name,
+                            error.message, command->name);
         break;
     }
     usage_release(&invocation);
@@ -80,10 +115,8 @@ int main(int count, char **arguments)
     }
     enum exit_status status = run(arguments + 1);
     /* Results that were cut short, by a full disk say, must not look like success. */
-    if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
-        struct error error;
-        error_system(&error, errno, "seqd: cannot write to standard output");
-        status = cli_fail(EXIT_FAILED, &error);
-    }
+    if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout)))
+        status =
+            cli_report(EXIT_FAILED, "seqd: cannot write to standard output: %s", strerror(errno));
     return (int)status;
 }

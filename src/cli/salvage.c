@@ -5,11 +5,6 @@
 
 #include "backend/kafka/kafka.h"
 #include "cli/cli.h"
-#include "config/load.h"
-
-enum {
-    FLAG_CONFIG,
-};
 
 static const struct flag flags[] = {
     [FLAG_CONFIG] = {"config", 'c', "FILE", "the config file", true},
@@ -19,14 +14,11 @@ static const struct flag flags[] = {
 static enum exit_status run(const struct invocation *invocation)
 {
     struct error error;
-    struct config *config = config_load(cli_value(invocation, FLAG_CONFIG), &error);
-    if (!config)
-        return cli_fail(EXIT_USAGE, &error);
+    const struct config *config = invocation->config;
     struct buffer summary = {0};
     bool done = (config->kafka.brokers ? kafka_salvage : salvage)(config, &summary, &error);
     fputs(buffer_text(&summary), stdout);
     buffer_free(&summary);
-    config_free(config);
     return done ? EXIT_DONE : cli_fail(EXIT_FAILED, &error);
 }
 
@@ -37,5 +29,6 @@ const struct command command_salvage = {
                "what\nwas lost, and leaves a data_dir that `seqd serve` accepts.\nWith Kafka, it "
                "has the partitions go on after a gap in the topic or damage to their files.",
     .flags = flags,
+    .needs = NEEDS_CONFIG,
     .run = run,
 };

@@ -9,8 +9,7 @@
 #include "util/log.h"
 
 enum {
-    FLAG_CONFIG,
-    FLAG_LOG_FORMAT,
+    FLAG_LOG_FORMAT = FLAG_CONFIG + 1,
 };
 
 static const struct flag flags[] = {
@@ -48,10 +47,9 @@ static enum exit_status run(const struct invocation *invocation)
     struct error error;
     const char *format = cli_value(invocation, FLAG_LOG_FORMAT);
     bool is_json = format && strcmp(format, "json") == 0;
-    if (format && !is_json && strcmp(format, "text") != 0) {
-        error_set(&error, "seqd serve: --log-format: expected text or json, got \"%s\"", format);
-        return cli_fail(EXIT_USAGE, &error);
-    }
+    if (format && !is_json && strcmp(format, "text") != 0)
+        return cli_report(EXIT_USAGE, "seqd serve: --log-format: expected text or json, got \"%s\"",
+                          format);
     if (is_json)
         log_as_json();
 

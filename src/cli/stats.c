@@ -1,11 +1,9 @@
 /* seqd stats: describes a set of records, or lists the values of one feature. */
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 
 #include "cli/cli.h"
+#include "record/iterator.h"
 #include "record/paths.h"
-#include "tools/inspect/scan.h"
 #include "tools/inspect/stats_print.h"
 #include "tools/inspect/vocabulary.h"
 #include "util/text.h"
@@ -18,30 +16,16 @@ enum {
     FLAG_VOCAB,
 };
 
-static bool add_to_stats(void *stats, const struct example *example, struct error *error)
-{
-    (void)error;
-    stats_add(stats, example);
-    return true;
-}
-
-static bool add_to_vocabulary(void *vocabulary, const struct example *example, struct error *error)
-{
-    (void)error;
-    vocabulary_add(vocabulary, example);
-    return true;
-}
-
 static bool describe(const struct names *files, bool as_json, struct error *error)
 {
     struct stats stats;
     stats_init(&stats);
-    bool ok = true;
-    for (; ok && stats.files < files->count; stats.files++) {
-        struct reader_totals totals = {0};
-        ok = scan_file(files->items[stats.files], add_to_stats, &stats, &totals, error);
-        stats.bytes += totals.bytes;
-    }
+    struct iterator records = {.files = files};
+    while (iterator_next(&records, error))
+        stats_add(&stats, &records.example);
+    stats.files = files->count;
+    stats.bytes = records.bytes;
+    bool ok = iterator_close(&records);
     if (ok) {
         struct buffer text = {0};
         (as_json ? stats_print_json : stats_print_table)(&text, &stats);
@@ -60,9 +44,10 @@ static bool list_values(const struct names *files, const char *feature, bool as_
 {
     struct vocabulary vocabulary;
     vocabulary_init(&vocabulary, slice_of_text(feature), VOCABULARY_MAX_BYTES);
-    bool ok = true;
-    for (size_t i = 0; ok && i < files->count; i++)
-        ok = scan_file(files->items[i], add_to_vocabulary, &vocabulary, NULL, error);
+    struct iterator records = {.files = files};
+    while (iterator_next(&records, error))
+        vocabulary_add(&vocabulary, &records.example);
+    bool ok = iterator_close(&records);
     if (ok && !vocabulary.has_feature)
         ok = error_set(error, "no record has a feature \"%s\"; `seqd stats` lists the features",
                        text_excerpt(vocabulary.feature).text);
@@ -79,8 +64,6 @@ static bool list_values(const struct names *files, const char *feature, bool as_
 
 static enum exit_status run(const struct invocation *invocation)
 {
-    /* A reader that has seen enough, such as `head`, is no failure, even under pipefail. */
-    signal(SIGPIPE, SIG_IGN);
     const char *feature = cli_value(invocation, FLAG_VOCAB);
     bool as_json = invocation->counts[FLAG_JSON] > 0;
     struct names files;
@@ -88,9 +71,6 @@ static enum exit_status run(const struct invocation *invocation)
     bool ok = paths_find(invocation->operands, invocation->operand_count, &files, &error) &&
               (feature ? list_values(&files, feature, as_json, &error)
                        : describe(&files, as_json, &error));
-    if (ok && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
-        ok = error_system(&error, errno, "seqd: cannot write to standard output");
-    clearerr(stdout); /* a failed write is dealt with; main() must not report it again */
     names_free(&files);
     return ok ? EXIT_DONE : cli_fail(EXIT_FAILED, &error);
 }
@@ -110,5 +90,6 @@ const struct command command_stats = {
                "and distinct values. PATH is a file or a folder, as for `seqd cat`.",
     .operands = "PATH...",
     .flags = flags,
+    .allows_closed_pipe = true,
     .run = run,
 };

@@ -23,12 +23,10 @@ static void note_fault(void *context, const struct error *error)
 
 static void warn(const char *path, const char *what)
 {
-    struct error warning;
-    error_set(&warning, "%s: warning: %s", path, what);
-    cli_fail(EXIT_DONE, &warning);
+    cli_report(EXIT_DONE, "%s: warning: %s", path, what);
 }
 
-static void visit_file(struct verify_totals *totals, const char *path)
+static void visit_file(struct verify_totals *totals, char *path)
 {
     bool has_manifests;
     const struct listing *listing = manifests_find(&totals->manifests, path, &has_manifests);
@@ -83,8 +81,6 @@ static enum exit_status run(const struct invocation *invocation)
     return totals.faults > 0 ? EXIT_FAILED : EXIT_DONE;
 }
 
-static const struct flag flags[] = {{0}};
-
 const struct command command_verify = {
     .name = "verify",
     .summary = "Check that record files are whole",
@@ -92,6 +88,5 @@ const struct command command_verify = {
                "manifests where there are any. PATH is a file or a folder, as for `seqd cat`.\n"
                "Names the first fault in each file, with record and offset, and exits with 1.",
     .operands = "PATH...",
-    .flags = flags,
     .run = run,
 };

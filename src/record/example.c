@@ -144,3 +144,15 @@ size_t example_value_count(const Tf__Feature *feature)
         return 0;
     }
 }
+
+bool example_length(const struct example *example, uint64_t *length)
+{
+    *length = 0;
+    for (size_t i = 0; i < example->lists.count; i++)
+        *length = MAX(*length, example->lists.items[i].count);
+    int64_t stated;
+    if (example->is_sequence || !example_find_int64(example, "seqd_length", &stated) || stated < 0)
+        return example->is_sequence;
+    *length = (uint64_t)stated;
+    return true;
+}

@@ -40,6 +40,10 @@ const struct column *columns_find(const struct columns *columns, struct slice na
 /* Reads a feature of the context. Returns false unless it holds exactly one int64. */
 bool example_find_int64(const struct example *example, const char *name, int64_t *value);
 
+/* Finds the number of steps: the length of the longest feature list or, in a flat record, the
+ * value of seqd_length. Returns false for a flat record without it. */
+bool example_length(const struct example *example, uint64_t *length);
+
 /* 0 also for a Feature that has no kind. */
 size_t example_value_count(const Tf__Feature *feature);
 

@@ -1,13 +1,16 @@
 #include "record/iterator.h"
 
-enum read_result iterator_next(struct iterator *iterator, struct error *error)
+static enum read_result read_record(struct iterator *iterator, struct error *error)
 {
     for (;;) {
-        enum read_result result =
-            iterator->reader ? reader_next(iterator->reader, &iterator->record, error) : READ_END;
-        iterator->count += result == READ_RECORD;
-        if (result != READ_END || iterator->opened_count == iterator->files->count)
-            return result;
+        if (iterator->reader) {
+            enum read_result result = reader_next(iterator->reader, &iterator->record, error);
+            if (result != READ_END)
+                return result;
+            iterator->bytes += reader_totals(iterator->reader).bytes;
+        }
+        if (iterator->opened_count == iterator->files->count)
+            return READ_END;
         reader_close(iterator->reader);
         iterator->reader = reader_open(iterator->files->items[iterator->opened_count++], error);
         if (!iterator->reader)
@@ -15,10 +18,32 @@ enum read_result iterator_next(struct iterator *iterator, struct error *error)
     }
 }
 
-bool iterator_parse(const struct iterator *iterator, struct example *example, struct error *error)
+static void drop_example(struct iterator *iterator)
 {
-    return example_parse(example, iterator->record.message, error) ||
-           reader_locate_error(iterator->reader, error);
+    if (iterator->has_example)
+        example_release(&iterator->example);
+    iterator->has_example = false;
+}
+
+bool iterator_seek(struct iterator *iterator, uint64_t number, struct error *error)
+{
+    drop_example(iterator);
+    enum read_result result = iterator->has_failed ? READ_FAILED : READ_RECORD;
+    while (result == READ_RECORD && iterator->count < number) {
+        result = read_record(iterator, error);
+        iterator->count += result == READ_RECORD;
+    }
+    iterator->has_failed = result == READ_FAILED;
+    if (result != READ_RECORD)
+        return false;
+    iterator->has_example = example_parse(&iterator->example, iterator->record.message, error);
+    return iterator->has_example || iterator_fail(iterator, error);
+}
+
+bool iterator_fail(struct iterator *iterator, struct error *error)
+{
+    iterator->has_failed = true;
+    return reader_locate_error(iterator->reader, error);
 }
 
 const char *iterator_path(const struct iterator *iterator)
@@ -26,8 +51,9 @@ const char *iterator_path(const struct iterator *iterator)
     return iterator->files->items[iterator->opened_count - 1];
 }
 
-void iterator_close(struct iterator *iterator)
+bool iterator_close(struct iterator *iterator)
 {
+    drop_example(iterator);
     reader_close(iterator->reader);
-    iterator->reader = NULL;
+    return !iterator->has_failed;
 }

@@ -48,17 +48,6 @@ static bool read_events(struct sample *sample, struct events *events, const char
     return ok;
 }
 
-/* `path` is a file or a folder. */
-static bool read_records(struct sample *sample, char *const *path, struct error *error)
-{
-    struct names files;
-    bool ok = paths_find(path, 1, &files, error);
-    for (size_t i = 0; ok && i < files.count && (i == 0 || !sample_is_full(sample)); i++)
-        ok = load_records(sample, files.items[i], error);
-    names_free(&files);
-    return ok;
-}
-
 /* Whether the path is a record file, or a folder with one. */
 static bool holds_records(char *const *path)
 {
@@ -97,7 +86,7 @@ bool load_paths(struct sample *sample, char *const *paths, size_t count, struct 
         bool is_records = holds_records(path);
         has_events |= !is_records;
         sample->limit_bytes += LOAD_MAX_BYTES / inputs.count;
-        ok = is_records ? read_records(sample, path, error)
+        ok = is_records ? load_records(sample, path, error)
                         : read_events(sample, events, *path, error);
         if (ok && has_events && sample->has_records)
             ok = error_set(error, "%s: expected either records or events, got files of both",

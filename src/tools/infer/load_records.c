@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "record/example.h"
-#include "record/reader.h"
+#include "record/iterator.h"
+#include "record/paths.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -56,29 +56,17 @@ static void add_example(struct sample *sample, const struct example *example)
     }
 }
 
-static bool add_records(struct sample *sample, struct reader *reader, struct error *error)
+bool load_records(struct sample *sample, char *const *path, struct error *error)
 {
-    struct record record;
-    enum read_result result;
-    for (size_t count = 0; (result = reader_next(reader, &record, error)) == READ_RECORD; count++) {
-        if (count > 0 && sample_is_full(sample))
-            return true;
-        struct example example;
-        if (!example_parse(&example, record.message, error))
-            return reader_locate_error(reader, error);
-        add_example(sample, &example);
-        example_release(&example);
-    }
-    return result == READ_END;
-}
-
-bool load_records(struct sample *sample, const char *path, struct error *error)
-{
+    struct names files;
+    if (!paths_find(path, 1, &files, error))
+        return false;
     sample->has_records = true;
-    struct reader *reader = reader_open(path, error);
-    bool ok = reader && add_records(sample, reader, error);
-    reader_close(reader);
-    return ok;
+    struct iterator records = {.files = &files};
+    while (iterator_next(&records, error) && (records.count == 1 || !sample_is_full(sample)))
+        add_example(sample, &records.example);
+    names_free(&files);
+    return iterator_close(&records);
 }
 
 /* What the lists stand for */

@@ -5,6 +5,7 @@
 
 #include "tools/infer/sample.h"
 
-bool load_records(struct sample *sample, const char *path, struct error *error);
+/* `*path` is a file or a folder. Reads until it ends or the sample is full. */
+bool load_records(struct sample *sample, char *const *path, struct error *error);
 /* After the last file: finds the steps of flat records, and the shapes that lists stand for. */
 void load_records_finish(struct sample *sample);

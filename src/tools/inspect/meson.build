@@ -1,7 +1,6 @@
 sources += files(
   'distinct.c',
   'manifests.c',
-  'scan.c',
   'stats.c',
   'stats_print.c',
   'verify.c',

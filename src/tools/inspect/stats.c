@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "tools/inspect/scan.h"
-
 void stats_init(struct stats *stats)
 {
     struct intern_table features = {.item_size = sizeof(struct feature_stats)};
@@ -95,7 +93,7 @@ void stats_add(struct stats *stats, const struct example *example)
 {
     stats->records++;
     uint64_t length;
-    if (scan_length(example, &length)) {
+    if (example_length(example, &length)) {
         stats->steps += length;
         summary_add(&stats->lengths, (int64_t)length);
         stats->histogram[length > 0 ? 64 - __builtin_clzll(length) : 0]++;

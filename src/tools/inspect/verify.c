@@ -2,13 +2,8 @@
 
 #include <inttypes.h>
 
-#include "tools/inspect/scan.h"
+#include "record/iterator.h"
 #include "util/text.h"
-
-struct verify_progress {
-    const struct listing *listing;
-    struct verify_counts *counts;
-};
 
 static bool check_alignment(const struct example *example, struct error *error)
 {
@@ -38,19 +33,18 @@ static bool check_version(const struct example *example, uint64_t listed, struct
                      listed);
 }
 
-static bool check_example(void *context, const struct example *example, struct error *error)
+static bool check_example(const struct example *example, const struct listing *listing,
+                          struct verify_counts *counts, struct error *error)
 {
-    const struct verify_progress *progress = context;
-    const struct listing *listing = progress->listing;
-    if (listing && progress->counts->records == listing->records)
+    if (listing && counts->records == listing->records)
         return error_set(error, "the manifest lists only %" PRIu64 " records", listing->records);
     if (!check_alignment(example, error) ||
         (listing && !check_version(example, listing->schema_version, error)))
         return false;
     uint64_t length;
-    scan_length(example, &length);
-    progress->counts->records++;
-    progress->counts->steps += length;
+    example_length(example, &length);
+    counts->records++;
+    counts->steps += length;
     return true;
 }
 
@@ -78,13 +72,18 @@ static bool check_listing(const char *path, const struct listing *listing,
            error_prefix(error, "%s", path);
 }
 
-bool verify_file(const char *path, const struct listing *listing, struct verify_counts *counts,
+bool verify_file(char *path, const struct listing *listing, struct verify_counts *counts,
                  struct error *error)
 {
     *counts = (struct verify_counts){0};
-    struct reader_totals totals;
-    if (!scan_file(path, check_example, &(struct verify_progress){listing, counts}, &totals, error))
-        return false;
+    struct iterator records = {.files = &(struct names){&path, 1}};
+    while (iterator_next(&records, error))
+        if (!check_example(&records.example, listing, counts, error))
+            iterator_fail(&records, error);
+    if (records.has_failed)
+        return iterator_close(&records);
+    struct reader_totals totals = reader_totals(records.reader);
+    iterator_close(&records);
     counts->gzip_members = totals.gzip_members;
     return !listing || check_listing(path, listing, counts, &totals, error);
 }

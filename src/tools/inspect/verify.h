@@ -11,5 +11,5 @@ struct verify_counts {
 };
 
 /* `listing` may be NULL. It stops at the first fault, and names file, record and offset. */
-bool verify_file(const char *path, const struct listing *listing, struct verify_counts *counts,
+bool verify_file(char *path, const struct listing *listing, struct verify_counts *counts,
                  struct error *error);

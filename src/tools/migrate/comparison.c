@@ -47,16 +47,11 @@ struct comparer {
     size_t first_count;
 };
 
-static bool read_normalized(struct normalized_record *record, const struct iterator *records,
+static bool read_normalized(struct normalized_record *record, struct iterator *records,
                             struct error *error)
 {
-    struct example example;
-    if (!iterator_parse(records, &example, error))
-        return false;
-    bool is_read = normalized_read(record, &example, error);
-    example_release(&example);
-    if (!is_read)
-        return reader_locate_error(records->reader, error);
+    if (!normalized_read(record, &records->example, error))
+        return iterator_fail(records, error);
     equality_prepare(record);
     return true;
 }
@@ -76,17 +71,14 @@ static void add_digest(struct record_set *set, const struct normalized_record *r
 static bool digest_set(struct comparer *comparer, size_t side, struct error *error)
 {
     struct iterator records = {.files = comparer->sets[side].files};
-    enum read_result result;
-    while ((result = iterator_next(&records, error)) == READ_RECORD &&
-           read_normalized(&comparer->record, &records, error)) {
+    while (iterator_next(&records, error) && read_normalized(&comparer->record, &records, error)) {
         add_digest(&comparer->sets[side], &comparer->record, records.count);
         comparer->result->has_keys[side] |= comparer->record.has_key;
         for (size_t i = 0; i < comparer->record.feature_count; i++)
             comparer->is_seen[i] |= comparer->record.features[i].is_present;
     }
     comparer->result->record_counts[side] = records.count;
-    iterator_close(&records);
-    return result == READ_END;
+    return iterator_close(&records);
 }
 
 static int by_key(const struct digest *a, const struct digest *b)
@@ -197,11 +189,8 @@ static bool fail_as_changed(struct error *error)
 static bool read_shown(struct shown_record *shown, const struct stream *stream,
                        struct iterator *records, struct error *error)
 {
-    while (records->count < shown->ordinal) {
-        enum read_result result = iterator_next(records, error);
-        if (result != READ_RECORD)
-            return result == READ_END && fail_as_changed(error);
-    }
+    if (!iterator_seek(records, shown->ordinal, error))
+        return !records->has_failed && fail_as_changed(error);
     shown->location =
         alloc_format("%s: record %" PRIu64, iterator_path(records), records->record.number);
     normalized_init(&shown->record, stream);

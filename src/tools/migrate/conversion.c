@@ -60,29 +60,19 @@ static bool flush(struct conversion_output *target, struct error *error)
     return true;
 }
 
-static bool add_record(struct conversion_output *target, struct rewriter *rewriter,
-                       const struct iterator *records, struct error *error)
-{
-    struct example example;
-    if (!iterator_parse(records, &example, error))
-        return false;
-    size_t start = framing_begin(&target->unwritten);
-    bool is_added = rewriter_add(rewriter, &example, &target->unwritten, error);
-    example_release(&example);
-    if (!is_added)
-        return reader_locate_error(records->reader, error);
-    framing_end(&target->unwritten, start);
-    return target->unwritten.size < PIECE_BYTES || flush(target, error);
-}
-
 static bool write_all(struct conversion_output *target, struct rewriter *rewriter,
                       struct iterator *records, struct error *error)
 {
-    enum read_result result;
-    while ((result = iterator_next(records, error)) == READ_RECORD)
-        if (!add_record(target, rewriter, records, error))
+    while (iterator_next(records, error)) {
+        size_t start = framing_begin(&target->unwritten);
+        if (!rewriter_add(rewriter, &records->example, &target->unwritten, error))
+            return iterator_fail(records, error);
+        framing_end(&target->unwritten, start);
+        if (target->unwritten.size >= PIECE_BYTES && !flush(target, error))
             return false;
-    return result == READ_END && (records->count > 0 || error_set(error, "there are no records")) &&
+    }
+    return !records->has_failed &&
+           (records->count > 0 || error_set(error, "there are no records")) &&
            flush(target, error) &&
            append(target, compressor_finish(target->compressor, &target->compression), error);
 }
