@@ -1,7 +1,5 @@
 #include "ingest/csv_columns.h"
 
-#include <strings.h>
-
 #include "codec/csv/split.h"
 #include "codec/scratch.h"
 #include "ingest/end_rules.h"
@@ -188,23 +186,6 @@ bool csv_columns_bind(struct csv_columns *columns, struct csv_rows *rows, struct
 
 /* The cells */
 
-static bool is_word(struct slice text, const char *word)
-{
-    return text.size == strlen(word) && strncasecmp((const char *)text.data, word, text.size) == 0;
-}
-
-static bool read_flag(struct slice text, struct value *value)
-{
-    static const char words[][sizeof "false" + BUFFER_PADDING] = {"false", "true"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (is_word(text, words[i])) {
-            *value = (struct value){slice_of_text(words[i]), VALUE_BOOLEAN, 0};
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool refuse_rounded(struct csv_columns *columns, const char *field, struct slice text)
 {
     return refuse(columns->refusal, REJECT_VALUE, field,
@@ -256,11 +237,12 @@ static bool read_cell(struct csv_columns *columns, uint32_t number, struct slice
     bool is_typed = (readings & (AS_NUMBER | AS_FLAG | AS_DATE)) && !(readings & AS_TEXT);
     *value = (struct value){is_typed ? text : cell, VALUE_TEXT, 0};
     if (is_typed && (text.size == 0 || csv_is_missing(text))) {
-        if (!((readings & AS_NAN) && (is_word(text, "NaN") || is_word(text, "-NaN"))))
+        if (!((readings & AS_NAN) &&
+              (slice_is_caseless(text, "NaN") || slice_is_caseless(text, "-NaN"))))
             value->kind = text.size == 0 ? VALUE_ABSENT : VALUE_NULL;
         return true;
     }
-    if (is_typed && (readings & AS_FLAG) && read_flag(text, value))
+    if (is_typed && (readings & AS_FLAG) && csv_read_flag(text, value))
         return true;
     if (readings & AS_NUMBER)
         return read_number(columns, field, readings, value);

@@ -45,6 +45,13 @@ static inline bool slice_is(struct slice slice, const char *text)
     return slice_equal(slice, slice_of_text(text));
 }
 
+/* The same, whatever the case of ASCII letters. */
+static inline bool slice_is_caseless(struct slice slice, const char *text)
+{
+    return slice.size == strlen(text) &&
+           strncasecmp((const char *)slice.data, text, slice.size) == 0;
+}
+
 /* Copies the slice to `to`, and returns the end of the copy. */
 static inline uint8_t *slice_put(uint8_t *to, struct slice slice)
 {

@@ -147,6 +147,16 @@ def test_what_stays_the_same_or_comes_with_the_end_is_context(tmp_path):
     assert count_steps(records) == 3
 
 
+@pytest.mark.parametrize("column", ["_end", "_END"])
+@pytest.mark.parametrize(
+    ("cell", "sessions"), [("TRUE", 2), ("1", 2), ("False", 1), ("NA", 1), ("10", 1), ("tbd", 1)]
+)
+def test_a_csv_cell_ends_a_session_only_if_it_would_on_import(tmp_path, column, cell, sessions):
+    stream, text = infer(save(tmp_path, f"session,n,{column}\na,1,{cell}\na,2,\n"))
+    assert f"Inferred from {sessions} session" in text
+    assert stream["steps"] == {"n": "int64"}
+
+
 @pytest.mark.parametrize(
     ("name", "values", "feature"),
     [

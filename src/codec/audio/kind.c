@@ -121,8 +121,7 @@ static bool check_parameter(struct slice content_type, const char *name, uint64_
         if (cursor_left(&from) == 0 || *from.at++ != '=')
             continue;
         struct slice value = take_until(&from, ";,");
-        if (its_name.size == strlen(name) && starts_with(its_name, name) && value.size > 0 &&
-            !spells_number(value, expected))
+        if (slice_is_caseless(its_name, name) && value.size > 0 && !spells_number(value, expected))
             return error_set(error,
                              "expected %s=%" PRIu64 " as in the stream's `audio`, got %s=%s in "
                              "Content-Type; raw PCM is never converted",

@@ -1,7 +1,5 @@
 #include "codec/csv/number.h"
 
-#include <strings.h>
-
 #include "schema/number.h"
 #include "util/text.h"
 
@@ -201,9 +199,20 @@ bool csv_is_missing(struct slice cell)
     if (cell.size == 0 || is_digit(cell.data[cell.size - 1]))
         return false;
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strlen(words[i]) == cell.size &&
-            strncasecmp(words[i], (const char *)cell.data, cell.size) == 0)
+        if (slice_is_caseless(cell, words[i]))
             return true;
+    return false;
+}
+
+bool csv_read_flag(struct slice cell, struct value *value)
+{
+    static const char words[][sizeof "false" + BUFFER_PADDING] = {"false", "true"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (slice_is_caseless(cell, words[i])) {
+            *value = (struct value){slice_of_text(words[i]), VALUE_BOOLEAN, 0};
+            return true;
+        }
+    }
     return false;
 }
 

@@ -5,6 +5,7 @@
  * numbers may decide which, so they are shown to csv_marks_learn() first. Pure. */
 #pragma once
 
+#include "codec/value.h"
 #include "schema/csv_rules.h"
 #include "util/error.h"
 #include "util/slice.h"
@@ -33,5 +34,7 @@ enum csv_number csv_number_read(const struct csv_marks *marks, struct slice cell
 /* Whether the cell is NA, N/A, null, NaN, #N/A or the like, in any case. These mean absent where a
  * number is expected. */
 bool csv_is_missing(struct slice cell);
+/* Makes `value` a boolean if the cell is true or false, in any case. */
+bool csv_read_flag(struct slice cell, struct value *value);
 /* Whether a plain number is like 1.23457E+12: a long integer whose last digits were dropped. */
 bool csv_is_rounded(struct slice plain);

@@ -1,7 +1,6 @@
 #include "tools/infer/load_csv.h"
 
-#include <strings.h>
-
+#include "codec/csv/number.h"
 #include "codec/csv/rows.h"
 #include "codec/csv/split.h"
 #include "ingest/end_rules.h"
@@ -35,9 +34,12 @@ static struct slice choose_path(const struct sample *sample, size_t earlier_coun
     return name;
 }
 
-static bool is_end(struct slice name)
+/* As on import, the exact name comes first, and then one that is spelt a little differently. */
+static bool is_end(const struct csv_row *header, struct slice name)
 {
-    return slice_is(name, END_RULES_FIELD);
+    struct slice end = slice_of_text(END_RULES_FIELD);
+    return slice_equal(name, end) ||
+           (csv_names_alike(name, end) && count_columns(header, end) == 0);
 }
 
 static void bind_header(struct csv_table *table)
@@ -51,7 +53,7 @@ static void bind_header(struct csv_table *table)
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < header->count; i++) {
             struct slice name = header->cells[i];
-            if (name.size == 0 || is_end(name))
+            if (name.size == 0 || is_end(header, name))
                 continue;
             table->fields[i] =
                 sample_field_at(sample, choose_path(sample, earlier_count, header, name));
@@ -65,13 +67,15 @@ static void add_row(struct csv_table *table, const struct csv_row *cells)
     struct sample *sample = table->sample;
     if (!table->fields)
         bind_header(table);
+    const struct csv_row *header = csv_rows_header(table->rows);
     uint32_t row = sample_add_row(sample, ROW_FLAT);
     for (size_t i = 0; i < cells->count; i++) {
         struct slice cell = cells->cells[i], text = csv_trim(cell);
         struct sample_field *field = table->fields[i];
-        if (text.size > 0 && is_end(csv_rows_header(table->rows)->cells[i])) {
-            sample_row(sample, row)->ends = strchr("1Tt", text.data[0]);
-            sample_row(sample, row)->has_end = strchr("1Tt0Ff", text.data[0]);
+        if (!field && is_end(header, header->cells[i]) && text.size > 0 && !csv_is_missing(text)) {
+            struct value flag = {text, VALUE_TEXT, 0};
+            csv_read_flag(text, &flag);
+            sample_mark_end(sample, row, &flag);
         }
         if (!field || cell.size == 0 ||
             (text.size > 0 && text.data[0] == '[' &&

@@ -138,11 +138,7 @@ static void add_member(struct events *events, uint32_t row, struct slice name, s
                        size_t depth)
 {
     if (depth == 0 && slice_is(name, END_RULES_FIELD)) {
-        struct sample_row *marked = sample_row(events->sample, row);
-        marked->has_end = value_is_given(&value);
-        marked->ends = false;
-        if (marked->has_end)
-            end_rules_read_flag(&value, &marked->ends, &events->refusal);
+        sample_mark_end(events->sample, row, &value);
         return;
     }
     size_t parent_size = events->path.size;

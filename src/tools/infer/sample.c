@@ -1,5 +1,6 @@
 #include "tools/infer/sample.h"
 
+#include "ingest/end_rules.h"
 #include "util/alloc.h"
 
 void sample_init(struct sample *sample)
@@ -34,6 +35,16 @@ uint32_t sample_add_row(struct sample *sample, enum row_kind kind)
     struct sample_row row = {.kind = kind, .file = sample->file};
     buffer_add(&sample->rows, &row, sizeof row);
     return sample_row_count(sample) - 1;
+}
+
+void sample_mark_end(struct sample *sample, uint32_t row, const struct value *flag)
+{
+    struct sample_row *marked = sample_row(sample, row);
+    struct refusal left_to_import;
+    marked->has_end = value_is_given(flag);
+    marked->ends = false;
+    if (marked->has_end)
+        end_rules_read_flag(flag, &marked->ends, &left_to_import);
 }
 
 struct sample_field *sample_field_at(struct sample *sample, struct slice path)

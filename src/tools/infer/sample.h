@@ -92,6 +92,8 @@ bool sample_is_full(struct sample *sample);
 
 /* Returns the row's number. */
 uint32_t sample_add_row(struct sample *sample, enum row_kind kind);
+/* Notes the row's `_end`, by the decoder's own rule. */
+void sample_mark_end(struct sample *sample, uint32_t row, const struct value *flag);
 /* Finds or adds a field. The pointer is valid until the next field is added. */
 struct sample_field *sample_field_at(struct sample *sample, struct slice path);
 void sample_add_scalar(struct sample *sample, enum sample_scalar_kind kind, struct slice text);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "codec/csv/number.h"
 #include "schema/number.h"
@@ -72,11 +71,6 @@ static enum value_class classify_number(struct value_stats *stats, struct slice 
     return is_padded || !is_exact ? CLASS_CODE : CLASS_INTEGER;
 }
 
-static bool is_word(struct slice text, const char *word)
-{
-    return text.size == strlen(word) && strncasecmp((const char *)text.data, word, text.size) == 0;
-}
-
 static struct value_stats collect_stats(const struct sample *sample,
                                         const struct sample_field *field, enum csv_decimal decimal)
 {
@@ -97,7 +91,7 @@ static struct value_stats collect_stats(const struct sample *sample,
             stats.classes |= known[scalar->kind];
         else if (guess_is_gap(sample, scalar))
             stats.classes |= CLASS_GAP;
-        else if (is_cell && (is_word(text, "true") || is_word(text, "false")))
+        else if (is_cell && csv_read_flag(text, &(struct value){0}))
             stats.classes |= CLASS_FLAG;
         else if (is_cell && csv_is_number(text) &&
                  !decimal_mark_read(decimal, text, &scratch, &text))

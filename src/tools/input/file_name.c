@@ -1,7 +1,5 @@
 #include "tools/input/file_name.h"
 
-#include <strings.h>
-
 /* Takes the extension off `name`, and returns it. A leading dot starts none. */
 static struct slice take_extension(struct slice *name)
 {
@@ -11,18 +9,12 @@ static struct slice take_extension(struct slice *name)
     return slice_between(name->data + name->size, end);
 }
 
-static bool is_extension(struct slice found, const char *extension)
-{
-    return found.size == strlen(extension) &&
-           strncasecmp((const char *)found.data, extension, found.size) == 0;
-}
-
 static struct slice split_path(const char *path, struct slice *extension)
 {
     const char *slash = strrchr(path, '/');
     struct slice name = slice_of_text(slash ? slash + 1 : path);
     *extension = take_extension(&name);
-    if (is_extension(*extension, ".gz") || is_extension(*extension, ".zst"))
+    if (slice_is_caseless(*extension, ".gz") || slice_is_caseless(*extension, ".zst"))
         *extension = take_extension(&name);
     return name;
 }
@@ -37,5 +29,5 @@ bool file_name_has_extension(const char *path, const char *extension)
 {
     struct slice found;
     split_path(path, &found);
-    return is_extension(found, extension);
+    return slice_is_caseless(found, extension);
 }
