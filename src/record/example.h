@@ -30,7 +30,8 @@ struct example {
     Tf__SequenceExample *message; /* owns what the columns point to */
 };
 
-/* The example keeps nothing of `bytes`. Release it after a success. */
+/* The example keeps nothing of `bytes`. Release it after a success. A failure or a release leaves
+ * it zeroed, and to release that is harmless. */
 bool example_parse(struct example *example, struct slice bytes, struct error *error);
 void example_release(struct example *example);
 

@@ -18,16 +18,9 @@ static enum read_result read_record(struct iterator *iterator, struct error *err
     }
 }
 
-static void drop_example(struct iterator *iterator)
-{
-    if (iterator->has_example)
-        example_release(&iterator->example);
-    iterator->has_example = false;
-}
-
 bool iterator_seek(struct iterator *iterator, uint64_t number, struct error *error)
 {
-    drop_example(iterator);
+    example_release(&iterator->example);
     enum read_result result = iterator->has_failed ? READ_FAILED : READ_RECORD;
     while (result == READ_RECORD && iterator->count < number) {
         result = read_record(iterator, error);
@@ -36,8 +29,8 @@ bool iterator_seek(struct iterator *iterator, uint64_t number, struct error *err
     iterator->has_failed = result == READ_FAILED;
     if (result != READ_RECORD)
         return false;
-    iterator->has_example = example_parse(&iterator->example, iterator->record.message, error);
-    return iterator->has_example || iterator_fail(iterator, error);
+    return example_parse(&iterator->example, iterator->record.message, error) ||
+           iterator_fail(iterator, error);
 }
 
 bool iterator_fail(struct iterator *iterator, struct error *error)
@@ -53,7 +46,7 @@ const char *iterator_path(const struct iterator *iterator)
 
 bool iterator_close(struct iterator *iterator)
 {
-    drop_example(iterator);
+    example_release(&iterator->example);
     reader_close(iterator->reader);
     return !iterator->has_failed;
 }

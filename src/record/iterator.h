@@ -18,7 +18,6 @@ struct iterator {
     struct reader *reader;
     struct record record;   /* the latest */
     struct example example; /* that record, parsed; it lasts until the next */
-    bool has_example;
     bool has_failed;
     uint64_t count; /* of the records so far, in all files */
     uint64_t bytes; /* of the files that have been read to their end */

@@ -4,18 +4,21 @@
 
 static int compare_with_name(const void *name, const void *feature)
 {
-    return strcmp(name, ((const struct feature *)feature)->name);
+    return slice_compare(*(const struct slice *)name,
+                         slice_of_text(((const struct feature *)feature)->name));
 }
 
-static const struct feature *find(const struct feature *features, size_t count, const char *name)
+const struct feature *features_find(const struct feature *features, size_t count, struct slice name)
 {
-    return count > 0 ? bsearch(name, features, count, sizeof *features, compare_with_name) : NULL;
+    return count > 0 ? bsearch(&name, features, count, sizeof *features, compare_with_name) : NULL;
 }
 
 const struct feature *stream_find_feature(const struct stream *stream, const char *name)
 {
-    const struct feature *feature = find(stream->context, stream->context_count, name);
-    return feature ? feature : find(stream->steps, stream->step_count, name);
+    const struct feature *feature =
+        features_find(stream->context, stream->context_count, slice_of_text(name));
+    return feature ? feature
+                   : features_find(stream->steps, stream->step_count, slice_of_text(name));
 }
 
 static void free_features(struct feature *features, size_t count)

@@ -108,6 +108,9 @@ struct stream {
 
 /* The context or step feature of that name, or NULL. */
 const struct feature *stream_find_feature(const struct stream *stream, const char *name);
+/* The same within a stream's context alone, or its steps. */
+const struct feature *features_find(const struct feature *features, size_t count,
+                                    struct slice name);
 /* Has `stream` use the earlier version's copy of each default that is unchanged, so that a long
  * history of a large default takes its memory once. `earlier` must not be freed while `stream` is
  * in use. */

@@ -156,7 +156,7 @@ bool file_install_replacement(struct file *temp_file, const char *path, bool wri
     return renamed && folder_sync(path_parent(path).text, error);
 }
 
-static bool copy_content(const struct file *from, const struct file *to, struct error *error)
+bool file_copy_content(const struct file *from, const struct file *to, struct error *error)
 {
     struct buffer piece = {0};
     uint64_t offset = 0;
@@ -175,10 +175,10 @@ bool file_copy(const char *from, const char *to, struct error *error)
 {
     struct file source;
     struct file temp_file;
-    bool done =
-        file_open(&source, from, DISK_READ, error) &&
-        file_open_replacement(&temp_file, to, error) &&
-        file_install_replacement(&temp_file, to, copy_content(&source, &temp_file, error), error);
+    bool done = file_open(&source, from, DISK_READ, error) &&
+                file_open_replacement(&temp_file, to, error) &&
+                file_install_replacement(&temp_file, to,
+                                         file_copy_content(&source, &temp_file, error), error);
     file_close(&source);
     return done;
 }

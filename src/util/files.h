@@ -33,6 +33,8 @@ bool file_write(const struct file *file, uint64_t offset, struct slice bytes, st
 /* Modifies `pieces` as it goes. */
 bool file_write_pieces(const struct file *file, uint64_t offset, struct iovec *pieces, size_t count,
                        struct error *error);
+/* Writes all of `from` at the start of `to`. */
+bool file_copy_content(const struct file *from, const struct file *to, struct error *error);
 bool file_size(const struct file *file, uint64_t *size, struct error *error);
 bool file_truncate(const struct file *file, uint64_t size, struct error *error);
 bool file_sync(const struct file *file, struct error *error);

@@ -60,7 +60,9 @@ void *intern_table_add(struct intern_table *table, struct slice key)
     if (table->count * 2 >= table->slot_count)
         grow(table);
     uint32_t *slot = find_slot(table, key);
-    assert(*slot == 0 && table->count < UINT32_MAX);
+    if (*slot != 0)
+        return intern_table_item(table, *slot - 1);
+    assert(table->count < UINT32_MAX);
     *slot = (uint32_t)++table->count;
     buffer_add_slice(&table->keys, key);
     buffer_add(&table->ends, &table->keys.size, sizeof(size_t));

@@ -23,7 +23,7 @@ void intern_table_release(struct intern_table *table);
 
 /* The key's item, or NULL. */
 void *intern_table_find(const struct intern_table *table, struct slice key);
-/* The key must be new. Its number is the value of `count` before the call. */
+/* The key's item, which is added if the key is new. Its number is then the old value of `count`. */
 void *intern_table_add(struct intern_table *table, struct slice key)
     __attribute__((returns_nonnull));
 void *intern_table_item(const struct intern_table *table, size_t number)

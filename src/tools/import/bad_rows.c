@@ -2,8 +2,6 @@
 
 #include "util/text.h"
 
-#define COPY_BYTES (256 * KIB)
-
 void bad_rows_release(struct bad_rows *bad_rows)
 {
     file_close(&bad_rows->file);
@@ -36,13 +34,6 @@ bool bad_rows_save(const struct bad_rows *bad_rows, const char *path, struct err
     if (!folder_make(path_parent(path).text, error) ||
         !file_open_replacement(&temp_file, path, error))
         return false;
-    struct buffer piece = {0};
-    bool ok = true;
-    for (uint64_t offset = 0; ok && offset < bad_rows->size; offset += COPY_BYTES) {
-        piece.size = 0;
-        ok = file_read(&bad_rows->file, offset, COPY_BYTES, &piece, error) &&
-             file_write(&temp_file, offset, buffer_slice(&piece), error);
-    }
-    buffer_free(&piece);
+    bool ok = file_copy_content(&bad_rows->file, &temp_file, error);
     return file_install_replacement(&temp_file, path, ok, error);
 }

@@ -31,22 +31,6 @@ static bool take_placeholder(const char **pattern, struct placeholder *placehold
     return true;
 }
 
-static const struct feature *find_context(const struct stream *stream, struct slice name)
-{
-    for (size_t i = 0; i < stream->context_count; i++)
-        if (slice_is(name, stream->context[i].name))
-            return &stream->context[i];
-    return NULL;
-}
-
-static bool is_step(const struct stream *stream, struct slice name)
-{
-    for (size_t i = 0; i < stream->step_count; i++)
-        if (slice_is(name, stream->steps[i].name))
-            return true;
-    return false;
-}
-
 bool name_fields_check(const char *pattern, const struct stream *stream, struct error *error)
 {
     bool has_context = false;
@@ -55,10 +39,11 @@ bool name_fields_check(const char *pattern, const struct stream *stream, struct 
         if (placeholder.after.size == 0 && *pattern == '{')
             return error_set(error, "put the text that ends {%.*s} before the next name",
                              SLICE_PRINTF(placeholder.name));
-        if (is_step(stream, placeholder.name))
+        if (features_find(stream->steps, stream->step_count, placeholder.name))
             return error_set(error, "%.*s is a step feature; a file's name can only give context",
                              SLICE_PRINTF(placeholder.name));
-        has_context |= find_context(stream, placeholder.name) != NULL;
+        has_context |=
+            features_find(stream->context, stream->context_count, placeholder.name) != NULL;
     }
     if (*pattern != '\0')
         return error_set(error, "its braces do not pair; write it like '{label}_{speaker}'");
@@ -90,7 +75,8 @@ static bool add_members(struct buffer *to, struct slice stem, const char *patter
         const uint8_t *end = find_value_end(&placeholder, slice_between(at, stem.data + stem.size));
         if (!end)
             return false;
-        const struct feature *feature = find_context(stream, placeholder.name);
+        const struct feature *feature =
+            features_find(stream->context, stream->context_count, placeholder.name);
         if (feature) {
             buffer_add_text(to, separator);
             text_add_json(to, slice_of_text(feature->from[0]));

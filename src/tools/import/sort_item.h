@@ -48,12 +48,9 @@ static inline void sort_item_take(struct cursor *from, struct sort_item *item)
 
 static inline int sort_item_compare(const struct sort_item *a, const struct sort_item *b)
 {
-    size_t shared = MIN(a->key.size, b->key.size);
-    int order = shared > 0 ? memcmp(a->key.data, b->key.data, shared) : 0;
+    int order = slice_compare(a->key, b->key);
     if (order != 0)
         return order;
-    if (a->key.size != b->key.size)
-        return a->key.size < b->key.size ? -1 : 1;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
     return (a->serial > b->serial) - (a->serial < b->serial);

@@ -8,7 +8,6 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-#define NO_SESSION UINT32_MAX
 #define FIELDS_SHOWN 12
 
 static bool is_key(const struct sample *sample, const struct sample_scalar *scalar)
@@ -47,6 +46,7 @@ static size_t count_keys(const struct sample *sample, const struct sample_field 
 /* Numbers the sessions. After `_end`, a key starts a new one. */
 static void group(struct grouping *grouping, const struct sample *sample)
 {
+    /* For each key, its open session plus 1, or 0. */
     struct intern_table open = {.item_size = sizeof(uint32_t)};
     size_t next_entry = 0;
     grouping->count = 0;
@@ -64,14 +64,12 @@ static void group(struct grouping *grouping, const struct sample *sample)
                 sample, sample_scalar_by_number(
                             sample, sample_field_entry(grouping->key, next_entry)->first_scalar));
         }
-        uint32_t *session = intern_table_find(&open, key);
-        if (!session || *session == NO_SESSION) {
-            session = session ? session : intern_table_add(&open, key);
-            *session = grouping->count++;
-        }
-        grouping->session_of[i] = *session;
+        uint32_t *session = intern_table_add(&open, key);
+        if (*session == 0)
+            *session = ++grouping->count;
+        grouping->session_of[i] = *session - 1;
         if (row->ends || sample->has_records)
-            *session = NO_SESSION;
+            *session = 0;
     }
     intern_table_release(&open);
 }

@@ -269,10 +269,9 @@ static bool repeats_session(struct events *events, struct intern_table *seen)
     }
     if (!key.data || has_end(events))
         return false;
-    bool repeats = intern_table_find(seen, key);
-    if (!repeats)
-        intern_table_add(seen, key);
-    return repeats;
+    size_t known = seen->count;
+    intern_table_add(seen, key);
+    return seen->count == known;
 }
 
 /* Guesses `steps_at` from the first body: the member that is a list of objects in every event, and
@@ -302,8 +301,7 @@ static void seek_steps(struct events *events, struct slice body)
             struct slice key = member.key;
             if (key.size == 0 || key.data[0] == '_' || !is_list_of_objects(events, member.value))
                 continue;
-            struct use *use = intern_table_find(&keys, key);
-            use = use ? use : intern_table_add(&keys, key);
+            struct use *use = intern_table_add(&keys, key);
             use->events++;
             size_t tokens = cursor.at - member.value.position;
             use->tokens += tokens > 2 ? tokens : 0; /* an empty list counts for nothing */

@@ -44,10 +44,9 @@ bool input_paths_drop_repeats(struct names *paths, struct error *error)
     for (; i < paths->count && input_paths_stat(paths->items[i], &status, error); i++) {
         struct slice stem = file_name_stem(paths->items[i]);
         uint64_t parts[] = {status.st_dev, status.st_ino, XXH3_64bits(stem.data, stem.size)};
-        if (intern_table_find(&seen, slice_of(parts, sizeof parts)))
-            continue;
         intern_table_add(&seen, slice_of(parts, sizeof parts));
-        names_add(&kept, paths->items[i]);
+        if (seen.count > kept.count)
+            names_add(&kept, paths->items[i]);
     }
     bool ok = i == paths->count;
     intern_table_release(&seen);

@@ -7,17 +7,6 @@
 #include "codec/json/split.h"
 #include "schema/number.h"
 
-static const struct {
-    const char *key;
-    size_t offset;
-} counts[] = {
-    {"records", offsetof(struct listing, records)},
-    {"steps", offsetof(struct listing, steps)},
-    {"bytes", offsetof(struct listing, bytes)},
-    {"crc32c", offsetof(struct listing, crc32c)},
-    {"schema_version", offsetof(struct listing, schema_version)},
-};
-
 void manifests_release(struct manifests *manifests)
 {
     intern_table_release(&manifests->listings);
@@ -29,18 +18,15 @@ static bool find_member(struct slice line, const char *name, struct slice *value
     return json_scan_find_member(&scan, slice_of_text(name), value);
 }
 
-static bool read_counts(struct slice line, struct listing *listing, struct error *error)
+static bool read_count(struct slice line, const char *name, uint64_t *count, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        struct slice value;
-        struct number number;
-        int64_t count;
-        if (!find_member(line, counts[i].key, &value) || value.size == 0 ||
-            !number_parse(value, &number) || number_to_int64(&number, 0, &count) != NUMBER_EXACT ||
-            count < 0)
-            return error_set(error, "it has no number for `%s`", counts[i].key);
-        memcpy((char *)listing + counts[i].offset, &count, sizeof count);
-    }
+    struct slice value;
+    struct number number;
+    int64_t integer;
+    if (!find_member(line, name, &value) || value.size == 0 || !number_parse(value, &number) ||
+        number_to_int64(&number, 0, &integer) != NUMBER_EXACT || integer < 0)
+        return error_set(error, "it has no number for `%s`", name);
+    *count = (uint64_t)integer;
     return true;
 }
 
@@ -50,19 +36,19 @@ static bool add_line(struct intern_table *listings, struct slice line, struct er
     if (!find_member(line, "file", &file))
         return error_set(error, "it is not one JSON object");
     struct listing listing;
-    if (!read_counts(line, &listing, error))
+    if (!read_count(line, "records", &listing.records, error) ||
+        !read_count(line, "steps", &listing.steps, error) ||
+        !read_count(line, "bytes", &listing.bytes, error) ||
+        !read_count(line, "crc32c", &listing.crc32c, error) ||
+        !read_count(line, "schema_version", &listing.schema_version, error))
         return false;
     struct buffer name = {0};
     uint8_t *end = NULL;
     if (file.size > 0 && file.data[0] == '"')
         end =
             json_unescape(slice_of(file.data + 1, file.size - 2), buffer_reserve(&name, file.size));
-    if (end) {
-        buffer_commit(&name, end);
-        struct listing *known = intern_table_find(listings, buffer_slice(&name));
-        *(known ? known : (struct listing *)intern_table_add(listings, buffer_slice(&name))) =
-            listing;
-    }
+    if (end)
+        *(struct listing *)intern_table_add(listings, slice_between(name.data, end)) = listing;
     buffer_free(&name);
     return end || error_set(error, "it has no `file`");
 }

@@ -1,8 +1,5 @@
 #include "tools/migrate/rewriter.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "record/encoder.h"
 #include "tools/migrate/normalized.h"
 #include "util/alloc.h"
@@ -120,10 +117,8 @@ static struct buffer *make_payload(struct rewriter *rewriter, const Tf__Feature 
 /* Accepts only the text that the number prints as, since "007" and 7 are different keys. */
 static bool is_integer(struct buffer *key, int64_t *number)
 {
-    char text[24];
     *number = strtoll(buffer_text(key), NULL, 10);
-    snprintf(text, sizeof text, "%" PRId64, *number);
-    return slice_is(buffer_slice(key), text);
+    return slice_is(buffer_slice(key), text_of_integer(*number).text);
 }
 
 /* Adds the key in its declared kind, so that one reader parses these records and the server's. */
@@ -196,14 +191,6 @@ static bool is_declared(const struct normalized_record *record, const struct exa
     return slice_is(name, record->stream->key.name);
 }
 
-static bool is_declared_step(const struct stream *stream, struct slice name)
-{
-    for (size_t i = 0; i < stream->step_count; i++)
-        if (slice_is(name, stream->steps[i].name))
-            return true;
-    return false;
-}
-
 static void copy_list(struct rewriter *rewriter, const struct column *list)
 {
     rewriter->value.size = 0;
@@ -239,6 +226,7 @@ static bool flatten_list(struct rewriter *rewriter, const struct column *list, s
 static bool add_undeclared(struct rewriter *rewriter, const struct example *example,
                            struct error *error)
 {
+    const struct stream *stream = rewriter->record.stream;
     for (size_t i = 0; i < example->context.count; i++) {
         const struct column *column = &example->context.items[i];
         if (!is_declared(&rewriter->record, example, column->name))
@@ -247,7 +235,7 @@ static bool add_undeclared(struct rewriter *rewriter, const struct example *exam
     }
     for (size_t i = 0; i < example->lists.count; i++) {
         const struct column *list = &example->lists.items[i];
-        if (is_declared_step(rewriter->record.stream, list->name))
+        if (features_find(stream->steps, stream->step_count, list->name))
             continue;
         if (!rewriter->to_flat)
             copy_list(rewriter, list);
