@@ -28,12 +28,8 @@ struct remark {
     char message[256];
 };
 
-/* What came of one body. */
-struct batch {
-    /* These two become the caller's. Their capacity has been taken from the reservation. */
-    struct buffer entry;          /* an ENTRY_BATCH; empty if no event was accepted */
-    struct buffer rejected_lines; /* NDJSON: time, reason, field, message and raw text */
-
+/* What a batch adds to the metrics, once it is stored. */
+struct batch_counts {
     size_t accepted;
     size_t rejected;
     size_t rejected_by[REJECT_REASON_COUNT];
@@ -45,6 +41,15 @@ struct batch {
     size_t stepless;
     size_t warned;
     size_t warned_by[WARNING_REASON_COUNT];
+};
+
+/* What came of one body. */
+struct batch {
+    /* These two become the caller's. Their capacity has been taken from the reservation. */
+    struct buffer entry;          /* an ENTRY_BATCH; empty if no event was accepted */
+    struct buffer rejected_lines; /* NDJSON: time, reason, field, message and raw text */
+
+    struct batch_counts counts;
     const uint64_t *defaulted; /* for each step feature; valid until the decoder's next call */
 
     /* The first few. They come last, since they are large and are not cleared. */

@@ -28,6 +28,7 @@ void batch_writer_begin(struct batch_writer *writer, const struct decode_request
     writer->request = request;
     writer->batch = batch;
     writer->keeps_lines = true;
+    writer->line = request->first_line;
     memset(writer->defaulted, 0, writer->stream->step_count * sizeof *writer->defaulted);
     memset(batch, 0, offsetof(struct batch, rejections));
     batch->defaulted = writer->defaulted;
@@ -73,7 +74,7 @@ static bool begin_entry(struct batch_writer *writer)
     struct id id = has_id ? request_id(request) : (struct id){0};
     entry_begin_batch(&writer->batch->entry, writer->stream,
                       has_id ? (struct origin){&id, 0} : request->producer);
-    return add_placeholders(writer, writer->batch->rejected);
+    return add_placeholders(writer, writer->batch->counts.rejected);
 }
 
 /* Copies whole characters, as many as fit, as a C string. */
@@ -185,7 +186,7 @@ static bool keep_line_without_tokens(struct batch_writer *writer, const struct r
 static void fill_remark(const struct batch_writer *writer, struct remark *remark,
                         const char *reason, struct slice field, const char *message)
 {
-    remark->index = writer->batch->accepted + writer->batch->rejected;
+    remark->index = writer->batch->counts.accepted + writer->batch->counts.rejected;
     remark->reason = reason;
     remark->line = writer->line;
     copy_text(remark->field, sizeof remark->field, field);
@@ -199,25 +200,25 @@ static void warn(struct batch_writer *writer, enum warning_reason reason, struct
                  const char *message)
 {
     struct batch *batch = writer->batch;
-    if (batch->warned < BATCH_REMARKS_MAX)
-        fill_remark(writer, &batch->warnings[batch->warned], warning_reason_name(reason), field,
-                    message);
-    batch->warned++;
-    batch->warned_by[reason]++;
+    if (batch->counts.warned < BATCH_REMARKS_MAX)
+        fill_remark(writer, &batch->warnings[batch->counts.warned], warning_reason_name(reason),
+                    field, message);
+    batch->counts.warned++;
+    batch->counts.warned_by[reason]++;
 }
 
 bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked)
 {
     struct batch *batch = writer->batch;
     const struct event *event = &checked->event;
-    if ((batch->accepted == 0 && !begin_entry(writer)) || !add_event(writer, event))
+    if ((batch->counts.accepted == 0 && !begin_entry(writer)) || !add_event(writer, event))
         return false;
     if (event_rules_is_stepless(checked) && writer->stream->stepless == STEPLESS_WARN)
         warn(writer, WARNING_STEPLESS, checked->unknown->first, EVENT_RULES_STEPLESS_MESSAGE);
-    batch->accepted++;
-    batch->steps += event->step_count;
-    batch->stepless += event->step_count == 0 && event->samples.size == 0;
-    batch->unknown_fields += checked->unknown->count;
+    batch->counts.accepted++;
+    batch->counts.steps += event->step_count;
+    batch->counts.stepless += event->step_count == 0 && event->samples.size == 0;
+    batch->counts.unknown_fields += checked->unknown->count;
     for (size_t i = 0; checked->has_defaulted && i < writer->stream->step_count; i++)
         writer->defaulted[i] += checked->defaulted[i];
     return true;
@@ -230,15 +231,16 @@ bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refu
         return false;
     struct batch *batch = writer->batch;
     struct remark unlisted;
-    struct remark *rejection =
-        batch->rejected < BATCH_REMARKS_MAX ? &batch->rejections[batch->rejected] : &unlisted;
+    struct remark *rejection = batch->counts.rejected < BATCH_REMARKS_MAX
+                                   ? &batch->rejections[batch->counts.rejected]
+                                   : &unlisted;
     fill_remark(writer, rejection, reject_reason_name(refusal->reason), refusal->field,
                 refusal->error.message);
-    batch->rejected++;
-    batch->rejected_by[refusal->reason]++;
+    batch->counts.rejected++;
+    batch->counts.rejected_by[refusal->reason]++;
     writer->keeps_lines = writer->keeps_lines && keep_line_without_tokens(writer, rejection, raw);
-    batch->rejected_unkept += !writer->keeps_lines;
-    return batch->accepted == 0 || add_placeholders(writer, 1);
+    batch->counts.rejected_unkept += !writer->keeps_lines;
+    return batch->counts.accepted == 0 || add_placeholders(writer, 1);
 }
 
 void batch_writer_end(struct batch_writer *writer, struct scratch *scratch,

@@ -7,9 +7,7 @@
 
 #include "codec/json/envelope.h"
 #include "codec/json/split.h"
-#include "ingest/batch_writer.h"
 #include "ingest/decode_csv.h"
-#include "ingest/json_steps.h"
 #include "util/alloc.h"
 
 /* How much is kept of a line that is too long: enough to tell who sent it. */
@@ -19,20 +17,6 @@
 #define BASE_BYTES (4 * KIB)
 #define FEATURE_BYTES 192
 #define FIELD_BYTES 288
-
-struct decoder {
-    const struct stream *stream;
-    struct scratch *scratch;
-    struct fields fields;
-    struct source steps_at;
-    struct value *values;
-    struct json_reader reader;
-    struct json_steps steps;
-    struct builder *builder;
-    struct batch_writer writer;
-    struct refusal refusal;
-    const uint8_t *counted; /* how far into the body `writer.line` has been counted */
-};
 
 static struct value *new_values(const struct fields *fields)
 {
@@ -47,6 +31,7 @@ struct decoder *decoder_new(const struct stream *stream, struct scratch *scratch
     decoder->scratch = scratch;
     decoder->builder = row_builder_new(stream, fields, scratch);
     decoder->steps_at = fields_add(fields, stream->steps_at, FIELD_FOR_EVENT);
+    decoder->end = fields_add(fields, END_RULES_FIELD, FIELD_FOR_EVENT);
     fields_seal(fields);
     decoder->values = new_values(fields);
     json_reader_init(&decoder->reader, fields, scratch, &decoder->refusal);
@@ -157,11 +142,7 @@ static bool enter_line(struct decoder *decoder, const struct decode_request *req
                                    slice_of(line.data, MIN(line.size, LONG_LINE_KEPT_BYTES)));
     }
     struct slice text = split_trim(line);
-    if (text.size == 0)
-        return true;
-    bool is_open =
-        json_reader_open_event(&decoder->reader, text, request->reservation, decoder->values);
-    return enter_event(decoder, is_open, text);
+    return text.size == 0 || read_one(decoder, request, text) == DECODE_DONE;
 }
 
 static enum decode_status read_lines(struct decoder *decoder, const struct decode_request *request)
@@ -214,7 +195,6 @@ enum decode_status decode_json(struct decoder *decoder, const struct decode_requ
                                struct batch *batch, struct error *error)
 {
     batch_writer_begin(&decoder->writer, request, batch);
-    decoder->writer.line = request->first_line;
     decoder->counted = request->body.data;
     enum decode_status status = read_body(decoder, request, error);
     json_index_end(&decoder->reader.index, request->reservation);

@@ -1,12 +1,27 @@
-/* The decoder for JSON bodies, and for CSV bodies that arrive whole. batch.h has the contract.
+/* The decoder for JSON bodies, for CSV bodies that arrive whole, and for audio (decode_audio.h).
+ * batch.h has the contract.
  *
  * It holds the lookup tables for one stream, and belongs to one thread. */
 #pragma once
 
-#include "codec/scratch.h"
-#include "ingest/batch.h"
+#include "ingest/batch_writer.h"
+#include "ingest/json_steps.h"
 
-struct decoder;
+/* The fields are private to src/ingest. */
+struct decoder {
+    const struct stream *stream;
+    struct scratch *scratch;
+    struct fields fields;
+    struct source steps_at;
+    struct source end;
+    struct value *values;
+    struct json_reader reader;
+    struct json_steps steps;
+    struct builder *builder;
+    struct batch_writer writer;
+    struct refusal refusal;
+    const uint8_t *counted; /* how far into the body `writer.line` has been counted */
+};
 
 /* The stream and the scratch must outlive the decoder. */
 struct decoder *decoder_new(const struct stream *stream, struct scratch *scratch);

@@ -2,60 +2,16 @@
 
 #include "codec/audio/kind.h"
 #include "codec/audio/wav.h"
-#include "ingest/batch_writer.h"
-#include "ingest/end_rules.h"
-#include "ingest/row_builder.h"
-#include "util/alloc.h"
 #include "util/text.h"
-
-struct audio_decoder {
-    const struct stream *stream;
-    struct scratch *scratch;
-    struct fields fields;
-    struct source end;
-    struct value *values;
-    struct builder *builder;
-    struct batch_writer writer;
-
-    /* Of the current request. */
-    struct refusal refusal;
-    struct unknown_fields unknown;
-};
-
-struct audio_decoder *audio_decoder_new(const struct stream *stream, struct scratch *scratch)
-{
-    if (!stream->audio.feature)
-        return NULL;
-    struct audio_decoder *decoder = alloc_zeroed(1, sizeof *decoder);
-    decoder->stream = stream;
-    decoder->scratch = scratch;
-    decoder->builder = row_builder_new(stream, &decoder->fields, scratch);
-    decoder->end = fields_add(&decoder->fields, END_RULES_FIELD, FIELD_FOR_EVENT);
-    fields_seal(&decoder->fields);
-    decoder->values = alloc_zeroed(decoder->fields.count, sizeof *decoder->values);
-    batch_writer_init(&decoder->writer, stream);
-    return decoder;
-}
-
-void audio_decoder_free(struct audio_decoder *decoder)
-{
-    if (!decoder)
-        return;
-    batch_writer_release(&decoder->writer);
-    free(decoder->values);
-    row_builder_free(decoder->builder);
-    fields_release(&decoder->fields);
-    free(decoder);
-}
 
 /* The fields */
 
-static bool take_field(struct audio_decoder *decoder, struct slice name, struct slice text)
+static bool take_field(struct decoder *decoder, struct slice name, struct slice text)
 {
     uint32_t number = fields_find(&decoder->fields, FIELD_NONE, name);
     const struct field *field = &decoder->fields.items[number];
-    if (!field->is_read) {
-        unknown_add(&decoder->unknown, name);
+    if (!field->is_read || number == decoder->steps_at.key) {
+        unknown_add(&decoder->reader.unknown, name);
         return true;
     }
     if (!(field->uses & FIELD_FOR_EVENT))
@@ -67,10 +23,10 @@ static bool take_field(struct audio_decoder *decoder, struct slice name, struct 
            refuse_value(&decoder->refusal, REJECT_VALUE, field->path, "UTF-8 text", value);
 }
 
-static bool take_fields(struct audio_decoder *decoder, struct slice fields)
+static bool take_fields(struct decoder *decoder, struct slice fields)
 {
     static const char no[sizeof "false" + BUFFER_PADDING] = "false";
-    decoder->unknown.count = 0;
+    decoder->reader.unknown.count = 0;
     fields_clear_values(&decoder->fields, decoder->values);
     /* Without `_end`, the builder would make a step of defaults from an event with no fields. */
     decoder->values[decoder->end.key] = (struct value){slice_of_text(no), VALUE_BOOLEAN, 0};
@@ -84,7 +40,7 @@ static bool take_fields(struct audio_decoder *decoder, struct slice fields)
 
 /* The event */
 
-static bool read_samples(struct audio_decoder *decoder, const struct decode_request *request,
+static bool read_samples(struct decoder *decoder, const struct decode_request *request,
                          enum audio_kind kind, struct slice *samples)
 {
     const struct audio *audio = &decoder->stream->audio;
@@ -100,7 +56,7 @@ static bool read_samples(struct audio_decoder *decoder, const struct decode_requ
     return true;
 }
 
-static bool build_event(struct audio_decoder *decoder, const struct decode_request *request,
+static bool build_event(struct decoder *decoder, const struct decode_request *request,
                         const struct audio_request *notes)
 {
     if (!take_fields(decoder, notes->fields))
@@ -121,7 +77,7 @@ static bool build_event(struct audio_decoder *decoder, const struct decode_reque
 
 /* As text, the samples would take five times their size. So the rejected line holds only their
  * size, the key and the fields. */
-static bool reject(struct audio_decoder *decoder, const struct decode_request *request,
+static bool reject(struct decoder *decoder, const struct decode_request *request,
                    struct slice fields)
 {
     struct buffer raw = {0};
@@ -138,8 +94,7 @@ static bool reject(struct audio_decoder *decoder, const struct decode_request *r
     return is_entered;
 }
 
-static enum decode_status read_body(struct audio_decoder *decoder,
-                                    const struct decode_request *request,
+static enum decode_status read_body(struct decoder *decoder, const struct decode_request *request,
                                     const struct audio_request *notes, struct error *error)
 {
     if (!row_builder_begin(decoder->builder, request, NULL, &decoder->refusal)) {
@@ -147,7 +102,7 @@ static enum decode_status read_body(struct audio_decoder *decoder,
         return DECODE_UNREADABLE;
     }
     const struct checked_event *event = row_builder_finish(
-        decoder->builder, build_event(decoder, request, notes), &decoder->unknown);
+        decoder->builder, build_event(decoder, request, notes), &decoder->reader.unknown);
     bool is_entered = event ? batch_writer_accept(&decoder->writer, event)
                             : reject(decoder, request, notes->fields);
     return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;
@@ -161,7 +116,7 @@ static struct id key_with_fields(struct slice idempotency_key, const struct audi
     return id_of(slice_of(&key, sizeof key), notes->fields);
 }
 
-enum decode_status decode_audio(struct audio_decoder *decoder, const struct decode_request *request,
+enum decode_status decode_audio(struct decoder *decoder, const struct decode_request *request,
                                 const struct audio_request *notes, struct batch *batch,
                                 struct error *error)
 {

@@ -1,8 +1,7 @@
 /* Audio: a WAV file or a piece of PCM, and the fields that come with it, to a batch of one event.
  *
  * The fields follow the rules for any event (event_rules.h), but none may belong to a step. The
- * samples go into the entry uncut; the session makes steps of them. batch.h has the contract. An
- * audio decoder serves one stream and belongs to one thread. */
+ * samples go into the entry uncut; the session makes steps of them. batch.h has the contract. */
 #pragma once
 
 #include "ingest/decode.h"
@@ -16,13 +15,8 @@ struct audio_request {
     bool ends;                 /* a WAV file ends its session anyway */
 };
 
-struct audio_decoder;
-
-/* The stream and the scratch must outlive the decoder. Returns NULL if it takes no audio. */
-struct audio_decoder *audio_decoder_new(const struct stream *stream, struct scratch *scratch);
-void audio_decoder_free(struct audio_decoder *decoder);
-
-/* The request must have a key. Unless it is DECODE_DONE, the batch holds nothing. */
-enum decode_status decode_audio(struct audio_decoder *decoder, const struct decode_request *request,
+/* The stream must take audio, and the request must have a key. Unless it is DECODE_DONE, the batch
+ * holds nothing. */
+enum decode_status decode_audio(struct decoder *decoder, const struct decode_request *request,
                                 const struct audio_request *notes, struct batch *batch,
                                 struct error *error);

@@ -65,7 +65,7 @@ static bool list_remark(struct proto_decoder *decoder, unsigned list, size_t ind
 static bool list_warnings(struct proto_decoder *decoder)
 {
     const struct batch *batch = decoder->writer.batch;
-    for (size_t i = 0; i < MIN(batch->warned, BATCH_REMARKS_MAX); i++) {
+    for (size_t i = 0; i < MIN(batch->counts.warned, BATCH_REMARKS_MAX); i++) {
         const struct remark *warning = &batch->warnings[i];
         if (!list_remark(decoder, REPLY_WARNINGS, warning->index, slice_of_text(warning->field),
                          warning->message))

@@ -25,10 +25,8 @@ static void drop_decoders(struct decoder_set *decoders)
     for (size_t i = 0; i < decoders->config->stream_count; i++) {
         struct stream_decoders *stream_decoders = &decoders->streams[i];
         decoder_free(stream_decoders->decoder);
-        audio_decoder_free(stream_decoders->audio_decoder);
         proto_decoder_free(stream_decoders->proto_decoder);
         stream_decoders->decoder = NULL;
-        stream_decoders->audio_decoder = NULL;
         stream_decoders->proto_decoder = NULL;
     }
     decoders->decoder_bytes = 0;
@@ -81,27 +79,24 @@ struct stream_decoders *decoder_set_find(struct decoder_set *decoders, struct sl
     return &decoders->streams[index];
 }
 
-static bool is_built(const struct stream_decoders *stream_decoders, enum body_format format)
+/* Counts one more decoder for the stream. If that is one too many, drops all the others. */
+static void make_room(struct decoder_set *decoders, const struct stream *stream)
 {
-    return format == BODY_PROTO   ? stream_decoders->proto_decoder != NULL
-           : format == BODY_AUDIO ? stream_decoders->audio_decoder != NULL
-                                  : stream_decoders->decoder != NULL;
-}
-
-void decoder_set_build(struct stream_decoders *stream_decoders, enum body_format format)
-{
-    if (is_built(stream_decoders, format))
-        return;
-    struct decoder_set *decoders = stream_decoders->decoders;
-    const struct stream *stream = stream_decoders->stream;
     size_t bytes = decoder_memory_bytes(stream);
     if (decoders->decoder_bytes + bytes > decoders->decoder_max_bytes)
         drop_decoders(decoders);
     decoders->decoder_bytes += bytes;
-    if (format == BODY_PROTO)
+}
+
+void decoder_set_build(struct stream_decoders *stream_decoders, enum body_format format)
+{
+    struct decoder_set *decoders = stream_decoders->decoders;
+    const struct stream *stream = stream_decoders->stream;
+    if (format == BODY_PROTO && !stream_decoders->proto_decoder) {
+        make_room(decoders, stream);
         stream_decoders->proto_decoder = proto_decoder_new(stream, &decoders->scratch);
-    else if (format == BODY_AUDIO)
-        stream_decoders->audio_decoder = audio_decoder_new(stream, &decoders->scratch);
-    else
+    } else if (format != BODY_PROTO && !stream_decoders->decoder) {
+        make_room(decoders, stream);
         stream_decoders->decoder = decoder_new(stream, &decoders->scratch);
+    }
 }

@@ -30,7 +30,6 @@ struct stream_decoders {
 
     /* NULL until they are built. See decoder_set_build(). */
     struct decoder *decoder;
-    struct audio_decoder *audio_decoder;
     struct proto_decoder *proto_decoder;
 };
 
@@ -58,5 +57,5 @@ void decoder_set_retire(struct decoder_set *decoders);
 struct stream_decoders *decoder_set_find(struct decoder_set *decoders, struct slice name);
 
 /* Makes sure that the stream has its decoder for the format, until the next such call on the loop.
- * BODY_AUDIO is only for a stream that takes audio. */
+ */
 void decoder_set_build(struct stream_decoders *stream_decoders, enum body_format format);

@@ -64,7 +64,7 @@ struct event_rules {
 
     /* Of the current event. */
     struct checked_event result;
-    struct key_digits key_digits;
+    struct number_text key_digits;
     bool has_context;
     bool has_sent_context; /* the loop sets it, at least for an event without steps */
     bool has_id;

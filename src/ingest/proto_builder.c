@@ -9,41 +9,34 @@
 struct proto_builder {
     struct event_rules rules;
     const struct stream *stream;
-    struct proto_column *context; /* both in the stream's order, which is by name */
-    struct proto_column *steps;
+    /* The context's columns, then the steps'. Both are in the stream's order, which is by
+     * name. */
+    struct proto_column *columns;
+    struct proto_column *steps; /* where those begin */
+    size_t column_count;
     struct unknown_fields unknown; /* of the current Chunk */
 };
-
-static struct proto_column *new_columns(const struct stream *stream, const struct feature *features,
-                                        size_t count, bool is_step)
-{
-    struct proto_column *columns = alloc_zeroed(count + 1, sizeof *columns);
-    for (size_t i = 0; i < count; i++)
-        proto_column_init(&columns[i], stream, &features[i], is_step);
-    return columns;
-}
-
-static void free_columns(struct proto_column *columns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        proto_column_release(&columns[i]);
-    free(columns);
-}
 
 struct proto_builder *proto_builder_new(const struct stream *stream, struct scratch *scratch)
 {
     struct proto_builder *builder = alloc_zeroed(1, sizeof *builder);
     event_rules_init(&builder->rules, stream, scratch, "features");
     builder->stream = stream;
-    builder->context = new_columns(stream, stream->context, stream->context_count, false);
-    builder->steps = new_columns(stream, stream->steps, stream->step_count, true);
+    builder->column_count = stream->context_count + stream->step_count;
+    builder->columns = alloc_zeroed(builder->column_count, sizeof *builder->columns);
+    builder->steps = builder->columns + stream->context_count;
+    for (size_t i = 0; i < stream->context_count; i++)
+        proto_column_init(&builder->columns[i], stream, &stream->context[i], false);
+    for (size_t i = 0; i < stream->step_count; i++)
+        proto_column_init(&builder->steps[i], stream, &stream->steps[i], true);
     return builder;
 }
 
 void proto_builder_free(struct proto_builder *builder)
 {
-    free_columns(builder->context, builder->stream->context_count);
-    free_columns(builder->steps, builder->stream->step_count);
+    for (size_t i = 0; i < builder->column_count; i++)
+        proto_column_release(&builder->columns[i]);
+    free(builder->columns);
     event_rules_release(&builder->rules);
     free(builder);
 }
@@ -102,10 +95,8 @@ static bool take_rule_field(struct event_rules *rules, const struct chunk_column
 
 static int compare_with_column(const void *key, const void *column)
 {
-    const struct slice *name = key;
-    struct slice other = slice_of_text(((const struct proto_column *)column)->rule.feature->name);
-    int order = memcmp(name->data, other.data, MIN(name->size, other.size));
-    return order ? order : (name->size > other.size) - (name->size < other.size);
+    const char *name = ((const struct proto_column *)column)->rule.feature->name;
+    return slice_compare(*(const struct slice *)key, slice_of_text(name));
 }
 
 static struct proto_column *find_in(struct proto_column *columns, size_t count, struct slice name)
@@ -118,7 +109,7 @@ static struct proto_column *find_column(const struct proto_builder *builder, str
 {
     struct proto_column *column = find_in(builder->steps, builder->stream->step_count, name);
     if (!column)
-        column = find_in(builder->context, builder->stream->context_count, name);
+        column = find_in(builder->columns, builder->stream->context_count, name);
     return column && !column->is_received ? column : NULL;
 }
 
@@ -197,7 +188,7 @@ static bool take_features(struct proto_builder *builder, const struct chunk *chu
         return refuse(rules->setting.refusal, REJECT_SHAPE, NULL,
                       "expected a column with values for the %" PRIu64 " steps", chunk->steps);
     for (size_t i = 0; i < builder->stream->context_count; i++)
-        if (!proto_column_take_context(&builder->context[i], rules, chunk->session))
+        if (!proto_column_take_context(&builder->columns[i], rules, chunk->session))
             return false;
     return true;
 }
@@ -211,10 +202,8 @@ const struct checked_event *proto_builder_take(struct proto_builder *builder,
     event_rules_begin(rules, chunk->ends);
     rules->result.event.step_count = chunk->steps;
     rules->result.event.steps.size = builder->unknown.count = 0;
-    for (size_t i = 0; i < builder->stream->context_count; i++)
-        builder->context[i].is_sent = false;
-    for (size_t i = 0; i < builder->stream->step_count; i++)
-        builder->steps[i].is_sent = false;
+    for (size_t i = 0; i < builder->column_count; i++)
+        builder->columns[i].is_sent = false;
 
     bool is_good = take_key(rules, chunk->session);
     is_good = match_columns(builder, chunk, true, is_good);

@@ -19,7 +19,7 @@ static enum decode_status decode(const struct ingest_body *body, struct batch *b
     if (body->format == BODY_CSV)
         return decode_csv(stream->decoder, &body->decode, batch, error);
     if (body->format == BODY_AUDIO)
-        return decode_audio(stream->audio_decoder, &body->decode, body->audio, batch, error);
+        return decode_audio(stream->decoder, &body->decode, body->audio, batch, error);
     return decode_proto(stream->proto_decoder, &body->decode, batch, remarks, error);
 }
 
@@ -41,33 +41,14 @@ static void report_remarks(const struct stream_decoders *stream_decoders,
                     remarks->field[0] ? ": " : "", remarks->message);
 }
 
-static bool any_defaulted(const struct batch *batch, const struct stream *stream)
+static bool keep_defaulted(struct ingest_request *request, const struct batch *batch,
+                           const struct stream *stream)
 {
-    for (size_t i = 0; batch->accepted > 0 && i < stream->step_count; i++)
+    struct slice all = slice_of(batch->defaulted, stream->step_count * sizeof(uint64_t));
+    for (size_t i = 0; batch->counts.accepted > 0 && i < stream->step_count; i++)
         if (batch->defaulted[i] > 0)
-            return true;
-    return false;
-}
-
-static bool take_counts(struct batch_counts *counts, const struct batch *batch,
-                        const struct stream_decoders *stream_decoders,
-                        struct reservation *reservation)
-{
-    *counts = (struct batch_counts){
-        .accepted = batch->accepted,
-        .steps = batch->steps,
-        .stepless = batch->stepless,
-        .unknown_fields = batch->unknown_fields,
-        .rejected = batch->rejected,
-        .rejected_unkept = batch->rejected_unkept,
-    };
-    memcpy(counts->rejected_by, batch->rejected_by, sizeof counts->rejected_by);
-    memcpy(counts->warned_by, batch->warned_by, sizeof counts->warned_by);
-    if (!any_defaulted(batch, stream_decoders->stream))
-        return true;
-    struct slice bytes =
-        slice_of(batch->defaulted, stream_decoders->stream->step_count * sizeof(uint64_t));
-    return budget_buffer_add(reservation, &counts->defaulted, bytes, 0);
+            return budget_buffer_add(request->reservation, &request->defaulted, all, 0);
+    return true;
 }
 
 /* Takes all of the body or nothing. */
@@ -89,9 +70,10 @@ static enum ingest_status take_body(struct ingest_request *request, const struct
         return status == DECODE_UNREADABLE ? INGEST_UNREADABLE : INGEST_NO_MEMORY;
 
     bool has_memory = (!body->on_decoded || body->on_decoded(request, body, &batch)) &&
-                      take_counts(&request->counts, &batch, stream, reservation);
+                      keep_defaulted(request, &batch, stream->stream);
     decoder_set_hold(stream->decoders);
     request->stream_decoders = stream;
+    request->counts = batch.counts;
     request->submission.entry = batch.entry;
     request->submission.rejected_lines = batch.rejected_lines;
     request->reserved_bytes = reservation->held - held_before;
@@ -100,8 +82,9 @@ static enum ingest_status take_body(struct ingest_request *request, const struct
         return INGEST_NO_MEMORY;
     }
     report_remarks(stream, &stream->metrics->rejections, "rejected", batch.rejections,
-                   batch.rejected);
-    report_remarks(stream, &stream->metrics->warnings, "warned of", batch.warnings, batch.warned);
+                   batch.counts.rejected);
+    report_remarks(stream, &stream->metrics->warnings, "warned of", batch.warnings,
+                   batch.counts.warned);
     return INGEST_READY;
 }
 
@@ -169,10 +152,10 @@ void ingest_request_count(const struct ingest_request *request)
         for (size_t reason = 0; reason < WARNING_REASON_COUNT; reason++)
             add(&metrics->warned[reason], counts->warned_by[reason]);
     }
-    for (size_t i = 0; i < counts->defaulted.size / sizeof(uint64_t); i++)
+    for (size_t i = 0; i < request->defaulted.size / sizeof(uint64_t); i++)
         if (stream->defaults[i])
             add(&stream->defaults[i]->defaulted,
-                u64_get(counts->defaulted.data + i * sizeof(uint64_t)));
+                u64_get(request->defaulted.data + i * sizeof(uint64_t)));
     for (size_t reason = 0; reason < REJECT_REASON_COUNT; reason++)
         add(&metrics->rejected[reason], counts->rejected_by[reason]);
     add(&metrics->rejected_unkept, counts->rejected_unkept);
@@ -192,7 +175,7 @@ void ingest_request_release(struct ingest_request *request)
         return;
     buffer_free(&request->submission.entry);
     buffer_free(&request->submission.rejected_lines);
-    buffer_free(&request->counts.defaulted);
+    buffer_free(&request->defaulted);
     buffer_free(&request->remarks);
     reservation_give(request->reservation, request->reserved_bytes);
     decoder_set_release(request->stream_decoders->decoders);

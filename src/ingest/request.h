@@ -5,8 +5,8 @@
  *      entry, and reserves the memory for all that must be kept until the outcome is known.
  *   2. The source hands `submission` to the backend's intake. A source with a connection does that
  *      through net/connection_request.h.
- *   3. If it was stored, ingest_request_acknowledge() or ingest_request_count() updates the
- * metrics.
+ *   3. If it was stored, ingest_request_acknowledge() or ingest_request_count() updates
+ *      the metrics.
  *   4. Whatever the outcome, ingest_request_release() frees it.
  *
  * A body may come more than once: a sender retries, or a source waits for memory and offers it
@@ -39,28 +39,15 @@ enum ingest_status {
     INGEST_UNREADABLE, /* the error says why */
 };
 
-/* What a batch will add to the metrics, once it is stored. */
-struct batch_counts {
-    size_t accepted;
-    size_t steps;
-    size_t stepless;
-    size_t unknown_fields;
-    size_t warned_by[WARNING_REASON_COUNT];
-    struct buffer defaulted; /* the batch's array; empty if that is all zeros */
-
-    size_t rejected;
-    size_t rejected_by[REJECT_REASON_COUNT];
-    size_t rejected_unkept;
-};
-
 /* It starts zeroed, and can be used again once it is released. */
 struct ingest_request {
     struct submission submission;
     struct stream_decoders *stream_decoders; /* NULL while the request holds nothing */
     struct batch_counts counts;
-    struct buffer remarks; /* what the reply says of single events, in the source's own format */
-    size_t body_bytes;     /* how much of the body was taken */
-    bool is_partly_stored; /* see ingest_request_take_held_back() */
+    struct buffer defaulted; /* a copy of the batch's array; empty if that is all zeros */
+    struct buffer remarks;   /* what the reply says of single events, in the source's own format */
+    size_t body_bytes;       /* how much of the body was taken */
+    bool is_partly_stored;   /* see ingest_request_take_held_back() */
 
     /* The rest is private. */
     struct reservation *reservation;

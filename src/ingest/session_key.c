@@ -1,8 +1,5 @@
 #include "ingest/session_key.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "schema/number.h"
 #include "schema/stream.h"
 
@@ -12,7 +9,7 @@ static bool is_shortest_decimal(struct slice text)
 }
 
 static bool read_integer(const struct feature *feature, const struct value *value,
-                         struct key_digits *digits, struct slice *key, struct refusal *refusal)
+                         struct number_text *digits, struct slice *key, struct refusal *refusal)
 {
     int64_t number = 0;
     if (!scalar_to_int64(value_as_scalar(value), &number, &refusal->error))
@@ -22,14 +19,14 @@ static bool read_integer(const struct feature *feature, const struct value *valu
         return refuse_value(refusal, REJECT_KEY, feature->from[0],
                             "a session key between `min` and `max`", value);
     if (!is_shortest_decimal(value->text)) {
-        snprintf(digits->text, sizeof digits->text, "%" PRId64, number);
+        *digits = text_of_integer(number);
         *key = slice_of_text(digits->text);
     }
     return true;
 }
 
 bool session_key_read(const struct feature *feature, const struct value *value,
-                      struct key_digits *digits, struct slice *key, struct refusal *refusal)
+                      struct number_text *digits, struct slice *key, struct refusal *refusal)
 {
     const char *field = feature->from[0];
     if (value->kind != VALUE_TEXT) {

@@ -85,17 +85,17 @@ void fuzz(struct slice input)
         request.idempotency_key = slice_of_text("i");
 
     struct scratch scratch = {0};
-    struct audio_decoder *decoder = audio_decoder_new(stream, &scratch);
+    struct decoder *decoder = decoder_new(stream, &scratch);
     struct batch batch;
     struct error error;
     enum decode_status status = decode_audio(decoder, &request, &notes, &batch, &error);
     assert(reservation.held == batch.entry.capacity + batch.rejected_lines.capacity);
-    assert(batch.accepted + batch.rejected == (status == DECODE_DONE));
+    assert(batch.counts.accepted + batch.counts.rejected == (status == DECODE_DONE));
     assert(text_is_utf8(buffer_slice(&batch.rejected_lines)));
-    if (batch.accepted > 0)
+    if (batch.counts.accepted > 0)
         store(stream, &batch.entry);
 
-    audio_decoder_free(decoder);
+    decoder_free(decoder);
     scratch_release(&scratch);
     buffer_free(&batch.entry);
     buffer_free(&batch.rejected_lines);

@@ -15,16 +15,16 @@ static void take_batch(const struct stream *stream, const struct batch *batch,
                        struct outcome *outcome)
 {
     assert(text_is_utf8(buffer_slice(&batch->rejected_lines)));
-    assert(batch->rejected == 0 || batch->rejections[0].line > 1);
-    outcome->rejected += batch->rejected;
-    if (batch->accepted == 0)
+    assert(batch->counts.rejected == 0 || batch->rejections[0].line > 1);
+    outcome->rejected += batch->counts.rejected;
+    if (batch->counts.accepted == 0)
         return;
     struct cursor from = cursor_of(buffer_slice(&batch->entry));
     struct batch_head head;
     cursor_varint(&from);
     entry_take_batch_head(&from, &head);
     buffer_add_slice(&outcome->events, slice_between(from.at, from.end));
-    for (size_t i = 0; i < batch->accepted; i++) {
+    for (size_t i = 0; i < batch->counts.accepted; i++) {
         struct event event;
         entry_take_event(&from, &event);
         assert(!from.failed && event.key.size > 0 && text_is_utf8(event.key));

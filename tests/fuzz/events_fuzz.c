@@ -27,7 +27,8 @@ static struct step_counts check_entry(const struct stream *stream, const struct 
     cursor_varint(&from);
     entry_take_batch_head(&from, &head);
     struct step_counts counts = {0};
-    for (size_t i = 0; i < batch->accepted + (head.origin.id ? batch->rejected : 0); i++) {
+    for (size_t i = 0; i < batch->counts.accepted + (head.origin.id ? batch->counts.rejected : 0);
+         i++) {
         struct event event;
         entry_take_event(&from, &event);
         assert(!from.failed && (event.key.size == 0) == event.is_rejected);
@@ -112,10 +113,11 @@ void fuzz(struct slice input)
     struct error error;
     enum decode_status status = decode_json(decoder, &request, &batch, &error);
     assert(reservation.held == batch.entry.capacity + batch.rejected_lines.capacity);
-    assert(status == DECODE_DONE || reservation.held + batch.accepted + batch.rejected == 0);
-    assert((batch.entry.size > 0) == (batch.accepted > 0));
+    assert(status == DECODE_DONE ||
+           reservation.held + batch.counts.accepted + batch.counts.rejected == 0);
+    assert((batch.entry.size > 0) == (batch.counts.accepted > 0));
     assert(text_is_utf8(buffer_slice(&batch.rejected_lines)));
-    if (batch.accepted > 0)
+    if (batch.counts.accepted > 0)
         store_twice(stream, &batch, flags & WITH_IDEMPOTENCY_KEY);
 
     decoder_free(decoder);

@@ -12,7 +12,7 @@ static void check_entry(const struct stream *stream, const struct batch *batch)
     struct batch_head head;
     cursor_varint(&from);
     entry_take_batch_head(&from, &head);
-    for (size_t i = 0; i < batch->accepted + batch->rejected; i++) {
+    for (size_t i = 0; i < batch->counts.accepted + batch->counts.rejected; i++) {
         struct event event;
         entry_take_event(&from, &event);
         assert(!from.failed && (event.key.size == 0) == event.is_rejected);
@@ -54,17 +54,18 @@ static void check_batch(const struct stream *stream, struct slice body, size_t m
     enum decode_status status = decode_proto(decoder, &request, &batch, &rejections, &error);
     assert(reservation.held ==
            batch.entry.capacity + batch.rejected_lines.capacity + rejections.capacity);
-    assert(status == DECODE_DONE || reservation.held + batch.accepted + batch.rejected == 0);
-    assert((batch.entry.size > 0) == (batch.accepted > 0));
+    assert(status == DECODE_DONE ||
+           reservation.held + batch.counts.accepted + batch.counts.rejected == 0);
+    assert((batch.entry.size > 0) == (batch.counts.accepted > 0));
     assert(text_is_utf8(buffer_slice(&batch.rejected_lines)));
-    if (batch.accepted > 0)
+    if (batch.counts.accepted > 0)
         check_entry(stream, &batch);
 
     size_t listed = 0;
     struct cursor from = cursor_of(buffer_slice(&rejections));
     for (struct slice rejection; proto_find(&from, REPLY_REJECTED, &rejection);)
         listed++;
-    assert(listed == batch.rejected && !from.failed);
+    assert(listed == batch.counts.rejected && !from.failed);
 
     proto_decoder_free(decoder);
     scratch_release(&scratch);

@@ -131,7 +131,7 @@ static struct buffer decode(const struct senders *senders, size_t index,
     struct scratch scratch = {0};
     struct decoder *decoder = decoder_new(stream, &scratch);
     EXPECT(decode_json(decoder, &input, &batch, &error) == DECODE_DONE, "%s", error.message);
-    EXPECT(batch.rejected == 0, "an event was rejected: %s", batch.rejections[0].message);
+    EXPECT(batch.counts.rejected == 0, "an event was rejected: %s", batch.rejections[0].message);
     decoder_free(decoder);
     scratch_release(&scratch);
     buffer_free(&batch.rejected_lines);

@@ -51,24 +51,24 @@ static void suggest_csv(struct remark *rejection)
 static bool on_decoded(struct ingest_request *ingest, const struct ingest_body *body,
                        struct batch *batch)
 {
-    if (batch->rejected + batch->warned == 0)
+    if (batch->counts.rejected + batch->counts.warned == 0)
         return true;
     struct exchange *exchange = CONTAINER_OF(ingest, struct exchange, request.ingest);
-    bool is_unreadable =
-        batch->accepted == 0 && batch->rejected_by[REJECT_SYNTAX] == batch->rejected;
-    if (batch->accepted == 0 && body->format == BODY_JSON && !body->decode.closes &&
+    bool is_unreadable = batch->counts.accepted == 0 &&
+                         batch->counts.rejected_by[REJECT_SYNTAX] == batch->counts.rejected;
+    if (batch->counts.accepted == 0 && body->format == BODY_JSON && !body->decode.closes &&
         !body->decode.events_at && looks_like_csv(body->decode.body))
         suggest_csv(&batch->rejections[0]);
-    if (batch->rejected > 0 && exchange->events.is_atomic) {
+    if (batch->counts.rejected > 0 && exchange->events.is_atomic) {
         buffer_free(&batch->entry);
-        batch->accepted = batch->warned = 0;
+        batch->counts.accepted = batch->counts.warned = 0;
     }
 
     struct buffer *text = exchange_reply_body(exchange);
-    add_remarks(text, "errors", batch->rejections, batch->rejected);
-    if (batch->warned > 0) {
+    add_remarks(text, "errors", batch->rejections, batch->counts.rejected);
+    if (batch->counts.warned > 0) {
         buffer_add_text(text, ", ");
-        add_remarks(text, "warnings", batch->warnings, batch->warned);
+        add_remarks(text, "warnings", batch->warnings, batch->counts.warned);
     }
     if (is_unreadable) {
         buffer_add_text(text, ", \"error\": ");
@@ -148,14 +148,12 @@ static bool read_key(struct exchange *exchange, struct slice encoded)
     enum url_status status =
         url_decode(encoded, events->key, sizeof events->key, &events->key_size);
     if (status == URL_BAD_ESCAPE)
-        exchange_fail(exchange, 400,
-                      "the session key in the URL has a %% without two hex digits; write %%25");
-    else if (status == URL_TOO_LONG || encoded.size == 0)
-        exchange_fail(exchange, 400, "the session key in the URL must have 1 to %d bytes",
-                      STREAM_KEY_MAX);
-    else
-        return true;
-    return false;
+        return exchange_fail(
+            exchange, 400,
+            "the session key in the URL has a %% without two hex digits; write %%25");
+    return (status == URL_DECODED && encoded.size > 0) ||
+           exchange_fail(exchange, 400, "the session key in the URL must have 1 to %d bytes",
+                         STREAM_KEY_MAX);
 }
 
 bool event_request_begin(struct exchange *exchange, const struct http_request *request,
@@ -178,9 +176,7 @@ bool event_request_read_flag(struct exchange *exchange, const char *name, struct
 {
     /* Python's HTTP clients write True. */
     *flag = http_token_is(value, "true") || slice_is(value, "1");
-    if (*flag || http_token_is(value, "false") || slice_is(value, "0"))
-        return true;
-    exchange_fail(exchange, 400, "%s: expected true or false, got \"%s\"", name,
-                  url_excerpt(value).text);
-    return false;
+    return *flag || http_token_is(value, "false") || slice_is(value, "0") ||
+           exchange_fail(exchange, 400, "%s: expected true or false, got \"%s\"", name,
+                         url_excerpt(value).text);
 }

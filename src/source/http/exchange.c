@@ -79,54 +79,51 @@ void exchange_reply(struct exchange *exchange, int status, const char *headers)
         connection_finish(&exchange->connection);
 }
 
-static void reply_error(struct exchange *exchange, int status, const char *headers,
+static bool reply_error(struct exchange *exchange, int status, const char *headers,
                         const char *message)
 {
     if (exchange->is_senders && !exchange->is_probe)
         metrics_count_failure(exchange->connection.worker->decoders->metrics, status, message);
-    struct buffer *body = exchange_reply_body(exchange);
-    buffer_add_text(body, "{\"error\": ");
-    text_add_json(body, slice_of_text(message));
-    buffer_add_text(body, "}\n");
+    http_add_error(exchange_reply_body(exchange), message);
     exchange_reply(exchange, status, headers);
+    return false;
 }
 
-void exchange_fail(struct exchange *exchange, int status, const char *format, ...)
+bool exchange_fail(struct exchange *exchange, int status, const char *format, ...)
 {
     char message[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    reply_error(exchange, status, CONTENT_JSON, message);
+    return reply_error(exchange, status, CONTENT_JSON, message);
 }
 
-void exchange_fail_method(struct exchange *exchange, bool wants_post)
+bool exchange_fail_method(struct exchange *exchange, bool wants_post)
 {
     if (wants_post)
-        reply_error(exchange, 405, CONTENT_JSON "Allow: POST\r\n", "this route takes only POST");
-    else
-        reply_error(exchange, 405, CONTENT_JSON "Allow: GET, HEAD\r\n",
-                    "this route takes only GET and HEAD");
+        return reply_error(exchange, 405, CONTENT_JSON "Allow: POST\r\n",
+                           "this route takes only POST");
+    return reply_error(exchange, 405, CONTENT_JSON "Allow: GET, HEAD\r\n",
+                       "this route takes only GET and HEAD");
 }
 
-void exchange_fail_memory(struct exchange *exchange)
+bool exchange_fail_memory(struct exchange *exchange)
 {
     if (exchange->connection.reservation.never_fits)
-        exchange_fail(exchange, 413,
-                      "the request needs more memory than limits.memory leaves for requests; "
-                      "send fewer events at a time");
-    else
-        exchange_fail(exchange, 503, "other requests are using all the memory there is for them");
+        return exchange_fail(
+            exchange, 413,
+            "the request needs more memory than limits.memory leaves for requests; "
+            "send fewer events at a time");
+    return exchange_fail(exchange, 503,
+                         "other requests are using all the memory there is for them");
 }
 
 bool exchange_check_intake(struct exchange *exchange)
 {
     struct intake *intake = exchange->connection.worker->intake;
     const char *refusal = intake->refusal(intake);
-    if (refusal)
-        exchange_fail(exchange, 503, "%s", refusal);
-    return !refusal;
+    return !refusal || exchange_fail(exchange, 503, "%s", refusal);
 }
 
 void exchange_fail_outcome(struct exchange *exchange)

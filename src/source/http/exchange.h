@@ -60,12 +60,12 @@ struct buffer *exchange_reply_body(struct exchange *exchange);
 /* Sends that body. Each of the `headers` ends with CR LF. */
 void exchange_reply(struct exchange *exchange, int status, const char *headers);
 
-/* These reply {"error": "..."}. */
-void exchange_fail(struct exchange *exchange, int status, const char *format, ...)
+/* These reply {"error": "..."}. Like error_set(), they return false. */
+bool exchange_fail(struct exchange *exchange, int status, const char *format, ...)
     PRINTF_LIKE(3, 4);
-void exchange_fail_method(struct exchange *exchange, bool wants_post);
+bool exchange_fail_method(struct exchange *exchange, bool wants_post);
 /* After the connection's reservation was refused. */
-void exchange_fail_memory(struct exchange *exchange);
+bool exchange_fail_memory(struct exchange *exchange);
 
 /* Replies 503, if the intake is refusing events. */
 bool exchange_check_intake(struct exchange *exchange);

@@ -15,14 +15,18 @@ void http_add_date(struct buffer *to, struct http_date *date)
     buffer_add_slice(to, slice_of(date->header, sizeof date->header - 1));
 }
 
+void http_add_error(struct buffer *to, const char *message)
+{
+    buffer_add_text(to, "{\"error\": ");
+    text_add_json(to, slice_of_text(message));
+    buffer_add_text(to, "}\n");
+}
+
 void http_add_refusal(struct buffer *to, const char *status, const char *headers,
                       const char *message)
 {
     struct buffer body = {0};
-    buffer_add_text(&body, "{\"error\": ");
-    text_add_json(&body, slice_of_text(message));
-    buffer_add_text(&body, "}\n");
-
+    http_add_error(&body, message);
     buffer_format(to, "HTTP/1.1 %s\r\n", status);
     http_add_date(to, &(struct http_date){0});
     buffer_format(to, CONTENT_JSON "%sConnection: close\r\nContent-Length: %zu\r\n\r\n", headers,

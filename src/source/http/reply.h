@@ -16,7 +16,10 @@ struct http_date {
 
 void http_add_date(struct buffer *to, struct http_date *date);
 
-/* Adds a reply of {"error": message} that ends its connection. `status` is the code and its phrase.
+/* Adds the body {"error": message}. */
+void http_add_error(struct buffer *to, const char *message);
+
+/* Adds a reply with that body, which ends its connection. `status` is the code and its phrase.
  * Each of the `headers` ends with CR LF. */
 void http_add_refusal(struct buffer *to, const char *status, const char *headers,
                       const char *message);

@@ -26,8 +26,7 @@ struct file_decoder {
     struct file_decoder_settings settings;
     const struct stream *stream;
     struct scratch scratch;
-    struct decoder *json_decoder;
-    struct audio_decoder *audio_decoder;
+    struct decoder *body_decoder;
     struct budget budget;
     struct reservation reservation;
     struct batch batch;
@@ -48,8 +47,7 @@ struct file_decoder *file_decoder_new(struct file_decoder_settings settings)
     struct file_decoder *decoder = alloc_zeroed(1, sizeof *decoder);
     decoder->settings = settings;
     decoder->stream = settings.job->stream;
-    decoder->json_decoder = decoder_new(decoder->stream, &decoder->scratch);
-    decoder->audio_decoder = audio_decoder_new(decoder->stream, &decoder->scratch);
+    decoder->body_decoder = decoder_new(decoder->stream, &decoder->scratch);
     decoder->budget.limit = quota_for_requests(settings.job->config->limits.memory_bytes);
     decoder->defaulted = alloc_zeroed(decoder->stream->step_count, sizeof *decoder->defaulted);
     decoder->reservation.budget = &decoder->budget;
@@ -62,8 +60,7 @@ void file_decoder_free(struct file_decoder *decoder)
     buffer_free(&decoder->name_context);
     buffer_free(&decoder->stem);
     buffer_free(&decoder->merged_context);
-    audio_decoder_free(decoder->audio_decoder);
-    decoder_free(decoder->json_decoder);
+    decoder_free(decoder->body_decoder);
     scratch_release(&decoder->scratch);
     free(decoder);
 }
@@ -95,9 +92,9 @@ static void describe(const struct file_decoder *decoder, const struct remark *re
 static void take_warnings(struct file_decoder *decoder)
 {
     struct import_summary *summary = decoder->settings.summary;
-    if (summary->warned == 0 && decoder->batch.warned > 0)
+    if (summary->warned == 0 && decoder->batch.counts.warned > 0)
         describe(decoder, decoder->batch.warnings, &summary->first_warning);
-    summary->warned += decoder->batch.warned;
+    summary->warned += decoder->batch.counts.warned;
 }
 
 static bool take_rejections(struct file_decoder *decoder, const char *what, struct error *error)
@@ -110,8 +107,8 @@ static bool take_rejections(struct file_decoder *decoder, const char *what, stru
     }
     if (summary->bad == 0)
         describe(decoder, decoder->batch.rejections, &summary->first_bad);
-    summary->bad += batch->rejected;
-    summary->bad_unkept += batch->rejected_unkept;
+    summary->bad += batch->counts.rejected;
+    summary->bad_unkept += batch->counts.rejected_unkept;
     return bad_rows_add(decoder->settings.bad_rows, decoder->input.name,
                         buffer_slice(&batch->rejected_lines), error);
 }
@@ -151,14 +148,14 @@ static bool take_events(struct file_decoder *decoder, bool may_end, struct error
 
 static bool take_rows(struct file_decoder *decoder, struct error *error)
 {
-    decoder->settings.summary->events += decoder->batch.accepted;
-    decoder->settings.summary->unknown_fields += decoder->batch.unknown_fields;
-    decoder->settings.summary->stepless += decoder->batch.stepless;
+    decoder->settings.summary->events += decoder->batch.counts.accepted;
+    decoder->settings.summary->unknown_fields += decoder->batch.counts.unknown_fields;
+    decoder->settings.summary->stepless += decoder->batch.counts.stepless;
     take_warnings(decoder);
-    decoder->steps += decoder->batch.steps;
+    decoder->steps += decoder->batch.counts.steps;
     for (size_t i = 0; i < decoder->stream->step_count; i++)
         decoder->defaulted[i] += decoder->batch.defaulted[i];
-    bool ok = (decoder->batch.rejected == 0 || take_rejections(decoder, "rows", error)) &&
+    bool ok = (decoder->batch.counts.rejected == 0 || take_rejections(decoder, "rows", error)) &&
               take_events(decoder, true, error);
     release_batch(decoder);
     return ok;
@@ -174,7 +171,7 @@ static bool take_stem_as_key(struct file_decoder *decoder, struct error *error)
     if (!text_is_utf8(value.text))
         return error_set(error, "%s: the name is the session's key, and is not UTF-8",
                          decoder->input.name);
-    struct key_digits digits;
+    struct number_text digits;
     struct slice key;
     struct refusal refusal;
     if (!session_key_read(&decoder->stream->key, &value, &digits, &key, &refusal))
@@ -196,9 +193,9 @@ static bool decode_name_context(struct file_decoder *decoder, struct slice text,
     request.key = slice_of_text(key.text);
     request.body = text;
     request.closes = true;
-    if (decode_json(decoder->json_decoder, &request, &decoder->batch, error) != DECODE_DONE)
+    if (decode_json(decoder->body_decoder, &request, &decoder->batch, error) != DECODE_DONE)
         return input_reader_locate(&decoder->input, 0, error);
-    bool ok = decoder->batch.rejected == 0;
+    bool ok = decoder->batch.counts.rejected == 0;
     if (ok) {
         struct event event;
         struct cursor events = events_of(&decoder->batch);
@@ -231,7 +228,7 @@ static bool take_json(struct file_decoder *decoder, const struct input_piece *pi
     struct decode_request request = decoder->request;
     request.body = piece->text;
     request.first_line = piece->line;
-    if (decode_json(decoder->json_decoder, &request, &decoder->batch, error) != DECODE_DONE)
+    if (decode_json(decoder->body_decoder, &request, &decoder->batch, error) != DECODE_DONE)
         return input_reader_locate(&decoder->input, piece->line, error);
     return take_rows(decoder, error);
 }
@@ -274,26 +271,26 @@ static bool take_wav(struct file_decoder *decoder, struct wav_pieces *pieces, bo
     struct audio_request notes = {slice_of_text(""), slice_of_text("audio/wav"), true};
     struct decode_request request = decoder->request;
     bool ok = true;
-    decoder->batch.rejected = 0;
-    for (size_t i = 0; ok && i < pieces->count && decoder->batch.rejected == 0; i++) {
+    decoder->batch.counts.rejected = 0;
+    for (size_t i = 0; ok && i < pieces->count && decoder->batch.counts.rejected == 0; i++) {
         if (!wav_pieces_get(pieces, i, &request.body, error))
             return false;
-        if (decode_audio(decoder->audio_decoder, &request, &notes, &decoder->batch, error) !=
+        if (decode_audio(decoder->body_decoder, &request, &notes, &decoder->batch, error) !=
             DECODE_DONE)
             return input_reader_locate(&decoder->input, 0, error);
-        ok = decoder->batch.rejected > 0
+        ok = decoder->batch.counts.rejected > 0
                  ? take_rejections(decoder, "files", error)
                  : (!keeps || take_events(decoder, i + 1 == pieces->count, error)) &&
                        progress_meter_advance(decoder->settings.sorting->meter, 0, error);
         release_batch(decoder);
     }
-    decoder->settings.summary->events += keeps && decoder->batch.rejected == 0;
+    decoder->settings.summary->events += keeps && decoder->batch.counts.rejected == 0;
     return ok;
 }
 
 static bool read_wav(struct file_decoder *decoder, struct error *error)
 {
-    if (!decoder->audio_decoder)
+    if (!decoder->stream->audio.feature)
         return error_set(error, "%s: stream %s takes no WAV files; give it `audio` in the config",
                          decoder->input.name, decoder->stream->name);
     struct wav_pieces pieces;
@@ -302,8 +299,8 @@ static bool read_wav(struct file_decoder *decoder, struct error *error)
     /* A file is taken or rejected whole, so a file of several pieces is checked first. */
     bool is_checked = ok && pieces.count > 1;
     ok = ok && (!is_checked || take_wav(decoder, &pieces, false, error));
-    ok = ok &&
-         ((is_checked && decoder->batch.rejected > 0) || take_wav(decoder, &pieces, true, error));
+    ok = ok && ((is_checked && decoder->batch.counts.rejected > 0) ||
+                take_wav(decoder, &pieces, true, error));
     wav_pieces_close(&pieces);
     return ok;
 }

@@ -89,13 +89,13 @@ START_TEST(many_unfinished_lines_or_joined_objects_are_split)
     add_many(&body, "{\"k\":1,\"a\":1}", 200000);
     ck_assert_int_eq(harness_decode(&harness, buffer_slice(&body)), DECODE_DONE);
     const struct batch *batch = &harness.batch;
-    ck_assert_uint_eq(batch->accepted, 200000);
-    ck_assert_uint_eq(batch->rejected, 200000);
+    ck_assert_uint_eq(batch->counts.accepted, 200000);
+    ck_assert_uint_eq(batch->counts.rejected, 200000);
 
     size_t lines = 0;
     for (size_t i = 0; i < batch->rejected_lines.size; i++)
         lines += batch->rejected_lines.data[i] == '\n';
-    ck_assert_uint_eq(lines + batch->rejected_unkept, batch->rejected);
+    ck_assert_uint_eq(lines + batch->counts.rejected_unkept, batch->counts.rejected);
     ck_assert_uint_le(batch->rejected_lines.size, body.size + MIB + KIB);
     buffer_free(&body);
     harness_close(&harness);
@@ -129,7 +129,7 @@ START_TEST(defaults_cannot_outgrow_the_budget)
         status = harness_decode(&harness, buffer_slice(&body));
         ck_assert_int_eq(harness.reservation.never_fits, status == DECODE_NO_MEMORY);
     }
-    ck_assert_uint_eq(harness.batch.accepted, 1);
+    ck_assert_uint_eq(harness.batch.counts.accepted, 1);
     ck_assert_uint_gt(harness.budget.limit, 800000); /* the row, and its copy in the entry */
     ck_assert_uint_lt(harness.budget.limit, 1100000);
     buffer_free(&body);

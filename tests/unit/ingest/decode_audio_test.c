@@ -24,7 +24,6 @@
 
 struct bench {
     struct harness harness;
-    struct audio_decoder *decoder;
     struct audio_request notes;
     struct buffer fields;
     struct event event;
@@ -35,13 +34,11 @@ static void bench_open(struct bench *bench, const char *keys)
     *bench = (struct bench){0};
     harness_open(&bench->harness, keys);
     bench->harness.request.key = slice_of_text("k");
-    bench->decoder = audio_decoder_new(bench->harness.stream, &bench->harness.scratch);
 }
 
 static void bench_close(struct bench *bench)
 {
     buffer_free(&bench->fields);
-    audio_decoder_free(bench->decoder);
     harness_close(&bench->harness);
 }
 
@@ -76,11 +73,11 @@ static const char *bench_run(struct bench *bench, struct slice body)
     harness->request.body = body;
     bench->notes.fields = buffer_slice(&bench->fields);
     enum decode_status status =
-        decode_audio(bench->decoder, &harness->request, &bench->notes, batch, &harness->error);
+        decode_audio(harness->decoder, &harness->request, &bench->notes, batch, &harness->error);
     REQUIRE(harness->reservation.held == batch->entry.capacity + batch->rejected_lines.capacity);
     if (status != DECODE_DONE)
         return harness->error.message;
-    return batch->accepted > 0 ? show_audio(bench) : batch->rejections[0].message;
+    return batch->counts.accepted > 0 ? show_audio(bench) : batch->rejections[0].message;
 }
 
 static void expect_part(const char *outcome, const char *part)
@@ -151,7 +148,7 @@ START_TEST(each_body_gives_its_samples_or_is_refused_by_name)
     bench_open(&bench, MONO);
     bench.notes.content_type = slice_of_text(bodies[_i].content_type);
     const char *outcome = bench_run(&bench, bodies[_i].body);
-    if (bench.harness.batch.accepted > 0)
+    if (bench.harness.batch.counts.accepted > 0)
         ck_assert_str_eq(outcome, bodies[_i].outcome);
     else
         expect_part(outcome, bodies[_i].outcome);

@@ -81,7 +81,7 @@ static const char *read_pieces(struct harness *harness, struct slice text, size_
                 batch->entry.capacity + batch->rejected_lines.capacity);
         if (batch->entry.size > 0)
             show_entry(harness);
-        for (size_t i = 0; i < batch->rejected; i++) {
+        for (size_t i = 0; i < batch->counts.rejected; i++) {
             const struct remark *rejection = &batch->rejections[i];
             buffer_format(&harness->shown, "!%zu%s%s ", rejection->index,
                           rejection->field[0] ? ":" : "", rejection->field);

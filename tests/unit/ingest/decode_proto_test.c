@@ -69,7 +69,7 @@ static enum decode_status decode(struct harness *harness, struct slice body)
         decode_proto(decoder, &harness->request, batch, &rejections, &harness->error);
     REQUIRE(harness->reservation.held ==
             batch->entry.capacity + batch->rejected_lines.capacity + rejections.capacity);
-    REQUIRE((rejections.size > 0) == (batch->rejected + batch->warned > 0));
+    REQUIRE((rejections.size > 0) == (batch->counts.rejected + batch->counts.warned > 0));
     buffer_free(&rejections);
     proto_decoder_free(decoder);
     return status;
@@ -122,12 +122,12 @@ START_TEST(a_chunk_makes_the_entry_that_its_json_makes)
     struct harness harness;
     harness_open(&harness, twins[_i].keys);
     harness_run_text(&harness, twins[_i].json);
-    ck_assert_uint_eq(harness.batch.accepted, 1);
+    ck_assert_uint_eq(harness.batch.counts.accepted, 1);
     struct buffer expected = {0}, body = batch_of(twins[_i].chunk);
     buffer_add_slice(&expected, buffer_slice(&harness.batch.entry));
 
     ck_assert_int_eq(decode(&harness, buffer_slice(&body)), DECODE_DONE);
-    ck_assert_msg(harness.batch.accepted == 1, "%s", harness.batch.rejections[0].message);
+    ck_assert_msg(harness.batch.counts.accepted == 1, "%s", harness.batch.rejections[0].message);
     ck_assert(slice_equal(buffer_slice(&harness.batch.entry), buffer_slice(&expected)));
     buffer_free(&expected);
     buffer_free(&body);
@@ -168,7 +168,7 @@ START_TEST(a_bad_chunk_is_rejected_for_its_reason)
     harness_open(&harness, faults[_i].keys);
     struct buffer body = batch_of(faults[_i].chunk);
     ck_assert_int_eq(decode(&harness, buffer_slice(&body)), DECODE_DONE);
-    ck_assert_uint_eq(harness.batch.rejected_by[faults[_i].reason], 1);
+    ck_assert_uint_eq(harness.batch.counts.rejected_by[faults[_i].reason], 1);
     const char *message = harness.batch.rejections[0].message;
     ck_assert_msg(strstr(message, faults[_i].message), "%s", message);
     ck_assert_uint_eq(harness.batch.entry.size, 0);
@@ -187,8 +187,8 @@ START_TEST(any_shortage_of_memory_leaves_nothing_held)
          harness.budget.limit++)
         REQUIRE(harness.reservation.held == 0 && harness.reservation.never_fits);
     ck_assert_uint_gt(harness.budget.limit, 0);
-    ck_assert_uint_eq(harness.batch.accepted, 1);
-    ck_assert_uint_eq(harness.batch.rejected, 1);
+    ck_assert_uint_eq(harness.batch.counts.accepted, 1);
+    ck_assert_uint_eq(harness.batch.counts.rejected, 1);
     buffer_free(&body);
     buffer_free(&good);
     harness_close(&harness);

@@ -50,7 +50,7 @@ START_TEST(an_event_gets_its_ids)
     struct harness harness;
     harness_open(&harness, cases[_i].stream);
     ck_assert_str_eq(harness_run_text(&harness, cases[_i].body), cases[_i].shown);
-    ck_assert_uint_eq(harness.batch.unknown_fields, 0);
+    ck_assert_uint_eq(harness.batch.counts.unknown_fields, 0);
     harness_close(&harness);
 }
 
@@ -102,7 +102,7 @@ static struct id id_of_request(struct harness *harness, size_t index)
     harness->request.closes = requests[index].closes;
     harness->request.received_us++;
     harness_run_text(harness, requests[index].body);
-    ck_assert_uint_eq(harness->batch.accepted, 1);
+    ck_assert_uint_eq(harness->batch.counts.accepted, 1);
     return harness->request_id;
 }
 

@@ -83,7 +83,7 @@ static inline enum decode_status harness_decode(struct harness *harness, struct 
     buffer_free(&body);
     REQUIRE(harness->reservation.held == batch->entry.capacity + batch->rejected_lines.capacity);
     REQUIRE(status == DECODE_DONE ||
-            harness->reservation.held + batch->accepted + batch->rejected == 0);
+            harness->reservation.held + batch->counts.accepted + batch->counts.rejected == 0);
     return status;
 }
 
@@ -162,7 +162,8 @@ static inline void show_entry(struct harness *harness)
     REQUIRE(!head.origin.id == !harness->request.idempotency_key.data);
     harness->request_id = head.origin.id ? *head.origin.id : (struct id){0};
     const struct batch *batch = &harness->batch;
-    for (size_t i = 0; i < batch->accepted + (head.origin.id ? batch->rejected : 0); i++) {
+    for (size_t i = 0; i < batch->counts.accepted + (head.origin.id ? batch->counts.rejected : 0);
+         i++) {
         struct event event;
         entry_take_event(&from, &event);
         REQUIRE(!from.failed);
@@ -183,7 +184,7 @@ static inline const char *harness_run(struct harness *harness, struct slice body
     shown->size = 0;
     if (batch->entry.size > 0)
         show_entry(harness);
-    for (size_t i = 0; i < MIN(batch->rejected, BATCH_REMARKS_MAX); i++) {
+    for (size_t i = 0; i < MIN(batch->counts.rejected, BATCH_REMARKS_MAX); i++) {
         const struct remark *rejection = &batch->rejections[i];
         buffer_format(shown, "!%zu%s%s ", rejection->index, rejection->field[0] ? ":" : "",
                       rejection->field);

@@ -158,7 +158,7 @@ START_TEST(a_bad_event_is_told_why)
         harness_run_text(&harness, rejected[_i].body);
         const struct remark *rejection = &harness.batch.rejections[0];
         ck_assert_uint_eq(harness.batch.entry.size, 0);
-        ck_assert_uint_eq(harness.batch.rejected_by[rejected[_i].reason], 1);
+        ck_assert_uint_eq(harness.batch.counts.rejected_by[rejected[_i].reason], 1);
         ck_assert_str_eq(rejection->field, rejected[_i].field);
         ck_assert_msg(strstr(rejection->message, rejected[_i].message), "%s", rejection->message);
     }
@@ -223,8 +223,8 @@ START_TEST(only_accepted_events_are_counted)
                "{'k':1,'b':'x','u':1}{'k':1,'_steps':[{'b':1,'u':1},{'b':2}],'v':1}{'k':1,'_end':"
                "true}",
                "1(0 1)(0 2) 1$ !0:b");
-        ck_assert_uint_eq(harness.batch.unknown_fields, 2);
-        ck_assert_uint_eq(harness.batch.stepless, 1);
+        ck_assert_uint_eq(harness.batch.counts.unknown_fields, 2);
+        ck_assert_uint_eq(harness.batch.counts.stepless, 1);
         ck_assert_uint_eq(harness.batch.defaulted[0], 2);
         ck_assert_uint_eq(harness.batch.defaulted[1], 0);
     }
