@@ -93,14 +93,11 @@ static bool read_stream(struct exchange *exchange, struct slice value, struct fl
         url_decode_form(value, name, sizeof name, &size) == URL_DECODED
             ? decoder_set_find(exchange->decoders, slice_of(name, size))
             : NULL;
-    if (flush->stream) {
-        exchange_fail(exchange, 400, "stream: expected one, got several; flush each in turn");
-        return false;
-    }
-    if (!stream_decoders) {
-        exchange_fail(exchange, 404, "there is no stream \"%s\"", url_excerpt(value).text);
-        return false;
-    }
+    if (flush->stream)
+        return exchange_fail(exchange, 400,
+                             "stream: expected one, got several; flush each in turn");
+    if (!stream_decoders)
+        return exchange_fail(exchange, 404, "there is no stream \"%s\"", url_excerpt(value).text);
     flush->stream = stream_decoders->stream->name;
     return true;
 }
@@ -112,18 +109,16 @@ static bool read_parameter(struct exchange *exchange, struct slice name, struct 
         return read_stream(exchange, value, flush);
     if (slice_is(name, "close")) {
         flush->closes_all = slice_is(value, "all");
-        if (!flush->closes_all)
-            exchange_fail(exchange, 400, "close: expected all, got \"%s\"",
-                          url_excerpt(value).text);
-        return flush->closes_all;
+        return flush->closes_all || exchange_fail(exchange, 400, "close: expected all, got \"%s\"",
+                                                  url_excerpt(value).text);
     }
     /* An unknown parameter is refused, since it may have been meant to narrow what is closed. */
     if (slice_is(name, "token") || name.size + value.size == 0)
         return true;
-    exchange_fail(exchange, 400,
-                  "the query parameter \"%s\" is unknown; this route takes close, stream and token",
-                  url_excerpt(name).text);
-    return false;
+    return exchange_fail(
+        exchange, 400,
+        "the query parameter \"%s\" is unknown; this route takes close, stream and token",
+        url_excerpt(name).text);
 }
 
 static void route_flush(struct exchange *exchange, const struct http_request *request)

@@ -101,6 +101,7 @@ struct connection {
     const struct connection_group *group;
     int descriptor;
     bool peer_is_done;
+    size_t in_flight; /* submissions that have not been answered */
 
     /* The rest is private to src/net. */
     struct link link;
@@ -124,7 +125,6 @@ struct connection {
         size_t connection_bytes, lossless_bytes, unread_bytes;
     } counted; /* its parts of the counts in request_memory */
     size_t writes;
-    size_t in_flight;
     uint64_t deadline_ms;
     uint64_t grace_ends_ms; /* for a peer that is slow to read, or to close */
 };

@@ -43,8 +43,8 @@ static void read_access(const struct http_head *head, struct buffer *seen)
 {
     char token[] = "secret", any[] = ACCESS_ANY_ORIGIN;
     struct credential credential;
-    credential_read(&credential, head->authorization, url_split(head->target).query);
-    struct slice given = credential_token(&credential);
+    struct slice given =
+        credential_read(&credential, head->authorization, url_split(head->target).query);
     assert(tokens_admit(&(struct names){(char *[]){token}, 1}, given) == slice_is(given, token));
     buffer_add_sized(seen, given);
 

@@ -26,9 +26,8 @@ bool addressee_exists(struct addressee addressee, const struct config *config)
 static bool refuse_origin(struct exchange *exchange, struct slice origin, const char *advice)
 {
     exchange->origin_size = 0;
-    exchange_fail(exchange, 403, "requests from the origin \"%s\" are not allowed%s",
-                  text_excerpt(origin).text, advice);
-    return false;
+    return exchange_fail(exchange, 403, "requests from the origin \"%s\" are not allowed%s",
+                         text_excerpt(origin).text, advice);
 }
 
 static bool refuse_unlisted(struct exchange *exchange, struct slice origin)
@@ -36,16 +35,13 @@ static bool refuse_unlisted(struct exchange *exchange, struct slice origin)
     return refuse_origin(exchange, origin, "; it is not in the stream's `origins`");
 }
 
-static bool refuse_token(struct exchange *exchange, const struct credential *credential,
-                         const char *list)
+static bool refuse_token(struct exchange *exchange, struct slice token, const char *list)
 {
-    if (credential->size > 0)
-        exchange_fail(exchange, 401, "the token is not in %s", list);
-    else
-        exchange_fail(
-            exchange, 401,
-            "send one of %s: as a Bearer token, as the Basic user name, or as ?token=", list);
-    return false;
+    if (token.size > 0)
+        return exchange_fail(exchange, 401, "the token is not in %s", list);
+    return exchange_fail(
+        exchange, 401,
+        "send one of %s: as a Bearer token, as the Basic user name, or as ?token=", list);
 }
 
 bool auth_check_origin(struct exchange *exchange, const struct http_request *request,
@@ -85,11 +81,11 @@ bool auth_check_sender(struct exchange *exchange, const struct http_request *req
                        struct addressee addressee)
 {
     struct credential credential;
-    credential_read(&credential, request->head->authorization, request->url.query);
-    const struct stream *stream =
-        find_by_token(exchange->decoders->config, addressee, credential_token(&credential));
+    struct slice token =
+        credential_read(&credential, request->head->authorization, request->url.query);
+    const struct stream *stream = find_by_token(exchange->decoders->config, addressee, token);
     if (!stream)
-        return refuse_token(exchange, &credential, "the stream's `tokens`");
+        return refuse_token(exchange, token, "the stream's `tokens`");
     /* The origin may have been allowed for the sake of another stream with the same path. */
     struct slice origin = request->head->origin;
     if (origin.data && !cors_allows(&stream->access.origins, origin))
@@ -117,17 +113,18 @@ bool auth_check_admin_host(struct exchange *exchange, const struct http_request 
     gethostname(own_name, sizeof own_name);
     if (host_is_local(host, own_name))
         return true;
-    exchange_fail(exchange, 403,
-                  "the Host \"%s\" is not an IP address, localhost or this machine's name; setting "
-                  "`admin_tokens` lifts this rule",
-                  text_excerpt(host).text);
-    return false;
+    return exchange_fail(
+        exchange, 403,
+        "the Host \"%s\" is not an IP address, localhost or this machine's name; setting "
+        "`admin_tokens` lifts this rule",
+        text_excerpt(host).text);
 }
 
 bool auth_check_admin_token(struct exchange *exchange, const struct http_request *request)
 {
     struct credential credential;
-    credential_read(&credential, request->head->authorization, request->url.query);
-    return tokens_admit(&exchange->decoders->config->admin_tokens, credential_token(&credential)) ||
-           refuse_token(exchange, &credential, "the `admin_tokens`");
+    struct slice token =
+        credential_read(&credential, request->head->authorization, request->url.query);
+    return tokens_admit(&exchange->decoders->config->admin_tokens, token) ||
+           refuse_token(exchange, token, "the `admin_tokens`");
 }

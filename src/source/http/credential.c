@@ -19,41 +19,30 @@ static bool take_scheme(struct slice *header, const char *scheme)
     return true;
 }
 
-static void keep(struct credential *credential, struct slice token)
+static struct slice read_basic(struct credential *room, struct slice text)
 {
-    if (token.size > sizeof credential->bytes)
-        return;
-    slice_put(credential->bytes, token);
-    credential->size = token.size;
-}
-
-static void read_basic(struct credential *credential, struct slice text)
-{
-    uint8_t pair[BASIC_GROUPS * 3];
     text.size = MIN(text.size, (size_t)BASIC_GROUPS * 4);
-    if (!base64_decode(text, pair))
-        return;
-    size_t size = base64_decoded_size(text);
-    const uint8_t *colon = memchr(pair, ':', size);
-    keep(credential, slice_between(pair, colon ? colon : pair + size));
+    size_t size = base64_decode(text, room->bytes) ? base64_decoded_size(text) : 0;
+    const uint8_t *colon = memchr(room->bytes, ':', size);
+    return slice_between(room->bytes, colon ? colon : room->bytes + size);
 }
 
-static void read_query(struct credential *credential, struct slice query)
+static struct slice read_query(struct credential *room, struct slice query)
 {
     struct slice text;
     size_t size;
-    if (url_find_parameter(query, "token", &text) &&
-        url_decode(text, credential->bytes, sizeof credential->bytes, &size) == URL_DECODED)
-        credential->size = size;
+    bool is_there = url_find_parameter(query, "token", &text) &&
+                    url_decode(text, room->bytes, ACCESS_TOKEN_MAX, &size) == URL_DECODED;
+    return slice_of(room->bytes, is_there ? size : 0);
 }
 
-void credential_read(struct credential *credential, struct slice authorization, struct slice query)
+struct slice credential_read(struct credential *room, struct slice authorization,
+                             struct slice query)
 {
-    credential->size = 0;
+    struct slice token = {0};
     if (take_scheme(&authorization, "bearer"))
-        keep(credential, authorization);
+        token = authorization;
     else if (take_scheme(&authorization, "basic"))
-        read_basic(credential, authorization);
-    if (credential->size == 0)
-        read_query(credential, query);
+        token = read_basic(room, authorization);
+    return token.size > 0 && token.size <= ACCESS_TOKEN_MAX ? token : read_query(room, query);
 }

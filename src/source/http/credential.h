@@ -5,14 +5,12 @@
 
 #include "schema/access.h"
 
+/* Room for a token that has to be decoded. */
 struct credential {
-    size_t size; /* 0 if there is none, or none that could be a token */
-    uint8_t bytes[ACCESS_TOKEN_MAX];
+    uint8_t bytes[ACCESS_TOKEN_MAX + 3]; /* base64 comes in groups of three bytes */
 };
 
-void credential_read(struct credential *credential, struct slice authorization, struct slice query);
-
-static inline struct slice credential_token(const struct credential *credential)
-{
-    return slice_of(credential->bytes, credential->size);
-}
+/* Returns the token, which lies in the header or in `room`. It is empty if there is none, or none
+ * that could be a token. */
+struct slice credential_read(struct credential *room, struct slice authorization,
+                             struct slice query);

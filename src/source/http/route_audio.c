@@ -21,10 +21,8 @@ static bool keep(struct exchange *exchange, struct slice text)
 {
     struct buffer *notes = &exchange->events.notes;
     if (!budget_buffer_reserve(&exchange->connection.reservation, notes, VARINT_MAX + text.size,
-                               HTTP_HEAD_MAX)) {
-        exchange_fail_memory(exchange);
-        return false;
-    }
+                               HTTP_HEAD_MAX))
+        return exchange_fail_memory(exchange);
     buffer_add_sized(notes, text);
     return true;
 }
@@ -35,12 +33,10 @@ static bool read_parameter(struct exchange *exchange, struct slice name, struct 
     size_t name_size, value_size;
     if (url_decode_form(name, text, sizeof text, &name_size) != URL_DECODED ||
         url_decode_form(value, text + name_size, sizeof text - name_size, &value_size) !=
-            URL_DECODED) {
-        exchange_fail(exchange, 400,
-                      "the query parameter \"%s\" has a %% without two hex digits; write %%25",
-                      url_excerpt(name).text);
-        return false;
-    }
+            URL_DECODED)
+        return exchange_fail(
+            exchange, 400, "the query parameter \"%s\" has a %% without two hex digits; write %%25",
+            url_excerpt(name).text);
     name = slice_of(text, name_size);
     value = slice_of(text + name_size, value_size);
     if (slice_is(name, "end"))

@@ -47,24 +47,24 @@ static bool check_route(struct exchange *exchange, enum site site,
     const struct config *config = exchange->decoders->config;
     llhttp_method_t method = request->head->method;
     if (!route || (site == SITE_EVENTS && slice_is(request->url.path, "/")))
-        exchange_fail(exchange, 404, "there is no route \"%s\"%s",
-                      url_excerpt(request->url.path).text,
-                      site == SITE_EVENTS ? "; events go to /v1/streams/{stream}/events" : "");
-    else if (!(route->sites & site))
-        exchange_fail(exchange, 404, "this route is served at the address in listen.%s",
-                      site == SITE_EVENTS ? "admin" : "http");
-    else if (route->audience == FOR_OPERATORS && !config->admin.is_loopback &&
-             config->admin_tokens.count == 0)
-        exchange_fail(exchange, 404,
-                      "beyond loopback, listen.admin serves only health and metrics, unless there "
-                      "are admin_tokens");
-    else if (route->method != (method == HTTP_HEAD ? HTTP_GET : method))
-        exchange_fail_method(exchange, route->method == HTTP_POST);
-    else if (route->audience == FOR_SENDERS && !addressee_exists(addressee, config))
-        exchange_fail(exchange, 404, "there is no stream \"%s\"", url_excerpt(addressee.text).text);
-    else
-        return true;
-    return false;
+        return exchange_fail(
+            exchange, 404, "there is no route \"%s\"%s", url_excerpt(request->url.path).text,
+            site == SITE_EVENTS ? "; events go to /v1/streams/{stream}/events" : "");
+    if (!(route->sites & site))
+        return exchange_fail(exchange, 404, "this route is served at the address in listen.%s",
+                             site == SITE_EVENTS ? "admin" : "http");
+    if (route->audience == FOR_OPERATORS && !config->admin.is_loopback &&
+        config->admin_tokens.count == 0)
+        return exchange_fail(
+            exchange, 404,
+            "beyond loopback, listen.admin serves only health and metrics, unless there "
+            "are admin_tokens");
+    if (route->method != (method == HTTP_HEAD ? HTTP_GET : method))
+        return exchange_fail_method(exchange, route->method == HTTP_POST);
+    if (route->audience == FOR_SENDERS && !addressee_exists(addressee, config))
+        return exchange_fail(exchange, 404, "there is no stream \"%s\"",
+                             url_excerpt(addressee.text).text);
+    return true;
 }
 
 static bool check_audience(struct exchange *exchange, const struct http_request *request,

@@ -8,23 +8,10 @@
 #define WINDOW_MAX_BYTES (128 * MIB)
 #define STEP_BYTES (64 * KIB)
 
-struct unpacking {
-    struct decompressor *decompressor;
-    struct reservation *reservation;
-    bool has_window;
-    size_t scratch_bytes; /* reserved for the decompressor */
-};
-
-static bool reserve_scratch(struct unpacking *unpacking, size_t size)
-{
-    if (!reservation_take(unpacking->reservation, size))
-        return false;
-    unpacking->scratch_bytes += size;
-    return true;
-}
-
-static enum unpack_status run(struct unpacking *unpacking, struct slice packed, size_t max_bytes,
-                              struct buffer *to, struct error *error)
+static enum unpack_status run(struct decompressor *decompressor, bool has_window,
+                              struct slice packed, size_t max_bytes,
+                              struct reservation *reservation, struct buffer *to,
+                              struct error *error)
 {
     for (;;) {
         /* One byte beyond the limit tells a body that passes it from one that reaches it. */
@@ -32,33 +19,32 @@ static enum unpack_status run(struct unpacking *unpacking, struct slice packed, 
         size_t full_size = to->size + room;
         /* Whatever window a frame declares, only the part that output has passed through is ever
          * touched, so that is the part to pay for. */
-        if (unpacking->has_window && !reserve_scratch(unpacking, room))
+        if (has_window && !reservation_take(reservation, room))
             return UNPACK_NO_MEMORY;
         size_t expected = MIN(full_size + full_size / 4, max_bytes + 1);
-        if (!budget_buffer_reserve(unpacking->reservation, to, room, expected))
+        if (!budget_buffer_reserve(reservation, to, room, expected))
             return UNPACK_NO_MEMORY;
-        if (!decompressor_run(unpacking->decompressor, &packed, to, room, error))
+        if (!decompressor_run(decompressor, &packed, to, room, error))
             return UNPACK_UNREADABLE;
         if (to->size > max_bytes)
             return UNPACK_TOO_LARGE;
         if (to->size < full_size)
-            break;
+            return decompressor_finish(decompressor, error) ? UNPACK_DONE : UNPACK_UNREADABLE;
     }
-    return decompressor_finish(unpacking->decompressor, error) ? UNPACK_DONE : UNPACK_UNREADABLE;
 }
 
-enum unpack_status unpack(enum compression_format compression_format, struct slice packed,
-                          size_t max_bytes, struct reservation *reservation, struct buffer *to,
-                          struct error *error)
+enum unpack_status unpack(enum compression_format format, struct slice packed, size_t max_bytes,
+                          struct reservation *reservation, struct buffer *to, struct error *error)
 {
-    struct unpacking unpacking = {.reservation = reservation,
-                                  .has_window = compression_format == COMPRESSED_ZSTD};
-    if (!reserve_scratch(&unpacking, STATE_BYTES))
+    size_t held_before = reservation->held;
+    if (!reservation_take(reservation, STATE_BYTES))
         return UNPACK_NO_MEMORY;
-    unpacking.decompressor = decompressor_new(compression_format, WINDOW_MAX_BYTES);
-    enum unpack_status status = run(&unpacking, packed, max_bytes, to, error);
-    decompressor_free(unpacking.decompressor);
-    reservation_give(reservation, unpacking.scratch_bytes);
+    struct decompressor *decompressor = decompressor_new(format, WINDOW_MAX_BYTES);
+    enum unpack_status status =
+        run(decompressor, format == COMPRESSED_ZSTD, packed, max_bytes, reservation, to, error);
+    decompressor_free(decompressor);
+    /* All that was taken, except for the body, was for the decompressor. */
+    reservation_give(reservation, reservation->held - held_before - to->capacity);
     budget_buffer_trim(reservation, to);
     return status;
 }

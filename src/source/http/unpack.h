@@ -12,6 +12,5 @@ enum unpack_status {
 };
 
 /* Fills the empty buffer `to`. Whatever the status, release it with budget_buffer_free(). */
-enum unpack_status unpack(enum compression_format compression_format, struct slice packed,
-                          size_t max_bytes, struct reservation *reservation, struct buffer *to,
-                          struct error *error);
+enum unpack_status unpack(enum compression_format format, struct slice packed, size_t max_bytes,
+                          struct reservation *reservation, struct buffer *to, struct error *error);

@@ -24,7 +24,6 @@ struct tcp {
     bool has_producer;
     struct id producer;
 
-    size_t unanswered;
     bool is_timed;  /* the deadline is for the frame that has begun, or for the Hello */
     bool is_broken; /* the backend's: see submission.h */
 
@@ -52,27 +51,24 @@ static const struct limits *limits_of(const struct tcp *tcp)
 
 /* Replies */
 
-static struct buffer *reply_of(struct tcp *tcp)
-{
-    return &tcp->connection.worker->reply;
-}
-
+/* Sends what has been added to the worker's `reply`. */
 static void send_reply(struct tcp *tcp)
 {
-    connection_send(&tcp->connection, buffer_slice(reply_of(tcp)));
-    buffer_reset(reply_of(tcp), REPLY_KEEP_BYTES);
+    struct buffer *reply = &tcp->connection.worker->reply;
+    connection_send(&tcp->connection, buffer_slice(reply));
+    buffer_reset(reply, REPLY_KEEP_BYTES);
 }
 
 static void send_failure(struct tcp *tcp, uint64_t serial, const char *message, bool retry)
 {
-    tcp_add_failure(reply_of(tcp), serial, message, retry);
+    tcp_add_failure(&tcp->connection.worker->reply, serial, message, retry);
     send_reply(tcp);
     connection_finish(&tcp->connection);
 }
 
 static void send_failure_in_turn(struct tcp *tcp)
 {
-    if (tcp->unanswered > 0)
+    if (tcp->connection.in_flight > 0)
         connection_pause(&tcp->connection);
     else
         send_failure(tcp, tcp->failure_serial, tcp->failure, tcp->failure_allows_retry);
@@ -111,10 +107,9 @@ static void answer(struct connection_request *request)
     struct tcp *tcp = tcp_of(request->connection);
     const struct ingest_request *ingest = &request->ingest;
     enum outcome outcome = ingest->submission.outcome;
-    tcp->unanswered--;
     if (outcome == OUTCOME_STORED) {
         ingest_request_acknowledge(ingest);
-        tcp_add_reply(reply_of(tcp), batch->serial, ingest->counts.accepted,
+        tcp_add_reply(&tcp->connection.worker->reply, batch->serial, ingest->counts.accepted,
                       buffer_slice(&ingest->remarks));
         send_reply(tcp);
     } else if (outcome != OUTCOME_UNKNOWN) {
@@ -135,7 +130,7 @@ static enum ingest_status submit(struct tcp *tcp, struct stream_decoders *stream
     struct ingest_body body = {
         .stream_decoders = stream_decoders,
         .format = BODY_PROTO,
-        .memory_policy = tcp->unanswered > 0 ? MEMORY_WAIT : MEMORY_REFUSE,
+        .memory_policy = tcp->connection.in_flight > 0 ? MEMORY_WAIT : MEMORY_REFUSE,
         .decode = {.body = request->batch, .reservation = &connection->reservation},
     };
     if (tcp->has_producer)
@@ -147,7 +142,6 @@ static enum ingest_status submit(struct tcp *tcp, struct stream_decoders *stream
     enum ingest_status status =
         ingest_request_prepare(&batch->request.ingest, connection->worker->intake, &body, error);
     if (status == INGEST_READY) {
-        tcp->unanswered++;
         batch->request.ingest.submission.is_broken = &tcp->is_broken;
         connection_request_submit(&batch->request, connection, answer);
     } else {
@@ -201,7 +195,7 @@ static void take_hello(struct tcp *tcp, const struct tcp_request *hello)
         tcp->token_size = (size_t)(slice_put(tcp->token, hello->token) - tcp->token);
     tcp->has_producer = hello->producer.size > 0;
     tcp->producer = id_of(slice_of_text("producer"), hello->producer);
-    tcp_add_reply(reply_of(tcp), 0, 0, slice_of(NULL, 0));
+    tcp_add_reply(&tcp->connection.worker->reply, 0, 0, slice_of(NULL, 0));
     send_reply(tcp);
 }
 
@@ -234,7 +228,7 @@ static bool take_request(struct tcp *tcp, struct slice message)
 
 static void send_http_hint(struct tcp *tcp)
 {
-    http_add_refusal(reply_of(tcp), "400 Bad Request", "",
+    http_add_refusal(&tcp->connection.worker->reply, "400 Bad Request", "",
                      "this port (listen.tcp) speaks the binary protocol of ingest.proto; send HTTP "
                      "to listen.http");
     send_reply(tcp);
@@ -280,7 +274,7 @@ static bool should_wait(const struct tcp *tcp, size_t message_bytes)
 {
     const struct budget *budget = tcp->connection.reservation.budget;
     size_t used = atomic_load_explicit(&budget->used, memory_order_relaxed);
-    return tcp->unanswered > 0 && used + 2 * message_bytes > budget->limit / 2;
+    return tcp->connection.in_flight > 0 && used + 2 * message_bytes > budget->limit / 2;
 }
 
 static void set_timed(struct tcp *tcp, bool is_timed)

@@ -42,17 +42,17 @@ static const char *const credentials[][3] = {
 START_TEST(a_token_is_read_from_the_header_or_else_the_query)
 {
     struct credential credential;
-    credential_read(&credential, slice_of_text(credentials[_i][0]),
-                    slice_of_text(credentials[_i][1]));
-    ck_assert(slice_is(credential_token(&credential), credentials[_i][2]));
+    struct slice token = credential_read(&credential, slice_of_text(credentials[_i][0]),
+                                         slice_of_text(credentials[_i][1]));
+    ck_assert(slice_is(token, credentials[_i][2]));
 }
 
 static size_t size_read(struct buffer *header, struct buffer *query)
 {
     struct credential credential;
-    credential_read(&credential, buffer_slice(header), buffer_slice(query));
+    size_t size = credential_read(&credential, buffer_slice(header), buffer_slice(query)).size;
     header->size = query->size = 0;
-    return credential.size;
+    return size;
 }
 
 START_TEST(a_token_that_is_too_long_is_not_cut_to_fit)
