@@ -18,7 +18,7 @@ static uint64_t raise_descriptor_limit(void)
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
-uint64_t descriptors_per_partition(const struct config *config)
+static uint64_t files_per_partition(const struct config *config)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < config->stream_count; i++)
@@ -39,21 +39,21 @@ static bool check_shard_descriptors(uint64_t needed, struct error *error)
 
 bool descriptors_check(const struct config *config, struct error *error)
 {
-    return check_shard_descriptors(
-        descriptors_per_partition(config) * MAX(config->kafka.partitions, 1), error);
+    return check_shard_descriptors(files_per_partition(config) * MAX(config->kafka.partitions, 1),
+                                   error);
 }
 
-uint64_t descriptors_connections_max(const struct descriptor_needs *needs)
+uint64_t descriptors_connections_max(const struct config *config, uint64_t partition_count)
 {
     struct error error;
-    uint64_t for_shards = needs->per_partition * needs->partition_count;
+    uint64_t for_shards = files_per_partition(config) * partition_count;
     if (!check_shard_descriptors(for_shards, &error))
-        log_message(LEVEL_WARNING, "with the topic's %" PRIu64 " partitions, %s",
-                    needs->partition_count, error.message);
+        log_message(LEVEL_WARNING, "with the topic's %" PRIu64 " partitions, %s", partition_count,
+                    error.message);
     uint64_t descriptors = raise_descriptor_limit();
     uint64_t available = descriptors - MIN(SPARE_DESCRIPTORS + for_shards, descriptors / 2);
-    if (available >= needs->connections)
-        return needs->connections;
+    if (available >= config->limits.connections)
+        return config->limits.connections;
     log_message(LEVEL_WARNING,
                 "limits.connections: lowered to %" PRIu64 ", since only %" PRIu64
                 " files may be open; raise that with ulimit -n",

@@ -6,15 +6,7 @@
 
 #include "config/config.h"
 
-struct descriptor_needs {
-    uint64_t connections; /* limits.connections */
-    uint64_t per_partition;
-    uint64_t partition_count;
-};
-
-/* How many output files each partition has open. */
-uint64_t descriptors_per_partition(const struct config *config);
 /* Whether there are descriptors enough for the config's shards. */
 bool descriptors_check(const struct config *config, struct error *error);
-/* How many senders may be connected at once. Logs a warning if that is fewer than wanted. */
-uint64_t descriptors_connections_max(const struct descriptor_needs *needs);
+/* How many senders may be connected at once. Logs a warning if that is below limits.connections. */
+uint64_t descriptors_connections_max(const struct config *config, uint64_t partition_count);

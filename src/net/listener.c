@@ -39,23 +39,14 @@ static bool prepare_socket(int descriptor, const struct address *address)
 
 bool listener_bind(struct listener *listener, const struct address *address, struct error *error)
 {
-    if (!address->is_on)
-        return true;
-    int descriptor =
+    listener->waiting_descriptor = -1;
+    listener->descriptor =
         socket(address->socket.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (descriptor < 0 || !prepare_socket(descriptor, address)) {
-        error_system(error, errno, "%s: cannot listen on %s", listener->key, address->text);
-        if (descriptor >= 0)
-            close(descriptor);
-        return false;
-    }
-    listener->descriptor = descriptor;
-    listener->is_bound = true;
-    return true;
+    return (listener->descriptor >= 0 && prepare_socket(listener->descriptor, address)) ||
+           error_system(error, errno, "%s: cannot listen on %s", listener->key, address->text);
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events);
-
 static void on_pause_over(uv_timer_t *timer);
 
 /* The connection stays in the backlog and the socket readable, so trying again would spin. */
@@ -69,17 +60,17 @@ static void pause_accepting(struct listener *listener, const char *reason)
 
 static bool offer(struct listener *listener, int descriptor)
 {
-    listener->has_waiting = !listener->on_connection(listener, descriptor);
-    listener->waiting_descriptor = descriptor;
-    if (listener->has_waiting)
+    bool is_taken = listener->on_connection(listener, descriptor);
+    listener->waiting_descriptor = is_taken ? -1 : descriptor;
+    if (!is_taken)
         pause_accepting(listener, "limits.connections or limits.memory is reached");
-    return !listener->has_waiting;
+    return is_taken;
 }
 
 static void on_pause_over(uv_timer_t *timer)
 {
     struct listener *listener = CONTAINER_OF(timer, struct listener, pause);
-    if (!listener->has_waiting || offer(listener, listener->waiting_descriptor))
+    if (listener->waiting_descriptor < 0 || offer(listener, listener->waiting_descriptor))
         uv_poll_start(&listener->poll, UV_READABLE, on_readable);
 }
 
@@ -120,8 +111,6 @@ static void report_address(const struct listener *listener)
 
 void listener_start(struct listener *listener, uv_loop_t *loop)
 {
-    if (!listener->is_bound)
-        return;
     int status = uv_poll_init(loop, &listener->poll, listener->descriptor);
     assert(status == 0);
     uv_poll_start(&listener->poll, UV_READABLE, on_readable);
@@ -136,9 +125,8 @@ void listener_close(struct listener *listener)
         uv_close((uv_handle_t *)&listener->poll, NULL);
         uv_close((uv_handle_t *)&listener->pause, NULL);
     }
-    if (listener->is_bound)
+    if (listener->descriptor >= 0)
         close(listener->descriptor);
-    if (listener->has_waiting)
+    if (listener->waiting_descriptor >= 0)
         close(listener->waiting_descriptor);
-    listener->is_started = listener->is_bound = listener->has_waiting = false;
 }

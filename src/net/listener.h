@@ -13,19 +13,17 @@ struct listener {
     bool (*on_connection)(struct listener *listener, int descriptor);
 
     /* The rest is private, and starts zeroed. */
-    bool is_bound;
     bool is_started;
-    bool has_waiting;
     int descriptor;
-    int waiting_descriptor;
+    int waiting_descriptor; /* accepted but not yet taken, or -1 */
     uv_poll_t poll;
     uv_timer_t pause;
     _Atomic uint64_t quiet_until_us;
 };
 
-/* With an address that is off, this and the others do nothing. */
+/* Follow with listener_close(), even if it fails. */
 bool listener_bind(struct listener *listener, const struct address *address, struct error *error);
 /* Starts accepting, and reports the address. */
 void listener_start(struct listener *listener, uv_loop_t *loop);
-/* Harmless if repeated. A started listener's memory is in use until its loop has turned. */
+/* A started listener's memory is in use until its loop has turned. */
 void listener_close(struct listener *listener);

@@ -5,6 +5,7 @@
  * fail. */
 #pragma once
 
+#include <pthread.h>
 #include <uv.h>
 
 struct mailbox_message {
@@ -14,7 +15,7 @@ struct mailbox_message {
 
 struct mailbox {
     uv_async_t wakeup;
-    uv_mutex_t lock;
+    pthread_mutex_t lock;
     struct mailbox_message *first;
     struct mailbox_message **end;
 };

@@ -10,8 +10,9 @@
 
 #define TURNED_AWAY_MAX 64
 
-/* Takes a new decoder set to one worker, and then comes back to say that it has arrived. */
-struct delivery {
+/* One of the loops that serve senders. On a reload its message takes a new decoder set to the
+ * worker, and then comes back to say that it has arrived. */
+struct sender_loop {
     struct mailbox_message message;
     struct net *net;
     struct worker *worker;
@@ -20,7 +21,7 @@ struct delivery {
 
 /* A listener, and the two groups that its connections can join. */
 struct endpoint {
-    struct link link;
+    struct endpoint *next;
     struct listener listener;
     struct net *net;
     struct connection_group admitted;
@@ -32,18 +33,18 @@ struct endpoint {
 struct net {
     uv_loop_t *loop;
     struct metrics *metrics;
-    struct link endpoints;
+    struct endpoint *endpoints; /* in the order in which they were bound */
+    struct endpoint **endpoints_end;
     struct tls_identity *identity; /* or NULL */
     bool is_running;
-    struct descriptor_needs needs;
+    size_t partition_count; /* for which descriptors are kept back */
     uint64_t senders_max;
 
     struct worker *main_worker; /* on `loop`: serves admin, and turns connections away */
-    struct worker **workers;
-    size_t worker_count;
-    size_t next_worker;
+    struct sender_loop *loops;
+    size_t loop_count;
+    size_t next_loop;
 
-    struct delivery *deliveries; /* one for each of `workers` */
     size_t deliveries_left;
     void (*on_configured)(void *context);
     void *context;
@@ -56,11 +57,6 @@ struct net {
     metric turned_away_open;
 };
 
-static struct endpoint *endpoint_of(struct link *link)
-{
-    return CONTAINER_OF(link, struct endpoint, link);
-}
-
 static bool on_sender(struct listener *listener, int descriptor)
 {
     struct endpoint *endpoint = CONTAINER_OF(listener, struct endpoint, listener);
@@ -68,9 +64,9 @@ static bool on_sender(struct listener *listener, int descriptor)
     endpoint->admitted.open_max = net->senders_max;
     if (endpoint->uses_tls)
         endpoint->admitted.identity = endpoint->turned_away.identity = net->identity;
-    if (!admission_try(&endpoint->admitted, net->workers[net->next_worker], descriptor))
+    if (!admission_try(&endpoint->admitted, net->loops[net->next_loop].worker, descriptor))
         return admission_turn_away(&endpoint->turned_away, net->main_worker, descriptor);
-    net->next_worker = (net->next_worker + 1) % net->worker_count;
+    net->next_loop = (net->next_loop + 1) % net->loop_count;
     return true;
 }
 
@@ -84,6 +80,8 @@ static bool on_operator(struct listener *listener, int descriptor)
 
 bool net_listen(struct net *net, const struct net_listener *setting, struct error *error)
 {
+    if (!setting->address->is_on)
+        return true;
     struct endpoint *endpoint = alloc_bytes(sizeof *endpoint);
     *endpoint = (struct endpoint){
         .net = net,
@@ -108,25 +106,17 @@ bool net_listen(struct net *net, const struct net_listener *setting, struct erro
         endpoint->admitted.open_max = setting->operators_max;
         endpoint->admitted.evicts = true;
     }
-    list_append(&net->endpoints, &endpoint->link);
+    *net->endpoints_end = endpoint;
+    net->endpoints_end = &endpoint->next;
     return listener_bind(&endpoint->listener, setting->address, error);
-}
-
-static void limit_senders(struct net *net, const struct config *config)
-{
-    net->needs.connections = config->limits.connections;
-    net->needs.per_partition = descriptors_per_partition(config);
-    if (net->needs.partition_count == 0)
-        net->needs.partition_count = MAX(config->kafka.partitions, 1);
-    net->senders_max = descriptors_connections_max(&net->needs);
 }
 
 void net_set_partition_count(struct net *net, size_t count)
 {
-    if (count == 0 || count == net->needs.partition_count)
+    if (count == 0 || count == net->partition_count)
         return;
-    net->needs.partition_count = count;
-    net->senders_max = descriptors_connections_max(&net->needs);
+    net->partition_count = count;
+    net->senders_max = descriptors_connections_max(net->main_worker->decoders->config, count);
 }
 
 void net_set_identity(struct net *net, struct tls_identity *identity)
@@ -146,13 +136,13 @@ static bool make_workers(struct net *net, const struct config *config, struct er
 {
     size_t count = config->threads > 0 ? config->threads : uv_available_parallelism();
     add_stream_metrics(net, config);
-    net->deliveries = alloc_zeroed(count, sizeof *net->deliveries);
-    net->workers = alloc_zeroed(count, sizeof(struct worker *));
-    for (; net->worker_count < count; net->worker_count++) {
+    net->loops = alloc_zeroed(count, sizeof *net->loops);
+    for (; net->loop_count < count; net->loop_count++) {
         struct decoder_set *decoders = decoder_set_new(config, net->metrics, count);
-        net->workers[net->worker_count] = worker_new(NULL, decoders, &net->memory.budget, error);
-        if (!net->workers[net->worker_count])
+        struct worker *worker = worker_new(NULL, decoders, &net->memory.budget, error);
+        if (!worker)
             return false;
+        net->loops[net->loop_count] = (struct sender_loop){.net = net, .worker = worker};
     }
     net->main_worker = worker_new(net->loop, decoder_set_new(config, net->metrics, count),
                                   &net->memory.budget, error);
@@ -171,10 +161,10 @@ struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory
     net->memory.budget.limit = memory_bytes;
     net->memory.budget.common = memory_bytes / 8;
     net->unlimited.budget.limit = SIZE_MAX;
-    list_init(&net->endpoints);
+    net->endpoints_end = &net->endpoints;
     if (descriptors_check(config, error) && tls_identity_load(config, &net->identity, error) &&
         make_workers(net, config, error)) {
-        limit_senders(net, config);
+        net_set_partition_count(net, MAX(config->kafka.partitions, 1));
         return net;
     }
     net_free(net);
@@ -186,16 +176,16 @@ void net_start(struct net *net, struct intake *intake)
     /* The loop's clock has stood still during recovery. */
     uv_update_time(net->loop);
     worker_start(net->main_worker, intake, &connection_callbacks);
-    for (size_t i = 0; i < net->worker_count; i++)
-        worker_start(net->workers[i], intake, &connection_callbacks);
+    for (size_t i = 0; i < net->loop_count; i++)
+        worker_start(net->loops[i].worker, intake, &connection_callbacks);
     net->is_running = true;
-    LIST_EACH (link, &net->endpoints)
-        listener_start(&endpoint_of(link)->listener, net->loop);
+    for (struct endpoint *endpoint = net->endpoints; endpoint; endpoint = endpoint->next)
+        listener_start(&endpoint->listener, net->loop);
 }
 
 static void on_delivered(struct mailbox_message *message)
 {
-    struct net *net = CONTAINER_OF(message, struct delivery, message)->net;
+    struct net *net = CONTAINER_OF(message, struct sender_loop, message)->net;
     if (--net->deliveries_left == 0 && net->is_running)
         net->on_configured(net->context);
 }
@@ -203,10 +193,10 @@ static void on_delivered(struct mailbox_message *message)
 /* On the worker's loop. The main mailbox is still open, as net_stop() waits for this thread. */
 static void on_delivery(struct mailbox_message *message)
 {
-    struct delivery *delivery = CONTAINER_OF(message, struct delivery, message);
-    worker_set_decoders(delivery->worker, delivery->decoders);
+    struct sender_loop *loop = CONTAINER_OF(message, struct sender_loop, message);
+    worker_set_decoders(loop->worker, loop->decoders);
     message->handle = on_delivered;
-    mailbox_post(&delivery->net->main_worker->mailbox, message);
+    mailbox_post(&loop->net->main_worker->mailbox, message);
 }
 
 void net_configure(struct net *net, const struct config *config, void (*on_done)(void *context),
@@ -215,32 +205,30 @@ void net_configure(struct net *net, const struct config *config, void (*on_done)
     assert(net->is_running && net->deliveries_left == 0);
     net->on_configured = on_done;
     net->context = context;
-    limit_senders(net, config);
+    net->senders_max = descriptors_connections_max(config, net->partition_count);
     add_stream_metrics(net, config);
-    worker_set_decoders(net->main_worker, decoder_set_new(config, net->metrics, net->worker_count));
-    net->deliveries_left = net->worker_count;
-    for (size_t i = 0; i < net->worker_count; i++) {
-        struct delivery *delivery = &net->deliveries[i];
-        *delivery = (struct delivery){{.handle = on_delivery},
-                                      net,
-                                      net->workers[i],
-                                      decoder_set_new(config, net->metrics, net->worker_count)};
-        mailbox_post(&delivery->worker->mailbox, &delivery->message);
+    worker_set_decoders(net->main_worker, decoder_set_new(config, net->metrics, net->loop_count));
+    net->deliveries_left = net->loop_count;
+    for (size_t i = 0; i < net->loop_count; i++) {
+        struct sender_loop *loop = &net->loops[i];
+        loop->decoders = decoder_set_new(config, net->metrics, net->loop_count);
+        loop->message.handle = on_delivery;
+        mailbox_post(&loop->worker->mailbox, &loop->message);
     }
 }
 
 void net_stop(struct net *net)
 {
-    LIST_EACH (link, &net->endpoints)
-        listener_close(&endpoint_of(link)->listener);
+    for (struct endpoint *endpoint = net->endpoints; endpoint; endpoint = endpoint->next)
+        listener_close(&endpoint->listener);
     if (!net->is_running)
         return;
     net->is_running = false;
     worker_stop(net->main_worker);
-    for (size_t i = 0; i < net->worker_count; i++)
-        worker_stop(net->workers[i]);
-    for (size_t i = 0; i < net->worker_count; i++)
-        worker_join(net->workers[i]);
+    for (size_t i = 0; i < net->loop_count; i++)
+        worker_stop(net->loops[i].worker);
+    for (size_t i = 0; i < net->loop_count; i++)
+        worker_join(net->loops[i].worker);
 }
 
 void net_free(struct net *net)
@@ -248,13 +236,11 @@ void net_free(struct net *net)
     assert(!net->is_running && atomic_load(&net->memory.budget.used) == 0);
     if (net->main_worker)
         worker_free(net->main_worker);
-    for (size_t i = 0; i < net->worker_count; i++)
-        worker_free(net->workers[i]);
-    free(net->workers);
-    free(net->deliveries);
-    for (struct link *link = net->endpoints.next; link != &net->endpoints;) {
-        struct endpoint *endpoint = endpoint_of(link);
-        link = link->next;
+    for (size_t i = 0; i < net->loop_count; i++)
+        worker_free(net->loops[i].worker);
+    free(net->loops);
+    for (struct endpoint *endpoint; (endpoint = net->endpoints);) {
+        net->endpoints = endpoint->next;
         free(endpoint->listener.name);
         free(endpoint->listener.key);
         free(endpoint);

@@ -55,7 +55,8 @@ void net_set_identity(struct net *net, struct tls_identity *identity);
 
 /* Stops accepting, answers what has been submitted, and closes every connection. The intake must
  * keep answering meanwhile. This waits for the other loops; the admin connections end as `loop`
- * runs on, and after that the net has no handle left on it. Harmless before net_start(). */
+ * runs on, and after that the net has no handle left on it. Call it once, whether or not the
+ * net was started. */
 void net_stop(struct net *net);
 
 /* After net_stop(), once `loop` has run dry. */

@@ -172,17 +172,13 @@ static bool fill(struct tls_identity *identity, const struct config *config, str
 bool tls_identity_load(const struct config *config, struct tls_identity **identity,
                        struct error *error)
 {
-    *identity = NULL;
-    if (!config->tls_cert)
+    *identity = config->tls_cert ? tls_identity_hold(alloc_zeroed(1, sizeof **identity)) : NULL;
+    if (!*identity || fill(*identity, config, error))
         return true;
-    struct tls_identity *loaded = tls_identity_hold(alloc_zeroed(1, sizeof *loaded));
-    if (!fill(loaded, config, error)) {
-        tls_identity_release(loaded);
-        error->kind = ERROR_INPUT;
-        return false;
-    }
-    *identity = loaded;
-    return true;
+    tls_identity_release(*identity);
+    *identity = NULL;
+    error->kind = ERROR_INPUT;
+    return false;
 }
 
 bool tls_identity_check(const struct config *config, struct error *error)

@@ -1,7 +1,7 @@
 #include "net/worker.h"
 
 #include "util/alloc.h"
-#include "util/log.h"
+#include "util/thread.h"
 
 /* Deadlines are checked by one sweep over all connections, so a request touches no timer. */
 #define SWEEP_MIN_MS 20
@@ -75,11 +75,10 @@ static void on_sweep(uv_timer_t *timer)
         worker->callbacks->check_deadline(link);
 }
 
-static void run(void *context)
+static void *run(void *loop)
 {
-    struct worker *worker = context;
-    pthread_setname_np(pthread_self(), "seqd-net");
-    uv_run(worker->loop, UV_RUN_DEFAULT);
+    uv_run(loop, UV_RUN_DEFAULT);
+    return NULL;
 }
 
 static void schedule_sweep(struct worker *worker)
@@ -107,12 +106,8 @@ void worker_start(struct worker *worker, struct intake *intake,
     uv_prepare_start(&worker->turn_end, on_turn_end);
     uv_timer_init(worker->loop, &worker->sweep);
     schedule_sweep(worker);
-
-    int status = has_own_loop(worker) ? uv_thread_create(&worker->thread, run, worker) : 0;
-    if (status < 0) {
-        log_message(LEVEL_ERROR, "threads: cannot start a thread: %s", uv_strerror(status));
-        _Exit(1);
-    }
+    if (has_own_loop(worker))
+        thread_start(&worker->thread, "seqd-net", run, worker->loop);
 }
 
 static void leave_loop_if_done(struct worker *worker)
@@ -148,6 +143,5 @@ void worker_stop(struct worker *worker)
 
 void worker_join(struct worker *worker)
 {
-    if (has_own_loop(worker))
-        uv_thread_join(&worker->thread);
+    pthread_join(worker->thread, NULL);
 }

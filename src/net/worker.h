@@ -47,7 +47,7 @@ struct worker {
     uv_timer_t sweep;
     struct mailbox_message stop;
     uv_loop_t own_loop;
-    uv_thread_t thread;
+    pthread_t thread;
 };
 
 /* Makes a loop if `loop` is NULL. Takes over the caller's hold on the decoder set, even on failure.
@@ -60,7 +60,7 @@ void worker_start(struct worker *worker, struct intake *intake,
 void worker_set_decoders(struct worker *worker, struct decoder_set *decoders);
 /* Asks it to end its connections and then leave its loop. No connection may be sent after this. */
 void worker_stop(struct worker *worker);
-/* Waits for a stopped worker's own thread. */
+/* Waits for a stopped worker that has a thread of its own. */
 void worker_join(struct worker *worker);
 void worker_free(struct worker *worker);
 

@@ -2,12 +2,13 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "util/alloc.h"
 #include "util/clock.h"
+#include "util/thread.h"
 
 /* Mapping a buffer costs a fault for each page, so the larger the limit, the fewer are mapped. */
 #define MAPPED_BYTES_MIN (128 * KIB)
@@ -28,9 +29,9 @@ struct heap {
     uint64_t trimmed_us;
     uint64_t trimmed_bytes; /* what stayed resident */
 
-    uv_thread_t thread;
-    uv_mutex_t mutex; /* guards `stops` */
-    uv_cond_t wake;
+    pthread_t thread;
+    pthread_mutex_t mutex; /* guards `stops` */
+    pthread_cond_t wake;
     bool stops;
 };
 
@@ -85,18 +86,19 @@ static uint64_t trim_if_due(struct heap *heap)
     return MAX(PAUSE_US_MIN, (headroom + heap->limit_bytes / 16) / GROWTH_BYTES_PER_US);
 }
 
-static void run(void *context)
+static void *run(void *context)
 {
     struct heap *heap = context;
-    pthread_setname_np(pthread_self(), "seqd-heap");
-    for (bool stops = false; !stops;) {
+    pthread_mutex_lock(&heap->mutex);
+    while (!heap->stops) {
+        pthread_mutex_unlock(&heap->mutex);
         uint64_t pause_us = trim_if_due(heap);
-        uv_mutex_lock(&heap->mutex);
+        pthread_mutex_lock(&heap->mutex);
         if (!heap->stops)
-            uv_cond_timedwait(&heap->wake, &heap->mutex, 1000 * pause_us);
-        stops = heap->stops;
-        uv_mutex_unlock(&heap->mutex);
+            condition_wait(&heap->wake, &heap->mutex, clock_steady_us() + pause_us);
     }
+    pthread_mutex_unlock(&heap->mutex);
+    return NULL;
 }
 
 /* Setting the thresholds also stops glibc from raising them to the largest buffer that it has seen.
@@ -109,17 +111,7 @@ static void tune_allocator(uint64_t limit_bytes)
     mallopt(M_ARENA_MAX, (int)MAX(1, limit_bytes / BYTES_PER_ARENA));
 }
 
-static void heap_free(struct heap *heap)
-{
-    if (heap->statm >= 0)
-        close(heap->statm);
-    uv_cond_destroy(&heap->wake);
-    uv_mutex_destroy(&heap->mutex);
-    free(heap);
-}
-
-struct heap *heap_start(uint64_t limit_bytes, void (*on_fragmented)(void *context), void *context,
-                        struct error *error)
+struct heap *heap_start(uint64_t limit_bytes, void (*on_fragmented)(void *context), void *context)
 {
     tune_allocator(limit_bytes);
     struct heap *heap = alloc_zeroed(1, sizeof *heap);
@@ -127,24 +119,22 @@ struct heap *heap_start(uint64_t limit_bytes, void (*on_fragmented)(void *contex
     heap->on_fragmented = on_fragmented;
     heap->context = context;
     heap->statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    uv_mutex_init(&heap->mutex);
-    uv_cond_init(&heap->wake);
-    int status = uv_thread_create(&heap->thread, run, heap);
-    if (status == 0)
-        return heap;
-    error_system(error, -status, "cannot start a thread");
-    heap_free(heap);
-    return NULL;
+    pthread_mutex_init(&heap->mutex, NULL);
+    pthread_cond_init(&heap->wake, NULL);
+    thread_start(&heap->thread, "seqd-heap", run, heap);
+    return heap;
 }
 
 void heap_stop(struct heap *heap)
 {
-    if (!heap)
-        return;
-    uv_mutex_lock(&heap->mutex);
+    pthread_mutex_lock(&heap->mutex);
     heap->stops = true;
-    uv_cond_signal(&heap->wake);
-    uv_mutex_unlock(&heap->mutex);
-    uv_thread_join(&heap->thread);
-    heap_free(heap);
+    pthread_cond_signal(&heap->wake);
+    pthread_mutex_unlock(&heap->mutex);
+    pthread_join(heap->thread, NULL);
+    if (heap->statm >= 0)
+        close(heap->statm);
+    pthread_cond_destroy(&heap->wake);
+    pthread_mutex_destroy(&heap->mutex);
+    free(heap);
 }

@@ -9,12 +9,9 @@
 
 #include <stdint.h>
 
-#include "util/error.h"
-
 struct heap;
 
 /* Changes the allocator's settings for the whole process: call it before other threads start.
  * `on_fragmented` is called on the trimming thread. */
-struct heap *heap_start(uint64_t limit_bytes, void (*on_fragmented)(void *context), void *context,
-                        struct error *error);
+struct heap *heap_start(uint64_t limit_bytes, void (*on_fragmented)(void *context), void *context);
 void heap_stop(struct heap *heap);

@@ -33,7 +33,7 @@ bool listeners_bind(struct net *net, const struct config *config, struct error *
         if (!net_listen(net, &fixed[i], error))
             return false;
     for (size_t i = 0; i < config->stream_count; i++)
-        if (config->streams[i]->access.lines.is_on && !bind_lines(net, config->streams[i], error))
+        if (!bind_lines(net, config->streams[i], error))
             return false;
     return true;
 }

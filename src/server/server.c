@@ -54,9 +54,10 @@ static void on_fatal(uv_async_t *handle)
     stop(handle->data);
 }
 
-static void send_fatal(void *server)
+/* For the other threads: has the main loop run the callback of a uv_async_t. */
+static void wake(void *handle)
 {
-    uv_async_send(&((struct server *)server)->fatal);
+    uv_async_send(handle);
 }
 
 static void on_fragmented(uv_async_t *handle)
@@ -64,11 +65,6 @@ static void on_fragmented(uv_async_t *handle)
     struct server *server = CONTAINER_OF(handle, struct server, fragmented);
     if (server->backend && !server->is_stopping)
         server->backend->compact(server->backend);
-}
-
-static void send_fragmented(void *server)
-{
-    uv_async_send(&((struct server *)server)->fragmented);
 }
 
 static void on_second(uv_timer_t *timer)
@@ -95,7 +91,7 @@ static bool serve(struct server *server, const struct config *config, struct err
         return false;
     watch_signals(server);
     uv_timer_init(&server->loop, &server->each_second);
-    struct backend_setting setting = {config, server->metrics, send_fatal, server};
+    struct backend_setting setting = {config, server->metrics, wake, &server->fatal};
     if (listeners_bind(server->net, config, error))
         server->backend = (config->kafka.brokers ? kafka_open : local_open)(setting, error);
     if (server->backend) {
@@ -120,8 +116,8 @@ static bool serve_within_limit(struct server *server, const struct config *confi
 {
     uv_async_init(&server->loop, &server->fragmented, on_fragmented);
     uv_unref((uv_handle_t *)&server->fragmented);
-    struct heap *heap = heap_start(config->limits.memory_bytes, send_fragmented, server, error);
-    bool is_clean = heap && serve(server, config, error);
+    struct heap *heap = heap_start(config->limits.memory_bytes, wake, &server->fragmented);
+    bool is_clean = serve(server, config, error);
     heap_stop(heap);
     uv_close((uv_handle_t *)&server->fragmented, NULL);
     return is_clean;
