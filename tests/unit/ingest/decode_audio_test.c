@@ -185,6 +185,7 @@ static const struct {
     {MONO, "n", "seven", BYTES("ab"), "expected an integer, got \"seven\""},
     {MONO, "a.b", "\xff", BYTES("ab"), "expected UTF-8 text"},
     {MONO ", unknown: reject", "a", "1", BYTES("ab"), "(`unknown: reject`), got \"a\""},
+    {MONO ", unknown: reject", "_steps", "1", BYTES("ab"), "(`unknown: reject`), got \"_steps\""},
     {MONO ", unknown: reject, dedupe_by: i", "i", "1", BYTES("ab"), "k#1 2 bytes"},
     {MONO ", close: {when: {n: [3]}}", "n", "3", BYTES("ab"), "k{3 -}$ 2 bytes"},
     {WITH_STEP(""), "v", "1", BYTES("ab"), "got a step field"},
