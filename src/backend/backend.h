@@ -21,9 +21,8 @@ struct backend {
 
     /* A reload has two phases. Any thread may call them, but only one reload may be under way at a
      * time. `prepare` checks the config's schemas and saves the new ones, and may wait for the
-     * disk. `configure` has the streams logged ahead of whatever is submitted later. The config
-     * must last until a later one has been configured and the backend has prepared for yet
-     * another. */
+     * disk. `configure` has the streams logged ahead of whatever is submitted later. It must follow
+     * a `prepare`, and takes its own hold on the config. */
     bool (*prepare)(struct backend *backend, const struct config *config, struct error *error);
     void (*configure)(struct backend *backend, const struct config *config);
 

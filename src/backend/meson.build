@@ -1,1 +1,1 @@
-sources += files('queue.c', 'rejected.c')
+sources += files('commit_queue.c', 'queue.c', 'rejected.c')

@@ -75,14 +75,14 @@ static void make_room(struct rejected *rejected, uint64_t size)
     }
 }
 
-struct rejected *rejected_open(const char *folder, uint64_t limit_bytes)
+struct rejected *rejected_open(const struct config *config)
 {
     struct rejected *rejected = alloc_zeroed(1, sizeof *rejected);
-    rejected->folder = alloc_text(folder);
-    rejected->configured_bytes = rejected->limit_bytes = limit_bytes;
+    rejected->folder = alloc_format("%s/rejected", config->data_dir);
+    rejected->configured_bytes = rejected->limit_bytes = config->limits.rejected_bytes;
     struct error ignored;
     struct names streams;
-    folder_list(folder, &streams, &ignored);
+    folder_list(rejected->folder, &streams, &ignored);
     for (size_t i = 0; i < streams.count; i++)
         find_files(rejected, streams.items[i]);
     names_free(&streams);

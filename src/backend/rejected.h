@@ -6,12 +6,13 @@
 #pragma once
 
 #include "backend/submission.h"
+#include "config/config.h"
 #include "metrics/metrics.h"
 
 struct rejected;
 
 /* Counts the files that are there; one that cannot be read counts for nothing. */
-struct rejected *rejected_open(const char *folder, uint64_t limit_bytes);
+struct rejected *rejected_open(const struct config *config);
 void rejected_close(struct rejected *rejected);
 
 /* Tells it how much the disk has free beyond its reserve. Rejected events may take at most half of

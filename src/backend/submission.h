@@ -24,8 +24,8 @@ struct submission {
     bool *is_broken;
 
     /* Called on one of the backend's threads, with a chain of submissions that have the same
-     * `home`, so that a thread is woken once for all of its own. Submissions other than flushes are
-     * answered in the order in which they were made. */
+     * `done_context`, so that a thread is woken once for all of its own. Submissions other than
+     * flushes are answered in the order in which they were made. */
     void (*done)(struct submission *first);
     void *done_context;
     enum outcome outcome;

@@ -15,7 +15,6 @@
 
 struct partition {
     struct partition_options options;
-    struct tail *tail;
     struct sessions *sessions;
     struct output *output;
     uint64_t counted_from;
@@ -66,9 +65,9 @@ static bool measure_disks(struct partition *partition, struct moment now, struct
 
 static bool release_log(struct partition *partition, bool recycle, struct error *error)
 {
+    struct tail *tail = partition->options.tail;
     partition->has_spares = recycle;
-    return partition->tail->release(partition->tail, partition->checkpoint.position, recycle,
-                                    error);
+    return !tail->release || tail->release(tail, partition->checkpoint.position, recycle, error);
 }
 
 static bool recover(struct partition *partition, struct moment now, struct error *error)
@@ -80,18 +79,17 @@ static bool recover(struct partition *partition, struct moment now, struct error
         !folder_sync(options->folder, error) || !release_log(partition, false, error))
         return false;
     options->gauges->checkpoint_bytes = checkpoint->size;
-    partition->tail->next = (struct log_location){checkpoint->position, checkpoint->offset};
+    partition->options.tail->next = (struct log_location){checkpoint->position, checkpoint->offset};
     partition->output =
         output_open(options->output, checkpoint->sequences, now, options->counters, error);
     return partition->output && measure_disks(partition, now, error);
 }
 
-struct partition *partition_open(const struct partition_options *options, struct tail *tail,
-                                 uint64_t counted_from, struct moment now, struct error *error)
+struct partition *partition_open(const struct partition_options *options, uint64_t counted_from,
+                                 struct moment now, struct error *error)
 {
     struct partition *partition = alloc_zeroed(1, sizeof *partition);
     partition->options = *options;
-    partition->tail = tail;
     partition->counted_from = counted_from;
     partition->ticked_us = partition->batch_us = now.steady_us;
     partition->sessions = sessions_new((struct sink){take_sequence, retire_stream, partition});
@@ -107,7 +105,8 @@ void partition_close(struct partition *partition)
         return;
     output_close(partition->output);
     sessions_free(partition->sessions);
-    partition->tail->close(partition->tail);
+    if (partition->options.tail->close)
+        partition->options.tail->close(partition->options.tail);
     free(partition);
 }
 
@@ -129,20 +128,10 @@ static uint64_t unmeasured_bytes(const struct partition *partition)
     return MAX(LOG_GROWTH * log_bytes, log_bytes + record_bytes);
 }
 
-uint64_t partition_room_bytes(const struct partition *partition)
+static uint64_t room_bytes(const struct partition *partition)
 {
     uint64_t taken = reserved_bytes(partition) + unmeasured_bytes(partition);
     return partition->free_bytes > taken ? (partition->free_bytes - taken) / LOG_GROWTH : 0;
-}
-
-struct prospect partition_prospect(const struct partition *partition)
-{
-    return sessions_prospect(partition->sessions);
-}
-
-uint64_t partition_measured_us(const struct partition *partition)
-{
-    return partition->measured_us;
 }
 
 static void count(struct stream_metrics *counters, const struct session_stats *stats)
@@ -188,7 +177,7 @@ static void flush_output(struct partition *partition, struct slice entry)
 static bool apply_frame(struct partition *partition, uint64_t log_end, struct moment now,
                         struct error *error)
 {
-    struct tail *tail = partition->tail;
+    struct tail *tail = partition->options.tail;
     if (partition_position(partition) == partition->checkpoint.position)
         partition->dirty_since_us = now.steady_us;
     if (!tail->next_frame(tail, log_end, error))
@@ -216,7 +205,7 @@ static bool save_checkpoint(struct partition *partition, bool recycle, struct er
 {
     struct checkpoint checkpoint = {
         .position = partition_position(partition),
-        .offset = partition->tail->next.offset,
+        .offset = partition->options.tail->next.offset,
         .sequences = output_sequence_count(partition->output),
     };
     if (!output_commit(partition->output, error))
@@ -240,17 +229,15 @@ static bool checkpoint_if_due(struct partition *partition, struct moment now, st
     uint64_t log_bytes = partition_position(partition) - partition->checkpoint.position;
     uint64_t state_bytes = sessions_memory_bytes(partition->sessions);
     uint64_t least_bytes = partition->options.checkpoint_log_bytes;
-    bool is_tight = partition_room_bytes(partition) < least_bytes;
+    bool is_tight = room_bytes(partition) < least_bytes;
     bool is_quiet = now.steady_us >= partition->batch_us + QUIET_US;
-    /* Without a checkpoint, each start would replay through more memory than the limit now
-     * allows. */
-    if (partition->has_shrunk)
-        return save_checkpoint(partition, false, error);
-    /* A node of an older release that takes the partition over must start behind that entry. */
-    if (partition->has_newer_entry && partition->options.output->is_leased)
-        return save_checkpoint(partition, false, error);
     uint64_t age_us = partition->options.checkpoint_age_us;
-    if (age_us > 0 && log_bytes > 0 && now.steady_us >= partition->dirty_since_us + age_us)
+    bool is_old =
+        age_us > 0 && log_bytes > 0 && now.steady_us >= partition->dirty_since_us + age_us;
+    /* After shrinking, each start would replay through more memory than the limit now allows. And
+     * a node of an older release that takes the partition over must start behind a newer entry. */
+    if (is_old || partition->has_shrunk ||
+        (partition->has_newer_entry && partition->options.output->is_leased))
         return save_checkpoint(partition, false, error);
     if (is_tight || is_quiet) {
         if (log_bytes >= MAX(partition->options.quiet_log_bytes, state_bytes))
@@ -264,7 +251,7 @@ static bool apply_frames(struct partition *partition, uint64_t log_end, struct m
                          struct error *error)
 {
     uint64_t start = partition_position(partition);
-    uint64_t stop = start + 1 + MIN(partition_room_bytes(partition) / 4, STRETCH_BYTES);
+    uint64_t stop = start + 1 + MIN(room_bytes(partition) / 4, STRETCH_BYTES);
     if (start < partition->counted_from)
         stop = MIN(stop, partition->counted_from);
     output_advance(partition->output, now, start);
@@ -278,7 +265,7 @@ static bool measure_if_due(struct partition *partition, struct moment now, struc
 {
     bool is_due = partition->measured_us == 0 ||
                   now.steady_us >= partition->measured_us + MEASURE_US ||
-                  unmeasured_bytes(partition) > partition_room_bytes(partition);
+                  unmeasured_bytes(partition) > room_bytes(partition);
     return !is_due || measure_disks(partition, now, error);
 }
 
@@ -289,7 +276,7 @@ bool partition_advance(struct partition *partition, uint64_t log_end, struct mom
         return false;
     /* With no room left, all that can be is published, since only moving files away makes room. */
     output_seal(partition->output,
-                partition_room_bytes(partition) < partition->options.slack_bytes / LOG_GROWTH);
+                room_bytes(partition) < partition->options.slack_bytes / LOG_GROWTH);
     if ((output_needs_commit(partition->output) && !output_commit(partition->output, error)) ||
         !checkpoint_if_due(partition, now, error) || !measure_if_due(partition, now, error))
         return false;
@@ -308,14 +295,16 @@ bool partition_is_oversized(const struct partition *partition)
     return sessions_are_oversized(partition->sessions);
 }
 
-uint64_t partition_checkpoint_position(const struct partition *partition)
+struct partition_report partition_report(const struct partition *partition)
 {
-    return partition->checkpoint.position;
+    return (struct partition_report){partition_position(partition), partition->checkpoint.position,
+                                     room_bytes(partition), partition->measured_us,
+                                     sessions_prospect(partition->sessions)};
 }
 
 uint64_t partition_position(const struct partition *partition)
 {
-    return partition->tail->next.position;
+    return partition->options.tail->next.position;
 }
 
 uint64_t partition_tick_due_us(const struct partition *partition)

@@ -15,9 +15,10 @@
 
 struct partition;
 
-/* Where a partition keeps its files, and when it writes a checkpoint. All that this points to must
- * outlive it. */
+/* What a partition reads, where it keeps its files, and when it writes a checkpoint. All that this
+ * points to must outlive it. */
 struct partition_options {
+    struct tail *tail;
     const char *folder;
     const char *checkpoint_path;
     const struct output_place *output;
@@ -29,11 +30,11 @@ struct partition_options {
     struct metrics *gauges; /* the same, unless there are other partitions */
 };
 
-/* Takes over the tail, loads the checkpoint, and publishes what the last run left. The metrics
+/* Loads the checkpoint, and publishes what the last run left. The metrics
  * count only what happens from `counted_from` on in the log, so that a replay counts nothing twice.
  */
-struct partition *partition_open(const struct partition_options *options, struct tail *tail,
-                                 uint64_t counted_from, struct moment now, struct error *error);
+struct partition *partition_open(const struct partition_options *options, uint64_t counted_from,
+                                 struct moment now, struct error *error);
 /* Writes nothing. */
 void partition_close(struct partition *partition);
 
@@ -50,15 +51,19 @@ bool partition_is_oversized(const struct partition *partition);
 
 /* Everything before this position has been applied, and each flush there is complete. */
 uint64_t partition_position(const struct partition *partition);
-/* Where a replay would start. */
-uint64_t partition_checkpoint_position(const struct partition *partition);
-/* How much log may follow the position before the disk could fill. It leaves a reserve for a
- * checkpoint and for the records of all open sessions, so that a full disk cannot lock them in. */
-uint64_t partition_room_bytes(const struct partition *partition);
-/* How much output the open sessions would make if they all ended now. */
-struct prospect partition_prospect(const struct partition *partition);
-/* When the disks were last asked how much room they have. */
-uint64_t partition_measured_us(const struct partition *partition);
+
+struct partition_report {
+    uint64_t applied;      /* its position */
+    uint64_t checkpointed; /* where a replay would start */
+    /* How much log may follow before the disk could fill. It leaves a reserve for a checkpoint and
+     * for the records of all open sessions, so that a full disk cannot lock them in. */
+    uint64_t room_bytes;
+    uint64_t measured_us;     /* when the disks were last measured for that */
+    struct prospect prospect; /* the output of the open sessions, if they all ended now */
+};
+
+struct partition_report partition_report(const struct partition *partition);
+
 /* When the log should get a tick, even if no event comes; or UINT64_MAX. */
 uint64_t partition_tick_due_us(const struct partition *partition);
 /* When partition_advance() should be called, even if the log has not grown. */

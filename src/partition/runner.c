@@ -27,7 +27,9 @@ bool runner_fail(struct runner *runner, const struct error *error)
 bool runner_open(struct runner *runner, struct error *error)
 {
     uint64_t started_us = runner->clock().steady_us;
-    runner->partition = runner->open(runner, error);
+    if (!runner->before_open || runner->before_open(runner->context, error))
+        runner->partition =
+            partition_open(&runner->options, runner->counted_from, runner->clock(), error);
     runner->retry_us = repeat_after_us(runner, started_us) + RETRY_US;
     return runner->partition || runner_fail(runner, error);
 }
@@ -51,7 +53,7 @@ static bool compact_if_due(struct runner *runner, struct error *error)
         return false;
     runner->wants_compaction = false;
     runner->compact_after_us = repeat_after_us(runner, started_us);
-    runner->metrics->compactions++;
+    runner->options.counters->compactions++;
     return true;
 }
 

@@ -20,11 +20,11 @@
 #include "partition/partition.h"
 
 struct runner {
-    /* The caller sets these, and zeroes the rest. `open` ends in partition_open(). */
-    struct partition *(*open)(const struct runner *runner, struct error *error);
-    void *context; /* for `open` */
+    /* The caller sets these, and zeroes the rest. */
+    struct partition_options options;
     struct moment (*clock)(void);
-    struct metrics *metrics;
+    bool (*before_open)(void *context, struct error *error); /* may be NULL */
+    void *context;
     /* The metrics have counted the log up to here, so a replay must not count it again. */
     uint64_t counted_from;
 

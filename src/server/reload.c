@@ -30,9 +30,6 @@ struct reloader {
     bool is_running;
 
     const struct config *config; /* the one in force */
-    /* The last two that the backend was given. It takes up each one in its own time, but has done
-     * so once it has prepared for the next. */
-    const struct config *backend_configs[2];
 
     /* The reload that is under way. */
     uv_work_t work;
@@ -76,8 +73,6 @@ void reloader_free(struct reloader *reloader)
     if (!reloader)
         return;
     config_free(reloader->config);
-    for (size_t i = 0; i < COUNT_OF(reloader->backend_configs); i++)
-        config_free(reloader->backend_configs[i]);
     close(reloader->signals);
     free(reloader);
 }
@@ -149,12 +144,8 @@ static void finish(void *context)
 
 static void adopt(struct reloader *reloader, struct config *config)
 {
-    if (changes_concern_backend(reloader->config, config)) {
-        config_free(reloader->backend_configs[0]);
-        reloader->backend_configs[0] = reloader->backend_configs[1];
-        reloader->backend_configs[1] = config_hold(config);
+    if (changes_concern_backend(reloader->config, config))
         reloader->backend->configure(reloader->backend, config);
-    }
     config_free(reloader->config);
     reloader->config = config;
     footprint_report(config);

@@ -180,3 +180,25 @@ bool block_reader_finish(struct block_reader *reader)
     buffer_free(&reader->window);
     return !reader->failed;
 }
+
+bool block_file_save(const char *path, const struct block_format *format, const uint64_t *numbers,
+                     size_t count, struct error *error)
+{
+    struct block_writer writer;
+    block_writer_start(&writer, path, format, error);
+    struct buffer *item = block_writer_next(&writer);
+    for (size_t i = 0; i < count; i++)
+        buffer_add_varint(item, numbers[i]);
+    return block_writer_finish(&writer);
+}
+
+bool block_file_load(const char *path, const struct block_format *format, uint64_t *numbers,
+                     size_t count, struct error *error)
+{
+    struct block_reader reader;
+    block_reader_start(&reader, path, format, error);
+    block_reader_next(&reader);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = cursor_varint(&reader.item);
+    return block_reader_finish(&reader);
+}

@@ -61,3 +61,9 @@ bool block_reader_next(struct block_reader *reader);
 bool block_reader_skip_damage(struct block_reader *reader);
 /* Fails too if items were left unread. */
 bool block_reader_finish(struct block_reader *reader);
+
+/* For a file whose one item is `count` varints. After a failure to load, they mean nothing. */
+bool block_file_save(const char *path, const struct block_format *format, const uint64_t *numbers,
+                     size_t count, struct error *error);
+bool block_file_load(const char *path, const struct block_format *format, uint64_t *numbers,
+                     size_t count, struct error *error);

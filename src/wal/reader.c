@@ -2,33 +2,16 @@
 
 #include <inttypes.h>
 
-#include "util/alloc.h"
 #include "util/wire.h"
 #include "wal/frame.h"
 
 /* Small enough to stay in the cache until its events have been applied. */
 #define WINDOW_BYTES (256 * KIB)
 
-struct wal_reader *wal_reader_open(const struct wal_dir *dir, uint64_t start)
-{
-    struct wal_reader *reader = alloc_zeroed(1, sizeof *reader);
-    reader->dir = *dir;
-    reader->position = start;
-    return reader;
-}
-
 void wal_reader_close(struct wal_reader *reader)
 {
-    if (!reader)
-        return;
     file_close(&reader->segment);
     buffer_free(&reader->window);
-    free(reader);
-}
-
-uint64_t wal_reader_position(const struct wal_reader *reader)
-{
-    return reader->position;
 }
 
 /* Points `*bytes` at `size` bytes from `position` on, or at NULL if the segment ends first. It

@@ -2,9 +2,9 @@
  *
  * One writer appends groups of entries, each group as one frame (frame.h) and with one sync. The
  * frames lie in a row of files (segment.h). A position counts the bytes of all frames since the log
- * began, and each file is named for the position at which it starts. Readers follow behind the
- * writer, on any thread: they share only the folder with it, and are told how far the log is
- * durable. Files that a checkpoint has made needless are removed or recycled.
+ * began, and each file is named for the position at which it starts. Readers (reader.h) follow
+ * behind the writer, on any thread: they share only the folder with it, and are told how far the
+ * log is durable. Files that a checkpoint has made needless are removed or recycled.
  *
  * After a crash. Only one frame is ever in flight, so only the last can be torn, and that one was
  * never acknowledged. Opening reads up to the first frame that does not pass its checksums, and
@@ -51,19 +51,6 @@ enum append_result wal_writer_append(struct wal_writer *writer, uint8_t version,
 
 /* Readers may go this far, once the writer has been repaired. */
 uint64_t wal_writer_end(const struct wal_writer *writer);
-
-struct wal_reader;
-
-/* `start` is a position at which a frame starts, or the end. */
-struct wal_reader *wal_reader_open(const struct wal_dir *dir, uint64_t start);
-void wal_reader_close(struct wal_reader *reader);
-
-/* Where the next frame starts. */
-uint64_t wal_reader_position(const struct wal_reader *reader);
-/* Reads the next frame, which must start before the durable `end`. */
-bool wal_reader_next_frame(struct wal_reader *reader, uint64_t end, struct error *error);
-/* The frame's next entry, valid until the next frame is read. False after the last. */
-bool wal_reader_next_entry(struct wal_reader *reader, struct slice *entry);
 
 /* Gives up the files that lie wholly before `position`. With `recycle`, a few wait to be written
  * over, which syncs faster than a file that grows. One thread may do this beside the writer. */

@@ -13,8 +13,7 @@ struct wal_writer {
     struct buffer unproven;
 
     struct buffer frame_start;
-    struct iovec *pieces;
-    size_t piece_capacity;
+    struct buffer pieces; /* room for a struct iovec for each entry */
 };
 
 /* Reads to the last whole frame, and checks that no frame was begun beyond the one after it. */
@@ -58,9 +57,9 @@ struct wal_writer *wal_writer_open(const struct wal_dir *dir, uint64_t start, ui
 {
     struct wal_writer *writer = alloc_zeroed(1, sizeof *writer);
     writer->dir = *dir;
-    struct wal_reader *reader = wal_reader_open(dir, start);
-    bool found = find_end(writer, reader, known_end, error);
-    wal_reader_close(reader);
+    struct wal_reader reader = {.dir = *dir, .position = start};
+    bool found = find_end(writer, &reader, known_end, error);
+    wal_reader_close(&reader);
     if (found)
         return writer;
     wal_writer_close(writer);
@@ -74,7 +73,7 @@ void wal_writer_close(struct wal_writer *writer)
     file_close(&writer->segment);
     buffer_free(&writer->unproven);
     buffer_free(&writer->frame_start);
-    free(writer->pieces);
+    buffer_free(&writer->pieces);
     free(writer);
 }
 
@@ -127,17 +126,14 @@ static bool roll_if_full(struct wal_writer *writer, struct error *error)
 static bool write_frame(struct wal_writer *writer, uint8_t version, const struct slice *entries,
                         size_t count, uint64_t *size, struct error *error)
 {
-    if (count >= writer->piece_capacity) {
-        writer->piece_capacity = 2 * count + 1;
-        writer->pieces = alloc_resize(writer->pieces, writer->piece_capacity, sizeof(struct iovec));
-    }
+    struct iovec *pieces = (void *)buffer_reserve(&writer->pieces, (count + 1) * sizeof *pieces);
     writer->frame_start.size = 0;
     *size =
         frame_add_start(&writer->frame_start, writer->dir.id, writer->end, version, entries, count);
-    writer->pieces[0] = (struct iovec){writer->frame_start.data, writer->frame_start.size};
+    pieces[0] = (struct iovec){writer->frame_start.data, writer->frame_start.size};
     for (size_t i = 0; i < count; i++)
-        writer->pieces[i + 1] = (struct iovec){(void *)entries[i].data, entries[i].size};
-    return file_write_pieces(&writer->segment, writer->end - writer->segment_start, writer->pieces,
+        pieces[i + 1] = (struct iovec){(void *)entries[i].data, entries[i].size};
+    return file_write_pieces(&writer->segment, writer->end - writer->segment_start, pieces,
                              count + 1, error);
 }
 

@@ -8,7 +8,7 @@
 #include "partition/checkpoint.h"
 #include "util/checksum.h"
 #include "wal/frame.h"
-#include "wal/segment.h"
+#include "wal/reader.h"
 
 #define LOG_ID 7
 
@@ -80,17 +80,17 @@ static void fuzz_log(struct slice items, struct damage damage)
     assert(writer || (damage.kind > DAMAGE_CUT &&
                       (error.kind == ERROR_DAMAGE || error.kind == ERROR_VERSION)));
     uint64_t end = writer ? wal_writer_end(writer) : 0;
-    struct wal_reader *reader = wal_reader_open(&place, 0);
-    while (wal_reader_position(reader) < end) {
-        bool is_read = wal_reader_next_frame(reader, end, &error);
+    struct wal_reader reader = {.dir = place, .position = 0};
+    while (reader.position < end) {
+        bool is_read = wal_reader_next_frame(&reader, end, &error);
         assert(is_read);
-        for (struct slice entry; wal_reader_next_entry(reader, &entry);)
+        for (struct slice entry; wal_reader_next_entry(&reader, &entry);)
             buffer_add_sized(&seen, entry);
     }
     if (damage.kind != DAMAGE_NONE)
         written.size = MIN(written.size, seen.size);
     assert(damage.kind == DAMAGE_FORGE || slice_equal(buffer_slice(&seen), buffer_slice(&written)));
-    wal_reader_close(reader);
+    wal_reader_close(&reader);
     wal_writer_close(writer);
     buffer_free(&written);
     buffer_free(&seen);

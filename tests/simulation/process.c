@@ -17,17 +17,17 @@ static bool commit_chain(struct process *process, struct submission *first)
     struct machine *machine = process->machine;
     struct error error;
     if (process->is_log_failing || process->runner.is_recovering)
-        committer_skip_time(process->committer, machine->now);
+        committer_skip_time(&process->committer, machine->now);
     machine_pass_time(machine, dice_between(machine->dice, 1000, 5000));
     process->is_committing = true;
-    process->is_log_failing = !committer_commit(process->committer, first, machine->now, &error);
+    process->is_log_failing = !committer_commit(&process->committer, first, machine->now, &error);
     process->is_committing = false;
     if (process->is_log_failing)
         return note_failure(process, &error);
 
     bool was_calm = machine->is_calm;
     machine->is_calm = true;
-    witness_read(process->witness, &process->data_dir->log, committer_end(process->committer));
+    witness_read(process->witness, &process->data_dir->log, process->committer.end);
     machine->is_calm = was_calm;
     return true;
 }
@@ -58,8 +58,8 @@ bool process_start(struct process *process, const struct config *config)
     EXPECT(process->runner.counted_from >= process->witness->position,
            "the log was durable up to %" PRIu64 ", and now ends at %" PRIu64,
            process->witness->position, process->runner.counted_from);
-    process->committer = committer_new(writer, process->machine->now);
-    committer_configure(process->committer, config);
+    process->committer = (struct committer){writer, .ticked_us = process->machine->now.steady_us};
+    committer_configure(&process->committer, config);
     if (!commit_chain(process, NULL) && process->failure.code != ENOSPC)
         return false;
     process->has_recovered = process_catch_up(process) || process->failure.code == ENOSPC;
@@ -76,7 +76,7 @@ void process_end(struct process *process)
     }
     witness_close_log(process->witness);
     runner_close(&process->runner);
-    committer_free(process->committer);
+    committer_release(&process->committer);
     data_dir_close(process->data_dir);
     *process = (struct process){
         .scenario = process->scenario, .machine = process->machine, .witness = process->witness};
@@ -84,7 +84,7 @@ void process_end(struct process *process)
 
 static uint64_t lag_bytes(const struct process *process)
 {
-    return MAX(committer_end(process->committer), process->applied) - process->applied;
+    return MAX(process->committer.end, process->applied) - process->applied;
 }
 
 static bool lacks_room(const struct process *process, const struct submission *first)
@@ -114,7 +114,7 @@ bool process_commit(struct process *process, struct submission *first)
     if (process->is_log_failing)
         commit_chain(process, NULL);
     else
-        committer_skip_time(process->committer, process->machine->now);
+        committer_skip_time(&process->committer, process->machine->now);
     return false;
 }
 
@@ -145,7 +145,7 @@ static void check_log_is_bounded(const struct process *process)
 static void check_log_has_a_durable_start(const struct process *process)
 {
     const struct inode *folder = volume_find(&process->machine->volume, DATA_DIR "/log");
-    uint64_t position = partition_checkpoint_position(process->runner.partition);
+    uint64_t position = partition_report(process->runner.partition).checkpointed;
     bool is_held = position == 0;
     for (size_t i = 0; i < folder->durable.count && !is_held; i++) {
         const char *name = folder->durable.items[i].text;
@@ -160,7 +160,7 @@ static void check_log_has_a_durable_start(const struct process *process)
 bool process_apply(struct process *process)
 {
     struct error error;
-    uint64_t log_end = committer_end(process->committer);
+    uint64_t log_end = process->committer.end;
     bool was_recovering = process->runner.is_recovering;
     process->is_applying = true;
     bool works = runner_step(&process->runner, log_end, !process->is_log_failing, &error);
@@ -169,7 +169,7 @@ bool process_apply(struct process *process)
         return note_failure(process, &error);
     figures.recoveries += was_recovering && !process->runner.is_recovering;
     process->applied = partition_position(process->runner.partition);
-    process->room_bytes = partition_room_bytes(process->runner.partition);
+    process->room_bytes = partition_report(process->runner.partition).room_bytes;
     check_log_has_a_durable_start(process);
     /* Until the first commit, the log may hold frames that the witness has yet to see. */
     if (log_end > 0)
@@ -179,7 +179,7 @@ bool process_apply(struct process *process)
 
 bool process_catch_up(struct process *process)
 {
-    uint64_t log_end = committer_end(process->committer);
+    uint64_t log_end = process->committer.end;
     while (process_apply(process))
         if (process->applied >= log_end)
             return true;

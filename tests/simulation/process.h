@@ -17,7 +17,7 @@ struct process {
     /* NULL unless it runs. */
     struct data_dir *data_dir;
     struct metrics *metrics;
-    struct committer *committer;
+    struct committer committer;
     struct runner runner;
 
     uint64_t applied;

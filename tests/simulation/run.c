@@ -34,11 +34,11 @@ static void maybe_reload(struct run *run)
 {
     /* As in the local backend's reload, the previous settings must first be in a frame. */
     if (run->configs.count == VERSIONS_MAX || !dice_one_in(&run->dice, run->scenario.reload_odds) ||
-        (run->process.committer && !process_commit(&run->process, NULL)))
+        (run->process.committer.writer && !process_commit(&run->process, NULL)))
         return;
     add_version(run);
-    if (run->process.committer)
-        committer_configure(run->process.committer, latest_config(run));
+    if (run->process.committer.writer)
+        committer_configure(&run->process.committer, latest_config(run));
     figures.reloads++;
 }
 

@@ -50,21 +50,20 @@ static void apply(struct witness *witness, struct slice entry)
 
 void witness_read(struct witness *witness, const struct wal_dir *log, uint64_t end)
 {
-    if (!witness->reader)
-        witness->reader = wal_reader_open(log, witness->position);
+    witness->reader.dir = *log;
+    witness->reader.position = witness->position;
     while (witness->position < end) {
         struct error error;
-        EXPECT(wal_reader_next_frame(witness->reader, end, &error), "%s", error.message);
-        uint64_t size = wal_reader_position(witness->reader) - witness->position;
+        EXPECT(wal_reader_next_frame(&witness->reader, end, &error), "%s", error.message);
+        uint64_t size = witness->reader.position - witness->position;
         witness->largest_frame_bytes = MAX(witness->largest_frame_bytes, size);
         witness->position += size;
-        for (struct slice entry; wal_reader_next_entry(witness->reader, &entry);)
+        for (struct slice entry; wal_reader_next_entry(&witness->reader, &entry);)
             apply(witness, entry);
     }
 }
 
 void witness_close_log(struct witness *witness)
 {
-    wal_reader_close(witness->reader);
-    witness->reader = NULL;
+    wal_reader_close(&witness->reader);
 }

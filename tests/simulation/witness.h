@@ -4,12 +4,12 @@
 
 #include "senders.h"
 #include "session/sessions.h"
-#include "wal/wal.h"
+#include "wal/reader.h"
 
 struct witness {
     struct senders *senders;
     struct sessions *sessions;
-    struct wal_reader *reader;
+    struct wal_reader reader;
     uint64_t position;
     uint64_t largest_frame_bytes;
     ARRAY(uint64_t) record_hashes;

@@ -13,27 +13,17 @@ uint64_t fingerprint_hash(struct slice message)
 
 bool fingerprint_save(const struct fingerprint *fingerprint, const char *path, struct error *error)
 {
-    struct block_writer writer;
-    block_writer_start(&writer, path, &format, error);
-    struct buffer *item = block_writer_next(&writer);
-    buffer_add_varint(item, fingerprint->position);
-    buffer_add_varint(item, fingerprint->offset);
-    buffer_add_varint(item, (uint64_t)fingerprint->time_ms);
-    buffer_add_varint(item, fingerprint->hash);
-    return block_writer_finish(&writer);
+    uint64_t numbers[] = {fingerprint->position, fingerprint->offset,
+                          (uint64_t)fingerprint->time_ms, fingerprint->hash};
+    return block_file_save(path, &format, numbers, COUNT_OF(numbers), error);
 }
 
 bool fingerprint_load(struct fingerprint *fingerprint, const char *path, struct error *error)
 {
-    struct block_reader reader;
-    block_reader_start(&reader, path, &format, error);
-    block_reader_next(&reader);
-    fingerprint->position = cursor_varint(&reader.item);
-    fingerprint->offset = cursor_varint(&reader.item);
-    fingerprint->time_ms = (int64_t)cursor_varint(&reader.item);
-    fingerprint->hash = cursor_varint(&reader.item);
-    if (block_reader_finish(&reader))
-        return true;
+    uint64_t numbers[4];
     *fingerprint = (struct fingerprint){0};
-    return error_is_missing_file(error);
+    if (!block_file_load(path, &format, numbers, COUNT_OF(numbers), error))
+        return error_is_missing_file(error);
+    *fingerprint = (struct fingerprint){numbers[0], numbers[1], (int64_t)numbers[2], numbers[3]};
+    return true;
 }

@@ -24,17 +24,6 @@ static bool next_entry(struct tail *tail, struct slice *entry)
     return true;
 }
 
-static bool release_nothing(struct tail *tail, uint64_t position, bool recycle, struct error *error)
-{
-    (void)tail, (void)position, (void)recycle, (void)error;
-    return true;
-}
-
-static void close_nothing(struct tail *tail)
-{
-    (void)tail;
-}
-
 static bool save_fingerprint(void *context, struct error *error)
 {
     struct follower *follower = context;
@@ -54,23 +43,6 @@ static bool load_fingerprint(struct follower *follower, struct error *error)
     return true;
 }
 
-static struct partition *open_partition(const struct runner *runner, struct error *error)
-{
-    struct follower *follower = runner->context;
-    struct partition_options options = {
-        .folder = follower->lease.folder.text,
-        .checkpoint_path = follower->lease.checkpoint_path.text,
-        .output = &follower->lease.output,
-        .checkpoint_log_bytes = CHECKPOINT_LOG_BYTES,
-        .quiet_log_bytes = CHECKPOINT_LOG_BYTES / 4,
-        .checkpoint_age_us = CHECKPOINT_AGE_US,
-        .slack_bytes = MIB,
-        .counters = runner->metrics,
-        .gauges = follower->gauges,
-    };
-    return partition_open(&options, &follower->tail, runner->counted_from, runner->clock(), error);
-}
-
 bool follower_open(struct follower *follower, struct file_writer *file_writer,
                    struct metrics *counters, struct error *error)
 {
@@ -80,12 +52,21 @@ bool follower_open(struct follower *follower, struct file_writer *file_writer,
     follower->lease.output.before_commit = save_fingerprint;
     follower->lease.output.context = follower;
     follower->gauges = metrics_new();
-    follower->tail = (struct tail){{0}, next_frame, next_entry, release_nothing, close_nothing};
+    follower->tail = (struct tail){.next_frame = next_frame, .next_entry = next_entry};
     struct runner *runner = &follower->runner;
-    runner->open = open_partition;
-    runner->context = follower;
+    runner->options = (struct partition_options){
+        .tail = &follower->tail,
+        .folder = follower->lease.folder.text,
+        .checkpoint_path = follower->lease.checkpoint_path.text,
+        .output = &follower->lease.output,
+        .checkpoint_log_bytes = CHECKPOINT_LOG_BYTES,
+        .quiet_log_bytes = CHECKPOINT_LOG_BYTES / 4,
+        .checkpoint_age_us = CHECKPOINT_AGE_US,
+        .slack_bytes = MIB,
+        .counters = counters,
+        .gauges = follower->gauges,
+    };
     runner->clock = clock_now;
-    runner->metrics = counters;
     runner->counted_from = MAX(runner->counted_from, follower->lease.reached_position);
     return runner_open(runner, error) && load_fingerprint(follower, error);
 }

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "backend/kafka/member.h"
-#include "backend/kafka/owner.h"
 #include "backend/kafka/sender.h"
 #include "config/schemas.h"
 #include "util/alloc.h"
@@ -21,14 +20,7 @@ static struct kafka *kafka_of(struct backend *backend)
 
 static void submit(struct intake *intake, struct submission *first)
 {
-    struct kafka *kafka = CONTAINER_OF(intake, struct kafka, backend.intake);
-    pthread_mutex_lock(&kafka->mutex);
-    for (struct submission *submission = first, *next; submission; submission = next) {
-        next = submission->next;
-        queue_push(&kafka->submitted, submission);
-    }
-    pthread_mutex_unlock(&kafka->mutex);
-    pthread_cond_signal(&kafka->wake_sender);
+    commit_queue_submit(&CONTAINER_OF(intake, struct kafka, backend.intake)->queue, first);
 }
 
 static const char *refusal(struct intake *intake)
@@ -74,11 +66,8 @@ static bool prepare(struct backend *backend, const struct config *config, struct
 static void configure(struct backend *backend, const struct config *config)
 {
     struct kafka *kafka = kafka_of(backend);
-    pthread_mutex_lock(&kafka->mutex);
-    config_free(kafka->latest_config);
-    kafka->latest_config = config_hold(config);
-    pthread_cond_signal(&kafka->wake_sender);
-    pthread_mutex_unlock(&kafka->mutex);
+    kafka->latest_config = config;
+    commit_queue_request(&kafka->queue, COMMIT_TICK, config);
 }
 
 static void compact(struct backend *backend)
@@ -134,9 +123,6 @@ static void kafka_free(struct kafka *kafka)
     if (!close_clients_in_time(kafka))
         return;
     sender_free(kafka->sender);
-    config_free(kafka->latest_config);
-    pthread_cond_destroy(&kafka->wake_sender);
-    pthread_mutex_destroy(&kafka->mutex);
     free(kafka->statuses);
     free(kafka);
 }
@@ -145,11 +131,10 @@ static bool close_kafka(struct backend *backend, struct error *error)
 {
     struct kafka *kafka = kafka_of(backend);
     pthread_mutex_lock(&kafka->mutex);
-    kafka->stops_sender = true;
-    pthread_cond_signal(&kafka->wake_sender);
     bool is_clean = !kafka->is_failing;
     *error = kafka->failure;
     pthread_mutex_unlock(&kafka->mutex);
+    commit_queue_request(&kafka->queue, COMMIT_STOP, NULL);
     pthread_join(kafka->sender_thread, NULL);
     kafka_free(kafka);
     return is_clean;
@@ -176,13 +161,12 @@ struct backend *kafka_open(struct backend_setting setting, struct error *error)
     struct kafka *kafka = alloc_zeroed(1, sizeof *kafka);
     kafka->backend = (struct backend){{submit, refusal}, prepare, configure, compact, close_kafka};
     kafka->setting = setting;
-    kafka->latest_config = config_hold(setting.config);
-    queue_init(&kafka->submitted);
-    pthread_mutex_init(&kafka->mutex, NULL);
-    pthread_cond_init(&kafka->wake_sender, NULL);
-    if (check_no_local_log(setting.config, error) && (kafka->sender = sender_new(kafka, error)) &&
-        owner_open_client(kafka, error) && member_open_client(kafka, error) &&
-        record_schemas(setting.config, error) &&
+    kafka->latest_config = setting.config;
+    kafka->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    kafka->queue = COMMIT_QUEUE_EMPTY;
+    if (check_no_local_log(setting.config, error) && sender_open(kafka, error) &&
+        (kafka->reader = client_open(CLIENT_READER, rd_kafka_conf_new(), setting.config, error)) &&
+        member_open_client(kafka, error) && record_schemas(setting.config, error) &&
         (sender_connect(kafka->sender, error) || error->kind == ERROR_SYSTEM)) {
         thread_start(&kafka->sender_thread, "seqd-sender", sender_run, kafka->sender);
         return &kafka->backend;

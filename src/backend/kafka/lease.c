@@ -62,8 +62,7 @@ bool lease_replace_open_files(struct lease *lease, struct error *error)
                 file_remove(path_format("%s.new", lease->checkpoint_path.text).text, error) &&
                 file_remove(path_format("%s.new", lease->fingerprint_path.text).text, error) &&
                 ledger_load(&ledger, lease->ledger_path.text, error);
-    LIST_EACH (link, &ledger.temp_files) {
-        const struct temp_file *temp_file = CONTAINER_OF(link, struct temp_file, link);
+    LEDGER_EACH (temp_file, &ledger) {
         struct path path = temp_file_path(temp_file, temp_files.text);
         /* One that is missing is for the output to report. */
         if (done && !temp_file->name)
@@ -111,31 +110,18 @@ bool lease_is_lost(const struct lease *lease)
     return epoch_is_over(path_parent(lease->folder.text).text, lease->epoch);
 }
 
-bool lease_is_gone(const struct lease *lease)
-{
-    struct error ignored;
-    bool exists;
-    return file_exists(lease->folder.text, &exists, &ignored) && !exists;
-}
-
 bool lease_note_gap(const struct lease *lease, uint64_t offset, struct error *error)
 {
     struct path path = path_format("%s/gap", lease->folder.text);
     if (offset == NO_GAP)
         return file_remove(path.text, error) && folder_sync(lease->folder.text, error);
-    struct block_writer writer;
-    block_writer_start(&writer, path.text, &gap_format, error);
-    buffer_add_varint(block_writer_next(&writer), offset);
-    return block_writer_finish(&writer);
+    return block_file_save(path.text, &gap_format, &offset, 1, error);
 }
 
 bool lease_load_gap(const struct lease *lease, uint64_t *offset, struct error *error)
 {
-    struct block_reader reader;
-    block_reader_start(&reader, path_format("%s/gap", lease->folder.text).text, &gap_format, error);
-    block_reader_next(&reader);
-    *offset = cursor_varint(&reader.item);
-    if (block_reader_finish(&reader))
+    if (block_file_load(path_format("%s/gap", lease->folder.text).text, &gap_format, offset, 1,
+                        error))
         return true;
     *offset = NO_GAP;
     return error_is_missing_file(error);

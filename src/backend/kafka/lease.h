@@ -44,8 +44,6 @@ bool lease_replace_open_files(struct lease *lease, struct error *error);
 
 /* Whether someone has taken it since. */
 bool lease_is_lost(const struct lease *lease);
-/* Whether its folder is no longer there, for that reason or another. */
-bool lease_is_gone(const struct lease *lease);
 
 /* A gap in the topic is noted with the offset at which the topic goes on, since a topic that was
  * made anew would in time grow to hide it. The offset is NO_GAP if there is none. */

@@ -114,8 +114,7 @@ static void answer_flushes(struct kafka *kafka, bool gives_up)
                                             (int32_t)kafka->partition_count - 1);
     bool is_known = !rd_kafka_committed(kafka->reader, committed, WAIT_MS);
 
-    struct queue answered;
-    queue_init(&answered);
+    struct queue answered = {0};
     pthread_mutex_lock(&kafka->mutex);
     for (struct pending_flush **at = &kafka->flushes, *flush; (flush = *at);) {
         bool has_passed = is_known && note_commits(flush, committed);

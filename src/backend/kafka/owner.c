@@ -58,12 +58,6 @@ struct owner {
     uint64_t gap_scan_until_us; /* 0 until damage is found */
 };
 
-bool owner_open_client(struct kafka *kafka, struct error *error)
-{
-    kafka->reader = client_open(CLIENT_READER, rd_kafka_conf_new(), kafka->setting.config, error);
-    return kafka->reader != NULL;
-}
-
 /* Taking and giving up */
 
 static void set_reading(const struct owner *owner, const struct owned_partition *owned, bool reads)
@@ -107,17 +101,22 @@ static struct gap_search search_in(const struct owner *owner, struct owned_parti
                                (int32_t)owned->index, &owned->follower};
 }
 
+static bool is_gone(const struct path *folder)
+{
+    struct error ignored;
+    bool exists;
+    return file_exists(folder->text, &exists, &ignored) && !exists;
+}
+
 /* If the folder has gone, any failure may look like damage, so that is checked first. */
 static void explain_failure(const struct lease *lease, struct error *error)
 {
-    bool has_parent;
-    struct error ignored;
     struct path parent = path_parent(lease->folder.text);
-    if (file_exists(parent.text, &has_parent, &ignored) && !has_parent)
+    if (is_gone(&parent))
         error_of_kind(error, ERROR_SYSTEM,
                       "%s is gone (if output_dir was moved or is not mounted, put it back)",
                       parent.text);
-    else if (error->kind != ERROR_SYSTEM && lease_is_gone(lease))
+    else if (error->kind != ERROR_SYSTEM && is_gone(&lease->folder))
         error_of_kind(error, ERROR_SYSTEM, "%s is gone", lease->folder.text);
     else if (error->kind == ERROR_DAMAGE)
         error_append(error, "; to go on, stop all nodes and run `seqd salvage`");
@@ -298,10 +297,8 @@ static void wake_reader(const struct owner *owner)
             rd_kafka_topic_partition_list_add(list, owner->config->kafka.topic, (int32_t)i)
                 ->offset = (int64_t)owned->follower.tail.next.offset;
     }
-    rd_kafka_error_t *failure =
-        list->cnt > 0 ? rd_kafka_seek_partitions(owner->kafka->reader, list, 0) : NULL;
-    if (failure)
-        rd_kafka_error_destroy(failure);
+    if (list->cnt > 0)
+        rd_kafka_error_destroy(rd_kafka_seek_partitions(owner->kafka->reader, list, 0));
     rd_kafka_topic_partition_list_destroy(list);
 }
 
@@ -385,8 +382,8 @@ static void update_partition_metrics(const struct owner *owner, const struct own
     if (owned->is_taken) {
         rd_kafka_get_watermark_offsets(owner->kafka->reader, owner->config->kafka.topic,
                                        (int32_t)owned->index, &low, &high);
-        follower->gauges->log_bytes = partition_position(follower->runner.partition) -
-                                      partition_checkpoint_position(follower->runner.partition);
+        struct partition_report report = partition_report(follower->runner.partition);
+        follower->gauges->log_bytes = report.applied - report.checkpointed;
     }
     metrics->lag_messages = (uint64_t)MAX(high - (int64_t)follower->tail.next.offset, 0);
 }

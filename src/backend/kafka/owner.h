@@ -16,6 +16,5 @@
 
 #include "backend/kafka/shared.h"
 
-bool owner_open_client(struct kafka *kafka, struct error *error);
 /* The thread's function. Its argument is the struct kafka. */
 void *owner_run(void *argument);

@@ -86,9 +86,8 @@ static bool examine(struct partition_salvage *state, struct error *error)
 
 static bool is_listed(const struct ledger *ledger, const char *folder, const char *path)
 {
-    LIST_EACH (link, &ledger->temp_files)
-        if (strcmp(temp_file_path(CONTAINER_OF(link, struct temp_file, link), folder).text, path) ==
-            0)
+    LEDGER_EACH (temp_file, ledger)
+        if (strcmp(temp_file_path(temp_file, folder).text, path) == 0)
             return true;
     return false;
 }

@@ -79,25 +79,21 @@ static void on_error(rd_kafka_t *producer, int code, const char *reason, void *c
     }
 }
 
-struct sender *sender_new(struct kafka *kafka, struct error *error)
+bool sender_open(struct kafka *kafka, struct error *error)
 {
     const struct config *config = kafka->setting.config;
     struct sender *sender = alloc_zeroed(1, sizeof *sender);
+    kafka->sender = sender;
     sender->kafka = kafka;
+    sender->config = config_hold(config);
+    sender->rejected = rejected_open(config);
     sender->rules_due_us = session_rules_newest()->version > 1 ? 0 : UINT64_MAX;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_opaque(conf, sender);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     rd_kafka_conf_set_error_cb(conf, on_error);
     kafka->producer = client_open(CLIENT_PRODUCER, conf, config, error);
-    if (!kafka->producer) {
-        free(sender);
-        return NULL;
-    }
-    sender->config = config_hold(config);
-    sender->rejected = rejected_open(path_format("%s/rejected", config->data_dir).text,
-                                     config->limits.rejected_bytes);
-    return sender;
+    return kafka->producer != NULL;
 }
 
 void sender_free(struct sender *sender)
@@ -161,13 +157,23 @@ static bool send_outgoing(struct sender *sender, struct error *error)
     return !sender->failure || client_fail(error, sender->failure, "write to the topic");
 }
 
-/* All partitions are sent the same bytes, so a large config is in memory only once. */
-static bool send_to_all(struct sender *sender, const struct buffer *message, struct error *error)
+/* Sends every partition a message with the entry, or with only a tick if that is empty. All are
+ * sent the same bytes, so a large config is in memory only once. */
+static bool send_to_all(struct sender *sender, struct slice entry, struct error *error)
 {
+    struct buffer message = {0};
+    message_begin(&message, 0, clock_wall_us() / 1000);
+    if (entry.size > 0)
+        message_add(&message, entry);
+    bool fits = message.size <= sender->kafka->message_max_bytes;
     sender->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
-    for (size_t i = 0; i < sender->outgoing.count; i++)
-        produce(sender, i, message);
+    for (size_t i = 0; fits && i < sender->outgoing.count; i++)
+        produce(sender, i, &message);
     await_round(sender);
+    buffer_free(&message);
+    if (!fits)
+        return error_set(error,
+                         "the streams' settings are larger than the topic's max.message.bytes");
     return !sender->failure || client_fail(error, sender->failure, "write to the topic");
 }
 
@@ -175,23 +181,13 @@ static bool send_to_all(struct sender *sender, const struct buffer *message, str
  * nothing and so serves to test the brokers. */
 static bool send_settings(struct sender *sender, struct error *error)
 {
-    struct kafka *kafka = sender->kafka;
     struct buffer entry = {0};
-    struct buffer message = {0};
-    bool is_made = kafka->sent_config == sender->config ||
-                   node_settings_make(sender->config, sender->outgoing.count, &entry, error);
-    message_begin(&message, 0, clock_wall_us() / 1000);
-    if (is_made && entry.size > 0)
-        message_add(&message, buffer_slice(&entry));
-    bool is_sent =
-        is_made &&
-        (message.size <= kafka->message_max_bytes ||
-         error_set(error, "the streams' settings are larger than the topic's max.message.bytes")) &&
-        send_to_all(sender, &message, error);
+    bool is_sent = (sender->kafka->sent_config == sender->config ||
+                    node_settings_make(sender->config, sender->outgoing.count, &entry, error)) &&
+                   send_to_all(sender, buffer_slice(&entry), error);
     buffer_free(&entry);
-    buffer_free(&message);
     if (is_sent)
-        kafka->sent_config = sender->config;
+        sender->kafka->sent_config = sender->config;
     return is_sent;
 }
 
@@ -201,18 +197,14 @@ static void send_rules(struct sender *sender)
 {
     struct error error;
     struct buffer entry = {0};
-    struct buffer message = {0};
     session_rules_add_entry(&entry);
-    message_begin(&message, 0, clock_wall_us() / 1000);
-    message_add(&message, buffer_slice(&entry));
     bool is_sent = topic_check_readers(sender->kafka->producer, sender->config,
                                        entry_version(buffer_slice(&entry)), &error) &&
-                   send_to_all(sender, &message, &error);
+                   send_to_all(sender, buffer_slice(&entry), &error);
     if (!is_sent && sender->rules_due_us == 0)
         log_message(LEVEL_INFO, "sessions are cut by the earlier rules for now: %s", error.message);
     sender->rules_due_us = is_sent ? UINT64_MAX : clock_steady_us() + RULES_RETRY_US;
     buffer_free(&entry);
-    buffer_free(&message);
 }
 
 /* Only a write decides: brokers that are slow to describe the topic may still take events. */
@@ -341,10 +333,8 @@ static void add_submission(struct sender *sender, struct submission *submission)
     submission_admit(submission,
                      refusal || entry.size == 0 ? refusal : check_readers(sender, entry));
     if (!submission->refusal && entry.size > 0 &&
-        (submission->refusal = add_entry(sender, entry, submission->is_flush)))
-        submission->outcome = OUTCOME_TOO_LARGE;
-    if (submission->is_broken && submission->refusal)
-        *submission->is_broken = true;
+        (refusal = add_entry(sender, entry, submission->is_flush)))
+        submission_fail(submission, OUTCOME_TOO_LARGE, refusal);
 }
 
 static void await_owners(struct sender *sender, struct submission *submission)
@@ -363,8 +353,7 @@ static void await_owners(struct sender *sender, struct submission *submission)
 static void send_some(struct sender *sender, struct queue *waiting)
 {
     struct error error;
-    struct queue group;
-    queue_init(&group);
+    struct queue group = {0};
     outgoing_begin(&sender->outgoing, sender->kafka->message_max_bytes, clock_wall_us() / 1000);
     while (waiting->first && sender->outgoing.bytes < group_bytes_max(sender->config)) {
         struct submission *submission = queue_pop(waiting);
@@ -375,16 +364,12 @@ static void send_some(struct sender *sender, struct queue *waiting)
     if (!is_sent)
         refuse(sender, error.message);
 
-    struct queue answered;
-    queue_init(&answered);
+    struct queue answered = {0};
     for (struct submission *submission; (submission = queue_pop(&group));) {
-        if (!is_sent && !submission->refusal) {
-            submission->outcome = OUTCOME_REFUSED;
-            submission->refusal =
-                "Kafka did not confirm the events, and may have some: retry with the same ids";
-            if (submission->is_broken)
-                *submission->is_broken = true;
-        }
+        if (!is_sent && !submission->refusal)
+            submission_fail(
+                submission, OUTCOME_REFUSED,
+                "Kafka did not confirm the events, and may have some: retry with the same ids");
         rejected_keep(sender->rejected, submission, sender->kafka->setting.metrics);
         if (submission->is_flush && submission->outcome == OUTCOME_STORED)
             await_owners(sender, submission);
@@ -394,19 +379,16 @@ static void send_some(struct sender *sender, struct queue *waiting)
     queue_answer(&answered);
 }
 
-/* Waits a little for work. False if this group is the last. */
-static bool take_group(struct sender *sender, struct queue *group)
+/* Waits a little for work. */
+static void take_group(struct sender *sender, struct commit_group *group)
 {
-    struct kafka *kafka = sender->kafka;
-    pthread_mutex_lock(&kafka->mutex);
-    if (!kafka->submitted.first && kafka->latest_config == sender->config && !kafka->stops_sender)
-        condition_wait(&kafka->wake_sender, &kafka->mutex, clock_steady_us() + POLL_US);
-    queue_take(&kafka->submitted, group_bytes_max(sender->config), group);
-    config_free(sender->config);
-    sender->config = config_hold(kafka->latest_config);
-    bool goes_on = !kafka->stops_sender || kafka->submitted.first;
-    pthread_mutex_unlock(&kafka->mutex);
-    return goes_on;
+    struct commit_queue *queue = &sender->kafka->queue;
+    commit_queue_wait(queue, 0, 0, clock_steady_us() + POLL_US);
+    commit_queue_take(queue, group_bytes_max(sender->config), group);
+    if (group->new_config) {
+        config_free(sender->config);
+        sender->config = group->new_config;
+    }
 }
 
 void *sender_run(void *argument)
@@ -414,25 +396,26 @@ void *sender_run(void *argument)
     struct sender *sender = argument;
     struct kafka *kafka = sender->kafka;
     uint64_t retry_us = 0;
-    for (bool goes_on = true; goes_on;) {
-        struct queue group;
+    for (;;) {
+        struct commit_group group;
         struct error error;
-        goes_on = take_group(sender, &group);
+        take_group(sender, &group);
         rd_kafka_poll(kafka->producer, 0);
         if (!kafka->is_refusing && kafka->sent_config != sender->config &&
             !send_settings(sender, &error))
             refuse(sender, error.message);
-        while (group.first)
-            send_some(sender, &group);
-        if (goes_on && !kafka->is_refusing && clock_steady_us() >= sender->rules_due_us)
+        while (group.submissions.first)
+            send_some(sender, &group.submissions);
+        if (group.is_last)
+            return NULL;
+        if (!kafka->is_refusing && clock_steady_us() >= sender->rules_due_us)
             send_rules(sender);
-        if (goes_on && kafka->wants_probe)
+        if (kafka->wants_probe)
             probe(sender);
-        if (goes_on && kafka->is_refusing && clock_steady_us() >= retry_us) {
+        if (kafka->is_refusing && clock_steady_us() >= retry_us) {
             if (!sender_connect(sender, &error) && error.kind != ERROR_SYSTEM)
                 kafka_give_up(kafka, &error);
             retry_us = clock_steady_us() + RETRY_US;
         }
     }
-    return NULL;
 }

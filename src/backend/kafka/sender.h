@@ -12,8 +12,8 @@
 
 #include "backend/kafka/shared.h"
 
-/* Opens the producer too. NULL on failure. */
-struct sender *sender_new(struct kafka *kafka, struct error *error);
+/* Sets `kafka->sender`, even if its producer cannot be opened. */
+bool sender_open(struct kafka *kafka, struct error *error);
 /* Finds or creates the topic, starts the other threads, and sends the config to every partition.
  * ERROR_SYSTEM means that it may work later. */
 bool sender_connect(struct sender *sender, struct error *error);

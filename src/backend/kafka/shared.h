@@ -6,8 +6,8 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/commit_queue.h"
 #include "backend/kafka/topic.h"
-#include "backend/queue.h"
 #include "backend/rejected.h"
 #include "util/thread.h"
 
@@ -27,7 +27,10 @@ struct kafka {
     rd_kafka_t *reader;
     rd_kafka_t *member;
     struct sender *sender;
-    /* The last config that every partition was sent. It may have been freed, so only compare it. */
+    struct commit_queue queue; /* for the sender; it has its own lock */
+    /* The last config that was given, and the last that every partition was sent. They may have
+     * been freed, so only compare them. */
+    const struct config *_Atomic latest_config;
     const struct config *_Atomic sent_config;
     _Atomic bool is_refusing;
     _Atomic bool wants_compaction;
@@ -46,11 +49,7 @@ struct kafka {
     _Atomic bool stops_member;
 
     pthread_mutex_t mutex; /* guards the rest */
-    pthread_cond_t wake_sender;
-    struct queue submitted;
-    const struct config *_Atomic latest_config;
     struct pending_flush *flushes;
-    bool stops_sender;
     _Atomic bool wants_probe;
     struct error probe_cause;
     _Atomic bool is_failing;

@@ -15,14 +15,14 @@ uint64_t admission_room_bytes(const struct admission *admission)
 {
     uint64_t lag_bytes = progress_lag_bytes(&admission->report);
     uint64_t taken = lag_bytes > 0 ? lag_bytes + admission->surplus_bytes : 0;
-    return MAX(admission->report.room_bytes, taken) - taken;
+    return MAX(admission->report.partition.room_bytes, taken) - taken;
 }
 
 /* A number that grows while the apply thread gets anything done. One entry can keep it publishing
  * for minutes, so its position alone does not tell. */
 static uint64_t work_done(const struct admission *admission)
 {
-    return admission->report.applied + admission->metrics->output_progress;
+    return admission->report.partition.applied + admission->metrics->output_progress;
 }
 
 bool admission_update(struct admission *admission)
@@ -35,8 +35,9 @@ bool admission_update(struct admission *admission)
     uint64_t room_bytes = admission_room_bytes(admission);
     if (!refusals->bits && !has_lag && room_bytes < ROOM_BYTES_MIN)
         refusals_begin_for_space(refusals);
-    bool has_room_again = room_bytes >= ROOM_BYTES_TO_RESUME &&
-                          refusals_end_for_space(refusals, admission->report.measured_us);
+    bool has_room_again =
+        room_bytes >= ROOM_BYTES_TO_RESUME &&
+        refusals_end_if_measured(refusals, REFUSAL_SPACE, admission->report.partition.measured_us);
     bool moves_again =
         work_done(admission) != admission->stalled_at && refusals_end(refusals, REFUSAL_BEHIND);
     return has_room_again || moves_again;
@@ -60,8 +61,8 @@ void admission_wait(struct admission *admission, struct commit_group *group)
     uint64_t needed_bytes = 0;
     for (struct submission *each = group->submissions.first; each; each = each->next) {
         struct slice entry = buffer_slice(&each->entry);
-        uint64_t repeated = forecast_repeated_bytes(admission->forecast, entry,
-                                                    &admission->report.prospect, is_tight);
+        uint64_t repeated = forecast_repeated_bytes(
+            admission->forecast, entry, &admission->report.partition.prospect, is_tight);
         /* Half of LOG_GROWTH already allows for what records repeat. */
         each->room_bytes = MAX(entry.size, entry.size / 2 + repeated / LOG_GROWTH);
         needed_bytes += each->room_bytes;
@@ -75,7 +76,7 @@ void admission_wait(struct admission *admission, struct commit_group *group)
             until_us = now_us + REFUSAL_TIMEOUT_US;
         admission->stalled_at = done;
         if (now_us < until_us)
-            progress_await_apply(admission->progress, admission->report.applied,
+            progress_await_apply(admission->progress, admission->report.partition.applied,
                                  MIN(until_us, now_us + REFUSAL_RETRY_US));
         else
             refusals_begin(admission->refusals, REFUSAL_BEHIND, "is output_dir blocked?");
@@ -108,8 +109,6 @@ bool admission_decide(struct admission *admission, struct commit_group *group,
             submission_admit(each, refuse_for_size(admission, each));
         else
             submission_admit(each, each->is_flush && takes_flush ? NULL : refusal);
-        if (each->refusal && each->is_broken)
-            *each->is_broken = true;
         if (each->refusal)
             continue;
         room_bytes -= MIN(each->room_bytes, room_bytes);

@@ -17,7 +17,7 @@
  * pace of the output. If the output stops altogether, events are refused (REFUSAL_BEHIND). */
 #pragma once
 
-#include "backend/local/commit_queue.h"
+#include "backend/commit_queue.h"
 #include "backend/local/forecast.h"
 #include "backend/local/progress.h"
 #include "backend/local/refusals.h"

@@ -8,8 +8,8 @@ static bool commit(struct commit_thread *thread, struct submission *first, struc
 {
     struct moment now = clock_now();
     if (thread->refusals->bits)
-        committer_skip_time(thread->committer, now);
-    if (!committer_commit(thread->committer, first, now, error)) {
+        committer_skip_time(&thread->committer, now);
+    if (!committer_commit(&thread->committer, first, now, error)) {
         refusals_begin_for_error(thread->refusals, REFUSAL_LOG, error);
         return false;
     }
@@ -21,7 +21,7 @@ static bool commit(struct commit_thread *thread, struct submission *first, struc
 
 static void configure(struct commit_thread *thread, const struct config *config)
 {
-    committer_configure(thread->committer, config);
+    committer_configure(&thread->committer, config);
     forecast_free(thread->admission.forecast);
     thread->admission.forecast = forecast_new(config);
 }
@@ -29,7 +29,7 @@ static void configure(struct commit_thread *thread, const struct config *config)
 static void update_admission(struct commit_thread *thread)
 {
     if (admission_update(&thread->admission))
-        committer_skip_time(thread->committer, clock_now());
+        committer_skip_time(&thread->committer, clock_now());
 }
 
 static void take_group(struct commit_thread *thread, size_t expected, struct commit_group *group)
@@ -41,15 +41,16 @@ static void take_group(struct commit_thread *thread, size_t expected, struct com
                       thread->refusals->bits ? now_us + REFUSAL_RETRY_US : UINT64_MAX);
     update_admission(thread);
     /* On a tight disk the group is smaller, so that no request is refused for the others' size. */
-    uint64_t most_bytes = MAX(admission->report.room_bytes / 4, ROOM_BYTES_MIN);
+    uint64_t most_bytes = MAX(admission->report.partition.room_bytes / 4, ROOM_BYTES_MIN);
     commit_queue_take(thread->queue, MIN(most_bytes, GROUP_BYTES), group);
     if (group->new_config)
         configure(thread, group->new_config);
+    config_free(group->new_config);
     admission_wait(admission, group);
     update_admission(thread);
-    if (thread->fitted_us != admission->report.measured_us)
+    if (thread->fitted_us != admission->report.partition.measured_us)
         rejected_fit(thread->rejected, admission_room_bytes(admission) * LOG_GROWTH);
-    thread->fitted_us = admission->report.measured_us;
+    thread->fitted_us = admission->report.partition.measured_us;
 }
 
 static void write_group(struct commit_thread *thread, struct commit_group *group)
@@ -58,14 +59,12 @@ static void write_group(struct commit_thread *thread, struct commit_group *group
     bool needs_frame = admission_decide(&thread->admission, group, refusal_bits) ||
                        (group->wants_tick && !refusal_bits);
     if (refusal_bits)
-        committer_skip_time(thread->committer, clock_now());
+        committer_skip_time(&thread->committer, clock_now());
     struct error logged;
     bool has_failed = needs_frame && !commit(thread, group->submissions.first, &logged);
     for (struct submission *each = group->submissions.first; each; each = each->next) {
         if (has_failed)
-            each->refusal = refusals_text(1U << REFUSAL_LOG);
-        if (each->is_broken && each->outcome != OUTCOME_STORED)
-            *each->is_broken = true;
+            submission_fail(each, each->outcome, refusals_text(1U << REFUSAL_LOG));
         rejected_keep(thread->rejected, each, thread->metrics);
     }
 }
@@ -73,15 +72,12 @@ static void write_group(struct commit_thread *thread, struct commit_group *group
 /* Returns how many submissions were under way, in the group or behind it. */
 static size_t answer_group(struct commit_thread *thread, struct commit_group *group)
 {
-    struct queue answered;
-    struct queue flushes;
-    queue_init(&answered);
-    queue_init(&flushes);
+    struct queue answered = {0};
+    struct queue flushes = {0};
     size_t count = thread->queue->count;
     for (struct submission *each; (each = queue_pop(&group->submissions)); count++)
         queue_push(each->is_flush && each->outcome == OUTCOME_STORED ? &flushes : &answered, each);
-    bool wakes = progress_set_log_end(thread->progress, committer_end(thread->committer), &flushes,
-                                      count > 1);
+    bool wakes = progress_set_log_end(thread->progress, thread->committer.end, &flushes, count > 1);
     queue_answer(&answered);
     if (wakes) /* only now, so that the senders get a core first */
         pthread_cond_signal(&thread->progress->wake_apply);
@@ -103,7 +99,7 @@ static void *run(void *argument)
         }
         write_group(thread, &group);
         if (watchdog_set_writing(&thread->watchdog, false))
-            committer_skip_time(thread->committer, clock_now());
+            committer_skip_time(&thread->committer, clock_now());
         expected = answer_group(thread, &group);
     }
     return NULL;
@@ -116,13 +112,13 @@ bool commit_thread_prepare(struct commit_thread *thread, const struct config *co
                                            .memory_limit_bytes = config->limits.memory_bytes};
     configure(thread, config);
     bool is_stored = commit(thread, NULL, error);
-    thread->progress->report.log_end = committer_end(thread->committer);
+    thread->progress->report.log_end = thread->committer.end;
     return is_stored;
 }
 
 void commit_thread_start(struct commit_thread *thread)
 {
-    committer_skip_time(thread->committer, clock_now());
+    committer_skip_time(&thread->committer, clock_now());
     watchdog_start(&thread->watchdog, thread->refusals);
     thread_start(&thread->id, "seqd-commit", run, thread);
 }

@@ -22,12 +22,12 @@
 #include "backend/rejected.h"
 
 struct commit_thread {
-    /* The caller sets these, and frees what they point to. */
+    /* The caller sets these, and frees the last two. */
     struct commit_queue *queue;
     struct progress *progress;
     struct refusals *refusals;
     struct metrics *metrics;
-    struct committer *committer;
+    struct committer committer;
     struct rejected *rejected;
 
     struct admission admission;

@@ -2,38 +2,15 @@
 
 #include "entry/entry.h"
 #include "session/session_rules.h"
-#include "util/alloc.h"
 #include "util/random.h"
 
-struct committer {
-    struct wal_writer *writer;
-    uint64_t end;
-    uint64_t ticked_us;
-    struct buffer tick;
-    struct buffer settings; /* empty once they are in the log */
-    struct buffer rules;    /* likewise */
-    struct buffer entries;  /* of struct slice */
-    uint8_t version;        /* that a frame of those entries needs */
-};
-
-struct committer *committer_new(struct wal_writer *writer, struct moment now)
+void committer_release(struct committer *committer)
 {
-    struct committer *committer = alloc_zeroed(1, sizeof *committer);
-    committer->writer = writer;
-    committer->ticked_us = now.steady_us;
-    return committer;
-}
-
-void committer_free(struct committer *committer)
-{
-    if (!committer)
-        return;
     wal_writer_close(committer->writer);
     buffer_free(&committer->tick);
     buffer_free(&committer->settings);
     buffer_free(&committer->rules);
     buffer_free(&committer->entries);
-    free(committer);
 }
 
 void committer_configure(struct committer *committer, const struct config *config)
@@ -103,9 +80,4 @@ bool committer_commit(struct committer *committer, struct submission *first, str
         submission->position = committer->end;
     }
     return result == APPEND_STORED;
-}
-
-uint64_t committer_end(const struct committer *committer)
-{
-    return committer->end;
 }

@@ -10,11 +10,21 @@
 #include "util/clock.h"
 #include "wal/wal.h"
 
-struct committer;
+struct committer {
+    /* The caller sets these, and zeroes the rest. */
+    struct wal_writer *writer;
+    uint64_t ticked_us; /* the time since then goes into the next tick */
 
-/* Takes over the writer. */
-struct committer *committer_new(struct wal_writer *writer, struct moment now);
-void committer_free(struct committer *committer);
+    uint64_t end; /* how far the log is durable; 0 until the first commit has succeeded */
+    struct buffer tick;
+    struct buffer settings; /* empty once they are in the log */
+    struct buffer rules;    /* likewise */
+    struct buffer entries;  /* of struct slice */
+    uint8_t version;        /* that a frame of those entries needs */
+};
+
+/* Closes the writer too, if there is one. */
+void committer_release(struct committer *committer);
 
 /* Has the config's streams logged with the next frame. */
 void committer_configure(struct committer *committer, const struct config *config);
@@ -27,6 +37,3 @@ void committer_skip_time(struct committer *committer, struct moment now);
  * the log first. */
 bool committer_commit(struct committer *committer, struct submission *first, struct moment now,
                       struct error *error);
-
-/* How far the log is durable; 0 until the first commit has succeeded. */
-uint64_t committer_end(const struct committer *committer);

@@ -11,7 +11,6 @@
 #include "util/log.h"
 #include "util/quota.h"
 #include "util/random.h"
-#include "wal/reader.h"
 
 #define SEGMENT_BYTES_MIN (64 * KIB)
 #define SEGMENT_BYTES_MAX (8 * MIB)
@@ -76,14 +75,6 @@ bool data_dir_lock_output(struct data_dir *data_dir, struct error *error)
                      data_dir->id_text, data_dir->output.output_dir, data_dir->path);
 }
 
-static bool save_identity(const char *path, uint64_t id, struct error *error)
-{
-    struct block_writer writer;
-    block_writer_start(&writer, path, &format, error);
-    buffer_add_varint(block_writer_next(&writer), id);
-    return block_writer_finish(&writer);
-}
-
 /* The identity is written last, so a folder without one has never held an event. */
 static bool set_up(struct data_dir *data_dir, const char *identity, struct error *error)
 {
@@ -102,17 +93,13 @@ static bool set_up(struct data_dir *data_dir, const char *identity, struct error
         !ledger_save(&ledger, data_dir->ledger_path, error))
         return false;
     random_fill(&data_dir->log.id, sizeof data_dir->log.id);
-    return save_identity(identity, data_dir->log.id, error);
+    return block_file_save(identity, &format, &data_dir->log.id, 1, error);
 }
 
 static bool load_identity(struct data_dir *data_dir, struct error *error)
 {
     struct path path = path_format("%s/identity", data_dir->path);
-    struct block_reader reader;
-    block_reader_start(&reader, path.text, &format, error);
-    block_reader_next(&reader);
-    data_dir->log.id = cursor_varint(&reader.item);
-    if (block_reader_finish(&reader))
+    if (block_file_load(path.text, &format, &data_dir->log.id, 1, error))
         /* The last run may have died between a rename in this folder and its sync. */
         return folder_sync(data_dir->path, error);
     return error_is_missing_file(error) && set_up(data_dir, path.text, error);
@@ -134,8 +121,7 @@ static bool choose_sizes(struct data_dir *data_dir, struct error *error)
 struct data_dir *data_dir_open(const struct config *config, struct error *error)
 {
     struct data_dir *data_dir = alloc_zeroed(1, sizeof *data_dir);
-    data_dir->path = alloc_text(config->data_dir);
-    data_dir->rejected_folder = alloc_format("%s/rejected", data_dir->path);
+    data_dir->path = config->data_dir;
     data_dir->log_folder = alloc_format("%s/log", data_dir->path);
     data_dir->ledger_path = alloc_format("%s/ledger", data_dir->path);
     data_dir->checkpoint_path = alloc_format("%s/checkpoint", data_dir->path);
@@ -165,8 +151,6 @@ void data_dir_close(struct data_dir *data_dir)
         return;
     file_close(&data_dir->output_lock);
     file_close(&data_dir->lock);
-    free(data_dir->path);
-    free(data_dir->rejected_folder);
     free(data_dir->log_folder);
     free(data_dir->ledger_path);
     free(data_dir->checkpoint_path);
@@ -186,29 +170,26 @@ struct wal_writer *data_dir_check(const struct data_dir *data_dir, struct error 
                : NULL;
 }
 
-static struct partition *open_partition(const struct runner *runner, struct error *error)
+static bool lock_output(void *data_dir, struct error *error)
 {
-    struct data_dir *data_dir = runner->context;
-    if (!data_dir_lock_output(data_dir, error))
-        return NULL;
+    return data_dir_lock_output(data_dir, error);
+}
+
+struct runner data_dir_runner(struct data_dir *data_dir, uint64_t counted_from,
+                              struct moment (*clock)(void), struct metrics *metrics)
+{
     struct partition_options options = {
+        .tail = wal_tail_init(&data_dir->tail, &data_dir->log),
         .folder = data_dir->path,
         .checkpoint_path = data_dir->checkpoint_path,
         .output = &data_dir->output,
         .checkpoint_log_bytes = data_dir->checkpoint_log_bytes,
         .quiet_log_bytes = data_dir->log.segment_bytes / 2,
         .slack_bytes = data_dir->slack_bytes,
-        .counters = runner->metrics,
-        .gauges = runner->metrics,
+        .counters = metrics,
+        .gauges = metrics,
     };
-    return partition_open(&options, wal_tail_open(&data_dir->log), runner->counted_from,
-                          runner->clock(), error);
-}
-
-struct runner data_dir_runner(struct data_dir *data_dir, uint64_t counted_from,
-                              struct moment (*clock)(void), struct metrics *metrics)
-{
-    return (struct runner){open_partition, data_dir, clock, metrics, .counted_from = counted_from};
+    return (struct runner){options, clock, lock_output, data_dir, .counted_from = counted_from};
 }
 
 /* Takes the numbers of the files in the folder, so that they are neither removed nor written over.
@@ -261,9 +242,9 @@ static bool reads_log(const struct wal_dir *dir)
     if (!segment_find(dir, 0, &holder, &next, &ignored))
         return false;
     bool found = false;
-    struct wal_reader *reader = wal_reader_open(dir, MIN(holder, next));
-    wal_reader_try_frame(reader, UINT64_MAX, &found, &ignored);
-    wal_reader_close(reader);
+    struct wal_reader reader = {.dir = *dir, .position = MIN(holder, next)};
+    wal_reader_try_frame(&reader, UINT64_MAX, &found, &ignored);
+    wal_reader_close(&reader);
     return found;
 }
 
@@ -287,5 +268,5 @@ bool data_dir_restore_identity(const struct config *config, struct error *error)
                             config->output_dir);
     return (file_copy(path.text, path_format("%s.damaged", path.text).text, error) ||
             error_is_missing_file(error)) &&
-           save_identity(path.text, dir.id, error);
+           block_file_save(path.text, &format, &dir.id, 1, error);
 }

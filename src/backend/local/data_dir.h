@@ -5,15 +5,14 @@
 #include "config/config.h"
 #include "partition/runner.h"
 #include "util/files.h"
-#include "wal/wal.h"
 
 struct data_dir {
-    char *path;
-    char *rejected_folder;
+    const char *path;
     char *checkpoint_path;
     uint64_t checkpoint_log_bytes; /* the least log that is worth a checkpoint on a busy server */
     uint64_t slack_bytes;          /* of disk, kept free beyond what the open sessions need */
     struct wal_dir log;
+    struct wal_tail tail; /* of its one runner */
     struct output_place output;
     struct file lock;
     struct file output_lock;

@@ -16,20 +16,9 @@
 /* How many of a batch's keys are remembered. One that was pushed out counts as a new session. */
 #define SEEN_KEYS 256
 
-struct stream_rules {
-    char *name;
-    uint64_t version;
-    uint64_t overhead_bytes; /* of each record */
-    uint64_t max_steps;
-    uint64_t max_bytes;
-    size_t feature_count;
-    size_t samples_in_step;
-    struct gap_rule gap;
-};
-
 struct forecast {
-    size_t count;
-    struct stream_rules streams[];
+    const struct config *config;
+    uint64_t overhead_bytes[]; /* of a record, for each of its streams */
 };
 
 /* What a batch has brought for one key so far. */
@@ -43,75 +32,57 @@ struct seen_key {
 struct forecast *forecast_new(const struct config *config)
 {
     struct forecast *forecast =
-        alloc_bytes(sizeof *forecast + config->stream_count * sizeof(struct stream_rules));
-    forecast->count = config->stream_count;
-    for (size_t i = 0; i < forecast->count; i++) {
-        const struct stream *stream = config->streams[i];
-        forecast->streams[i] = (struct stream_rules){
-            .name = alloc_text(stream->name),
-            .version = stream->version,
-            .overhead_bytes = encoder_overhead_bytes(stream),
-            .max_steps = stream->close.max_steps,
-            .max_bytes = stream->close.max_bytes,
-            .feature_count = stream->step_count,
-            .samples_in_step = stream->audio.feature ? stream->audio.feature->width : 1,
-            .gap = gap_rule_of(stream),
-        };
-    }
+        alloc_bytes(sizeof *forecast + config->stream_count * sizeof *forecast->overhead_bytes);
+    forecast->config = config_hold(config);
+    for (size_t i = 0; i < config->stream_count; i++)
+        forecast->overhead_bytes[i] = encoder_overhead_bytes(config->streams[i]);
     return forecast;
 }
 
 void forecast_free(struct forecast *forecast)
 {
-    for (size_t i = 0; forecast && i < forecast->count; i++)
-        free(forecast->streams[i].name);
+    if (forecast)
+        config_free(forecast->config);
     free(forecast);
 }
 
-/* NULL for a batch that a reload has overtaken, whose steps may have another layout. */
-static const struct stream_rules *find_rules(const struct forecast *forecast,
-                                             const struct batch_head *head)
+static bool is_plain(const struct stream *stream, uint64_t overhead_bytes)
 {
-    for (const struct stream_rules *rules = forecast->streams;
-         rules < forecast->streams + forecast->count; rules++)
-        if (rules->version == head->version && slice_is(head->stream, rules->name))
-            return rules;
-    return NULL;
+    return !stream->close.gap.is_set && overhead_bytes <= PLAIN_OVERHEAD_BYTES_MAX &&
+           stream->close.max_steps >= PLAIN_PART_STEPS_MIN &&
+           stream->close.max_bytes >= PLAIN_PART_BYTES_MIN;
 }
 
-static bool is_plain(const struct stream_rules *rules)
-{
-    return !rules->gap.width.is_set && rules->overhead_bytes <= PLAIN_OVERHEAD_BYTES_MAX &&
-           rules->max_steps >= PLAIN_PART_STEPS_MIN && rules->max_bytes >= PLAIN_PART_BYTES_MIN;
-}
-
-static size_t count_gaps(const struct stream_rules *rules, const struct event *event,
-                         struct seen_key *seen)
+static size_t count_gaps(const struct stream *stream, const struct gap_rule *gap,
+                         const struct event *event, struct seen_key *seen)
 {
     size_t count = 0;
     const uint8_t *at = event->steps.data;
-    for (size_t i = 0; rules->gap.width.is_set && i < event->step_count; i++) {
-        count += seen->last_step && gap_may_part(&rules->gap, seen->last_step, at);
+    for (size_t i = 0; stream->close.gap.is_set && i < event->step_count; i++) {
+        count += seen->last_step && gap_may_part(gap, seen->last_step, at);
         seen->last_step = at;
-        at = row_skip_step(at, rules->feature_count);
+        at = row_skip_step(at, stream->step_count);
     }
     return count;
 }
 
 /* The fraction of a part that the event fills, by whichever of the two limits is nearer. */
-static double count_parts(const struct stream_rules *rules, const struct event *event)
+static double count_parts(const struct stream *stream, const struct event *event)
 {
     size_t samples = event->samples.size / (event->samples_are_floats ? 4 : 2);
-    double steps = (double)event->step_count + (double)samples / (double)rules->samples_in_step;
+    size_t samples_in_step = stream->audio.feature ? stream->audio.feature->width : 1;
+    double steps = (double)event->step_count + (double)samples / (double)samples_in_step;
     double bytes = (double)(event->steps.size + samples * sizeof(float)) +
-                   steps * ENCODER_CELL_BYTES * (double)rules->feature_count;
-    return MIN(steps, MAX(steps / (double)rules->max_steps, bytes / (double)rules->max_bytes));
+                   steps * ENCODER_CELL_BYTES * (double)stream->step_count;
+    return MIN(steps, MAX(steps / (double)stream->close.max_steps,
+                          bytes / (double)stream->close.max_bytes));
 }
 
-static uint64_t sum_events(const struct stream_rules *rules, struct cursor *from,
-                           const struct prospect *open)
+static uint64_t sum_events(const struct stream *stream, uint64_t overhead_bytes,
+                           struct cursor *from, const struct prospect *open)
 {
     struct seen_key keys[SEEN_KEYS] = {0};
+    struct gap_rule gap = gap_rule_of(stream);
     double bytes = 0;
     uint64_t most_growth = 0;
     while (cursor_left(from) > 0) {
@@ -120,7 +91,7 @@ static uint64_t sum_events(const struct stream_rules *rules, struct cursor *from
         if (event.is_rejected)
             continue;
         struct seen_key *seen = &keys[XXH3_64bits(event.key.data, event.key.size) % SEEN_KEYS];
-        uint64_t record_bytes = rules->overhead_bytes + event.key.size;
+        uint64_t record_bytes = overhead_bytes + event.key.size;
         if (!seen->key.data || !slice_equal(seen->key, event.key)) {
             *seen = (struct seen_key){event.key, NULL, open->largest_context_bytes, 0};
             bytes += (double)record_bytes;
@@ -131,14 +102,14 @@ static uint64_t sum_events(const struct stream_rules *rules, struct cursor *from
             seen->context_bytes = event.context.size;
             most_growth = MAX(most_growth, seen->context_bytes - open->largest_context_bytes);
         }
-        size_t gap_count = count_gaps(rules, &event, seen);
+        size_t gap_count = count_gaps(stream, &gap, &event, seen);
         seen->gap_count += gap_count;
-        double cuts = (double)gap_count + count_parts(rules, &event);
+        double cuts = (double)gap_count + count_parts(stream, &event);
         bytes += cuts * (double)(record_bytes + seen->context_bytes);
         if (event.ends)
             *seen = (struct seen_key){0};
     }
-    return (uint64_t)bytes + (rules->gap.width.is_set ? open->most_gaps * most_growth : 0);
+    return (uint64_t)bytes + (stream->close.gap.is_set ? open->most_gaps * most_growth : 0);
 }
 
 uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice entry,
@@ -149,6 +120,12 @@ uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice e
         return 0;
     struct batch_head head;
     entry_take_batch_head(&from, &head);
-    const struct stream_rules *rules = find_rules(forecast, &head);
-    return rules && (is_tight || !is_plain(rules)) ? sum_events(rules, &from, open) : 0;
+    /* None matches a batch that a reload has overtaken, whose steps may have another layout. */
+    for (size_t i = 0; i < forecast->config->stream_count; i++) {
+        const struct stream *stream = forecast->config->streams[i];
+        if (stream->version == head.version && slice_is(head.stream, stream->name) &&
+            (is_tight || !is_plain(stream, forecast->overhead_bytes[i])))
+            return sum_events(stream, forecast->overhead_bytes[i], &from, open);
+    }
+    return 0;
 }

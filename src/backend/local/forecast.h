@@ -11,7 +11,7 @@
 
 struct forecast;
 
-/* Keeps no pointer into the config. */
+/* Takes a hold on the config. */
 struct forecast *forecast_new(const struct config *config);
 void forecast_free(struct forecast *forecast);
 

@@ -43,14 +43,9 @@ static void advise(struct error *error)
             "; restore data_dir from a backup, or run `seqd salvage` to recover what is readable");
 }
 
-struct barrier {
-    struct submission submission;
-    sem_t passed;
-};
-
-static void on_barrier_passed(struct submission *submission)
+static void on_barrier_passed(struct submission *barrier)
 {
-    sem_post(&CONTAINER_OF(submission, struct barrier, submission)->passed);
+    sem_post(barrier->done_context);
 }
 
 /* Waits until a frame has been written, which takes along any settings that are not yet logged.
@@ -58,17 +53,18 @@ static void on_barrier_passed(struct submission *submission)
  * schema version that the log never had. */
 static bool await_frame(struct backend *backend, struct error *error)
 {
-    struct barrier barrier = {.submission.done = on_barrier_passed};
-    sem_init(&barrier.passed, 0, 0);
-    entry_add_tick(&barrier.submission.entry, 0, clock_wall_us() / 1000);
-    submit(&backend->intake, &barrier.submission);
-    while (sem_wait(&barrier.passed) != 0)
+    sem_t passed;
+    struct submission barrier = {.done = on_barrier_passed, .done_context = &passed};
+    sem_init(&passed, 0, 0);
+    entry_add_tick(&barrier.entry, 0, clock_wall_us() / 1000);
+    submit(&backend->intake, &barrier);
+    while (sem_wait(&passed) != 0)
         assert(errno == EINTR);
-    sem_destroy(&barrier.passed);
-    buffer_free(&barrier.submission.entry);
-    return barrier.submission.outcome == OUTCOME_STORED ||
+    sem_destroy(&passed);
+    buffer_free(&barrier.entry);
+    return barrier.outcome == OUTCOME_STORED ||
            error_of_kind(error, ERROR_SYSTEM, "%s; reload again once events are accepted",
-                         barrier.submission.refusal);
+                         barrier.refusal);
 }
 
 static bool prepare(struct backend *backend, const struct config *config, struct error *error)
@@ -91,11 +87,8 @@ static void local_free(struct local_backend *local)
 {
     rejected_close(local->commit.rejected);
     forecast_free(local->commit.admission.forecast);
-    committer_free(local->commit.committer);
+    committer_release(&local->commit.committer);
     data_dir_close(local->data_dir);
-    pthread_cond_destroy(&local->queue.wake);
-    pthread_cond_destroy(&local->progress.wake_apply);
-    pthread_cond_destroy(&local->progress.wake_commit);
     free(local);
 }
 
@@ -119,7 +112,7 @@ static bool open_log(struct local_backend *local, struct backend_setting setting
     uint64_t end = wal_writer_end(writer);
     local->commit =
         (struct commit_thread){&local->queue, &local->progress, &local->refusals, setting.metrics,
-                               .committer = committer_new(writer, clock_now())};
+                               .committer = {writer, .ticked_us = clock_steady_us()}};
     local->apply = (struct apply_thread){
         &local->queue, &local->progress, &local->refusals, setting,
         .runner = data_dir_runner(local->data_dir, end, clock_now, setting.metrics)};
@@ -136,8 +129,10 @@ struct backend *local_open(struct backend_setting setting, struct error *error)
     local->backend =
         (struct backend){{submit, refusal}, prepare, configure, compact, close_backend};
     local->refusals = (struct refusals){setting.metrics, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    commit_queue_init(&local->queue);
-    progress_init(&local->progress, setting.metrics);
+    local->queue = COMMIT_QUEUE_EMPTY;
+    local->progress =
+        (struct progress){setting.metrics, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                          .mutex = PTHREAD_MUTEX_INITIALIZER};
     setting.metrics->ready = true;
     local->data_dir = data_dir_open(setting.config, error);
     if (!local->data_dir || !open_log(local, setting, error) ||
@@ -149,8 +144,7 @@ struct backend *local_open(struct backend_setting setting, struct error *error)
     log_message(LEVEL_INFO, "opened data_dir %s as node %s in %" PRIu64 " ms",
                 local->data_dir->path, local->data_dir->output.node,
                 (clock_steady_us() - started_us) / 1000);
-    local->commit.rejected =
-        rejected_open(local->data_dir->rejected_folder, setting.config->limits.rejected_bytes);
+    local->commit.rejected = rejected_open(setting.config);
     commit_thread_start(&local->commit);
     return &local->backend;
 }

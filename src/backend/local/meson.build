@@ -1,7 +1,6 @@
 sources += files(
   'admission.c',
   'apply_thread.c',
-  'commit_queue.c',
   'commit_thread.c',
   'committer.c',
   'data_dir.c',

@@ -3,14 +3,6 @@
 /* An apply thread that polls is not woken until it is this far behind. */
 #define POLLED_LAG_BYTES MIB
 
-void progress_init(struct progress *progress, struct metrics *metrics)
-{
-    *progress = (struct progress){metrics, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    pthread_cond_init(&progress->wake_apply, NULL);
-    pthread_cond_init(&progress->wake_commit, NULL);
-    queue_init(&progress->flushes);
-}
-
 void progress_stop(struct progress *progress)
 {
     pthread_mutex_lock(&progress->mutex);
@@ -31,7 +23,7 @@ static void update_metrics(const struct progress *progress)
 {
     const struct progress_report *report = &progress->report;
     progress->metrics->log_bytes =
-        MAX(report->log_end, report->checkpointed) - report->checkpointed;
+        MAX(report->log_end, report->partition.checkpointed) - report->partition.checkpointed;
     progress->metrics->log_lag_bytes = progress_lag_bytes(report);
 }
 
@@ -52,7 +44,7 @@ bool progress_set_log_end(struct progress *progress, uint64_t log_end, struct qu
 void progress_await_apply(struct progress *progress, uint64_t applied, uint64_t until_us)
 {
     pthread_mutex_lock(&progress->mutex);
-    if (progress->report.applied == applied)
+    if (progress->report.partition.applied == applied)
         condition_wait(&progress->wake_commit, &progress->mutex, until_us);
     pthread_mutex_unlock(&progress->mutex);
 }
@@ -60,19 +52,13 @@ void progress_await_apply(struct progress *progress, uint64_t applied, uint64_t 
 uint64_t progress_set_applied(struct progress *progress, const struct partition *partition)
 {
     struct progress_report *report = &progress->report;
-    struct queue answered;
-    queue_init(&answered);
+    struct queue answered = {0};
     pthread_mutex_lock(&progress->mutex);
-    if (partition) {
-        report->applied = partition_position(partition);
-        report->checkpointed = partition_checkpoint_position(partition);
-        report->room_bytes = partition_room_bytes(partition);
-        report->measured_us = partition_measured_us(partition);
-        report->prospect = partition_prospect(partition);
-    }
+    if (partition)
+        report->partition = partition_report(partition);
     update_metrics(progress);
     while (progress->flushes.first &&
-           (!partition || progress->flushes.first->position <= report->applied))
+           (!partition || progress->flushes.first->position <= report->partition.applied))
         queue_push(&answered, queue_pop(&progress->flushes));
     pthread_cond_signal(&progress->wake_commit);
     pthread_mutex_unlock(&progress->mutex);
@@ -82,7 +68,7 @@ uint64_t progress_set_applied(struct progress *progress, const struct partition 
         flush->refusal = "the output cannot be written; the flush will take effect once it can";
     }
     queue_answer(&answered);
-    return report->room_bytes; /* only this thread writes it */
+    return report->partition.room_bytes; /* only this thread writes it */
 }
 
 static bool has_work(const struct progress *progress)

@@ -9,16 +9,12 @@
 #include "util/thread.h"
 
 struct progress_report {
-    uint64_t log_end; /* the log is durable up to here */
-    /* The rest is the partition's, as of its last step. */
-    uint64_t applied;
-    uint64_t checkpointed;
-    uint64_t room_bytes;      /* for log beyond `applied` */
-    uint64_t measured_us;     /* when the disks were measured for that */
-    struct prospect prospect; /* of the open sessions */
+    uint64_t log_end;                  /* the log is durable up to here */
+    struct partition_report partition; /* as of its last step */
 };
 
 struct progress {
+    /* The caller sets these four, and zeroes the rest. */
     struct metrics *metrics;
     pthread_cond_t wake_apply;
     pthread_cond_t wake_commit;
@@ -31,10 +27,9 @@ struct progress {
 
 static inline uint64_t progress_lag_bytes(const struct progress_report *report)
 {
-    return MAX(report->log_end, report->applied) - report->applied;
+    return MAX(report->log_end, report->partition.applied) - report->partition.applied;
 }
 
-void progress_init(struct progress *progress, struct metrics *metrics);
 void progress_stop(struct progress *progress);
 struct progress_report progress_read(struct progress *progress);
 

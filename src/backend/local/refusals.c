@@ -44,7 +44,8 @@ void refusals_begin_for_error(struct refusals *refusals, enum refusal_reason rea
         refusals_begin_for_space(refusals);
 }
 
-static bool end(struct refusals *refusals, enum refusal_reason reason, uint64_t measured_us)
+bool refusals_end_if_measured(struct refusals *refusals, enum refusal_reason reason,
+                              uint64_t measured_us)
 {
     if (!refusals_have(refusals, reason))
         return false;
@@ -62,10 +63,5 @@ static bool end(struct refusals *refusals, enum refusal_reason reason, uint64_t 
 
 bool refusals_end(struct refusals *refusals, enum refusal_reason reason)
 {
-    return end(refusals, reason, UINT64_MAX);
-}
-
-bool refusals_end_for_space(struct refusals *refusals, uint64_t measured_us)
-{
-    return end(refusals, REFUSAL_SPACE, measured_us);
+    return refusals_end_if_measured(refusals, reason, UINT64_MAX);
 }

@@ -53,7 +53,8 @@ void refusals_begin_for_space(struct refusals *refusals);
 void refusals_begin_for_error(struct refusals *refusals, enum refusal_reason reason,
                               const struct error *error);
 
-/* These return whether they ended it. REFUSAL_SPACE ends only if the free space was measured after
+/* These return whether they ended it. The second does so only if the free space was measured after
  * the disk was last found full. */
 bool refusals_end(struct refusals *refusals, enum refusal_reason reason);
-bool refusals_end_for_space(struct refusals *refusals, uint64_t measured_us);
+bool refusals_end_if_measured(struct refusals *refusals, enum refusal_reason reason,
+                              uint64_t measured_us);

@@ -7,7 +7,6 @@
 #include "entry/entry.h"
 #include "output/ledger.h"
 #include "partition/checkpoint.h"
-#include "util/alloc.h"
 #include "util/random.h"
 #include "wal/reader.h"
 
@@ -328,10 +327,10 @@ static bool rebuild(struct local_salvage *state, struct error *error)
         !open_outputs(state, error) || !restore(state, error))
         return false;
     uint64_t known = MAX(state->held_position, state->position);
-    struct wal_reader *reader = wal_reader_open(&state->data_dir->log, state->position);
+    struct wal_reader reader = {.dir = state->data_dir->log, .position = state->position};
     bool done =
-        replay(state, reader, error) && finish(state, MAX(state->fresh_position, known), error);
-    wal_reader_close(reader);
+        replay(state, &reader, error) && finish(state, MAX(state->fresh_position, known), error);
+    wal_reader_close(&reader);
     return done;
 }
 
@@ -386,16 +385,14 @@ bool salvage(const struct config *config, struct buffer *account, struct error *
     }
     if (!data_dir)
         return false;
-    struct local_salvage *state = alloc_bytes(sizeof *state);
-    *state = (struct local_salvage){config,  data_dir,          metrics_new(),
-                                    account, .holds_all = true, .is_exact = true};
-    state->sessions = sessions_new((struct sink){take_sequence, retire_stream, state});
-    bool done = data_dir_lock_output(data_dir, error) && rebuild_if_damaged(state, error);
-    output_close(state->doubtful);
-    output_close(state->output);
-    sessions_free(state->sessions);
-    metrics_free(state->metrics);
-    free(state);
+    struct local_salvage state = {config,  data_dir,          metrics_new(),
+                                  account, .holds_all = true, .is_exact = true};
+    state.sessions = sessions_new((struct sink){take_sequence, retire_stream, &state});
+    bool done = data_dir_lock_output(data_dir, error) && rebuild_if_damaged(&state, error);
+    output_close(state.doubtful);
+    output_close(state.output);
+    sessions_free(state.sessions);
+    metrics_free(state.metrics);
     data_dir_close(data_dir);
     return done;
 }

@@ -20,8 +20,8 @@ static void *run(void *argument)
 
 void watchdog_start(struct watchdog *watchdog, struct refusals *refusals)
 {
-    *watchdog = (struct watchdog){refusals, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    pthread_cond_init(&watchdog->wake, NULL);
+    *watchdog = (struct watchdog){refusals, .wake = PTHREAD_COND_INITIALIZER,
+                                  .mutex = PTHREAD_MUTEX_INITIALIZER};
     thread_start(&watchdog->thread, "seqd-watchdog", run, watchdog);
 }
 
@@ -32,7 +32,6 @@ void watchdog_stop(struct watchdog *watchdog)
     pthread_cond_signal(&watchdog->wake);
     pthread_mutex_unlock(&watchdog->mutex);
     pthread_join(watchdog->thread, NULL);
-    pthread_cond_destroy(&watchdog->wake);
 }
 
 bool watchdog_set_writing(struct watchdog *watchdog, bool is_writing)

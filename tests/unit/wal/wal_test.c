@@ -41,13 +41,13 @@ static void assert_letters(uint64_t start, const char *expected)
     struct error error;
     struct buffer letters = {0};
     uint64_t end = append_letters(start, "");
-    struct wal_reader *reader = wal_reader_open(&place, start);
-    while (wal_reader_position(reader) < end) {
-        ck_assert_msg(wal_reader_next_frame(reader, end, &error), "%s", error.message);
-        for (struct slice entry; wal_reader_next_entry(reader, &entry);)
+    struct wal_reader reader = {.dir = place, .position = start};
+    while (reader.position < end) {
+        ck_assert_msg(wal_reader_next_frame(&reader, end, &error), "%s", error.message);
+        for (struct slice entry; wal_reader_next_entry(&reader, &entry);)
             buffer_add(&letters, entry.data, entry.size > 0);
     }
-    wal_reader_close(reader);
+    wal_reader_close(&reader);
     ck_assert_str_eq(buffer_text(&letters), expected);
     buffer_free(&letters);
 }
@@ -160,10 +160,10 @@ START_TEST(a_frame_that_claims_more_than_its_file_holds_takes_no_memory)
     buffer_free(&content);
     struct error error;
     bool found;
-    struct wal_reader *reader = wal_reader_open(&place, 0);
-    ck_assert(wal_reader_try_frame(reader, UINT64_MAX, &found, &error) && !found);
-    ck_assert_uint_lt(reader->window.capacity, MIB);
-    wal_reader_close(reader);
+    struct wal_reader reader = {.dir = place, .position = 0};
+    ck_assert(wal_reader_try_frame(&reader, UINT64_MAX, &found, &error) && !found);
+    ck_assert_uint_lt(reader.window.capacity, MIB);
+    wal_reader_close(&reader);
 }
 END_TEST
 

@@ -1,6 +1,6 @@
-/* The commit queue: all that waits for the commit thread. Any thread may add to it, and none waits
- * for the disk in doing so. It needs no bound of its own, since submissions are charged to the
- * memory budget. */
+/* The commit queue: all that waits for the commit thread, or with Kafka for the sender, which takes
+ * its place. Any thread may add to it, and none waits for the disk in doing so. It needs no bound
+ * of its own, since submissions are charged to the memory budget. */
 #pragma once
 
 #include "backend/queue.h"
@@ -28,18 +28,20 @@ struct commit_queue {
     const struct config *new_config;
 };
 
+#define COMMIT_QUEUE_EMPTY                                                                         \
+    ((struct commit_queue){PTHREAD_COND_INITIALIZER, .mutex = PTHREAD_MUTEX_INITIALIZER})
+
 /* What goes into one frame. */
 struct commit_group {
     struct queue submissions;
     size_t bytes;
-    const struct config *new_config; /* to be logged ahead of them, or NULL */
+    const struct config *new_config; /* to be logged ahead of them, or NULL; the taker frees it */
     bool wants_tick;
     bool is_last;
 };
 
-void commit_queue_init(struct commit_queue *queue);
 void commit_queue_submit(struct commit_queue *queue, struct submission *first);
-/* A `new_config` may be NULL. */
+/* A `new_config` may be NULL. It is held until it is taken, and no other may come before that. */
 void commit_queue_request(struct commit_queue *queue, enum commit_request request,
                           const struct config *new_config);
 

@@ -1,11 +1,4 @@
-#include "backend/local/commit_queue.h"
-
-void commit_queue_init(struct commit_queue *queue)
-{
-    *queue = (struct commit_queue){.mutex = PTHREAD_MUTEX_INITIALIZER};
-    pthread_cond_init(&queue->wake, NULL);
-    queue_init(&queue->submissions);
-}
+#include "backend/commit_queue.h"
 
 static bool has_awaited_group(const struct commit_queue *queue)
 {
@@ -34,8 +27,10 @@ void commit_queue_request(struct commit_queue *queue, enum commit_request reques
 {
     pthread_mutex_lock(&queue->mutex);
     queue->requests |= request;
-    if (new_config)
-        queue->new_config = new_config;
+    if (new_config) {
+        assert(!queue->new_config);
+        queue->new_config = config_hold(new_config);
+    }
     pthread_cond_signal(&queue->wake);
     pthread_mutex_unlock(&queue->mutex);
 }
@@ -57,11 +52,14 @@ void commit_queue_wait(struct commit_queue *queue, size_t expected, uint64_t gat
 void commit_queue_take(struct commit_queue *queue, size_t most_bytes, struct commit_group *group)
 {
     pthread_mutex_lock(&queue->mutex);
-    group->bytes = queue_take(&queue->submissions, most_bytes, &group->submissions);
-    for (const struct submission *each = group->submissions.first; each; each = each->next)
-        queue->count--;
+    *group = (struct commit_group){.new_config = queue->new_config};
+    for (struct submission *next; (next = queue->submissions.first); queue->count--) {
+        if (group->bytes > 0 && group->bytes + next->entry.size > most_bytes)
+            break;
+        group->bytes += next->entry.size;
+        queue_push(&group->submissions, queue_pop(&queue->submissions));
+    }
     queue->bytes -= group->bytes;
-    group->new_config = queue->new_config;
     group->wants_tick = queue->requests & (COMMIT_TICK | COMMIT_STOP);
     group->is_last = (queue->requests & COMMIT_STOP) && !queue->submissions.first;
     queue->new_config = NULL;
