@@ -15,26 +15,23 @@ static bool parse_port(const char *text, in_port_t *port)
 
 static bool set_ipv4(struct address *address, const char *host, in_port_t port)
 {
-    struct sockaddr_in socket = {.sin_family = AF_INET, .sin_port = port};
-    if (inet_pton(AF_INET, strcmp(host, "localhost") ? host : "127.0.0.1", &socket.sin_addr) != 1)
-        return false;
-    address->is_loopback = ntohl(socket.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-    address->socket_size = sizeof socket;
-    memcpy(&address->socket, &socket, sizeof socket);
-    return true;
+    address->ipv4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = port};
+    address->socket_size = sizeof address->ipv4;
+    struct in_addr *ip = &address->ipv4.sin_addr;
+    bool parsed = inet_pton(AF_INET, strcmp(host, "localhost") ? host : "127.0.0.1", ip) == 1;
+    address->is_loopback = ntohl(ip->s_addr) >> 24 == IN_LOOPBACKNET;
+    return parsed;
 }
 
 static bool set_ipv6(struct address *address, const char *host, in_port_t port)
 {
-    struct sockaddr_in6 socket = {.sin6_family = AF_INET6, .sin6_port = port};
-    const struct in6_addr *ip = &socket.sin6_addr;
-    if (inet_pton(AF_INET6, host, &socket.sin6_addr) != 1)
-        return false;
+    address->ipv6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = port};
+    address->socket_size = sizeof address->ipv6;
+    struct in6_addr *ip = &address->ipv6.sin6_addr;
+    bool parsed = inet_pton(AF_INET6, host, ip) == 1;
     address->is_loopback =
         IN6_IS_ADDR_LOOPBACK(ip) || (IN6_IS_ADDR_V4MAPPED(ip) && ip->s6_addr[12] == IN_LOOPBACKNET);
-    address->socket_size = sizeof socket;
-    memcpy(&address->socket, &socket, sizeof socket);
-    return true;
+    return parsed;
 }
 
 static bool parse_address(struct address *address, const char *text)
@@ -63,26 +60,17 @@ bool read_address(struct setting setting, struct error *error)
                "an address such as 127.0.0.1:8470, 0.0.0.0:8470 or \"[::1]:8470\", or off", error);
 }
 
-static in_port_t port_of(const struct address *address)
-{
-    const void *socket = &address->socket;
-    return address->socket.ss_family == AF_INET ? ((const struct sockaddr_in *)socket)->sin_port
-                                                : ((const struct sockaddr_in6 *)socket)->sin6_port;
-}
-
 /* [::] takes IPv4 connections too. */
 static bool covers(const struct address *wide, const struct address *other)
 {
-    const void *socket = &wide->socket;
     if (wide->socket.ss_family == AF_INET6)
-        return IN6_IS_ADDR_UNSPECIFIED(&((const struct sockaddr_in6 *)socket)->sin6_addr);
-    return other->socket.ss_family == AF_INET &&
-           ((const struct sockaddr_in *)socket)->sin_addr.s_addr == htonl(INADDR_ANY);
+        return IN6_IS_ADDR_UNSPECIFIED(&wide->ipv6.sin6_addr);
+    return other->socket.ss_family == AF_INET && wide->ipv4.sin_addr.s_addr == htonl(INADDR_ANY);
 }
 
 bool address_overlaps(const struct address *a, const struct address *b)
 {
-    if (!a->is_on || !b->is_on || port_of(a) == 0 || port_of(a) != port_of(b))
+    if (!a->is_on || !b->is_on || a->ipv4.sin_port == 0 || a->ipv4.sin_port != b->ipv4.sin_port)
         return false;
     return memcmp(&a->socket, &b->socket, a->socket_size) == 0 || covers(a, b) || covers(b, a);
 }

@@ -2,15 +2,6 @@
 
 #include <stdlib.h>
 
-static void kafka_settings_release(struct kafka_settings *kafka)
-{
-    free(kafka->brokers);
-    free(kafka->topic_prefix);
-    free(kafka->topic);
-    names_free(&kafka->option_names);
-    names_free(&kafka->option_values);
-}
-
 const struct config *config_hold(const struct config *config)
 {
     ((struct config *)config)->holders++;
@@ -35,7 +26,11 @@ void config_free(const struct config *held)
     free(config->output_dir);
     free(config->state_dir);
     free(config->node);
-    kafka_settings_release(&config->kafka);
+    free(config->kafka.brokers);
+    free(config->kafka.topic_prefix);
+    free(config->kafka.topic);
+    names_free(&config->kafka.option_names);
+    names_free(&config->kafka.option_values);
     free(config);
 }
 

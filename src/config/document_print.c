@@ -14,21 +14,19 @@ static int write_to_buffer(void *buffer, unsigned char *data, size_t size)
 }
 
 /* The tree's text is UTF-8 and the output is memory, so only an allocation can fail. */
-static void emit(yaml_emitter_t *emitter, yaml_event_t *event, int is_initialized)
+static int or_abort(int result)
 {
-    if (!is_initialized || !yaml_emitter_emit(emitter, event))
+    if (!result)
         abort();
+    return result;
 }
 
-static void emit_text(yaml_emitter_t *emitter, const char *text, bool is_plain)
+static int add_text(yaml_document_t *document, const char *text, bool is_plain)
 {
     bool is_word = text[0] && text[strspn(text, WORD_CHARACTERS)] == '\0';
     yaml_scalar_style_t style =
         is_plain && is_word ? YAML_PLAIN_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE;
-    yaml_event_t event;
-    emit(emitter, &event,
-         yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text, -1, 1, 1,
-                                      style));
+    return or_abort(yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1, style));
 }
 
 static bool fits_one_line(const struct node *map)
@@ -39,59 +37,46 @@ static bool fits_one_line(const struct node *map)
     return true;
 }
 
-static void emit_node(yaml_emitter_t *emitter, const struct node *node);
-
-static void emit_list(yaml_emitter_t *emitter, const struct node *list)
+/* Returns libyaml's number for the node. The first that is added is the root. */
+static int add_node(yaml_document_t *document, const struct node *node)
 {
-    yaml_event_t event;
-    emit(emitter, &event,
-         yaml_sequence_start_event_initialize(&event, NULL, NULL, 1, YAML_FLOW_SEQUENCE_STYLE));
-    for (size_t i = 0; i < list->count; i++)
-        emit_node(emitter, list->items[i]);
-    emit(emitter, &event, yaml_sequence_end_event_initialize(&event));
-}
-
-static void emit_map(yaml_emitter_t *emitter, const struct node *map)
-{
-    yaml_mapping_style_t style =
-        fits_one_line(map) ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE;
-    yaml_event_t event;
-    emit(emitter, &event, yaml_mapping_start_event_initialize(&event, NULL, NULL, 1, style));
-    for (size_t i = 0; i < map->count; i++) {
-        emit_text(emitter, map->items[i]->key, true);
-        emit_node(emitter, map->items[i]);
+    if (node->kind == NODE_NULL)
+        return add_text(document, "null", true);
+    if (node->kind == NODE_SCALAR)
+        return add_text(document, node->text, node->is_plain);
+    if (node->kind == NODE_LIST) {
+        int list = or_abort(yaml_document_add_sequence(document, NULL, YAML_FLOW_SEQUENCE_STYLE));
+        for (size_t i = 0; i < node->count; i++) {
+            int item = add_node(document, node->items[i]);
+            or_abort(yaml_document_append_sequence_item(document, list, item));
+        }
+        return list;
     }
-    emit(emitter, &event, yaml_mapping_end_event_initialize(&event));
-}
-
-static void emit_node(yaml_emitter_t *emitter, const struct node *node)
-{
-    if (node->kind == NODE_MAP)
-        emit_map(emitter, node);
-    else if (node->kind == NODE_LIST)
-        emit_list(emitter, node);
-    else if (node->kind == NODE_SCALAR)
-        emit_text(emitter, node->text, node->is_plain);
-    else
-        emit_text(emitter, "null", true);
+    yaml_mapping_style_t style =
+        fits_one_line(node) ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE;
+    int map = or_abort(yaml_document_add_mapping(document, NULL, style));
+    for (size_t i = 0; i < node->count; i++) {
+        int key = add_text(document, node->items[i]->key, true);
+        int value = add_node(document, node->items[i]);
+        or_abort(yaml_document_append_mapping_pair(document, map, key, value));
+    }
+    return map;
 }
 
 char *document_print(const struct node *node)
 {
+    yaml_document_t document;
+    or_abort(yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1));
+    add_node(&document, node);
+
     struct buffer text = {0};
     yaml_emitter_t emitter;
-    if (!yaml_emitter_initialize(&emitter))
-        abort();
+    or_abort(yaml_emitter_initialize(&emitter));
     yaml_emitter_set_output(&emitter, write_to_buffer, &text);
     yaml_emitter_set_unicode(&emitter, 1);
     yaml_emitter_set_width(&emitter, -1);
-
-    yaml_event_t event;
-    emit(&emitter, &event, yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING));
-    emit(&emitter, &event, yaml_document_start_event_initialize(&event, NULL, NULL, NULL, 1));
-    emit_node(&emitter, node);
-    emit(&emitter, &event, yaml_document_end_event_initialize(&event, 1));
-    emit(&emitter, &event, yaml_stream_end_event_initialize(&event));
+    or_abort(yaml_emitter_dump(&emitter, &document)); /* which frees the document */
+    or_abort(yaml_emitter_close(&emitter));
     yaml_emitter_delete(&emitter);
 
     char *printed = alloc_text(buffer_text(&text));

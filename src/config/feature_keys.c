@@ -115,22 +115,12 @@ static bool read_dims(struct setting setting, struct error *error)
 static bool read_missing(struct setting setting, struct error *error)
 {
     struct feature *feature = setting.field;
-    if (!keys_copy_values(setting.node, &feature->missing, &feature->missing_count, error))
-        return false;
-    values_respell(feature, setting.node, feature->missing);
-    return true;
+    return values_copy(feature, setting.node, &feature->missing, &feature->missing_count, error);
 }
 
-static bool read_min(struct setting setting, struct error *error)
+static bool read_bound(struct setting setting, struct error *error)
 {
-    struct feature *feature = setting.field;
-    return value_to_bound(feature, setting.node, &feature->min, error);
-}
-
-static bool read_max(struct setting setting, struct error *error)
-{
-    struct feature *feature = setting.field;
-    return value_to_bound(feature, setting.node, &feature->max, error);
+    return value_to_bound(setting.target, setting.node, setting.field, error);
 }
 
 static bool check_max(struct setting setting, struct error *error)
@@ -180,26 +170,21 @@ static bool check_type(struct setting setting, struct error *error)
     return true;
 }
 
-#define X(constant, name) name,
-static const char *const types[] = {FEATURE_TYPES(X) NULL};
-#undef X
-static const char *const units[] = {
-    [UNIT_S] = "s", [UNIT_MS] = "ms", [UNIT_US] = "us", [UNIT_NS] = "ns", NULL};
 static const char *const keeps[] = {"last", "first", NULL};
 
 #define FIELD(member) .offset = offsetof(struct feature, member)
 
 static const struct key feature_keys[] = {
-    {"type", .read = read_choice, .check = check_type, FIELD(type), .choices = types,
+    {"type", .read = read_choice, .check = check_type, FIELD(type), .choices = feature_type_names,
      .required = "int64"},
     {"shape", .read = read_shape},
     {"from", .read = read_from, .check = check_from},
     {"dims", .read = read_dims},
-    {"unit", .read = read_choice, FIELD(unit), .choices = units},
+    {"unit", .read = read_choice, FIELD(unit), .choices = time_unit_names},
     {"format", .read = read_text, FIELD(format)},
     {"allow_nan", .read = read_boolean, FIELD(allow_nan)},
-    {"min", .read = read_min},
-    {"max", .read = read_max, .check = check_max},
+    {"min", .read = read_bound, FIELD(min)},
+    {"max", .read = read_bound, .check = check_max, FIELD(max)},
     {"default", .read = read_default},
     {"missing", .read = read_missing},
     {"keep", .read = read_either, FIELD(keep_first), .choices = keeps},

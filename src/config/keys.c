@@ -80,7 +80,7 @@ bool keys_read(const struct key *keys, struct node *map, void *target, struct er
         if (!node && key->required)
             return node_fail(map, error, "%s is missing; add it, as in `%s: %s`", key->name,
                              key->name, key->required);
-        if (!node && (key->fallback || key->section))
+        if (!node && (key->fallback || (key->section && !key->is_optional)))
             node = add_fallback(map, key);
         if (!node)
             continue;
@@ -151,11 +151,13 @@ bool read_duration(struct setting setting, struct error *error)
     return read_quantity(setting, MEASURE_MS, "a duration such as 30s", error);
 }
 
-static bool choose(const struct node *node, const char *const *choices, unsigned *index,
+static bool choose(const struct node *node, const struct key *key, unsigned *index,
                    struct error *error)
 {
+    const char *const *choices = key->choices;
     for (*index = 0; node->kind == NODE_SCALAR && choices[*index]; ++*index)
-        if (strcasecmp(node->text, choices[*index]) == 0)
+        if (strcasecmp(node->text, choices[*index]) == 0 ||
+            (key->aliases && strcmp(node->text, key->aliases[*index]) == 0))
             return true;
     struct buffer what = {0};
     for (size_t i = 0; choices[i]; i++)
@@ -167,13 +169,13 @@ static bool choose(const struct node *node, const char *const *choices, unsigned
 
 bool read_choice(struct setting setting, struct error *error)
 {
-    return choose(setting.node, setting.key->choices, setting.field, error);
+    return choose(setting.node, setting.key, setting.field, error);
 }
 
 bool read_either(struct setting setting, struct error *error)
 {
     unsigned index;
-    bool chosen = choose(setting.node, setting.key->choices, &index, error);
+    bool chosen = choose(setting.node, setting.key, &index, error);
     *(bool *)setting.field = index == 1;
     return chosen;
 }

@@ -33,10 +33,12 @@ struct key {
     const char *fallback;
     const char *required; /* an example value, if the key must be there */
     bool is_unlogged;     /* it acts before the log, and is never stored */
+    bool is_optional;     /* of a section; any other is read as an empty one if it is absent */
 
     uint64_t least, most;       /* for a count, size or duration */
     const char *const *choices; /* ends with NULL */
-    const struct key *section;  /* an absent section is read as an empty one */
+    const char *const *aliases; /* another spelling of each choice; may be NULL */
+    const struct key *section;
 };
 
 #define KEY_RANGE(from, to) .least = (from), .most = (to)

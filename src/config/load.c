@@ -44,8 +44,7 @@ static bool read_folder(struct setting setting, struct error *error)
 
 static bool read_output_dir(struct setting setting, struct error *error)
 {
-    struct config *config = setting.field;
-    setting.field = &config->output_dir;
+    const struct config *config = setting.target;
     if (!read_folder(setting, error))
         return false;
     return strcmp(config->output_dir, config->data_dir) != 0 ||
@@ -114,17 +113,12 @@ static const struct key tls_keys[] = {
     {0},
 };
 
-static bool read_tls(struct setting setting, struct error *error)
-{
-    return keys_read(tls_keys, setting.node, setting.field, error);
-}
-
 static const struct key config_keys[] = {
     {"listen", .read = read_listen, .section = listen_keys},
-    {"tls", .read = read_tls},
+    {"tls", .read = read_section, .section = tls_keys, .is_optional = true},
     {"admin_tokens", .read = read_tokens, FIELD(admin_tokens)},
     {"data_dir", .read = read_folder, FIELD(data_dir), .fallback = "data"},
-    {"output_dir", .read = read_output_dir},
+    {"output_dir", .read = read_output_dir, FIELD(output_dir)},
     {"node", .read = read_node_name, FIELD(node)},
     {"threads", .read = read_count, FIELD(threads), KEY_RANGE(1, 256)},
     {"limits", .read = read_section, .section = limit_keys},

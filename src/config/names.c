@@ -34,6 +34,16 @@ static bool take(struct node *taken, const char *name, const struct node *by, ch
                      name, what, earlier->text, earlier->line);
 }
 
+/* The same for the feature's name with a suffix. `what` is a format for the feature's name. */
+static bool take_derived(struct node *taken, const struct feature *feature, const char *suffix,
+                         const struct node *by, const char *what, struct error *error)
+{
+    char *name = alloc_format("%s_%s", feature->name, suffix);
+    bool is_free = take(taken, name, by, alloc_format(what, feature->name), error);
+    free(name);
+    return is_free;
+}
+
 static bool take_feature(struct node *taken, const struct feature *feature,
                          const struct node *section, struct error *error)
 {
@@ -46,32 +56,8 @@ static bool take_feature(struct node *taken, const struct feature *feature,
         if (!take(taken, feature->dims[i], node_find(node, "dims"),
                   alloc_format("a dimension of %s", feature->name), error))
             return false;
-    if (!is_step || feature->rank < 2 || feature->dims[0])
-        return true;
-    char *name = alloc_format("%s_shape", feature->name);
-    bool is_free = take(taken, name, node, alloc_format("the shape of %s", feature->name), error);
-    free(name);
-    return is_free;
-}
-
-static bool take_audio(struct node *taken, const struct feature *feature, const char *suffix,
-                       const struct node *node, struct error *error)
-{
-    char *name = alloc_format("%s_%s", feature->name, suffix);
-    bool is_free =
-        take(taken, name, node, alloc_format("what audio adds for %s", feature->name), error);
-    free(name);
-    return is_free;
-}
-
-static bool take_lengths(struct node *taken, const struct feature *feature,
-                         const struct node *steps, struct error *error)
-{
-    char *name = alloc_format("%s_lengths", feature->name);
-    bool is_free = take(taken, name, node_find(steps, feature->name),
-                        alloc_format("the lengths of %s in a flat record", feature->name), error);
-    free(name);
-    return is_free;
+    return !is_step || feature->rank < 2 || feature->dims[0] ||
+           take_derived(taken, feature, "shape", node, "the shape of %s", error);
 }
 
 bool names_check_unique(const struct stream *stream, const struct node *map, struct error *error)
@@ -81,15 +67,19 @@ bool names_check_unique(const struct stream *stream, const struct node *map, str
                        alloc_text("the session key"), error);
     for (size_t i = 0; unique && i < stream->context_count; i++)
         unique = take_feature(taken, &stream->context[i], node_find(map, "context"), error);
+    const struct node *steps = node_find(map, "steps");
     for (size_t i = 0; unique && i < stream->step_count; i++)
-        unique = take_feature(taken, &stream->steps[i], node_find(map, "steps"), error);
-    for (size_t i = 0; unique && i < stream->step_count; i++)
-        if (stream->output.is_flat && stream->steps[i].is_ragged)
-            unique = take_lengths(taken, &stream->steps[i], node_find(map, "steps"), error);
-    if (unique && stream->audio.feature)
-        unique =
-            take_audio(taken, stream->audio.feature, "padding", node_find(map, "audio"), error) &&
-            take_audio(taken, stream->audio.feature, "sample_rate", node_find(map, "audio"), error);
+        unique = take_feature(taken, &stream->steps[i], steps, error);
+    for (size_t i = 0; unique && i < stream->step_count; i++) {
+        const struct feature *step = &stream->steps[i];
+        if (stream->output.is_flat && step->is_ragged)
+            unique = take_derived(taken, step, "lengths", node_find(steps, step->name),
+                                  "the lengths of %s in a flat record", error);
+    }
+    static const char *const audio_suffixes[] = {"padding", "sample_rate"};
+    for (size_t i = 0; unique && stream->audio.feature && i < COUNT_OF(audio_suffixes); i++)
+        unique = take_derived(taken, stream->audio.feature, audio_suffixes[i],
+                              node_find(map, "audio"), "what audio adds for %s", error);
     node_free(taken);
     return unique;
 }

@@ -43,22 +43,18 @@ static bool add_source(struct schemas *schemas, struct slice name, struct slice 
     return true;
 }
 
-static bool take_version(struct schemas *schemas, struct cursor *item, struct error *error)
-{
-    struct slice name = cursor_sized(item);
-    struct slice source = cursor_sized(item);
-    /* A failed item is for the block reader to report. */
-    return item->failed || add_source(schemas, name, source, error);
-}
-
 static bool read_file(struct schemas *schemas, const char *path, struct error *error)
 {
     struct block_reader reader;
     struct error unreadable;
     bool is_readable = true;
     block_reader_start(&reader, path, &format, error);
-    while (is_readable && block_reader_next(&reader))
-        is_readable = take_version(schemas, &reader.item, &unreadable);
+    while (is_readable && block_reader_next(&reader)) {
+        struct slice name = cursor_sized(&reader.item);
+        struct slice source = cursor_sized(&reader.item);
+        /* A failed item is for the block reader to report. */
+        is_readable = reader.item.failed || add_source(schemas, name, source, &unreadable);
+    }
     bool is_whole = block_reader_finish(&reader) || error_is_missing_file(error);
     if (!is_readable)
         return error_of_kind(error, ERROR_VERSION,

@@ -3,7 +3,6 @@
 #include "config/access_keys.h"
 #include "config/address.h"
 #include "config/audio_keys.h"
-#include "config/csv_keys.h"
 #include "config/document.h"
 #include "config/feature_keys.h"
 #include "config/keys.h"
@@ -131,18 +130,6 @@ static bool read_gap(struct setting setting, struct error *error)
     return (gap->integer >= 0 && gap->real >= 0) || node_expected(node, "0 or more", error);
 }
 
-static bool read_end_rule(const struct stream *stream, struct end_rule *rule,
-                          const struct node *node, struct error *error)
-{
-    rule->name = alloc_text(node->key);
-    if (!keys_copy_values(node, &rule->values, &rule->value_count, error))
-        return false;
-    const struct feature *feature = stream_find_feature(stream, rule->name);
-    if (feature)
-        values_respell(feature, node, rule->values);
-    return true;
-}
-
 static bool read_when(struct setting setting, struct error *error)
 {
     struct stream *stream = setting.field;
@@ -151,9 +138,13 @@ static bool read_when(struct setting setting, struct error *error)
     if (!keys_expect_map(map, "a map such as {event: [purchase, logout]}", error))
         return false;
     close->when = alloc_zeroed(map->count, sizeof *close->when);
-    for (size_t i = 0; i < map->count; i++)
-        if (!read_end_rule(stream, &close->when[close->when_count++], map->items[i], error))
+    for (size_t i = 0; i < map->count; i++) {
+        struct end_rule *rule = &close->when[close->when_count++];
+        rule->name = alloc_text(map->items[i]->key);
+        if (!values_copy(stream_find_feature(stream, rule->name), map->items[i], &rule->values,
+                         &rule->value_count, error))
             return false;
+    }
     return true;
 }
 
@@ -189,8 +180,7 @@ static bool read_splits(struct setting setting, struct error *error)
 /* A flat record has further names, so they are checked again. */
 static bool read_record(struct setting setting, struct error *error)
 {
-    struct stream *stream = setting.field;
-    setting.field = &stream->output.is_flat;
+    const struct stream *stream = setting.target;
     return read_either(setting, error) &&
            (!stream->output.is_flat ||
             names_check_unique(stream, setting.node->parent->parent, error));
@@ -202,8 +192,25 @@ static const char *const stepless_choices[] = {
     [STEPLESS_WARN] = "warn", [STEPLESS_REJECT] = "reject", [STEPLESS_ALLOW] = "allow", NULL};
 static const char *const compressions[] = {
     [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd", NULL};
+/* In the order of the enums in schema/csv_rules.h. */
+static const char *const delimiters[] = {"auto", "tab", "semicolon", "comma", "pipe", NULL};
+static const char *const delimiter_marks[] = {"auto", "\t", ";", ",", "|"};
+static const char *const decimals[] = {"auto", "point", "comma", NULL};
+static const char *const decimal_marks[] = {"auto", ".", ","};
+static const char *const encodings[] = {"auto",     "utf-8",        "utf-16le",
+                                        "utf-16be", "windows-1252", NULL};
 
 #define FIELD(member) .offset = offsetof(struct stream, member)
+
+static const struct key csv_keys[] = {
+    {"delimiter", .read = read_choice, FIELD(csv.delimiter), .choices = delimiters,
+     .aliases = delimiter_marks},
+    {"decimal", .read = read_choice, FIELD(csv.decimal), .choices = decimals,
+     .aliases = decimal_marks},
+    {"encoding", .read = read_choice, FIELD(csv.encoding), .choices = encodings},
+    {"header_line", .read = read_count, FIELD(csv.header_line), KEY_RANGE(1, 100000)},
+    {0},
+};
 
 static const struct key close_keys[] = {
     {"idle", .read = read_duration, FIELD(close.idle_ms), .fallback = "30m",
@@ -237,7 +244,8 @@ static const struct key output_keys[] = {
      KEY_RANGE(1, STREAM_SHARDS_MAX)},
     {"compression", .read = read_choice, FIELD(output.compression), .fallback = "none",
      .choices = compressions},
-    {"record", .read = read_record, .fallback = "sequence", .choices = layouts},
+    {"record", .read = read_record, FIELD(output.is_flat), .fallback = "sequence",
+     .choices = layouts},
     {"rotate", .read = read_section, .section = rotate_keys},
     {"split", .read = read_splits, FIELD(output)},
     {0},
@@ -258,7 +266,7 @@ static const struct key stream_keys[] = {
     {"steps_at", .read = read_text, .check = check_steps_at, FIELD(steps_at), .fallback = "_steps"},
     {"dedupe_by", .read = read_text, .check = check_dedupe_by, FIELD(dedupe_by)},
     {"audio", .read = read_audio},
-    {"csv", .read = read_csv, FIELD(csv)},
+    {"csv", .read = read_section, .section = csv_keys, .is_optional = true},
     {"close", .read = read_section, .check = check_close, .section = close_keys},
     {"output", .read = read_section, .section = output_keys},
     {"routes", .read = read_routes, FIELD(access), .is_unlogged = true},

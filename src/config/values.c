@@ -6,19 +6,13 @@
 #include <strings.h>
 
 #include "config/keys.h"
+#include "schema/number.h"
 #include "schema/payload.h"
 #include "schema/scalar.h"
 #include "util/alloc.h"
 #include "util/wire.h"
 
 #define SHAPED_BYTES_MAX (64 * MIB)
-
-static bool is_decimal(const char *text)
-{
-    char *end;
-    (void)strtod(text, &end);
-    return end != text && !*end && !text[strspn(text, "0123456789+-.eE")];
-}
 
 static struct scalar scalar_of(const struct feature *feature, const struct node *node)
 {
@@ -37,17 +31,22 @@ static struct scalar scalar_of(const struct feature *feature, const struct node 
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcasecmp(node->text, words[i].yaml) == 0)
             return (struct scalar){words[i].kind, slice_of_text(words[i].text)};
-    if (is_decimal(node->text))
+    if (number_parse(scalar.text, &(struct number){0}))
         scalar.kind = SCALAR_NUMBER;
     return scalar;
 }
 
-void values_respell(const struct feature *feature, const struct node *node, char **texts)
+bool values_copy(const struct feature *feature, const struct node *node, char ***texts,
+                 size_t *count, struct error *error)
 {
-    for (size_t i = 0; i < keys_value_count(node); i++) {
-        free(texts[i]);
-        texts[i] = alloc_format("%.*s", SLICE_PRINTF(scalar_of(feature, keys_value(node, i)).text));
+    if (!keys_copy_values(node, texts, count, error))
+        return false;
+    for (size_t i = 0; feature && i < *count; i++) {
+        struct slice text = scalar_of(feature, keys_value(node, i)).text;
+        free((*texts)[i]);
+        (*texts)[i] = alloc_format("%.*s", SLICE_PRINTF(text));
     }
+    return true;
 }
 
 /* In an event, a time of 0 is a mistake. In the config it is the usual way to say "unknown". */

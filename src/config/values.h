@@ -14,8 +14,10 @@ bool value_encode(const struct feature *feature, const struct node *node, struct
 bool value_encode_shaped(const struct feature *feature, const struct node *node,
                          struct buffer *payload, struct error *error);
 
-/* Rewrites `texts`, the copied values of `node`, as an event would spell them: NaN for .nan. */
-void values_respell(const struct feature *feature, const struct node *node, char **texts);
+/* As keys_copy_values(), but spells the values as an event would: NaN for .nan. If `feature` is
+ * NULL they stay as they were written. */
+bool values_copy(const struct feature *feature, const struct node *node, char ***texts,
+                 size_t *count, struct error *error);
 
 /* A finite number in the terms of a numeric or timestamp feature. */
 bool value_to_bound(const struct feature *feature, const struct node *node, struct bound *bound,

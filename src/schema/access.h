@@ -1,7 +1,7 @@
 /* Access: the ways by which senders reach a stream, and who may. None of it is ever stored. */
 #pragma once
 
-#include <sys/socket.h>
+#include <netinet/in.h>
 
 #include "util/files.h"
 
@@ -11,8 +11,13 @@
 struct address {
     bool is_on;
     bool is_loopback;
-    char *text;                     /* as in the file */
-    struct sockaddr_storage socket; /* port 0 lets the system choose */
+    char *text; /* as in the file */
+    /* Port 0 lets the system choose. Both families keep the port in the same place. */
+    union {
+        struct sockaddr_storage socket;
+        struct sockaddr_in ipv4;
+        struct sockaddr_in6 ipv6;
+    };
     socklen_t socket_size;
 };
 

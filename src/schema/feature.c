@@ -4,12 +4,15 @@
 
 #include "util/files.h"
 
+const char *const feature_type_names[] = {
+    [FEATURE_INT64] = "int64", [FEATURE_FLOAT] = "float",         [FEATURE_STRING] = "string",
+    [FEATURE_BYTES] = "bytes", [FEATURE_TIMESTAMP] = "timestamp", NULL};
+const char *const time_unit_names[] = {
+    [UNIT_S] = "s", [UNIT_MS] = "ms", [UNIT_US] = "us", [UNIT_NS] = "ns", NULL};
+
 const char *feature_type_name(enum feature_type type)
 {
-#define X(constant, name) name,
-    static const char *const names[] = {FEATURE_TYPES(X)};
-#undef X
-    return names[type];
+    return feature_type_names[type];
 }
 
 void feature_release(struct feature *feature)

@@ -4,18 +4,12 @@
 
 #include "util/buffer.h"
 
-/*      constant           name in the config */
-#define FEATURE_TYPES(X)                                                                           \
-    X(FEATURE_INT64, "int64")                                                                      \
-    X(FEATURE_FLOAT, "float")                                                                      \
-    X(FEATURE_STRING, "string")                                                                    \
-    X(FEATURE_BYTES, "bytes")                                                                      \
-    X(FEATURE_TIMESTAMP, "timestamp")
-
 enum feature_type {
-#define X(constant, name) constant,
-    FEATURE_TYPES(X)
-#undef X
+    FEATURE_INT64,
+    FEATURE_FLOAT,
+    FEATURE_STRING,
+    FEATURE_BYTES,
+    FEATURE_TIMESTAMP,
 };
 
 enum time_unit {
@@ -24,6 +18,10 @@ enum time_unit {
     UNIT_US,
     UNIT_NS,
 };
+
+/* As the config spells them. Both end with NULL. */
+extern const char *const feature_type_names[];
+extern const char *const time_unit_names[];
 
 #define FEATURE_RANK_MAX 8
 /* In `from`: the time of arrival. */

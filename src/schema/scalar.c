@@ -12,15 +12,7 @@
 #include "util/text.h"
 #include "util/wire.h"
 
-static const struct {
-    const char *name;
-    int shift_to_us;
-} units[] = {
-    [UNIT_S] = {"s", 6},
-    [UNIT_MS] = {"ms", 3},
-    [UNIT_US] = {"us", 0},
-    [UNIT_NS] = {"ns", -3},
-};
+static const int shift_to_us[] = {[UNIT_S] = 6, [UNIT_MS] = 3, [UNIT_US] = 0, [UNIT_NS] = -3};
 
 /* Ends a message that has said what was expected. */
 static bool append_got(struct error *error, struct scalar scalar)
@@ -62,19 +54,19 @@ bool scalar_to_double(struct scalar scalar, double *value, struct error *error)
 
 static bool count_to_us(const struct number *number, enum time_unit unit, int64_t *value_us)
 {
-    return number_to_int64(number, units[unit].shift_to_us, value_us) != NUMBER_OVERFLOW &&
+    return number_to_int64(number, shift_to_us[unit], value_us) != NUMBER_OVERFLOW &&
            *value_us >= TIMESTAMP_FIRST_US && *value_us <= TIMESTAMP_LAST_US;
 }
 
 static bool refuse_count(const struct number *number, enum time_unit unit, struct scalar scalar,
                          struct error *error)
 {
-    error_set(error, "expected a time from 1980 to 2200 in unit %s", units[unit].name);
+    error_set(error, "expected a time from 1980 to 2200 in unit %s", time_unit_names[unit]);
     append_got(error, scalar);
     int64_t value_us;
     for (enum time_unit other = UNIT_S; other <= UNIT_NS; other++)
         if (count_to_us(number, other, &value_us)) {
-            error_append(error, "; it would fit `unit: %s`", units[other].name);
+            error_append(error, "; it would fit `unit: %s`", time_unit_names[other]);
             return false;
         }
     error_append(error, "; check `unit`, or declare a relative time as int64 or float");
