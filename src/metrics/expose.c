@@ -4,7 +4,7 @@
 #include "metrics/process.h"
 
 /* Adds a line up to its value. `label` may be NULL. */
-static void begin_series(struct buffer *to, const char *name, const struct stream_series *stream,
+static void begin_series(struct buffer *to, const char *name, const struct stream_metrics *stream,
                          const char *label, const char *label_value)
 {
     buffer_format(to, "%s{", name);
@@ -17,21 +17,21 @@ static void begin_series(struct buffer *to, const char *name, const struct strea
 }
 
 /* The field at `offset` in each stream's metrics. */
-static void expose_field(struct buffer *to, const struct stream_series *streams, const char *name,
+static void expose_field(struct buffer *to, const struct stream_metrics *streams, const char *name,
                          size_t offset)
 {
-    for (const struct stream_series *stream = streams; stream; stream = stream->next) {
+    for (const struct stream_metrics *stream = streams; stream; stream = stream->next) {
         begin_series(to, name, stream, NULL, NULL);
-        exposition_add_count(to, *(const metric *)((const char *)&stream->values + offset));
+        exposition_add_count(to, *(const metric *)((const char *)stream + offset));
     }
 }
 
 /* The array at `offset` in each stream's metrics, which has a counter for each of `reasons`. */
-static void expose_by_reason(struct buffer *to, const struct stream_series *streams,
+static void expose_by_reason(struct buffer *to, const struct stream_metrics *streams,
                              const char *name, size_t offset, const char *const *reasons)
 {
-    for (const struct stream_series *stream = streams; stream; stream = stream->next) {
-        const metric *counts = (const metric *)((const char *)&stream->values + offset);
+    for (const struct stream_metrics *stream = streams; stream; stream = stream->next) {
+        const metric *counts = (const metric *)((const char *)stream + offset);
         for (size_t i = 0; reasons[i]; i++) {
             begin_series(to, name, stream, "reason", reasons[i]);
             exposition_add_count(to, counts[i]);
@@ -39,32 +39,32 @@ static void expose_by_reason(struct buffer *to, const struct stream_series *stre
     }
 }
 
-static void expose_defaults(struct buffer *to, const struct stream_series *streams, bool are_totals)
+static void expose_defaults(struct buffer *to, const struct stream_metrics *streams,
+                            bool are_totals)
 {
     const char *name = are_totals ? "seqd_values_total" : "seqd_values_defaulted_total";
     exposition_add_head(to, name, "counter",
                         are_totals ? "Values of a feature that has a default, given or not."
                                    : "Absent values that took the feature's default.");
-    for (const struct stream_series *stream = streams; stream; stream = stream->next)
-        for (const struct default_series *series = stream->defaults; series;
+    for (const struct stream_metrics *stream = streams; stream; stream = stream->next)
+        for (const struct default_metrics *series = stream->defaults; series;
              series = series->next) {
             begin_series(to, name, stream, "feature", series->feature);
-            exposition_add_count(to,
-                                 are_totals ? *series->counts.values : series->counts.defaulted);
+            exposition_add_count(to, are_totals ? *series->values : series->defaulted);
         }
 }
 
-static void expose_ages(struct buffer *to, const struct stream_series *streams)
+static void expose_ages(struct buffer *to, const struct stream_metrics *streams)
 {
     const char *name = "seqd_oldest_unpublished_age_seconds";
     exposition_add_head(to, name, "gauge", "Time since the oldest unpublished sequence closed.");
-    for (const struct stream_series *stream = streams; stream; stream = stream->next) {
+    for (const struct stream_metrics *stream = streams; stream; stream = stream->next) {
         begin_series(to, name, stream, NULL, NULL);
-        exposition_add_seconds(to, metrics_age_us(stream->values.oldest_unpublished_us));
+        exposition_add_seconds(to, metrics_age_us(stream->oldest_unpublished_us));
     }
 }
 
-static void expose_streams(struct buffer *to, const struct stream_series *streams)
+static void expose_streams(struct buffer *to, const struct stream_metrics *streams)
 {
 #define X(field, name, type, help)                                                                 \
     exposition_add_head(to, name, type, help);                                                     \
@@ -159,9 +159,9 @@ static void expose_server(struct buffer *to, const struct metrics *metrics)
 
 void metrics_expose(struct metrics *metrics, struct buffer *to)
 {
-    pthread_mutex_lock(&metrics->registry->lock);
-    expose_streams(to, metrics->registry->streams);
-    pthread_mutex_unlock(&metrics->registry->lock);
+    pthread_mutex_lock(&metrics->lock);
+    expose_streams(to, metrics->streams);
+    pthread_mutex_unlock(&metrics->lock);
     expose_server(to, metrics);
     expose_partitions(to, metrics);
     process_expose(metrics->started_wall_us, to);

@@ -4,5 +4,4 @@ sources += files(
   'metrics.c',
   'process.c',
   'recent.c',
-  'registry.c',
 )

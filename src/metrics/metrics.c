@@ -6,29 +6,51 @@
 struct metrics *metrics_new(void)
 {
     struct metrics *metrics = alloc_zeroed(1, sizeof *metrics);
-    metrics->registry = alloc_zeroed(1, sizeof *metrics->registry);
-    pthread_mutex_init(&metrics->registry->lock, NULL);
+    pthread_mutex_init(&metrics->lock, NULL);
     metrics->started_wall_us = clock_wall_us();
     return metrics;
+}
+
+static void free_stream(struct stream_metrics *stream)
+{
+    for (struct default_metrics *counts = stream->defaults, *next; counts; counts = next) {
+        next = counts->next;
+        free(counts->feature);
+        free(counts);
+    }
+    recent_release(&stream->latest_files);
+    recent_release(&stream->rejections.latest);
+    recent_release(&stream->warnings.latest);
+    free(stream->name);
+    free(stream);
 }
 
 void metrics_free(struct metrics *metrics)
 {
     if (!metrics)
         return;
-    registry_release(metrics->registry);
+    for (struct stream_metrics *stream = metrics->streams, *next; stream; stream = next) {
+        next = stream->next;
+        free_stream(stream);
+    }
+    pthread_mutex_destroy(&metrics->lock);
     recent_release(&metrics->latest_failures);
     free(metrics->partitions);
-    free(metrics->registry);
     free(metrics);
 }
 
 struct stream_metrics *metrics_of_stream(struct metrics *metrics, const char *stream)
 {
-    pthread_mutex_lock(&metrics->registry->lock);
-    struct stream_series *series = registry_stream(metrics->registry, stream);
-    pthread_mutex_unlock(&metrics->registry->lock);
-    return &series->values;
+    pthread_mutex_lock(&metrics->lock);
+    struct stream_metrics **place = &metrics->streams;
+    while (*place && strcmp((*place)->name, stream) != 0)
+        place = &(*place)->next;
+    if (!*place) {
+        *place = alloc_zeroed(1, sizeof **place);
+        (*place)->name = alloc_text(stream);
+    }
+    pthread_mutex_unlock(&metrics->lock);
+    return *place;
 }
 
 struct default_metrics *metrics_of_default(struct metrics *metrics, const struct stream *stream,
@@ -37,13 +59,18 @@ struct default_metrics *metrics_of_default(struct metrics *metrics, const struct
     if (!feature->has_default)
         return NULL;
     bool is_step = feature >= stream->steps && feature < stream->steps + stream->step_count;
-    pthread_mutex_lock(&metrics->registry->lock);
-    struct stream_series *owner = registry_stream(metrics->registry, stream->name);
-    struct default_metrics *counts = &registry_default(owner, feature->name)->counts;
-    if (!counts->values)
-        counts->values = is_step ? &owner->values.steps_accepted : &owner->values.records_written;
-    pthread_mutex_unlock(&metrics->registry->lock);
-    return counts;
+    struct stream_metrics *owner = metrics_of_stream(metrics, stream->name);
+    pthread_mutex_lock(&metrics->lock);
+    struct default_metrics **place = &owner->defaults;
+    while (*place && strcmp((*place)->feature, feature->name) != 0)
+        place = &(*place)->next;
+    if (!*place) {
+        *place = alloc_zeroed(1, sizeof **place);
+        (*place)->feature = alloc_text(feature->name);
+        (*place)->values = is_step ? &owner->steps_accepted : &owner->records_written;
+    }
+    pthread_mutex_unlock(&metrics->lock);
+    return *place;
 }
 
 void metrics_add_stream(struct metrics *metrics, const struct stream *stream)
@@ -69,15 +96,14 @@ uint64_t metrics_age_us(uint64_t since_us)
     return since_us > 0 && since_us < now_us ? now_us - since_us : 0;
 }
 
-static void sum_stream_gauges(struct stream_series *stream, struct metrics *const *parts,
+static void sum_stream_gauges(struct stream_metrics *stream, struct metrics *const *parts,
                               size_t count)
 {
     struct {
         uint64_t sessions, ids, steps, oldest_us;
     } sum = {0};
     for (size_t i = 0; i < count; i++) {
-        const struct stream_metrics *part =
-            &registry_stream(parts[i]->registry, stream->name)->values;
+        const struct stream_metrics *part = metrics_of_stream(parts[i], stream->name);
         sum.sessions += part->sessions_open;
         sum.ids += part->ids;
         sum.steps += part->steps_pending;
@@ -85,10 +111,10 @@ static void sum_stream_gauges(struct stream_series *stream, struct metrics *cons
         if (oldest_us > 0 && (sum.oldest_us == 0 || oldest_us < sum.oldest_us))
             sum.oldest_us = oldest_us;
     }
-    stream->values.sessions_open = sum.sessions;
-    stream->values.ids = sum.ids;
-    stream->values.steps_pending = sum.steps;
-    stream->values.oldest_unpublished_us = sum.oldest_us;
+    stream->sessions_open = sum.sessions;
+    stream->ids = sum.ids;
+    stream->steps_pending = sum.steps;
+    stream->oldest_unpublished_us = sum.oldest_us;
 }
 
 void metrics_sum_gauges(struct metrics *metrics, struct metrics *const *parts, size_t count)
@@ -108,10 +134,10 @@ void metrics_sum_gauges(struct metrics *metrics, struct metrics *const *parts, s
     metrics->disk_reserved_bytes = sum.reserved;
     metrics->session_memory_bytes = sum.sessions;
     metrics->state_memory_bytes = sum.state;
-    pthread_mutex_lock(&metrics->registry->lock);
-    for (struct stream_series *stream = metrics->registry->streams; stream; stream = stream->next)
+    pthread_mutex_lock(&metrics->lock);
+    for (struct stream_metrics *stream = metrics->streams; stream; stream = stream->next)
         sum_stream_gauges(stream, parts, count);
-    pthread_mutex_unlock(&metrics->registry->lock);
+    pthread_mutex_unlock(&metrics->lock);
 }
 
 void metrics_count_failure(struct metrics *metrics, int status, const char *message)
@@ -124,10 +150,10 @@ void metrics_count_failure(struct metrics *metrics, int status, const char *mess
 
 void metrics_sample(struct metrics *metrics)
 {
-    pthread_mutex_lock(&metrics->registry->lock);
-    for (struct stream_series *stream = metrics->registry->streams; stream; stream = stream->next)
-        pace_sample(&stream->values.pace, stream->values.accepted, clock_steady_us());
-    pthread_mutex_unlock(&metrics->registry->lock);
+    pthread_mutex_lock(&metrics->lock);
+    for (struct stream_metrics *stream = metrics->streams; stream; stream = stream->next)
+        pace_sample(&stream->pace, stream->accepted, clock_steady_us());
+    pthread_mutex_unlock(&metrics->lock);
 }
 
 void histogram_observe(struct histogram *histogram, uint64_t duration_us)

@@ -4,7 +4,7 @@
  * batch, not for each event. Nothing is removed before metrics_free(), so pointers stay valid. */
 #pragma once
 
-#include "metrics/registry.h"
+#include "metrics/stream_metrics.h"
 
 /*      field, name, type, help */
 #define SERVER_METRICS(X)                                                                          \
@@ -69,7 +69,8 @@ struct metrics {
     _Atomic size_t partition_count; /* read it first: it is 0 until the topic is known */
     const char *topic;
     int64_t started_wall_us;
-    struct registry *registry;
+    pthread_mutex_t lock; /* guards the lists of streams and defaults, not the values in them */
+    struct stream_metrics *streams;
 };
 
 struct metrics *metrics_new(void);

@@ -18,14 +18,6 @@ static void add_seconds(struct buffer *to, const char *name, const char *type, c
     exposition_add_seconds(to, duration_us);
 }
 
-static void expose_cpu(struct buffer *to)
-{
-    struct timespec used;
-    if (clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) == 0)
-        add_seconds(to, "process_cpu_seconds_total", "counter", "User and system CPU time.",
-                    (uint64_t)used.tv_sec * 1000000 + (uint64_t)used.tv_nsec / 1000);
-}
-
 static void expose_memory(struct buffer *to)
 {
     FILE *file = fopen("/proc/self/statm", "re");
@@ -73,7 +65,9 @@ static void expose_descriptors(struct buffer *to)
 
 void process_expose(int64_t started_wall_us, struct buffer *to)
 {
-    expose_cpu(to);
+    static_assert(CLOCKS_PER_SEC == 1000000, "clock() counts microseconds");
+    add_seconds(to, "process_cpu_seconds_total", "counter", "User and system CPU time.",
+                (uint64_t)clock());
     expose_memory(to);
     expose_descriptors(to);
     add_seconds(to, "process_start_time_seconds", "gauge", "When the process started, since 1970.",

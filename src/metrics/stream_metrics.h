@@ -1,5 +1,5 @@
-/* The registry: the series of each stream, and of each feature that has a default. They are added
- * at run time, and never removed. Other folders reach them through metrics.h. */
+/* The metrics of each stream, and of each feature that has a default. They are added at run time,
+ * and never removed. Other folders reach them through metrics.h. */
 #pragma once
 
 #include <stdatomic.h>
@@ -47,7 +47,19 @@ struct remark_history {
     metric quiet_until_us; /* none is logged before this time, by clock_steady_us() */
 };
 
+/* Of a feature that has a default. */
+struct default_metrics {
+    struct default_metrics *next;
+    char *feature;
+    metric defaulted;
+    const metric *values; /* how many there were in all: one for each step, or for each record */
+};
+
 struct stream_metrics {
+    struct stream_metrics *next;
+    char *name;
+    struct default_metrics *defaults;
+
 #define X(field, name, type, help) metric field;
     STREAM_METRICS(X)
 #undef X
@@ -62,33 +74,3 @@ struct stream_metrics {
     struct remark_history warnings;
     struct pace pace; /* of `accepted`; only for the thread that calls metrics_sample() */
 };
-
-/* Of a feature that has a default. */
-struct default_metrics {
-    metric defaulted;
-    const metric *values; /* how many there were in all: one for each step, or for each record */
-};
-
-struct default_series {
-    struct default_series *next;
-    char *feature;
-    struct default_metrics counts;
-};
-
-struct stream_series {
-    struct stream_series *next;
-    char *name;
-    struct stream_metrics values;
-    struct default_series *defaults;
-};
-
-struct registry {
-    pthread_mutex_t lock; /* guards the lists, not the values in them */
-    struct stream_series *streams;
-};
-
-/* These find the series, or add it. The caller holds the lock. */
-struct stream_series *registry_stream(struct registry *registry, const char *name);
-struct default_series *registry_default(struct stream_series *stream, const char *feature);
-
-void registry_release(struct registry *registry);
