@@ -1,6 +1,5 @@
 sources += files(
   'batch.c',
-  'gaps.c',
   'ids.c',
   'lookahead.c',
   'memory.c',

@@ -38,16 +38,21 @@ static double float_of_key(int64_t key)
     return key < 0 ? -magnitude : magnitude;
 }
 
-static inline int64_t key_of_payload(const struct stream *stream, const uint8_t *value)
+static inline int64_t key_of_payload(bool is_float, const uint8_t *value)
 {
-    return stream->order_by->type == FEATURE_FLOAT ? key_of_float(u32_get(value))
-                                                   : (int64_t)varint_take(&value);
+    return is_float ? key_of_float(u32_get(value)) : (int64_t)varint_take(&value);
+}
+
+static int64_t key_of_step(const uint8_t *step, size_t feature_index, bool is_float)
+{
+    step = row_skip_step(step, feature_index);
+    return key_of_payload(is_float, row_take_cell(&step).data);
 }
 
 int64_t order_key_of_step(const struct stream *stream, const uint8_t *step)
 {
-    step = row_skip_step(step, (size_t)(stream->order_by - stream->steps));
-    return key_of_payload(stream, row_take_cell(&step).data);
+    return key_of_step(step, (size_t)(stream->order_by - stream->steps),
+                       stream->order_by->type == FEATURE_FLOAT);
 }
 
 /* Finds the steps and their keys, and returns whether they are in order already. */
@@ -62,7 +67,8 @@ static bool index_steps(struct order *order, const struct stream *stream, const 
         at = row_skip_step(at, before);
         if (!stream->order_by)
             continue;
-        order->keys[i] = key_of_payload(stream, row_take_cell(&at).data);
+        order->keys[i] =
+            key_of_payload(stream->order_by->type == FEATURE_FLOAT, row_take_cell(&at).data);
         is_sorted &= i == 0 || order->keys[i - 1] <= order->keys[i];
         at = row_skip_step(at, feature_count - before - 1);
     }
@@ -135,4 +141,21 @@ size_t order_find_gap(const struct order *order, const struct stream *stream, si
             return i;
     }
     return count;
+}
+
+struct gap_rule gap_rule_of(const struct stream *stream)
+{
+    if (!stream->close.gap.is_set)
+        return (struct gap_rule){0};
+    return (struct gap_rule){stream->close.gap, (size_t)(stream->order_by - stream->steps),
+                             stream->order_by->type == FEATURE_FLOAT};
+}
+
+bool gap_may_part(const struct gap_rule *rule, const uint8_t *step, const uint8_t *other)
+{
+    int64_t a = key_of_step(step, rule->feature_index, rule->is_float);
+    int64_t b = key_of_step(other, rule->feature_index, rule->is_float);
+    if (rule->is_float) /* true for a NaN */
+        return !islessequal(fabs(float_of_key(a) - float_of_key(b)), rule->width.real);
+    return (uint64_t)MAX(a, b) - (uint64_t)MIN(a, b) > (uint64_t)rule->width.integer;
 }

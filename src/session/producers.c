@@ -38,8 +38,8 @@ struct producer *producers_touch(struct producers *producers, const struct id *i
     return producer;
 }
 
-static void insert_range(struct producers *producers, struct producer *producer, size_t at,
-                         struct serial_range range)
+void producers_insert_range(struct producers *producers, struct producer *producer, size_t at,
+                            struct serial_range range)
 {
     producer->ranges = alloc_resize(producer->ranges, producer->range_count + 1, sizeof range);
     memmove(producer->ranges + at + 1, producer->ranges + at,
@@ -53,12 +53,6 @@ static void remove_range(struct producers *producers, struct producer *producer,
     memmove(producer->ranges + at, producer->ranges + at + 1,
             (--producer->range_count - at) * sizeof(struct serial_range));
     producers->range_count--;
-}
-
-void producers_append_range(struct producers *producers, struct producer *producer,
-                            struct serial_range range)
-{
-    insert_range(producers, producer, producer->range_count, range);
 }
 
 bool producers_add_serial(struct producers *producers, struct producer *producer, uint64_t serial,
@@ -79,7 +73,7 @@ bool producers_add_serial(struct producers *producers, struct producer *producer
     else if (joins_above)
         ranges[at].first = serial;
     else
-        insert_range(producers, producer, at, (struct serial_range){serial, serial});
+        producers_insert_range(producers, producer, at, (struct serial_range){serial, serial});
     if (joins_below && joins_above)
         remove_range(producers, producer, at);
     if (producer->range_count > ranges_max)

@@ -43,8 +43,8 @@ struct producer *producers_touch(struct producers *producers, const struct id *i
 /* False if the serial was there already. Beyond `ranges_max`, the lowest range is forgotten. */
 bool producers_add_serial(struct producers *producers, struct producer *producer, uint64_t serial,
                           size_t ranges_max);
-/* For a snapshot: the range lies above all that the producer has. */
-void producers_append_range(struct producers *producers, struct producer *producer,
+/* `at` must keep the ranges ascending. */
+void producers_insert_range(struct producers *producers, struct producer *producer, size_t at,
                             struct serial_range range);
 
 /* NULL if there is none. */

@@ -38,7 +38,7 @@ struct session {
     struct partial_step *partial; /* NULL unless it has had samples */
     uint32_t part;
     uint32_t context_capacity;
-    uint32_t gap_count; /* an upper bound: see session/gaps.h */
+    uint32_t gap_count; /* an upper bound: see session/order.h */
     union {
         uint32_t last_step; /* where it starts in `steps`; kept only under `close.gap` */
         uint32_t age_rank;  /* while a snapshot is saved or restored */

@@ -36,10 +36,12 @@ static void apply_tick(struct sessions *all, struct cursor *entry)
     }
 }
 
-static void end_all(struct sessions *all, enum close_reason reason)
+/* Of the stream with this name, or of every stream if the name is empty. */
+static void end_sessions(struct sessions *all, struct slice stream, enum close_reason reason)
 {
     for (size_t i = 0; i < all->stream_count; i++)
-        stream_state_end_all(all->streams[i], reason);
+        if (stream.size == 0 || slice_is(stream, all->streams[i]->stream->name))
+            stream_state_end_all(all->streams[i], reason);
 }
 
 /* False for an entry that makes no sense. A stream that is unknown has no sessions to end. */
@@ -47,9 +49,8 @@ static bool apply_flush(struct sessions *all, struct slice bytes)
 {
     struct cursor entry = cursor_of(bytes);
     struct flush_entry flush = entry_take_flush(&entry);
-    for (size_t i = 0; flush.closes_all && !entry.failed && i < all->stream_count; i++)
-        if (flush.stream.size == 0 || slice_is(flush.stream, all->streams[i]->stream->name))
-            stream_state_end_all(all->streams[i], CLOSED_BY_FLUSH);
+    if (flush.closes_all && !entry.failed)
+        end_sessions(all, flush.stream, CLOSED_BY_FLUSH);
     return !entry.failed;
 }
 
@@ -65,7 +66,7 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
     else if (type == ENTRY_FLUSH || type == ENTRY_STREAM_FLUSH)
         entry.failed = !apply_flush(all, bytes);
     else if (type == ENTRY_EOF)
-        end_all(all, CLOSED_BY_EOF);
+        end_sessions(all, slice_of_text(""), CLOSED_BY_EOF);
     else if (type == ENTRY_SETTINGS || type == ENTRY_NODE_SETTINGS)
         is_readable = settings_apply(all, &entry, type == ENTRY_NODE_SETTINGS, error);
     else if (type == ENTRY_RULES)

@@ -192,7 +192,7 @@ static void restore_producer(struct stream_state *state, struct cursor *from)
     struct producer *producer = producers_touch(producers, id, cursor_varint(from));
     while (cursor_left(from) > 0) {
         uint64_t first = cursor_varint(from);
-        producers_append_range(producers, producer,
+        producers_insert_range(producers, producer, producer->range_count,
                                (struct serial_range){first, cursor_varint(from)});
     }
     state->all->id_bytes += producers_bytes(producers, &state->all->rules);

@@ -9,7 +9,6 @@
 #pragma once
 
 #include "entry/entry.h"
-#include "session/gaps.h"
 #include "session/ids.h"
 #include "session/order.h"
 #include "session/producers.h"

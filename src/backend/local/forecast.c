@@ -4,7 +4,7 @@
 
 #include "entry/entry.h"
 #include "record/encoder.h"
-#include "session/gaps.h"
+#include "session/order.h"
 #include "util/alloc.h"
 
 /* A stream is plain if it has no close.gap and stays within these: its records are then not much
