@@ -31,6 +31,7 @@ struct output {
     struct stream_output *streams;
     struct file_writer *file_writer;
     struct write_buffers buffers;
+    struct meta_target meta;
     uint64_t measure_at_bytes; /* the disk is measured when `buffers.added_bytes` reaches this */
 
     bool failed;
@@ -55,11 +56,6 @@ static struct path next_serial(struct output *output)
     return path_format("%s%08x", clock_format_compact(output->ledger.serial_us).text, random);
 }
 
-static struct meta_target meta_target_of(struct output *output)
-{
-    return (struct meta_target){&output->ledger, output->folder, output->file_writer};
-}
-
 static void seal(struct output *output, struct temp_file *temp)
 {
     if (output->failed)
@@ -70,7 +66,7 @@ static void seal(struct output *output, struct temp_file *temp)
     output->buffers.unwritten_bytes -= temp->unwritten.capacity;
     output->failed = !temp_file_seal(temp, output->file_writer, name.text, &output->failure) ||
                      (compression == COMPRESSION_NONE && temp_file_is_for_manifest(temp) &&
-                      !meta_add_index(meta_target_of(output), temp, &output->failure));
+                      !meta_add_index(output->meta, temp, &output->failure));
     write_buffers_forget_sizes(&output->buffers, temp);
     output->sealed_count++;
     if (temp->slot)
@@ -91,7 +87,7 @@ static bool add_manifests(struct output *output, struct error *error)
         struct path name =
             path_format("%s-%s", output->settings.node,
                         output->settings.run ? output->settings.run : next_serial(output).text);
-        done = meta_add_manifest(meta_target_of(output), streams.items[i], name.text, error);
+        done = meta_add_manifest(output->meta, streams.items[i], name.text, error);
     }
     names_free(&streams);
     return done;
@@ -142,6 +138,7 @@ struct output *output_open(const struct output_place *settings, uint64_t first_s
     output->file_writer->progress = &metrics->output_progress;
     output->buffers = (struct write_buffers){&output->ledger, output->file_writer,
                                              .max_bytes = settings->buffer_bytes};
+    output->meta = (struct meta_target){&output->ledger, output->folder, output->file_writer};
     ledger_init(&output->ledger);
     if (recover(output, error))
         return output;
@@ -156,21 +153,17 @@ static void drop_stream(struct stream_output **at)
     stream_output_free(out);
 }
 
-static void remove_temp_files(const struct output *output)
-{
-    LEDGER_EACH (temp, &output->ledger)
-        disk_remove(temp_file_path(temp, output->folder).text);
-    disk_remove(output->folder);
-}
-
 void output_close(struct output *output)
 {
     if (!output)
         return;
     while (output->streams)
         drop_stream(&output->streams);
-    if (output->settings.run)
-        remove_temp_files(output);
+    if (output->settings.run) {
+        LEDGER_EACH (temp, &output->ledger)
+            disk_remove(temp_file_path(temp, output->folder).text);
+        disk_remove(output->folder);
+    }
     ledger_release(&output->ledger);
     if (!output->settings.file_writer)
         file_writer_free(output->file_writer);
@@ -198,7 +191,7 @@ static struct stream_output *stream_output_for(struct output *output, const stru
     struct stream_output **at = find_stream(output, stream);
     if (!*at) {
         *at = stream_output_new(stream, output->publisher.metrics);
-        output->failed = !meta_add_schema(meta_target_of(output), stream, &output->failure);
+        output->failed = !meta_add_schema(output->meta, stream, &output->failure);
     }
     return *at;
 }

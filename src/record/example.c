@@ -8,20 +8,11 @@ static bool is_known(const ProtobufCMessage *message)
     return message->n_unknown_fields == 0;
 }
 
+/* The three kinds of list share a union, and each starts with its `base`. */
 static bool feature_is_known(const Tf__Feature *feature)
 {
-    if (!is_known(&feature->base))
-        return false;
-    switch (feature->kind_case) {
-    case TF__FEATURE__KIND_BYTES_LIST:
-        return is_known(&feature->bytes_list->base);
-    case TF__FEATURE__KIND_FLOAT_LIST:
-        return is_known(&feature->float_list->base);
-    case TF__FEATURE__KIND_INT64_LIST:
-        return is_known(&feature->int64_list->base);
-    default:
-        return true;
-    }
+    return is_known(&feature->base) && (feature->kind_case == TF__FEATURE__KIND__NOT_SET ||
+                                        is_known((const ProtobufCMessage *)feature->bytes_list));
 }
 
 static bool add_column(struct columns *columns, ProtobufCBinaryData key,
