@@ -72,7 +72,7 @@ static inline bool json_cursor_has_next(const struct json_cursor *cursor)
 }
 
 /* The text of a string or word, `ahead` tokens on. */
-static inline struct slice json_cursor_token(const struct json_cursor *cursor, uint32_t ahead)
+ALWAYS_INLINE struct slice json_cursor_token(const struct json_cursor *cursor, uint32_t ahead)
 {
     const uint32_t *start = &cursor->text.starts[cursor->at + ahead];
     const uint8_t *end = cursor->text.bytes + start[1];
@@ -81,15 +81,14 @@ static inline struct slice json_cursor_token(const struct json_cursor *cursor, u
     return slice_between(cursor->text.bytes + start[0], end);
 }
 
-static inline struct slice json_cursor_string(const struct json_cursor *cursor, uint32_t ahead)
+ALWAYS_INLINE struct slice json_cursor_string(const struct json_cursor *cursor, uint32_t ahead)
 {
     struct slice quoted = json_cursor_token(cursor, ahead);
     return slice_of(quoted.data + 1, quoted.size - 2);
 }
 
 /* Moves from before a member to its colon. A key with a bad escape is given as it was written. */
-static inline __attribute__((always_inline)) bool json_cursor_take_key(struct json_cursor *cursor,
-                                                                       struct slice *key)
+ALWAYS_INLINE bool json_cursor_take_key(struct json_cursor *cursor, struct slice *key)
 {
     if (json_cursor_peek(cursor, 1) != '"' || json_cursor_peek(cursor, 2) != ':') {
         bool has_key = json_cursor_peek(cursor, 1) == '"';
@@ -108,7 +107,7 @@ static inline __attribute__((always_inline)) bool json_cursor_take_key(struct js
 }
 
 /* Moves from the token before a value to the token after it. */
-static inline __attribute__((always_inline)) bool json_cursor_skip_value(struct json_cursor *cursor)
+ALWAYS_INLINE bool json_cursor_skip_value(struct json_cursor *cursor)
 {
     if (!json_is_punctuation(json_cursor_peek(cursor, 1))) {
         cursor->at += 2;
@@ -119,8 +118,7 @@ static inline __attribute__((always_inline)) bool json_cursor_skip_value(struct 
 }
 
 /* The same, and fills `value`. */
-static inline __attribute__((always_inline)) bool json_cursor_take_value(struct json_cursor *cursor,
-                                                                         struct value *value)
+ALWAYS_INLINE bool json_cursor_take_value(struct json_cursor *cursor, struct value *value)
 {
     uint8_t c = json_cursor_peek(cursor, 1);
     if (c == '"') {
