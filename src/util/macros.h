@@ -18,3 +18,6 @@
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
 #define HUGE_PAGE (2 * MIB)
+
+/* For the steps of a hot loop, which must not depend on the compiler's inlining budget. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
