@@ -38,6 +38,7 @@ size_t fast_scalar_put_floats(const struct fast_scalar *fast, const struct value
                               size_t count, uint8_t *to);
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
 /* The number that the first `count` bytes of `word` spell, for 1 to 8 of them. If one is no digit,
  * bits are set in `*faults`. */
 ALWAYS_INLINE uint64_t fast_scalar_join_word(uint64_t word, size_t count, uint64_t *faults)
