@@ -112,12 +112,14 @@ static bool restore(struct twin *twin, struct slice raw)
     from = cursor_of(raw);
     if (raw.size > 0)
         snapshot_restore_item(restoring.sessions, &from);
-    snapshot_restore_finish(restoring.sessions);
 
     sessions_free(twin->sessions);
     twin->sessions = restoring.sessions;
     for (size_t i = 0; i < twin->sessions->stream_count; i++)
         is_sound = is_sound && stream_state_has_sound_rows(twin->sessions->streams[i]);
+    /* This walks the rows, which it trusts, since a checksum guards them. */
+    if (is_sound)
+        snapshot_restore_finish(twin->sessions);
     return is_sound;
 }
 
