@@ -8,6 +8,7 @@
 /* Never part of UTF-8. */
 #define INVALID_BYTE 0xff
 #define CHARACTER_MAX_BYTES 4
+#define NEXT_LINE "\xc2\x85"
 #define SNIFF_BYTES 64
 /* Input for one call of iconv(), which bounds the room that is reserved for its output. */
 #define STEP_BYTES (4 * KIB)
@@ -16,11 +17,14 @@
 
 static const struct byte_order_mark {
     const char *bytes;
+    size_t size;
     const char *name;
 } marks[] = {
-    {"\xef\xbb\xbf", CHARSET_NAME_UTF8},
-    {"\xff\xfe", CHARSET_NAME_UTF16LE},
-    {"\xfe\xff", CHARSET_NAME_UTF16BE},
+    {"\xef\xbb\xbf", 3, CHARSET_NAME_UTF8},
+    {"\xff\xfe\0\0", 4, "utf-32le"}, /* before UTF-16's, with which it starts */
+    {"\0\0\xfe\xff", 4, "utf-32be"},
+    {"\xff\xfe", 2, CHARSET_NAME_UTF16LE},
+    {"\xfe\xff", 2, CHARSET_NAME_UTF16BE},
 };
 
 /* Separators, digits and line ends have a zero byte in UTF-16, whatever the language. */
@@ -40,7 +44,7 @@ static size_t choose_encoding(struct charset_reader *reader, struct slice start)
 {
     reader->has_begun = true;
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        size_t size = strlen(marks[i].bytes);
+        size_t size = marks[i].size;
         if (start.size >= size && memcmp(start.data, marks[i].bytes, size) == 0) {
             reader->name = marks[i].name;
             return size;
@@ -69,11 +73,11 @@ static ssize_t take_unchanged(struct slice text, struct buffer *to)
 }
 
 /* Skips a whole code unit, so that the text after it is still read rightly. */
-static ssize_t take_invalid(const char *name, struct slice text, struct buffer *to)
+static ssize_t take_invalid(const struct charset_reader *reader, struct slice text,
+                            struct buffer *to)
 {
-    size_t unit_bytes = strcasestr(name, "utf-16") ? 2 : strcasestr(name, "utf-32") ? 4 : 1;
     buffer_add_byte(to, INVALID_BYTE);
-    return (ssize_t)MIN(unit_bytes, text.size);
+    return (ssize_t)MIN(MAX(reader->unit_bytes, 1), text.size);
 }
 
 /* With no input, this writes the character that some converters hold back for a combining mark. */
@@ -85,20 +89,49 @@ static void run_iconv(iconv_t converter, char **from, size_t *left, struct buffe
     buffer_commit(to, (uint8_t *)end);
 }
 
+/* Converts a few bytes, and leaves the converter in its first state. */
+static bool converts_to(iconv_t converter, struct slice bytes, struct slice wanted)
+{
+    char text[4 * CHARACTER_MAX_BYTES], *from = (char *)bytes.data, *end = text;
+    iconv(converter, &from, &bytes.size, &end, &(size_t){sizeof text});
+    iconv(converter, NULL, NULL, NULL, NULL);
+    return slice_equal(slice_of(text, (size_t)(end - text)), wanted);
+}
+
+/* An encoding has many names, so the converter is asked what kind it is. */
+static bool open_converter(struct charset_reader *reader)
+{
+    iconv_t converter = iconv_open(CHARSET_NAME_UTF8, reader->name);
+    if ((intptr_t)converter == -1)
+        return false;
+    reader->converter = converter;
+    reader->is_ebcdic = converts_to(converter, slice_of_text("\x15"), slice_of_text(NEXT_LINE));
+    for (size_t size = 2; size <= CHARACTER_MAX_BYTES; size *= 2)
+        if (converts_to(converter, slice_of("\0\0\0", size), slice_of("", 1)))
+            reader->unit_bytes = size;
+    return true;
+}
+
+/* EBCDIC's line end becomes CRLF, which has the same size. */
+static void replace_next_lines(uint8_t *at, const uint8_t *end)
+{
+    while ((at = memmem(at, (size_t)(end - at), NEXT_LINE, 2)))
+        at = slice_put(at, slice_of_text("\r\n"));
+}
+
 static ssize_t take_converted(struct charset_reader *reader, struct slice text, bool is_last,
                               struct buffer *to)
 {
-    if (!reader->converter) {
-        iconv_t converter = iconv_open(CHARSET_NAME_UTF8, reader->name);
-        if ((intptr_t)converter == -1)
-            return -1;
-        reader->converter = converter;
-    }
+    if (!reader->converter && !open_converter(reader))
+        return -1;
     char *from = (char *)text.data;
+    size_t start = to->size;
     run_iconv(reader->converter, &from, &(size_t){MIN(text.size, STEP_BYTES)}, to);
     ssize_t taken = from - (const char *)text.data;
     bool is_invalid = taken == 0 && (is_last || errno == EILSEQ);
-    return is_invalid ? take_invalid(reader->name, text, to) : taken;
+    if (reader->is_ebcdic)
+        replace_next_lines(to->data + start, to->data + to->size);
+    return is_invalid ? take_invalid(reader, text, to) : taken;
 }
 
 static ssize_t take_guessed(struct charset_reader *reader, struct slice text, bool is_last,
@@ -116,7 +149,7 @@ static ssize_t take_guessed(struct charset_reader *reader, struct slice text, bo
     }
     reader->name = CHARSET_NAME_WINDOWS_1252;
     if (is_utf8 || is_other_script(text))
-        return take_invalid(reader->name, text, to);
+        return take_invalid(reader, text, to);
     return take_converted(reader, slice_of(text.data, 1), true, to);
 }
 

@@ -33,6 +33,8 @@ struct charset_reader {
     bool has_begun;
     bool is_guess;     /* step 4 applies */
     iconv_t converter; /* NULL until it is needed */
+    size_t unit_bytes; /* 2 or 4 for the wide encodings, else 0 */
+    bool is_ebcdic;
     struct buffer pending;
 };
 

@@ -3,6 +3,7 @@ sources += files(
   'address.c',
   'audio_keys.c',
   'config.c',
+  'csv_keys.c',
   'document_expand.c',
   'document_parse.c',
   'document_print.c',

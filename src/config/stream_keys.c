@@ -3,6 +3,7 @@
 #include "config/access_keys.h"
 #include "config/address.h"
 #include "config/audio_keys.h"
+#include "config/csv_keys.h"
 #include "config/document.h"
 #include "config/feature_keys.h"
 #include "config/keys.h"
@@ -192,25 +193,8 @@ static const char *const stepless_choices[] = {
     [STEPLESS_WARN] = "warn", [STEPLESS_REJECT] = "reject", [STEPLESS_ALLOW] = "allow", NULL};
 static const char *const compressions[] = {
     [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd", NULL};
-/* In the order of the enums in schema/csv_rules.h. */
-static const char *const delimiters[] = {"auto", "tab", "semicolon", "comma", "pipe", NULL};
-static const char *const delimiter_marks[] = {"auto", "\t", ";", ",", "|"};
-static const char *const decimals[] = {"auto", "point", "comma", NULL};
-static const char *const decimal_marks[] = {"auto", ".", ","};
-static const char *const encodings[] = {"auto",     "utf-8",        "utf-16le",
-                                        "utf-16be", "windows-1252", NULL};
 
 #define FIELD(member) .offset = offsetof(struct stream, member)
-
-static const struct key csv_keys[] = {
-    {"delimiter", .read = read_choice, FIELD(csv.delimiter), .choices = delimiters,
-     .aliases = delimiter_marks},
-    {"decimal", .read = read_choice, FIELD(csv.decimal), .choices = decimals,
-     .aliases = decimal_marks},
-    {"encoding", .read = read_choice, FIELD(csv.encoding), .choices = encodings},
-    {"header_line", .read = read_count, FIELD(csv.header_line), KEY_RANGE(1, 100000)},
-    {0},
-};
 
 static const struct key close_keys[] = {
     {"idle", .read = read_duration, FIELD(close.idle_ms), .fallback = "30m",
@@ -266,7 +250,7 @@ static const struct key stream_keys[] = {
     {"steps_at", .read = read_text, .check = check_steps_at, FIELD(steps_at), .fallback = "_steps"},
     {"dedupe_by", .read = read_text, .check = check_dedupe_by, FIELD(dedupe_by)},
     {"audio", .read = read_audio},
-    {"csv", .read = read_section, .section = csv_keys, .is_optional = true},
+    {"csv", .read = read_section, FIELD(csv), .section = csv_keys, .is_optional = true},
     {"close", .read = read_section, .check = check_close, .section = close_keys},
     {"output", .read = read_section, .section = output_keys},
     {"routes", .read = read_routes, FIELD(access), .is_unlogged = true},

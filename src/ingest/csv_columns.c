@@ -156,10 +156,12 @@ static bool check_any_bound(const struct csv_columns *columns, struct error *err
     for (size_t i = 0; i < columns->header.count; i++)
         if (columns->field_of[i] != FIELD_NONE)
             return true;
-    return error_set(error,
-                     "expected a header that names the stream's fields, got \"%s\"; add one, or "
-                     "check `from`, `csv.delimiter` and `csv.header_line`",
-                     text_excerpt(columns->header.raw).text);
+    return error_set(
+        error,
+        "expected a header that names the stream's fields, got \"%s\"; name the "
+        "columns in `csv.columns`, or check `from`, `csv.delimiter`, `csv.encoding` and "
+        "`csv.header_line`",
+        text_excerpt(columns->header.raw).text);
 }
 
 static void learn_decimal_marks(void *context, const struct csv_row *row)

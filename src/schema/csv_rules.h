@@ -1,14 +1,17 @@
 /* A stream's `csv` section: what cannot always be told from the data. Zeroed, all is automatic. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-enum csv_delimiter {
-    CSV_DELIMITER_AUTO,
-    CSV_DELIMITER_TAB,
-    CSV_DELIMITER_SEMICOLON,
-    CSV_DELIMITER_COMMA,
-    CSV_DELIMITER_PIPE,
+#define CSV_COLUMNS_MAX 16384
+#define CSV_DELIMITER_MAX_BYTES 16
+
+/* What stands between two cells. */
+struct csv_delimiter {
+    char text[CSV_DELIMITER_MAX_BYTES + 1]; /* no quote or line end; empty for `auto` */
+    bool is_whitespace;                     /* any run of spaces and tabs; `text` is one space */
 };
 
 enum csv_decimal {
@@ -17,17 +20,11 @@ enum csv_decimal {
     CSV_DECIMAL_COMMA,
 };
 
-enum charset {
-    CHARSET_AUTO,
-    CHARSET_UTF8,
-    CHARSET_UTF16LE,
-    CHARSET_UTF16BE,
-    CHARSET_WINDOWS_1252,
-};
-
 struct csv_rules {
-    enum csv_delimiter delimiter;
+    struct csv_delimiter delimiter;
     enum csv_decimal decimal;
-    enum charset encoding;
+    char *encoding;       /* a name for iconv */
     uint64_t header_line; /* from 1 */
+    char **columns;       /* the names, for a table that has none, or in place of `header_line`'s */
+    size_t column_count;
 };

@@ -67,6 +67,8 @@ void stream_free(struct stream *stream)
     for (size_t i = 0; i < stream->output.split_count; i++)
         free(stream->output.splits[i].name);
     free(stream->output.splits);
+    names_free(&(struct names){stream->csv.columns, stream->csv.column_count});
+    free(stream->csv.encoding);
     access_release(&stream->access);
     free(stream->name);
     free(stream->dedupe_by);

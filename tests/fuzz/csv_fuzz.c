@@ -62,7 +62,7 @@ static struct outcome read_file(const struct stream *stream, struct slice file, 
 /* A reader holds so short a file back until it has all. In a long one, it relies on this. */
 static void check_cut_row(struct slice text, size_t cut_size)
 {
-    struct csv_split whole = {.delimiter = ','}, cut = whole;
+    struct csv_split whole = {.delimiter.text = ","}, cut = whole;
     enum csv_split_status status = csv_split_row(&cut, slice_of(text.data, cut_size), false);
     if (status != CSV_SPLIT_SHORT) {
         enum csv_split_status whole_status = csv_split_row(&whole, text, true);

@@ -137,8 +137,9 @@ static bool resolve_by_others(const struct csv_marks *marks, struct number_form 
 {
     uint8_t mark = form->decimal;
     unsigned for_decimal = seen_as_decimal(mark) | seen_as_grouping(other_mark(mark));
+    /* Spreadsheets that group digits with points write one of these delimiters. */
     if (marks->seen == 0)
-        return mark == '.' && marks->delimiter == ',';
+        return mark == '.' && !strchr(";\t|", marks->delimiter);
     if ((marks->seen & ~for_decimal) == 0)
         return true;
     *form = (struct number_form){.grouping = mark};

@@ -1,10 +1,15 @@
 #include "codec/csv/rows.h"
 
+#include <inttypes.h>
+
 #include "codec/charset.h"
+#include "codec/csv/number.h"
 #include "util/alloc.h"
+#include "util/intern_table.h"
 #include "util/text.h"
 
 #define ENCODING_ADVICE "the encoding is mixed or unknown; save as UTF-8, or set `csv.encoding`"
+#define BINARY_ADVICE "got binary data; save the file as CSV, in UTF-8 or as `csv.encoding` says"
 
 /* A position in the text. */
 struct text_position {
@@ -29,22 +34,17 @@ struct csv_rows {
     struct slice *names;
     struct buffer header_text;
     size_t named_count;
-    size_t named_end; /* one past the last column that has a name */
+    size_t named_end;   /* one past the last column that has a name */
+    bool has_row_names; /* each row starts with a cell that the header lacks */
 };
 
 struct csv_rows *csv_rows_new(const struct csv_rules *rules, const struct csv_hint *hint)
 {
-    static const char *const encodings[] = {
-        [CHARSET_UTF8] = CHARSET_NAME_UTF8,
-        [CHARSET_UTF16LE] = CHARSET_NAME_UTF16LE,
-        [CHARSET_UTF16BE] = CHARSET_NAME_UTF16BE,
-        [CHARSET_WINDOWS_1252] = CHARSET_NAME_WINDOWS_1252,
-    };
     struct csv_rows *rows = alloc_zeroed(1, sizeof *rows);
     if (rules)
         rows->rules = *rules;
     rows->hint = hint;
-    rows->charset.name = encodings[rows->rules.encoding];
+    rows->charset.name = rows->rules.encoding;
     rows->charset.may_be_windows_1252 = true;
     return rows;
 }
@@ -113,99 +113,28 @@ static bool is_empty(const struct csv_split *split)
     return split->count <= CSV_COLUMNS_MAX;
 }
 
-/* The header */
-
-static bool check_header(const struct csv_split *split, struct error *error)
-{
-    if (split->count > CSV_COLUMNS_MAX)
-        return error_set(error, "expected at most %d columns, got %zu", CSV_COLUMNS_MAX,
-                         split->count);
-    if (memchr(split->raw.data, '\0', split->raw.size))
-        return error_set(error, "expected a header, got binary data; save the file as CSV, in "
-                                "UTF-8 or as `csv.encoding` says");
-    return text_is_utf8(split->raw) || error_set(error, "invalid text: " ENCODING_ADVICE);
-}
-
-static void keep_header(struct csv_rows *rows, uint64_t line)
-{
-    const struct csv_split *split = &rows->split;
-    uint8_t *start = buffer_reserve(&rows->header_text, 2 * split->raw.size);
-    uint8_t *to = slice_put(start, split->raw);
-    rows->names = alloc_zeroed(split->count, sizeof *rows->names);
-    rows->header = (struct csv_row){rows->names, split->count, line, slice_between(start, to)};
-    for (size_t i = 0; i < split->count; i++) {
-        struct slice name = csv_trim(split->cells[i]);
-        rows->names[i] = slice_of(to, csv_is_blank(name) ? 0 : name.size);
-        to = slice_put(to, name);
-        rows->named_count += rows->names[i].size > 0;
-        rows->named_end = rows->names[i].size > 0 ? i + 1 : rows->named_end;
-    }
-}
-
 static size_t sample_size(const struct csv_rows *rows)
 {
     return MIN(rows->text.size, CSV_SAMPLE_BYTES);
 }
 
-static enum csv_outcome read_header(struct csv_rows *rows, struct csv_row *row, struct error *error)
+/* Splits the sample's next row that is not empty. */
+static enum csv_outcome split_sampled(struct csv_rows *rows, struct text_position *position,
+                                      struct csv_row *row, struct error *error)
 {
-    rows->split.delimiter = rows->layout.delimiter;
-    struct text_position position = {rows->layout.header_offset, rows->layout.header_line};
     enum csv_outcome outcome;
     do
-        outcome = split_at(rows, &position, sample_size(rows), row, error);
+        outcome = split_at(rows, position, sample_size(rows), row, error);
     while (outcome == CSV_ROW && is_empty(&rows->split));
-    if (outcome == CSV_DRAINED && rows->text.size <= CSV_SAMPLE_BYTES)
-        return CSV_DRAINED;
-    if (outcome == CSV_DRAINED)
-        error_set(error, "expected a whole header within the first 256KiB");
-    if (outcome != CSV_ROW || !check_header(&rows->split, error))
-        return CSV_UNREADABLE;
-    rows->next = position;
-    keep_header(rows, row->line);
-    return CSV_ROW;
+    return outcome;
 }
 
-enum csv_outcome csv_rows_open(struct csv_rows *rows, struct csv_row *header, struct error *error)
-{
-    *header = (struct csv_row){0};
-    if (rows->charset_error.message[0]) {
-        *error = rows->charset_error;
-        return CSV_UNREADABLE;
-    }
-    if (!rows->header.cells) {
-        bool is_whole = rows->text.size <= CSV_SAMPLE_BYTES;
-        if (is_whole && !rows->has_all)
-            return CSV_DRAINED;
-        struct slice sample = slice_of(buffer_slice(&rows->text).data, sample_size(rows));
-        if (!csv_sniff(sample, is_whole, &rows->rules, rows->hint, &rows->layout, error)) {
-            header->line = rows->layout.header_line;
-            return CSV_UNREADABLE;
-        }
-        enum csv_outcome outcome = read_header(rows, header, error);
-        if (outcome != CSV_ROW)
-            return outcome;
-    }
-    *header = rows->header;
-    return CSV_ROW;
-}
-
-/* The rows */
+/* Whether a row is a header */
 
 static bool is_name(const struct csv_rows *rows, struct slice cell)
 {
     for (size_t i = 0; i < rows->named_end; i++)
         if (csv_names_alike(rows->names[i], cell))
-            return true;
-    return false;
-}
-
-/* A lone comma or semicolon under a name is a value, as in a table of words. */
-static bool has_lone_separator(const struct csv_rows *rows)
-{
-    for (size_t i = 0; i < rows->named_end && rows->split.count >= rows->named_end; i++)
-        if (rows->names[i].size > 0 &&
-            (slice_is(rows->split.cells[i], ",") || slice_is(rows->split.cells[i], ";")))
             return true;
     return false;
 }
@@ -217,7 +146,8 @@ static bool repeats_header(const struct csv_rows *rows)
             (rows->names[i].size > 0 &&
              !csv_names_alike(rows->names[i], csv_trim(rows->split.cells[i]))))
             return false;
-    return true;
+    /* If `csv.columns` is [1, 2, 3], such a row is still data. */
+    return rows->rules.column_count == 0 || !csv_is_number(rows->names[0]);
 }
 
 /* Whether the row is a header with the columns in another order. The rows under it might well be
@@ -242,24 +172,215 @@ static bool is_other_header(const struct csv_rows *rows)
     return found == enough;
 }
 
+/* The header */
+
+static bool check_header(const struct csv_split *split, struct error *error)
+{
+    if (split->count > CSV_COLUMNS_MAX)
+        return error_set(error, "expected at most %d columns, got %zu", CSV_COLUMNS_MAX,
+                         split->count);
+    if (memchr(split->raw.data, '\0', split->raw.size))
+        return error_set(error, "expected a header, " BINARY_ADVICE);
+    return text_is_utf8(split->raw) || error_set(error, "invalid text: " ENCODING_ADVICE);
+}
+
+/* Copies the names, which lie within `raw` or are no longer. */
+static void keep_header(struct csv_rows *rows, const struct csv_row *header)
+{
+    uint8_t *start = buffer_reserve(&rows->header_text, 2 * header->raw.size);
+    uint8_t *to = slice_put(start, header->raw);
+    rows->names = alloc_zeroed(header->count, sizeof *rows->names);
+    rows->header =
+        (struct csv_row){rows->names, header->count, header->line, slice_between(start, to)};
+    for (size_t i = 0; i < header->count; i++) {
+        struct slice name = csv_trim(header->cells[i]);
+        rows->names[i] = slice_of(to, csv_is_blank(name) ? 0 : name.size);
+        to = slice_put(to, name);
+        rows->named_count += rows->names[i].size > 0;
+        rows->named_end = rows->names[i].size > 0 ? i + 1 : rows->named_end;
+    }
+}
+
+/* R's write.table starts each row with its name, for which the header has no cell. A delimiter
+ * within a cell also makes a row wider, so every row of the sample must be, and no name may repeat.
+ * Unless the names are quoted or count the rows, as R's do by default, it takes two rows and no
+ * empty last cell. */
+static bool find_row_names(struct csv_rows *rows)
+{
+    const struct csv_split *split = &rows->split;
+    const size_t width = rows->header.count + 1;
+    if (rows->layout.row_width != width || rows->named_end + 1 != width || width > CSV_COLUMNS_MAX)
+        return false;
+    struct intern_table names = {.item_size = 1};
+    struct text_position position = rows->next;
+    struct csv_row row;
+    struct error ignored;
+    size_t count = 0, usual = 0, filled = 0;
+    while (names.count == count && split_sampled(rows, &position, &row, &ignored) == CSV_ROW) {
+        if (repeats_header(rows))
+            continue;
+        count++;
+        if (split->count != width || split->cells[0].size == 0)
+            break;
+        intern_table_add(&names, split->cells[0]);
+        usual += csv_split_is_quoted(split, 0) ||
+                 slice_is(split->cells[0], text_of_integer((int64_t)count).text);
+        filled += !csv_is_blank(split->cells[width - 1]);
+    }
+    bool all_are_named = names.count == count;
+    intern_table_release(&names);
+    return all_are_named && filled > 0 && (usual == count || (filled == count && count > 1));
+}
+
+static enum csv_outcome read_header(struct csv_rows *rows, struct csv_row *row, struct error *error)
+{
+    struct text_position position = {rows->layout.header_offset, rows->layout.header_line};
+    enum csv_outcome outcome = split_sampled(rows, &position, row, error);
+    if (outcome == CSV_DRAINED && rows->text.size <= CSV_SAMPLE_BYTES)
+        return CSV_DRAINED;
+    if (outcome == CSV_DRAINED)
+        error_set(error, "expected a whole header within the first 256KiB");
+    if (outcome != CSV_ROW || !check_header(&rows->split, error))
+        return CSV_UNREADABLE;
+    rows->next = position;
+    keep_header(rows, &(struct csv_row){rows->split.cells, rows->split.count, row->line, row->raw});
+    rows->has_row_names = find_row_names(rows);
+    return CSV_ROW;
+}
+
+/* A header from `csv.columns` */
+
+static void keep_columns(struct csv_rows *rows)
+{
+    const struct csv_rules *rules = &rows->rules;
+    struct slice *names = alloc_zeroed(rules->column_count, sizeof *names);
+    struct buffer raw = {0};
+    for (size_t i = 0; i < rules->column_count; i++) {
+        names[i] = slice_of_text(rules->columns[i]);
+        buffer_format(&raw, "%s%s", i > 0 ? ", " : "", rules->columns[i]);
+    }
+    keep_header(rows,
+                &(struct csv_row){names, rules->column_count, rows->next.line, buffer_slice(&raw)});
+    rows->named_end = rules->column_count;
+    buffer_free(&raw);
+    free(names);
+}
+
+/* Whether the row that was just split, and ends at `position`, is a header with other names. It has
+ * no number, and two signs of one: a name from `csv.columns`, or a word above a column of numbers.
+ * A long column counts twice. Only the first columns are looked at, a bit of `words` for each. */
+static bool is_unexpected_header(struct csv_rows *rows, struct text_position position)
+{
+    const struct csv_split *split = &rows->split;
+    const size_t long_column = 8, width = MIN(split->count, 64);
+    size_t signs = 0, below = 0;
+    uint64_t words = 0;
+    for (size_t i = 0; i < width; i++) {
+        struct slice cell = csv_trim(split->cells[i]);
+        if (csv_is_number(cell))
+            return false;
+        signs += is_name(rows, cell);
+        words |= (uint64_t)(cell.size > 0 && !csv_is_missing(cell)) << i;
+    }
+    struct csv_row row;
+    struct error ignored;
+    for (; words && split_sampled(rows, &position, &row, &ignored) == CSV_ROW; below++)
+        for (size_t i = 0; i < width; i++)
+            if (i >= split->count || !csv_is_number(csv_trim(split->cells[i])))
+                words &= ~((uint64_t)1 << i);
+    if (below > 0)
+        signs += (size_t)__builtin_popcountll(words) * (below < long_column ? 1 : 2);
+    return signs >= 2;
+}
+
+/* A first row that repeats the names is skipped later, as any repeat of a header is. */
+static enum csv_outcome take_columns(struct csv_rows *rows, struct csv_row *row,
+                                     struct error *error)
+{
+    rows->next = (struct text_position){rows->layout.header_offset, rows->layout.header_line};
+    keep_columns(rows);
+    struct text_position position = rows->next;
+    if (split_sampled(rows, &position, row, error) != CSV_ROW || repeats_header(rows))
+        return CSV_ROW;
+    if (memchr(row->raw.data, '\0', row->raw.size))
+        error_set(error, "expected a row, " BINARY_ADVICE);
+    else if (rows->split.count >= rows->header.count && is_unexpected_header(rows, position))
+        error_set(error,
+                  "\"%s\" looks like a header, but not that of `csv.columns`; remove `csv.columns` "
+                  "to use its names, or add `header_line: %" PRIu64 "` to replace them",
+                  text_excerpt(row->raw).text, row->line);
+    else
+        return CSV_ROW;
+    return CSV_UNREADABLE;
+}
+
+enum csv_outcome csv_rows_open(struct csv_rows *rows, struct csv_row *header, struct error *error)
+{
+    *header = (struct csv_row){0};
+    if (rows->charset_error.message[0]) {
+        *error = rows->charset_error;
+        return CSV_UNREADABLE;
+    }
+    if (!rows->header.cells) {
+        bool is_whole = rows->text.size <= CSV_SAMPLE_BYTES;
+        if (is_whole && !rows->has_all)
+            return CSV_DRAINED;
+        struct slice sample = slice_of(buffer_slice(&rows->text).data, sample_size(rows));
+        if (!csv_sniff(sample, is_whole, &rows->rules, rows->hint, &rows->layout, error)) {
+            header->line = rows->layout.header_line;
+            return CSV_UNREADABLE;
+        }
+        rows->split.delimiter = rows->layout.delimiter;
+        rows->split.drops_terminator = rows->layout.has_terminator;
+        enum csv_outcome outcome = rows->rules.column_count > 0 ? take_columns(rows, header, error)
+                                                                : read_header(rows, header, error);
+        if (outcome != CSV_ROW)
+            return outcome;
+    }
+    *header = rows->header;
+    return CSV_ROW;
+}
+
+/* The rows */
+
+/* A lone comma or semicolon under a name is a value, as in a table of words. */
+static bool has_lone_separator(const struct csv_rows *rows)
+{
+    for (size_t i = 0; i < rows->named_end && rows->split.count >= rows->named_end; i++)
+        if (rows->names[i].size > 0 &&
+            (slice_is(rows->split.cells[i], ",") || slice_is(rows->split.cells[i], ";")))
+            return true;
+    return false;
+}
+
+static bool refuse_width(const struct csv_rows *rows, size_t wanted, struct error *error)
+{
+    size_t count = rows->split.count;
+    bool has_columns = rows->rules.column_count > 0;
+    return error_set(
+        error, "the row has %zu cell%s, but %s has %zu%s; %s, or check `csv.delimiter`%s", count,
+        count == 1 ? "" : "s", has_columns ? "`csv.columns`" : "the header", wanted,
+        rows->has_row_names ? ", and other rows start with a row name too" : "",
+        count < wanted + rows->has_row_names ? "keep the delimiters of empty cells"
+                                             : "quote cells that hold the delimiter",
+        has_columns ? "" : " and `csv.header_line`");
+}
+
 /* Even an empty cell too many may mean that an unquoted delimiter has shifted the others. */
 static bool check_width(const struct csv_rows *rows, struct error *error)
 {
     const struct csv_split *split = &rows->split;
+    if (rows->has_row_names)
+        return split->count == rows->header.count + 1 ||
+               refuse_width(rows, rows->header.count, error);
     if (split->count < rows->named_end)
-        return error_set(error,
-                         "the row has %zu cell%s, but the header has %zu; keep the delimiters of "
-                         "empty cells, or check `csv.delimiter` and `csv.header_line`",
-                         split->count, split->count == 1 ? "" : "s", rows->named_end);
+        return refuse_width(rows, rows->named_end, error);
     size_t stray = rows->named_end;
     while (stray < MIN(split->count, CSV_COLUMNS_MAX) && csv_is_blank(split->cells[stray]))
         stray++;
     if (split->count > rows->header.count &&
         (split->count != rows->layout.row_width || stray < split->count))
-        return error_set(error,
-                         "the row has %zu cells, but the header has %zu; quote cells that hold the "
-                         "delimiter, or check `csv.delimiter` and `csv.header_line`",
-                         split->count, rows->header.count);
+        return refuse_width(rows, rows->header.count, error);
     return stray == split->count ||
            error_set(error,
                      "column %zu holds \"%s\", but the header's names end before it; name the "
@@ -269,10 +390,10 @@ static bool check_width(const struct csv_rows *rows, struct error *error)
 
 static void fill_row(struct csv_rows *rows, struct csv_row *row)
 {
-    /* The header was split into the same array, so the array is large enough. */
+    /* Only a header that was split into the same array can end with unnamed columns. */
     for (size_t i = rows->named_end; i < rows->header.count; i++)
         rows->split.cells[i] = rows->names[i];
-    row->cells = rows->split.cells;
+    row->cells = rows->split.cells + rows->has_row_names;
     row->count = rows->header.count;
 }
 
@@ -338,7 +459,7 @@ uint64_t csv_rows_line(const struct csv_rows *rows)
 
 uint8_t csv_rows_delimiter(const struct csv_rows *rows)
 {
-    return rows->layout.delimiter;
+    return (uint8_t)rows->layout.delimiter.text[0];
 }
 
 size_t csv_rows_memory_bytes(const struct csv_rows *rows)

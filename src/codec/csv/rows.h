@@ -2,8 +2,9 @@
  *
  * Feed a piece, then call csv_rows_next() until it gives neither CSV_ROW nor CSV_BAD_ROW. Nothing
  * comes out until CSV_SAMPLE_BYTES or the last piece have gone in: delimiter and header are told
- * from that sample, so the result does not depend on how the input is divided. Titles, empty rows
- * and repeats of the header are skipped. It does no I/O and belongs to one thread. */
+ * from that sample, so the result does not depend on how the input is divided. Titles, empty rows,
+ * repeats of the header, R's row names and a semicolon that ends the rows are skipped. With
+ * `csv.columns`, those names are the header. It does no I/O and belongs to one thread. */
 #pragma once
 
 #include "codec/csv/sniff.h"
@@ -30,7 +31,7 @@ enum csv_outcome {
 
 struct csv_rows;
 
-/* Either may be NULL. The hint must outlive the reader. */
+/* Either may be NULL. The hint, and the text that the rules point to, must outlive the reader. */
 struct csv_rows *csv_rows_new(const struct csv_rules *rules, const struct csv_hint *hint);
 void csv_rows_free(struct csv_rows *rows);
 
@@ -43,7 +44,7 @@ enum csv_outcome csv_rows_next(struct csv_rows *rows, struct csv_row *row, struc
 const struct csv_row *csv_rows_header(const struct csv_rows *rows);
 /* Where the next row starts; 0 until the header is found. */
 uint64_t csv_rows_line(const struct csv_rows *rows);
-/* Call this only after the header has been found. */
+/* The delimiter's first byte. Call this only after the header has been found. */
 uint8_t csv_rows_delimiter(const struct csv_rows *rows);
 /* Shows each good row of the sample, for a look ahead. Call it once, before the first
  * csv_rows_next() and after csv_rows_open() has given CSV_ROW. */

@@ -11,12 +11,9 @@
 #define OPEN_QUOTES_MAX 4
 
 /* In order of preference: a comma is the likeliest to be part of a cell. */
-static const uint8_t delimiters[] = {
-    [CSV_DELIMITER_TAB] = '\t',
-    [CSV_DELIMITER_SEMICOLON] = ';',
-    [CSV_DELIMITER_COMMA] = ',',
-    [CSV_DELIMITER_PIPE] = '|',
-};
+static const struct csv_delimiter delimiters[] = {
+    {.text = "\t"}, {.text = ";"}, {.text = ","}, {.text = "|"}};
+static const struct csv_delimiter whitespace = {.text = " ", .is_whitespace = true};
 
 struct first_rows {
     struct slice text;
@@ -24,6 +21,7 @@ struct first_rows {
     size_t offset; /* of the first line that may be the header */
     uint64_t line;
     bool starts_with_header;
+    size_t column_count; /* of `csv.columns`; unless it is 0, all rows are data */
     const struct csv_hint *hint;
 };
 
@@ -35,11 +33,13 @@ struct row_shape {
     size_t filled;
     size_t known;
     bool has_number;
+    bool has_terminator;
+    bool may_own_terminator; /* it could as well be the end of the last cell's text */
 };
 
 /* The sample, split by one delimiter. */
 struct delimiter_candidate {
-    uint8_t delimiter;
+    struct csv_delimiter delimiter;
     struct row_shape rows[ROWS_MAX];
     size_t count;
     size_t header;
@@ -70,10 +70,33 @@ static uint8_t read_sep_line(struct slice text)
     return delimiter < 0x80 && !strchr("\"\r\n", delimiter) ? delimiter : 0;
 }
 
+/* Whether the text is like a number, a date or a time. */
+static bool is_figures(struct slice text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (!strchr("0123456789+-.,:/ eETZ", text.data[i]))
+            return false;
+    return true;
+}
+
+static void outline_terminator(const struct csv_split *split, const struct csv_hint *hint,
+                               struct row_shape *row)
+{
+    size_t last = MIN(split->count, CSV_COLUMNS_MAX) - 1;
+    struct slice cell = split->cells[last];
+    bool is_quoted = csv_split_is_quoted(split, last);
+    /* A `from` may name the column with its semicolon. */
+    row->has_terminator =
+        is_quoted || !hint || !hint->knows(hint, slice_of(cell.data, cell.size + 1));
+    row->may_own_terminator = !is_quoted && !is_figures(cell) && !csv_is_missing(cell);
+}
+
 static void outline_cells(const struct csv_split *split, const struct csv_hint *hint,
                           struct row_shape *row)
 {
     row->width = split->count;
+    if (split->had_terminator)
+        outline_terminator(split, hint, row);
     for (size_t i = 0; i < MIN(split->count, CSV_COLUMNS_MAX); i++) {
         struct slice cell = csv_trim(split->cells[i]);
         if (csv_is_blank(cell))
@@ -89,7 +112,8 @@ static void outline_cells(const struct csv_split *split, const struct csv_hint *
 
 static void outline_rows(struct first_rows sample, struct delimiter_candidate *candidate)
 {
-    struct csv_split split = {.delimiter = candidate->delimiter};
+    struct csv_split split = {.delimiter = candidate->delimiter,
+                              .drops_terminator = !strchr(candidate->delimiter.text, ';')};
     size_t open_quotes = 0;
     while (sample.offset < sample.text.size && candidate->count < ROWS_MAX &&
            open_quotes < OPEN_QUOTES_MAX) {
@@ -138,8 +162,11 @@ static size_t guess_header(const struct delimiter_candidate *candidate)
             return i > first || i == 0 ? best : i - 1;
         best = row->filled > candidate->rows[best].filled ? i : best;
     }
-    /* All is text, so a row that is fuller than the first is just a row. */
-    return candidate->rows[first].width == candidate->rows[best].width ? first : best;
+    /* All is text, so a row that is fuller than the first is just a row. It may have a row name. */
+    const struct row_shape *top = &candidate->rows[first], *fullest = &candidate->rows[best];
+    bool may_have_name =
+        fullest->width == top->width + 1 && top->filled == top->width && top->width > 1;
+    return top->width == fullest->width || may_have_name ? first : best;
 }
 
 static void score_candidate(const struct first_rows *sample, struct delimiter_candidate *candidate)
@@ -147,34 +174,53 @@ static void score_candidate(const struct first_rows *sample, struct delimiter_ca
     outline_rows(*sample, candidate);
     if (candidate->count == 0)
         return;
-    candidate->header = sample->starts_with_header ? 0 : find_best_known(candidate);
-    if (!sample->starts_with_header && candidate->rows[candidate->header].known == 0)
-        candidate->header = guess_header(candidate);
-    size_t width = candidate->rows[candidate->header].width;
-    for (size_t i = candidate->header; i < candidate->count && width > 1; i++)
-        candidate->agreeing += candidate->rows[i].width == width;
+    if (!sample->starts_with_header && sample->column_count == 0) {
+        candidate->header = find_best_known(candidate);
+        if (candidate->rows[candidate->header].known == 0)
+            candidate->header = guess_header(candidate);
+    }
+    size_t width =
+        sample->column_count > 0 ? sample->column_count : candidate->rows[candidate->header].width;
+    for (size_t i = candidate->header; i < candidate->count && width > 1; i++) {
+        const struct row_shape *row = &candidate->rows[i];
+        /* Without a header, nothing else shows that a delimiter ends each row. */
+        bool has_spare =
+            sample->column_count > 0 && row->width == width + 1 && row->filled == width;
+        candidate->agreeing += row->width == width || has_spare;
+    }
 }
 
 static bool is_better(const struct delimiter_candidate *a, const struct delimiter_candidate *b)
 {
-    size_t a_known = a->rows[a->header].known, b_known = b->rows[b->header].known;
-    if (a_known != b_known)
-        return a_known > b_known;
+    const struct row_shape *a_header = &a->rows[a->header], *b_header = &b->rows[b->header];
+    if (a_header->known != b_header->known)
+        return a_header->known > b_header->known;
+    /* A semicolon that only ends the rows divides nothing. */
+    if (a_header->has_terminator && a_header->filled > 1 && b_header->filled == 1)
+        return true;
     if (a->agreeing != b->agreeing)
         return a->agreeing > b->agreeing;
-    return a->agreeing == 0 && a->delimiter == ','; /* a single column */
+    return a->agreeing == 0 && a->delimiter.text[0] == ','; /* a single column */
 }
 
-static void choose_candidate(const struct first_rows *sample, uint8_t given,
+static void choose_candidate(const struct first_rows *sample, const struct csv_delimiter *given,
                              struct delimiter_candidate *best)
 {
-    *best =
-        (struct delimiter_candidate){.delimiter = given ? given : delimiters[CSV_DELIMITER_TAB]};
+    *best = (struct delimiter_candidate){.delimiter = given->text[0] ? *given : delimiters[0]};
     score_candidate(sample, best);
-    for (size_t i = CSV_DELIMITER_TAB + 1; !given && i < COUNT_OF(delimiters); i++) {
+    if (given->text[0])
+        return;
+    for (size_t i = 1; i < COUNT_OF(delimiters); i++) {
         struct delimiter_candidate candidate = {.delimiter = delimiters[i]};
         score_candidate(sample, &candidate);
         if (is_better(&candidate, best))
+            *best = candidate;
+    }
+    /* Any text has spaces, so they divide cells only if nothing else gives a known name. */
+    if (sample->hint && best->rows[best->header].known == 0) {
+        struct delimiter_candidate candidate = {.delimiter = whitespace};
+        score_candidate(sample, &candidate);
+        if (candidate.header == 0 && candidate.rows[0].known > 1)
             *best = candidate;
     }
 }
@@ -209,36 +255,67 @@ static bool check_title(const struct delimiter_candidate *candidate, struct csv_
     return true;
 }
 
-static size_t find_row_width(const struct delimiter_candidate *candidate)
+/* `first` is the first row of data, here and in the next function. */
+static size_t find_row_width(const struct delimiter_candidate *candidate, size_t first)
 {
     size_t width = candidate->rows[candidate->count - 1].width;
-    for (size_t i = candidate->header + 1; i < candidate->count; i++)
+    for (size_t i = first; i < candidate->count; i++)
         if (candidate->rows[i].width != width)
             return 0;
     return width;
 }
 
+/* Text may well end with a semicolon, as code does. So the semicolon is a terminator only if the
+ * header has it too, or if most rows have it and none after text. */
+static bool find_terminator(const struct delimiter_candidate *candidate, size_t first)
+{
+    if (first > 0 && candidate->rows[first - 1].has_terminator)
+        return true;
+    size_t count = 0;
+    for (size_t i = first; i < candidate->count; i++) {
+        if (candidate->rows[i].may_own_terminator)
+            return false;
+        count += candidate->rows[i].has_terminator;
+    }
+    return 2 * count > candidate->count - first;
+}
+
 bool csv_sniff(struct slice text, bool is_whole, const struct csv_rules *rules,
                const struct csv_hint *hint, struct csv_layout *layout, struct error *error)
 {
-    struct first_rows sample = {text, is_whole, 0, 1, rules->header_line > 0, hint};
-    uint8_t declared = read_sep_line(text);
-    if (declared)
+    bool has_columns = rules->column_count > 0;
+    struct first_rows sample = {
+        .text = text,
+        .is_whole = is_whole,
+        .line = 1,
+        .starts_with_header = rules->header_line > 0,
+        .column_count = rules->column_count,
+        .hint = has_columns ? NULL : hint,
+    };
+    struct csv_delimiter declared = {.text = {(char)read_sep_line(text)}};
+    if (declared.text[0])
         skip_line(&sample);
-    while (sample.line < rules->header_line && sample.offset < text.size)
+    /* `csv.columns` replaces the header, so that is skipped too. */
+    while (sample.line < rules->header_line + has_columns && sample.offset < text.size)
         skip_line(&sample);
 
     struct delimiter_candidate candidate;
-    choose_candidate(&sample, rules->delimiter ? delimiters[rules->delimiter] : declared,
-                     &candidate);
-    *layout = (struct csv_layout){candidate.delimiter, sample.offset, sample.line, 0};
+    choose_candidate(&sample, rules->delimiter.text[0] ? &rules->delimiter : &declared, &candidate);
+    *layout = (struct csv_layout){.delimiter = candidate.delimiter,
+                                  .header_offset = sample.offset,
+                                  .header_line = sample.line};
+    bool is_past_header =
+        sample.line > rules->header_line && (is_whole || sample.offset < text.size);
     if (candidate.count == 0) {
-        layout->header_line = MAX(sample.line, rules->header_line);
-        return rules->header_line == 0 || text.size == 0 ||
-               error_set(error, "expected the header here, as `csv.header_line` says");
+        if (rules->header_line == 0 || text.size == 0 || (has_columns && is_past_header))
+            return true;
+        layout->header_line = rules->header_line;
+        return error_set(error, "expected the header here, as `csv.header_line` says");
     }
-    layout->row_width = find_row_width(&candidate);
-    if (sample.starts_with_header)
+    size_t first = has_columns ? 0 : candidate.header + 1;
+    layout->row_width = find_row_width(&candidate, first);
+    layout->has_terminator = find_terminator(&candidate, first);
+    if (sample.starts_with_header || has_columns)
         return true;
     layout->header_offset = candidate.rows[candidate.header].offset;
     layout->header_line = candidate.rows[candidate.header].line;

@@ -1,7 +1,7 @@
 /* Detects a CSV file's delimiter and the line of its header, from its first rows.
  *
  * Each delimiter is tried. The one whose header has the most known names wins, and then the one
- * under which the most rows are as wide as the header. Pure. */
+ * under which the most rows are as wide as the header, or as `csv.columns`. Pure. */
 #pragma once
 
 #include "schema/csv_rules.h"
@@ -14,8 +14,9 @@ struct csv_hint {
 };
 
 struct csv_layout {
-    uint8_t delimiter;
-    size_t header_offset;
+    struct csv_delimiter delimiter;
+    bool has_terminator;  /* rows end with a semicolon that is no part of their last cell */
+    size_t header_offset; /* with `csv.columns`, this and the next are those of the first row */
     uint64_t header_line;
     size_t row_width; /* of all rows under the header; 0 if they differ */
 };

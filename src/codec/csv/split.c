@@ -96,9 +96,47 @@ static void add_cell(struct csv_split *split, struct slice cell)
     split->count++;
 }
 
-static const uint8_t *skip_spaces(const uint8_t *at, const uint8_t *end, uint8_t delimiter)
+static bool is_space(uint8_t byte)
 {
-    while (at < end && (*at == ' ' || *at == '\t') && *at != delimiter)
+    return byte == ' ' || byte == '\t';
+}
+
+static const uint8_t *skip_spaces(const uint8_t *at, const uint8_t *end)
+{
+    while (at < end && is_space(*at))
+        at++;
+    return at;
+}
+
+/* Returns the end of the delimiter that starts at `at`, or `at` if none does. */
+static inline const uint8_t *skip_delimiter(const struct csv_delimiter *delimiter,
+                                            const uint8_t *at, const uint8_t *end)
+{
+    if (delimiter->is_whitespace)
+        return skip_spaces(at, end);
+    const uint8_t *next = at;
+    for (const char *wanted = delimiter->text; *wanted; wanted++)
+        if (next == end || *next++ != (uint8_t)*wanted)
+            return at;
+    return next;
+}
+
+/* Skips the spaces around a cell, unless they start a delimiter. */
+static inline const uint8_t *skip_padding(const struct csv_delimiter *delimiter, const uint8_t *at,
+                                          const uint8_t *end)
+{
+    while (at < end && is_space(*at) && skip_delimiter(delimiter, at, end) == at)
+        at++;
+    return at;
+}
+
+static const uint8_t *find_cell_end(const struct csv_delimiter *delimiter, const uint8_t *at,
+                                    const uint8_t *end)
+{
+    /* The first test passes most bytes. Tabs and line ends are no higher than CR. */
+    const uint8_t first = (uint8_t)delimiter->text[0];
+    while (at < end && ((*at != first && *at > '\r') ||
+                        (!is_line_end(*at) && skip_delimiter(delimiter, at, end) == at)))
         at++;
     return at;
 }
@@ -120,17 +158,58 @@ static const uint8_t *find_closing_quote(struct csv_split *split, const uint8_t 
 /* Returns where the cell ends, or NULL if its quote is still open. */
 static const uint8_t *take_cell(struct csv_split *split, const uint8_t *at, const uint8_t *end)
 {
-    const uint8_t delimiter = split->delimiter;
-    const uint8_t *start = at = skip_spaces(at, end, delimiter);
+    const struct csv_delimiter *delimiter = &split->delimiter;
+    const uint8_t *start = at = skip_padding(delimiter, at, end);
     if (at < end && *at == '"') {
         at = find_closing_quote(split, start + 1, end);
         add_cell(split, slice_between(start + 1, at));
-        return at == end ? NULL : skip_spaces(at + 1, end, delimiter);
+        return at == end ? NULL : skip_padding(delimiter, at + 1, end);
     }
-    while (at < end && *at != delimiter && !is_line_end(*at))
-        at++;
+    at = find_cell_end(delimiter, at, end);
     add_cell(split, csv_trim(slice_between(start, at)));
     return at;
+}
+
+/* Returns where the last cell ends, or NULL if its quote is still open. */
+static const uint8_t *take_cells(struct csv_split *split, const uint8_t *at, const uint8_t *end)
+{
+    /* Whitespace at either end of a row divides nothing. */
+    const bool is_whitespace = split->delimiter.is_whitespace;
+    if (is_whitespace)
+        at = skip_spaces(at, end);
+    for (;;) {
+        const uint8_t *cell_end = take_cell(split, at, end);
+        if (!cell_end)
+            return NULL;
+        at = skip_delimiter(&split->delimiter, cell_end, end);
+        if (at == cell_end || (is_whitespace && (at == end || is_line_end(*at))))
+            return at;
+    }
+}
+
+/* Unescaping moves the quoted cells, and only them, out of the row. */
+bool csv_split_is_quoted(const struct csv_split *split, size_t index)
+{
+    uintptr_t offset = (uintptr_t)split->cells[index].data - (uintptr_t)split->raw.data;
+    return offset > split->raw.size || (offset > 0 && split->raw.data[offset - 1] == '"');
+}
+
+static struct slice without_semicolons(struct slice text)
+{
+    while (text.size > 0 && text.data[text.size - 1] == ';')
+        text.size--;
+    return csv_trim(text);
+}
+
+/* `rest` is what follows the last cell on its line. Returns what is left of it. */
+static struct slice drop_terminator(struct csv_split *split, struct slice rest)
+{
+    size_t last = MIN(split->count, CSV_COLUMNS_MAX) - 1;
+    struct slice *text = csv_split_is_quoted(split, last) ? &rest : &split->cells[last];
+    struct slice kept = without_semicolons(csv_trim(*text));
+    split->had_terminator = kept.size < text->size;
+    *text = kept;
+    return rest;
 }
 
 static void unescape_cells(struct csv_split *split)
@@ -138,7 +217,7 @@ static void unescape_cells(struct csv_split *split)
     uint8_t *to = buffer_reserve(&split->unescaped, split->raw.size);
     for (size_t i = 0; i < MIN(split->count, CSV_COLUMNS_MAX); i++) {
         struct slice cell = split->cells[i];
-        if (cell.data == split->raw.data || cell.data[-1] != '"')
+        if (!csv_split_is_quoted(split, i))
             continue;
         const uint8_t *start = to;
         for (const uint8_t *at = cell.data, *end = at + cell.size; at < end;) {
@@ -152,13 +231,11 @@ static void unescape_cells(struct csv_split *split)
 enum csv_split_status csv_split_row(struct csv_split *split, struct slice text, bool is_last)
 {
     split->count = split->line_breaks = 0;
-    split->has_escapes = false;
+    split->has_escapes = split->had_terminator = false;
     const uint8_t *end = text.data + text.size;
     /* Files that were concatenated keep their byte order marks. */
     bool has_mark = text.size >= 3 && memcmp(text.data, BYTE_ORDER_MARK, 3) == 0;
-    const uint8_t *at = take_cell(split, text.data + (has_mark ? 3 : 0), end);
-    while (at && at < end && *at == split->delimiter)
-        at = take_cell(split, at + 1, end);
+    const uint8_t *at = take_cells(split, text.data + (has_mark ? 3 : 0), end);
     if (!at)
         return is_last ? CSV_SPLIT_UNCLOSED : CSV_SPLIT_SHORT;
 
@@ -167,7 +244,10 @@ enum csv_split_status csv_split_row(struct csv_split *split, struct slice text, 
         return CSV_SPLIT_SHORT;
     split->raw = slice_between(text.data, line_end);
     split->size = (size_t)(skip_line_end(line_end, end) - text.data);
-    if (line_end != at)
+    struct slice rest = slice_between(at, line_end);
+    if (split->drops_terminator)
+        rest = drop_terminator(split, rest);
+    if (rest.size > 0)
         return split->line_breaks > 0 ? CSV_SPLIT_UNCLOSED : CSV_SPLIT_STRAY;
     if (split->has_escapes)
         unescape_cells(split);

@@ -4,13 +4,14 @@
  * cell is plain text. A line ends with LF, CRLF or CR; within a cell each becomes LF. */
 #pragma once
 
+#include "schema/csv_rules.h"
 #include "util/buffer.h"
 
-#define CSV_COLUMNS_MAX 16384
-
-/* The last row that was split. Set the delimiter, and zero the rest. */
+/* The last row that was split. Set the first two, and zero the rest. */
 struct csv_split {
-    uint8_t delimiter;
+    struct csv_delimiter delimiter;
+    bool drops_terminator; /* semicolons that end a row are no part of its last cell */
+
     struct slice *cells; /* only the first CSV_COLUMNS_MAX */
     size_t count;
     size_t capacity;
@@ -18,6 +19,7 @@ struct csv_split {
     size_t size;          /* with it */
     uint64_t line_breaks; /* within cells */
     bool has_escapes;
+    bool had_terminator;
     struct buffer unescaped;
 };
 
@@ -31,6 +33,9 @@ enum csv_split_status {
 /* `text` is not empty. */
 enum csv_split_status csv_split_row(struct csv_split *split, struct slice text, bool is_last);
 void csv_split_release(struct csv_split *split);
+
+/* Whether a cell of the last row stood in quotes. */
+bool csv_split_is_quoted(const struct csv_split *split, size_t index);
 
 /* The size of the first line, with its end. */
 size_t csv_line_size(struct slice text);

@@ -24,6 +24,13 @@ static const struct {
     {"UTF-8", BYTES("\xe9"), "\xe9"},
     {"koi8-r", BYTES("\xcd\xc9\xd2"), "мир"},
     {"shift_jis", BYTES("\x93\xfa\x96\x7b\x93"), "日本\xff"},
+    {"iso-2022-jp", BYTES("\x1b$BF|K\\\x1b(B,x"), "日本,x"},
+    {"ibm037", BYTES("\x81\x15\x82\x25"), "a\r\nb\n"},
+    {"latin1", BYTES("\x85"), "\xc2\x85"},
+    {"utf16be", BYTES("\xd8\x3d\0x"), "\xffx"},
+    {"utf32be", BYTES("\x7f\0\0\0\0\0\0x"), "\xffx"},
+    {NULL, BYTES("\xff\xfe\0\0\xe9\0\0\0"), "é"},
+    {"utf-32", BYTES("\0\0\xfe\xff\0\0\0\xe9"), "é"},
     {"windows-1258", BYTES("no"), "no"},
 };
 

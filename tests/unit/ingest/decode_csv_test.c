@@ -6,6 +6,9 @@
 #define TEXT "steps: {a: string}"
 #define PAIR "steps: {a: {type: float, default: 9}, b: string}"
 #define DATE "steps: {a: {type: timestamp, format: '%d/%m/%Y'}}"
+#define CSV(settings) ", csv: {" settings "}"
+#define NAMED CSV("columns: [k, a]")
+#define SPACED CSV("columns: [k, a], delimiter: whitespace")
 
 /* In a body ' stands for ". `said` is a part of the first message, if there is one. */
 static const struct {
@@ -58,6 +61,42 @@ static const struct {
     {TEXT, "k,a\ns,é\nt,\xe9\n", "s(é) !1", "csv.encoding"},
     {TEXT, "k,a\ns,\xcc\xee\xf1\xea\xe2\xe0\n", "!0", "save as UTF-8"},
     {TEXT ", csv: {encoding: windows-1252}", "k,a\ns,\x80\x80\x80\x80\n", "s(€€€€)", NULL},
+
+    {INTEGER NAMED, "", "", NULL},
+    {INTEGER NAMED, "s,1\nt,2", "s(1) t(2)", NULL},
+    {INTEGER NAMED, "s;1;\nt;2;\n", "s(1) t(2)", NULL},
+    {INTEGER NAMED, "K\tA\ns\t1\n", "s(1)", NULL},
+    {INTEGER NAMED, "s\nt,2\nu,3,4\n", "t(2) !0 !2", "1 cell, but `csv.columns` has 2"},
+    {INTEGER NAMED, "1,s,1\n2,t,2\n", "!0 !1", "3 cells, but `csv.columns` has 2"},
+    {TEXT NAMED, "a,k\nx,s\n", "unreadable", "header_line: 1"},
+    {TEXT NAMED, "user,item\n1,2\n", "unreadable", "looks like a header"},
+    {TEXT NAMED, "k,item\ns,2\n", "unreadable", "looks like a header"},
+    {TEXT NAMED, "s,x\nt,2\n", "s(x) t(2)", NULL},
+    {TEXT CSV("columns: [k, a], header_line: 2"), "Title\nuser,item\n1,2\n", "1(2)", NULL},
+    {TEXT CSV("columns: [k, a], header_line: 1"), "user,item\n", "", NULL},
+    {TEXT CSV("columns: [k, a], header_line: 3"), "s,x\n", "unreadable", "expected the header"},
+    {TEXT CSV("columns: [x, y]"), "s,x\n", "unreadable", "`csv.columns`"},
+    {REAL SPACED, "  s \t 1.234  \r\n \t\nt\t2 ", "s(1.234) t(2)", NULL},
+    {TEXT SPACED, " 's t'  'x ''y''.' \nu 'x'y\nv x y\n", "s t(x \"y\".) !1 !2", "closing quote"},
+    {TEXT CSV("delimiter: '::'"), "k::a\ns:t::'x::y'\nu:::x\n", "s:t(x::y) u(:x)", NULL},
+    {PAIR CSV("delimiter: ' | '"), "k | a | b\n's' |  | x|y\n", "s(9 x|y)", NULL},
+    {PAIR CSV("delimiter: ' '"), "k a b\ns  x\n", "s(9 x)", NULL},
+    {TEXT CSV("delimiter: ¦"), "k¦a\ns¦§\n", "s(§)", NULL},
+
+    {REAL, "k,a\ns,1.5;\nt,2;\nu,3\n", "s(1.5) t(2) u(3)", NULL},
+    {PAIR, "k,b,a;;\ns,x,1.5;;\nt,y,;;\n", "s(1.5 x) t(9 y)", NULL},
+    {REAL NAMED, "s,1.5;\nt,2; \n", "s(1.5) t(2)", NULL},
+    {REAL SPACED, "s 1.5 ;\nt 2 ;\n", "s(1.5) t(2)", NULL},
+    {TEXT, "'k','a';\n's','x;';\n", "s(x;)", NULL},
+    {TEXT, "k,a\ns,i++;\nt,1;\n", "s(i++;) t(1;)", NULL},
+    {"steps: {a: {type: string, from: a;}}", "k,a;\ns,x;\n", "s(x;)", NULL},
+
+    {INTEGER, "'k' 'a'\n'1' 's' 5\n'2' 's' 6\n", "s(5) s(6)", NULL},
+    {INTEGER, "k\ta\nfirst\ts\t5\nsecond\ts\t6\n", "s(5) s(6)", NULL},
+    {PAIR, "k,b,a\n1,s,x,\n2,s,y,6\n", "s(9 x) s(6 y)", NULL},
+    {INTEGER, "k,a\n1,s,5\n1,s,6\n", "!0 !1", "3 cells, but the header has 2"},
+    {INTEGER, "k,a\ns,1,234\n", "!0", "3 cells, but the header has 2"},
+    {INTEGER, "k,a\n1,5,\n2,6,\n", "1(5) 2(6)", NULL},
 
     {"steps: {a: timestamp}", "k,a\ns,10/03/2004\n", "!0:a", "`format: \"%m/%d/%Y\"`"},
     {DATE, "k,a\ns,10/03/2004\ns,10/03/04\n", "s(1078876800000000) !1:a", "%d/%m/%Y"},
