@@ -68,18 +68,31 @@ static bool fit_shape_to_fields(struct feature *feature, const struct node *list
     return true;
 }
 
-static bool read_from(struct setting setting, struct error *error)
+static bool replace_fields(struct feature *feature, const struct node *node, struct error *error)
 {
-    struct feature *feature = setting.field;
-    const struct node *node = setting.node;
     if (keys_value_count(node) == 0)
         return node_expected(node, "a field, or a list such as [x, y, z]", error);
     free(feature->from[0]);
     free(feature->from);
+    return keys_copy_values(node, &feature->from, &feature->from_count, error);
+}
+
+static bool read_from(struct setting setting, struct error *error)
+{
+    struct feature *feature = setting.field;
+    const struct node *node = setting.node;
     feature->from_is_list = node->kind == NODE_LIST;
-    if (!keys_copy_values(node, &feature->from, &feature->from_count, error))
-        return false;
-    return !feature->from_is_list || fit_shape_to_fields(feature, node, error);
+    return replace_fields(feature, node, error) &&
+           (!feature->from_is_list || fit_shape_to_fields(feature, node, error));
+}
+
+static bool read_first_of(struct setting setting, struct error *error)
+{
+    struct feature *feature = setting.field;
+    if (node_find(setting.node->parent, "from"))
+        return node_fail(setting.node, error, "this takes the place of `from`; remove one of them");
+    feature->is_first_of = true;
+    return replace_fields(feature, setting.node, error);
 }
 
 static bool check_from(struct setting setting, struct error *error)
@@ -88,6 +101,16 @@ static bool check_from(struct setting setting, struct error *error)
         if (!check_field(setting.target, keys_value(setting.node, i), error))
             return false;
     return true;
+}
+
+static bool check_first_of(struct setting setting, struct error *error)
+{
+    const struct feature *feature = setting.target;
+    for (size_t i = 0; i + 1 < feature->from_count; i++)
+        if (strcmp(feature->from[i], FEATURE_FROM_RECEIVED) == 0)
+            return node_fail(setting.node, error, "every event has %s, so put it last",
+                             FEATURE_FROM_RECEIVED);
+    return check_from(setting, error);
 }
 
 static bool read_dims(struct setting setting, struct error *error)
@@ -179,6 +202,7 @@ static const struct key feature_keys[] = {
      .required = "int64"},
     {"shape", .read = read_shape},
     {"from", .read = read_from, .check = check_from},
+    {"first_of", .read = read_first_of, .check = check_first_of},
     {"dims", .read = read_dims},
     {"unit", .read = read_choice, FIELD(unit), .choices = time_unit_names},
     {"format", .read = read_text, FIELD(format)},

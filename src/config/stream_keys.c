@@ -31,10 +31,12 @@ static bool read_declared_key(struct feature *key, struct node *node, struct err
         key->type = FEATURE_STRING;
     if ((key->type != FEATURE_STRING && key->type != FEATURE_INT64) || key->rank > 0)
         return node_fail(node, error, "the session key must be one string or int64");
-    for (size_t i = 0; i < node->count; i++)
-        if (strcmp(node->items[i]->key, "type") != 0 && strcmp(node->items[i]->key, "from") != 0)
+    for (size_t i = 0; i < node->count; i++) {
+        const char *name = node->items[i]->key;
+        if (strcmp(name, "type") != 0 && strcmp(name, "from") != 0 && strcmp(name, "first_of") != 0)
             return node_fail(node->items[i], error,
                              "the session key has only `type` and `from`; remove this");
+    }
     return true;
 }
 

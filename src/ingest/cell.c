@@ -239,23 +239,32 @@ static bool gather_timestamp(struct cell *cell, const struct value *values)
     return encode_scalar(cell, &(struct value){slice_of(text, size - 1), VALUE_TEXT, 0});
 }
 
-static bool has_any_value(const struct binding *binding, const struct value *values)
+/* The index of the first field that is present, or SIZE_MAX. Empty text gives way to a later field,
+ * as an empty cell of CSV does. */
+static size_t find_present(const struct binding *binding, const struct value *values)
 {
-    for (size_t i = 0; i < binding->feature->from_count; i++)
-        if (cell_is_present(binding->feature, source_read(binding->sources[i], values)))
-            return true;
-    return false;
+    size_t empty = SIZE_MAX;
+    for (size_t i = 0; i < binding->feature->from_count; i++) {
+        const struct value *value = source_read(binding->sources[i], values);
+        if (!cell_is_present(binding->feature, value))
+            continue;
+        if (value->kind != VALUE_TEXT || value->text.size > 0)
+            return i;
+        empty = i;
+    }
+    return empty;
 }
 
 enum cell_outcome cell_encode(const struct cell_setting *setting, const struct binding *binding,
                               const struct value *values, struct buffer *row)
 {
-    if (!has_any_value(binding, values))
+    size_t first = find_present(binding, values);
+    if (first == SIZE_MAX)
         return CELL_ABSENT;
     const struct feature *feature = binding->feature;
-    struct cell cell = {setting, feature, row, .field = feature->from[0], .binding = binding};
-    bool is_added = feature->from_count == 1
-                        ? add_value(&cell, source_read(binding->sources[0], values))
+    struct cell cell = {setting, feature, row, .field = feature->from[first], .binding = binding};
+    bool is_added = !feature_is_gathered(feature)
+                        ? add_value(&cell, source_read(binding->sources[first], values))
                     : feature->rank == 0 ? gather_timestamp(&cell, values)
                                          : gather_vector(&cell, values);
     return !is_added ? CELL_REFUSED : cell.gap_count > 0 ? CELL_PATCHED : CELL_GIVEN;
@@ -266,9 +275,11 @@ bool cell_refuse_absent(const struct cell_setting *setting, const struct binding
 {
     const struct feature *feature = binding->feature;
     const struct value *value = source_read(binding->sources[0], values);
-    bool wants_list = feature->rank > 0 && feature->from_count == 1;
+    bool wants_list = feature->rank > 0 && !feature_is_gathered(feature);
     refuse_value(setting->refusal, REJECT_MISSING, feature->from[0],
                  wants_list ? describe_shape(feature).text : describe_type(feature->type), value);
-    return error_append(&setting->refusal->error, "%s; %s has no default",
-                        value_is_given(value) ? ", which `missing` lists" : "", feature->name);
+    return error_append(&setting->refusal->error, "%s%s; %s has no default",
+                        value_is_given(value) ? ", which `missing` lists" : "",
+                        feature->is_first_of ? ", and no other field of `first_of` is present" : "",
+                        feature->name);
 }

@@ -47,14 +47,14 @@ static bool knows(const struct csv_hint *hint, struct slice name)
 
 static unsigned readings_of(const struct feature *feature)
 {
-    unsigned list = feature->rank > 0 && feature->from_count == 1 ? AS_LIST : 0;
+    unsigned list = feature->rank > 0 && !feature_is_gathered(feature) ? AS_LIST : 0;
     if (feature->type == FEATURE_INT64)
         return list | AS_NUMBER | AS_EXACT | AS_FLAG;
     if (feature->type == FEATURE_FLOAT)
         return list | AS_NUMBER | (feature->allow_nan ? AS_NAN : 0);
     if (feature->type != FEATURE_TIMESTAMP)
         return list | AS_TEXT;
-    bool is_pieced = feature->rank == 0 && feature->from_count > 1;
+    bool is_pieced = feature->rank == 0 && feature_is_gathered(feature);
     return list | (feature->format || is_pieced ? AS_DATE : AS_NUMBER | AS_EXACT);
 }
 

@@ -226,7 +226,7 @@ enum cell_outcome proto_cell_encode(struct cell *cell, const struct proto_cell_r
     if (gaps == 0)
         return CELL_GIVEN;
     /* In JSON each value of these features is a field, so the feature is absent if they all are. */
-    if (gaps == count && (feature->rank == 0 || feature->from_count > 1))
+    if (gaps == count && (feature->rank == 0 || feature_is_gathered(feature)))
         return CELL_ABSENT;
     if (cell_can_fill_gaps(feature))
         return CELL_PATCHED;

@@ -1,13 +1,26 @@
 #include "ingest/proto_column.h"
 
+/* Of the fields that the feature reads, a Chunk has only the key and the time of arrival. */
+static enum column_fallback find_fallback(const struct stream *stream,
+                                          const struct feature *feature)
+{
+    for (size_t i = 0; !feature_is_gathered(feature) && i < feature->from_count; i++) {
+        if (strcmp(feature->from[i], FEATURE_FROM_RECEIVED) == 0)
+            return FALLBACK_RECEIVED;
+        if (feature->rank == 0 && stream->key.from_count == 1 &&
+            strcmp(feature->from[i], stream->key.from[0]) == 0)
+            return FALLBACK_KEY;
+    }
+    return FALLBACK_NONE;
+}
+
 void proto_column_init(struct proto_column *column, const struct stream *stream,
                        const struct feature *feature, bool is_step)
 {
-    const char *from = feature->from_count == 1 ? feature->from[0] : "";
+    enum column_fallback fallback = find_fallback(stream, feature);
     *column = (struct proto_column){
-        .is_received = strcmp(from, FEATURE_FROM_RECEIVED) == 0,
-        .is_from_key = feature->rank == 0 && stream->key.from_count == 1 &&
-                       strcmp(from, stream->key.from[0]) == 0,
+        .fallback = fallback,
+        .is_received = fallback == FALLBACK_RECEIVED && feature->from_count == 1,
     };
     feature_rule_init(&column->rule, stream, feature, is_step);
     proto_cell_rule_init(&column->values_rule, feature);
@@ -23,8 +36,9 @@ void proto_column_release(struct proto_column *column)
 static enum cell_outcome encode_unsent(const struct proto_column *column, struct cell *cell,
                                        struct slice session)
 {
-    struct value value = {session, column->is_received ? VALUE_RECEIVED : VALUE_TEXT, 0};
-    if (!(column->is_received || column->is_from_key) || !cell_is_present(cell->feature, &value))
+    struct value value = {session, column->fallback == FALLBACK_KEY ? VALUE_TEXT : VALUE_RECEIVED,
+                          0};
+    if (column->fallback == FALLBACK_NONE || !cell_is_present(cell->feature, &value))
         return CELL_ABSENT;
     return cell_add_scalar(cell, &value) ? CELL_GIVEN : CELL_REFUSED;
 }
@@ -42,7 +56,13 @@ static bool add_cell(const struct proto_column *column, struct event_rules *rule
         return false;
     enum cell_outcome outcome = column->is_sent
                                     ? proto_cell_encode(&cell, &column->values_rule, values, count)
-                                    : encode_unsent(column, &cell, session);
+                                    : CELL_ABSENT;
+    rules->has_sent_context |= !is_step && outcome != CELL_ABSENT;
+    if (outcome == CELL_ABSENT &&
+        (!column->is_sent || (feature->is_first_of && feature->rank == 0))) {
+        cell.row->size = start + 1;
+        outcome = encode_unsent(column, &cell, session);
+    }
     outcome = event_rules_close_cell(rules, &column->rule, start, outcome);
     if (outcome == CELL_ABSENT && is_step)
         return refuse(rules->setting.refusal, REJECT_MISSING, feature->name,
@@ -50,7 +70,6 @@ static bool add_cell(const struct proto_column *column, struct event_rules *rule
                       column->is_sent ? "got a value that `missing` lists"
                                       : "expected a column, but it is absent",
                       feature->name);
-    rules->has_sent_context |= !is_step && column->is_sent && outcome != CELL_ABSENT;
     return outcome != CELL_REFUSED;
 }
 

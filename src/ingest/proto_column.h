@@ -10,11 +10,18 @@
 #include "ingest/proto_cell.h"
 #include "schema/row.h"
 
+/* What a feature reads when the Chunk has no value for it. */
+enum column_fallback {
+    FALLBACK_NONE,
+    FALLBACK_RECEIVED,
+    FALLBACK_KEY, /* the key's field, which a Chunk calls `session` */
+};
+
 struct proto_column {
     struct feature_rule rule;
     struct proto_cell_rule values_rule;
-    bool is_received; /* `from: _received` */
-    bool is_from_key; /* it reads the key's field, which a Chunk calls `session` */
+    enum column_fallback fallback;
+    bool is_received; /* it reads nothing but the time of arrival */
 
     /* Of the current Chunk. */
     bool is_sent;

@@ -55,11 +55,18 @@ struct feature {
 
     bool is_ragged; /* shape[0] is -1 */
     bool from_is_list;
+    bool is_first_of; /* `from` holds alternatives, of which the first that is present is read */
     bool has_default;
     bool borrows_default; /* `default_payload` belongs to an earlier version */
     bool keep_first;
     bool allow_nan;
 };
+
+/* Whether each of several fields holds a part of the value: of a vector, or of one timestamp. */
+static inline bool feature_is_gathered(const struct feature *feature)
+{
+    return feature->from_count > 1 && !feature->is_first_of;
+}
 
 const char *feature_type_name(enum feature_type type);
 /* Whether payloads of one are payloads of the other. */
