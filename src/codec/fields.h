@@ -1,11 +1,18 @@
 /* Fields: the names that a stream reads from its events, each with a number.
  *
  * A format notes each field's value in an array at that number, and so never handles the names
- * again. A dotted path is a chain of fields, each the child of the one before. The table is filled
- * once, from the config; senders only look names up, so its hash needs no key. */
+ * again. The table is filled once, from the config; senders only look names up, so its hash needs
+ * no key.
+ *
+ * A name may be a path (schema/path.h). Its leading keys are a chain of fields, each the child of
+ * the one before, so the usual path costs no more than its keys. Wherever the path may leave that
+ * chain, at a bracket or by a key with dots in it, the table has a `path_start`. If an event has
+ * that field, the rest of the path is followed from there (json/reader.h), and what it finds is
+ * noted as if it had been sent under the whole name. */
 #pragma once
 
 #include "codec/value.h"
+#include "schema/path.h"
 #include "util/wire.h"
 
 enum {
@@ -26,16 +33,42 @@ struct field {
     unsigned uses;
     bool is_read; /* false if it is only a part of a path */
     bool has_children;
-    char *path;       /* from the event down */
-    const char *name; /* the last part of `path` */
+    bool starts_path;
+    bool starts_brackets; /* a path goes on from it with a step in brackets */
+    char *path;           /* from the event down */
+    const char *name;     /* the last part of `path` */
+};
+
+/* A name that has more than one step. */
+struct named_path {
+    struct field_path path;
+    uint32_t key; /* the field that has the whole name */
+    unsigned uses;
+};
+
+struct path_start {
+    uint32_t field;
+    uint32_t step; /* the first that is still to be taken from there */
+    const struct named_path *path;
+};
+
+/* In the order in which they are tried. */
+struct path_starts {
+    struct path_start *items;
+    size_t count;
 };
 
 /* A zeroed struct is an empty table. */
 struct fields {
     struct field *items; /* by number; a parent comes before its children */
     uint32_t count;
-    bool has_paths;
-    uint32_t *slots; /* open addressing, mostly empty */
+    uint32_t *parents; /* the fields that have children, in order */
+    size_t parent_count;
+    struct named_path *paths;
+    size_t path_count;
+    struct path_starts json_starts;
+    struct path_starts text_starts; /* for CSV and queries, which have no chain of objects */
+    uint32_t *slots;                /* open addressing, mostly empty */
     size_t slot_mask;
 };
 
@@ -49,6 +82,15 @@ struct source fields_add(struct fields *fields, const char *from, unsigned uses)
 /* Builds the hash table. Afterwards fields can be found, but no more can be added. */
 void fields_seal(struct fields *fields);
 void fields_release(struct fields *fields);
+/* At least as many fields as fields_add() makes for `from`. */
+size_t fields_count_for(const char *from);
+
+/* Whether anything reads a cell or a parameter of this name that holds `text`. */
+static inline bool field_takes_text(const struct field *field, struct slice text)
+{
+    return field->is_read || field->starts_brackets ||
+           (field->starts_path && text.size > 0 && text.data[0] == '{');
+}
 
 /* Makes every value absent but the time of arrival. */
 static inline void fields_clear_values(const struct fields *fields, struct value *values)

@@ -14,6 +14,7 @@ void scratch_end(struct scratch *scratch, struct reservation *reservation)
     scratch_give_back(reservation, &scratch->steps);
     scratch_give_back(reservation, &scratch->payload);
     scratch_give_back(reservation, &scratch->ids);
+    budget_arena_clear(&scratch->found);
 }
 
 void scratch_release(struct scratch *scratch)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "codec/json_tokenizer.h"
+#include "util/budget_arena.h"
 #include "util/budget_buffer.h"
 
 /* Up to this size a scratch buffer is kept, and not counted. A larger one is paid for from the
@@ -23,6 +24,7 @@ struct scratch {
     struct buffer steps;
     struct buffer payload; /* of one cell */
     struct buffer ids;
+    struct budget_arena found; /* what its paths have decoded or gathered; always paid for */
 };
 
 /* Afterwards `more` bytes can be added with no allocation. */

@@ -24,11 +24,24 @@ bool refuse(struct refusal *refusal, enum reject_reason reason, const char *fiel
     return refusal_blame(refusal, reason, field);
 }
 
+/* Base64 may hold any bytes, which a message must not. */
+static bool refuse_undecoded(struct refusal *refusal, const char *field, const struct value *value)
+{
+    const char *what = value->kind == VALUE_NOT_JSON ? "JSON" : "base64";
+    if (!text_is_utf8(value->text))
+        return refuse(refusal, REJECT_SYNTAX, field,
+                      "expected %s on the way to this field, got bytes that are not UTF-8", what);
+    return refuse(refusal, REJECT_SYNTAX, field, "expected %s on the way to this field, got \"%s\"",
+                  what, text_excerpt(value->text).text);
+}
+
 bool refuse_value(struct refusal *refusal, enum reject_reason reason, const char *field,
                   const char *what, const struct value *value)
 {
     if (value->kind == VALUE_ABSENT)
         return refuse(refusal, reason, field, "expected %s, but the field is absent", what);
+    if (value->kind == VALUE_NOT_JSON || value->kind == VALUE_NOT_BASE64)
+        return refuse_undecoded(refusal, field, value);
     const char *quote = value->kind == VALUE_TEXT || value->kind == VALUE_BAD_ESCAPE ? "\"" : "";
     return refuse(refusal, reason, field, "expected %s, got %s%s%s", what, quote,
                   text_excerpt(value->text).text, quote);
@@ -53,7 +66,7 @@ static bool is_bare_number(struct slice text)
 
 bool value_check_syntax(const struct value *value, const char *field, struct refusal *refusal)
 {
-    if (value->kind == VALUE_BAD_ESCAPE)
+    if (value->kind >= VALUE_BAD_ESCAPE)
         return refuse_value(refusal, REJECT_SYNTAX, field, "text with valid escapes", value);
     if (value->kind == VALUE_NUMBER && !is_bare_number(value->text))
         return refuse_value(refusal, REJECT_SYNTAX, field, "a JSON value", value);

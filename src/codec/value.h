@@ -16,7 +16,10 @@ enum value_kind {
     VALUE_RECEIVED, /* the time of arrival, which has no text */
     VALUE_LIST,
     VALUE_OBJECT,
-    VALUE_BAD_ESCAPE, /* text that cannot be read, which matters only if something reads it */
+    /* Text that cannot be read, which matters only if something reads it. */
+    VALUE_BAD_ESCAPE,
+    VALUE_NOT_JSON, /* on the way of a path, as is the next */
+    VALUE_NOT_BASE64,
 };
 
 struct value {
@@ -62,7 +65,7 @@ static inline struct scalar value_as_scalar(const struct value *value)
 bool refusal_blame(struct refusal *refusal, enum reject_reason reason, const char *field);
 bool refuse(struct refusal *refusal, enum reject_reason reason, const char *field,
             const char *format, ...) PRINTF_LIKE(4, 5);
-/* "expected `what`, got `value`". */
+/* "expected `what`, got `value`"; or what a path expected, if it could not be followed. */
 bool refuse_value(struct refusal *refusal, enum reject_reason reason, const char *field,
                   const char *what, const struct value *value);
 bool refuse_for_memory(struct refusal *refusal);

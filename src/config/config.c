@@ -34,6 +34,14 @@ void config_free(const struct config *held)
     free(config);
 }
 
+bool config_check_paths(const struct config *config, struct error *error)
+{
+    for (size_t i = 0; i < config->stream_count; i++)
+        if (config->streams[i]->path_fault)
+            return error_set(error, "%s", config->streams[i]->path_fault);
+    return true;
+}
+
 const struct stream *config_find_stream(const struct config *config, struct slice name)
 {
     for (size_t i = 0; i < config->stream_count; i++)

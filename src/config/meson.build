@@ -13,6 +13,7 @@ sources += files(
   'load.c',
   'names.c',
   'node.c',
+  'path_checks.c',
   'schemas.c',
   'stream_checks.c',
   'stream_keys.c',

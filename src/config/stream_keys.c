@@ -8,6 +8,7 @@
 #include "config/feature_keys.h"
 #include "config/keys.h"
 #include "config/names.h"
+#include "config/path_checks.h"
 #include "config/stream_checks.h"
 #include "config/units.h"
 #include "config/values.h"
@@ -278,6 +279,9 @@ struct stream *stream_read(const struct config *config, const char *name, struct
         stream_free(stream);
         return NULL;
     }
+    struct error fault;
+    if (config && !path_checks_run(stream, map, &fault))
+        stream->path_fault = alloc_text(fault.message);
     for (const struct key *key = stream_keys; key->name; key++)
         if (key->is_unlogged)
             node_remove(map, key->name);

@@ -24,7 +24,7 @@ static struct slice name_of(const struct csv_columns *columns, uint32_t number)
     return slice_of(field->name, field->size);
 }
 
-/* A column is named by a whole `from`, dots and all. */
+/* A column is named by a whole `from`, dots and all. If none is, see bind_path_starts(). */
 static bool is_column_field(const struct csv_columns *columns, uint32_t number)
 {
     const struct field *field = &columns->fields->items[number];
@@ -42,7 +42,13 @@ static uint32_t find_field(const struct csv_columns *columns, struct slice name,
 
 static bool knows(const struct csv_hint *hint, struct slice name)
 {
-    return find_field(CONTAINER_OF(hint, struct csv_columns, hint), name, csv_names_alike);
+    const struct csv_columns *columns = CONTAINER_OF(hint, struct csv_columns, hint);
+    const struct path_starts *starts = &columns->fields->text_starts;
+    for (size_t i = 0; i < starts->count; i++)
+        if (columns->fields->items[starts->items[i].field].starts_brackets &&
+            csv_names_alike(name_of(columns, starts->items[i].field), name))
+            return true;
+    return find_field(columns, name, csv_names_alike);
 }
 
 static unsigned readings_of(const struct feature *feature)
@@ -60,7 +66,8 @@ static unsigned readings_of(const struct feature *feature)
 
 static void note_field(struct csv_columns *columns, const char *name, unsigned readings)
 {
-    columns->readings[find_field(columns, slice_of_text(name), slice_equal)] |= readings;
+    columns->readings[find_field(columns, path_literal(slice_of_text(name)), slice_equal)] |=
+        readings;
 }
 
 static void note_feature(struct csv_columns *columns, const struct feature *feature, unsigned more)
@@ -151,6 +158,22 @@ static bool bind_fields(struct csv_columns *columns, bool (*matches)(struct slic
     return true;
 }
 
+/* A path that names no column as a whole may start in one, whose cells hold JSON. */
+static bool bind_path_starts(struct csv_columns *columns,
+                             bool (*matches)(struct slice, struct slice), struct error *error)
+{
+    const struct path_starts *starts = &columns->fields->text_starts;
+    for (size_t i = 0; i < starts->count; i++) {
+        uint32_t number = starts->items[i].field;
+        if (is_bound(columns, starts->items[i].path->key))
+            continue;
+        if (!is_bound(columns, number) && !bind_field(columns, number, matches, error))
+            return false;
+        columns->has_paths |= is_bound(columns, number);
+    }
+    return true;
+}
+
 static bool check_any_bound(const struct csv_columns *columns, struct error *error)
 {
     for (size_t i = 0; i < columns->header.count; i++)
@@ -179,7 +202,9 @@ bool csv_columns_bind(struct csv_columns *columns, struct csv_rows *rows, struct
     columns->header = *csv_rows_header(rows);
     columns->field_of = alloc_zeroed(columns->header.count, sizeof *columns->field_of);
     if (!bind_fields(columns, slice_equal, error) ||
-        !bind_fields(columns, csv_names_alike, error) || !check_any_bound(columns, error))
+        !bind_fields(columns, csv_names_alike, error) ||
+        !bind_path_starts(columns, slice_equal, error) ||
+        !bind_path_starts(columns, csv_names_alike, error) || !check_any_bound(columns, error))
         return false;
     columns->marks.delimiter = csv_rows_delimiter(rows);
     csv_rows_preview(rows, learn_decimal_marks, columns);
@@ -305,6 +330,24 @@ static void count_unknown(struct csv_columns *columns, const struct csv_row *row
     }
 }
 
+/* In a column that only paths read, `NA` is absent, and other text that none enters is unknown. */
+static bool follow_paths(struct csv_columns *columns, const struct csv_row *row,
+                         struct reservation *reservation, struct value *values)
+{
+    for (size_t i = 0; i < row->count; i++) {
+        uint32_t number = columns->field_of[i];
+        const struct field *field = &columns->fields->items[number];
+        if (number == FIELD_NONE || field->is_read || row->cells[i].size == 0)
+            continue;
+        struct slice text = values[number].text = csv_trim(row->cells[i]);
+        if (!field_takes_text(field, text))
+            unknown_add(&columns->unknown, columns->header.cells[i]);
+        if (csv_is_missing(text))
+            values[number].kind = VALUE_NULL;
+    }
+    return json_reader_follow_text_paths(&columns->json, reservation, values);
+}
+
 bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row,
                       struct reservation *reservation, struct value *values)
 {
@@ -324,7 +367,8 @@ bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row,
             return false;
         list_count += values[number].kind == VALUE_LIST;
     }
-    return list_count == 0 || read_lists(columns, reservation, list_count, values);
+    return (list_count == 0 || read_lists(columns, reservation, list_count, values)) &&
+           (!columns->has_paths || follow_paths(columns, row, reservation, values));
 }
 
 void csv_columns_end(struct csv_columns *columns, struct reservation *reservation)

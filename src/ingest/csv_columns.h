@@ -15,6 +15,7 @@ struct csv_columns {
     unsigned *readings; /* for each field, the ways in which features read it */
     struct csv_row header;
     uint32_t *field_of; /* for each column; FIELD_NONE if nothing reads it */
+    bool has_paths;     /* a path goes on inside one of the columns */
     struct csv_marks marks;
     struct refusal *refusal;
     struct buffer numbers; /* scratch, as is the next (codec/scratch.h) */

@@ -59,12 +59,9 @@ static size_t features_memory_bytes(const struct feature *features, size_t count
     size_t bytes = count * FEATURE_BYTES;
     for (const struct feature *feature = features; feature < features + count; feature++) {
         for (size_t i = 0; i < feature->from_count; i++) {
-            /* A dotted name is a field as a whole, and so is each of its parts. */
             const char *from = feature->from[i];
-            size_t fields = strchr(from, '.') ? 2 : 1;
-            for (const char *at = from; *at; at++)
-                fields += *at == '.';
-            bytes += fields * (FIELD_BYTES + strlen(from));
+            bytes += fields_count_for(from) * (FIELD_BYTES + strlen(from));
+            bytes += strpbrk(from, ".[") ? sizeof(struct named_path) : 0;
         }
     }
     return bytes;
@@ -110,7 +107,8 @@ static enum decode_status read_events(struct decoder *decoder, const struct deco
 {
     struct splitter splitter;
     split_begin(&splitter, text);
-    splitter.start = request->body.data; /* messages count bytes from there */
+    if (slice_contains(request->body, text.data))
+        splitter.start = request->body.data; /* messages count bytes from there */
     struct piece piece;
     enum split_status status;
     while ((status = split_next(&splitter, &piece, error)) == SPLIT_PIECE) {
@@ -169,11 +167,16 @@ static enum decode_status read_closing(struct decoder *decoder,
 static enum decode_status read_envelope(struct decoder *decoder,
                                         const struct decode_request *request, struct error *error)
 {
+    struct budget_arena arena = {.reservation = request->reservation};
     struct slice events;
-    if (!envelope_open(request->body, request->events_at, &events, error))
-        return DECODE_UNREADABLE;
-    return events.data[0] == '[' ? read_events(decoder, request, events, error)
-                                 : read_one(decoder, request, events);
+    enum envelope_status opened =
+        envelope_open(request->body, request->events_at, &arena, &events, error);
+    enum decode_status status = opened == ENVELOPE_REFUSED ? DECODE_UNREADABLE : DECODE_NO_MEMORY;
+    if (opened == ENVELOPE_OPEN)
+        status = events.data[0] == '[' ? read_events(decoder, request, events, error)
+                                       : read_one(decoder, request, events);
+    budget_arena_clear(&arena);
+    return status;
 }
 
 static enum decode_status read_body(struct decoder *decoder, const struct decode_request *request,

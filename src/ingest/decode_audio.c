@@ -10,7 +10,7 @@ static bool take_field(struct decoder *decoder, struct slice name, struct slice 
 {
     uint32_t number = fields_find(&decoder->fields, FIELD_NONE, name);
     const struct field *field = &decoder->fields.items[number];
-    if (!field->is_read || number == decoder->steps_at.key) {
+    if (!field_takes_text(field, text) || number == decoder->steps_at.key) {
         unknown_add(&decoder->reader.unknown, name);
         return true;
     }
@@ -59,7 +59,8 @@ static bool read_samples(struct decoder *decoder, const struct decode_request *r
 static bool build_event(struct decoder *decoder, const struct decode_request *request,
                         const struct audio_request *notes)
 {
-    if (!take_fields(decoder, notes->fields))
+    if (!take_fields(decoder, notes->fields) ||
+        !json_reader_follow_text_paths(&decoder->reader, request->reservation, decoder->values))
         return false;
     enum audio_kind kind = audio_kind_of(request->body, notes->content_type,
                                          &decoder->stream->audio, &decoder->refusal.error);
@@ -97,7 +98,7 @@ static bool reject(struct decoder *decoder, const struct decode_request *request
 static enum decode_status read_body(struct decoder *decoder, const struct decode_request *request,
                                     const struct audio_request *notes, struct error *error)
 {
-    if (!row_builder_begin(decoder->builder, request, NULL, &decoder->refusal)) {
+    if (!row_builder_begin(decoder->builder, request, &decoder->reader.lists, &decoder->refusal)) {
         error_set(error, "the session key in the URL: %s", decoder->refusal.error.message);
         return DECODE_UNREADABLE;
     }

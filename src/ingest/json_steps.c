@@ -44,7 +44,8 @@ static bool measure_columns(const struct json_steps *steps, size_t *length)
         const struct field *field = &reader->fields->items[i];
         const struct value *column = &steps->columns[i];
         if (column->kind != VALUE_LIST) {
-            if (value_is_given(column) && field->is_read && field->uses == FIELD_FOR_STEP)
+            if (value_is_given(column) && (field->is_read || field->starts_brackets) &&
+                field->uses == FIELD_FOR_STEP)
                 return refuse_value(reader->index.refusal, REJECT_SHAPE, field->path,
                                     "a column: a list with a value for each step", column);
             continue;
@@ -74,7 +75,7 @@ static bool add_next_of_columns(const struct json_steps *steps)
 static bool add_columns(const struct json_steps *steps, const struct value *object)
 {
     size_t length = 0;
-    if (!json_reader_read_step(steps->reader, object, steps->columns) ||
+    if (!json_reader_read_columns(steps->reader, object, steps->columns) ||
         !measure_columns(steps, &length))
         return false;
     for (size_t index = 0; index < length; index++)

@@ -4,6 +4,7 @@ sources += files(
   'date_advice.c',
   'feature.c',
   'number.c',
+  'path.c',
   'scalar.c',
   'stream.c',
   'timestamp.c',

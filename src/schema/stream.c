@@ -74,5 +74,6 @@ void stream_free(struct stream *stream)
     free(stream->dedupe_by);
     free(stream->steps_at);
     free(stream->source);
+    free(stream->path_fault);
     free(stream);
 }

@@ -1,6 +1,7 @@
 sources += files(
   'alloc.c',
   'block_file.c',
+  'budget_arena.c',
   'budget_buffer.c',
   'buffer.c',
   'clock.c',

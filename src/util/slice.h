@@ -52,6 +52,12 @@ static inline bool slice_is_caseless(struct slice slice, const char *text)
            strncasecmp((const char *)slice.data, text, slice.size) == 0;
 }
 
+/* Whether `at` points into the slice, or to its end. */
+static inline bool slice_contains(struct slice slice, const uint8_t *at)
+{
+    return (uintptr_t)at - (uintptr_t)slice.data <= slice.size;
+}
+
 /* Copies the slice to `to`, and returns the end of the copy. */
 static inline uint8_t *slice_put(uint8_t *to, struct slice slice)
 {

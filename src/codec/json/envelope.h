@@ -5,9 +5,18 @@
  * envelope, since trackers put their token in it. */
 #pragma once
 
-#include "util/error.h"
-#include "util/slice.h"
+#include "codec/json/path_follow.h"
 
-/* Finds the array or object under the key `events_at`, else at the end of that dotted path. */
-bool envelope_open(struct slice body, const char *events_at, struct slice *events,
-                   struct error *error);
+enum envelope_status {
+    ENVELOPE_OPEN,
+    ENVELOPE_REFUSED, /* see the error */
+    ENVELOPE_NO_MEMORY,
+};
+
+/* Finds the JSON text of the field `name`, which may be a path. It is in the body or the arena. */
+enum path_outcome envelope_find(struct slice body, const char *name, struct budget_arena *arena,
+                                struct slice *found);
+/* The same for the array or object that `events_at` names. */
+enum envelope_status envelope_open(struct slice body, const char *events_at,
+                                   struct budget_arena *arena, struct slice *events,
+                                   struct error *error);

@@ -3,7 +3,9 @@ sources += files(
   'envelope.c',
   'escape.c',
   'index.c',
+  'path_follow.c',
   'reader.c',
   'scan.c',
   'split.c',
+  'unindexed.c',
 )
