@@ -9,6 +9,7 @@
 #include "config/units.h"
 #include "net/tls_identity.h"
 #include "output/compressor.h"
+#include "schema/path.h"
 #include "server/footprint.h"
 #include "util/text.h"
 
@@ -21,6 +22,21 @@ static void add_feature(struct buffer *to, const struct feature *feature)
                   feature->has_default ? " (optional)" : "");
 }
 
+/* Brackets may be steps or a part of a key, so say which they were taken for. */
+static void add_bracketed_names(struct buffer *to, const struct feature *feature)
+{
+    for (size_t i = 0; i < feature->from_count; i++) {
+        struct slice name = slice_of_text(feature->from[i]);
+        struct field_path path;
+        struct error ignored;
+        if (!strchr(feature->from[i], '[') || !path_parse(name, &path, &ignored))
+            continue;
+        buffer_format(to, "  %-8s   from the %s ", "", path.count > 1 ? "path" : "key");
+        text_add_printable(to, path_literal(name));
+        buffer_add_byte(to, '\n');
+    }
+}
+
 static void add_features(struct buffer *to, const char *label, const struct feature *features,
                          size_t count)
 {
@@ -28,6 +44,7 @@ static void add_features(struct buffer *to, const char *label, const struct feat
         buffer_format(to, "  %-8s ", i == 0 ? label : "");
         add_feature(to, &features[i]);
         buffer_add_byte(to, '\n');
+        add_bracketed_names(to, &features[i]);
     }
 }
 

@@ -13,6 +13,7 @@ sources += files(
   'proto_builder.c',
   'proto_cell.c',
   'proto_column.c',
+  'proto_paths.c',
   'request.c',
   'row_builder.c',
   'session_key.c',

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ingest/proto_column.h"
+#include "ingest/proto_paths.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -14,6 +15,7 @@ struct proto_builder {
     struct proto_column *columns;
     struct proto_column *steps; /* where those begin */
     size_t column_count;
+    struct proto_paths paths;
     struct unknown_fields unknown; /* of the current Chunk */
 };
 
@@ -29,6 +31,7 @@ struct proto_builder *proto_builder_new(const struct stream *stream, struct scra
         proto_column_init(&builder->columns[i], stream, &stream->context[i], false);
     for (size_t i = 0; i < stream->step_count; i++)
         proto_column_init(&builder->steps[i], stream, &stream->steps[i], true);
+    proto_paths_init(&builder->paths, stream);
     return builder;
 }
 
@@ -37,6 +40,7 @@ void proto_builder_free(struct proto_builder *builder)
     for (size_t i = 0; i < builder->column_count; i++)
         proto_column_release(&builder->columns[i]);
     free(builder->columns);
+    proto_paths_release(&builder->paths);
     event_rules_release(&builder->rules);
     free(builder);
 }
@@ -110,6 +114,9 @@ static struct proto_column *find_column(const struct proto_builder *builder, str
     struct proto_column *column = find_in(builder->steps, builder->stream->step_count, name);
     if (!column)
         column = find_in(builder->columns, builder->stream->context_count, name);
+    const struct feature *feature = column ? NULL : proto_paths_find(&builder->paths, name);
+    if (feature)
+        return find_column(builder, slice_of_text(feature->name));
     return column && !column->is_received ? column : NULL;
 }
 
@@ -206,6 +213,8 @@ const struct checked_event *proto_builder_take(struct proto_builder *builder,
         builder->columns[i].is_sent = false;
 
     bool is_good = take_key(rules, chunk->session);
+    if (builder->paths.count > 0)
+        is_good = is_good && proto_paths_check(&builder->paths, chunk, setting->refusal);
     is_good = match_columns(builder, chunk, true, is_good);
     is_good = match_columns(builder, chunk, false, is_good);
     return event_rules_finish(rules, is_good && take_features(builder, chunk), &builder->unknown);

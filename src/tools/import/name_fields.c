@@ -1,5 +1,6 @@
 #include "tools/import/name_fields.h"
 
+#include "schema/path.h"
 #include "util/text.h"
 
 /* A name in braces, and the fixed text after it. */
@@ -79,7 +80,7 @@ static bool add_members(struct buffer *to, struct slice stem, const char *patter
             features_find(stream->context, stream->context_count, placeholder.name);
         if (feature) {
             buffer_add_text(to, separator);
-            text_add_json(to, slice_of_text(feature->from[0]));
+            text_add_json(to, path_literal(slice_of_text(feature->from[0])));
             buffer_add_byte(to, ':');
             text_add_json(to, slice_between(at, end));
             separator = ",";
