@@ -10,6 +10,7 @@
 #include "net/tls_identity.h"
 #include "output/compressor.h"
 #include "schema/path.h"
+#include "schema/time_format.h"
 #include "server/footprint.h"
 #include "util/text.h"
 
@@ -37,12 +38,31 @@ static void add_bracketed_names(struct buffer *to, const struct feature *feature
     }
 }
 
+/* Says what stands in for the parts that a `format` lacks. */
+static void add_format_notes(struct buffer *to, const char *format)
+{
+    unsigned fields = time_format_fields(format);
+    if (fields & TIME_BIT(EPOCH_S))
+        return;
+    if (time_fields_lack_year(fields))
+        buffer_add_text(to, "; its format has no year, so it takes the latest year that puts the "
+                            "time at most a day after _received (in import, the file's "
+                            "modification time)");
+    if (!(fields & TIME_ANY_DATE))
+        buffer_add_text(to, "; its format has no date, so every time falls on 1970-01-01 and "
+                            "starts again at midnight (`from: [date, time]` joins two fields)");
+    if (!(fields & TIME_BIT(OFFSET_S)))
+        buffer_add_text(to, "; read as UTC");
+}
+
 static void add_features(struct buffer *to, const char *label, const struct feature *features,
                          size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         buffer_format(to, "  %-8s ", i == 0 ? label : "");
         add_feature(to, &features[i]);
+        if (features[i].format)
+            add_format_notes(to, features[i].format);
         buffer_add_byte(to, '\n');
         add_bracketed_names(to, &features[i]);
     }

@@ -14,6 +14,7 @@ sources += files(
   'names.c',
   'node.c',
   'path_checks.c',
+  'released_time.c',
   'schemas.c',
   'stream_checks.c',
   'stream_keys.c',

@@ -6,10 +6,12 @@
 #include <strings.h>
 
 #include "config/keys.h"
+#include "config/released_time.h"
 #include "schema/number.h"
 #include "schema/payload.h"
 #include "schema/scalar.h"
 #include "util/alloc.h"
+#include "util/clock.h"
 #include "util/wire.h"
 
 #define SHAPED_BYTES_MAX (64 * MIB)
@@ -65,13 +67,42 @@ static bool encode_zero_time(const struct feature *feature, struct buffer *paylo
     return true;
 }
 
+/* A stored config does not say which release wrote it. So it is read as 0.1.0 read it, where that
+ * could, and a user's config is refused if that would give another time than an event gets. */
+static bool convert_time(const struct feature *feature, const struct node *node, int64_t *value_us,
+                         struct error *error)
+{
+    struct scalar scalar = scalar_of(feature, node);
+    int64_t released_us;
+    bool was_read = released_time_read(feature, scalar, &released_us);
+    if (was_read && node_is_stored(node)) {
+        *value_us = released_us;
+        return true;
+    }
+    if (!scalar_to_timestamp(feature, scalar, value_us, error))
+        return false;
+    return !was_read || released_us == *value_us ||
+           error_set(error, "seqd 0.1.0 read this as another time; write it in ISO 8601, as in %s",
+                     clock_format(MAX(*value_us, 0) / 1000).text);
+}
+
+static bool encode_time(const struct feature *feature, const struct node *node,
+                        struct buffer *payload, struct error *error)
+{
+    if (is_zero_time(feature, node))
+        return encode_zero_time(feature, payload, error);
+    int64_t value_us;
+    return convert_time(feature, node, &value_us, error) &&
+           scalar_add_integer(feature, scalar_of(feature, node), value_us, payload, error);
+}
+
 bool value_encode(const struct feature *feature, const struct node *node, struct buffer *payload,
                   struct error *error)
 {
     if (node->kind != NODE_SCALAR)
         return node_expected(node, "one value", error);
-    bool encoded = is_zero_time(feature, node)
-                       ? encode_zero_time(feature, payload, error)
+    bool encoded = feature->type == FEATURE_TIMESTAMP
+                       ? encode_time(feature, node, payload, error)
                        : scalar_encode(feature, scalar_of(feature, node), payload, error);
     return encoded || node_blame(node, error);
 }
@@ -151,8 +182,7 @@ static bool convert_bound(const struct feature *feature, const struct node *node
     if (feature->type == FEATURE_INT64)
         return scalar_to_int64(scalar, &bound->integer, error);
     if (feature->type == FEATURE_TIMESTAMP)
-        return is_zero_time(feature, node) ||
-               scalar_to_timestamp(feature, scalar, &bound->integer, error);
+        return is_zero_time(feature, node) || convert_time(feature, node, &bound->integer, error);
     return scalar_to_double(scalar, &bound->real, error) &&
            (isfinite(bound->real) || error_set(error, "expected a finite number"));
 }

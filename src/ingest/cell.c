@@ -94,7 +94,8 @@ bool cell_add_scalar(struct cell *cell, const struct value *value)
     if (!value_is_scalar(value))
         return refuse_value(refusal, value->kind == VALUE_LIST ? REJECT_SHAPE : REJECT_VALUE,
                             cell->field, describe_type(cell->feature->type), value);
-    return scalar_encode(cell->feature, value_as_scalar(value), cell->row, &refusal->error) ||
+    return scalar_encode_received(cell->feature, value_as_scalar(value), cell->setting->received_us,
+                                  cell->row, &refusal->error) ||
            refusal_blame(refusal, REJECT_VALUE, cell->field);
 }
 

@@ -38,6 +38,9 @@ void proto_cell_rule_init(struct proto_cell_rule *rule, const struct feature *fe
         [FEATURE_BYTES] = COLUMN_STRINGS,
     };
     struct fast_scalar fast = fast_scalar_for(feature);
+    /* Any integer may be a date in the format. With no range, each is read as its text is. */
+    if (feature->format)
+        fast.max = INT64_MIN;
     float largest = feature->allow_nan ? INFINITY : FLT_MAX;
     *rule = (struct proto_cell_rule){
         .feature = feature,
@@ -152,7 +155,8 @@ static enum cell_outcome add_as_text(struct cell *cell, struct number_text digit
 {
     struct refusal *refusal = cell->setting->refusal;
     struct scalar scalar = {SCALAR_NUMBER, slice_of_text(digits.text)};
-    if (scalar_encode(cell->feature, scalar, cell->row, &refusal->error))
+    if (scalar_encode_received(cell->feature, scalar, cell->setting->received_us, cell->row,
+                               &refusal->error))
         return CELL_GIVEN;
     refusal_blame(refusal, REJECT_VALUE, cell->field);
     return CELL_REFUSED;

@@ -1,5 +1,6 @@
 #include "schema/date_advice.h"
 
+#include "schema/time_format.h"
 #include "schema/timestamp.h"
 
 #define DATE_MAX_BYTES 40
@@ -36,6 +37,21 @@ static bool find_format(const char *date, const char *parts, struct format *form
            timestamp_parse_format(slice_of_text(date), format->text, &ignored);
 }
 
+/* Why a text that is laid out as ISO 8601 was refused, if that is plain. */
+static const char *find_iso_fault(struct slice text)
+{
+    static const char *const layouts[] = {"%F",       "%FT%T",       "%FT%T%z",  "%FT%T.%f%z",
+                                          "%F %R",    "%F %T",       "%F %T %Z", "%F %T.%f %Z",
+                                          "%FT%T %Z", "%FT%T.%f %Z", "%F %R %Z"};
+    int64_t ignored;
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+        enum time_fit fit = time_format_read(layouts[i], text, TIMESTAMP_NO_ARRIVAL, &ignored);
+        if (fit != TIME_OTHER_FORM)
+            return time_fit_explain(fit);
+    }
+    return "";
+}
+
 bool date_advise(struct slice text, struct error *error)
 {
     char date[DATE_MAX_BYTES + 1] = {0};
@@ -52,5 +68,6 @@ bool date_advise(struct slice text, struct error *error)
     if (has_first || has_second)
         return error_append(error, "; `format: \"%s\"` would read it",
                             has_first ? first.text : second.text);
-    return error_append(error, "; other dates need a `format`");
+    const char *fault = find_iso_fault(text);
+    return error_append(error, "%s", *fault ? fault : "; other dates need a `format`");
 }

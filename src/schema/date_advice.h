@@ -5,5 +5,6 @@
 #include "util/slice.h"
 
 /* Adds to the message which format reads `text`, or which two if day and month could change places.
- * Unless the text is a date in figures, it only names the setting. Returns false. */
+ * Failing that, it points out an impossible date or a zone's name, or only names the setting.
+ * Returns false. */
 bool date_advise(struct slice text, struct error *error);

@@ -38,7 +38,7 @@ struct feature {
     char *name;
     enum feature_type type;
     enum time_unit unit;
-    char *format; /* for strptime, or NULL */
+    char *format; /* see schema/time_format.h; may be NULL */
 
     size_t rank; /* 0 for a scalar */
     int64_t shape[FEATURE_RANK_MAX];

@@ -7,5 +7,8 @@ sources += files(
   'path.c',
   'scalar.c',
   'stream.c',
+  'time_fields.c',
+  'time_format.c',
+  'time_scan.c',
   'timestamp.c',
 )

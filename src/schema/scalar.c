@@ -4,9 +4,11 @@
 #include <math.h>
 
 #include "schema/base64.h"
+#include "schema/calendar.h"
 #include "schema/date_advice.h"
 #include "schema/number.h"
 #include "schema/payload.h"
+#include "schema/time_format.h"
 #include "schema/timestamp.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -73,25 +75,82 @@ static bool refuse_count(const struct number *number, enum time_unit unit, struc
     return false;
 }
 
+static bool read_unformatted(enum time_unit unit, struct scalar scalar, int64_t *value_us,
+                             struct error *error)
+{
+    struct number number;
+    if (number_parse(scalar.text, &number))
+        return count_to_us(&number, unit, value_us) || refuse_count(&number, unit, scalar, error);
+    if (timestamp_parse_iso(scalar.text, value_us))
+        return true;
+    expected("a timestamp (a number or ISO 8601 text)", scalar, error);
+    return date_advise(scalar.text, error);
+}
+
+static bool refuse_format(const char *format, enum time_fit fit, struct scalar scalar,
+                          struct error *error)
+{
+    error_set(error, "expected a timestamp in the format \"%s\"", format);
+    append_got(error, scalar);
+    return error_append(error, "%s", time_fit_explain(fit));
+}
+
+static bool has_likely_year(int64_t time_us)
+{
+    int64_t year = calendar_year_of(time_us / CALENDAR_DAY_US);
+    return year >= TIME_LIKELY_YEAR_MIN && year <= TIME_LIKELY_YEAR_MAX;
+}
+
+/* With %Y%m%d%H and `unit: s`, 2014102100 is a date, 2014103200 a wrong date, and 1413849600 a
+ * count of seconds. So is 1701011200, although it could be a day in 1701. */
+static bool read_formatted_number(const struct feature *feature, struct scalar scalar,
+                                  const struct number *number, int64_t received_us,
+                                  int64_t *value_us, struct error *error)
+{
+    const char *format = feature->format;
+    int64_t whole = 0, count_us;
+    bool is_whole = number_to_int64(number, 0, &whole) == NUMBER_EXACT;
+    struct number_text digits = text_of_integer(whole);
+    bool resembles = time_format_resembles(format, slice_of_text(digits.text));
+    /* A table's float column adds ".0". With an exponent, digits may have been rounded away. */
+    struct slice text =
+        resembles && is_whole && number->exponent == 0 ? slice_of_text(digits.text) : scalar.text;
+    enum time_fit fit = time_format_read(format, text, received_us, value_us);
+    if (fit == TIME_FITS && scalar.kind == SCALAR_NUMBER && number->fraction.size == 1 &&
+        !resembles && !(time_format_fields(format) & TIME_BIT(FRACTION_US))) {
+        refuse_format(format, fit, scalar, error);
+        return error_append(error, "; a number drops its last zero, so send it as text");
+    }
+    bool is_count = count_to_us(number, feature->unit, &count_us);
+    if (fit == TIME_FITS && (!is_count || has_likely_year(*value_us)))
+        return true;
+    if (is_count && !resembles) {
+        *value_us = count_us;
+        return true;
+    }
+    if (resembles)
+        return refuse_format(format, fit, scalar, error);
+    refuse_count(number, feature->unit, scalar, error);
+    return error_append(error, "; nor does it fit the format \"%s\"", format);
+}
+
+static bool read_timestamp(const struct feature *feature, struct scalar scalar, int64_t received_us,
+                           int64_t *value_us, struct error *error)
+{
+    if (!feature->format)
+        return read_unformatted(feature->unit, scalar, value_us, error);
+    struct number number;
+    if (number_parse(scalar.text, &number))
+        return read_formatted_number(feature, scalar, &number, received_us, value_us, error);
+    enum time_fit fit = time_format_read(feature->format, scalar.text, received_us, value_us);
+    return fit == TIME_FITS || timestamp_parse_iso(scalar.text, value_us) ||
+           refuse_format(feature->format, fit, scalar, error);
+}
+
 bool scalar_to_timestamp(const struct feature *feature, struct scalar scalar, int64_t *value_us,
                          struct error *error)
 {
-    /* The format goes first, since text such as "20261225" is a number too. */
-    if (feature->format && scalar.kind == SCALAR_TEXT &&
-        timestamp_parse_format(scalar.text, feature->format, value_us))
-        return true;
-    struct number number;
-    if (number_parse(scalar.text, &number))
-        return count_to_us(&number, feature->unit, value_us) ||
-               refuse_count(&number, feature->unit, scalar, error);
-    if (scalar.kind == SCALAR_TEXT && timestamp_parse_iso(scalar.text, value_us))
-        return true;
-    if (!feature->format) {
-        expected("a timestamp (a number or ISO 8601 text)", scalar, error);
-        return date_advise(scalar.text, error);
-    }
-    error_set(error, "expected a timestamp in the format \"%s\"", feature->format);
-    return append_got(error, scalar);
+    return read_timestamp(feature, scalar, TIMESTAMP_NO_ARRIVAL, value_us, error);
 }
 
 static bool refuse_beyond(const struct feature *feature, const struct bound *bound,
@@ -107,19 +166,25 @@ static bool refuse_beyond(const struct feature *feature, const struct bound *bou
     return append_got(error, scalar);
 }
 
-static bool encode_integer(const struct feature *feature, struct scalar scalar,
-                           struct buffer *payload, struct error *error)
+bool scalar_add_integer(const struct feature *feature, struct scalar scalar, int64_t value,
+                        struct buffer *payload, struct error *error)
 {
-    int64_t value = 0;
-    if (feature->type == FEATURE_TIMESTAMP ? !scalar_to_timestamp(feature, scalar, &value, error)
-                                           : !scalar_to_int64(scalar, &value, error))
-        return false;
     if (feature->min.is_set && value < feature->min.integer)
         return refuse_beyond(feature, &feature->min, scalar, error);
     if (feature->max.is_set && value > feature->max.integer)
         return refuse_beyond(feature, &feature->max, scalar, error);
     buffer_add_varint(payload, (uint64_t)value);
     return true;
+}
+
+static bool encode_integer(const struct feature *feature, struct scalar scalar, int64_t received_us,
+                           struct buffer *payload, struct error *error)
+{
+    int64_t value = 0;
+    bool is_read = feature->type == FEATURE_TIMESTAMP
+                       ? read_timestamp(feature, scalar, received_us, &value, error)
+                       : scalar_to_int64(scalar, &value, error);
+    return is_read && scalar_add_integer(feature, scalar, value, payload, error);
 }
 
 static bool encode_float(const struct feature *feature, struct scalar scalar,
@@ -165,8 +230,8 @@ static bool encode_base64(struct scalar scalar, struct buffer *payload, struct e
     return true;
 }
 
-bool scalar_encode(const struct feature *feature, struct scalar scalar, struct buffer *payload,
-                   struct error *error)
+bool scalar_encode_received(const struct feature *feature, struct scalar scalar,
+                            int64_t received_us, struct buffer *payload, struct error *error)
 {
     switch (feature->type) {
     case FEATURE_FLOAT:
@@ -179,7 +244,13 @@ bool scalar_encode(const struct feature *feature, struct scalar scalar, struct b
     case FEATURE_TIMESTAMP:
         break;
     }
-    return encode_integer(feature, scalar, payload, error);
+    return encode_integer(feature, scalar, received_us, payload, error);
+}
+
+bool scalar_encode(const struct feature *feature, struct scalar scalar, struct buffer *payload,
+                   struct error *error)
+{
+    return scalar_encode_received(feature, scalar, TIMESTAMP_NO_ARRIVAL, payload, error);
 }
 
 static bool is_same_number(struct slice a, struct slice b)

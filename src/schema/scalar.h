@@ -23,6 +23,12 @@ struct scalar {
  * `payload`. The message does not name the field: `expected a number, got "free"`. */
 bool scalar_encode(const struct feature *feature, struct scalar scalar, struct buffer *payload,
                    struct error *error);
+/* The same for an event's value: the time of arrival gives the year to a `format` that has none. */
+bool scalar_encode_received(const struct feature *feature, struct scalar scalar,
+                            int64_t received_us, struct buffer *payload, struct error *error);
+/* The last part of that, for an int64 or timestamp that is already converted. */
+bool scalar_add_integer(const struct feature *feature, struct scalar scalar, int64_t value,
+                        struct buffer *payload, struct error *error);
 
 /* Whether the value is one of the feature's `missing`: the same text, or the same number. */
 bool scalar_is_missing(const struct feature *feature, struct scalar scalar);

@@ -23,6 +23,10 @@ static const char *const mistakes[] = {
     FEATURE("type: int64, min: 2, max: 1"),
     FEATURE("type: int64, allow_nan: true"),
     FEATURE("type: int64, from: _received"),
+    FEATURE("type: timestamp, format: '%F %I:%M'"),
+    FEATURE("type: timestamp, format: '%F %T %Z', default: '1970-01-02 00:00:00 CEST'"),
+    FEATURE("type: timestamp, format: '%Y%m%d%H', unit: s, default: 2014102100"),
+    FEATURE("type: timestamp, format: '%F %H %p', min: '2020-01-01 03 PM'"),
 };
 
 START_TEST(checks_are_for_the_users_config_alone)
@@ -74,8 +78,32 @@ START_TEST(a_time_keeps_a_default_that_events_could_not_have)
 }
 END_TEST
 
+static const struct {
+    const char *source;
+    int64_t seconds;
+} stored_times[] = {
+    {FEATURE("type: timestamp, format: '%Y%m%d%H', unit: s, default: 2014102100"), 2014102100},
+    {FEATURE("type: timestamp, format: '%b %d', default: 'Jan 02'"), 86400},
+    {FEATURE("type: timestamp, format: '%F %H %p', default: '1970-01-01 03 PM'"), 10800},
+    {FEATURE("type: timestamp, format: '%G-%V-%u', default: '2020-10-3'"), 0},
+    {FEATURE("type: timestamp, format: '%a %F', default: 'Mon 1970-01-02'"), 86400},
+    {FEATURE("type: timestamp, format: '%s %z', default: '86400 +0100'"), 82800},
+    /* 0.1.0 refused this one. */
+    {FEATURE("type: timestamp, format: '%Y%m%d', default: 19700102"), 86400},
+};
+
+START_TEST(a_stored_time_keeps_its_value)
+{
+    struct stream *stream = parse_stored(stored_times[_i].source);
+    struct cursor payload = cursor_of(buffer_slice(&stream->steps[0].default_payload));
+    ck_assert_int_eq((int64_t)cursor_varint(&payload), stored_times[_i].seconds * 1000000);
+    stream_free(stream);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_stored_time_keeps_its_value, 0, COUNT_OF(stored_times));
     tcase_add_loop_test(tests, checks_are_for_the_users_config_alone, 0, COUNT_OF(mistakes));
     tcase_add_loop_test(tests, what_a_release_took_is_still_read, 0, COUNT_OF(released));
     tcase_add_test(tests, a_time_keeps_a_default_that_events_could_not_have);
