@@ -91,6 +91,7 @@ static void add_stream(struct buffer *to, const struct stream *stream, struct me
     add_text(to, "name", stream->name);
     add_rates(to, &counts->pace);
     add_count(to, "accepted", counts->accepted);
+    add_count(to, "skipped", counts->skipped);
     add_count(to, "duplicates", counts->duplicates);
     add_count(to, "unknown_fields", counts->unknown_fields);
     add_count(to, "sessions_open", counts->sessions_open);

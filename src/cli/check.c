@@ -71,7 +71,10 @@ static void add_features(struct buffer *to, const char *label, const struct feat
 static void add_rules(struct buffer *to, const struct stream *stream)
 {
     const struct output_rules *output = &stream->output;
-    buffer_format(to, "  order    by %s\n", stream->order_by ? stream->order_by->name : "arrival");
+    const struct feature *order_by = stream->order_by;
+    buffer_format(to, "  order    by %s%s\n", order_by ? order_by->name : "arrival",
+                  order_by && order_by->type == FEATURE_FLOAT ? ", a float32, which holds 7 digits"
+                                                              : "");
     if (stream->dedupe_by) {
         buffer_add_text(to, "  dedupe   by ");
         text_add_printable(to, slice_of_text(stream->dedupe_by));
@@ -95,6 +98,18 @@ static void add_labelled(struct buffer *to, const char *label, const char *text)
 {
     buffer_format(to, "  %-8s ", label);
     text_add_printable(to, slice_of_text(text));
+}
+
+static void add_skips(struct buffer *to, const struct match_rules *skip)
+{
+    for (size_t i = 0; i < skip->count; i++) {
+        add_labelled(to, i == 0 ? "skip" : "", skip->items[i].name);
+        for (size_t j = 0; j < skip->items[i].value_count; j++) {
+            buffer_add_text(to, j == 0 ? " is " : " or ");
+            text_add_printable(to, slice_of_text(skip->items[i].values[j]));
+        }
+        buffer_add_byte(to, '\n');
+    }
 }
 
 static void add_senders(struct buffer *to, const struct access *access, const struct config *config)
@@ -127,6 +142,7 @@ static void add_stream(struct buffer *to, const struct stream *stream, const str
     add_features(to, "key", &stream->key, 1);
     add_features(to, "context", stream->context, stream->context_count);
     add_features(to, "steps", stream->steps, stream->step_count);
+    add_skips(to, &stream->skip);
     add_rules(to, stream);
     add_senders(to, &stream->access, config);
     buffer_add_byte(to, '\n');

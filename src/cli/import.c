@@ -56,6 +56,10 @@ static void add_reading(struct buffer *to, const struct import_summary *summary)
 {
     add_count(to, "Read ", summary->events, "event");
     add_count(to, " from ", summary->input_files, "file");
+    if (summary->skipped > 0)
+        add_count(to, "; skipped ", summary->skipped, "event");
+    if (summary->skipped_steps > 0)
+        add_count(to, "; skipped ", summary->skipped_steps, "step");
     if (summary->duplicates > 0)
         add_count(to, "; dropped ", summary->duplicates, "duplicate");
     if (summary->unknown_fields > 0)

@@ -57,7 +57,7 @@ static bool is_bare_number(struct slice text)
 {
     struct number number;
     if (!number_parse(text, &number))
-        return slice_is(text, "NaN") || slice_is(text, "Infinity") || slice_is(text, "-Infinity");
+        return number_parse_special(text, &(double){0});
     struct slice whole = number.whole;
     bool has_point = number.fraction.data != whole.data + whole.size;
     return text.data[0] != '+' && (whole.size == 1 || (whole.size > 1 && whole.data[0] != '0')) &&

@@ -71,5 +71,5 @@ bool refuse_value(struct refusal *refusal, enum reject_reason reason, const char
 bool refuse_for_memory(struct refusal *refusal);
 
 /* Refuses a value that is broken in itself: a bad escape, or an unquoted word that is neither a
- * number as JSON writes them nor NaN or an infinity as Python does. */
+ * number as JSON writes them nor NaN or an infinity as C, Python or JavaScript do. */
 bool value_check_syntax(const struct value *value, const char *field, struct refusal *refusal);

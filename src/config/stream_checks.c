@@ -46,9 +46,7 @@ bool check_dedupe_by(struct setting setting, struct error *error)
 {
     const struct stream *stream = setting.target;
     const struct node *node = setting.node;
-    const struct feature *feature = strcmp(node->text, stream->key.name) == 0
-                                        ? &stream->key
-                                        : stream_find_feature(stream, node->text);
+    const struct feature *feature = stream_find_key_or_feature(stream, node->text);
     if (!feature)
         return check_id_field(stream, node->text, node, error);
     if (feature->rank > 0)
@@ -98,6 +96,31 @@ bool check_when(struct setting setting, struct error *error)
 {
     for (size_t i = 0; i < setting.node->count; i++)
         if (!check_end_rule(setting.target, setting.node->items[i], error))
+            return false;
+    return true;
+}
+
+static bool check_skip_rule(const struct stream *stream, const struct node *node,
+                            struct error *error)
+{
+    const char *name = node->key;
+    if (!name[0] || strcmp(name, "_end") == 0 || strcmp(name, FEATURE_FROM_RECEIVED) == 0 ||
+        strcmp(name, stream->steps_at) == 0)
+        return node_fail(node, error, "name a feature or field that tells which events to skip");
+    if (keys_value_count(node) == 0)
+        return node_expected(node, "values such as [heartbeat, ping]", error);
+    const struct feature *feature = stream_find_feature(stream, name);
+    if (feature &&
+        (feature->rank > 0 || feature_is_gathered(feature) || feature->type == FEATURE_BYTES))
+        return node_fail(node, error, "%s is not one number or text from one field; name another",
+                         feature->name);
+    return true;
+}
+
+bool check_skip(struct setting setting, struct error *error)
+{
+    for (size_t i = 0; i < setting.node->count; i++)
+        if (!check_skip_rule(setting.target, setting.node->items[i], error))
             return false;
     return true;
 }

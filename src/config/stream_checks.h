@@ -6,5 +6,6 @@
 
 bool check_steps_at(struct setting setting, struct error *error);
 bool check_dedupe_by(struct setting setting, struct error *error);
+bool check_skip(struct setting setting, struct error *error);
 bool check_close(struct setting setting, struct error *error);
 bool check_when(struct setting setting, struct error *error);

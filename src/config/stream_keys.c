@@ -134,16 +134,16 @@ static bool read_gap(struct setting setting, struct error *error)
     return (gap->integer >= 0 && gap->real >= 0) || node_expected(node, "0 or more", error);
 }
 
-static bool read_when(struct setting setting, struct error *error)
+static bool read_match_rules(struct setting setting, struct error *error)
 {
-    struct stream *stream = setting.field;
-    struct close_rules *close = &stream->close;
+    const struct stream *stream = setting.target;
+    struct match_rules *rules = setting.field;
     struct node *map = setting.node;
     if (!keys_expect_map(map, "a map such as {event: [purchase, logout]}", error))
         return false;
-    close->when = alloc_zeroed(map->count, sizeof *close->when);
+    rules->items = alloc_zeroed(map->count, sizeof *rules->items);
     for (size_t i = 0; i < map->count; i++) {
-        struct end_rule *rule = &close->when[close->when_count++];
+        struct match_rule *rule = &rules->items[rules->count++];
         rule->name = alloc_text(map->items[i]->key);
         if (!values_copy(stream_find_feature(stream, rule->name), map->items[i], &rule->values,
                          &rule->value_count, error))
@@ -213,7 +213,7 @@ static const struct key close_keys[] = {
     {"grace", .read = read_duration, FIELD(close.grace_ms), .fallback = "0s",
      KEY_RANGE(0, DURATION_MAX_MS)},
     {"gap", .read = read_gap},
-    {"when", .read = read_when, .check = check_when},
+    {"when", .read = read_match_rules, .check = check_when, FIELD(close.when)},
     {0},
 };
 
@@ -252,6 +252,7 @@ static const struct key stream_keys[] = {
      .is_unlogged = true},
     {"steps_at", .read = read_text, .check = check_steps_at, FIELD(steps_at), .fallback = "_steps"},
     {"dedupe_by", .read = read_text, .check = check_dedupe_by, FIELD(dedupe_by)},
+    {"skip", .read = read_match_rules, .check = check_skip, FIELD(skip)},
     {"audio", .read = read_audio},
     {"csv", .read = read_section, FIELD(csv), .section = csv_keys, .is_optional = true},
     {"close", .read = read_section, .check = check_close, .section = close_keys},

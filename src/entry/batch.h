@@ -56,7 +56,8 @@ struct event {
     /* Audio, in place of steps: any number of bytes of 16-bit PCM, or of float32 samples. */
     struct slice samples;
     bool samples_are_floats;
-    /* If not 0, this is a placeholder for so many events that went to other partitions. */
+    /* If not 0, this is a placeholder for so many events that were skipped, or went to other
+     * partitions. */
     size_t elsewhere_count;
     bool ends;
     bool is_rejected; /* a placeholder, in a batch that has an origin */

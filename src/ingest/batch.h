@@ -30,7 +30,8 @@ struct remark {
 
 /* What a batch adds to the metrics, once it is stored. */
 struct batch_counts {
-    size_t accepted;
+    size_t accepted; /* and in the entry */
+    size_t skipped;  /* accepted, and dropped by `skip` */
     size_t rejected;
     size_t rejected_by[REJECT_REASON_COUNT];
     size_t rejected_unkept; /* left out of `rejected_lines`, which is bounded */
@@ -38,10 +39,17 @@ struct batch_counts {
     /* Of the accepted events. */
     size_t unknown_fields;
     size_t steps;
+    size_t skipped_steps;
     size_t stepless;
     size_t warned;
     size_t warned_by[WARNING_REASON_COUNT];
 };
+
+/* What senders and operators are told was accepted. */
+static inline size_t batch_counts_acknowledged(const struct batch_counts *counts)
+{
+    return counts->accepted + counts->skipped;
+}
 
 /* What came of one body. */
 struct batch {
@@ -67,6 +75,7 @@ struct decode_request {
      * divided into bodies. A line that is longer than this is rejected unread. */
     size_t line_max_bytes;
     uint64_t first_line;    /* of a JSON body that is a piece of a file; else 0 */
+    bool skips_all;         /* `skip` has matched context that the events get from elsewhere */
     bool keeps_rejected;    /* keep every rejected event that the reservation can pay for */
     struct origin producer; /* of a TCP Batch; `id` is NULL if there is none */
     int64_t received_us;

@@ -1,5 +1,7 @@
 #include "ingest/batch_writer.h"
 
+#include <stdio.h>
+
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
 #include "util/clock.h"
@@ -43,12 +45,16 @@ static inline bool add_event(struct batch_writer *writer, const struct event *ev
     return true;
 }
 
+static bool has_origin(const struct decode_request *request)
+{
+    return request->idempotency_key.data || request->producer.id;
+}
+
 /* The events of a retried request or Batch are matched with the first attempt's by position. So a
  * rejected event leaves a placeholder in the entry. */
 static bool add_placeholders(struct batch_writer *writer, size_t count)
 {
-    bool has_origin = writer->request->idempotency_key.data || writer->request->producer.id;
-    for (size_t i = 0; has_origin && i < count; i++)
+    for (size_t i = 0; has_origin(writer->request) && i < count; i++)
         if (!add_event(writer, &(struct event){.is_rejected = true}))
             return false;
     return true;
@@ -186,7 +192,8 @@ static bool keep_line_without_tokens(struct batch_writer *writer, const struct r
 static void fill_remark(const struct batch_writer *writer, struct remark *remark,
                         const char *reason, struct slice field, const char *message)
 {
-    remark->index = writer->batch->counts.accepted + writer->batch->counts.rejected;
+    remark->index =
+        batch_counts_acknowledged(&writer->batch->counts) + writer->batch->counts.rejected;
     remark->reason = reason;
     remark->line = writer->line;
     copy_text(remark->field, sizeof remark->field, field);
@@ -207,14 +214,24 @@ static void warn(struct batch_writer *writer, enum warning_reason reason, struct
     batch->counts.warned_by[reason]++;
 }
 
+static void warn_of_value(struct batch_writer *writer, const struct value_warning *warning)
+{
+    char message[sizeof writer->batch->warnings->message] = "";
+    if (writer->batch->counts.warned < BATCH_REMARKS_MAX)
+        snprintf(message, sizeof message, "\"%s\" %s", warning->value.text, warning->advice);
+    warn(writer, warning->reason, slice_of_text(warning->field), message);
+}
+
 bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked)
 {
     struct batch *batch = writer->batch;
     const struct event *event = &checked->event;
-    if ((batch->counts.accepted == 0 && !begin_entry(writer)) || !add_event(writer, event))
+    if ((batch->entry.size == 0 && !begin_entry(writer)) || !add_event(writer, event))
         return false;
     if (event_rules_is_stepless(checked) && writer->stream->stepless == STEPLESS_WARN)
         warn(writer, WARNING_STEPLESS, checked->unknown->first, EVENT_RULES_STEPLESS_MESSAGE);
+    else if (checked->warning.advice)
+        warn_of_value(writer, &checked->warning);
     batch->counts.accepted++;
     batch->counts.steps += event->step_count;
     batch->counts.stepless += event->step_count == 0 && event->samples.size == 0;
@@ -222,6 +239,16 @@ bool batch_writer_accept(struct batch_writer *writer, const struct checked_event
     for (size_t i = 0; checked->has_defaulted && i < writer->stream->step_count; i++)
         writer->defaulted[i] += checked->defaulted[i];
     return true;
+}
+
+/* Its placeholder only holds its position. It is not that of a rejected event, which a retry may
+ * fill: the sender is told that this one is accepted. */
+bool batch_writer_skip(struct batch_writer *writer)
+{
+    writer->batch->counts.skipped++;
+    return !has_origin(writer->request) ||
+           ((writer->batch->entry.size > 0 || begin_entry(writer)) &&
+            add_event(writer, &(struct event){.elsewhere_count = 1}));
 }
 
 bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refusal,
@@ -240,7 +267,7 @@ bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refu
     batch->counts.rejected_by[refusal->reason]++;
     writer->keeps_lines = writer->keeps_lines && keep_line_without_tokens(writer, rejection, raw);
     batch->counts.rejected_unkept += !writer->keeps_lines;
-    return batch->counts.accepted == 0 || add_placeholders(writer, 1);
+    return batch->entry.size == 0 || add_placeholders(writer, 1);
 }
 
 void batch_writer_end(struct batch_writer *writer, struct scratch *scratch,
@@ -251,6 +278,9 @@ void batch_writer_end(struct batch_writer *writer, struct scratch *scratch,
     /* If decoding got by without some memory that was refused, the request does fit. */
     if (status != DECODE_NO_MEMORY)
         reservation->never_fits = false;
+    /* Placeholders alone are not worth storing. */
+    if (writer->batch->counts.accepted == 0)
+        writer->batch->entry.size = 0;
     if (status == DECODE_DONE)
         return;
     budget_buffer_free(reservation, &writer->batch->entry);

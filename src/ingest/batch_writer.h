@@ -1,5 +1,5 @@
 /* The batch writer enters each event of a body in its batch: as accepted, perhaps with a warning,
- * or as rejected. Every decoder has one.
+ * as skipped, or as rejected. Every decoder has one.
  *
  * Rejected events are kept as lines of JSON, up to the body's size and a little more, because a
  * body of tiny bad events would otherwise grow a hundredfold. A line that the reservation cannot
@@ -24,8 +24,9 @@ void batch_writer_release(struct batch_writer *writer);
 /* Starts an empty batch. */
 void batch_writer_begin(struct batch_writer *writer, const struct decode_request *request,
                         struct batch *batch);
-/* Both fail only for lack of memory, which includes a refusal that says so. */
+/* These fail only for lack of memory, which includes a refusal that says so. */
 bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked);
+bool batch_writer_skip(struct batch_writer *writer);
 bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refusal,
                          struct slice raw);
 /* Ends the body, and gives back the scratch space that was paid for. Unless the status is

@@ -1,6 +1,7 @@
 #include "ingest/cell.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "schema/payload.h"
@@ -27,6 +28,14 @@ void binding_init(struct binding *binding, const struct feature *feature, struct
 void binding_release(struct binding *binding)
 {
     free(binding->sources);
+}
+
+void binding_set_role(struct binding *binding, enum float_role role)
+{
+    double safe_max = float_role_safe_max(role, binding->feature);
+    binding->role = role;
+    binding->fast.real_min = fmax(binding->fast.real_min, -safe_max);
+    binding->fast.real_max = fmin(binding->fast.real_max, safe_max);
 }
 
 static const char *describe_type(enum feature_type type)
@@ -101,8 +110,14 @@ bool cell_add_scalar(struct cell *cell, const struct value *value)
 
 static bool encode_scalar(struct cell *cell, const struct value *value)
 {
-    return cell_is_present(cell->feature, value) ? cell_add_scalar(cell, value)
-                                                 : fill_or_refuse_gap(cell, value);
+    if (!cell_is_present(cell->feature, value))
+        return fill_or_refuse_gap(cell, value);
+    if (!cell_add_scalar(cell, value))
+        return false;
+    if (value_is_scalar(value))
+        lost_digits_check_value(cell->setting->warning, cell->feature, cell->binding->role,
+                                value->text, cell->field, cell->setting->received_us);
+    return true;
 }
 
 /* Returns how many of the values, from the first on, the fast path has taken. */
@@ -240,9 +255,7 @@ static bool gather_timestamp(struct cell *cell, const struct value *values)
     return encode_scalar(cell, &(struct value){slice_of(text, size - 1), VALUE_TEXT, 0});
 }
 
-/* The index of the first field that is present, or SIZE_MAX. Empty text gives way to a later field,
- * as an empty cell of CSV does. */
-static size_t find_present(const struct binding *binding, const struct value *values)
+size_t cell_find_present(const struct binding *binding, const struct value *values)
 {
     size_t empty = SIZE_MAX;
     for (size_t i = 0; i < binding->feature->from_count; i++) {
@@ -259,7 +272,7 @@ static size_t find_present(const struct binding *binding, const struct value *va
 enum cell_outcome cell_encode(const struct cell_setting *setting, const struct binding *binding,
                               const struct value *values, struct buffer *row)
 {
-    size_t first = find_present(binding, values);
+    size_t first = cell_find_present(binding, values);
     if (first == SIZE_MAX)
         return CELL_ABSENT;
     const struct feature *feature = binding->feature;

@@ -8,18 +8,22 @@
 #include "codec/fast_scalar.h"
 #include "codec/fields.h"
 #include "codec/scratch.h"
+#include "ingest/lost_digits.h"
 
 /* A feature, bound to the fields that it reads. */
 struct binding {
     const struct feature *feature;
     struct source *sources; /* one for each of `from` */
     struct fast_scalar fast;
+    enum float_role role;
     bool is_plain; /* one scalar from one field */
 };
 
 void binding_init(struct binding *binding, const struct feature *feature, struct fields *fields,
                   unsigned uses);
 void binding_release(struct binding *binding);
+/* Keeps the values that may draw a warning in this role off the fast path. */
+void binding_set_role(struct binding *binding, enum float_role role);
 
 /* Whether a value is neither absent, null nor one of the feature's `missing`. */
 static inline bool cell_is_present(const struct feature *feature, const struct value *value)
@@ -28,12 +32,17 @@ static inline bool cell_is_present(const struct feature *feature, const struct v
                                       scalar_is_missing(feature, value_as_scalar(value)));
 }
 
+/* The index of the first of the binding's fields that is present, or SIZE_MAX. Empty text gives way
+ * to a later field, as an empty cell of CSV does. */
+size_t cell_find_present(const struct binding *binding, const struct value *values);
+
 /* What the cells of one body share. */
 struct cell_setting {
     struct reservation *reservation;
     struct list_reader *lists;
     struct refusal *refusal;
     int64_t received_us;
+    struct value_warning *warning; /* of the current event */
 };
 
 enum cell_outcome {

@@ -348,6 +348,18 @@ static bool follow_paths(struct csv_columns *columns, const struct csv_row *row,
     return json_reader_follow_text_paths(&columns->json, reservation, values);
 }
 
+/* Takes each cell as plain text, since `skip` may yet match one. Returns false. */
+static bool read_refused_row(struct csv_columns *columns, const struct csv_row *row,
+                             struct reservation *reservation, struct value *values)
+{
+    for (size_t i = 0; i < row->count; i++)
+        if (columns->field_of[i] != FIELD_NONE && row->cells[i].size > 0)
+            values[columns->field_of[i]] = (struct value){row->cells[i], VALUE_TEXT, 0};
+    if (columns->has_paths && !columns->refusal->is_out_of_memory)
+        follow_paths(columns, row, reservation, values);
+    return false;
+}
+
 bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row,
                       struct reservation *reservation, struct value *values)
 {
@@ -364,11 +376,12 @@ bool csv_columns_read(struct csv_columns *columns, const struct csv_row *row,
         if (number == FIELD_NONE || row->cells[i].size == 0)
             continue;
         if (!read_cell(columns, number, row->cells[i], &values[number]))
-            return false;
+            return read_refused_row(columns, row, reservation, values);
         list_count += values[number].kind == VALUE_LIST;
     }
-    return (list_count == 0 || read_lists(columns, reservation, list_count, values)) &&
-           (!columns->has_paths || follow_paths(columns, row, reservation, values));
+    if (list_count > 0 && !read_lists(columns, reservation, list_count, values))
+        return read_refused_row(columns, row, reservation, values);
+    return !columns->has_paths || follow_paths(columns, row, reservation, values);
 }
 
 void csv_columns_end(struct csv_columns *columns, struct reservation *reservation)

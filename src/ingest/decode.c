@@ -35,8 +35,14 @@ struct decoder *decoder_new(const struct stream *stream, struct scratch *scratch
     fields_seal(fields);
     decoder->values = new_values(fields);
     json_reader_init(&decoder->reader, fields, scratch, &decoder->refusal);
-    decoder->steps = (struct json_steps){stream->steps_at, &decoder->reader, decoder->builder,
-                                         new_values(fields), new_values(fields)};
+    decoder->steps = (struct json_steps){
+        .name = stream->steps_at,
+        .reader = &decoder->reader,
+        .builder = decoder->builder,
+        .step = new_values(fields),
+        .columns = new_values(fields),
+        .skipped_count = stream->skip.count > 0 ? &decoder->skipped_steps : NULL,
+    };
     batch_writer_init(&decoder->writer, stream);
     return decoder;
 }
@@ -92,14 +98,34 @@ static void count_lines(struct decoder *decoder, struct slice raw)
         decoder->writer.line += *decoder->counted == '\n';
 }
 
-/* Accepts or rejects an event, after an attempt to open it. Fails only for lack of memory. */
-static bool enter_event(struct decoder *decoder, bool is_open, struct slice raw)
+static inline bool accept_or_reject(struct decoder *decoder, bool is_open, struct slice raw)
 {
     const struct checked_event *event = is_open ? build_event(decoder) : NULL;
-    if (!event || event_rules_is_stepless(event))
+    if (!event || event_rules_is_stepless(event) || event->warning.advice)
         count_lines(decoder, raw);
     return event ? batch_writer_accept(&decoder->writer, event)
                  : batch_writer_reject(&decoder->writer, &decoder->refusal, raw);
+}
+
+static bool skip_accept_or_reject(struct decoder *decoder, struct slice raw)
+{
+    const struct value *steps = source_read(decoder->steps_at, decoder->values);
+    if (row_builder_skips(decoder->builder, decoder->values) ||
+        (value_is_given(steps) && json_steps_are_skipped(&decoder->steps, steps)))
+        return batch_writer_skip(&decoder->writer);
+    struct batch_counts *counts = &decoder->writer.batch->counts;
+    size_t accepted_before = counts->accepted;
+    decoder->skipped_steps = 0;
+    bool is_entered = accept_or_reject(decoder, true, raw);
+    counts->skipped_steps += counts->accepted > accepted_before ? decoder->skipped_steps : 0;
+    return is_entered;
+}
+
+/* Enters an event in the batch, after an attempt to open it. Fails only for lack of memory. */
+static bool enter_event(struct decoder *decoder, bool is_open, struct slice raw)
+{
+    return decoder->steps.skipped_count && is_open ? skip_accept_or_reject(decoder, raw)
+                                                   : accept_or_reject(decoder, is_open, raw);
 }
 
 static enum decode_status read_events(struct decoder *decoder, const struct decode_request *request,

@@ -17,6 +17,7 @@ struct decoder {
     struct value *values;
     struct json_reader reader;
     struct json_steps steps;
+    size_t skipped_steps; /* of the current event */
     struct builder *builder;
     struct batch_writer writer;
     struct refusal refusal;

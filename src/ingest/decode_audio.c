@@ -14,11 +14,11 @@ static bool take_field(struct decoder *decoder, struct slice name, struct slice 
         unknown_add(&decoder->reader.unknown, name);
         return true;
     }
+    struct value *value = &decoder->values[number];
+    *value = (struct value){text, VALUE_TEXT, 0};
     if (!(field->uses & FIELD_FOR_EVENT))
         return refuse(&decoder->refusal, REJECT_SHAPE, field->path,
                       "expected only context and an id beside audio, got a step field");
-    struct value *value = &decoder->values[number];
-    *value = (struct value){text, VALUE_TEXT, 0};
     return text_is_utf8(text) ||
            refuse_value(&decoder->refusal, REJECT_VALUE, field->path, "UTF-8 text", value);
 }
@@ -30,12 +30,13 @@ static bool take_fields(struct decoder *decoder, struct slice fields)
     fields_clear_values(&decoder->fields, decoder->values);
     /* Without `_end`, the builder would make a step of defaults from an event with no fields. */
     decoder->values[decoder->end.key] = (struct value){slice_of_text(no), VALUE_BOOLEAN, 0};
+    /* It goes on after a fault, since `skip` may match a later field. */
+    bool is_good = true;
     for (struct cursor from = cursor_of(fields); cursor_left(&from) > 0;) {
         struct slice name = cursor_sized(&from);
-        if (!take_field(decoder, name, cursor_sized(&from)))
-            return false;
+        is_good &= take_field(decoder, name, cursor_sized(&from));
     }
-    return true;
+    return is_good;
 }
 
 /* The event */
@@ -59,9 +60,6 @@ static bool read_samples(struct decoder *decoder, const struct decode_request *r
 static bool build_event(struct decoder *decoder, const struct decode_request *request,
                         const struct audio_request *notes)
 {
-    if (!take_fields(decoder, notes->fields) ||
-        !json_reader_follow_text_paths(&decoder->reader, request->reservation, decoder->values))
-        return false;
     enum audio_kind kind = audio_kind_of(request->body, notes->content_type,
                                          &decoder->stream->audio, &decoder->refusal.error);
     struct slice samples;
@@ -102,8 +100,14 @@ static enum decode_status read_body(struct decoder *decoder, const struct decode
         error_set(error, "the session key in the URL: %s", decoder->refusal.error.message);
         return DECODE_UNREADABLE;
     }
-    const struct checked_event *event = row_builder_finish(
-        decoder->builder, build_event(decoder, request, notes), &decoder->reader.unknown);
+    bool has_fields = take_fields(decoder, notes->fields);
+    has_fields &=
+        json_reader_follow_text_paths(&decoder->reader, request->reservation, decoder->values);
+    if (row_builder_skips(decoder->builder, decoder->values))
+        return batch_writer_skip(&decoder->writer) ? DECODE_DONE : DECODE_NO_MEMORY;
+    const struct checked_event *event =
+        row_builder_finish(decoder->builder, has_fields && build_event(decoder, request, notes),
+                           &decoder->reader.unknown);
     bool is_entered = event ? batch_writer_accept(&decoder->writer, event)
                             : reject(decoder, request, notes->fields);
     return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;

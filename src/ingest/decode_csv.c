@@ -60,22 +60,22 @@ uint64_t csv_reader_line(const struct csv_reader *reader)
     return reader->failed_line;
 }
 
-static const struct checked_event *build_event(struct csv_reader *reader, const struct csv_row *row,
-                                               struct reservation *reservation)
-{
-    bool is_built = csv_columns_read(&reader->columns, row, reservation, reader->values) &&
-                    row_builder_take_event(reader->builder, reader->values);
-    return row_builder_finish(reader->builder, is_built, &reader->columns.unknown);
-}
-
-/* Accepts or rejects a row. Fails only for lack of memory. */
+/* Skips, accepts or rejects a row. Fails only for lack of memory. */
 static bool enter_row(struct csv_reader *reader, const struct csv_row *row, bool is_good,
                       struct reservation *reservation)
 {
     reader->writer.line = row->line;
-    if (!is_good)
+    if (!is_good) {
         refusal_blame(&reader->refusal, REJECT_SYNTAX, NULL);
-    const struct checked_event *event = is_good ? build_event(reader, row, reservation) : NULL;
+        return batch_writer_reject(&reader->writer, &reader->refusal, row->raw);
+    }
+    bool is_read = csv_columns_read(&reader->columns, row, reservation, reader->values);
+    if (reader->stream->skip.count > 0 && (is_read || !reader->refusal.is_out_of_memory) &&
+        row_builder_skips(reader->builder, reader->values))
+        return batch_writer_skip(&reader->writer);
+    bool is_built = is_read && row_builder_take_event(reader->builder, reader->values);
+    const struct checked_event *event =
+        row_builder_finish(reader->builder, is_built, &reader->columns.unknown);
     return event ? batch_writer_accept(&reader->writer, event)
                  : batch_writer_reject(&reader->writer, &reader->refusal, row->raw);
 }

@@ -98,6 +98,23 @@ static bool accept_chunk(struct proto_decoder *decoder, const struct checked_eve
     return true;
 }
 
+static bool enter_chunk(struct proto_decoder *decoder, const struct chunk *chunk, size_t index)
+{
+    const struct stream *stream = decoder->writer.stream;
+    struct step_mask mask = {.sent_count = chunk->steps};
+    if (stream->skip.count > 0 &&
+        !proto_skip_mark(stream, chunk, decoder->setting.reservation, decoder->scratch, &mask))
+        return false;
+    if (mask.skips_chunk)
+        return batch_writer_skip(&decoder->writer);
+    const struct checked_event *built =
+        proto_builder_take(decoder->builder, &decoder->setting, chunk, &mask);
+    if (!built)
+        return !decoder->refusal.is_out_of_memory && reject_chunk(decoder, chunk, index);
+    decoder->writer.batch->counts.skipped_steps += mask.skipped_count;
+    return accept_chunk(decoder, built);
+}
+
 static enum decode_status read_chunks(struct proto_decoder *decoder, struct slice batch,
                                       struct error *error)
 {
@@ -109,10 +126,7 @@ static enum decode_status read_chunks(struct proto_decoder *decoder, struct slic
             error_set(error, "Chunk %zu is not valid protobuf for ingest.proto", index);
             return DECODE_UNREADABLE;
         }
-        const struct checked_event *built =
-            proto_builder_take(decoder->builder, &decoder->setting, &chunk);
-        if (built ? !accept_chunk(decoder, built)
-                  : decoder->refusal.is_out_of_memory || !reject_chunk(decoder, &chunk, index))
+        if (!enter_chunk(decoder, &chunk, index))
             return DECODE_NO_MEMORY;
     }
     return list_warnings(decoder) ? DECODE_DONE : DECODE_NO_MEMORY;
@@ -123,7 +137,7 @@ enum decode_status decode_proto(struct proto_decoder *decoder, const struct deco
 {
     struct reservation *reservation = request->reservation;
     decoder->setting =
-        (struct cell_setting){reservation, NULL, &decoder->refusal, request->received_us};
+        (struct cell_setting){reservation, NULL, &decoder->refusal, request->received_us, NULL};
     decoder->rejections = rejections;
     batch_writer_begin(&decoder->writer, request, batch);
     /* Rows are about the size of their Columns, so this saves moving the entry as it grows. */

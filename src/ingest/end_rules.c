@@ -8,15 +8,7 @@ bool end_rules_read_flag(const struct value *flag, bool *ends, struct refusal *r
            refuse_value(refusal, REJECT_VALUE, END_RULES_FIELD, "true or false", flag);
 }
 
-const struct end_rule *end_rules_find(const struct stream *stream, struct slice name)
-{
-    for (size_t i = 0; i < stream->close.when_count; i++)
-        if (slice_is(name, stream->close.when[i].name))
-            return &stream->close.when[i];
-    return NULL;
-}
-
-bool end_rules_match_value(const struct end_rule *rule, const struct value *value)
+bool end_rules_match_value(const struct match_rule *rule, const struct value *value)
 {
     for (size_t i = 0; i < rule->value_count && value_is_scalar(value); i++)
         if (scalar_matches(value_as_scalar(value), rule->values[i], false))
@@ -39,7 +31,8 @@ static void add_payload(struct buffer *payloads, const struct feature *feature, 
 struct buffer end_rules_list_payloads(const struct stream *stream, const struct feature *feature)
 {
     struct buffer payloads = {0};
-    const struct end_rule *rule = end_rules_find(stream, slice_of_text(feature->name));
+    const struct match_rule *rule =
+        match_rules_find(&stream->close.when, slice_of_text(feature->name));
     for (size_t i = 0; rule && i < rule->value_count; i++)
         add_payload(&payloads, feature, rule->values[i]);
     return payloads;

@@ -12,9 +12,7 @@
 /* Sets `*ends` if a given `_end` is true, and refuses one that is not true or false. */
 bool end_rules_read_flag(const struct value *flag, bool *ends, struct refusal *refusal);
 
-/* The rule of `close.when` that has this name, or NULL. */
-const struct end_rule *end_rules_find(const struct stream *stream, struct slice name);
-bool end_rules_match_value(const struct end_rule *rule, const struct value *value);
+bool end_rules_match_value(const struct match_rule *rule, const struct value *value);
 
 /* The payloads of `feature` that end a session, each after its size. The caller frees them. */
 struct buffer end_rules_list_payloads(const struct stream *stream, const struct feature *feature);

@@ -39,7 +39,7 @@ void event_rules_release(struct event_rules *rules)
 
 /* Ids */
 
-bool event_rules_add_id(struct event_rules *rules, struct slice name, bool is_for_step)
+static bool add_id(struct event_rules *rules, struct slice name, bool is_for_step)
 {
     if (is_for_step ? rules->has_event_id : name.size == 0)
         return true;
@@ -50,6 +50,13 @@ bool event_rules_add_id(struct event_rules *rules, struct slice name, bool is_fo
     rules->has_id |= name.size > 0;
     rules->has_event_id = !is_for_step;
     return true;
+}
+
+bool event_rules_add_id(struct event_rules *rules, struct slice name, bool is_for_step)
+{
+    if (lost_digits_may_be_float(name))
+        lost_digits_check_name(&rules->result.warning, NULL, name, rules->stream->dedupe_by);
+    return add_id(rules, name, is_for_step);
 }
 
 /* Senders write empty text or NaN for "no id". If that were an id, all such events but the first
@@ -66,7 +73,7 @@ bool event_rules_add_payload_id(struct event_rules *rules, const struct feature 
 {
     if (outcome != CELL_GIVEN || is_blank(feature->type, payload))
         payload.size = 0;
-    return outcome != CELL_REFUSED && event_rules_add_id(rules, payload, is_for_step);
+    return outcome != CELL_REFUSED && add_id(rules, payload, is_for_step);
 }
 
 /* Cells */

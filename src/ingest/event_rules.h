@@ -18,7 +18,8 @@
  *              one and adds no step has most likely had its step fields renamed, and its data would
  *              be lost unnoticed. `stepless` says whether to warn, reject or allow that.
  *
- * Gaps inside a vector are filled in cell.h, which both loops use too.
+ * Both loops also use cell.h, which fills gaps inside a vector, and lost_digits.h, which warns of
+ * rounded numbers. Events that `skip` drops (skip_rules.h) never get here.
  *
  * For each event a loop calls event_rules_begin() and event_rules_set_key(), adds a cell for each
  * feature, and calls event_rules_finish(). A function that fails leaves the reason in the setting's
@@ -50,6 +51,7 @@ struct checked_event {
     const struct unknown_fields *unknown;
     uint64_t *defaulted; /* for each step feature, how often it took its default */
     bool has_defaulted;
+    struct value_warning warning;
 };
 
 struct event_rules {
@@ -82,6 +84,7 @@ static inline void event_rules_begin(struct event_rules *rules, bool ends)
     if (result->has_defaulted)
         memset(result->defaulted, 0, rules->stream->step_count * sizeof *result->defaulted);
     result->has_defaulted = false;
+    result->warning.advice = NULL;
     result->event.step_count = result->event.samples.size = 0;
     result->event.ends = ends;
     rules->context->size = rules->steps->size = rules->ids->size = 0;
@@ -89,7 +92,7 @@ static inline void event_rules_begin(struct event_rules *rules, bool ends)
 }
 
 /* Applies `close.when` to the value of a field that is no feature. `rule` may be NULL. */
-static inline void event_rules_match_field(struct event_rules *rules, const struct end_rule *rule,
+static inline void event_rules_match_field(struct event_rules *rules, const struct match_rule *rule,
                                            const struct value *value)
 {
     if (rule && end_rules_match_value(rule, value))
@@ -100,16 +103,20 @@ static inline void event_rules_match_field(struct event_rules *rules, const stru
 static inline bool event_rules_set_key(struct event_rules *rules, const struct value *value,
                                        const char *field)
 {
-    if (session_key_read(&rules->stream->key, value, &rules->key_digits, &rules->result.event.key,
-                         rules->setting.refusal))
-        return true;
-    rules->setting.refusal->field = slice_of_text(field);
-    return false;
+    const struct feature *key = &rules->stream->key;
+    if (!session_key_read(key, value, &rules->key_digits, &rules->result.event.key,
+                          rules->setting.refusal)) {
+        rules->setting.refusal->field = slice_of_text(field);
+        return false;
+    }
+    if (lost_digits_may_be_float(value->text))
+        lost_digits_check_name(&rules->result.warning, key, value->text, field);
+    return true;
 }
 
 /* Ids. Both add the id of the next step or, unless `is_for_step`, of the whole event. */
 
-/* Adds the id that `name` spells. An empty name stands for no id. */
+/* Adds the id that the field of `dedupe_by` spells. An empty name stands for no id. */
 bool event_rules_add_id(struct event_rules *rules, struct slice name, bool is_for_step);
 /* Adds the id of what was encoded for the feature that `dedupe_by` names. */
 bool event_rules_add_payload_id(struct event_rules *rules, const struct feature *feature,

@@ -6,13 +6,27 @@ static bool name_step(struct refusal *refusal, size_t index)
     return !refusal->is_out_of_memory && error_append(&refusal->error, " (in step %zu)", index);
 }
 
+/* Adds the step that has just been read. `unknown_count` is as it was before, since the undeclared
+ * fields of a skipped step do not count. */
+static inline bool take_step(const struct json_steps *steps, size_t unknown_count)
+{
+    if (!steps->skipped_count)
+        return row_builder_add_step(steps->builder, steps->step);
+    if (!row_builder_skips(steps->builder, steps->step))
+        return !steps->only_skips && row_builder_add_step(steps->builder, steps->step);
+    steps->reader->unknown.count = unknown_count;
+    ++*steps->skipped_count;
+    return true;
+}
+
 static bool add_object(const struct json_steps *steps, const struct value *item)
 {
     if (item->kind != VALUE_OBJECT)
         return refuse_value(steps->reader->index.refusal, REJECT_SHAPE, steps->name, "an object",
                             item);
+    size_t unknown_count = steps->reader->unknown.count;
     return json_reader_read_step(steps->reader, item, steps->step) &&
-           row_builder_add_step(steps->builder, steps->step);
+           take_step(steps, unknown_count);
 }
 
 static bool add_objects(const struct json_steps *steps, struct value list)
@@ -68,8 +82,8 @@ static bool add_next_of_columns(const struct json_steps *steps)
     for (uint32_t i = FIELD_FIRST; i < reader->fields->count; i++)
         if (steps->columns[i].kind == VALUE_LIST)
             reader->lists.read(&reader->lists, &steps->columns[i], &steps->step[i], 1);
-    return json_reader_follow_step_paths(reader, steps->step) &&
-           row_builder_add_step(steps->builder, steps->step);
+    size_t unknown_count = reader->unknown.count;
+    return json_reader_follow_step_paths(reader, steps->step) && take_step(steps, unknown_count);
 }
 
 static bool add_columns(const struct json_steps *steps, const struct value *object)
@@ -92,4 +106,16 @@ bool json_steps_add(const struct json_steps *steps, const struct value *list)
         return add_columns(steps, list);
     return refuse_value(steps->reader->index.refusal, REJECT_SHAPE, steps->name,
                         "a list of steps or an object of columns", list);
+}
+
+bool json_steps_are_skipped(const struct json_steps *steps, const struct value *list)
+{
+    size_t unknown_count = steps->reader->unknown.count;
+    size_t skipped_count = 0;
+    struct json_steps trial = *steps;
+    trial.skipped_count = &skipped_count;
+    trial.only_skips = true;
+    bool are_skipped = json_steps_add(&trial, list) && skipped_count > 0;
+    steps->reader->unknown.count = unknown_count;
+    return are_skipped;
 }

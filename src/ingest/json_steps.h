@@ -12,7 +12,11 @@ struct json_steps {
     /* Working space, each with one value for each field. */
     struct value *step;
     struct value *columns;
+    size_t *skipped_count; /* counts the steps that `skip` drops; NULL if the stream has none */
+    bool only_skips;       /* stops at the first step that is not skipped, and adds nothing */
 };
 
 /* Adds each step of `list` to the builder's event. If not, the reader's refusal says why. */
 bool json_steps_add(const struct json_steps *steps, const struct value *list);
+/* Whether `list` has steps, and the stream's `skip` drops them all. */
+bool json_steps_are_skipped(const struct json_steps *steps, const struct value *list);

@@ -16,7 +16,10 @@ struct proto_builder {
     struct proto_column *steps; /* where those begin */
     size_t column_count;
     struct proto_paths paths;
-    struct unknown_fields unknown; /* of the current Chunk */
+
+    /* Of the current Chunk. */
+    const struct step_mask *mask;
+    struct unknown_fields unknown;
 };
 
 struct proto_builder *proto_builder_new(const struct stream *stream, struct scratch *scratch)
@@ -45,8 +48,8 @@ void proto_builder_free(struct proto_builder *builder)
     free(builder);
 }
 
-/* Columns that are no feature, but that `dedupe_by` or `close.when` names. As in JSON, their values
- * count as text. */
+/* Columns that are no feature, but that `dedupe_by`, `close.when` or `skip` names. As in JSON,
+ * their values count as text. */
 
 static bool is_id(const struct stream *stream, struct slice name)
 {
@@ -56,27 +59,21 @@ static bool is_id(const struct stream *stream, struct slice name)
 /* The name as a C string, or NULL if this is no such Column. */
 static const char *find_rule_field(const struct stream *stream, struct slice name)
 {
-    const struct end_rule *rule = end_rules_find(stream, name);
+    const struct match_rule *rule = match_rules_find(&stream->close.when, name);
+    if (!rule)
+        rule = match_rules_find(&stream->skip, name);
     const char *field = rule ? rule->name : is_id(stream, name) ? stream->dedupe_by : NULL;
     return field && !stream_find_feature(stream, field) ? field : NULL;
 }
 
-static struct value take_value(struct chunk_values *values, struct number_text *digits)
-{
-    if (values->kind == COLUMN_STRINGS)
-        return (struct value){chunk_take_string(values), VALUE_TEXT, 0};
-    *digits = values->kind == COLUMN_INTS ? text_of_integer((int64_t)chunk_take_number(values))
-                                          : text_of_float(chunk_take_float(values), FLOAT_7_OR_9);
-    return (struct value){slice_of_text(digits->text), VALUE_NUMBER, 0};
-}
-
-static bool take_rule_field(struct event_rules *rules, const struct chunk_column *sent,
+static bool take_rule_field(struct proto_builder *builder, const struct chunk_column *sent,
                             const char *field, bool is_step)
 {
+    struct event_rules *rules = &builder->rules;
     struct refusal *refusal = rules->setting.refusal;
-    const struct end_rule *end_rule = end_rules_find(rules->stream, sent->name);
+    const struct match_rule *end_rule = match_rules_find(&rules->stream->close.when, sent->name);
     bool holds_ids = is_id(rules->stream, sent->name);
-    size_t count = is_step ? rules->result.event.step_count : 1;
+    size_t count = is_step ? builder->mask->sent_count : 1;
     if (sent->is_mixed || sent->kind == COLUMN_PCM16 || (holds_ids && sent->kind == COLUMN_FLOATS))
         return refuse(refusal, REJECT_VALUE, field, "expected ints or strings");
     if (sent->count != count)
@@ -87,7 +84,9 @@ static bool take_rule_field(struct event_rules *rules, const struct chunk_column
     struct chunk_values values = chunk_values_of(sent, sent->kind);
     struct number_text digits;
     for (size_t i = 0; i < count; i++) {
-        struct value value = take_value(&values, &digits);
+        struct value value = proto_cell_take_as_text(&values, &digits);
+        if (is_step && step_mask_skips(builder->mask, i))
+            continue;
         event_rules_match_field(rules, end_rule, &value);
         if (holds_ids && !event_rules_add_id(rules, value.text, is_step))
             return false;
@@ -148,7 +147,7 @@ static bool match_columns(struct proto_builder *builder, const struct chunk *chu
         if (column)
             is_good = is_good && assign_column(column, &sent, is_step, rules->setting.refusal);
         else if (field)
-            is_good = is_good && take_rule_field(rules, &sent, field, is_step);
+            is_good = is_good && take_rule_field(builder, &sent, field, is_step);
         else if (!slice_is(sent.name, builder->stream->key.name))
             unknown_add(&builder->unknown, sent.name);
     }
@@ -187,7 +186,7 @@ static bool take_features(struct proto_builder *builder, const struct chunk *chu
         bool is_pcm =
             column->is_sent && column->sent.kind == COLUMN_PCM16 && !column->sent.is_mixed;
         if (is_pcm ? !take_samples(rules, column)
-                   : !proto_column_take_steps(column, rules, chunk->session))
+                   : !proto_column_take_steps(column, rules, chunk->session, builder->mask))
             return false;
     }
     /* Without this limit, a few bytes could ask for billions of steps made of defaults. */
@@ -202,12 +201,15 @@ static bool take_features(struct proto_builder *builder, const struct chunk *chu
 
 const struct checked_event *proto_builder_take(struct proto_builder *builder,
                                                const struct cell_setting *setting,
-                                               const struct chunk *chunk)
+                                               const struct chunk *chunk,
+                                               const struct step_mask *mask)
 {
     struct event_rules *rules = &builder->rules;
+    builder->mask = mask;
     rules->setting = *setting;
+    rules->setting.warning = &rules->result.warning;
     event_rules_begin(rules, chunk->ends);
-    rules->result.event.step_count = chunk->steps;
+    rules->result.event.step_count = chunk->steps - mask->skipped_count;
     rules->result.event.steps.size = builder->unknown.count = 0;
     for (size_t i = 0; i < builder->column_count; i++)
         builder->columns[i].is_sent = false;

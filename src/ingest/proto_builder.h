@@ -7,6 +7,7 @@
 
 #include "codec/proto/chunk.h"
 #include "ingest/event_rules.h"
+#include "ingest/proto_skip.h"
 
 struct proto_builder;
 
@@ -17,6 +18,7 @@ void proto_builder_free(struct proto_builder *builder);
  * the setting's refusal says why. */
 const struct checked_event *proto_builder_take(struct proto_builder *builder,
                                                const struct cell_setting *setting,
-                                               const struct chunk *chunk);
+                                               const struct chunk *chunk,
+                                               const struct step_mask *mask);
 /* Writes that event's steps. */
 void proto_builder_put_steps(struct proto_builder *builder, uint8_t *to);

@@ -30,7 +30,8 @@ static void add_missing(struct proto_cell_rule *rule, struct slice spelling)
     }
 }
 
-void proto_cell_rule_init(struct proto_cell_rule *rule, const struct feature *feature)
+void proto_cell_rule_init(struct proto_cell_rule *rule, const struct feature *feature,
+                          enum float_role role)
 {
     static const unsigned kinds[] = {
         [FEATURE_INT64] = COLUMN_INTS,    [FEATURE_TIMESTAMP] = COLUMN_INTS,
@@ -48,6 +49,7 @@ void proto_cell_rule_init(struct proto_cell_rule *rule, const struct feature *fe
         .fast = fast,
         .float_min = fmaxf((float)fast.real_min, -largest),
         .float_max = fminf((float)fast.real_max, largest),
+        .role = role,
     };
     for (size_t i = 0; i < feature->missing_count; i++)
         add_missing(rule, slice_of_text(feature->missing[i]));
@@ -124,10 +126,14 @@ bool proto_cell_is_verbatim(const struct proto_cell_rule *rule, const struct chu
     if (column->kind != COLUMN_FLOATS || rule->feature->is_ragged || rule->missing.size > 0 ||
         column->last_run.size != column->count * sizeof(float))
         return false;
+    /* A value that draws a warning is found by add_float(). */
+    float quiet_max = rule->role == FLOAT_MEASURE ? INFINITY : FLOAT_EXACT_MAX;
+    float min = fmaxf(rule->float_min, -quiet_max);
+    float max = fminf(rule->float_max, quiet_max);
     int faults = 0;
     for (size_t i = 0; i < column->count; i++)
-        faults |= is_out_of_range(float_at(column->last_run.data + i * sizeof(float)),
-                                  rule->float_min, rule->float_max, !rule->feature->allow_nan);
+        faults |= is_out_of_range(float_at(column->last_run.data + i * sizeof(float)), min, max,
+                                  !rule->feature->allow_nan);
     return faults == 0;
 }
 
@@ -183,6 +189,8 @@ static enum cell_outcome add_float(struct cell *cell, const struct proto_cell_ru
         return CELL_ABSENT;
     if (is_out_of_range(value, rule->float_min, rule->float_max, !rule->feature->allow_nan))
         return add_as_text(cell, text_of_float(value, FLOAT_7_OR_9));
+    if (rule->role != FLOAT_MEASURE)
+        lost_digits_check_float32(cell->setting->warning, rule->role, value, cell->field);
     buffer_add(cell->row, &value, sizeof value);
     return CELL_GIVEN;
 }
@@ -237,4 +245,25 @@ enum cell_outcome proto_cell_encode(struct cell *cell, const struct proto_cell_r
     refuse(cell->setting->refusal, REJECT_MISSING, cell->field,
            "got a value that `missing` lists, and no default of fixed shape can fill the gap");
     return CELL_REFUSED;
+}
+
+struct value proto_cell_take_as_text(struct chunk_values *values, struct number_text *digits)
+{
+    if (values->kind == COLUMN_STRINGS)
+        return (struct value){chunk_take_string(values), VALUE_TEXT, 0};
+    *digits = values->kind == COLUMN_INTS ? text_of_integer((int64_t)chunk_take_number(values))
+                                          : text_of_float(chunk_take_float(values), FLOAT_7_OR_9);
+    return (struct value){slice_of_text(digits->text), VALUE_NUMBER, 0};
+}
+
+void proto_cell_drop(struct chunk_values *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (values->kind == COLUMN_STRINGS)
+            chunk_take_string(values);
+        else if (values->kind == COLUMN_INTS)
+            chunk_take_number(values);
+        else
+            chunk_take_float(values);
+    }
 }

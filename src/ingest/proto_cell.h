@@ -15,10 +15,12 @@ struct proto_cell_rule {
     struct fast_scalar fast; /* for the scale and the bounds of integers */
     /* Rounded as the sender's values were: `max: 0.1` must take the float nearest to 0.1. */
     float float_min, float_max;
+    enum float_role role;
     struct buffer missing; /* as int64, float or bytes, each after its size */
 };
 
-void proto_cell_rule_init(struct proto_cell_rule *rule, const struct feature *feature);
+void proto_cell_rule_init(struct proto_cell_rule *rule, const struct feature *feature,
+                          enum float_role role);
 void proto_cell_rule_release(struct proto_cell_rule *rule);
 
 /* Checks that the Column has values of the right kind, and as many as `cells` cells hold. */
@@ -31,3 +33,8 @@ bool proto_cell_is_verbatim(const struct proto_cell_rule *rule, const struct chu
 /* Takes `count` values, and adds them to `cell` as one payload. */
 enum cell_outcome proto_cell_encode(struct cell *cell, const struct proto_cell_rule *rule,
                                     struct chunk_values *values, size_t count);
+
+/* Takes one value as JSON would have it. A number's text is put in `digits`. */
+struct value proto_cell_take_as_text(struct chunk_values *values, struct number_text *digits);
+/* Passes over `count` values. */
+void proto_cell_drop(struct chunk_values *values, size_t count);

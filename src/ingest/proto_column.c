@@ -23,7 +23,7 @@ void proto_column_init(struct proto_column *column, const struct stream *stream,
         .is_received = fallback == FALLBACK_RECEIVED && feature->from_count == 1,
     };
     feature_rule_init(&column->rule, stream, feature, is_step);
-    proto_cell_rule_init(&column->values_rule, feature);
+    proto_cell_rule_init(&column->values_rule, feature, float_role_of(stream, feature));
 }
 
 void proto_column_release(struct proto_column *column)
@@ -98,19 +98,21 @@ static bool take_constant(struct proto_column *column, struct event_rules *rules
 }
 
 static bool take_encoded(struct proto_column *column, struct event_rules *rules,
-                         struct slice session)
+                         struct slice session, const struct step_mask *mask)
 {
     const struct chunk_column *sent = &column->sent;
     struct refusal *refusal = rules->setting.refusal;
     struct chunk_values values = chunk_values_of(sent, sent->kind);
     struct chunk_values lengths = chunk_values_of(sent, COLUMN_LENGTHS);
-    size_t steps = rules->result.event.step_count;
+    size_t steps = mask->sent_count;
     size_t even_count = sent->count / steps;
     column->cells = CELLS_ENCODED;
     column->offset = rules->steps->size;
     for (size_t step = 0; step < steps; step++) {
         size_t count = sent->length_count > 0 ? chunk_take_number(&lengths) : even_count;
-        if (!add_cell(column, rules, session, &values, count))
+        if (step_mask_skips(mask, step))
+            proto_cell_drop(&values, count);
+        else if (!add_cell(column, rules, session, &values, count))
             return !refusal->is_out_of_memory && error_append(&refusal->error, " (step %zu)", step);
     }
     rules->result.event.steps.size += rules->steps->size - column->offset;
@@ -118,19 +120,19 @@ static bool take_encoded(struct proto_column *column, struct event_rules *rules,
 }
 
 bool proto_column_take_steps(struct proto_column *column, struct event_rules *rules,
-                             struct slice session)
+                             struct slice session, const struct step_mask *mask)
 {
     struct event *event = &rules->result.event;
     if (column->is_sent && !proto_cell_check_column(&column->values_rule, &column->sent,
-                                                    event->step_count, rules->setting.refusal))
+                                                    mask->sent_count, rules->setting.refusal))
         return false;
     if (event->step_count == 0)
         return true;
     if (!column->is_sent)
         return take_constant(column, rules, session);
-    if (column->rule.is_id || column->rule.end_payloads.size > 0 ||
+    if (column->rule.is_id || column->rule.end_payloads.size > 0 || mask->skipped_count > 0 ||
         !proto_cell_is_verbatim(&column->values_rule, &column->sent))
-        return take_encoded(column, rules, session);
+        return take_encoded(column, rules, session, mask);
     column->cells = CELLS_VERBATIM;
     column->offset = 0;
     column->size = column->rule.feature->width * sizeof(float);

@@ -8,6 +8,7 @@
 
 #include "ingest/event_rules.h"
 #include "ingest/proto_cell.h"
+#include "ingest/proto_skip.h"
 #include "schema/row.h"
 
 /* What a feature reads when the Chunk has no value for it. */
@@ -42,9 +43,10 @@ void proto_column_release(struct proto_column *column);
 /* Adds the feature's cell to the context. `session` is the key as it was sent. */
 bool proto_column_take_context(struct proto_column *column, struct event_rules *rules,
                                struct slice session);
-/* Checks the feature in all steps, and adds the size of its cells to the event's `steps.size`. */
+/* Checks the feature in all steps that are not skipped, and adds the size of its cells to the
+ * event's `steps.size`. */
 bool proto_column_take_steps(struct proto_column *column, struct event_rules *rules,
-                             struct slice session);
+                             struct slice session, const struct step_mask *mask);
 
 /* Writes the next step's cell, and returns its end. */
 static inline uint8_t *proto_column_put_cell(struct proto_column *column,

@@ -35,8 +35,10 @@ void proto_paths_init(struct proto_paths *paths, const struct stream *stream)
     add_features(paths, stream->steps, stream->step_count);
     if (stream->dedupe_by)
         add_path(paths, stream->dedupe_by, NULL);
-    for (size_t i = 0; i < stream->close.when_count; i++)
-        add_path(paths, stream->close.when[i].name, NULL);
+    for (size_t i = 0; i < stream->close.when.count; i++)
+        add_path(paths, stream->close.when.items[i].name, NULL);
+    for (size_t i = 0; i < stream->skip.count; i++)
+        add_path(paths, stream->skip.items[i].name, NULL);
 }
 
 void proto_paths_release(struct proto_paths *paths)

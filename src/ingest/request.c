@@ -144,8 +144,10 @@ void ingest_request_count(const struct ingest_request *request)
     const struct batch_counts *counts = &request->counts;
     const struct stream_decoders *stream = request->stream_decoders;
     struct stream_metrics *metrics = stream->metrics;
-    if (counts->accepted > 0) {
-        add(&metrics->accepted, counts->accepted);
+    if (batch_counts_acknowledged(counts) > 0) {
+        add(&metrics->accepted, batch_counts_acknowledged(counts));
+        add(&metrics->skipped, counts->skipped);
+        add(&metrics->steps_skipped, counts->skipped_steps);
         add(&metrics->steps_accepted, counts->steps);
         add(&metrics->stepless, counts->stepless);
         add(&metrics->unknown_fields, counts->unknown_fields);

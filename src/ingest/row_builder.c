@@ -1,5 +1,6 @@
 #include "ingest/row_builder.h"
 
+#include "ingest/skip_rules.h"
 #include "schema/number.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -12,7 +13,7 @@ struct bound_feature {
 
 /* A rule of `close.when` that names no feature. */
 struct end_field {
-    const struct end_rule *rule;
+    const struct match_rule *rule;
     struct source source;
 };
 
@@ -24,6 +25,7 @@ struct builder {
     struct source end;
     struct end_field *end_fields;
     size_t end_field_count;
+    struct skip_rules skip;
     struct bound_feature *context;
     struct bound_feature *steps;
     const struct binding *step_id; /* if `dedupe_by` names a step feature */
@@ -48,6 +50,7 @@ static struct bound_feature *bind_features(struct builder *builder, const struct
         struct bound_feature *bound = &all[i];
         binding_init(&bound->binding, &features[i], fields,
                      is_step ? FIELD_FOR_STEP : FIELD_FOR_EVENT);
+        binding_set_role(&bound->binding, float_role_of(builder->stream, &features[i]));
         feature_rule_init(&bound->rule, builder->stream, &features[i], is_step);
         /* The shortcuts in add_cell() make no ids. */
         bound->binding.is_plain &= !bound->rule.is_id;
@@ -75,9 +78,9 @@ static void bind_rule_fields(struct builder *builder, struct fields *fields)
     builder->keys = alloc_zeroed(stream->key.from_count, sizeof *builder->keys);
     for (size_t i = 0; i < stream->key.from_count; i++)
         builder->keys[i] = fields_add(fields, stream->key.from[i], anywhere);
-    builder->end_fields = alloc_zeroed(stream->close.when_count + 1, sizeof *builder->end_fields);
-    for (size_t i = 0; i < stream->close.when_count; i++) {
-        const struct end_rule *rule = &stream->close.when[i];
+    builder->end_fields = alloc_zeroed(stream->close.when.count + 1, sizeof *builder->end_fields);
+    for (size_t i = 0; i < stream->close.when.count; i++) {
+        const struct match_rule *rule = &stream->close.when.items[i];
         if (!stream_find_feature(stream, rule->name))
             builder->end_fields[builder->end_field_count++] =
                 (struct end_field){rule, fields_add(fields, rule->name, anywhere)};
@@ -99,6 +102,7 @@ struct builder *row_builder_new(const struct stream *stream, struct fields *fiel
     builder->context =
         bind_features(builder, stream->context, stream->context_count, fields, false);
     builder->steps = bind_features(builder, stream->steps, stream->step_count, fields, true);
+    skip_rules_bind(&builder->skip, stream, fields);
     return builder;
 }
 
@@ -107,6 +111,7 @@ void row_builder_free(struct builder *builder)
     free_features(builder->context, builder->stream->context_count);
     free_features(builder->steps, builder->stream->step_count);
     event_rules_release(&builder->rules);
+    skip_rules_release(&builder->skip);
     free(builder->end_fields);
     free(builder->keys);
     free(builder);
@@ -129,8 +134,8 @@ bool row_builder_begin(struct builder *builder, const struct decode_request *req
                        struct list_reader *lists, struct refusal *refusal)
 {
     builder->request = request;
-    builder->rules.setting =
-        (struct cell_setting){request->reservation, lists, refusal, request->received_us};
+    builder->rules.setting = (struct cell_setting){
+        request->reservation, lists, refusal, request->received_us, &builder->rules.result.warning};
     builder->url_key.kind = VALUE_ABSENT;
     return !request->key.data || take_url_key(builder, request->key);
 }
@@ -274,6 +279,14 @@ static inline void prepare_values(struct builder *builder, struct value *values)
     for (size_t i = 0; i < builder->end_field_count; i++)
         event_rules_match_field(&builder->rules, builder->end_fields[i].rule,
                                 source_read(builder->end_fields[i].source, values));
+}
+
+bool row_builder_skips(const struct builder *builder, struct value *values)
+{
+    values[FIELD_RECEIVED].kind = VALUE_RECEIVED;
+    if (builder->url_key.kind != VALUE_ABSENT)
+        values[builder->keys[0].key] = builder->url_key;
+    return builder->request->skips_all || skip_rules_match(&builder->skip, values);
 }
 
 /* The first of the key's fields that holds something; if none does, the first, to be refused. */

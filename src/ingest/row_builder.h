@@ -27,6 +27,9 @@ bool row_builder_take_event(struct builder *builder, struct value *values);
 bool row_builder_take_head(struct builder *builder, struct value *values);
 bool row_builder_add_step(struct builder *builder, struct value *values);
 
+/* Whether the stream's `skip` drops the event or step, which is then not to be taken. */
+bool row_builder_skips(const struct builder *builder, struct value *values);
+
 /* The event that is being built, for a format that adds audio to it. */
 struct event *row_builder_event(struct builder *builder);
 /* As event_rules_finish(). */

@@ -16,6 +16,9 @@ typedef _Atomic uint64_t metric;
 #define STREAM_METRICS(X)                                                                          \
     X(accepted, "seqd_events_accepted_total", "counter", "Events acknowledged.")                   \
     X(steps_accepted, "seqd_steps_accepted_total", "counter", "Steps acknowledged, audio aside.")  \
+    X(skipped, "seqd_events_skipped_total", "counter", "Accepted events that `skip` dropped.")     \
+    X(steps_skipped, "seqd_steps_skipped_total", "counter",                                        \
+      "Steps that `skip` dropped from events that kept others.")                                   \
     X(duplicates, "seqd_events_duplicate_total", "counter",                                        \
       "Accepted events that were retries, and so had no effect.")                                  \
     X(ids, "seqd_dedupe_ids", "gauge", "Ids remembered in order to recognise retries.")            \

@@ -67,6 +67,13 @@ static bool is_word(struct slice text, const char *word)
     return text.size == strlen(word) && strncasecmp((const char *)text.data, word, text.size) == 0;
 }
 
+/* C lets printf() add a note in brackets, and on Windows it does: nan(ind), nan(snan). */
+static bool is_nan(struct slice text)
+{
+    return is_word(text, "nan") || (text.size > 4 && is_word(slice_of(text.data, 4), "nan(") &&
+                                    text.data[text.size - 1] == ')');
+}
+
 bool number_parse_special(struct slice text, double *value)
 {
     if (text.size == 0)
@@ -74,7 +81,7 @@ bool number_parse_special(struct slice text, double *value)
     const uint8_t *at = text.data;
     bool is_negative = take_sign(&at, text.data + text.size);
     struct slice word = slice_between(at, text.data + text.size);
-    if (is_word(word, "nan"))
+    if (is_nan(word))
         *value = NAN;
     else if (is_word(word, "inf") || is_word(word, "infinity"))
         *value = is_negative ? -INFINITY : INFINITY;

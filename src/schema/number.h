@@ -13,7 +13,7 @@ struct number {
 
 /* Reads all of `text`: an optional sign, digits with an optional point, an optional exponent. */
 bool number_parse(struct slice text, struct number *number);
-/* Reads NaN, Inf or Infinity, in either case and with an optional sign. */
+/* Reads NaN, NaN(...), Inf or Infinity, in either case and with an optional sign. */
 bool number_parse_special(struct slice text, double *value);
 /* Whether `text` is digits alone, after an optional sign. */
 bool number_is_integer_text(struct slice text);

@@ -262,6 +262,9 @@ static bool is_same_number(struct slice a, struct slice b)
         if (number_to_int64(&left, 0, &i) == NUMBER_EXACT &&
             number_to_int64(&right, 0, &j) == NUMBER_EXACT)
             return i == j;
+        /* Longer ones, such as unsigned ids, are the same only if their digits are. */
+        if (number_is_integer_text(a) && number_is_integer_text(b))
+            return left.is_negative == right.is_negative && slice_equal(left.whole, right.whole);
         return number_to_double(&left) == number_to_double(&right);
     }
     double x, y;

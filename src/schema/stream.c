@@ -21,6 +21,19 @@ const struct feature *stream_find_feature(const struct stream *stream, const cha
                    : features_find(stream->steps, stream->step_count, slice_of_text(name));
 }
 
+const struct feature *stream_find_key_or_feature(const struct stream *stream, const char *name)
+{
+    return strcmp(name, stream->key.name) == 0 ? &stream->key : stream_find_feature(stream, name);
+}
+
+const struct match_rule *match_rules_find(const struct match_rules *rules, struct slice name)
+{
+    for (size_t i = 0; i < rules->count; i++)
+        if (slice_is(name, rules->items[i].name))
+            return &rules->items[i];
+    return NULL;
+}
+
 static void free_features(struct feature *features, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -28,13 +41,13 @@ static void free_features(struct feature *features, size_t count)
     free(features);
 }
 
-static void free_end_rules(struct end_rule *rules, size_t count)
+static void free_match_rules(struct match_rules *rules)
 {
-    for (size_t i = 0; i < count; i++) {
-        names_free(&(struct names){rules[i].values, rules[i].value_count});
-        free(rules[i].name);
+    for (size_t i = 0; i < rules->count; i++) {
+        names_free(&(struct names){rules->items[i].values, rules->items[i].value_count});
+        free(rules->items[i].name);
     }
-    free(rules);
+    free(rules->items);
 }
 
 static void share_default(struct feature *feature, const struct stream *earlier)
@@ -63,7 +76,8 @@ void stream_free(struct stream *stream)
     feature_release(&stream->key);
     free_features(stream->context, stream->context_count);
     free_features(stream->steps, stream->step_count);
-    free_end_rules(stream->close.when, stream->close.when_count);
+    free_match_rules(&stream->close.when);
+    free_match_rules(&stream->skip);
     for (size_t i = 0; i < stream->output.split_count; i++)
         free(stream->output.splits[i].name);
     free(stream->output.splits);

@@ -22,12 +22,20 @@ enum stepless {
     STEPLESS_ALLOW,
 };
 
-/* One key of `close.when`. */
-struct end_rule {
+/* One key of `close.when` or `skip`. */
+struct match_rule {
     char *name; /* a declared scalar feature, or else a field of the event */
     char **values;
     size_t value_count;
 };
+
+struct match_rules {
+    struct match_rule *items;
+    size_t count;
+};
+
+/* The rule that has this name, or NULL. */
+const struct match_rule *match_rules_find(const struct match_rules *rules, struct slice name);
 
 struct close_rules {
     uint64_t idle_ms;
@@ -37,8 +45,7 @@ struct close_rules {
     uint64_t min_steps;
     uint64_t grace_ms;
     struct bound gap; /* in the terms of the `order_by` feature */
-    struct end_rule *when;
-    size_t when_count;
+    struct match_rules when;
 };
 
 struct rotation {
@@ -90,6 +97,7 @@ struct stream {
     char *dedupe_by; /* a declared scalar feature, or else a field of the event; or NULL */
     uint64_t dedupe_window_ms;
 
+    struct match_rules skip;
     bool reject_unknown;
     char *steps_at;
     struct audio audio;
@@ -110,6 +118,7 @@ struct stream {
 
 /* The context or step feature of that name, or NULL. */
 const struct feature *stream_find_feature(const struct stream *stream, const char *name);
+const struct feature *stream_find_key_or_feature(const struct stream *stream, const char *name);
 /* The same within a stream's context alone, or its steps. */
 const struct feature *features_find(const struct feature *features, size_t count,
                                     struct slice name);

@@ -1,12 +1,14 @@
 /* Why an accepted event draws a warning: the `reason` in the metrics and on the status page.
  *
- * A new reason needs a row here and a call of batch_writer_warn(). Replies, metrics, the log, the
+ * A new reason needs a row here and a test in ingest. Replies, metrics, the log, the
  * status page and import's summary all follow from the table. */
 #pragma once
 
 /*      constant, name */
 #define WARNING_REASONS(X)                                                                         \
-    X(WARNING_STEPLESS, "stepless") /* no step and an undeclared field, with `stepless: warn` */
+    X(WARNING_STEPLESS, "stepless")   /* no step and an undeclared field, with `stepless: warn` */ \
+    X(WARNING_PRECISION, "precision") /* a number has lost digits that matter */                   \
+    X(WARNING_KEY, "key")             /* a session key is written as a float */
 
 enum warning_reason {
 #define X(constant, name) constant,

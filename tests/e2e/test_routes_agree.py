@@ -18,6 +18,7 @@ from harness.server import ANY_PORT
 from harness.tcp import TcpClient, batch, chunk
 
 GAP = -1  # listed in `missing`
+SKIPPED = -7  # an `n` below `min`, listed in `skip`
 T = 1766650000000
 
 
@@ -90,6 +91,7 @@ def draw_stream(rng, seed):
         "steps": steps,
         "dedupe_by": "event_id",
         "unknown": "reject",
+        "skip": {"action": ["ping"], "n": [SKIPPED]},
         "close": {"when": {"action": ["quit"]}},
     }
 
@@ -116,6 +118,9 @@ def draw_session(rng, settings, key):
             event_id = f"new{n}" if n == first + count - 1 else rng.choice(["", "a", "b", "7"])
             step = draw_values(rng, [name for name in names if name != "action"])
             action = {"action": "view"} if "action" in names else {}
+            if rng.random() < 0.2:
+                mark = {"action": "ping"} if action else {"n": SKIPPED}
+                steps.append({"n": 98, "event_id": event_id, **step, **mark})
             steps.append({"n": n, "event_id": event_id, **step, **action})
             if not event_id or event_id not in seen:
                 stored.append(n)
@@ -124,6 +129,9 @@ def draw_session(rng, settings, key):
             pieces.append(Piece(key, {}, [{"n": -5}]))
         if rng.random() < 0.3:
             pieces.append(Piece(key, {}, [{"n": 99, "undeclared": 1}]))
+        if rng.random() < 0.3:
+            context = draw_values(rng, draw_names(rng, settings["context"]))
+            pieces.append(Piece(key, context, [{"n": SKIPPED}] * 2, ends=True))
         pieces.append(Piece(key, draw_values(rng, draw_names(rng, settings["context"])), steps))
     last = pieces[-1]
     if "action" in last.steps[-1]:

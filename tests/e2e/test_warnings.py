@@ -54,7 +54,7 @@ def test_a_renamed_step_field_draws_a_warning(serve):
     assert server.post(*POSTS["csv"][:3]).json["warnings"][0]["line"] == 3
     assert warned(server) == len(POSTS) + 1
     status = status_of(server)
-    assert status["warned"] == {"stepless": len(POSTS) + 1}
+    assert status["warned"] == {"stepless": len(POSTS) + 1, "precision": 0, "key": 0}
     assert [each["field"] for each in status["latest_warnings"][:2]] == ["renamed", "N"]
     assert (status["latest_rejections"], server.rejected()) == ([], [])
 

@@ -137,6 +137,9 @@ static void divide_batch(struct outgoing *outgoing, struct slice entry)
         const uint8_t *start = from.at;
         entry_take_event(&from, &event);
         assert(!from.failed);
+        /* A skipped event goes nowhere; add_event() accounts for its position. */
+        if (event.elsewhere_count > 0)
+            continue;
         size_t first = event.is_rejected ? 0 : partition_of_key(event.key, outgoing->count);
         for (size_t i = first; i < (event.is_rejected ? outgoing->count : first + 1); i++) {
             begin_piece(outgoing, i, head_bytes);

@@ -88,7 +88,7 @@ static uint64_t sum_events(const struct stream *stream, uint64_t overhead_bytes,
     while (cursor_left(from) > 0) {
         struct event event;
         entry_take_event(from, &event);
-        if (event.is_rejected)
+        if (event.is_rejected || event.elsewhere_count > 0)
             continue;
         struct seen_key *seen = &keys[XXH3_64bits(event.key.data, event.key.size) % SEEN_KEYS];
         uint64_t record_bytes = overhead_bytes + event.key.size;

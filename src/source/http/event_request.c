@@ -54,14 +54,14 @@ static bool on_decoded(struct ingest_request *ingest, const struct ingest_body *
     if (batch->counts.rejected + batch->counts.warned == 0)
         return true;
     struct exchange *exchange = CONTAINER_OF(ingest, struct exchange, request.ingest);
-    bool is_unreadable = batch->counts.accepted == 0 &&
+    bool is_unreadable = batch_counts_acknowledged(&batch->counts) == 0 &&
                          batch->counts.rejected_by[REJECT_SYNTAX] == batch->counts.rejected;
     if (batch->counts.accepted == 0 && body->format == BODY_JSON && !body->decode.closes &&
         !body->decode.events_at && looks_like_csv(body->decode.body))
         suggest_csv(&batch->rejections[0]);
     if (batch->counts.rejected > 0 && exchange->events.is_atomic) {
         buffer_free(&batch->entry);
-        batch->counts.accepted = batch->counts.warned = 0;
+        batch->counts.accepted = batch->counts.skipped = batch->counts.warned = 0;
     }
 
     struct buffer *text = exchange_reply_body(exchange);
@@ -92,14 +92,14 @@ static void answer(struct connection_request *request)
     ingest_request_acknowledge(ingest);
     struct buffer *body = exchange_reply_body(exchange);
     buffer_add_text(body, "{\"accepted\": ");
-    reply_add_number(body, counts->accepted);
+    reply_add_number(body, batch_counts_acknowledged(counts));
     buffer_add_text(body, ", \"rejected\": ");
     reply_add_number(body, counts->rejected);
     buffer_add_text(body, ", ");
     buffer_add_slice(body, ingest->remarks.size > 0 ? buffer_slice(&ingest->remarks)
                                                     : slice_of_text("\"errors\": []"));
     buffer_add_text(body, "}\n");
-    int status = counts->accepted == 0 && counts->rejected > 0 ? 400 : 200;
+    int status = batch_counts_acknowledged(counts) == 0 && counts->rejected > 0 ? 400 : 200;
     ingest_request_release(ingest);
     exchange_reply(exchange, status, CONTENT_JSON);
 }

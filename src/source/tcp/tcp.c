@@ -109,8 +109,8 @@ static void answer(struct connection_request *request)
     enum outcome outcome = ingest->submission.outcome;
     if (outcome == OUTCOME_STORED) {
         ingest_request_acknowledge(ingest);
-        tcp_add_reply(&tcp->connection.worker->reply, batch->serial, ingest->counts.accepted,
-                      buffer_slice(&ingest->remarks));
+        tcp_add_reply(&tcp->connection.worker->reply, batch->serial,
+                      batch_counts_acknowledged(&ingest->counts), buffer_slice(&ingest->remarks));
         send_reply(tcp);
     } else if (outcome != OUTCOME_UNKNOWN) {
         send_failure(tcp, batch->serial, ingest->submission.refusal, outcome == OUTCOME_REFUSED);

@@ -148,7 +148,9 @@ static bool take_events(struct file_decoder *decoder, bool may_end, struct error
 
 static bool take_rows(struct file_decoder *decoder, struct error *error)
 {
-    decoder->settings.summary->events += decoder->batch.counts.accepted;
+    decoder->settings.summary->events += batch_counts_acknowledged(&decoder->batch.counts);
+    decoder->settings.summary->skipped += decoder->batch.counts.skipped;
+    decoder->settings.summary->skipped_steps += decoder->batch.counts.skipped_steps;
     decoder->settings.summary->unknown_fields += decoder->batch.counts.unknown_fields;
     decoder->settings.summary->stepless += decoder->batch.counts.stepless;
     take_warnings(decoder);
@@ -196,7 +198,10 @@ static bool decode_name_context(struct file_decoder *decoder, struct slice text,
     if (decode_json(decoder->body_decoder, &request, &decoder->batch, error) != DECODE_DONE)
         return input_reader_locate(&decoder->input, 0, error);
     bool ok = decoder->batch.counts.rejected == 0;
-    if (ok) {
+    if (decoder->batch.counts.skipped > 0) {
+        decoder->request.skips_all = true;
+    } else if (ok) {
+        take_warnings(decoder);
         struct event event;
         struct cursor events = events_of(&decoder->batch);
         entry_take_event(&events, &event);
@@ -271,7 +276,7 @@ static bool take_wav(struct file_decoder *decoder, struct wav_pieces *pieces, bo
     struct audio_request notes = {slice_of_text(""), slice_of_text("audio/wav"), true};
     struct decode_request request = decoder->request;
     bool ok = true;
-    decoder->batch.counts.rejected = 0;
+    decoder->batch.counts.rejected = decoder->batch.counts.skipped = 0;
     for (size_t i = 0; ok && i < pieces->count && decoder->batch.counts.rejected == 0; i++) {
         if (!wav_pieces_get(pieces, i, &request.body, error))
             return false;
@@ -285,6 +290,7 @@ static bool take_wav(struct file_decoder *decoder, struct wav_pieces *pieces, bo
         release_batch(decoder);
     }
     decoder->settings.summary->events += keeps && decoder->batch.counts.rejected == 0;
+    decoder->settings.summary->skipped += keeps && decoder->batch.counts.skipped > 0;
     return ok;
 }
 

@@ -122,7 +122,7 @@ static bool finish_group(struct grouper *grouper, struct error *error)
 static bool ends_in_time(const struct stream *stream)
 {
     return stream->order_by &&
-           (stream->order_by->type == FEATURE_TIMESTAMP || stream->close.when_count > 0);
+           (stream->order_by->type == FEATURE_TIMESTAMP || stream->close.when.count > 0);
 }
 
 static bool add_to_session(void *context, const struct sort_item *item, struct error *error)

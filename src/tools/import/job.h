@@ -19,6 +19,8 @@ struct import_job {
 struct import_summary {
     uint64_t input_files;
     uint64_t events;
+    uint64_t skipped; /* of those */
+    uint64_t skipped_steps;
     uint64_t unknown_fields;
     uint64_t stepless;
     struct error

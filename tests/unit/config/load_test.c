@@ -89,10 +89,10 @@ static void assert_full_stream(const struct stream *stream)
     ck_assert(close->idle_ms == 1000 && close->max_steps == 5 && close->max_bytes == 1024);
     ck_assert(close->max_age_ms == 7200000 && close->min_steps == 0 && close->grace_ms == 5);
     ck_assert(close->gap.is_set && close->gap.integer == 1500000);
-    ck_assert(close->when_count == 2 && close->when[0].value_count == 2);
-    ck_assert_str_eq(close->when[0].values[0], "true");
-    ck_assert_str_eq(close->when[1].name, "kind");
-    ck_assert_str_eq(close->when[1].values[0], "logout");
+    ck_assert(close->when.count == 2 && close->when.items[0].value_count == 2);
+    ck_assert_str_eq(close->when.items[0].values[0], "true");
+    ck_assert_str_eq(close->when.items[1].name, "kind");
+    ck_assert_str_eq(close->when.items[1].values[0], "logout");
     ck_assert(stream->output.shards == 2 && stream->output.compression == COMPRESSION_ZSTD);
     ck_assert(rotate->max_bytes == 1000000 && rotate->max_age_ms == 60000);
     ck_assert_uint_eq(rotate->max_records, 10);
