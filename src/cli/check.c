@@ -112,6 +112,31 @@ static void add_skips(struct buffer *to, const struct match_rules *skip)
     }
 }
 
+/* Shows the width that rows must have, and the delimiter with its spaces. */
+static void add_csv(struct buffer *to, const struct csv_rules *csv)
+{
+    if (csv->column_count == 0 && !csv->delimiter.text[0] && !csv->encoding)
+        return;
+    if (csv->column_count == 0)
+        buffer_add_text(to, "  csv      with a header");
+    else if (csv->header_line == 0)
+        buffer_format(to, "  csv      %zu columns and no header", csv->column_count);
+    else
+        buffer_format(to, "  csv      %zu columns, from line %" PRIu64, csv->column_count,
+                      csv->header_line + 1);
+    if (csv->delimiter.is_whitespace) {
+        buffer_add_text(to, "; divided by whitespace");
+    } else if (csv->delimiter.text[0]) {
+        buffer_add_text(to, "; divided by ");
+        text_add_quoted(to, slice_of_text(csv->delimiter.text), QUOTE_TERMINAL);
+    }
+    if (csv->encoding) {
+        buffer_add_text(to, "; in ");
+        text_add_printable(to, slice_of_text(csv->encoding));
+    }
+    buffer_add_byte(to, '\n');
+}
+
 static void add_senders(struct buffer *to, const struct access *access, const struct config *config)
 {
     size_t count = access->tokens.count;
@@ -144,6 +169,7 @@ static void add_stream(struct buffer *to, const struct stream *stream, const str
     add_features(to, "steps", stream->steps, stream->step_count);
     add_skips(to, &stream->skip);
     add_rules(to, stream);
+    add_csv(to, &stream->csv);
     add_senders(to, &stream->access, config);
     buffer_add_byte(to, '\n');
 }

@@ -9,6 +9,7 @@ sources += files(
   'decoder_set.c',
   'end_rules.c',
   'event_rules.c',
+  'file_format.c',
   'json_steps.c',
   'lost_digits.c',
   'proto_builder.c',

@@ -426,7 +426,9 @@ def test_bad_input_is_named_and_nothing_is_published(folder, name, content, mess
 def test_records_are_sent_on_to_convert(folder):
     with tf.io.TFRecordWriter(str(folder.path / "old"), "GZIP") as writer:
         writer.write(tf.train.Example().SerializeToString())
-    assert folder.refuse("old") == "old: expected events, got records; `seqd convert` reads those"
+    assert folder.refuse("old") == (
+        "old: expected events, got TFRecord records; `seqd convert` reads those"
+    )
 
 
 def test_an_open_quote_is_found_though_the_rest_of_the_file_outgrows_memory(folder):

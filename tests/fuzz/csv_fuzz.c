@@ -1,9 +1,20 @@
-/* The input is a choice of stream and of piece size, and a file. What is accepted has
- * sound rows, and is the same whether the file comes whole or in pieces. */
+/* The input is a choice of stream, of `csv` settings and of piece size, and a file. What is
+ * accepted has sound rows, and is the same whether the file comes whole or in pieces. */
 #include "codec/csv/split.h"
 #include "fuzz.h"
 #include "ingest/decode_csv.h"
 #include "util/text.h"
+
+static char *columns[] = {"k", "a", "e"};
+#define COLUMNS .columns = columns, .column_count = COUNT_OF(columns)
+
+static const struct csv_rules settings[] = {
+    {.decimal = CSV_DECIMAL_AUTO},     {COLUMNS},
+    {COLUMNS, .header_line = 2},       {COLUMNS, .delimiter = {" ", .is_whitespace = true}},
+    {COLUMNS, .delimiter.text = "::"}, {.delimiter = {" ", .is_whitespace = true}},
+    {.delimiter.text = " | "},         {.delimiter.text = "¦", .encoding = "ibm037"},
+    {.encoding = "iso-2022-jp"},       {.encoding = "gbk"},
+};
 
 struct outcome {
     enum decode_status status;
@@ -15,7 +26,8 @@ static void take_batch(const struct stream *stream, const struct batch *batch,
                        struct outcome *outcome)
 {
     assert(text_is_utf8(buffer_slice(&batch->rejected_lines)));
-    assert(batch->counts.rejected == 0 || batch->rejections[0].line > 1);
+    assert(batch->counts.rejected == 0 ||
+           batch->rejections[0].line > (stream->csv.columns ? 0 : 1));
     outcome->rejected += batch->counts.rejected;
     if (batch->counts.accepted == 0)
         return;
@@ -60,9 +72,12 @@ static struct outcome read_file(const struct stream *stream, struct slice file, 
 }
 
 /* A reader holds so short a file back until it has all. In a long one, it relies on this. */
-static void check_cut_row(struct slice text, size_t cut_size)
+static void check_cut_row(struct csv_delimiter delimiter, struct slice text, size_t cut_size)
 {
-    struct csv_split whole = {.delimiter.text = ","}, cut = whole;
+    if (!delimiter.text[0])
+        delimiter.text[0] = ',';
+    struct csv_split whole = {.delimiter = delimiter, .drops_terminator = cut_size % 2},
+                     cut = whole;
     enum csv_split_status status = csv_split_row(&cut, slice_of(text.data, cut_size), false);
     if (status != CSV_SPLIT_SHORT) {
         enum csv_split_status whole_status = csv_split_row(&whole, text, true);
@@ -76,14 +91,15 @@ static void check_cut_row(struct slice text, size_t cut_size)
 
 void fuzz(struct slice input)
 {
-    const struct stream *stream = sample_stream(take_choice(&input, SAMPLE_COUNT));
+    struct stream stream = *sample_stream(take_choice(&input, SAMPLE_COUNT));
+    stream.csv = settings[take_choice(&input, COUNT_OF(settings))];
     size_t piece_size = 1 + take_choice(&input, 64);
     if (input.size == 0)
         return;
-    check_cut_row(input, MIN(piece_size, input.size));
+    check_cut_row(stream.csv.delimiter, input, MIN(piece_size, input.size));
 
-    struct outcome whole = read_file(stream, input, input.size);
-    struct outcome cut = read_file(stream, input, piece_size);
+    struct outcome whole = read_file(&stream, input, input.size);
+    struct outcome cut = read_file(&stream, input, piece_size);
     assert(whole.status == cut.status && whole.rejected == cut.rejected);
     assert(slice_equal(buffer_slice(&whole.events), buffer_slice(&cut.events)));
     buffer_free(&whole.events);

@@ -1,5 +1,7 @@
 #include "source/http/csv_label.h"
 
+#include <ctype.h>
+
 #include "source/http/parser.h"
 #include "util/wire.h"
 
@@ -33,7 +35,25 @@ static struct slice take_word(struct cursor *from)
     return slice_between(start, from->at);
 }
 
-enum csv_label csv_label_of(struct slice content_type)
+/* Shift_JIS, shift-jis and SHIFTJIS are one name. */
+static bool is_same_charset(struct slice word, const char *name)
+{
+    for (size_t i = 0; i < word.size; i++) {
+        name += strspn(name, "-_");
+        if (word.data[i] == '-' || word.data[i] == '_')
+            continue;
+        if (!*name || tolower(word.data[i]) != tolower((unsigned char)*name++))
+            return false;
+    }
+    return !*name;
+}
+
+static bool is_readable(struct slice charset, const char *encoding)
+{
+    return is_one_of(charset, charsets) || (encoding && is_same_charset(charset, encoding));
+}
+
+enum csv_label csv_label_of(struct slice content_type, const char *encoding)
 {
     if (content_type.size == 0)
         return CSV_LABEL_NONE;
@@ -41,7 +61,7 @@ enum csv_label csv_label_of(struct slice content_type)
     if (!is_one_of(take_word(&from), types))
         return CSV_LABEL_NONE;
     while (cursor_left(&from) > 0)
-        if (http_token_is(take_word(&from), "charset") && !is_one_of(take_word(&from), charsets))
+        if (http_token_is(take_word(&from), "charset") && !is_readable(take_word(&from), encoding))
             return CSV_LABEL_OTHER_CHARSET;
     return CSV_LABEL_READABLE;
 }

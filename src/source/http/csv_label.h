@@ -6,7 +6,8 @@
 enum csv_label {
     CSV_LABEL_NONE,
     CSV_LABEL_READABLE,
-    CSV_LABEL_OTHER_CHARSET, /* one that codec/charset.h would take for Windows-1252 */
+    CSV_LABEL_OTHER_CHARSET, /* one that codec/charset.h would take for another */
 };
 
-enum csv_label csv_label_of(struct slice content_type);
+/* `encoding` is the stream's `csv.encoding`, or NULL. */
+enum csv_label csv_label_of(struct slice content_type, const char *encoding);

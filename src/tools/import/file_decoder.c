@@ -315,7 +315,7 @@ static bool read_content(struct file_decoder *decoder, struct error *error)
 {
     const struct import_job *job = decoder->settings.job;
     if (decoder->input.format == INPUT_RECORDS)
-        return error_set(error, "%s: expected events, got records; `seqd convert` reads those",
+        return error_set(error, "%s: expected events, got TFRecord records; `seqd convert` reads those",
                          decoder->input.name);
     bool is_wav = decoder->input.format == INPUT_WAV;
     if (((is_wav || job->has_session_per_file) && !take_stem_as_key(decoder, error)) ||

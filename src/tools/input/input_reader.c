@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "codec/audio/wav.h"
+#include "ingest/file_format.h"
 #include "codec/json/split.h"
 #include "record/framing.h"
 #include "record/reader.h"
@@ -49,8 +50,10 @@ bool input_reader_open(struct input_reader *reader, const char *path, struct inp
     };
     if (!reader->file || !input_file_read(reader->file, &reader->bytes, error))
         return false;
-    reader->format = detect_format(path, buffer_slice(&reader->bytes));
-    return true;
+    struct slice start = buffer_slice(&reader->bytes);
+    reader->format = detect_format(path, start);
+    return reader->format == INPUT_RECORDS || file_format_check(start, error) ||
+           input_reader_locate(reader, 0, error);
 }
 
 void input_reader_close(struct input_reader *reader)

@@ -9,6 +9,8 @@
  *     JSON     the start of an object or of an array of objects, or .json, .jsonl or .ndjson
  *     CSV      anything else
  *
+ * A format that ingest/file_format.h knows is refused, whatever its extension.
+ *
  * Open it, look at `format`, call input_reader_next() until that gives no piece, and close it. A
  * WAV file goes to wav_pieces.h instead. Every error names the file. It belongs to one thread. */
 #pragma once
