@@ -7,7 +7,15 @@ listen:
 
 streams:
   rudderstack:
-    routes: [{path: /v1/batch, events_at: batch}]
+    version: 2
+    routes:
+      - {path: /v1/batch, events_at: batch}
+      - {path: /v1/track}
+      - {path: /v1/page}
+      - {path: /v1/screen}
+      - {path: /v1/identify}
+      - {path: /v1/group}
+      - {path: /v1/alias}
     tokens: ["${RUDDERSTACK_WRITE_KEY}"]
     session_key: visitor
     dedupe_by: messageId # a retried batch may differ from the first,
@@ -20,8 +28,9 @@ streams:
       plan: {type: string, from: context.traits.plan, default: ""}
       locale: {type: string, from: context.locale, default: ""}
     steps: # every call is a step, so what only some of them have needs a default
-      ts: {type: timestamp, from: originalTimestamp}
-      call: {type: string, from: type} # track, page, screen, identify, group or alias
+      ts: {type: timestamp, first_of: [timestamp, originalTimestamp, _received]}
+      # track, page, screen, identify, group or alias. A call that is posted alone may not say.
+      call: {type: string, from: type, default: ""}
       event: {type: string, default: ""}
       name: {type: string, default: ""} # of a page or screen
       path: {type: string, from: properties.path, default: ""}

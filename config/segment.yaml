@@ -1,4 +1,4 @@
-# Takes what Segment's server SDKs send: set their `host` to this address. See docs/trackers.md.
+# Takes what Segment's SDKs and HTTP API send: point them at this address. See docs/trackers.md.
 
 listen:
   http: 127.0.0.1:8470
@@ -7,7 +7,18 @@ listen:
 
 streams:
   segment:
-    routes: [{path: /v1/batch, events_at: batch}]
+    version: 2
+    routes:
+      - {path: /v1/batch, events_at: batch, token_at: writeKey}
+      - {path: /v1/import/, events_at: batch, token_at: writeKey} # Java
+      - {path: /v1/import, events_at: batch, token_at: writeKey}
+      - {path: /v1/b, events_at: batch, token_at: writeKey} # Kotlin and Swift
+      - {path: /v1/track, token_at: writeKey}
+      - {path: /v1/page, token_at: writeKey}
+      - {path: /v1/screen, token_at: writeKey}
+      - {path: /v1/identify, token_at: writeKey}
+      - {path: /v1/group, token_at: writeKey}
+      - {path: /v1/alias, token_at: writeKey}
     tokens: ["${SEGMENT_WRITE_KEY}"]
     session_key: visitor
     dedupe_by: messageId # a retried batch may differ from the first,
@@ -20,8 +31,9 @@ streams:
       plan: {type: string, from: traits.plan, default: ""}
       locale: {type: string, from: context.locale, default: ""}
     steps: # every call is a step, so what only some of them have needs a default
-      ts: {type: timestamp, from: timestamp}
-      call: {type: string, from: type} # track, page, screen, identify, group or alias
+      ts: {type: timestamp, first_of: [timestamp, originalTimestamp, _received]}
+      # track, page, screen, identify, group or alias. A call that is posted alone may not say.
+      call: {type: string, from: type, default: ""}
       event: {type: string, default: ""}
       name: {type: string, default: ""} # of a page or screen
       path: {type: string, from: properties.path, default: ""}

@@ -137,6 +137,22 @@ static void add_csv(struct buffer *to, const struct csv_rules *csv)
     buffer_add_byte(to, '\n');
 }
 
+static void add_route_settings(struct buffer *to, const struct sender_route *route, bool has_tokens)
+{
+    if (route->is_pixel)
+        buffer_add_text(to, ", GET: one event from the query, which any web page can send");
+    if (route->events_at) {
+        buffer_add_text(to, ", events at ");
+        text_add_printable(to, slice_of_text(route->events_at));
+    }
+    if (route->token_at) {
+        buffer_add_text(to, ", token at ");
+        text_add_printable(to, slice_of_text(route->token_at));
+        buffer_add_text(to, has_tokens ? "" : " (not checked: the stream has no tokens)");
+    }
+    buffer_add_byte(to, '\n');
+}
+
 static void add_senders(struct buffer *to, const struct access *access, const struct config *config)
 {
     size_t count = access->tokens.count;
@@ -146,11 +162,7 @@ static void add_senders(struct buffer *to, const struct access *access, const st
         buffer_add_text(to, "  senders  need no token\n");
     for (size_t i = 0; config->http.is_on && i < access->route_count; i++) {
         add_labelled(to, i == 0 ? "routes" : "", access->routes[i].path);
-        if (access->routes[i].events_at) {
-            buffer_add_text(to, ", events at ");
-            text_add_printable(to, slice_of_text(access->routes[i].events_at));
-        }
-        buffer_add_byte(to, '\n');
+        add_route_settings(to, &access->routes[i], count > 0);
     }
     for (size_t i = 0; config->http.is_on && i < access->origins.count; i++) {
         add_labelled(to, i == 0 ? "origins" : "", access->origins.items[i]);

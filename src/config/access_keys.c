@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "config/address.h"
+#include "schema/path.h"
 #include "util/alloc.h"
 
 static bool is_visible_ascii(const char *text)
@@ -72,10 +73,26 @@ static bool read_path(struct setting setting, struct error *error)
            node_fail(setting.node, error, "seqd serves that path itself; choose another");
 }
 
+/* The token is blanked where it stands in the body, so that it is never kept. */
+static bool check_token_at(struct setting setting, struct error *error)
+{
+    struct field_path path;
+    path_parse(slice_of_text(setting.node->text), &path, error);
+    return path_count_steps(&path, PATH_JSON) + path_count_steps(&path, PATH_BASE64) == 0 ||
+           node_fail(setting.node, error, "a token cannot be inside JSON text or base64");
+}
+
+static const char *const methods[] = {"POST", "GET", NULL};
+static const char *const method_aliases[] = {"post", "get", NULL};
+
 static const struct key route_keys[] = {
     {"path", .read = read_path, .offset = offsetof(struct sender_route, path),
      .required = "/v1/batch"},
     {"events_at", .read = read_text, .offset = offsetof(struct sender_route, events_at)},
+    {"token_at", .read = read_text, .check = check_token_at,
+     .offset = offsetof(struct sender_route, token_at)},
+    {"method", .read = read_either, .offset = offsetof(struct sender_route, is_pixel),
+     .choices = methods, .aliases = method_aliases},
     {0},
 };
 
@@ -90,6 +107,9 @@ bool read_routes(struct setting setting, struct error *error)
         struct sender_route *route = &access->routes[access->route_count++];
         if (!keys_read(route_keys, list->items[i], route, error))
             return false;
+        if (route->is_pixel && route->events_at)
+            return node_fail(node_find(list->items[i], "events_at"), error,
+                             "a GET route has no body: its query is one event; remove this key");
         for (size_t j = 0; j < i; j++)
             if (strcmp(access->routes[j].path, route->path) == 0)
                 return node_fail(list->items[i], error, "%s is listed twice", route->path);
@@ -137,13 +157,19 @@ static bool check_against(const struct access *access, const struct stream *othe
     if (address_overlaps(&access->lines, &other->access.lines))
         return node_fail(node_find(node, "lines"), error, "stream %s has that port; choose another",
                          other->name);
-    for (size_t i = 0; i < access->route_count; i++)
-        if (access_find_route(&other->access, slice_of_text(access->routes[i].path)) &&
-            !tokens_tell_apart(&access->tokens, &other->access.tokens))
+    for (size_t i = 0; i < access->route_count; i++) {
+        const struct sender_route *shared =
+            access_find_route(&other->access, slice_of_text(access->routes[i].path));
+        if (shared && shared->is_pixel != access->routes[i].is_pixel)
+            return node_fail(node_find(node, "routes"), error,
+                             "stream %s has the path %s with another method; choose another path",
+                             other->name, shared->path);
+        if (shared && !tokens_tell_apart(&access->tokens, &other->access.tokens))
             return node_fail(node_find(node, "routes"), error,
                              "stream %s has the path %s too; to share it, give each stream tokens "
                              "of its own",
-                             other->name, access->routes[i].path);
+                             other->name, shared->path);
+    }
     return true;
 }
 

@@ -17,6 +17,7 @@ void access_release(struct access *access)
     for (size_t i = 0; i < access->route_count; i++) {
         free(access->routes[i].path);
         free(access->routes[i].events_at);
+        free(access->routes[i].token_at);
     }
     free(access->routes);
     free(access->lines.text);

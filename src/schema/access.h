@@ -25,12 +25,14 @@ struct address {
 struct sender_route {
     char *path;
     char *events_at; /* the field of the body that holds the events; NULL if the body is them */
+    char *token_at;  /* a field of the body, or a parameter of a pixel, that may hold the token */
+    bool is_pixel;   /* `method: GET`: the query is one event, and the reply an image */
 };
 
 struct access {
     struct names tokens;  /* if there are any, a sender needs one */
     struct names origins; /* as browsers write them, or ACCESS_ANY_ORIGIN */
-    /* Streams share a path only if they all have tokens, and none in common. */
+    /* Streams share a path only if they all have tokens, none in common, and one method. */
     struct sender_route *routes;
     size_t route_count;
     struct address lines; /* on only if there are no tokens */

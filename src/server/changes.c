@@ -90,7 +90,9 @@ static bool same_access(const struct access *a, const struct access *b)
 {
     for (size_t i = 0; i < MIN(a->route_count, b->route_count); i++)
         if (!same_text(a->routes[i].path, b->routes[i].path) ||
-            !same_text(a->routes[i].events_at, b->routes[i].events_at))
+            !same_text(a->routes[i].events_at, b->routes[i].events_at) ||
+            !same_text(a->routes[i].token_at, b->routes[i].token_at) ||
+            a->routes[i].is_pixel != b->routes[i].is_pixel)
             return false;
     return a->route_count == b->route_count && same_texts(&a->tokens, &b->tokens) &&
            same_texts(&a->origins, &b->origins) && a->is_public == b->is_public;

@@ -84,6 +84,13 @@ static void start_zstd(struct decompressor *decompressor, size_t window_max_byte
     ZSTD_DCtx_setParameter(decompressor->zstd, ZSTD_d_windowLogMax, decompressor->window_log);
 }
 
+static void start_body(struct decompressor *decompressor, uint32_t trailer)
+{
+    decompressor->header.part = PART_BODY;
+    isal_inflate_init(decompressor->inflate);
+    decompressor->inflate->crc_flag = trailer;
+}
+
 struct decompressor *decompressor_new(enum compression_format compression_format,
                                       size_t window_max_bytes)
 {
@@ -94,6 +101,8 @@ struct decompressor *decompressor_new(enum compression_format compression_format
         start_zstd(decompressor, window_max_bytes);
     else
         decompressor->inflate = alloc_bytes(sizeof *decompressor->inflate);
+    if (compression_format == COMPRESSED_DEFLATE)
+        start_body(decompressor, ISAL_DEFLATE);
     return decompressor;
 }
 
@@ -108,8 +117,10 @@ void decompressor_free(struct decompressor *decompressor)
 
 static const char *name_of(const struct decompressor *decompressor)
 {
-    static const char *const names[] = {
-        [COMPRESSED_GZIP] = "gzip", [COMPRESSED_ZLIB] = "zlib", [COMPRESSED_ZSTD] = "zstd"};
+    static const char *const names[] = {[COMPRESSED_GZIP] = "gzip",
+                                        [COMPRESSED_ZLIB] = "zlib",
+                                        [COMPRESSED_ZSTD] = "zstd",
+                                        [COMPRESSED_DEFLATE] = "deflate"};
     return names[decompressor->compression_format];
 }
 
@@ -207,10 +218,8 @@ static bool take_header_byte(struct decompressor *decompressor, uint8_t byte, st
     header->word = (uint16_t)(header->word >> 8 | byte << 8);
     if (!(is_gzip ? take_gzip_byte : take_zlib_byte)(decompressor, byte, error))
         return false;
-    if (header->part == PART_BODY) {
-        isal_inflate_init(decompressor->inflate);
-        decompressor->inflate->crc_flag = is_gzip ? ISAL_GZIP_NO_HDR_VER : ISAL_ZLIB_NO_HDR_VER;
-    }
+    if (header->part == PART_BODY)
+        start_body(decompressor, is_gzip ? ISAL_GZIP_NO_HDR_VER : ISAL_ZLIB_NO_HDR_VER);
     return true;
 }
 

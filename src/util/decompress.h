@@ -1,4 +1,5 @@
-/* Streaming decompression of gzip (any number of members), zlib and zstd (any number of frames). */
+/* Streaming decompression of gzip (any number of members), zlib, raw deflate and zstd (any number
+ * of frames). */
 #pragma once
 
 #include "util/buffer.h"
@@ -9,6 +10,7 @@ enum compression_format {
     COMPRESSED_GZIP,
     COMPRESSED_ZLIB,
     COMPRESSED_ZSTD,
+    COMPRESSED_DEFLATE, /* raw: it has no header to be detected by, and no checksum */
 };
 
 /* Guesses the format from the first bytes of a file or body. */

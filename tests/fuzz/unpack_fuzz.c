@@ -27,7 +27,7 @@ static bool unpack_slowly(enum compression_format compression_format, struct sli
 
 void fuzz(struct slice input)
 {
-    enum compression_format compression_format = COMPRESSED_GZIP + take_choice(&input, 3);
+    enum compression_format compression_format = COMPRESSED_GZIP + take_choice(&input, 4);
     struct budget budget = {.limit = MIB};
     struct reservation reservation = {.budget = &budget};
     struct buffer body = {0}, again = {0};

@@ -12,12 +12,14 @@ function callEach(client, timeField) {
   })));
 }
 
+function segment({Analytics}) {
+  return callEach(new Analytics({writeKey, host, flushAt: BATCH, flushInterval: 50}), "timestamp");
+}
+
 const senders = {
-  async segment() {
-    const {Analytics} = require("@segment/analytics-node");
-    const client = new Analytics({writeKey, host, flushAt: BATCH, flushInterval: 50});
-    await callEach(client, "timestamp");
-  },
+  segment: () => segment(require("@segment/analytics-node")),
+  // This version has the write key only in the body.
+  "segment-2": () => segment(require("segment-2")),
 
   async rudderstack() {
     const Analytics = require("@rudderstack/rudder-sdk-node");

@@ -23,6 +23,14 @@ bool addressee_exists(struct addressee addressee, const struct config *config)
     return false;
 }
 
+const struct sender_route *addressee_find_route(const struct config *config, struct slice path)
+{
+    const struct sender_route *route = NULL;
+    for (size_t i = 0; !route && i < config->stream_count; i++)
+        route = access_find_route(&config->streams[i]->access, path);
+    return route;
+}
+
 static bool refuse_origin(struct exchange *exchange, struct slice origin, const char *advice)
 {
     exchange->origin_size = 0;
@@ -77,21 +85,111 @@ static const struct stream *find_by_token(const struct config *config, struct ad
     return found;
 }
 
+/* The token at `token_at`. `text` is the query of a pixel, and else the body. */
+static struct slice read_token_at(struct exchange *exchange, struct credential *room,
+                                  const struct sender_route *route, struct slice text)
+{
+    return route->is_pixel ? credential_read_parameter(room, text, route->token_at)
+                           : credential_read_field(room, text, route->token_at,
+                                                   &exchange->connection.reservation);
+}
+
+/* Like find_by_token(), but each stream says where its token is. */
+static const struct stream *find_by_token_at(struct exchange *exchange, struct slice path,
+                                             struct slice text, struct slice *token,
+                                             struct credential *room)
+{
+    const struct config *config = exchange->decoders->config;
+    const struct stream *found = NULL;
+    const char *read_at = "";
+    for (size_t i = 0; i < config->stream_count; i++) {
+        const struct stream *stream = config->streams[i];
+        const struct sender_route *route = access_find_route(&stream->access, path);
+        if (!route || !route->token_at)
+            continue;
+        if (strcmp(route->token_at, read_at) != 0)
+            *token = read_token_at(exchange, room, route, text);
+        read_at = route->token_at;
+        if (tokens_admit(&stream->access.tokens, *token))
+            found = stream;
+    }
+    return found;
+}
+
+static const struct sender_route *find_route_with_token_at(const struct config *config,
+                                                           struct slice path)
+{
+    for (size_t i = 0; i < config->stream_count; i++) {
+        const struct sender_route *route = access_find_route(&config->streams[i]->access, path);
+        if (route && route->token_at)
+            return route;
+    }
+    return NULL;
+}
+
+static bool admit(struct exchange *exchange, const struct stream *stream,
+                  struct addressee addressee)
+{
+    /* The origin may have been allowed for the sake of another stream with the same path. */
+    struct slice origin = slice_of(exchange->origin, exchange->origin_size);
+    if (origin.size > 0 && !cors_allows(&stream->access.origins, origin))
+        return refuse_unlisted(exchange, origin);
+    struct event_request *events = &exchange->events;
+    events->stream_decoders = decoder_set_find(exchange->decoders, slice_of_text(stream->name));
+    events->route = addressee.kind == ADDRESSEE_BY_PATH
+                        ? access_find_route(&stream->access, addressee.text)
+                        : NULL;
+    return true;
+}
+
+static bool check_token_at(struct exchange *exchange, const struct sender_route *route,
+                           struct slice text)
+{
+    struct addressee addressee = {ADDRESSEE_BY_PATH, slice_of_text(route->path)};
+    struct credential room;
+    struct slice token = {0};
+    const struct stream *stream = find_by_token_at(exchange, addressee.text, text, &token, &room);
+    if (stream)
+        return admit(exchange, stream, addressee);
+    if (token.size > 0 || exchange->events.had_token)
+        return exchange_fail(exchange, 401, "the token is not in the stream's `tokens`");
+    return exchange_fail(exchange, 401,
+                         "send one of the stream's `tokens`: as the %s \"%s\"%s, as a Bearer "
+                         "token, as the Basic user name, or as ?token=",
+                         route->is_pixel ? "parameter" : "field",
+                         text_excerpt(slice_of_text(route->token_at)).text,
+                         route->is_pixel ? "" : " of a body that is one JSON object");
+}
+
 bool auth_check_sender(struct exchange *exchange, const struct http_request *request,
                        struct addressee addressee)
 {
+    const struct config *config = exchange->decoders->config;
     struct credential credential;
     struct slice token =
         credential_read(&credential, request->head->authorization, request->url.query);
-    const struct stream *stream = find_by_token(exchange->decoders->config, addressee, token);
-    if (!stream)
+    const struct stream *stream = find_by_token(config, addressee, token);
+    if (stream)
+        return admit(exchange, stream, addressee);
+    const struct sender_route *route = addressee.kind == ADDRESSEE_BY_PATH
+                                           ? find_route_with_token_at(config, addressee.text)
+                                           : NULL;
+    if (!route)
         return refuse_token(exchange, token, "the stream's `tokens`");
-    /* The origin may have been allowed for the sake of another stream with the same path. */
-    struct slice origin = request->head->origin;
-    if (origin.data && !cors_allows(&stream->access.origins, origin))
-        return refuse_unlisted(exchange, origin);
-    exchange->events.stream_decoders =
-        decoder_set_find(exchange->decoders, slice_of_text(stream->name));
+    exchange->events.stream_decoders = NULL;
+    exchange->events.route = route;
+    exchange->events.had_token = token.size > 0;
+    return !route->is_pixel || check_token_at(exchange, route, request->url.query);
+}
+
+bool auth_check_body(struct exchange *exchange, struct slice body)
+{
+    const struct event_request *events = &exchange->events;
+    if (!events->stream_decoders && !check_token_at(exchange, events->route, body))
+        return false;
+    /* Beside `events_at`, the token is in no event. */
+    if (events->route->token_at && !events->route->events_at)
+        credential_hide_field(body, events->route->token_at, &exchange->connection.reservation);
     return true;
 }
 

@@ -28,11 +28,13 @@ static void add_remarks(struct buffer *to, const char *name, const struct remark
     buffer_add_text(to, "]");
 }
 
-static bool looks_like_csv(struct slice body)
+static bool looks_like_csv(struct slice body, const struct csv_rules *rules)
 {
     struct slice text = split_trim(body);
     if (split_looks_like_json(text) || text.data[0] == '[')
         return false;
+    if (rules->delimiter.text[0] || rules->column_count > 0)
+        return true;
     for (size_t i = 0; i < text.size && text.data[i] != '\n'; i++)
         if (text.data[i] != '\0' && strchr(",;\t|", text.data[i]))
             return true;
@@ -57,7 +59,8 @@ static bool on_decoded(struct ingest_request *ingest, const struct ingest_body *
     bool is_unreadable = batch_counts_acknowledged(&batch->counts) == 0 &&
                          batch->counts.rejected_by[REJECT_SYNTAX] == batch->counts.rejected;
     if (batch->counts.accepted == 0 && body->format == BODY_JSON && !body->decode.closes &&
-        !body->decode.events_at && looks_like_csv(body->decode.body))
+        !body->decode.events_at &&
+        looks_like_csv(body->decode.body, &exchange->events.stream_decoders->stream->csv))
         suggest_csv(&batch->rejections[0]);
     if (batch->counts.rejected > 0 && exchange->events.is_atomic) {
         buffer_free(&batch->entry);
@@ -77,6 +80,19 @@ static bool on_decoded(struct ingest_request *ingest, const struct ingest_body *
     return budget_buffer_add(body->decode.reservation, &ingest->remarks, buffer_slice(text), 0);
 }
 
+void event_request_reply_pixel(struct exchange *exchange)
+{
+    static const char transparent_gif[] =
+        "GIF89a\1\0\1\0\x80\0\0" /* 1 x 1, with a table of two colours */
+        "\0\0\0\xff\xff\xff"     /* the table */
+        "!\xf9\4\1\0\0\0\0"      /* colour 0 is transparent */
+        ",\0\0\0\0\1\0\1\0\0"    /* an image of 1 x 1 */
+        "\2\2\x44\1\0;";         /* its pixel, and the end */
+    buffer_add_slice(exchange_reply_body(exchange),
+                     slice_of(transparent_gif, sizeof transparent_gif - 1));
+    exchange_reply(exchange, 200, "Content-Type: image/gif\r\nCache-Control: no-store\r\n");
+}
+
 /* The memory goes back before the reply, or the sender's next request may find it still taken. */
 static void answer(struct connection_request *request)
 {
@@ -90,6 +106,11 @@ static void answer(struct connection_request *request)
         return;
     }
     ingest_request_acknowledge(ingest);
+    if (exchange->events.route && exchange->events.route->is_pixel && counts->rejected == 0) {
+        ingest_request_release(ingest);
+        event_request_reply_pixel(exchange);
+        return;
+    }
     struct buffer *body = exchange_reply_body(exchange);
     buffer_add_text(body, "{\"accepted\": ");
     reply_add_number(body, batch_counts_acknowledged(counts));
@@ -118,7 +139,7 @@ void event_request_submit(struct exchange *exchange, struct slice bytes, enum bo
         .decode.body = bytes,
         .decode.key = slice_of(events->key_size > 0 ? events->key : NULL, events->key_size),
         .decode.closes = events->closes,
-        .decode.events_at = events->events_at,
+        .decode.events_at = events->route ? events->route->events_at : NULL,
         .decode.reservation = &connection->reservation,
         .audio = audio,
         .on_decoded = on_decoded,
@@ -161,7 +182,6 @@ bool event_request_begin(struct exchange *exchange, const struct http_request *r
 {
     struct event_request *events = &exchange->events;
     events->is_atomic = events->closes = false;
-    events->events_at = NULL;
     events->key_size = 0;
     /* An empty header usually comes from a variable that the sender never set, so it is no key. */
     events->has_idempotency_key = request->head->idempotency_key.size > 0;

@@ -1,9 +1,10 @@
-/* An HTTP request that carries events: what the events, close and audio routes share. It gives the
- * body to ingest/request.h, and turns the outcome into the JSON reply.
+/* An HTTP request that carries events: what the events, close, audio and pixel routes share. It
+ * gives the body to ingest/request.h, and turns the outcome into the JSON reply.
  *
  * Before such a route is called, its stream has been found and its sender authorized (routes.h), so
- * `exchange->events.stream_decoders` is set. The route calls event_request_begin(), reads what else
- * it wants of the head, and sets `take_body` to a function that calls event_request_submit(). */
+ * `exchange->events.stream_decoders` is set (but see auth.h on `token_at`). The route calls
+ * event_request_begin(), reads what else it wants of the head, and sets `take_body` to a function
+ * that calls event_request_submit(). */
 #pragma once
 
 #include "source/http/exchange.h"
@@ -20,3 +21,6 @@ bool event_request_read_flag(struct exchange *exchange, const char *name, struct
 /* Replies, now or once the outcome is known. `audio` is NULL unless the format is BODY_AUDIO. */
 void event_request_submit(struct exchange *exchange, struct slice bytes, enum body_format format,
                           const struct audio_request *audio);
+
+/* The reply of a pixel route that has no fault to report: an image that is not to be cached. */
+void event_request_reply_pixel(struct exchange *exchange);

@@ -34,7 +34,7 @@ void exchange_release(struct exchange *exchange)
     exchange->decoders = NULL;
     budget_buffer_free(&exchange->connection.reservation, &exchange->events.notes);
     exchange->take_body = NULL;
-    exchange->omits_body = exchange->is_probe = false;
+    exchange->omits_body = exchange->is_probe = exchange->takes_samples = false;
     exchange->origin_size = 0;
 }
 

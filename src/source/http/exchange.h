@@ -22,9 +22,13 @@ struct http_request {
 
 /* What the routes that take events keep between the head and the body. */
 struct event_request {
+    /* NULL while the token is still to come in the body. */
     struct stream_decoders *stream_decoders;
-    const char *events_at;
+    /* The stream's, if the path is one of `routes`. While the token is still to come, it is that of
+     * any stream with this path. */
+    const struct sender_route *route;
     enum csv_label csv_label;
+    bool had_token; /* in the head, and it was wrong; set while the token is still to come */
     bool is_atomic;
     bool closes;
     bool has_idempotency_key;
@@ -32,9 +36,9 @@ struct event_request {
     size_t key_size;           /* 0 if events carry their own */
     uint8_t key[STREAM_KEY_MAX];
 
-    /* Of the audio route. */
-    struct buffer notes; /* paid for by the connection's reservation */
-    bool ends;
+    /* What the audio and pixel routes keep of the head. The connection's reservation pays. */
+    struct buffer notes;
+    bool ends; /* of the audio route */
 };
 
 struct exchange {
@@ -51,6 +55,7 @@ struct exchange {
 
     /* The body comes decompressed, lasts for the call, and is followed by BUFFER_PADDING bytes. */
     void (*take_body)(struct exchange *exchange, struct slice body);
+    bool takes_samples; /* so the body may start with any bytes */
     struct connection_request request;
     struct event_request events;
 };

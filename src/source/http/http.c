@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "source/http/encoding.h"
 #include "source/http/routes.h"
 #include "source/http/unpack.h"
 #include "util/budget_buffer.h"
@@ -58,25 +59,13 @@ static void fail_too_large(struct http *http, const char *when)
 
 /* The head */
 
-static bool find_packing(struct slice encoding, enum compression_format *compression_format)
-{
-    if (encoding.size == 0 || http_token_is(encoding, "identity"))
-        *compression_format = COMPRESSED_NONE;
-    else if (http_token_is(encoding, "gzip") || http_token_is(encoding, "x-gzip"))
-        *compression_format = COMPRESSED_GZIP;
-    else if (http_token_is(encoding, "zstd"))
-        *compression_format = COMPRESSED_ZSTD;
-    else
-        return false;
-    return true;
-}
-
 /* Replies, if the head shows that the body cannot be taken. */
 static void check_body(struct http *http, const struct http_head *head)
 {
     struct reservation *reservation = &http->exchange.connection.reservation;
-    if (!find_packing(head->content_encoding, &http->compression_format)) {
-        exchange_fail(&http->exchange, 415, "Content-Encoding \"%s\" is unknown; use gzip or zstd",
+    if (!encoding_parse(head->content_encoding, &http->compression_format)) {
+        exchange_fail(&http->exchange, 415,
+                      "Content-Encoding \"%s\" is unknown; use gzip, deflate or zstd",
                       text_excerpt(head->content_encoding).text);
     } else if (head->content_length > limits_of(http)->body_bytes) {
         fail_too_large(http, "");
@@ -116,25 +105,44 @@ static void take_head(struct http *http, bool body_has_begun)
 
 /* The body */
 
+/* `body` has had its Content-Encoding undone, if it has one. */
+static void deliver_plain(struct http *http, struct slice body)
+{
+    struct exchange *exchange = &http->exchange;
+    struct error error;
+    enum encoding_verdict verdict =
+        encoding_check_plain(body, exchange->takes_samples, limits_of(http)->body_bytes,
+                             &exchange->connection.reservation, &error);
+    if (verdict == ENCODING_PLAIN)
+        exchange->take_body(exchange, body);
+    else if (verdict == ENCODING_NO_MEMORY)
+        exchange_fail_memory(exchange);
+    else
+        exchange_fail(exchange, 400, "%s%s", error.message,
+                      http->compression_format ? ", and compress it only once" : "");
+}
+
 static void deliver_packed(struct http *http, struct slice packed)
 {
     struct exchange *exchange = &http->exchange;
     struct reservation *reservation = &exchange->connection.reservation;
     struct buffer body = {0};
     struct error error;
-    enum unpack_status status = unpack(http->compression_format, packed,
+    enum unpack_status status = unpack(encoding_resolve(http->compression_format, packed), packed,
                                        limits_of(http)->body_bytes, reservation, &body, &error);
     connection_count_work(&exchange->connection, body.size);
     if (status == UNPACK_DONE)
-        exchange->take_body(exchange, buffer_slice(&body));
+        deliver_plain(http, buffer_slice(&body));
     /* Before a failure's reply, or the sender's next request may find the memory still taken. */
     budget_buffer_free(reservation, &body);
-    if (status == UNPACK_UNREADABLE)
+    if (status == UNPACK_UNREADABLE) {
+        encoding_explain(http->compression_format, packed, &error);
         exchange_fail(exchange, 400, "cannot decompress the body: %s", error.message);
-    else if (status == UNPACK_TOO_LARGE)
+    } else if (status == UNPACK_TOO_LARGE) {
         fail_too_large(http, " once decompressed");
-    else if (status == UNPACK_NO_MEMORY)
+    } else if (status == UNPACK_NO_MEMORY) {
         exchange_fail_memory(exchange);
+    }
 }
 
 static void deliver(struct http *http, struct slice body)
@@ -143,7 +151,7 @@ static void deliver(struct http *http, struct slice body)
     if (body.size == 0)
         http->exchange.take_body(&http->exchange, slice_of(nothing, 0));
     else if (http->compression_format == COMPRESSED_NONE)
-        http->exchange.take_body(&http->exchange, body);
+        deliver_plain(http, body);
     else
         deliver_packed(http, body);
 }

@@ -60,6 +60,7 @@ static bool read_query(struct exchange *exchange, struct slice query)
 void route_session_audio(struct exchange *exchange, const struct http_request *request)
 {
     const struct stream *stream = exchange->events.stream_decoders->stream;
+    exchange->takes_samples = true;
     if (!stream->audio.feature)
         exchange_fail(exchange, 404, "the stream \"%s\" takes no audio; its config needs `audio`",
                       stream->name);

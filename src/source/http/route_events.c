@@ -1,18 +1,29 @@
 #include "source/http/route_events.h"
 
 #include "codec/json/split.h"
+#include "ingest/file_format.h"
+#include "source/http/auth.h"
 #include "source/http/event_request.h"
 
 static void take_body(struct exchange *exchange, struct slice body)
 {
-    enum csv_label label = exchange->events.csv_label;
-    if (label == CSV_LABEL_NONE || split_looks_like_json(body))
+    const struct event_request *events = &exchange->events;
+    if (events->route && !auth_check_body(exchange, body))
+        return;
+    bool is_json_only = events->closes || (events->route && events->route->events_at);
+    enum csv_label label = is_json_only ? CSV_LABEL_NONE : events->csv_label;
+    bool is_json = split_looks_like_json(body);
+    struct error error;
+    if (!is_json && !file_format_check(body, &error))
+        exchange_fail(exchange, 400, "%s", error.message);
+    else if (is_json || label == CSV_LABEL_NONE)
         event_request_submit(exchange, body, BODY_JSON, NULL);
     else if (label == CSV_LABEL_READABLE)
         event_request_submit(exchange, body, BODY_CSV, NULL);
     else
         exchange_fail(exchange, 415,
-                      "Content-Type: expected the charset utf-8, utf-16 or windows-1252 for CSV");
+                      "Content-Type: expected the charset utf-8, utf-16 or windows-1252 for CSV; "
+                      "name another in the stream's `csv.encoding`");
 }
 
 static void begin(struct exchange *exchange, const struct http_request *request, bool has_key,
@@ -24,12 +35,12 @@ static void begin(struct exchange *exchange, const struct http_request *request,
     if (!event_request_begin(exchange, request, has_key) ||
         !event_request_read_flag(exchange, "atomic", atomic, &events->is_atomic))
         return;
-    const struct sender_route *route =
-        access_find_route(&events->stream_decoders->stream->access, request->url.path);
-    events->events_at = route ? route->events_at : NULL;
     events->closes = closes;
-    events->csv_label =
-        closes || events->events_at ? CSV_LABEL_NONE : csv_label_of(request->head->content_type);
+    /* With no stream yet, the token is to come in the body, which is then JSON. */
+    events->csv_label = events->stream_decoders
+                            ? csv_label_of(request->head->content_type,
+                                           events->stream_decoders->stream->csv.encoding)
+                            : CSV_LABEL_NONE;
     exchange->take_body = take_body;
 }
 

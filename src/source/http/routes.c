@@ -3,6 +3,7 @@
 #include "source/http/auth.h"
 #include "source/http/route_audio.h"
 #include "source/http/route_events.h"
+#include "source/http/route_pixel.h"
 
 static const struct route event_routes[] = {
     {"/v1/streams/*/events", HTTP_POST, SITE_EVENTS, route_events, FOR_SENDERS},
@@ -12,8 +13,9 @@ static const struct route event_routes[] = {
     {0},
 };
 
-/* Stands for every path in the streams' `routes`. */
+/* These stand for every path in the streams' `routes`. */
 static const struct route configured = {NULL, HTTP_POST, SITE_EVENTS, route_events, FOR_SENDERS};
+static const struct route pixel = {NULL, HTTP_GET, SITE_EVENTS, route_pixel, FOR_SENDERS};
 
 static const struct route *match(const struct route *table, struct http_request *request)
 {
@@ -32,11 +34,13 @@ static const struct route *find_route(const struct config *config, const struct 
         route = match(site->more_routes, request);
     if (route && route->audience == FOR_SENDERS)
         *addressee = (struct addressee){ADDRESSEE_BY_NAME, request->captures[0]};
-    struct addressee by_path = {ADDRESSEE_BY_PATH, request->url.path};
-    if ((route && route->sites & site->kind) || !addressee_exists(by_path, config))
+    if (route && route->sites & site->kind)
         return route;
-    *addressee = by_path;
-    return &configured;
+    const struct sender_route *of_stream = addressee_find_route(config, request->url.path);
+    if (!of_stream)
+        return route;
+    *addressee = (struct addressee){ADDRESSEE_BY_PATH, request->url.path};
+    return of_stream->is_pixel ? &pixel : &configured;
 }
 
 /* Replies, unless there is such a route here, and such a stream. */
