@@ -80,4 +80,4 @@ def test_compressed_samples_are_not_taken_for_sound(serve):
         assert name in refusal(server.post(compress(samples), path, headers))
     assert server.post(samples, path, headers).outcome == (200, 1, 0)
     (record,) = server.drain()
-    assert record["wave"] == [[sample / 32768 for sample in struct.unpack("<4h", samples)]]
+    assert record.steps["wave"] == [[sample / 32768 for sample in struct.unpack("<4h", samples)]]
