@@ -5,38 +5,56 @@
 #include "config/load.h"
 #include "tools/infer/load.h"
 #include "tools/infer/plan_print.h"
+#include "tools/infer/trial_print.h"
 
 enum {
     FLAG_SESSION_KEY,
 };
 
-static bool infer(const struct sample *sample, const char *session_key, struct buffer *yaml,
-                  struct error *error)
+/* Tries the plan's config on the sample, and prints it with what the trial found. */
+static bool print_tried(const struct plan *plan, struct error *error)
+{
+    struct buffer yaml = {0}, checks = {0}, report = {0};
+    plan_print(&yaml, plan, "");
+    /* A sample can pass a limit of the config, such as the size of a shape. */
+    struct config *config = config_parse("its config", buffer_slice(&yaml), error);
+    bool ok = config != NULL, has_events = !plan->sample->has_records;
+    struct trial trial;
+    if (ok && has_events) {
+        trial_run(&trial, plan, config);
+        trial_print_checks(&checks, &trial, plan);
+    }
+    if (ok) {
+        yaml.size = 0;
+        plan_print(&yaml, plan, buffer_text(&checks));
+        fputs(buffer_text(&yaml), stdout);
+        trial_print_report(&report, has_events ? &trial : NULL, plan);
+        if (strstr(buffer_text(&yaml), " CHECK: "))
+            buffer_add_text(&report, "Read the config's comments that say CHECK\n");
+        fputs(buffer_text(&report), stderr);
+        config_free(config);
+    }
+    buffer_free(&report);
+    buffer_free(&checks);
+    buffer_free(&yaml);
+    return ok;
+}
+
+static bool infer(const struct sample *sample, const char *session_key, struct error *error)
 {
     struct plan plan;
-    bool ok = plan_make(&plan, sample, session_key, error);
-    if (ok)
-        plan_print(yaml, &plan);
+    bool ok = plan_make(&plan, sample, session_key, error) && print_tried(&plan, error);
     plan_release(&plan);
-    /* A sample can pass a limit of the config, such as the size of a shape. */
-    struct config *config = ok ? config_parse("its config", buffer_slice(yaml), error) : NULL;
-    if (!config)
-        return error_prefix(error, "seqd infer");
-    config_free(config);
-    return true;
+    return ok || error_prefix(error, "seqd infer");
 }
 
 static enum exit_status run(const struct invocation *invocation)
 {
     struct sample sample;
-    struct buffer yaml = {0};
     struct error error;
     sample_init(&sample);
     bool ok = load_paths(&sample, invocation->operands, invocation->operand_count, &error) &&
-              infer(&sample, cli_value(invocation, FLAG_SESSION_KEY), &yaml, &error);
-    if (ok)
-        fputs(buffer_text(&yaml), stdout);
-    buffer_free(&yaml);
+              infer(&sample, cli_value(invocation, FLAG_SESSION_KEY), &error);
     sample_release(&sample);
     return ok ? EXIT_DONE : cli_fail(EXIT_FAILED, &error);
 }
@@ -53,7 +71,8 @@ const struct command command_infer = {
     .summary = "Print a starting config for sample events, CSV or records",
     .details = "FILE is NDJSON, JSON or CSV (also gzip or zstd, or - for standard input), a file\n"
                "of records, or a folder of either. The config has one stream, `events`, and\n"
-               "comments where it is a guess.",
+               "comments where it is a guess. It is tried on the sample, and standard error\n"
+               "says what came out.",
     .operands = "FILE...",
     .flags = flags,
     .run = run,

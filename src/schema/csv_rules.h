@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #define CSV_COLUMNS_MAX 16384
 #define CSV_DELIMITER_MAX_BYTES 16
@@ -28,3 +29,11 @@ struct csv_rules {
     char **columns;       /* the names, for a table that has none, or in place of `header_line`'s */
     size_t column_count;
 };
+
+static inline void csv_rules_release(struct csv_rules *rules)
+{
+    for (size_t i = 0; i < rules->column_count; i++)
+        free(rules->columns[i]);
+    free(rules->columns);
+    free(rules->encoding);
+}

@@ -182,7 +182,7 @@ def test_a_csv_cell_ends_a_session_only_if_it_would_on_import(tmp_path, column, 
         (
             "x",
             ["2026-01-01 10:00:00 UTC", "2026-01-01 10:00:01 UTC"],
-            {"type": "timestamp", "format": "%Y-%m-%d %H:%M:%S UTC"},
+            "timestamp",
         ),
         ("x", ["1.2.3", "1.2.4"], "string"),
         ("x", [1.5, "free"], None),
@@ -212,8 +212,8 @@ def test_what_csv_leaves_open_is_marked(tmp_path):
 
 
 def test_digits_that_a_float_would_lose_are_kept_or_marked(tmp_path):
-    path = save(tmp_path, "sid,item,x,y\na,1234567891.0,16777217.5,0.5\na,,1,2\n")
-    _, text, [record] = round_trip(tmp_path, path)
+    path = save(tmp_path, "sid,item,x,y\na,1234567891.0,16777217.5,0.5\na,,1,2\nb,3,1,2\n")
+    _, text, [record, _] = round_trip(tmp_path, path)
     assert record["feature_lists"]["item"] == [[1234567891], [0]]
     assert "x: float  # CHECK: a float keeps" in text
     assert text.count("CHECK") == 1
@@ -221,7 +221,7 @@ def test_digits_that_a_float_would_lose_are_kept_or_marked(tmp_path):
 
 @pytest.mark.parametrize("first", ["7", "2026-01-01T10:00:00Z"])
 def test_a_header_that_looks_like_a_row_is_marked(tmp_path, first):
-    _, text = infer(save(tmp_path, f"a,{first}\na,{first}\nb,{first}\n"))
+    _, text = infer(save(tmp_path, f"sid,{first}\na,x\na,y\nb,z\n"))
     assert f'# CHECK: the column name "{first}" looks like a value' in text
 
 
@@ -267,8 +267,7 @@ def test_several_files_and_standard_input(tmp_path):
     ("content", "flags", "message"),
     [
         ("", [], "the sample is empty"),
-        ('{"sid": 1, "n": 1}\n{"sid": 1, "n"}\n', [], "sample:2: invalid JSON"),
-        ("sid,n\na,1\na,2\na,3,4\n", [], "sample:4: "),
+        ('{"sid": 1, "n"}\n', [], "sample:1: invalid JSON"),
         ('{"sid": 1}', [], "needs a step feature"),
         ('{"sid": 1, "_steps": {"a": [1], "b": [1, 2]}}', [], "equal length"),
         ("sid,n\na,1\n", ["--session-key", "user"], 'no field "user"; it has "sid", "n"'),
@@ -279,6 +278,12 @@ def test_refusals_name_their_cause(tmp_path, content, flags, message):
     done = seqd("infer", *flags, save(tmp_path, content))
     assert (done.returncode, done.stdout) == (1, "")
     assert message in done.stderr
+
+
+def test_a_broken_row_is_counted_and_located(tmp_path):
+    _, text = infer(save(tmp_path, "sid,n\na,1\na,2\na,3,4\nb,5\n"))
+    assert "CHECK: 1 of 4 rows is rejected" in text
+    assert "sample:4: " in text
 
 
 MAKERS = [

@@ -109,7 +109,8 @@ static bool take_rejections(struct file_decoder *decoder, const char *what, stru
         describe(decoder, decoder->batch.rejections, &summary->first_bad);
     summary->bad += batch->counts.rejected;
     summary->bad_unkept += batch->counts.rejected_unkept;
-    return bad_rows_add(decoder->settings.bad_rows, decoder->input.name,
+    return !decoder->settings.bad_rows ||
+           bad_rows_add(decoder->settings.bad_rows, decoder->input.name,
                         buffer_slice(&batch->rejected_lines), error);
 }
 
@@ -315,7 +316,8 @@ static bool read_content(struct file_decoder *decoder, struct error *error)
 {
     const struct import_job *job = decoder->settings.job;
     if (decoder->input.format == INPUT_RECORDS)
-        return error_set(error, "%s: expected events, got TFRecord records; `seqd convert` reads those",
+        return error_set(error,
+                         "%s: expected events, got TFRecord records; `seqd convert` reads those",
                          decoder->input.name);
     bool is_wav = decoder->input.format == INPUT_WAV;
     if (((is_wav || job->has_session_per_file) && !take_stem_as_key(decoder, error)) ||
@@ -342,16 +344,21 @@ static void note_all_default(struct file_decoder *decoder)
     }
 }
 
-bool file_decoder_read(struct file_decoder *decoder, const char *path, int64_t received_us,
-                       XXH128_hash_t *hash, struct error *error)
+static void begin_file(struct file_decoder *decoder, const char *path, int64_t received_us)
 {
-    const struct import_job *job = decoder->settings.job;
     decoder->path = path;
     decoder->request = (struct decode_request){
         .keeps_rejected = true, .received_us = received_us, .reservation = &decoder->reservation};
     decoder->stem.size = decoder->name_context.size = decoder->steps = 0;
     memset(decoder->defaulted, 0, decoder->stream->step_count * sizeof *decoder->defaulted);
     buffer_add_slice(&decoder->stem, file_name_stem(path));
+}
+
+bool file_decoder_read(struct file_decoder *decoder, const char *path, int64_t received_us,
+                       XXH128_hash_t *hash, struct error *error)
+{
+    const struct import_job *job = decoder->settings.job;
+    begin_file(decoder, path, received_us);
     size_t memory_bytes = job->config->limits.memory_bytes;
     struct input_limits limits = {memory_bytes / WINDOW_DIVISOR, memory_bytes / EVENT_DIVISOR};
     bool ok =
@@ -367,5 +374,25 @@ bool file_decoder_read(struct file_decoder *decoder, const char *path, int64_t r
         *hash = XXH3_128bits(parts, sizeof parts);
     }
     input_reader_close(&decoder->input);
+    return ok;
+}
+
+bool file_decoder_replay(struct file_decoder *decoder, const struct input_copy *copy, size_t count,
+                         int64_t received_us, struct error *error)
+{
+    if (count == 0)
+        return true;
+    begin_file(decoder, copy->name, received_us);
+    decoder->input = (struct input_reader){.name = copy->name, .format = copy->format};
+    struct csv_reader *csv = NULL;
+    if (copy->format == INPUT_CSV)
+        csv = csv_reader_new(decoder->stream, &decoder->scratch);
+    bool ok = !decoder->settings.job->has_session_per_file || take_stem_as_key(decoder, error);
+    for (size_t i = 0; ok && i < count; i++) {
+        struct input_piece piece = input_copy_piece(copy, i);
+        ok = csv ? take_csv(decoder, csv, &piece, error) : take_json(decoder, &piece, error);
+    }
+    if (csv)
+        csv_reader_free(csv);
     return ok;
 }

@@ -16,6 +16,7 @@ struct guess {
     enum time_unit unit;
     char format[GUESS_FORMAT_BYTES]; /* or empty */
     bool allow_nan;
+    bool is_coarse;       /* a float moves some value by 0.5 or more */
     bool has_gaps;        /* within its lists */
     const char *sentinel; /* a number that looks as if it means absent, or NULL */
     struct slice missing[GUESS_MISSING_MAX];

@@ -4,6 +4,7 @@
 #include "tools/infer/load_csv.h"
 #include "tools/infer/load_records.h"
 #include "tools/input/input_paths.h"
+#include "util/alloc.h"
 
 #define EVENT_MAX_BYTES (64 * MIB)
 
@@ -13,6 +14,7 @@ static bool read_json(struct sample *sample, struct events *events, struct input
     struct input_piece piece;
     enum input_status status;
     while ((status = input_reader_next(input, &piece, error)) == INPUT_PIECE) {
+        sample_copy_piece(sample, input, &piece);
         if (!load_json_body(events, piece.text, &piece.line, error))
             return input_reader_locate(input, piece.line, error);
         if (!piece.is_last && sample_is_full(sample))
@@ -40,9 +42,15 @@ static bool read_events(struct sample *sample, struct events *events, const char
     struct progress_meter meter;
     struct input_reader input;
     struct input_limits limits = {LOAD_MAX_BYTES, EVENT_MAX_BYTES};
+    uint32_t earlier_rows = sample_row_count(sample);
+    sample->bad_line = 0;
     progress_meter_start(&meter);
     bool ok = input_reader_open(&input, path, limits, &meter, error) &&
               read_content(sample, events, &input, error);
+    if (ok && sample->bad_line > 0 && sample_row_count(sample) == earlier_rows) {
+        *error = sample->bad_row;
+        ok = input_reader_locate(&input, sample->bad_line, error);
+    }
     input_reader_close(&input);
     progress_meter_stop(&meter);
     return ok;
@@ -81,6 +89,7 @@ bool load_paths(struct sample *sample, char *const *paths, size_t count, struct 
     struct names inputs = {0};
     bool has_events = false;
     bool ok = find_inputs(&inputs, paths, count, error);
+    sample->copies = alloc_zeroed(inputs.count + 1, sizeof *sample->copies);
     for (; ok && sample->file < inputs.count; sample->file++) {
         char *const *path = &inputs.items[sample->file];
         bool is_records = holds_records(path);

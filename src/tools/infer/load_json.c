@@ -100,7 +100,7 @@ static const char *add_scalars(struct events *events, struct value value, size_t
 {
     static const char uneven[] = "it holds lists of uneven shape";
     if (value.kind == VALUE_OBJECT)
-        return "it is a list of objects";
+        return "it is a list of objects; a feature with a `shape` can read `list[].member`";
     if (value.kind != VALUE_LIST)
         return depth == shape->rank ? add_scalar(events, value) : uneven;
     if (depth == shape->rank)
@@ -133,6 +133,102 @@ static void add_entry(struct events *events, struct sample_field *field, uint32_
         field->flaw = flaw;
 }
 
+/* Lists of pairs, such as [{"key": "page", "value": ...}] */
+
+struct pair {
+    struct json_item key;
+    struct json_item value;
+};
+
+static bool read_pair(const struct events *events, struct value object, struct pair *pair)
+{
+    *pair = (struct pair){0};
+    if (object.kind != VALUE_OBJECT)
+        return false;
+    struct json_cursor cursor = enter(events, object.position);
+    for (struct json_item member; json_cursor_next(&cursor, &member);) {
+        if (slice_is_caseless(member.key, "key") || slice_is_caseless(member.key, "name") ||
+            slice_is(member.key, "k"))
+            pair->key = member;
+        else if (slice_is_caseless(member.key, "value") || slice_is(member.key, "v"))
+            pair->value = member;
+        else
+            return false;
+    }
+    return pair->key.value.kind == VALUE_TEXT;
+}
+
+/* Whether the value is a list of pairs, and not empty. If a `name` comes twice, it is rather a list
+ * of readings. */
+static bool is_list_of_pairs(const struct events *events, struct value value)
+{
+    if (value.kind != VALUE_LIST)
+        return false;
+    struct intern_table keys = {.item_size = 1};
+    struct json_cursor cursor = enter(events, value.position);
+    bool are_pairs = true, has_values = false;
+    for (struct json_item item; are_pairs && json_cursor_next(&cursor, &item);) {
+        struct pair pair;
+        are_pairs = read_pair(events, item.value, &pair);
+        if (are_pairs && slice_is_caseless(pair.key.key, "name"))
+            are_pairs = (*(uint8_t *)intern_table_add(&keys, pair.key.value.text))++ == 0;
+        has_values |= pair.value.key.size > 0;
+    }
+    intern_table_release(&keys);
+    return are_pairs && has_values;
+}
+
+/* Adds a pair's value, or one member of it, whose path so far is `list[key=page].value`. Google
+ * Analytics and OpenTelemetry name that member for its type, and quote their integers. */
+static void add_pair_value(struct events *events, uint32_t row, struct slice key,
+                           struct json_item member)
+{
+    if (!value_is_given(&member.value))
+        return;
+    size_t parent_size = events->path.size, known = events->sample->fields.count;
+    if (member.key.size > 0)
+        buffer_format(&events->path, ".%.*s", SLICE_PRINTF(member.key));
+    struct sample_field *field = sample_field_at(events->sample, buffer_slice(&events->path));
+    events->path.size = parent_size;
+    if (events->sample->fields.count > known) {
+        free(field->label);
+        field->label = field_name_of_pair(key, member.key, &field->is_numeric);
+        field->has_non_csv_value = true;
+        field->is_unnameable |= key.size == 0 || memchr(key.data, ']', key.size);
+    }
+    /* Of two pairs with one key, the first wins. */
+    size_t count = sample_field_entry_count(field);
+    if (member.value.kind == VALUE_OBJECT)
+        field->flaw = "its objects are nested too deeply";
+    else if (count == 0 || sample_field_entry(field, count - 1)->row != row)
+        add_entry(events, field, row, member.value);
+}
+
+static void add_pairs(struct events *events, uint32_t row, struct value list)
+{
+    size_t parent_size = events->path.size;
+    struct json_cursor cursor = enter(events, list.position);
+    struct pair pair;
+    for (struct json_item item;
+         json_cursor_next(&cursor, &item) && read_pair(events, item.value, &pair);) {
+        struct slice key = pair.key.value.text;
+        buffer_format(&events->path, "[%.*s=", SLICE_PRINTF(pair.key.key));
+        buffer_add_slice(&events->path, key);
+        buffer_format(&events->path, "].%.*s", SLICE_PRINTF(pair.value.key));
+        if (pair.value.value.kind == VALUE_OBJECT) {
+            struct json_cursor members = enter(events, pair.value.value.position);
+            for (struct json_item member; json_cursor_next(&members, &member);)
+                add_pair_value(events, row, key, member);
+        } else {
+            add_pair_value(events, row, key,
+                           (struct json_item){slice_of_text(""), pair.value.value});
+        }
+        events->path.size = parent_size;
+    }
+}
+
+/* Rows */
+
 /* Adds a member that lies `depth` objects below its row. */
 static void add_member(struct events *events, uint32_t row, struct slice name, struct value value,
                        size_t depth)
@@ -145,12 +241,12 @@ static void add_member(struct events *events, uint32_t row, struct slice name, s
     buffer_add_text(&events->path, depth > 0 ? "." : "");
     buffer_add_slice(&events->path, name);
     struct sample_field *field = sample_field_at(events->sample, buffer_slice(&events->path));
-    bool has_dot = memchr(name.data, '.', name.size);
     bool is_object = value.kind == VALUE_OBJECT;
     field->has_non_csv_value = true;
     field->has_objects |= is_object;
-    if (has_dot && (depth > 0 || is_object)) {
-        field->flaw = "a dotted path cannot pass through a key that has a dot";
+    if (is_list_of_pairs(events, value)) {
+        field->has_pairs = true;
+        add_pairs(events, row, value);
     } else if (is_object && depth == OBJECT_DEPTH_MAX) {
         field->flaw = "its objects are nested too deeply";
     } else if (is_object) {
@@ -236,18 +332,27 @@ static bool add_event(struct events *events, struct error *error)
 
 /* Bodies */
 
-/* Opens the next event. SPLIT_BROKEN also stands for one that is malformed. */
+static uint64_t count_line_breaks(const uint8_t *start, const uint8_t *end)
+{
+    uint64_t count = 0;
+    for (const uint8_t *at = start; at < end; at++)
+        count += *at == '\n';
+    return count;
+}
+
+/* Opens the next event that is well formed. The splitter's `body` starts at `line`. */
 static enum split_status open_next(struct events *events, struct splitter *splitter,
-                                   struct piece *piece, struct error *error)
+                                   struct slice body, uint64_t line, struct piece *piece,
+                                   struct error *error)
 {
     enum split_status status;
     while ((status = split_next(splitter, piece, error)) == SPLIT_PIECE &&
            !open_event(events, piece->text)) {
-        if (!piece->is_guess) {
-            *error = events->refusal.error;
-            return SPLIT_BROKEN;
-        }
-        split_take_back(splitter, piece);
+        if (piece->is_guess)
+            split_take_back(splitter, piece);
+        else if (events->sample->bad_line == 0)
+            sample_skip_row(events->sample, line + count_line_breaks(body.data, piece->text.data),
+                            &events->refusal.error);
     }
     return status;
 }
@@ -275,13 +380,15 @@ static bool repeats_session(struct events *events, struct intern_table *seen)
 }
 
 /* Guesses `steps_at` from the first body: the member that is a list of objects in every event, and
- * of several the one with the most tokens. If a session has many events, those are probably its
- * steps, so then only a member named "events" or "steps" is believed. */
-static void seek_steps(struct events *events, struct slice body)
+ * of several the one with the most tokens. If a session has many events, or the events have
+ * a time and a list of pairs, they are probably the steps themselves, and only a member named
+ * "events" or "steps" is believed. */
+static void seek_steps(struct events *events, struct slice body, uint64_t line)
 {
     struct use {
         size_t events;
         size_t tokens;
+        size_t pair_tokens;
     };
     struct intern_table keys = {.item_size = sizeof(struct use)};
     struct intern_table sessions = {.item_size = 1};
@@ -289,29 +396,38 @@ static void seek_steps(struct events *events, struct slice body)
     struct piece piece;
     struct error ignored;
     size_t count = 0, most_tokens = 0;
-    bool has_own_steps = false, has_repeats = false;
+    bool has_own_steps = false, are_steps = false, has_time = false;
     for (split_begin(&splitter, body);
-         open_next(events, &splitter, &piece, &ignored) == SPLIT_PIECE;) {
+         open_next(events, &splitter, body, line, &piece, &ignored) == SPLIT_PIECE;) {
         struct value own_steps = find_member(events, STEPS_FIELD);
         has_own_steps |= value_is_given(&own_steps);
-        has_repeats |= repeats_session(events, &sessions);
+        are_steps |= repeats_session(events, &sessions);
         count += !has_end(events);
         struct json_cursor cursor = enter(events, JSON_ROOT);
         for (struct json_item member; json_cursor_next(&cursor, &member);) {
             struct slice key = member.key;
+            has_time = has_time || field_name_suggests_time(text_excerpt(key).text);
             if (key.size == 0 || key.data[0] == '_' || !is_list_of_objects(events, member.value))
                 continue;
             struct use *use = intern_table_add(&keys, key);
+            bool has_pairs = is_list_of_pairs(events, member.value);
+            use->pair_tokens += has_pairs ? cursor.at - member.value.position : 0;
             use->events++;
             size_t tokens = cursor.at - member.value.position;
             use->tokens += tokens > 2 ? tokens : 0; /* an empty list counts for nothing */
         }
     }
+    for (size_t i = 0; i < keys.count; i++) {
+        const struct use *use = intern_table_item(&keys, i);
+        are_steps |=
+            use->tokens > 0 && use->pair_tokens == use->tokens && use->events >= count && has_time;
+    }
     for (size_t i = 0; i < keys.count && !has_own_steps; i++) {
         const struct use *use = intern_table_item(&keys, i);
         struct slice key = intern_table_key(&keys, i);
         if (use->events < count || use->tokens <= most_tokens ||
-            (has_repeats && !slice_is(key, "events") && !slice_is(key, "steps")))
+            ((are_steps || use->pair_tokens == use->tokens) && !slice_is(key, "events") &&
+             !slice_is(key, "steps")))
             continue;
         most_tokens = use->tokens;
         free(events->sample->steps_at);
@@ -325,16 +441,16 @@ static void seek_steps(struct events *events, struct slice body)
 bool load_json_body(struct events *events, struct slice body, uint64_t *line, struct error *error)
 {
     if (!events->has_sought_steps)
-        seek_steps(events, body);
+        seek_steps(events, body, *line);
     struct splitter splitter;
     struct piece piece = {body, false};
     enum split_status status;
     split_begin(&splitter, body);
     do
-        status = open_next(events, &splitter, &piece, error);
+        status = open_next(events, &splitter, body, *line, &piece, error);
     while (status == SPLIT_PIECE && add_event(events, error));
-    for (const uint8_t *at = body.data; status != SPLIT_END && at < piece.text.data; at++)
-        *line += *at == '\n';
+    if (status != SPLIT_END)
+        *line += count_line_breaks(body.data, piece.text.data);
     return status == SPLIT_END;
 }
 

@@ -11,7 +11,8 @@ struct events;
 struct events *load_json_new(struct sample *sample);
 void load_json_free(struct events *events);
 
-/* Adds a body from json_pieces.h. On failure `*line` has moved on to the event at fault. */
+/* Adds a body from json_pieces.h. Malformed events are skipped. On failure `*line` has moved on
+ * to the event at fault. */
 bool load_json_body(struct events *events, struct slice body, uint64_t *line, struct error *error);
 /* Adds a CSV cell that holds a JSON list, or returns false. */
 bool load_json_list(struct events *events, struct sample_field *field, uint32_t row,

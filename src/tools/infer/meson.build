@@ -10,6 +10,9 @@ sources += files(
   'plan.c',
   'plan_print.c',
   'sample.c',
+  'table_layout.c',
   'time_guess.c',
+  'trial.c',
+  'trial_print.c',
   'type_guess.c',
 )

@@ -20,7 +20,7 @@ static void add_fields(struct plan *plan)
     plan->fields = alloc_zeroed(2 * sample->fields.count + 1, sizeof *plan->fields);
     for (size_t i = 0; i < sample->fields.count; i++) {
         const struct sample_field *sampled = sample_field_by_number(sample, i);
-        if (sampled->is_derived ||
+        if (sampled->is_derived || (sampled->has_pairs && !sampled->has_shape && !sampled->flaw) ||
             (sampled->has_objects && sample_field_entry_count(sampled) == 0 && !sampled->flaw))
             continue;
         struct plan_field field = {.sampled = sampled,
@@ -43,19 +43,32 @@ static bool is_plain_step(const struct plan_field *field, enum feature_type type
            !field->sampled->is_beside_steps;
 }
 
-/* A time of day belongs to the date next to it. */
+static void join_date(const struct plan *plan, struct plan_field *date,
+                      struct plan_field *time_of_day)
+{
+    if (!date->time_of_day && is_plain_step(date, FEATURE_TIMESTAMP) &&
+        (is_plain_step(time_of_day, FEATURE_STRING) || is_plain_step(time_of_day, FEATURE_INT64)) &&
+        time_guess_join(&date->guess, plan->sample, date->sampled, time_of_day->sampled)) {
+        date->time_of_day = time_of_day->sampled;
+        time_of_day->role = ROLE_NONE;
+    }
+}
+
+/* A time of day belongs to the date next to it. One that is named for a time may also stand apart
+ * from the first date that is still alone. */
 static void join_dates(struct plan *plan)
 {
+    struct plan_field *fields = plan->fields;
     for (size_t i = 1; i < plan->field_count; i++) {
-        bool is_date_first = plan->fields[i - 1].guess.type == FEATURE_TIMESTAMP;
-        struct plan_field *date = &plan->fields[i - is_date_first];
-        struct plan_field *time_of_day = &plan->fields[i - !is_date_first];
-        if (!date->time_of_day && is_plain_step(date, FEATURE_TIMESTAMP) &&
-            is_plain_step(time_of_day, FEATURE_STRING) &&
-            time_guess_join(&date->guess, plan->sample, date->sampled, time_of_day->sampled)) {
-            date->time_of_day = time_of_day->sampled;
-            time_of_day->role = ROLE_NONE;
-        }
+        join_date(plan, &fields[i - 1], &fields[i]);
+        join_date(plan, &fields[i], &fields[i - 1]);
+    }
+    for (size_t i = 0; i < plan->field_count; i++) {
+        if (!is_plain_step(&fields[i], FEATURE_STRING) ||
+            !field_name_is_time_of_day(fields[i].sampled->label))
+            continue;
+        for (size_t j = 0; j < plan->field_count; j++)
+            join_date(plan, &fields[j], &fields[i]);
     }
 }
 
@@ -97,17 +110,50 @@ static struct variation measure_variation(const struct plan *plan, const struct 
     return variation;
 }
 
-/* Whether the field comes only in events that end their session, or that have no field which
- * varies. */
-static bool is_outside_steps(const struct plan *plan, const struct plan_field *field,
-                             const bool *varies)
+/* Whether the field comes only in events that have no field which varies. */
+static bool is_outside_steps(const struct plan_field *field, const bool *varies)
 {
+    for (size_t i = 0; i < sample_field_entry_count(field->sampled); i++)
+        if (varies[sample_field_entry(field->sampled, i)->row])
+            return false;
+    return true;
+}
+
+/* Whether most events have the field, in the sessions that have it at all. Two purchases at one
+ * price do not make the price context. */
+static bool is_in_most_events(const struct plan *plan, const struct plan_field *field,
+                              const struct variation *variation, const size_t *lengths)
+{
+    bool *is_counted = alloc_zeroed(plan->grouping.count, sizeof *is_counted);
+    size_t events = 0;
+    for (size_t i = 0; i < sample_field_entry_count(field->sampled); i++) {
+        const struct sample_entry *entry = sample_field_entry(field->sampled, i);
+        uint32_t session = plan->grouping.session_of[entry->row];
+        if (is_counted[session] || !guess_takes(&field->guess, plan->sample, entry))
+            continue;
+        is_counted[session] = true;
+        events += lengths[session];
+    }
+    free(is_counted);
+    return 2 * (variation->sessions + variation->repeats) > events;
+}
+
+static bool may_order(const struct plan_field *field)
+{
+    enum feature_type type = field->guess.type;
+    return field->role == ROLE_STEP && field->guess.shape.rank == 0 &&
+           (type == FEATURE_TIMESTAMP || ((type == FEATURE_INT64 || type == FEATURE_FLOAT) &&
+                                          field_name_suggests_order(field->sampled->label)));
+}
+
+/* Marks the rows of a field that varies. A time alone does not make a step of an end. */
+static void mark_varying(const struct plan *plan, const struct plan_field *field, bool *varies)
+{
+    bool is_time = may_order(field);
     for (size_t i = 0; i < sample_field_entry_count(field->sampled); i++) {
         uint32_t row = sample_field_entry(field->sampled, i)->row;
-        if (varies[row] && !sample_row(plan->sample, row)->ends)
-            return false;
+        varies[row] |= !(is_time && sample_row(plan->sample, row)->ends);
     }
-    return true;
 }
 
 /* Moves to the context what stays the same, as long as something else does not. */
@@ -115,6 +161,9 @@ static void find_context(struct plan *plan)
 {
     struct variation *variations = alloc_zeroed(plan->field_count + 1, sizeof *variations);
     bool *varies = alloc_zeroed(sample_row_count(plan->sample), sizeof *varies);
+    size_t *lengths = alloc_zeroed(plan->grouping.count, sizeof *lengths);
+    for (size_t row = 0; row < sample_row_count(plan->sample); row++)
+        lengths[plan->grouping.session_of[row]]++;
     bool has_steps = false;
     for (size_t i = 0; i < plan->field_count; i++) {
         const struct plan_field *field = &plan->fields[i];
@@ -123,9 +172,8 @@ static void find_context(struct plan *plan)
         variations[i] = measure_variation(plan, field);
         variations[i].changes += field->sampled->is_within_steps;
         has_steps |= variations[i].changes > 0;
-        for (size_t j = 0;
-             variations[i].changes > 0 && j < sample_field_entry_count(field->sampled); j++)
-            varies[sample_field_entry(field->sampled, j)->row] = true;
+        if (variations[i].changes > 0)
+            mark_varying(plan, field, varies);
     }
     for (size_t i = 0; has_steps && i < plan->field_count; i++) {
         struct plan_field *field = &plan->fields[i];
@@ -133,10 +181,12 @@ static void find_context(struct plan *plan)
             continue;
         /* In a single session, a steady sensor would look the same. */
         bool is_steady = variations[i].repeats > 0 && plan->grouping.count > 1;
-        field->is_role_guessed = true;
-        if (is_steady || is_outside_steps(plan, field, varies))
+        bool is_common = is_in_most_events(plan, field, &variations[i], lengths);
+        if ((is_steady && is_common) || is_outside_steps(field, varies))
             field->role = ROLE_CONTEXT;
+        field->is_role_guessed = is_common || field->role == ROLE_CONTEXT;
     }
+    free(lengths);
     free(varies);
     free(variations);
 }
@@ -188,12 +238,13 @@ static void find_order(struct plan *plan)
     size_t best_score = 0;
     for (const struct plan_field *field = plan->fields; field < plan->fields + plan->field_count;
          field++) {
-        enum feature_type type = field->guess.type;
-        bool is_number = type == FEATURE_INT64 || type == FEATURE_FLOAT;
-        if (field->role != ROLE_STEP || field->guess.shape.rank > 0 ||
-            !(type == FEATURE_TIMESTAMP ||
-              (is_number && field_name_suggests_order(field->sampled->path))))
+        if (!may_order(field))
             continue;
+        if (field->guess.is_coarse) {
+            plan->coarse_order = field;
+            continue;
+        }
+        bool is_number = field->guess.type != FEATURE_TIMESTAMP;
         size_t score = (measure_variation(plan, field).changes + 1) * (is_number ? 1 : 2);
         bool *is_step = mark_steps(plan, field);
         if (score > best_score && count_absences(plan, field, is_step) == 0) {
@@ -260,7 +311,7 @@ static void give_names(struct plan *plan)
             if (field->role < ROLE_KEY || field->name)
                 continue;
             char *stem = field->time_of_day ? alloc_text("time")
-                                            : field_name_to_feature(field->sampled->path);
+                                            : field_name_to_feature(field->sampled->label);
             if (round > 0 || strcmp(stem, field->sampled->path) == 0)
                 field->name = take_numbered(
                     &taken, stem, field->role == ROLE_STEP && field->guess.shape.rank > 1);

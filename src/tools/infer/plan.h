@@ -35,7 +35,8 @@ struct plan {
     char *key_name;
     struct plan_field *fields;
     size_t field_count;
-    const struct plan_field *order_by; /* or NULL */
+    const struct plan_field *order_by;     /* or NULL */
+    const struct plan_field *coarse_order; /* would be `order_by`, but for a float's digits */
     size_t step_count;
     size_t longest_session;
 };

@@ -112,7 +112,9 @@ static void add_feature(struct buffer *to, const struct plan *plan, const struct
     struct buffer settings = {0}, remarks = {0};
     const char *type = feature_type_name(field->guess.type);
     if (field->role == ROLE_KEY) {
-        type = plan->sample->has_records ? type : "string";
+        type = plan->sample->has_records ? type : plan->grouping.is_integer ? "int64" : "string";
+        buffer_add_text(&remarks,
+                        plan->grouping.is_integer ? "; so that 17.0 and 17 are one key" : "");
         add_source(&settings, field);
     } else {
         add_settings(&settings, field);
@@ -131,12 +133,13 @@ static void add_feature(struct buffer *to, const struct plan *plan, const struct
     buffer_free(&remarks);
 }
 
-/* The key is declared only to give it another name, or to keep the type it has in records. */
+/* The key is declared only to give it another name, or another type than string. */
 static enum role section_of(const struct plan *plan, const struct plan_field *field)
 {
-    bool is_declared_key = field->role == ROLE_KEY &&
-                           (strcmp(field->name, field->sampled->path) != 0 ||
-                            (plan->sample->has_records && field->guess.type != FEATURE_STRING));
+    bool is_declared_key =
+        field->role == ROLE_KEY &&
+        (strcmp(field->name, field->sampled->path) != 0 || plan->grouping.is_integer ||
+         (plan->sample->has_records && field->guess.type != FEATURE_STRING));
     return is_declared_key ? ROLE_CONTEXT : field->role;
 }
 
@@ -164,11 +167,22 @@ static void add_key(struct buffer *to, const struct plan *plan)
                 : "    # CHECK: no field looks like a session key. Name one with --session-key, "
                   "or\n"
                   "    # import with --session-per-file, which takes each file's name for it.\n");
+    if (plan->grouping.doubted) {
+        buffer_add_text(to, plan->grouping.doubted == plan->grouping.key
+                                ? "    # CHECK: the key "
+                                : "    # CHECK: passed over ");
+        add_field(to, plan->grouping.doubted->path);
+        buffer_format(to, "%s %s.\n",
+                      plan->grouping.doubted == plan->grouping.key ? "" : " for the key: it",
+                      plan->grouping.doubt);
+    }
     buffer_add_text(to, "    session_key: ");
     add_name(to, plan->key_name);
-    buffer_add_text(to, plan->grouping.key && plan->is_key_guessed
-                            ? "  # going by its name; --session-key chooses another\n"
-                            : "\n");
+    if (plan->grouping.key && plan->is_key_guessed)
+        buffer_format(to, "  # %s; --session-key chooses another",
+                      plan->grouping.key->is_numbered ? "CHECK: the first column"
+                                                      : "going by its name");
+    buffer_add_text(to, "\n");
 }
 
 static void add_order(struct buffer *to, const struct plan *plan)
@@ -177,6 +191,12 @@ static void add_order(struct buffer *to, const struct plan *plan)
         buffer_add_text(to, "    order_by: ");
         add_name(to, plan->order_by->name);
         buffer_add_text(to, "  # looks like the time of a step; remove it to keep arrival order\n");
+    } else if (plan->coarse_order) {
+        buffer_add_text(to, "    # CHECK: no order_by, since a float would move the values of ");
+        add_name(to, plan->coarse_order->name);
+        buffer_add_text(
+            to,
+            ".\n    # If they are times, make it a timestamp with a `unit`, and order by it.\n");
     } else if (!plan->sample->has_records) {
         buffer_add_text(to, "    # No order_by: found no time that every step has, so steps keep "
                             "arrival order.\n");
@@ -187,6 +207,50 @@ static void add_order(struct buffer *to, const struct plan *plan)
             plan->longest_session, USUAL_MAX_STEPS);
 }
 
+static void add_columns(struct buffer *to, const struct csv_rules *rules)
+{
+    if (rules->header_line > 0)
+        buffer_format(
+            to, "      header_line: %" PRIu64 "  # CHECK: the lines up to this one are skipped\n",
+            rules->header_line);
+    buffer_add_text(
+        to,
+        "      # CHECK: the table seems to have no header. Rename its columns, here and as "
+        "features.\n"
+        "      # If its first row is a header after all, remove `columns` and use those names.\n");
+    for (size_t i = 0; i < rules->column_count; i++)
+        buffer_format(to, "%s%s",
+                      i == 0       ? "      columns: ["
+                      : i % 8 == 0 ? ",\n                "
+                                   : ", ",
+                      rules->columns[i]);
+    buffer_add_text(to, "]\n");
+}
+
+static void add_csv(struct buffer *to, const struct plan *plan)
+{
+    const struct csv_rules *rules = &plan->sample->csv;
+    const char *mark = plan->decimal.mark == CSV_DECIMAL_COMMA ? "comma" : "point";
+    const char *remark = plan->decimal.is_doubtful
+                             ? "CHECK: the sample does not settle which mark is for thousands"
+                             : "as the sample writes its numbers";
+    if (!rules->delimiter.text[0]) {
+        if (plan->decimal.needs_setting)
+            buffer_format(to, "    csv: {decimal: %s}  # %s\n", mark, remark);
+        return;
+    }
+    buffer_add_text(to, "    csv:\n      delimiter: ");
+    if (rules->delimiter.is_whitespace)
+        buffer_add_text(to, "whitespace");
+    else
+        add_field(to, rules->delimiter.text);
+    buffer_add_text(to, "\n");
+    if (plan->decimal.needs_setting)
+        buffer_format(to, "      decimal: %s  # %s\n", mark, remark);
+    if (rules->column_count > 0)
+        add_columns(to, rules);
+}
+
 static void add_layout(struct buffer *to, const struct plan *plan)
 {
     if (plan->sample->steps_at) {
@@ -194,12 +258,7 @@ static void add_layout(struct buffer *to, const struct plan *plan)
         add_field(to, plan->sample->steps_at);
         buffer_add_text(to, "  # a list of objects, each taken for a step\n");
     }
-    if (plan->decimal.needs_setting)
-        buffer_format(to, "    csv: {decimal: %s}  # %s\n",
-                      plan->decimal.mark == CSV_DECIMAL_COMMA ? "comma" : "point",
-                      plan->decimal.is_doubtful
-                          ? "CHECK: the sample does not settle which mark is for thousands"
-                          : "as the sample writes its numbers");
+    add_csv(to, plan);
     if (plan->sample->is_flat)
         buffer_add_text(to, "    # CHECK: the records are flat. Lists whose lengths go together "
                             "were taken for steps.\n");
@@ -220,12 +279,24 @@ static void add_header_warning(struct buffer *to, const struct sample *sample)
         buffer_add_text(to, "# CHECK: the column name ");
         add_field(to, field->path);
         buffer_add_text(to, " looks like a value.\n"
-                            "# If the file has no header, add one, or its first row is lost.\n");
+                            "# If the file has no header, name its columns in `csv.columns`, or "
+                            "its first row is lost.\n");
         return;
     }
 }
 
-void plan_print(struct buffer *to, const struct plan *plan)
+/* Lines that no delimiter divides evenly come out as one column, named for the first of them. */
+static void add_single_column_warning(struct buffer *to, const struct sample *sample)
+{
+    if (sample->has_table && sample->fields.count == 1)
+        buffer_add_text(
+            to,
+            "# CHECK: the file was read as one column. If it has more, set `csv.delimiter`, and\n"
+            "# `csv.columns` if it has no header. Turn a log of free text into CSV or NDJSON "
+            "first.\n");
+}
+
+void plan_print(struct buffer *to, const struct plan *plan, const char *checks)
 {
     size_t sessions = plan->grouping.count;
     buffer_format(to, "# Inferred from %zu %s%s", sessions,
@@ -236,6 +307,8 @@ void plan_print(struct buffer *to, const struct plan *plan)
     if (plan->sample->is_partial)
         buffer_add_text(to, "# CHECK: the input is large, and only its start was read.\n");
     add_header_warning(to, plan->sample);
+    add_single_column_warning(to, plan->sample);
+    buffer_add_text(to, checks);
     buffer_add_text(to, "streams:\n  events:\n");
     add_key(to, plan);
     add_order(to, plan);
@@ -251,4 +324,7 @@ void plan_print(struct buffer *to, const struct plan *plan)
         add_field(to, plan->fields[i].sampled->path);
         buffer_format(to, ": %s.\n", plan->fields[i].guess.flaw);
     }
+    if (plan->sample->unnamed_columns > 0)
+        buffer_format(to, "    # Left out %zu column%s with no name.\n",
+                      plan->sample->unnamed_columns, plural(plan->sample->unnamed_columns));
 }

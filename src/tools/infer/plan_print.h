@@ -4,4 +4,5 @@
 
 #include "tools/infer/plan.h"
 
-void plan_print(struct buffer *to, const struct plan *plan);
+/* `checks` is comment lines to put above the stream. */
+void plan_print(struct buffer *to, const struct plan *plan, const char *checks);

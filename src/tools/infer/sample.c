@@ -1,6 +1,7 @@
 #include "tools/infer/sample.h"
 
 #include "ingest/end_rules.h"
+#include "tools/infer/field_name.h"
 #include "util/alloc.h"
 
 void sample_init(struct sample *sample)
@@ -12,22 +13,43 @@ void sample_release(struct sample *sample)
 {
     for (size_t i = 0; i < sample->fields.count; i++) {
         free(sample_field_by_number(sample, i)->path);
+        free(sample_field_by_number(sample, i)->label);
         buffer_free(&sample_field_by_number(sample, i)->entries);
     }
+    for (size_t i = 0; i < sample->file; i++)
+        input_copy_release(&sample->copies[i]);
+    free(sample->copies);
     intern_table_release(&sample->fields);
     buffer_free(&sample->rows);
     buffer_free(&sample->scalars);
     buffer_free(&sample->texts);
+    csv_rules_release(&sample->csv);
     free(sample->steps_at);
 }
 
 bool sample_is_full(struct sample *sample)
 {
     size_t bytes = intern_table_size(&sample->fields) + sample->rows.size + sample->scalars.size +
-                   sample->texts.size + sample->entry_count * sizeof(struct sample_entry);
+                   sample->texts.size + sample->copied_bytes +
+                   sample->entry_count * sizeof(struct sample_entry);
     bool is_full = bytes > sample->limit_bytes;
     sample->is_partial |= is_full;
     return is_full;
+}
+
+void sample_copy_piece(struct sample *sample, const struct input_reader *input,
+                       const struct input_piece *piece)
+{
+    input_copy_add(&sample->copies[sample->file], input, piece);
+    sample->copied_bytes += piece->text.size;
+}
+
+void sample_skip_row(struct sample *sample, uint64_t line, const struct error *cause)
+{
+    if (sample->bad_line > 0)
+        return;
+    sample->bad_line = line;
+    sample->bad_row = *cause;
 }
 
 uint32_t sample_add_row(struct sample *sample, enum row_kind kind)
@@ -54,6 +76,7 @@ struct sample_field *sample_field_at(struct sample *sample, struct slice path)
         return field;
     field = intern_table_add(&sample->fields, path);
     field->path = alloc_format("%.*s", SLICE_PRINTF(path));
+    field->label = field_name_without_type(field->path);
     field->is_unnameable =
         path.size == 0 || strlen(field->path) < path.size || slice_is(path, FEATURE_FROM_RECEIVED);
     return field;

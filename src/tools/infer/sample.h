@@ -9,6 +9,7 @@
 
 #include "codec/value.h"
 #include "schema/csv_rules.h"
+#include "tools/input/input_copy.h"
 #include "util/intern_table.h"
 
 enum sample_scalar_kind {
@@ -43,15 +44,19 @@ struct shape {
 
 struct sample_field {
     char *path;
+    char *label;      /* the name that guesses go by: without a type after it, or a pair's key */
     const char *flaw; /* why no feature can read it, or NULL */
     struct buffer entries;
     struct shape shape;
     bool has_shape; /* an empty list does not decide the shape */
     bool has_empty_list;
     bool has_objects;
+    bool has_pairs;     /* a list of keys and values, each of which is a field of its own */
     bool is_unnameable; /* `from` cannot name it */
     bool is_duplicate;  /* it stands twice in one header */
     bool is_derived;    /* seqd adds it to records by itself */
+    bool is_numeric;    /* its path says that it holds numbers, even if they are quoted */
+    bool is_numbered;   /* a column of a table with no header, so its name means nothing */
     bool is_beside_steps;
     bool is_within_steps;
     bool has_non_csv_value; /* from JSON or records */
@@ -75,20 +80,33 @@ struct sample {
     struct buffer rows;
     struct buffer scalars;
     struct buffer texts;
-    uint32_t file;      /* the number of the file being read */
-    size_t entry_count; /* of all fields */
-    size_t limit_bytes; /* for sample_is_full() */
-    bool is_partial;    /* reading stopped at that limit */
+    struct input_copy *copies; /* by file: the text of its events, for the trial */
+    size_t copied_bytes;
+    uint32_t file;     /* the number of the file being read; in the end, their count */
+    uint64_t bad_line; /* of that file's first row that cannot be read, or 0 */
+    struct error bad_row;
+    size_t unnamed_columns; /* those that hold values; the most that one file has */
+    size_t entry_count;     /* of all fields */
+    size_t limit_bytes;     /* for sample_is_full() */
+    bool is_partial;        /* reading stopped at that limit */
     bool has_records;
     bool is_flat;             /* the records are Examples, so their steps have no rows */
     bool has_other_delimiter; /* some CSV file is not divided by commas */
-    char *steps_at;           /* or NULL */
+    bool has_table;
+    struct csv_rules csv; /* as the first CSV file needs them */
+    char *steps_at;       /* or NULL */
 };
 
 void sample_init(struct sample *sample);
 void sample_release(struct sample *sample);
 /* Whether to stop reading this file. If so, the sample is partial from then on. */
 bool sample_is_full(struct sample *sample);
+
+/* Keeps a piece of the file that is being read. */
+void sample_copy_piece(struct sample *sample, const struct input_reader *input,
+                       const struct input_piece *piece);
+/* Passes over a row that cannot be read. The trial counts such rows. */
+void sample_skip_row(struct sample *sample, uint64_t line, const struct error *cause);
 
 /* Returns the row's number. */
 uint32_t sample_add_row(struct sample *sample, enum row_kind kind);

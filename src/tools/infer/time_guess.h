@@ -7,6 +7,8 @@
 /* Fills the guess if every value of the field, which holds no lists, is a time or a gap. */
 bool time_guess_make(struct guess *guess, const struct sample *sample,
                      const struct sample_field *field, enum csv_decimal decimal);
+/* Whether one text is a date, a time of day or both, in any of those formats. */
+bool time_guess_is_time(struct slice text);
 /* Extends the date's guess to both fields, if they are a date and a time of day in the same rows.
  */
 bool time_guess_join(struct guess *guess, const struct sample *sample,

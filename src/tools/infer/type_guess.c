@@ -33,6 +33,7 @@ struct value_stats {
     bool has_bare_real; /* a JSON number that is not an integer */
     bool has_fraction;  /* a number that an int64 would refuse */
     bool has_long;      /* a number, written in full, whose units a float would lose */
+    bool is_coarse;     /* a float moves some number by 0.5 or more */
     double least;
     size_t least_count;
     double second_least;
@@ -63,6 +64,7 @@ static enum value_class classify_number(struct value_stats *stats, struct slice 
     bool is_exact = number_to_int64(&number, 0, &integer) == NUMBER_EXACT;
     stats->has_fraction |= !is_exact || number.exponent != 0;
     stats->has_long |= number.exponent == 0 && fabs(value) > FLOAT_EXACT_MAX;
+    stats->is_coarse |= fabs(value - (double)(float)value) >= 0.5;
     if (!number_is_integer_text(text))
         return isfinite((float)value) ? CLASS_REAL : CLASS_NAN;
     if (!isfinite((float)value))
@@ -137,12 +139,13 @@ static const char *find_sentinel(const struct value_stats *stats)
     return NULL;
 }
 
-static bool guess_number(struct guess *guess, const struct value_stats *stats)
+static bool guess_number(struct guess *guess, const struct value_stats *stats, bool is_numeric)
 {
     unsigned classes = stats->classes & ~(unsigned)CLASS_GAP;
     /* A sender that quotes all its numbers means them as text. */
-    bool is_quoted = has_kind(stats, SAMPLE_TEXT) && !has_kind(stats, SAMPLE_NUMBER) &&
-                     !has_kind(stats, SAMPLE_BOOLEAN) && !has_kind(stats, SAMPLE_CELL);
+    bool is_quoted = !is_numeric && has_kind(stats, SAMPLE_TEXT) &&
+                     !has_kind(stats, SAMPLE_NUMBER) && !has_kind(stats, SAMPLE_BOOLEAN) &&
+                     !has_kind(stats, SAMPLE_CELL);
     if (classes == 0 || is_quoted || (classes & (CLASS_TEXT | CLASS_BYTES)))
         return false;
     guess->sentinel = find_sentinel(stats);
@@ -160,6 +163,7 @@ static bool guess_number(struct guess *guess, const struct value_stats *stats)
     }
     guess->type = FEATURE_FLOAT;
     guess->note = stats->has_long ? "CHECK: a float keeps only about 7 of its digits" : NULL;
+    guess->is_coarse = stats->is_coarse;
     guess->allow_nan = classes & CLASS_NAN;
     return !(classes & CLASS_FLAG) &&
            (!(classes & CLASS_CODE) || (classes & CLASS_REAL) || stats->has_bare_real);
@@ -181,7 +185,7 @@ static struct guess guess_values(const struct sample *sample, const struct sampl
 
     bool may_be_time = !sample->has_records && field->shape.rank == 0 && stats.classes != CLASS_GAP;
     if (((may_be_time && time_guess_make(&guess, sample, field, decimal)) ||
-         guess_number(&guess, &stats)) &&
+         guess_number(&guess, &stats, field->is_numeric)) &&
         list_missing(&guess, sample, field)) {
         guess.has_gaps = guess.shape.rank > 0 && (stats.classes & CLASS_GAP);
         return guess;
@@ -205,6 +209,8 @@ struct guess type_guess_make(const struct sample *sample, const struct sample_fi
     if (field->is_unnameable)
         return (struct guess){.flaw = "`from` cannot name it"};
     struct guess guess = {.flaw = field->flaw};
+    if (!guess.flaw && field->has_pairs)
+        guess.flaw = "it is a list of keys and values only in some events";
     if (!guess.flaw && field->has_objects)
         guess.flaw = "it is an object in some events";
     if (!guess.flaw)

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "codec/audio/wav.h"
-#include "ingest/file_format.h"
 #include "codec/json/split.h"
+#include "ingest/file_format.h"
 #include "record/framing.h"
 #include "record/reader.h"
 #include "tools/input/file_name.h"

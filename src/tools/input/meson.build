@@ -1,5 +1,6 @@
 sources += files(
   'file_name.c',
+  'input_copy.c',
   'input_file.c',
   'input_paths.c',
   'input_reader.c',
