@@ -222,7 +222,7 @@ static enum exit_status run(const struct invocation *invocation)
 {
     const struct config *config = invocation->config;
     struct error error;
-    if (!config_check_paths(config, &error))
+    if (!config_check_doubts(config, &error))
         return cli_fail(EXIT_USAGE, &error);
     if (!schemas_check(config, &error) || !tls_identity_check(config, &error) ||
         !kafka_check(config, &error))

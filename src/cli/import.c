@@ -126,8 +126,8 @@ static enum exit_status run(const struct invocation *invocation)
         return cli_report(EXIT_USAGE, "seqd import: %s", error.message);
     if (!schemas_check_import(job.config, job.stream, &error))
         return cli_fail_config(invocation, &error);
-    if (job.stream->path_fault)
-        cli_report(EXIT_DONE, "warning: %s", job.stream->path_fault);
+    if (job.stream->doubt)
+        cli_report(EXIT_DONE, "warning: %s", job.stream->doubt);
     struct import_summary summary;
     if (!import_run(&job, &summary, &error))
         return cli_fail(EXIT_FAILED, &error);

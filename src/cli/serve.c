@@ -58,7 +58,7 @@ static enum exit_status run(const struct invocation *invocation)
     struct config *config = config_load(path, &error);
     if (!config)
         return refuse_config(is_json, &error);
-    if (!config_check_paths(config, &error))
+    if (!config_check_doubts(config, &error))
         log_message(LEVEL_WARNING, "%s", error.message);
     enum exit_status status = serve(path, config, is_json);
     config_free(config);

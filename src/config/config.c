@@ -34,11 +34,11 @@ void config_free(const struct config *held)
     free(config);
 }
 
-bool config_check_paths(const struct config *config, struct error *error)
+bool config_check_doubts(const struct config *config, struct error *error)
 {
     for (size_t i = 0; i < config->stream_count; i++)
-        if (config->streams[i]->path_fault)
-            return error_set(error, "%s", config->streams[i]->path_fault);
+        if (config->streams[i]->doubt)
+            return error_set(error, "%s", config->streams[i]->doubt);
     return true;
 }
 

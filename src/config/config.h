@@ -46,9 +46,8 @@ struct config {
 const struct config *config_hold(const struct config *config);
 void config_free(const struct config *held);
 
-/* Fails if a setting's path is malformed, or cannot fit its feature. Such a config still works for
- * a key of that very name, so only `seqd check` refuses it. */
-bool config_check_paths(const struct config *config, struct error *error);
+/* Fails with the first doubt (doubts.h) that a stream has. */
+bool config_check_doubts(const struct config *config, struct error *error);
 
 /* NULL if there is none. */
 const struct stream *config_find_stream(const struct config *config, struct slice name);

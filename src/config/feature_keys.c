@@ -3,7 +3,6 @@
 #include "config/keys.h"
 #include "config/names.h"
 #include "config/values.h"
-#include "schema/time_format.h"
 #include "util/alloc.h"
 
 #define WIDTH_MAX ((size_t)1 << 24)
@@ -136,11 +135,6 @@ static bool read_dims(struct setting setting, struct error *error)
     return true;
 }
 
-static bool check_format(struct setting setting, struct error *error)
-{
-    return time_format_check(setting.node->text, error) || node_blame(setting.node, error);
-}
-
 static bool read_missing(struct setting setting, struct error *error)
 {
     struct feature *feature = setting.field;
@@ -211,7 +205,7 @@ static const struct key feature_keys[] = {
     {"first_of", .read = read_first_of, .check = check_first_of},
     {"dims", .read = read_dims},
     {"unit", .read = read_choice, FIELD(unit), .choices = time_unit_names},
-    {"format", .read = read_text, .check = check_format, FIELD(format)},
+    {"format", .read = read_text, FIELD(format)},
     {"allow_nan", .read = read_boolean, FIELD(allow_nan)},
     {"min", .read = read_bound, FIELD(min)},
     {"max", .read = read_bound, .check = check_max, FIELD(max)},

@@ -5,10 +5,10 @@
 #include "config/audio_keys.h"
 #include "config/csv_keys.h"
 #include "config/document.h"
+#include "config/doubts.h"
 #include "config/feature_keys.h"
 #include "config/keys.h"
 #include "config/names.h"
-#include "config/path_checks.h"
 #include "config/stream_checks.h"
 #include "config/units.h"
 #include "config/values.h"
@@ -281,8 +281,8 @@ struct stream *stream_read(const struct config *config, const char *name, struct
         return NULL;
     }
     struct error fault;
-    if (config && !path_checks_run(stream, map, &fault))
-        stream->path_fault = alloc_text(fault.message);
+    if (config && !doubts_check(stream, map, &fault))
+        stream->doubt = alloc_text(fault.message);
     for (const struct key *key = stream_keys; key->name; key++)
         if (key->is_unlogged)
             node_remove(map, key->name);

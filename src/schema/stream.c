@@ -81,13 +81,12 @@ void stream_free(struct stream *stream)
     for (size_t i = 0; i < stream->output.split_count; i++)
         free(stream->output.splits[i].name);
     free(stream->output.splits);
-    names_free(&(struct names){stream->csv.columns, stream->csv.column_count});
-    free(stream->csv.encoding);
+    csv_rules_release(&stream->csv);
     access_release(&stream->access);
     free(stream->name);
     free(stream->dedupe_by);
     free(stream->steps_at);
     free(stream->source);
-    free(stream->path_fault);
+    free(stream->doubt);
     free(stream);
 }

@@ -108,8 +108,7 @@ struct stream {
     /* All of the above as YAML that config_parse_stream() reads back: what the log stores. The
      * environment is already filled in, and nothing about access is in it. */
     char *source;
-    char *
-        path_fault; /* what is wrong with the first doubtful path (config/path_checks.h), or NULL */
+    char *doubt; /* the first one (config/doubts.h), or NULL */
 
     /* These act before the log, so `source` leaves them out. */
     struct access access;

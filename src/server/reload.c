@@ -90,7 +90,7 @@ static struct config *load_again(const char *path, struct error *error)
 static enum reload_result check_config(struct reloader *reloader, const struct config *next,
                                        struct error *error)
 {
-    if (!config_check_paths(next, error))
+    if (!config_check_doubts(next, error))
         log_message(LEVEL_WARNING, "%s", error->message);
     if (changes_check(reloader->config, next, error) &&
         tls_identity_load(next, &reloader->identity, error)) {

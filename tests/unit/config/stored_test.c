@@ -23,7 +23,6 @@ static const char *const mistakes[] = {
     FEATURE("type: int64, min: 2, max: 1"),
     FEATURE("type: int64, allow_nan: true"),
     FEATURE("type: int64, from: _received"),
-    FEATURE("type: timestamp, format: '%F %I:%M'"),
     FEATURE("type: timestamp, format: '%F %T %Z', default: '1970-01-02 00:00:00 CEST'"),
     FEATURE("type: timestamp, format: '%Y%m%d%H', unit: s, default: 2014102100"),
     FEATURE("type: timestamp, format: '%F %H %p', min: '2020-01-01 03 PM'"),

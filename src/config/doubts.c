@@ -1,7 +1,8 @@
-#include "config/path_checks.h"
+#include "config/doubts.h"
 
 #include "config/keys.h"
 #include "schema/path.h"
+#include "schema/time_format.h"
 #include "util/text.h"
 
 /* `feature` is the one whose whole value the field is; NULL if the field is not such a value. */
@@ -58,6 +59,12 @@ static bool check_keys(const struct node *map, struct error *error)
     return true;
 }
 
+static bool check_format(const struct node *node, struct error *error)
+{
+    return !node || node->kind != NODE_SCALAR || time_format_check(node->text, error) ||
+           node_blame(node, error);
+}
+
 static bool check_features(const struct stream *stream, const struct node *map, struct error *error)
 {
     for (size_t i = 0; map && i < map->count; i++) {
@@ -65,7 +72,8 @@ static bool check_features(const struct stream *stream, const struct node *map, 
         const struct feature *feature = stream_find_feature(stream, node->key);
         const struct feature *whole = feature && !feature->from_is_list ? feature : NULL;
         if (!check_names(node_find(node, "from"), whole, false, error) ||
-            !check_names(node_find(node, "first_of"), feature, false, error))
+            !check_names(node_find(node, "first_of"), feature, false, error) ||
+            !check_format(node_find(node, "format"), error))
             return false;
     }
     return true;
@@ -80,7 +88,7 @@ static bool check_routes(const struct node *list, struct error *error)
     return true;
 }
 
-bool path_checks_run(const struct stream *stream, const struct node *map, struct error *error)
+bool doubts_check(const struct stream *stream, const struct node *map, struct error *error)
 {
     return check_features(stream, node_find(map, "context"), error) &&
            check_features(stream, node_find(map, "steps"), error) &&
