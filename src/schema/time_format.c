@@ -231,7 +231,8 @@ static void take_zone_name(struct time_reader *reader)
     skip_spaces(text);
     const uint8_t *start = text->at;
     while (text->at < text->end && !isspace(*text->at) &&
-           (is_before_offset ? isalpha(*text->at) : next.conversion || *text->at != next.letter))
+           (is_before_offset ? isalpha(*text->at)
+                             : next.conversion || *text->at != (uint8_t)next.letter))
         text->at++;
     struct slice name = slice_between(start, text->at);
     if (!time_scan_is_utc(name))
