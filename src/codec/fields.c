@@ -93,7 +93,7 @@ size_t fields_count_for(const char *from)
     struct error ignored;
     path_parse(slice_of_text(from), &path, &ignored);
     for (size_t i = 0; path.count > 1 && i < path.count && path.steps[i].kind == PATH_KEY; i++)
-        count += path.count - i - 1;
+        count += path.count - i;
     return count;
 }
 
