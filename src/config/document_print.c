@@ -23,7 +23,9 @@ static int or_abort(int result)
 
 static int add_text(yaml_document_t *document, const char *text, bool is_plain)
 {
-    bool is_word = text[0] && text[strspn(text, WORD_CHARACTERS)] == '\0';
+    /* libyaml would put single quotes around what starts like a document's marker. */
+    bool is_word = text[0] && text[strspn(text, WORD_CHARACTERS)] == '\0' &&
+                   strspn(text, "-") < 3 && strspn(text, ".") < 3 && strcmp(text, "-") != 0;
     yaml_scalar_style_t style =
         is_plain && is_word ? YAML_PLAIN_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE;
     return or_abort(yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1, style));
