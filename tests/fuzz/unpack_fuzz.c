@@ -25,8 +25,19 @@ static bool unpack_slowly(enum compression_format compression_format, struct sli
     return is_sound;
 }
 
+/* libzstd knows a frame from before its version 0.8 only if the magic number comes in one piece. */
+static bool may_hold_legacy_frame(struct slice packed)
+{
+    for (size_t i = 0; i + 4 <= packed.size; i++)
+        if (packed.data[i] != 0x28 && memcmp(packed.data + i + 1, "\xb5\x2f\xfd", 3) == 0)
+            return true;
+    return false;
+}
+
 void fuzz(struct slice input)
 {
+    if (may_hold_legacy_frame(input))
+        return;
     enum compression_format compression_format = COMPRESSED_GZIP + take_choice(&input, 4);
     struct budget budget = {.limit = MIB};
     struct reservation reservation = {.budget = &budget};
