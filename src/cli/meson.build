@@ -5,6 +5,7 @@ seqd = executable(
     'check.c',
     'cli.c',
     'compare.c',
+    'config_summary.c',
     'convert.c',
     'import.c',
     'infer.c',
