@@ -1,6 +1,7 @@
 #include "ingest/skip_rules.h"
 
 #include "ingest/cell.h"
+#include "schema/number.h"
 #include "util/alloc.h"
 
 struct skip_binding {
@@ -9,10 +10,18 @@ struct skip_binding {
     struct source field;
 };
 
-/* An int64 feature stores a boolean as 1 or 0, so both spellings mean the same. */
-static const char *as_digit(struct slice text)
+/* TCP has no booleans, a spreadsheet writes TRUE, and pandas writes True, or 1.0 in a column with a
+ * gap. Returns the integer that they all mean, or else `text`. */
+static struct slice as_integer(struct slice text)
 {
-    return slice_is(text, "true") ? "1" : slice_is(text, "false") ? "0" : NULL;
+    if (slice_is_caseless(text, "true"))
+        return slice_of_text("1");
+    if (slice_is_caseless(text, "false"))
+        return slice_of_text("0");
+    if (text.size <= 2 || memcmp(text.data + text.size - 2, ".0", 2) != 0)
+        return text;
+    struct slice whole = slice_of(text.data, text.size - 2);
+    return number_is_integer_text(whole) ? whole : text;
 }
 
 bool skip_rule_matches(const struct match_rule *rule, const struct feature *feature,
@@ -21,14 +30,13 @@ bool skip_rule_matches(const struct match_rule *rule, const struct feature *feat
     if (!value_is_scalar(value))
         return false;
     bool is_numeric = feature && payload_list_kind(feature) != LIST_OF_BYTES;
-    bool takes_booleans = feature && feature->type == FEATURE_INT64;
+    bool may_be_integer = !feature || feature->type == FEATURE_INT64;
     struct scalar sent = value_as_scalar(value);
-    const char *digit = takes_booleans ? as_digit(sent.text) : NULL;
-    if (digit)
-        sent.text = slice_of_text(digit);
+    struct slice integer = as_integer(sent.text);
     for (size_t i = 0; i < rule->value_count; i++) {
-        digit = takes_booleans ? as_digit(slice_of_text(rule->values[i])) : NULL;
-        if (scalar_matches(sent, digit ? digit : rule->values[i], is_numeric))
+        const char *listed = rule->values[i];
+        if (scalar_matches(sent, listed, is_numeric) ||
+            (may_be_integer && slice_equal(integer, as_integer(slice_of_text(listed)))))
             return true;
     }
     return false;

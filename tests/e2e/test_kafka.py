@@ -70,6 +70,17 @@ def test_every_event_is_there_once_in_whole_sessions_whatever_happens(broker, cl
     assert seqd("verify", cluster.output_dir).returncode == 0
 
 
+def test_skipped_events_keep_their_place_in_a_retry_to_another_node(cluster):
+    nodes = [cluster.add(stream(skip={"n": [0]})) for _ in range(2)]
+    cluster.wait_until_shared(*nodes)
+    body = [{"n": 0}, *for_all_keys(1), *for_all_keys(0), {"id": "bad"}, *for_all_keys(2), {"n": 0}]
+    for node in nodes:
+        reply = node.post(body, headers={"Idempotency-Key": "k"})
+        assert reply.outcome == (200, len(body) - 1, 1)
+        assert node.post({"n": 0}, headers={"Idempotency-Key": "none"}).outcome == (200, 1, 0)
+    assert steps_by_key(nodes[0]) == each_has([1, 2])
+
+
 @pytest.mark.threaded
 def test_any_node_takes_any_event_and_knows_any_retry(cluster):
     settings = stream(lines="127.0.0.1:0", dedupe_by="event")

@@ -106,6 +106,18 @@ def test_a_rule_names_the_key_a_feature_or_a_field(serve):
     assert (server.metric(SKIPPED), numbers(server)) == (8, [[1, 2]])
 
 
+def test_a_field_matches_as_tables_and_gateways_spell_it(serve):
+    server = serve(stream(skip={"bot": True, "user": [7, "1.1"]}))
+    skipped = ["True,", "TRUE,", "1,", "1.0,", ",7.0"]
+    kept = ["False,", "0,", ",007", ",70", ",1.10", ",1.1.0"]
+    table = "id,n,bot,user\n" + "".join(f"a,1,{cells}\n" for cells in skipped)
+    table += "".join(f"a,2,{cells}\n" for cells in kept)
+    assert server.post(table, EVENTS, CSV).outcome == (200, len(skipped) + len(kept), 0)
+    with TcpClient(server) as client:
+        assert client.call(batch(1, chunk("a", 2, n=[1, 2], bot=[1, 0]))).accepted == 1
+    assert numbers(server) == [[2] * (len(kept) + 1)]
+
+
 def test_a_rule_may_be_a_path(serve):
     kind = {"type": "string", "from": "tags[key=kind].value", "default": ""}
     skip = {"kind": "ping", "meta[json].bot": True}
