@@ -35,8 +35,9 @@ static bool read_declared_key(struct feature *key, struct node *node, struct err
     for (size_t i = 0; i < node->count; i++) {
         const char *name = node->items[i]->key;
         if (strcmp(name, "type") != 0 && strcmp(name, "from") != 0 && strcmp(name, "first_of") != 0)
-            return node_fail(node->items[i], error,
-                             "the session key has only `type` and `from`; remove this");
+            return node_fail(
+                node->items[i], error,
+                "the session key has only `type` and `from` or `first_of`; remove this");
     }
     return true;
 }

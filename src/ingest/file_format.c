@@ -14,6 +14,7 @@
 #define SAVE_SHEET "save the sheet as CSV"
 #define IN_PYTHON(code) "write its rows as CSV, in Python with " code
 #define BY_PANDAS(read) IN_PYTHON("pandas." read ".to_csv(\"rows.csv\", index=False)")
+#define AS_JSON_LINES "in Fluent Bit, set `Format json_lines`"
 #define UNPACK(command) "unpack it first, with `" command "`"
 
 /* The first row that fits decides. A signature is more than letters, with which a header may start,
@@ -48,6 +49,8 @@ static const struct file_format {
      .signature = BYTES("\xff\xff\xff\xff")},
     {"an ORC file", BY_PANDAS("read_orc(path)"), BYTES("ORC"), .holds = BYTES("\0")},
     {"an Avro file", "write it as NDJSON, with `fastavro FILE`", .signature = BYTES("Obj\1")},
+    {"MessagePack", AS_JSON_LINES, .signature = BYTES("\x92\xd7\0")},
+    {"MessagePack", AS_JSON_LINES, .signature = BYTES("\x92\x92\xd7\0")},
     {"an HDF5 file", IN_PYTHON("h5py or pandas.read_hdf"), .signature = BYTES("\x89HDF")},
     {"a NumPy array (npy)", IN_PYTHON("numpy.load and numpy.savetxt"),
      .signature = BYTES("\x93NUMPY")},

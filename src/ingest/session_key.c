@@ -25,6 +25,15 @@ static bool read_integer(const struct feature *feature, const struct value *valu
     return true;
 }
 
+static bool refuse_kind(const char *field, const struct value *value, struct refusal *refusal)
+{
+    int64_t integer;
+    bool is_whole = value->kind == VALUE_NUMBER &&
+                    scalar_to_int64(value_as_scalar(value), &integer, &refusal->error);
+    refuse_value(refusal, REJECT_KEY, field, "a session key (text or an integer)", value);
+    return is_whole && error_append(&refusal->error, "; declare the key `int64` to take it");
+}
+
 bool session_key_read(const struct feature *feature, const struct value *value,
                       struct number_text *digits, struct slice *key, struct refusal *refusal)
 {
@@ -34,8 +43,7 @@ bool session_key_read(const struct feature *feature, const struct value *value,
             return false;
         if (value->kind != VALUE_NUMBER ||
             (feature->type != FEATURE_INT64 && !number_is_integer_text(value->text)))
-            return refuse_value(refusal, REJECT_KEY, field, "a session key (text or an integer)",
-                                value);
+            return refuse_kind(field, value, refusal);
     }
     if (value->text.size == 0 || value->text.size > STREAM_KEY_MAX)
         return refuse(refusal, REJECT_KEY, field,

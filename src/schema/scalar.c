@@ -30,6 +30,18 @@ static bool expected(const char *what, struct scalar scalar, struct error *error
     return append_got(error, scalar);
 }
 
+/* Some programs end each row of a table with a mark that is not its delimiter. */
+static bool expected_number(const char *what, struct scalar scalar, struct error *error)
+{
+    struct slice text = scalar.text;
+    struct number number;
+    expected(what, scalar, error);
+    int last = text.size > 1 ? text.data[text.size - 1] : 0;
+    if (last && strchr(";,|", last) && number_parse(slice_of(text.data, text.size - 1), &number))
+        error_append(error, "; remove the stray '%c' after it", last);
+    return false;
+}
+
 bool scalar_to_int64(struct scalar scalar, int64_t *value, struct error *error)
 {
     if (scalar.kind == SCALAR_BOOLEAN) {
@@ -38,7 +50,7 @@ bool scalar_to_int64(struct scalar scalar, int64_t *value, struct error *error)
     }
     struct number number;
     if (!number_parse(scalar.text, &number))
-        return expected("an integer", scalar, error);
+        return expected_number("an integer", scalar, error);
     enum number_fit fit = number_to_int64(&number, 0, value);
     if (fit == NUMBER_OVERFLOW)
         return expected("an integer that fits in 64 bits", scalar, error);
@@ -49,7 +61,8 @@ bool scalar_to_double(struct scalar scalar, double *value, struct error *error)
 {
     struct number number;
     if (!number_parse(scalar.text, &number))
-        return number_parse_special(scalar.text, value) || expected("a number", scalar, error);
+        return number_parse_special(scalar.text, value) ||
+               expected_number("a number", scalar, error);
     *value = number_to_double(&number);
     return true;
 }

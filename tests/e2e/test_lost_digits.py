@@ -108,6 +108,8 @@ def test_a_key_that_is_written_as_a_float_warns_until_it_is_an_int64(serve):
     with TcpClient(server) as client:
         assert client.call(batch(1, chunk("17.0", 1, n=[1]))).warnings[0].field == "id"
     assert server.metric(WARNED, reason="key") == 7
+    assert "`int64`" in server.post({"id": 17.0, "n": 1}).body.decode()
+    assert "`int64`" not in server.post({"id": 17.5, "n": 1}).body.decode()
     ordinary = ["170", "17.5", "10.0.0.0", "v1.0", "12e45670", "1766650000.1234567890"]
     assert remarks(server.post([{"id": key, "n": 1} for key in ordinary])) == []
     assert remarks(server.post({"id": "a", "n": 1, "event": 2.0**60}))[0][0] == "event"

@@ -182,6 +182,8 @@ FORMATS = [
     ("Parquet", b"PAR1\x15\4\x15\x10"),
     ("Feather", b"ARROW1\0\0\xff\xff\xff\xff"),
     ("Avro", b"Obj\1\4\x14avro.codec"),
+    ("MessagePack", b"\x92\xd7\0\x65\0\0\0\0\0\0\1\x81\xa1n\1"),
+    ("MessagePack", b"\x92\x92\xd7\0\x65\0\0\0\0\0\0\1\x80\x81\xa1n\1"),
     ("ORC", b"ORC\x11\0\0\n\6"),
     ("HDF5", b"\x89HDF\r\n\x1a\n\0"),
     ("npy", written(lambda file: np.save(file, [1]))),
@@ -219,6 +221,13 @@ def test_a_route_names_another_format(server):
             reply = server.post(content, headers=headers)
             assert reply.status == 400, name
             assert_names(reply.json["error"], name)
+
+
+def test_a_terminator_that_is_not_dropped_is_named(serve):
+    server = serve(stream(steps={"n": "int64", "x": "float"}))
+    for table, mark in [("id,n,x\na,1,2.5|\n", "|"), ("id\tn\tx\na\t1\t2.5,\n", ",")]:
+        assert f"stray '{mark}'" in server.post(table, headers=CSV).body.decode()
+    assert "stray" not in server.post("id,n,x\na,1,much|\n", headers=CSV).body.decode()
 
 
 def test_a_header_that_starts_like_another_format_is_read(server):
