@@ -284,3 +284,66 @@ def test_a_purchases_price_stays_with_its_step(tmp_path, last):
     _, _, records = round_trip(tmp_path, save(tmp_path, ndjson(rows)))
     steps = [(event["event"], event.get("price", 0)) for event in events]
     assert sessions(records, "sid", "event", "price") == {"a": steps, "b": steps}
+
+
+# Logs and exports
+
+
+@pytest.mark.parametrize(
+    ("days", "format", "is_open"),
+    [
+        (["21/04/05", "21/04/06"], "%d/%m/%y", True),
+        (["21-04-05", "21-04-06"], "%d-%m-%y", True),
+        (["99/04/05", "99/04/06"], "%y/%m/%d", False),
+        (["04/25/21", "04/26/21"], "%m/%d/%y", False),
+    ],
+)
+def test_a_short_year_that_could_come_first_is_a_check(tmp_path, days, format, is_open):
+    rows = [("sid", "date", "time"), *(("a", day, "10:00:00") for day in days)]
+    stream, text, _ = round_trip(tmp_path, save(tmp_path, table(rows)))
+    assert stream["steps"]["time"]["format"] == f"{format} %H:%M:%S"
+    assert ("reorder %d, %m and %y" in text) == is_open
+
+
+@pytest.mark.parametrize("start", ["20210405-10:00:01:", "2021-04-05 10:00:01.", "10:00:01:"])
+@pytest.mark.parametrize(
+    ("fractions", "is_time"), [(["7", "45", "120"], False), (["007", "045", "120"], True)]
+)
+def test_milliseconds_without_their_zeros_are_no_fraction(tmp_path, start, fractions, is_time):
+    rows = [("sid", "day", "time"), *(("a", "2021-04-05", start + ms) for ms in fractions)]
+    _, text, records = round_trip(tmp_path, save(tmp_path, table(rows)))
+    times = [micros(2021, 4, 5, 10, 0, 1, int(ms) * 1000) for ms in fractions]
+    expected = times if is_time else [start + ms for ms in fractions]
+    assert sessions(records, "sid", "time") == {"a": [(time,) for time in expected]}
+    assert ("pad them to three digits" in text) != is_time
+
+
+def test_a_fraction_without_its_last_zeros_is_one(tmp_path):
+    rows = [("sid", "time"), *(("a", f"2021-04-05 10:00:01.{n}") for n in ["125", "45", "7"])]
+    _, _, records = round_trip(tmp_path, save(tmp_path, table(rows)))
+    times = [(micros(2021, 4, 5, 10, 0, 1, ms * 1000),) for ms in [125, 450, 700]]
+    assert sessions(records, "sid", "time") == {"a": times}
+
+
+@pytest.mark.parametrize("late", ["server_upload_time", "_fivetran_synced", "receivedAt"])
+def test_an_events_own_time_orders_it_and_not_that_of_its_handling(tmp_path, late):
+    rows = [("sid", late, "event_time", "n")]
+    for n, second in enumerate([2, 0, 0, 1]):
+        rows.append(("a", f"2021-04-05 11:00:0{n}", f"2021-04-05 10:00:0{second}", n))
+    _, _, records = round_trip(tmp_path, save(tmp_path, table(rows)))
+    assert sessions(records, "sid", "n") == {"a": [(1,), (2,), (3,), (0,)]}
+
+
+def test_a_time_in_an_unknown_form_says_what_to_set(tmp_path):
+    rows = [("sid", "timezone", "Time"), ("a", "UTC", "05h07"), ("a", "CET", "05h09")]
+    _, text = infer(save(tmp_path, table(rows)))
+    assert "CHECK: no order_by, since Time is in no known form" in text
+    assert "`format`" in text
+
+
+@pytest.mark.parametrize("start", ["[Mon Apr 05 10:{:02}:07 2021]", "2021-04-05T10:{:02}:07Z"])
+def test_the_colons_of_a_clock_divide_no_columns(tmp_path, start):
+    lines = [f"{start.format(n)} worker {'is ' * (n % 7)}up\n" for n in range(40)]
+    stream, text = infer(save(tmp_path, "".join(lines)))
+    assert "csv" not in stream
+    assert "Turn a log of free text into CSV" in text

@@ -164,18 +164,29 @@ size_t field_name_key_rank(const char *path)
     return ending && is_among(slice_of_text(ending + 1), " id key ");
 }
 
-bool field_name_suggests_time(const char *path)
+static bool has_word(const struct words *words, const char *list)
 {
-    struct words words = last_words(path);
-    if (strstr(words.text, "time") || strstr(words.text, "date"))
-        return true;
-    for (const char *at = words.text; *at; at += strspn(at, "_")) {
+    for (const char *at = words->text; *at; at += strspn(at, "_")) {
         size_t size = strcspn(at, "_");
-        if (is_among(slice_of(at, size), " t ts at when epoch created updated day clock utc unix "))
+        if (is_among(slice_of(at, size), list))
             return true;
         at += size;
     }
     return false;
+}
+
+bool field_name_suggests_time(const char *path)
+{
+    struct words words = last_words(path);
+    return strstr(words.text, "time") || strstr(words.text, "date") ||
+           has_word(&words, " t ts at when epoch created updated day clock utc unix ");
+}
+
+bool field_name_suggests_handling(const char *path)
+{
+    struct words words = last_words(path);
+    return has_word(&words, " sent upload uploaded received server collector etl processed "
+                            "processing ingested ingestion inserted load loaded synced ");
 }
 
 bool field_name_suggests_date(const char *path)

@@ -26,3 +26,5 @@ bool field_name_suggests_order(const char *path);
 
 /* The path itself if it is a valid name, else the nearest one. Free it. */
 char *field_name_to_feature(const char *path);
+/* Whether a time of this name says when an event was sent or stored, and not when it happened. */
+bool field_name_suggests_handling(const char *path);

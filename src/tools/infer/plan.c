@@ -1,5 +1,7 @@
 #include "tools/infer/plan.h"
 
+#include <ctype.h>
+
 #include "tools/infer/field_name.h"
 #include "tools/infer/time_guess.h"
 #include "tools/infer/type_guess.h"
@@ -231,21 +233,39 @@ static size_t count_absences(const struct plan *plan, const struct plan_field *f
     return absences;
 }
 
+/* Text that is named for a time and has a digit, as a zone's name does not. */
+static bool is_unread_time(const struct plan *plan, const struct plan_field *field)
+{
+    if (!is_plain_step(field, FEATURE_STRING) || !field_name_suggests_time(field->sampled->label))
+        return false;
+    struct sample_walk walk = {.sample = plan->sample, .field = field->sampled};
+    const struct sample_scalar *first = sample_walk_next(&walk);
+    struct slice text = first ? sample_text(plan->sample, first) : (struct slice){0};
+    for (size_t i = 0; i < text.size; i++)
+        if (isdigit(text.data[i]))
+            return true;
+    return false;
+}
+
 /* Among the times that every step has, chooses the one with the fewest ties. So a full timestamp
- * beats a date. */
+ * beats a date. A time of handling, such as `received_at`, needs far fewer. */
 static void find_order(struct plan *plan)
 {
     size_t best_score = 0;
     for (const struct plan_field *field = plan->fields; field < plan->fields + plan->field_count;
          field++) {
+        if (is_unread_time(plan, field))
+            plan->unread_time = field;
         if (!may_order(field))
             continue;
         if (field->guess.is_coarse) {
             plan->coarse_order = field;
             continue;
         }
-        bool is_number = field->guess.type != FEATURE_TIMESTAMP;
-        size_t score = (measure_variation(plan, field).changes + 1) * (is_number ? 1 : 2);
+        size_t weight = field->guess.type != FEATURE_TIMESTAMP                ? 2
+                        : field_name_suggests_handling(field->sampled->label) ? 1
+                                                                              : 4;
+        size_t score = (measure_variation(plan, field).changes + 1) * weight;
         bool *is_step = mark_steps(plan, field);
         if (score > best_score && count_absences(plan, field, is_step) == 0) {
             best_score = score;

@@ -37,6 +37,7 @@ struct plan {
     size_t field_count;
     const struct plan_field *order_by;     /* or NULL */
     const struct plan_field *coarse_order; /* would be `order_by`, but for a float's digits */
+    const struct plan_field *unread_time;  /* text that may be a time, or NULL */
     size_t step_count;
     size_t longest_session;
 };

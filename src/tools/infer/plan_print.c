@@ -197,6 +197,12 @@ static void add_order(struct buffer *to, const struct plan *plan)
         buffer_add_text(
             to,
             ".\n    # If they are times, make it a timestamp with a `unit`, and order by it.\n");
+    } else if (plan->unread_time) {
+        buffer_add_text(to, "    # CHECK: no order_by, since ");
+        add_name(to, plan->unread_time->name);
+        buffer_add_text(to, " is in no known form of a date and time.\n"
+                            "    # To order by it, make it a timestamp with a `format`; "
+                            "`from: [date, time]` joins columns.\n");
     } else if (!plan->sample->has_records) {
         buffer_add_text(to, "    # No order_by: found no time that every step has, so steps keep "
                             "arrival order.\n");

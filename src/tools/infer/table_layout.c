@@ -179,11 +179,15 @@ static void try_unusual(struct division *best, struct slice text, bool is_whole,
 {
     struct csv_delimiter tried[UNUSUAL_MAX] = {{.text = " ", .is_whitespace = true}};
     size_t count = 1;
+    /* The colons of a log's clock divide nothing. */
+    size_t clock_end = time_guess_find_clock(row);
+    bool has_clock = clock_end > 0 && clock_end < row.size && strchr(" ]Z+", row.data[clock_end]);
     for (size_t at = 0, size; at < row.size && count < UNUSUAL_MAX; at += MAX(size, 1)) {
         size = measure_delimiter(slice_of(row.data + at, row.size - at));
         struct csv_delimiter run = {0};
         memcpy(run.text, row.data + at, size <= CSV_DELIMITER_MAX_BYTES ? size : 0);
-        bool is_new = run.text[strspn(run.text, ",;")] && strcmp(run.text, "|") != 0;
+        bool is_new = run.text[strspn(run.text, ",;")] && strcmp(run.text, "|") != 0 &&
+                      !(has_clock && strcmp(run.text, ":") == 0);
         for (size_t i = 0; i < count; i++)
             is_new &= strcmp(run.text, tried[i].text) != 0;
         if (is_new)

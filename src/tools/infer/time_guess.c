@@ -1,5 +1,6 @@
 #include "tools/infer/time_guess.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "codec/csv/number.h"
@@ -13,14 +14,21 @@
 #define EARLIEST_US (INT64_C(-5364662400) * 1000000)
 
 static const struct date {
-    const char *format;
-    const char *swapped;  /* with the month first, or NULL */
-    bool needs_time_name; /* it could as well be a version or a time of day */
+    const char *orders[3]; /* the likeliest first */
+    bool needs_time_name;  /* it could as well be a version or a time of day */
 } dates[] = {
-    {"%Y-%m-%d", NULL, false},       {"%Y/%m/%d", NULL, false},  {"%d/%m/%Y", "%m/%d/%Y", false},
-    {"%d-%m-%Y", "%m-%d-%Y", false}, {"%d.%m.%Y", NULL, false},  {"%d %b %Y", NULL, false},
-    {"%d-%b-%Y", NULL, false},       {"%b %d, %Y", NULL, false}, {"%d/%m/%y", "%m/%d/%y", true},
-    {"%d.%m.%y", NULL, true},
+    {{"%Y-%m-%d"}, false},
+    {{"%Y/%m/%d"}, false},
+    {{"%d/%m/%Y", "%m/%d/%Y"}, false},
+    {{"%d-%m-%Y", "%m-%d-%Y"}, false},
+    {{"%d.%m.%Y"}, false},
+    {{"%d %b %Y"}, false},
+    {{"%d-%b-%Y"}, false},
+    {{"%b %d, %Y"}, false},
+    {{"%Y.%m.%d"}, true},
+    {{"%d/%m/%y", "%m/%d/%y", "%y/%m/%d"}, true},
+    {{"%d-%m-%y", "%m-%d-%y", "%y-%m-%d"}, true},
+    {{"%d.%m.%y"}, true},
 };
 
 static const char *const time_formats[] = {
@@ -156,12 +164,15 @@ static bool fits_date(struct guess *guess, const struct sample *sample,
     if (date->needs_time_name && !field_name_suggests_time(field->label))
         return false;
     bool fits = false;
-    const char *orders[] = {date->format, date->swapped};
-    for (size_t i = 0; i < COUNT_OF(orders) && orders[i]; i++) {
-        struct joined_format format = join_formats(orders[i], time_of_day);
+    const char *const doubts[COUNT_OF(date->orders)] = {
+        [1] = "CHECK: the month could come first; if it does, swap %d and %m",
+        [2] = "CHECK: its parts could be in another order; if they are, reorder %d, %m and %y",
+    };
+    for (size_t i = 0; i < COUNT_OF(date->orders) && date->orders[i]; i++) {
+        struct joined_format format = join_formats(date->orders[i], time_of_day);
         if (!fits_format(sample, field, format.text))
             continue;
-        guess->note = fits ? "CHECK: the month could come first; if it does, swap %d and %m" : NULL;
+        guess->note = fits ? doubts[i] : NULL;
         if (!fits)
             memcpy(guess->format, format.text, sizeof format.text);
         fits = true;
@@ -221,6 +232,46 @@ static bool fits_any(struct guess *guess, const struct sample *sample,
                        "CHECK: it has no year, so import goes by when the file was last changed");
 }
 
+size_t time_guess_find_clock(struct slice text)
+{
+    size_t colons = 0, digits = 0;
+    for (size_t at = 0; at <= text.size; at++) {
+        uint8_t byte = at < text.size ? text.data[at] : 0;
+        if (isdigit(byte)) {
+            digits++;
+            continue;
+        }
+        bool is_part = digits == 1 || digits == 2;
+        if (is_part && colons == 2)
+            return at;
+        colons = is_part && byte == ':' ? colons + 1 : 0;
+        digits = 0;
+    }
+    return 0;
+}
+
+bool time_guess_has_bare_millis(const struct sample *sample, const struct sample_field *field)
+{
+    struct sample_walk walk = {.sample = sample, .field = field};
+    bool has_short = false, keeps_last_zeros = false;
+    for (const struct sample_scalar *scalar; (scalar = sample_walk_next(&walk));) {
+        if (guess_is_gap(sample, scalar))
+            continue;
+        struct slice text = guess_text(sample, scalar);
+        size_t mark = time_guess_find_clock(text), digits = 0;
+        if (mark == 0 || mark == text.size || !memchr(".,:", text.data[mark], 3))
+            return false;
+        while (mark + 1 + digits < text.size && isdigit(text.data[mark + 1 + digits]))
+            digits++;
+        if (digits > 3 || (digits > 1 && text.data[mark + 1] == '0'))
+            return false;
+        has_short |= digits < 3;
+        /* Fractions vary in length only if their last zeros are dropped. */
+        keeps_last_zeros |= text.data[mark] == ':' || (digits == 3 && text.data[mark + 3] == '0');
+    }
+    return has_short && keeps_last_zeros;
+}
+
 bool time_guess_make(struct guess *guess, const struct sample *sample,
                      const struct sample_field *field, enum csv_decimal decimal)
 {
@@ -245,11 +296,10 @@ bool time_guess_is_time(struct slice text)
     for (size_t i = 0; i < COUNT_OF(dates); i++) {
         for (size_t j = 0; j <= COUNT_OF(time_formats); j++) {
             const char *time_of_day = j > 0 ? time_formats[j - 1] : NULL;
-            const char *swapped = dates[i].swapped ? dates[i].swapped : dates[i].format;
-            if (timestamp_parse_format(text, join_formats(dates[i].format, time_of_day).text,
-                                       &time_us) ||
-                timestamp_parse_format(text, join_formats(swapped, time_of_day).text, &time_us))
-                return true;
+            for (size_t k = 0; k < COUNT_OF(dates[i].orders) && dates[i].orders[k]; k++)
+                if (timestamp_parse_format(text, join_formats(dates[i].orders[k], time_of_day).text,
+                                           &time_us))
+                    return true;
         }
     }
     return timestamp_parse_iso(text, &time_us) ||
@@ -322,7 +372,7 @@ static bool find_date_format(struct guess *guess, const struct sample *sample,
 bool time_guess_join(struct guess *guess, const struct sample *sample,
                      const struct sample_field *date, const struct sample_field *time_of_day)
 {
-    if (!go_together(sample, date, time_of_day))
+    if (!go_together(sample, date, time_of_day) || time_guess_has_bare_millis(sample, time_of_day))
         return false;
     const char *time_format = find_time_format(sample, time_of_day);
     if (time_format && find_date_format(guess, sample, date)) {

@@ -13,3 +13,8 @@ bool time_guess_is_time(struct slice text);
  */
 bool time_guess_join(struct guess *guess, const struct sample *sample,
                      const struct sample_field *date, const struct sample_field *time_of_day);
+/* Where the first time of day such as 9:15:02 ends in the text, or 0 if it has none. */
+size_t time_guess_find_clock(struct slice text);
+/* Whether its times end in a count of milliseconds with no leading zeros, as Java's `S` writes. A
+ * fraction would read 7 of them as 700. */
+bool time_guess_has_bare_millis(const struct sample *sample, const struct sample_field *field);

@@ -184,6 +184,10 @@ static struct guess guess_values(const struct sample *sample, const struct sampl
         return (struct guess){.flaw = mixed};
 
     bool may_be_time = !sample->has_records && field->shape.rank == 0 && stats.classes != CLASS_GAP;
+    if (may_be_time && time_guess_has_bare_millis(sample, field))
+        return (struct guess){.type = FEATURE_STRING,
+                              .note = "CHECK: text, since its milliseconds seem to lack leading "
+                                      "zeros; to read it as a time, pad them to three digits"};
     if (((may_be_time && time_guess_make(&guess, sample, field, decimal)) ||
          guess_number(&guess, &stats, field->is_numeric)) &&
         list_missing(&guess, sample, field)) {
