@@ -347,3 +347,25 @@ def test_the_colons_of_a_clock_divide_no_columns(tmp_path, start):
     stream, text = infer(save(tmp_path, "".join(lines)))
     assert "csv" not in stream
     assert "Turn a log of free text into CSV" in text
+
+
+def test_lists_of_objects_in_cells_are_context_only_if_they_stay_the_same(tmp_path):
+    cell = '"[{{""id"":{}}}]"'.format
+    rows = [("sid", "n", "page", "browser")]
+    rows += [(sid, n, cell(n), cell(9)) for sid in "ab" for n in range(2)]
+    stream, _, records = round_trip(tmp_path, save(tmp_path, table(rows)))
+    assert list(stream["context"]) == ["browser"]
+    assert sessions(records, "sid", "page")["b"] == [('[{"id":0}]',), ('[{"id":1}]',)]
+
+
+def test_a_first_column_of_times_is_no_key(tmp_path):
+    rows = [(f"2021-04-05 10:00:0{n // 2}", n) for n in range(6)]
+    stream, _, records = round_trip(tmp_path, save(tmp_path, table(rows)))
+    assert stream["order_by"] == "column_1"
+    assert len(records) == 1
+
+
+def test_a_log_whose_commas_are_no_columns_is_named_as_the_likely_cause(tmp_path):
+    lines = [f"2021-04-05 10:00:{n:02}, Info {'a, ' * (n % 6 == 5)}b\n" for n in range(40)]
+    _, text = infer(save(tmp_path, "".join(lines)))
+    assert "Check `csv.delimiter`. Turn a log of free text into CSV" in text

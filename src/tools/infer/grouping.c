@@ -5,6 +5,7 @@
 #include "schema/stream.h"
 #include "tools/infer/field_name.h"
 #include "tools/infer/guess.h"
+#include "tools/infer/time_guess.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -165,11 +166,14 @@ static struct candidate weigh(struct grouping *trial, const struct sample *sampl
                               size_t events)
 {
     const struct sample_field *field = sample_field_by_number(sample, number);
-    /* A table with no header usually starts with its key. */
+    /* A table with no header usually starts with its key, or else with a time. */
     size_t rank = field->is_numbered ? (number == 0) * FIELD_NAME_KEY_WEAK
                                      : field_name_key_rank(field->label);
     struct candidate candidate = {.field = field, .rank = rank};
     if (rank == 0 || count_keys(sample, field, false) < events)
+        return (struct candidate){0};
+    if (field->is_numbered && time_guess_find_clock(text_of_entry(sample, field, 0)) > 0 &&
+        time_guess_is_time(text_of_entry(sample, field, 0)))
         return (struct candidate){0};
     /* In flat events, `item_id` is no key, nor is an `id` that never repeats. */
     if (rank <= FIELD_NAME_KEY_WEAK && !field->is_beside_steps && !sample->has_records &&

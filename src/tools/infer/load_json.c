@@ -468,5 +468,11 @@ bool load_json_list(struct events *events, struct sample_field *field, uint32_t 
     if (!json_cursor_next(&cursor, &list) || json_cursor_has_next(&cursor))
         return false;
     add_entry(events, field, row, list.value);
+    /* The field will be text, and the scalars read so far may not tell its cells apart. */
+    if (field->flaw) {
+        sample_add_scalar(events->sample, SAMPLE_CELL, cell);
+        ((struct sample_entry *)field->entries.data)[sample_field_entry_count(field) - 1]
+            .scalar_count++;
+    }
     return true;
 }

@@ -62,6 +62,9 @@ static void check_single_steps(struct buffer *to, const struct plan *plan)
 void trial_print_checks(struct buffer *to, const struct trial *trial, const struct plan *plan)
 {
     check_rows(to, &trial->summary);
+    if (plan->sample->has_table && 10 * trial->summary.bad > trial->summary.events)
+        buffer_add_text(
+            to, "# Check `csv.delimiter`. Turn a log of free text into CSV or NDJSON first.\n");
     if (trial->failure.message[0])
         add_quoted(to, "# CHECK: import stops with ", trial->failure.message, "\n");
     else if (trial->summary.sessions == 1)
