@@ -259,7 +259,7 @@ bool time_guess_has_bare_millis(const struct sample *sample, const struct sample
             continue;
         struct slice text = guess_text(sample, scalar);
         size_t mark = time_guess_find_clock(text), digits = 0;
-        if (mark == 0 || mark == text.size || !memchr(".,:", text.data[mark], 3))
+        if (mark == 0 || mark == text.size || !text.data[mark] || !strchr(".,:", text.data[mark]))
             return false;
         while (mark + 1 + digits < text.size && isdigit(text.data[mark + 1 + digits]))
             digits++;
