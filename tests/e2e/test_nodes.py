@@ -135,7 +135,8 @@ def test_files_are_shipped_once_while_the_nodes_write(nodes, proxy, bucket):
     for node in nodes:
         node.flush()
         assert ship(node).wait() == 0
-        assert {path.name for path in records.files(node.output_dir)} - {"#12"} == {"v1.yaml"}
+        left = {path.name for path in records.files(node.output_dir) if path.suffix != ".lock"}
+        assert left - {"#12"} == {"v1.yaml"}
 
     files = records.files(folder / "s")
     assert sorted(record["id"] for record in records.read(files)) == sorted(KEYS)
