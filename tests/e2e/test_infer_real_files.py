@@ -85,7 +85,7 @@ COLUMNS = ["column_1", "column_2", "column_3", "column_4"]
         (" ", "\n", "# made by a simulator\n# unit cycle a b\n", "whitespace"),
         (",", ";\n", "", ","),
         *[
-            (each, "\n", "", each)
+            (each, "\n", "", each.replace("\t", "tab"))
             for each in [",", "\t", ";", "|", "::", "||", "~|~", "^", "\x01", "§"]
         ],
     ],

@@ -248,6 +248,8 @@ static void add_csv(struct buffer *to, const struct plan *plan)
     buffer_add_text(to, "    csv:\n      delimiter: ");
     if (rules->delimiter.is_whitespace)
         buffer_add_text(to, "whitespace");
+    else if (strcmp(rules->delimiter.text, "\t") == 0)
+        buffer_add_text(to, "tab");
     else
         add_field(to, rules->delimiter.text);
     buffer_add_text(to, "\n");
