@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
@@ -25,6 +26,12 @@ from harness.load import padded_stream
 from harness.programs import run
 
 pytestmark = pytest.mark.systems
+
+SILENCE_MS = 1000  # after which an owner checks its topic
+
+
+def now_ms():
+    return time.time_ns() // 1_000_000
 
 
 @pytest.fixture
@@ -69,6 +76,10 @@ def replace_topic(broker, topic, messages):
     broker.order("delete_topics", topic)
     wait_until(lambda: topic not in broker.admin.list_topics().topics, "the deletion")
     broker.order("create_topics", NewTopic(topic, 1))
+    produce(broker, topic, messages)
+
+
+def produce(broker, topic, messages):
     producer = Producer({"bootstrap.servers": broker.address, "enable.idempotence": True})
     for value, timestamp in messages:
         producer.produce(topic, value, timestamp=timestamp)
@@ -148,15 +159,21 @@ def test_an_offset_from_before_a_truncation_answers_no_flush(broker, single):
     assert [record["id"] for record in node.records("s")] == ["new"]
 
 
-def test_an_owner_notices_a_topic_that_was_replaced_while_it_heard_nothing(broker, single):
-    single.kafka["options"] = HASTE | {"session.timeout.ms": 100_000}
+@pytest.mark.parametrize("in_flight", [0, 1])
+def test_an_owner_notices_a_topic_that_was_replaced_during_a_pause(broker, single, in_flight):
+    """A message of the old topic may wait in its socket, and be the first that it hears after."""
+    single.kafka["options"] = HASTE | {"session.timeout.ms": 100_000, "fetch.wait.max.ms": 2000}
+    later = [value for value, _ in later_messages(broker, single, 200)]
     node = single.add()
     node.send(events("old", [1], end=True))
     node.flush()
     node.process.send_signal(signal.SIGSTOP)
     try:
-        later = [(value, time + 1000) for value, time in later_messages(broker, single, 200)]
-        replace_topic(broker, single.topic, later)
+        os.waitid(os.P_PID, node.process.pid, os.WSTOPPED)
+        produce(broker, single.topic, [(value, now_ms()) for value in later[:in_flight]])
+        silent_until_ms = now_ms() + SILENCE_MS
+        wait_until(lambda: now_ms() > silent_until_ms, "the silence to be long enough to count")
+        replace_topic(broker, single.topic, [(value, now_ms()) for value in later])
     finally:
         node.process.send_signal(signal.SIGCONT)
     expect_exit(node, "partition 0", "made anew")

@@ -22,7 +22,7 @@
 #define LOG_SPACING_US 60000000
 #define COMPACT_US UINT64_C(10000000)
 #define MEASURE_US 1000000
-/* Brokers take longer than this to replace a leader that has died, or a topic. */
+/* A shorter silence prompts no check. Brokers take longer to replace a leader that has died. */
 #define SILENCE_MS 1000
 #define GAP_SCAN_US 10000000
 
@@ -39,6 +39,7 @@ struct owned_partition {
     struct partition_metrics *metrics;
     uint64_t ticked_us;
     uint64_t applied_us;
+    bool has_waited; /* for SILENCE_MS, between any two messages since the last comparison */
     enum fingerprint_check comparison;
     uint64_t quiet_until_us; /* a failure has been logged, and repeats are not */
     bool is_taken;   /* the follower has been opened, and the reader asked for its messages */
@@ -203,6 +204,8 @@ static bool compare(struct owner *owner, struct owned_partition *owned,
         return false;
     uint64_t next_offset = owned->follower.tail.next.offset;
     owned->comparison = COMPARISON_FRESH;
+    owned->has_waited = false;
+    owned->applied_us = clock_steady_us();
     owner->kafka->statuses[owned->index].applied = next_offset;
     if (message->err || (uint64_t)message->offset + 1 != next_offset)
         restart_reading(owner, owned);
@@ -210,13 +213,15 @@ static bool compare(struct owner *owner, struct owned_partition *owned,
 }
 
 /* Whether the message comes after a silence, in which the topic may have been replaced. Both clocks
- * must say so, since neither a busy owner nor a backlog of rare messages is a silence. */
+ * must say so, since neither a busy owner nor a backlog of rare messages is a silence. They need
+ * not say so at the same message: what was on its way when the owner paused comes after the wait.
+ */
 static bool ends_silence(const struct owned_partition *owned, const rd_kafka_message_t *message)
 {
     const struct fingerprint *last = &owned->follower.last;
     return !message->err && last->position > 0 && owned->comparison != COMPARISON_FRESH &&
-           rd_kafka_message_timestamp(message, NULL) >= last->time_ms + SILENCE_MS &&
-           clock_steady_us() >= owned->applied_us + UINT64_C(1000) * SILENCE_MS;
+           owned->has_waited &&
+           rd_kafka_message_timestamp(message, NULL) >= last->time_ms + SILENCE_MS;
 }
 
 static bool apply(struct owner *owner, struct owned_partition *owned,
@@ -260,6 +265,7 @@ static bool follow(struct owner *owner, struct owned_partition *owned,
 {
     if (owned->comparison == COMPARISON_AWAITED)
         return compare(owner, owned, message, error);
+    owned->has_waited |= clock_steady_us() >= owned->applied_us + UINT64_C(1000) * SILENCE_MS;
     if (!ends_silence(owned, message))
         return apply(owner, owned, message, error);
     owned->comparison = COMPARISON_AWAITED;
