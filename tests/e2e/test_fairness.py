@@ -3,11 +3,9 @@
 import json
 import resource
 import select
-import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -15,6 +13,7 @@ from harness.client import EVENTS, head, request
 from harness.common import PATIENCE_S, events, ndjson, stream, wait_until
 from harness.disks import FailingDisk
 from harness.load import KIB, MIB, assert_drains_to, body, padded_stream
+from harness.programs import paused
 
 pytestmark = pytest.mark.threaded
 
@@ -45,18 +44,6 @@ def sockets():
 def request_memory(server):
     """Of a server that has no sessions."""
     return server.metrics()["seqd_memory_bytes"]
-
-
-@contextmanager
-def frozen(server):
-    """What is sent meanwhile is all there when the server next looks."""
-    server.process.send_signal(signal.SIGSTOP)
-    threads = list(Path(f"/proc/{server.process.pid}/task").glob("*/status"))
-    wait_until(lambda: all("(stopped)" in each.read_text() for each in threads), "it to stop")
-    try:
-        yield
-    finally:
-        server.process.send_signal(signal.SIGCONT)
 
 
 # Half-sent lines
@@ -179,7 +166,7 @@ def test_a_pipeline_takes_turns_with_other_connections(serve):
         for client in (other, piper):
             client.send(HEALTH)
             assert client.reply().status == 200
-        with frozen(server):
+        with paused(server.process):
             piper.send(HEALTH * 1000 + request(ndjson(events("a", [2]))))
             piper.socket.shutdown(socket.SHUT_WR)
             other.send(request(ndjson(events("a", [1]))))

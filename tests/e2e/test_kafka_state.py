@@ -1,7 +1,6 @@
 """A partition's state against a topic that changes under it, damage, and other owners."""
 
 import os
-import signal
 import time
 
 import pytest
@@ -23,7 +22,7 @@ from harness.kafka import (
     steps_by_key,
 )
 from harness.load import padded_stream
-from harness.programs import run
+from harness.programs import paused, run
 
 pytestmark = pytest.mark.systems
 
@@ -167,15 +166,11 @@ def test_an_owner_notices_a_topic_that_was_replaced_during_a_pause(broker, singl
     node = single.add()
     node.send(events("old", [1], end=True))
     node.flush()
-    node.process.send_signal(signal.SIGSTOP)
-    try:
-        os.waitid(os.P_PID, node.process.pid, os.WSTOPPED)
+    with paused(node.process):
         produce(broker, single.topic, [(value, now_ms()) for value in later[:in_flight]])
         silent_until_ms = now_ms() + SILENCE_MS
         wait_until(lambda: now_ms() > silent_until_ms, "the silence to be long enough to count")
         replace_topic(broker, single.topic, [(value, now_ms()) for value in later])
-    finally:
-        node.process.send_signal(signal.SIGCONT)
     expect_exit(node, "partition 0", "made anew")
 
 

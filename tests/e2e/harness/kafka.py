@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import signal
 import subprocess
 import threading
 import time
@@ -17,7 +16,7 @@ from harness import records
 from harness.client import EVENTS, Client
 from harness.common import PATIENCE_S, ROOT, SEQD, ndjson, stream, wait_until
 from harness.load import CONNECTION_LOST
-from harness.programs import free_port, run
+from harness.programs import free_port, paused, run
 
 # So that a death is noticed soon.
 HASTE = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 300, "message.timeout.ms": 3000}
@@ -92,16 +91,8 @@ class Broker:
             process.kill()
             process.wait()
 
-    @contextmanager
     def paused(self):
-        try:
-            for process in self.processes.values():
-                process.send_signal(signal.SIGSTOP)
-                os.waitid(os.P_PID, process.pid, os.WSTOPPED)
-            yield
-        finally:
-            for process in self.processes.values():
-                process.send_signal(signal.SIGCONT)
+        return paused(*self.processes.values())
 
     def set_topic(self, topic, name, value):
         entry = ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)

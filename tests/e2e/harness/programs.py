@@ -56,6 +56,19 @@ def running(*command, port=None, **options):
                 os.killpg(child.pid, signal.SIGKILL)
 
 
+@contextlib.contextmanager
+def paused(*children):
+    """Stops all their threads. What is sent to them meanwhile is all there when they next look."""
+    try:
+        for child in children:
+            child.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, child.pid, os.WSTOPPED)
+        yield
+    finally:
+        for child in children:
+            child.send_signal(signal.SIGCONT)
+
+
 def shown_text(server, profile, query=""):
     """The words on the status page. It must have no markup but its own, and no outside asset."""
     url = f"http://127.0.0.1:{server.ports['admin']}/{query}"
