@@ -8,7 +8,6 @@
 #include "util/log.h"
 #include "util/log_limit.h"
 
-#define ACCEPTS_PER_TURN 64
 #define PAUSE_MS 100
 /* A peer that has vanished is noticed after two minutes of silence. */
 #define KEEPALIVE_IDLE_S 60
@@ -82,7 +81,7 @@ static void on_readable(uv_poll_t *poll, int status, int events)
         pause_accepting(listener, uv_strerror(status));
         return;
     }
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+    for (int i = 0; i < listener->accepts_per_turn; i++) {
         int descriptor = accept4(listener->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (descriptor < 0) {
             if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)

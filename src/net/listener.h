@@ -11,6 +11,7 @@ struct listener {
     /* Takes over the descriptor of a new connection, or else has it offered again after a pause,
      * during which later connections wait in the backlog. */
     bool (*on_connection)(struct listener *listener, int descriptor);
+    int accepts_per_turn; /* of its loop */
 
     /* The rest is private, and starts zeroed. */
     bool is_started;

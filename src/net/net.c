@@ -9,6 +9,7 @@
 #include "util/alloc.h"
 
 #define TURNED_AWAY_MAX 64
+#define ACCEPTS_PER_TURN 64
 
 /* One of the loops that serve senders. On a reload its message takes a new decoder set to the
  * worker, and then comes back to say that it has arrived. */
@@ -86,6 +87,7 @@ bool net_listen(struct net *net, const struct net_listener *setting, struct erro
     *endpoint = (struct endpoint){
         .net = net,
         .listener.on_connection = on_sender,
+        .listener.accepts_per_turn = ACCEPTS_PER_TURN,
         .admitted.protocol = setting->protocol,
         .admitted.context = setting->context,
         .admitted.memory = &net->memory,
@@ -101,6 +103,8 @@ bool net_listen(struct net *net, const struct net_listener *setting, struct erro
     };
     if (setting->operators_max > 0) {
         endpoint->listener.on_connection = on_operator;
+        /* So each connection is read before a later one can evict it for being silent. */
+        endpoint->listener.accepts_per_turn = 1;
         endpoint->admitted.memory = &net->unlimited;
         endpoint->admitted.open = &net->operators_open;
         endpoint->admitted.open_max = setting->operators_max;

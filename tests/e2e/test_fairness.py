@@ -152,9 +152,10 @@ def test_flushes_that_wait_leave_a_place_for_a_probe(serve, sockets, tmp_path):
     disk = FailingDisk(tmp_path)
     server = serve(stream(), disk.environment)
     with disk.fault("hang", server.data_dir / "log"):
-        flushes = [sockets(server, "admin", head(path="/v1/flush")) for _ in range(64)]
+        with paused(server.process):  # so that they come in one burst
+            flushes = [sockets(server, "admin", head(path="/v1/flush")) for _ in range(100)]
         assert server.call("GET", "/healthz", listener="admin").status == 200
-    assert flushes[0].recv(12) == b"HTTP/1.1 200"
+    assert [flush.recv(12) for flush in flushes] == [b"HTTP/1.1 200"] * 60 + [b"HTTP/1.1 503"] * 40
 
 
 # Pipelines
