@@ -27,7 +27,7 @@ struct heap {
     void *context;
     int statm; /* kept open, to work when descriptors have run out; negative without /proc */
     uint64_t trimmed_us;
-    uint64_t trimmed_bytes; /* what stayed resident */
+    _Atomic uint64_t trimmed_bytes; /* what stayed resident */
 
     pthread_t thread;
     pthread_mutex_t mutex; /* guards `stops` */
@@ -58,6 +58,11 @@ static uint64_t allocated_bytes(void)
     return figures.uordblks + figures.hblkhd;
 }
 
+static bool is_near_bound(const struct heap *heap, uint64_t resident_bytes)
+{
+    return resident_bytes > heap->limit_bytes + heap->limit_bytes / 8;
+}
+
 static void trim(struct heap *heap)
 {
     /* Measured before and after, so that what other threads do meanwhile is not taken for waste. */
@@ -68,9 +73,28 @@ static void trim(struct heap *heap)
     allocated = MAX(allocated, allocated_after);
     heap->trimmed_us = clock_steady_us();
     heap->trimmed_bytes = left.bytes;
+    /* A compaction takes time, so near the bound it begins at less waste. */
+    uint64_t waste_max = heap->limit_bytes / (is_near_bound(heap, left.bytes) ? 16 : 8);
     /* A sanitizer's allocator reports nothing. */
-    if (allocated > 0 && left.bytes > left.file_bytes + allocated + heap->limit_bytes / 8)
+    if (allocated > 0 && left.bytes > left.file_bytes + allocated + waste_max)
         heap->on_fragmented(heap->context);
+}
+
+static bool has_grown(const struct heap *heap, uint64_t resident_bytes)
+{
+    return resident_bytes > heap->trimmed_bytes + heap->limit_bytes / 32;
+}
+
+/* A few large buffers can outrun the trimming thread, above all on a busy machine. So near the
+ * bound, the thread that needs one trims first. */
+static void before_large_allocation(void *context, size_t size)
+{
+    struct heap *heap = context;
+    uint64_t resident = measure(heap).bytes;
+    if (is_near_bound(heap, resident + size) && has_grown(heap, resident)) {
+        malloc_trim(0);
+        heap->trimmed_bytes = measure(heap).bytes;
+    }
 }
 
 /* Returns how long it is safe to wait before the next check. */
@@ -78,8 +102,7 @@ static uint64_t trim_if_due(struct heap *heap)
 {
     uint64_t resident = measure(heap).bytes;
     heap->trimmed_bytes = MIN(heap->trimmed_bytes, resident);
-    bool may_help = resident > heap->trimmed_bytes + heap->limit_bytes / 32 ||
-                    clock_steady_us() > heap->trimmed_us + RETRIM_US;
+    bool may_help = has_grown(heap, resident) || clock_steady_us() > heap->trimmed_us + RETRIM_US;
     if (resident > heap->limit_bytes && may_help)
         trim(heap);
     uint64_t headroom = heap->limit_bytes - MIN(resident, heap->limit_bytes);
@@ -103,22 +126,24 @@ static void *run(void *context)
 
 /* Setting the thresholds also stops glibc from raising them to the largest buffer that it has seen.
  */
-static void tune_allocator(uint64_t limit_bytes)
+static void tune_allocator(struct heap *heap)
 {
+    uint64_t limit_bytes = heap->limit_bytes;
     int mapped_bytes = (int)MAX(MAPPED_BYTES_MIN, MIN(limit_bytes / 256, MAPPED_BYTES_MAX));
     mallopt(M_MMAP_THRESHOLD, mapped_bytes);
     mallopt(M_TRIM_THRESHOLD, 4 * mapped_bytes);
     mallopt(M_ARENA_MAX, (int)MAX(1, limit_bytes / BYTES_PER_ARENA));
+    alloc_set_hook((size_t)mapped_bytes, before_large_allocation, heap);
 }
 
 struct heap *heap_start(uint64_t limit_bytes, void (*on_fragmented)(void *context), void *context)
 {
-    tune_allocator(limit_bytes);
     struct heap *heap = alloc_zeroed(1, sizeof *heap);
     heap->limit_bytes = limit_bytes;
     heap->on_fragmented = on_fragmented;
     heap->context = context;
     heap->statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    tune_allocator(heap);
     pthread_mutex_init(&heap->mutex, NULL);
     pthread_cond_init(&heap->wake, NULL);
     thread_start(&heap->thread, "seqd-heap", run, heap);
@@ -132,6 +157,7 @@ void heap_stop(struct heap *heap)
     pthread_cond_signal(&heap->wake);
     pthread_mutex_unlock(&heap->mutex);
     pthread_join(heap->thread, NULL);
+    alloc_set_hook(0, NULL, NULL);
     if (heap->statm >= 0)
         close(heap->statm);
     pthread_cond_destroy(&heap->wake);

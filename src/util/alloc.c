@@ -1,9 +1,29 @@
 #include "util/alloc.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+
+static struct {
+    size_t bytes_min;
+    void (*call)(void *context, size_t size);
+    void *context;
+} hook = {.bytes_min = SIZE_MAX};
+
+void alloc_set_hook(size_t bytes_min, void (*call)(void *context, size_t size), void *context)
+{
+    hook.bytes_min = call ? bytes_min : SIZE_MAX;
+    hook.call = call;
+    hook.context = context;
+}
+
+static void announce(size_t size)
+{
+    if (size > hook.bytes_min)
+        hook.call(hook.context, size);
+}
 
 static void *or_abort(void *memory)
 {
@@ -16,11 +36,13 @@ static void *or_abort(void *memory)
 
 void *alloc_bytes(size_t size)
 {
+    announce(size);
     return or_abort(malloc(size ? size : 1));
 }
 
 void *alloc_zeroed(size_t count, size_t size)
 {
+    announce(count * size);
     return or_abort(calloc(count ? count : 1, size));
 }
 
@@ -36,11 +58,13 @@ void *alloc_table(size_t count, size_t size)
 
 void *alloc_resize(void *memory, size_t count, size_t size)
 {
+    announce(count * size);
     return or_abort(reallocarray(memory, count ? count : 1, size));
 }
 
 void *alloc_aligned(size_t alignment, size_t size)
 {
+    announce(size);
     return or_abort(aligned_alloc(alignment, size));
 }
 

@@ -18,3 +18,7 @@ void *alloc_resize(void *memory, size_t count, size_t size) __attribute__((retur
 void *alloc_aligned(size_t alignment, size_t size) __attribute__((returns_nonnull, malloc));
 char *alloc_text(const char *text) __attribute__((returns_nonnull));
 char *alloc_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+
+/* Has `call` run before each allocation of more than `bytes_min`, on the thread that allocates.
+ * NULL ends that. No other thread may be allocating meanwhile. */
+void alloc_set_hook(size_t bytes_min, void (*call)(void *context, size_t size), void *context);
