@@ -31,7 +31,7 @@ from harness.kafka import (
     steps_by_key,
 )
 from harness.load import assert_refusal, padded_stream
-from harness.programs import free_port, run, shown_text
+from harness.programs import free_port, paused, run, shown_text
 from harness.reloading import hang_up, reload
 from harness.server import Server
 from harness.tcp import TcpClient, batch, chunk
@@ -50,9 +50,8 @@ def test_every_event_is_there_once_in_whole_sessions_whatever_happens(broker, cl
         cluster.wait_until_shared(second, third)
         senders.wait_for_progress()
 
-        second.process.send_signal(signal.SIGSTOP)
-        cluster.wait_until_shared(third)
-        second.process.send_signal(signal.SIGCONT)
+        with paused(second.process):
+            cluster.wait_until_shared(third)
         senders.wait_for_progress()
 
         fourth = nodes[0] = cluster.add(settings)
@@ -130,16 +129,15 @@ def test_a_former_owner_that_wakes_with_work_in_hand_writes_nothing(cluster):
     cluster.wait_until_shared(old)
     old.send(for_all_keys(1, _end=True))
     old.wait_for_metric("seqd_steps_pending", len(KEYS))
-    old.process.send_signal(signal.SIGSTOP)
-    new = cluster.add(settings)
-    cluster.wait_until_shared(new)
-    new.send(for_all_keys(2, _end=True))
-    new.flush()
-    published = cluster.files()
+    with paused(old.process):
+        new = cluster.add(settings)
+        cluster.wait_until_shared(new)
+        new.send(for_all_keys(2, _end=True))
+        new.flush()
+        published = cluster.files()
 
-    # A stop publishes all that it holds, if it can.
-    old.process.send_signal(signal.SIGTERM)
-    old.process.send_signal(signal.SIGCONT)
+        # A stop publishes all that it holds, if it can.
+        old.process.send_signal(signal.SIGTERM)
     old.stop(is_signalled=True)
     assert cluster.files() == published
     assert steps_by_key(new) == sorted(each_has([1]) + each_has([2]))
@@ -340,11 +338,11 @@ def test_a_paused_broker_neither_keeps_a_node_from_stopping_nor_lets_time_pass(b
     staying.send(for_all_keys(1))
     wait_until(lambda: staying.metric("seqd_sessions_open"), "a session, so that ticks are sent")
     with broker.paused():
-        paused = time.time()
+        paused_at = time.time()
         assert_refusal(leaving.post({"id": "unconfirmed", "n": 0}))
         leaving.stop()
-        resumed = time.time()
+        resumed_at = time.time()
     wait_until(staying.is_accepting, "the recovery")
     staying.send(for_all_keys(2))
     times = broker.tick_times(cluster.topic, partition)
-    assert len([each for each in times if paused < each < resumed - 0.001]) <= 3
+    assert len([each for each in times if paused_at < each < resumed_at - 0.001]) <= 3
