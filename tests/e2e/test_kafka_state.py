@@ -48,17 +48,6 @@ def state_of(cluster):
     return folder
 
 
-def messages_of(broker, topic):
-    consumer = Consumer({"bootstrap.servers": broker.address, "group.id": "test"})
-    try:
-        start = TopicPartition(topic, 0, 0)
-        _, count = consumer.get_watermark_offsets(start, PATIENCE_S)
-        consumer.assign([start])
-        return [(each.value(), each.timestamp()[1]) for each in consumer.consume(count, PATIENCE_S)]
-    finally:
-        consumer.close()
-
-
 def later_messages(broker, cluster, count):
     """What some other node writes for `count` steps of the session `new`."""
     other = Cluster(broker, cluster.serve, cluster.output_dir.with_name("other"))
@@ -67,7 +56,7 @@ def later_messages(broker, cluster, count):
     for number in range(count):
         node.send(events("new", [number]))
     node.stop()
-    return messages_of(broker, other.topic)
+    return broker.messages(other.topic)
 
 
 def replace_topic(broker, topic, messages):
@@ -107,7 +96,7 @@ def test_a_topic_that_was_truncated_and_refilled_is_a_gap(broker, single, ending
     node.send(events("open", [1]))
     node.wait_for_metric("seqd_sessions_open", 1)
     node.stop()
-    kept = messages_of(broker, single.topic)
+    kept = broker.messages(single.topic)
     start_again(node)
     node.send(events("published", [2], end=True))
     node.flush()

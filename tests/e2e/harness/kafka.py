@@ -9,7 +9,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from confluent_kafka import Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from harness import records
@@ -103,20 +103,35 @@ class Broker:
         """Calls a method of the admin API, and waits for its results."""
         return [future.result() for future in getattr(self.admin, method)(list(items)).values()]
 
-    def tick_times(self, topic, partition):
-        """When each of a partition's messages that lets time pass was made, in seconds."""
+    def messages(self, topic, partition=0):
+        """All of a partition's messages, as pairs of a value and a time in milliseconds."""
         consumer = Consumer(
             {"bootstrap.servers": self.address, "group.id": "test", "enable.auto.commit": False}
         )
+        start = TopicPartition(topic, partition, 0)
+
+        def offsets():
+            try:
+                return consumer.get_watermark_offsets(start, PATIENCE_S)
+            except KafkaException as failure:
+                # A broker that was paused gives up its partitions for a moment.
+                leaderless = (KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE)
+                if failure.args[0].code() not in leaderless:
+                    raise
+                return None
+
         try:
-            start = TopicPartition(topic, partition, 0)
-            _, count = consumer.get_watermark_offsets(start, PATIENCE_S)
+            _, count = wait_until(offsets, "the partition to have a leader")
             consumer.assign([start])
-            # The version, the tick's size and its type come before the time that passes.
-            ticks = [each for each in consumer.consume(count, PATIENCE_S) if each.value()[3]]
-            return [each.timestamp()[1] / 1000 for each in ticks]
+            messages = consumer.consume(count, PATIENCE_S)
+            return [(each.value(), each.timestamp()[1]) for each in messages]
         finally:
             consumer.close()
+
+    def tick_times(self, topic, partition):
+        """When each of a partition's messages that lets time pass was made, in seconds."""
+        # The version, the tick's size and its type come before the time that passes.
+        return [time_ms / 1000 for value, time_ms in self.messages(topic, partition) if value[3]]
 
 
 class Cluster:
