@@ -166,6 +166,15 @@ static bool read_default(struct setting setting, struct error *error)
     return value_encode_shaped(feature, setting.node, &feature->default_payload, error);
 }
 
+static bool read_hold(struct setting setting, struct error *error)
+{
+    const struct feature *feature = setting.target;
+    return read_boolean(setting, error) &&
+           (!feature->is_held || feature->has_default ||
+            node_fail(setting.node, error,
+                      "add a `default`, for the steps that come before the first value"));
+}
+
 #define TYPE(name) (1U << FEATURE_##name)
 
 /* The keys that only some types have. */
@@ -210,6 +219,7 @@ static const struct key feature_keys[] = {
     {"min", .read = read_bound, FIELD(min)},
     {"max", .read = read_bound, .check = check_max, FIELD(max)},
     {"default", .read = read_default},
+    {"hold", .read = read_hold, FIELD(is_held)},
     {"missing", .read = read_missing},
     {"keep", .read = read_either, FIELD(keep_first), .choices = keeps},
     {0},
@@ -244,5 +254,10 @@ bool feature_read(struct feature *feature, struct node *node, bool is_step, stru
     const struct node *keep = node_find(node, "keep");
     if (keep && is_step)
         return node_fail(keep, error, "only context has this, as every step is kept; remove it");
+    const struct node *hold = node_find(node, "hold");
+    if (hold && !is_step)
+        return node_fail(hold, error,
+                         "only a step feature has this, as context lasts for the whole session; "
+                         "move the feature to steps, or remove this");
     return keys_read(feature_keys, node, feature, error);
 }

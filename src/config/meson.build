@@ -21,4 +21,5 @@ sources += files(
   'units.c',
   'values.c',
   'versions.c',
+  'window_keys.c',
 )

@@ -12,6 +12,7 @@
 #include "config/stream_checks.h"
 #include "config/units.h"
 #include "config/values.h"
+#include "config/window_keys.h"
 #include "schema/payload.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -90,6 +91,17 @@ static bool read_context(struct setting setting, struct error *error)
     return read_features(setting.field, setting.node, false, error);
 }
 
+/* It is the other features that tell a step from an event that only sets held values. */
+static bool check_not_all_held(const struct stream *stream, const struct node *steps,
+                               struct error *error)
+{
+    size_t count = stream->held_count + (stream->order_by != NULL);
+    return stream->held_count == 0 || count < stream->step_count ||
+           node_fail(steps, error,
+                     "no event could add a step; at least one feature must be neither held nor "
+                     "order_by");
+}
+
 static bool read_steps(struct setting setting, struct error *error)
 {
     struct stream *stream = setting.field;
@@ -97,7 +109,10 @@ static bool read_steps(struct setting setting, struct error *error)
         return false;
     if (stream->step_count == 0)
         return node_fail(setting.node, error, "add at least one feature, as in `item_id: int64`");
-    return names_check_unique(stream, setting.node->parent, error);
+    for (size_t i = 0; i < stream->step_count; i++)
+        stream->held_count += stream->steps[i].is_held;
+    return names_check_unique(stream, setting.node->parent, error) &&
+           check_not_all_held(stream, setting.node, error);
 }
 
 static bool read_order_by(struct setting setting, struct error *error)
@@ -109,8 +124,11 @@ static bool read_order_by(struct setting setting, struct error *error)
     const struct feature *feature = stream_find_feature(stream, node->text);
     if (feature->rank > 0 || payload_list_kind(feature) == LIST_OF_BYTES)
         return node_fail(node, error, "%s must be one int64, float or timestamp", feature->name);
+    if (feature->is_held)
+        return node_fail(node, error, "each step needs its own %s; remove `hold` from it",
+                         feature->name);
     stream->order_by = feature;
-    return true;
+    return check_not_all_held(stream, node_find(node->parent, "steps"), error);
 }
 
 static bool read_gap(struct setting setting, struct error *error)
@@ -256,7 +274,8 @@ static const struct key stream_keys[] = {
     {"skip", .read = read_match_rules, .check = check_skip, FIELD(skip)},
     {"audio", .read = read_audio},
     {"csv", .read = read_section, FIELD(csv), .section = csv_keys, .is_optional = true},
-    {"close", .read = read_section, .check = check_close, .section = close_keys},
+    {"window", .read = read_window},
+    {"close", .read = read_close, .check = check_close, .section = close_keys},
     {"output", .read = read_section, .section = output_keys},
     {"routes", .read = read_routes, FIELD(access), .is_unlogged = true},
     {"lines", .read = read_address, FIELD(access.lines), .is_unlogged = true},

@@ -111,6 +111,8 @@ static const char *difference(const struct feature *feature, const struct featur
         return feature->has_default ? "a default was added" : "the default was removed";
     if (!slice_equal(buffer_slice(&feature->default_payload), buffer_slice(&was->default_payload)))
         return "the default was changed";
+    if (feature->is_held != was->is_held)
+        return feature->is_held ? "`hold` was added" : "`hold` was removed";
     return have_same_dims(feature, was) ? NULL : "the dims were changed";
 }
 
@@ -122,9 +124,22 @@ static bool ask_for_version(const struct stream *owner, const struct feature *fe
     return blame(owner, feature, error);
 }
 
+static bool ask_for_stream_version(const struct stream *stream, const char *key, const char *what,
+                                   struct error *error)
+{
+    return error_set(error,
+                     "streams.%s.%s: %s, but the version is still %" PRIu64
+                     "; write `version: %" PRIu64 "`",
+                     stream->name, key, what, stream->version, stream->version + 1);
+}
+
 static bool check_unchanged(const struct stream *stream, const struct stream *latest,
                             struct error *error)
 {
+    if (stream_has_window(stream) != stream_has_window(latest))
+        return ask_for_stream_version(
+            stream, "window", stream_has_window(stream) ? "this was added" : "this was removed",
+            error);
     for (size_t i = 0; i < feature_count(stream); i++) {
         const struct feature *feature = feature_at(stream, i);
         const char *what = difference(feature, stream_find_feature(latest, feature->name));
@@ -135,7 +150,10 @@ static bool check_unchanged(const struct stream *stream, const struct stream *la
         if (!stream_find_feature(stream, feature_at(latest, i)->name))
             return ask_for_version(latest, feature_at(latest, i), "this feature was removed",
                                    error);
-    return true;
+    /* A logged row that sets held values has the order_by feature of its time, and no other. */
+    return stream->held_count == 0 || stream_orders_alike(stream, latest) ||
+           ask_for_stream_version(stream, "order_by", "this was changed beside held features",
+                                  error);
 }
 
 static bool check_additions(const struct stream *stream, const struct stream *latest,

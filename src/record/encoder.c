@@ -30,6 +30,7 @@ enum value_origin {
     ORIGIN_SESSION,
     ORIGIN_PART,
     ORIGIN_CLOSED_BY,
+    ORIGIN_OVERLAP,
     ORIGIN_PADDING,
     ORIGIN_STEPS,
     ORIGIN_LENGTHS,
@@ -145,6 +146,8 @@ static void lay_out_context(struct encoder *encoder, const struct stream *stream
     add_entry(encoder, "seqd_session", LIST_OF_INT64, ORIGIN_SESSION);
     add_entry(encoder, "seqd_part", LIST_OF_INT64, ORIGIN_PART);
     add_entry(encoder, "seqd_closed_by", LIST_OF_BYTES, ORIGIN_CLOSED_BY);
+    if (stream_has_window(stream))
+        add_entry(encoder, "seqd_overlap", LIST_OF_INT64, ORIGIN_OVERLAP);
     add_constant(encoder, "seqd_schema_version", &(int64_t){(int64_t)stream->version}, 1);
     qsort(encoder->context, encoder->context_count, sizeof *encoder->context, compare_entries);
 }
@@ -242,6 +245,8 @@ static struct slice find_payload(struct context_entry *entry, const struct seque
         return make_number(entry, sequence->part);
     case ORIGIN_CLOSED_BY:
         return make_text(entry, slice_of_text(close_reason_name(sequence->closed_by)));
+    case ORIGIN_OVERLAP:
+        return make_number(entry, sequence->overlap);
     case ORIGIN_PADDING:
         return make_number(entry, sequence->padding);
     case ORIGIN_STEPS: /* only its size: the bytes are copied later */

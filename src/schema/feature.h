@@ -59,6 +59,7 @@ struct feature {
     bool has_default;
     bool borrows_default; /* `default_payload` belongs to an earlier version */
     bool keep_first;
+    bool is_held; /* a step that lacks it takes its latest value; it has a default */
     bool allow_nan;
 };
 

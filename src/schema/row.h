@@ -3,6 +3,10 @@
  * A step is one cell for each step feature, in the stream's order: the payload's size as a varint,
  * then the payload. Steps follow each other with nothing between them.
  *
+ * In a stream with held features, a step's cell may be *lacking*: its payload is the one byte 0x80,
+ * which no value has. A held feature's cell is lacking until the session fills it in. A row that
+ * only sets held values, and so is no step, lacks every feature but those and `order_by`.
+ *
  * A context is one cell for each context feature, with size + 1 as the varint, and 0 for a value
  * that is absent. An empty slice is a context with every value absent.
  *
@@ -19,7 +23,18 @@ static inline struct slice row_take_cell(const uint8_t **at)
     return slice_of(*at - size, size);
 }
 
-/* The same for a context cell. `data` is NULL if the value is absent, as it is after `end`. */
+/* The payload of a lacking cell. */
+static inline struct slice row_lacking(void)
+{
+    return slice_of("\x80", 1);
+}
+
+static inline bool row_is_lacking(struct slice payload)
+{
+    return payload.size == 1 && payload.data[0] == 0x80;
+}
+
+/* Takes a context cell. `data` is NULL if the value is absent, as it is after `end`. */
 static inline struct slice row_take_context_cell(const uint8_t **at, const uint8_t *end)
 {
     size_t size = *at == end ? 0 : varint_take(at);

@@ -14,7 +14,9 @@
     X(CLOSED_BY_MAX_AGE, "max_age")                                                                \
     X(CLOSED_BY_GAP, "gap")                                                                        \
     X(CLOSED_BY_MEMORY, "memory")                                                                  \
-    X(CLOSED_BY_SCHEMA, "schema")
+    X(CLOSED_BY_SCHEMA, "schema")                                                                  \
+    X(CLOSED_BY_WINDOW, "window")                                                                  \
+    X(CLOSED_BY_LATE, "late")
 
 enum close_reason {
 #define X(constant, name) constant,
@@ -38,6 +40,7 @@ struct sequence {
     struct slice context;        /* see schema/row.h; defaults are not yet filled in */
     const uint8_t *const *steps; /* where each step starts, in output order */
     size_t step_count;
+    size_t overlap;   /* how many of the first steps were in an earlier sequence */
     uint32_t padding; /* samples of silence, for each channel, at the end of the last step */
     int64_t session;
     uint64_t part;

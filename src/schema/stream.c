@@ -26,6 +26,13 @@ const struct feature *stream_find_key_or_feature(const struct stream *stream, co
     return strcmp(name, stream->key.name) == 0 ? &stream->key : stream_find_feature(stream, name);
 }
 
+bool stream_orders_alike(const struct stream *a, const struct stream *b)
+{
+    if (!a->order_by || !b->order_by)
+        return a->order_by == b->order_by;
+    return strcmp(a->order_by->name, b->order_by->name) == 0;
+}
+
 const struct match_rule *match_rules_find(const struct match_rules *rules, struct slice name)
 {
     for (size_t i = 0; i < rules->count; i++)

@@ -48,6 +48,13 @@ struct close_rules {
     struct match_rules when;
 };
 
+/* All are 0 in a stream without `window`. */
+struct window_rules {
+    uint64_t steps;
+    uint64_t stride;  /* from 1 to `steps` */
+    uint64_t wait_ms; /* 0 without `order_by` */
+};
+
 struct rotation {
     uint64_t max_bytes;
     uint64_t max_records; /* UINT64_MAX if there is no such rule */
@@ -92,6 +99,7 @@ struct stream {
     size_t context_count;
     struct feature *steps;
     size_t step_count;
+    size_t held_count;              /* how many of `steps` are held */
     const struct feature *order_by; /* one of `steps`, or NULL */
 
     char *dedupe_by; /* a declared scalar feature, or else a field of the event; or NULL */
@@ -102,6 +110,7 @@ struct stream {
     char *steps_at;
     struct audio audio;
     struct csv_rules csv;
+    struct window_rules window;
     struct close_rules close;
     struct output_rules output;
 
@@ -114,6 +123,14 @@ struct stream {
     struct access access;
     enum stepless stepless;
 };
+
+static inline bool stream_has_window(const struct stream *stream)
+{
+    return stream->window.steps > 0;
+}
+
+/* Whether both have the same `order_by`, or neither has one. */
+bool stream_orders_alike(const struct stream *a, const struct stream *b);
 
 /* The context or step feature of that name, or NULL. */
 const struct feature *stream_find_feature(const struct stream *stream, const char *name);

@@ -6,7 +6,8 @@
 struct session_stats {
     const char *stream;
     uint64_t sessions_open;
-    uint64_t steps_open;
+    uint64_t steps_open; /* those that no sequence has held yet */
+    uint64_t runs_open;
     uint64_t ids;
     /* Since the last sessions_stats(). */
     struct {
@@ -14,5 +15,12 @@ struct session_stats {
         uint64_t incomplete;
         uint64_t duplicates;
         uint64_t ids_dropped; /* because memory was short */
+        uint64_t late_steps;
+        uint64_t late_values;      /* of held features */
+        uint64_t unwindowed_steps; /* the rests of runs; late steps are not among them */
+        /* Steps that began a run more than `close.gap` after another of their session, and the
+         * least such distance: in microseconds for a timestamp. */
+        uint64_t breaks;
+        double least_break;
     } recent;
 };
