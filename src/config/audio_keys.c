@@ -39,6 +39,9 @@ static bool check_steps(const struct stream *stream, const struct node *node, st
                              "or move it to context",
                              stream->steps[i].name);
     const struct feature *feature = stream->audio.feature;
+    if (feature->is_held)
+        return node_fail(node, error, "each step has samples of its own; remove `hold` from %s",
+                         feature->name);
     return (!feature->min.is_set && !feature->max.is_set && feature->missing_count == 0) ||
            node_fail(node, error, "samples are not checked; remove min, max and missing from %s",
                      feature->name);

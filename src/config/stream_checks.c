@@ -51,6 +51,11 @@ bool check_dedupe_by(struct setting setting, struct error *error)
         return check_id_field(stream, node->text, node, error);
     if (feature->rank > 0)
         return node_fail(node, error, "%s has a shape; name a feature of one value", feature->name);
+    if (feature->is_held)
+        return node_fail(node, error,
+                         "%s is held, so a value that came back would be dropped as a duplicate; "
+                         "name a field that identifies the event, such as event_id",
+                         feature->name);
     for (size_t i = 0; i < feature->from_count; i++)
         if (!check_id_field(stream, feature->from[i], node, error))
             return false;

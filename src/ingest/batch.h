@@ -38,7 +38,7 @@ struct batch_counts {
 
     /* Of the accepted events. */
     size_t unknown_fields;
-    size_t steps;
+    size_t steps; /* rows that only set held values are none */
     size_t skipped_steps;
     size_t stepless;
     size_t warned;

@@ -233,7 +233,7 @@ bool batch_writer_accept(struct batch_writer *writer, const struct checked_event
     else if (checked->warning.advice)
         warn_of_value(writer, &checked->warning);
     batch->counts.accepted++;
-    batch->counts.steps += event->step_count;
+    batch->counts.steps += checked_event_steps(checked);
     batch->counts.stepless += event->step_count == 0 && event->samples.size == 0;
     batch->counts.unknown_fields += checked->unknown->count;
     for (size_t i = 0; checked->has_defaulted && i < writer->stream->step_count; i++)

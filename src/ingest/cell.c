@@ -281,7 +281,11 @@ enum cell_outcome cell_encode(const struct cell_setting *setting, const struct b
                         ? add_value(&cell, source_read(binding->sources[first], values))
                     : feature->rank == 0 ? gather_timestamp(&cell, values)
                                          : gather_vector(&cell, values);
-    return !is_added ? CELL_REFUSED : cell.gap_count > 0 ? CELL_PATCHED : CELL_GIVEN;
+    if (!is_added)
+        return CELL_REFUSED;
+    return cell.gap_count == 0         ? CELL_GIVEN
+           : cell_is_blank_held(&cell) ? CELL_ABSENT
+                                       : CELL_PATCHED;
 }
 
 bool cell_refuse_absent(const struct cell_setting *setting, const struct binding *binding,

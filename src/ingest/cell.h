@@ -2,7 +2,8 @@
  *
  * This checks shapes, gathers a feature from several fields, and applies `missing`. A gap within a
  * vector of fixed shape is filled with the default's value at the same index. A value that is
- * absent as a whole is left to event_rules.h, since context and steps treat that differently. */
+ * absent as a whole is left to event_rules.h, since context and steps treat that differently. A
+ * held feature's vector that is all gaps is absent too, so that it does not undo the held value. */
 #pragma once
 
 #include "codec/fast_scalar.h"
@@ -47,7 +48,7 @@ struct cell_setting {
 
 enum cell_outcome {
     CELL_REFUSED,
-    CELL_ABSENT, /* nothing was added */
+    CELL_ABSENT, /* whatever was added is to be dropped */
     CELL_GIVEN,
     CELL_PATCHED, /* given, with gaps filled from the default */
 };
@@ -83,6 +84,11 @@ static inline bool cell_can_fill_gaps(const struct feature *feature)
 
 /* Adds the default's value in place of one that is not present. */
 bool cell_fill_gap(struct cell *cell);
+
+static inline bool cell_is_blank_held(const struct cell *cell)
+{
+    return cell->feature->is_held && cell->gap_count > 0 && cell->gap_count >= cell->count;
+}
 
 /* Adds a whole payload to `row`, from the values of the binding's fields. */
 enum cell_outcome cell_encode(const struct cell_setting *setting, const struct binding *binding,

@@ -1,5 +1,6 @@
 #include "ingest/event_rules.h"
 
+#include "schema/row.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -19,6 +20,22 @@ void feature_rule_release(struct feature_rule *rule)
     buffer_free(&rule->end_payloads);
 }
 
+bool event_rules_is_place_field(const struct stream *stream, const char *field)
+{
+    for (size_t i = 0; stream->order_by && i < stream->order_by->from_count; i++)
+        if (strcmp(stream->order_by->from[i], field) == 0)
+            return true;
+    return false;
+}
+
+static bool is_id_place(const struct stream *stream)
+{
+    if (!stream->dedupe_by)
+        return false;
+    const struct feature *id = stream_find_feature(stream, stream->dedupe_by);
+    return event_rules_is_place_field(stream, id ? id->from[0] : stream->dedupe_by);
+}
+
 void event_rules_init(struct event_rules *rules, const struct stream *stream,
                       struct scratch *scratch, const char *fields_noun)
 {
@@ -28,6 +45,7 @@ void event_rules_init(struct event_rules *rules, const struct stream *stream,
         .context = &scratch->context,
         .steps = &scratch->steps,
         .ids = &scratch->ids,
+        .id_is_place = is_id_place(stream),
         .result.defaulted = alloc_zeroed(stream->step_count, sizeof *rules->result.defaulted),
     };
 }
@@ -76,6 +94,30 @@ bool event_rules_add_payload_id(struct event_rules *rules, const struct feature 
     return outcome != CELL_REFUSED && add_id(rules, payload, is_for_step);
 }
 
+/* Held rows */
+
+static bool add_step_cell(struct event_rules *rules, struct slice payload)
+{
+    if (!cell_make_room(&rules->setting, rules->steps, VARINT_MAX + payload.size))
+        return false;
+    buffer_add_sized(rules->steps, payload);
+    return true;
+}
+
+bool event_rules_add_lacking(struct event_rules *rules, const struct feature_rule *rule)
+{
+    return (!rule->is_id || add_id(rules, slice_of(NULL, 0), true)) &&
+           add_step_cell(rules, row_lacking());
+}
+
+void event_rules_note_held_row(struct event_rules *rules, size_t index, struct row_signs signs)
+{
+    rules->result.held_row_count++;
+    rules->result.sets_held_value |= signs.held == SIGN_VALUE;
+    if (rules->id_is_place && !rules->has_event_id && index < rules->ids->size / sizeof(struct id))
+        ((struct id *)rules->ids->data)[index] = (struct id){0};
+}
+
 /* Cells */
 
 static void count_default(struct event_rules *rules, const struct feature_rule *rule)
@@ -87,13 +129,14 @@ static void count_default(struct event_rules *rules, const struct feature_rule *
 enum cell_outcome event_rules_add_default(struct event_rules *rules,
                                           const struct feature_rule *rule)
 {
-    if (!rule->feature->has_default)
+    const struct feature *feature = rule->feature;
+    if (!feature->has_default)
         return CELL_ABSENT;
-    struct slice payload = buffer_slice(&rule->feature->default_payload);
-    if (!cell_make_room(&rules->setting, rules->steps, VARINT_MAX + payload.size))
+    if (!add_step_cell(rules,
+                       feature->is_held ? row_lacking() : buffer_slice(&feature->default_payload)))
         return CELL_REFUSED;
-    buffer_add_sized(rules->steps, payload);
-    count_default(rules, rule);
+    if (!feature->is_held)
+        count_default(rules, rule);
     return CELL_PATCHED;
 }
 
@@ -152,8 +195,10 @@ const struct checked_event *event_rules_finish(struct event_rules *rules, bool i
     if ((unknown->count > 0 && !check_unknown(rules, is_built)) || !is_built)
         return NULL;
     struct event *event = &rules->result.event;
-    bool keeps_context = rules->has_context &&
-                         (rules->has_sent_context || event->step_count + event->samples.size > 0);
+    bool has_steps = checked_event_steps(&rules->result) + event->samples.size > 0;
+    bool keeps_context = rules->has_context && (rules->has_sent_context || has_steps);
+    if (!has_steps && rules->result.held_row_count > 0 && rules->id_is_place)
+        rules->has_id = false;
     event->context = slice_of(rules->context->data, keeps_context ? rules->context->size : 0);
     event->ids = (const struct id *)rules->ids->data;
     event->id_count = rules->has_id ? rules->ids->size / sizeof(struct id) : 0;

@@ -7,16 +7,21 @@
  *
  *   The key    names the session. A feature that reads it sees it as it was sent.
  *   Defaults   stand in for a step's absent values. Absent context stays absent.
+ *   Held       features take no default here. A step's cell for an absent one is lacking, and the
+ *              session fills it in. A row that has held values and nothing else of a step's is a
+ *              *held row*. It is no step: all its other cells are lacking, but for `order_by`.
  *   Context    that nobody sent (the time of arrival, the key) is kept only beside a step, so that
  *              it cannot open a session just to end it.
  *   Ids        come from the payload if `dedupe_by` names a feature, and else from the field's
  *              text. An id for the whole event overrides those of its steps. Ids are stored, so
- *              the way in which they are derived must never change.
+ *              the way in which they are derived must never change. A held row takes no id
+ *              from `order_by`, since a step at the same place would have the same one.
  *   Endings    `close.when` compares a feature's payload, or else what was sent (end_rules.h).
  *              A default neither ends a session nor is an id.
  *   Unknown    fields are ignored, unless the stream has `unknown: reject`. But an event that has
- *              one and adds no step has most likely had its step fields renamed, and its data would
- *              be lost unnoticed. `stepless` says whether to warn, reject or allow that.
+ *              one, and neither adds a step nor sets a held value, has most likely had its step
+ *              fields renamed, and its data would be lost unnoticed. `stepless` says whether to
+ *              warn, reject or allow that.
  *
  * Both loops also use cell.h, which fills gaps inside a vector, and lost_digits.h, which warns of
  * rounded numbers. Events that `skip` drops (skip_rules.h) never get here.
@@ -47,12 +52,19 @@ void feature_rule_release(struct feature_rule *rule);
 
 /* An event that has passed the rules, and what the metrics count about it. */
 struct checked_event {
-    struct event event;
+    struct event event; /* its `step_count` includes held rows */
+    size_t held_row_count;
+    bool sets_held_value; /* in one of those */
     const struct unknown_fields *unknown;
     uint64_t *defaulted; /* for each step feature, how often it took its default */
     bool has_defaulted;
     struct value_warning warning;
 };
+
+static inline size_t checked_event_steps(const struct checked_event *checked)
+{
+    return checked->event.step_count - checked->held_row_count;
+}
 
 struct event_rules {
     const struct stream *stream;
@@ -60,6 +72,7 @@ struct event_rules {
     struct buffer *context;  /* these three are in the scratch */
     struct buffer *steps;
     struct buffer *ids;
+    bool id_is_place; /* `dedupe_by` reads what `order_by` reads */
 
     /* Of the current body. The loop sets it. */
     struct cell_setting setting;
@@ -83,7 +96,8 @@ static inline void event_rules_begin(struct event_rules *rules, bool ends)
     struct checked_event *result = &rules->result;
     if (result->has_defaulted)
         memset(result->defaulted, 0, rules->stream->step_count * sizeof *result->defaulted);
-    result->has_defaulted = false;
+    result->has_defaulted = result->sets_held_value = false;
+    result->held_row_count = 0;
     result->warning.advice = NULL;
     result->event.step_count = result->event.samples.size = 0;
     result->event.ends = ends;
@@ -122,6 +136,41 @@ bool event_rules_add_id(struct event_rules *rules, struct slice name, bool is_fo
 bool event_rules_add_payload_id(struct event_rules *rules, const struct feature *feature,
                                 enum cell_outcome outcome, struct slice payload, bool is_for_step);
 
+/* Held rows. In a stream with held features, a loop first gathers the signs of each row. */
+
+/* What the sender gave for a feature. The key and the time of arrival count as nothing. */
+enum sign {
+    SIGN_NONE,
+    SIGN_BLANK, /* null, or one of the feature's `missing` */
+    SIGN_VALUE,
+};
+
+/* The strongest sign among a row's held features, and among its others but `order_by`. */
+struct row_signs {
+    uint8_t held;
+    uint8_t other;
+};
+
+static inline void row_signs_add(struct row_signs *signs, const struct feature *feature,
+                                 enum sign sign)
+{
+    uint8_t *strongest = feature->is_held ? &signs->held : &signs->other;
+    *strongest = MAX(*strongest, (uint8_t)sign);
+}
+
+/* Blanks count for something, so that a slow sensor that has no reading adds no step either. */
+static inline bool row_signs_mean_held_row(struct row_signs signs)
+{
+    return signs.held > signs.other;
+}
+
+/* Whether `order_by` reads the field. It is then no sign, even for another feature. */
+bool event_rules_is_place_field(const struct stream *stream, const char *field);
+/* Adds a held row's cell for a feature of which it has no value. */
+bool event_rules_add_lacking(struct event_rules *rules, const struct feature_rule *rule);
+/* Notes that the event's row at `index` is a held row. Its id must have been added. */
+void event_rules_note_held_row(struct event_rules *rules, size_t index, struct row_signs signs);
+
 /* Cells (schema/row.h). A loop encodes a payload straight into its row, between these two calls. */
 
 /* Leaves a byte for the cell's size, at `*start`. */
@@ -134,8 +183,9 @@ static inline bool event_rules_open_cell(struct event_rules *rules, struct buffe
     return true;
 }
 
-/* Applies the rules to the payload, or to the lack of one. A step that takes its default counts as
- * CELL_PATCHED. CELL_ABSENT for a step means that there is no default, and the loop must refuse. */
+/* Applies the rules to the payload, or to the lack of one. A step that takes its default, or is
+ * left to take a held value, counts as CELL_PATCHED. CELL_ABSENT for a step means that there is no
+ * default, and the loop must refuse. */
 enum cell_outcome event_rules_close_cell(struct event_rules *rules, const struct feature_rule *rule,
                                          size_t start, enum cell_outcome outcome);
 
@@ -177,8 +227,8 @@ const struct checked_event *event_rules_finish(struct event_rules *rules, bool i
 static inline bool event_rules_is_stepless(const struct checked_event *checked)
 {
     const struct event *event = &checked->event;
-    return checked->unknown->count > 0 && event->step_count == 0 && event->samples.size == 0 &&
-           !event->ends;
+    return checked->unknown->count > 0 && checked_event_steps(checked) == 0 &&
+           !checked->sets_held_value && event->samples.size == 0 && !event->ends;
 }
 
 /* What is said of such an event, after the name of its first unknown field. */

@@ -16,6 +16,7 @@ struct proto_builder {
     struct proto_column *steps; /* where those begin */
     size_t column_count;
     struct proto_paths paths;
+    struct buffer *signs; /* in the scratch: a struct row_signs for each row of the Chunk */
 
     /* Of the current Chunk. */
     const struct step_mask *mask;
@@ -27,6 +28,7 @@ struct proto_builder *proto_builder_new(const struct stream *stream, struct scra
     struct proto_builder *builder = alloc_zeroed(1, sizeof *builder);
     event_rules_init(&builder->rules, stream, scratch, "features");
     builder->stream = stream;
+    builder->signs = &scratch->converted;
     builder->column_count = stream->context_count + stream->step_count;
     builder->columns = alloc_zeroed(builder->column_count, sizeof *builder->columns);
     builder->steps = builder->columns + stream->context_count;
@@ -154,6 +156,64 @@ static bool match_columns(struct proto_builder *builder, const struct chunk *chu
     return is_good;
 }
 
+/* Held rows */
+
+static bool gives_signs(const struct proto_builder *builder, const struct proto_column *column)
+{
+    return column->is_sent && column->rule.feature != builder->stream->order_by;
+}
+
+/* The signs that all rows have, whatever their values. */
+static struct row_signs read_shared_signs(const struct proto_builder *builder)
+{
+    struct row_signs signs = {0};
+    for (size_t i = 0; i < builder->stream->step_count; i++) {
+        const struct proto_column *column = &builder->steps[i];
+        if (gives_signs(builder, column))
+            row_signs_add(&signs, column->rule.feature,
+                          proto_cell_may_be_blank(&column->values_rule) ? SIGN_BLANK : SIGN_VALUE);
+    }
+    return signs;
+}
+
+/* Sets `*all` to the signs of each row, unless the Columns alone show that all rows are steps. */
+static bool read_signs(struct proto_builder *builder, const struct row_signs **all)
+{
+    struct cell_setting *setting = &builder->rules.setting;
+    size_t row_count = builder->mask->sent_count;
+    struct row_signs shared = read_shared_signs(builder);
+    if (shared.held == SIGN_NONE || shared.other == SIGN_VALUE || row_count == 0)
+        return true;
+    builder->signs->size = 0;
+    if (!cell_make_room(setting, builder->signs, row_count * sizeof shared))
+        return false;
+    struct row_signs *signs = (struct row_signs *)builder->signs->data;
+    for (size_t row = 0; row < row_count; row++)
+        signs[row] = shared;
+    for (size_t i = 0; i < builder->stream->step_count; i++) {
+        const struct proto_column *column = &builder->steps[i];
+        if (!gives_signs(builder, column) || !proto_cell_may_be_blank(&column->values_rule))
+            continue;
+        if (!proto_cell_check_column(&column->values_rule, &column->sent, row_count,
+                                     setting->refusal))
+            return false;
+        proto_column_add_signs(column, signs, row_count);
+    }
+    *all = signs;
+    return true;
+}
+
+static void note_held_rows(struct proto_builder *builder, const struct row_signs *signs)
+{
+    for (size_t row = 0, index = 0; row < builder->mask->sent_count; row++) {
+        if (step_mask_skips(builder->mask, row))
+            continue;
+        if (row_signs_mean_held_row(signs[row]))
+            event_rules_note_held_row(&builder->rules, index, signs[row]);
+        index++;
+    }
+}
+
 /* The event */
 
 static bool take_key(struct event_rules *rules, struct slice session)
@@ -181,18 +241,24 @@ static bool take_samples(struct event_rules *rules, const struct proto_column *c
 static bool take_features(struct proto_builder *builder, const struct chunk *chunk)
 {
     struct event_rules *rules = &builder->rules;
+    /* Without this limit, a few bytes could ask for billions of steps made of defaults. */
+    bool has_too_many = chunk->steps > chunk->message.size;
+    const struct row_signs *signs = NULL;
+    if (builder->stream->held_count > 0 && !has_too_many && !read_signs(builder, &signs))
+        return false;
     for (size_t i = 0; i < builder->stream->step_count; i++) {
         struct proto_column *column = &builder->steps[i];
         bool is_pcm =
             column->is_sent && column->sent.kind == COLUMN_PCM16 && !column->sent.is_mixed;
         if (is_pcm ? !take_samples(rules, column)
-                   : !proto_column_take_steps(column, rules, chunk->session, builder->mask))
+                   : !proto_column_take_steps(column, rules, chunk->session, builder->mask, signs))
             return false;
     }
-    /* Without this limit, a few bytes could ask for billions of steps made of defaults. */
-    if (chunk->steps > chunk->message.size)
+    if (has_too_many)
         return refuse(rules->setting.refusal, REJECT_SHAPE, NULL,
                       "expected a column with values for the %" PRIu64 " steps", chunk->steps);
+    if (signs)
+        note_held_rows(builder, signs);
     for (size_t i = 0; i < builder->stream->context_count; i++)
         if (!proto_column_take_context(&builder->columns[i], rules, chunk->session))
             return false;

@@ -237,14 +237,36 @@ enum cell_outcome proto_cell_encode(struct cell *cell, const struct proto_cell_r
     }
     if (gaps == 0)
         return CELL_GIVEN;
-    /* In JSON each value of these features is a field, so the feature is absent if they all are. */
-    if (gaps == count && (feature->rank == 0 || feature_is_gathered(feature)))
+    if (gaps == count && proto_cell_may_be_blank(rule))
         return CELL_ABSENT;
     if (cell_can_fill_gaps(feature))
-        return CELL_PATCHED;
+        return cell_is_blank_held(cell) ? CELL_ABSENT : CELL_PATCHED;
     refuse(cell->setting->refusal, REJECT_MISSING, cell->field,
            "got a value that `missing` lists, and no default of fixed shape can fill the gap");
     return CELL_REFUSED;
+}
+
+/* In JSON each value of these features is a field, so the feature is absent if they all are. */
+bool proto_cell_may_be_blank(const struct proto_cell_rule *rule)
+{
+    return rule->missing.size > 0 &&
+           (rule->feature->rank == 0 || feature_is_gathered(rule->feature));
+}
+
+bool proto_cell_take_is_blank(const struct proto_cell_rule *rule, struct chunk_values *values,
+                              size_t count)
+{
+    size_t gaps = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (rule->kind == COLUMN_INTS)
+            gaps += is_missing(rule,
+                               slice_of(&(uint64_t){chunk_take_number(values)}, sizeof(uint64_t)));
+        else if (rule->kind == COLUMN_FLOATS)
+            gaps += is_missing(rule, slice_of(&(float){chunk_take_float(values)}, sizeof(float)));
+        else
+            gaps += is_missing(rule, chunk_take_string(values));
+    }
+    return gaps > 0 && gaps == count;
 }
 
 struct value proto_cell_take_as_text(struct chunk_values *values, struct number_text *digits)

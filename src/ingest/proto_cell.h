@@ -34,6 +34,12 @@ bool proto_cell_is_verbatim(const struct proto_cell_rule *rule, const struct chu
 enum cell_outcome proto_cell_encode(struct cell *cell, const struct proto_cell_rule *rule,
                                     struct chunk_values *values, size_t count);
 
+/* Whether `missing` values can make the feature absent from a step. */
+bool proto_cell_may_be_blank(const struct proto_cell_rule *rule);
+/* Takes the `count` values of one cell, and returns whether `missing` lists them all. */
+bool proto_cell_take_is_blank(const struct proto_cell_rule *rule, struct chunk_values *values,
+                              size_t count);
+
 /* Takes one value as JSON would have it. A number's text is put in `digits`. */
 struct value proto_cell_take_as_text(struct chunk_values *values, struct number_text *digits);
 /* Passes over `count` values. */

@@ -45,7 +45,8 @@ static enum cell_outcome encode_unsent(const struct proto_column *column, struct
 
 /* Adds a cell of the next `count` values, if the feature has a Column. */
 static bool add_cell(const struct proto_column *column, struct event_rules *rules,
-                     struct slice session, struct chunk_values *values, size_t count)
+                     struct slice session, struct chunk_values *values, size_t count,
+                     bool may_fall_back)
 {
     const struct feature *feature = column->rule.feature;
     bool is_step = column->rule.is_step;
@@ -58,7 +59,7 @@ static bool add_cell(const struct proto_column *column, struct event_rules *rule
                                     ? proto_cell_encode(&cell, &column->values_rule, values, count)
                                     : CELL_ABSENT;
     rules->has_sent_context |= !is_step && outcome != CELL_ABSENT;
-    if (outcome == CELL_ABSENT &&
+    if (outcome == CELL_ABSENT && may_fall_back &&
         (!column->is_sent || (feature->is_first_of && feature->rank == 0))) {
         cell.row->size = start + 1;
         outcome = encode_unsent(column, &cell, session);
@@ -77,11 +78,11 @@ bool proto_column_take_context(struct proto_column *column, struct event_rules *
                                struct slice session)
 {
     if (!column->is_sent)
-        return add_cell(column, rules, session, NULL, 0);
+        return add_cell(column, rules, session, NULL, 0, true);
     if (!proto_cell_check_column(&column->values_rule, &column->sent, 1, rules->setting.refusal))
         return false;
     struct chunk_values values = chunk_values_of(&column->sent, column->sent.kind);
-    return add_cell(column, rules, session, &values, column->sent.count);
+    return add_cell(column, rules, session, &values, column->sent.count, true);
 }
 
 static bool take_constant(struct proto_column *column, struct event_rules *rules,
@@ -90,17 +91,43 @@ static bool take_constant(struct proto_column *column, struct event_rules *rules
     struct checked_event *result = &rules->result;
     column->cells = CELLS_CONSTANT;
     column->offset = rules->steps->size;
-    if (!add_cell(column, rules, session, NULL, 0))
+    if (!add_cell(column, rules, session, NULL, 0, true))
         return false;
     result->defaulted[column->rule.feature - rules->stream->steps] *= result->event.step_count;
     result->event.steps.size += result->event.step_count * (rules->steps->size - column->offset);
     return true;
 }
 
-static bool take_encoded(struct proto_column *column, struct event_rules *rules,
-                         struct slice session, const struct step_mask *mask)
+void proto_column_add_signs(const struct proto_column *column, struct row_signs *signs,
+                            size_t row_count)
 {
     const struct chunk_column *sent = &column->sent;
+    struct chunk_values values = chunk_values_of(sent, sent->kind);
+    struct chunk_values lengths = chunk_values_of(sent, COLUMN_LENGTHS);
+    for (size_t row = 0; row < row_count; row++) {
+        size_t count =
+            sent->length_count > 0 ? chunk_take_number(&lengths) : sent->count / row_count;
+        if (!proto_cell_take_is_blank(&column->values_rule, &values, count))
+            row_signs_add(&signs[row], column->rule.feature, SIGN_VALUE);
+    }
+}
+
+/* For a feature other than `order_by`. */
+static bool add_held_row_cell(const struct proto_column *column, struct event_rules *rules,
+                              struct slice session, struct chunk_values *values, size_t count)
+{
+    if (column->rule.feature->is_held)
+        return add_cell(column, rules, session, values, count, false);
+    proto_cell_drop(values, count);
+    return event_rules_add_lacking(rules, &column->rule);
+}
+
+static bool take_encoded(struct proto_column *column, struct event_rules *rules,
+                         struct slice session, const struct step_mask *mask,
+                         const struct row_signs *signs)
+{
+    static const struct chunk_column no_values;
+    const struct chunk_column *sent = column->is_sent ? &column->sent : &no_values;
     struct refusal *refusal = rules->setting.refusal;
     struct chunk_values values = chunk_values_of(sent, sent->kind);
     struct chunk_values lengths = chunk_values_of(sent, COLUMN_LENGTHS);
@@ -112,7 +139,9 @@ static bool take_encoded(struct proto_column *column, struct event_rules *rules,
         size_t count = sent->length_count > 0 ? chunk_take_number(&lengths) : even_count;
         if (step_mask_skips(mask, step))
             proto_cell_drop(&values, count);
-        else if (!add_cell(column, rules, session, &values, count))
+        else if (signs && row_signs_mean_held_row(signs[step])
+                     ? !add_held_row_cell(column, rules, session, &values, count)
+                     : !add_cell(column, rules, session, &values, count, true))
             return !refusal->is_out_of_memory && error_append(&refusal->error, " (step %zu)", step);
     }
     rules->result.event.steps.size += rules->steps->size - column->offset;
@@ -120,7 +149,8 @@ static bool take_encoded(struct proto_column *column, struct event_rules *rules,
 }
 
 bool proto_column_take_steps(struct proto_column *column, struct event_rules *rules,
-                             struct slice session, const struct step_mask *mask)
+                             struct slice session, const struct step_mask *mask,
+                             const struct row_signs *signs)
 {
     struct event *event = &rules->result.event;
     if (column->is_sent && !proto_cell_check_column(&column->values_rule, &column->sent,
@@ -128,11 +158,13 @@ bool proto_column_take_steps(struct proto_column *column, struct event_rules *ru
         return false;
     if (event->step_count == 0)
         return true;
+    if (signs && column->rule.feature != rules->stream->order_by)
+        return take_encoded(column, rules, session, mask, signs);
     if (!column->is_sent)
         return take_constant(column, rules, session);
     if (column->rule.is_id || column->rule.end_payloads.size > 0 || mask->skipped_count > 0 ||
         !proto_cell_is_verbatim(&column->values_rule, &column->sent))
-        return take_encoded(column, rules, session, mask);
+        return take_encoded(column, rules, session, mask, NULL);
     column->cells = CELLS_VERBATIM;
     column->offset = 0;
     column->size = column->rule.feature->width * sizeof(float);

@@ -43,10 +43,14 @@ void proto_column_release(struct proto_column *column);
 /* Adds the feature's cell to the context. `session` is the key as it was sent. */
 bool proto_column_take_context(struct proto_column *column, struct event_rules *rules,
                                struct slice session);
-/* Checks the feature in all steps that are not skipped, and adds the size of its cells to the
- * event's `steps.size`. */
+/* Adds the signs of a checked Column to those of each row. */
+void proto_column_add_signs(const struct proto_column *column, struct row_signs *signs,
+                            size_t row_count);
+/* Checks the feature in all rows that are not skipped, and adds the size of its cells to the
+ * event's `steps.size`. `signs` has those of each row, or is NULL if all are steps. */
 bool proto_column_take_steps(struct proto_column *column, struct event_rules *rules,
-                             struct slice session, const struct step_mask *mask);
+                             struct slice session, const struct step_mask *mask,
+                             const struct row_signs *signs);
 
 /* Writes the next step's cell, and returns its end. */
 static inline uint8_t *proto_column_put_cell(struct proto_column *column,

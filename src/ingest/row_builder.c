@@ -17,6 +17,12 @@ struct end_field {
     struct source source;
 };
 
+/* A field that helps to tell a step from a held row, and a feature that reads it. */
+struct sign_field {
+    const struct feature *feature;
+    struct source source;
+};
+
 struct builder {
     struct event_rules rules;
     const struct stream *stream;
@@ -28,6 +34,8 @@ struct builder {
     struct skip_rules skip;
     struct bound_feature *context;
     struct bound_feature *steps;
+    struct sign_field *sign_fields;
+    size_t sign_field_count;       /* 0 without held features */
     const struct binding *step_id; /* if `dedupe_by` names a step feature */
     struct source id_field;        /* if it names no feature; else FIELD_NONE */
     struct buffer *id_payload;     /* in the scratch */
@@ -89,6 +97,22 @@ static void bind_rule_fields(struct builder *builder, struct fields *fields)
         builder->id_field = fields_add(fields, stream->dedupe_by, anywhere);
 }
 
+static void list_sign_fields(struct builder *builder)
+{
+    const struct stream *stream = builder->stream;
+    size_t count = 0;
+    for (size_t i = 0; i < stream->step_count; i++)
+        count += stream->steps[i].from_count;
+    builder->sign_fields = alloc_zeroed(count, sizeof *builder->sign_fields);
+    for (size_t i = 0; i < stream->step_count; i++) {
+        const struct feature *feature = &stream->steps[i];
+        for (size_t j = 0; j < feature->from_count; j++)
+            if (!event_rules_is_place_field(stream, feature->from[j]))
+                builder->sign_fields[builder->sign_field_count++] =
+                    (struct sign_field){feature, builder->steps[i].binding.sources[j]};
+    }
+}
+
 struct builder *row_builder_new(const struct stream *stream, struct fields *fields,
                                 struct scratch *scratch)
 {
@@ -102,6 +126,8 @@ struct builder *row_builder_new(const struct stream *stream, struct fields *fiel
     builder->context =
         bind_features(builder, stream->context, stream->context_count, fields, false);
     builder->steps = bind_features(builder, stream->steps, stream->step_count, fields, true);
+    if (stream->held_count > 0)
+        list_sign_fields(builder);
     skip_rules_bind(&builder->skip, stream, fields);
     return builder;
 }
@@ -112,6 +138,7 @@ void row_builder_free(struct builder *builder)
     free_features(builder->steps, builder->stream->step_count);
     event_rules_release(&builder->rules);
     skip_rules_release(&builder->skip);
+    free(builder->sign_fields);
     free(builder->end_fields);
     free(builder->keys);
     free(builder);
@@ -185,12 +212,9 @@ static bool add_context(struct builder *builder, const struct value *values)
     return true;
 }
 
-static bool add_step(struct builder *builder, const struct value *values)
+static bool add_step_cells(struct builder *builder, const struct value *values)
 {
     struct event_rules *rules = &builder->rules;
-    if (builder->request->closes)
-        return refuse(rules->setting.refusal, REJECT_SHAPE, NULL,
-                      "expected only context on the close route; post steps as events");
     struct buffer *row = rules->steps;
     const struct bound_feature *end = builder->steps + builder->stream->step_count;
     for (const struct bound_feature *bound = builder->steps; bound < end; bound++) {
@@ -200,7 +224,6 @@ static bool add_step(struct builder *builder, const struct value *values)
         if (outcome == CELL_ABSENT)
             return cell_refuse_absent(&rules->setting, &bound->binding, values);
     }
-    rules->result.event.step_count++;
     return true;
 }
 
@@ -235,24 +258,85 @@ static bool take_id_outside_steps(struct builder *builder, const struct value *v
                                       buffer_slice(builder->id_payload), false);
 }
 
-/* The event */
+/* Rows */
 
-/* Whether the sender gave a value for the feature. The key and the time of arrival don't count,
- * since every event has them. */
+/* The key and the time of arrival say nothing of an event, since every event has them. */
+static inline bool is_senders(const struct builder *builder, struct source source)
+{
+    return source.key != builder->key.key && source.key != FIELD_RECEIVED;
+}
+
+/* Whether the sender gave a value for the feature. */
 static inline bool is_sent(const struct builder *builder, const struct binding *binding,
                            const struct value *values)
 {
     for (size_t i = 0; i < binding->feature->from_count; i++) {
         struct source source = binding->sources[i];
-        if (source.key != builder->key.key && source.key != FIELD_RECEIVED &&
+        if (is_senders(builder, source) &&
             cell_is_present(binding->feature, source_read(source, values)))
             return true;
     }
     return false;
 }
 
-/* Senders stamp everything with the time, so `order_by` alone is no sign of a step. */
-static bool has_step(const struct builder *builder, const struct value *values)
+static struct row_signs read_signs(const struct builder *builder, const struct value *values)
+{
+    struct row_signs signs = {0};
+    for (size_t i = 0; i < builder->sign_field_count && signs.other != SIGN_VALUE; i++) {
+        const struct sign_field *field = &builder->sign_fields[i];
+        const struct value *value = source_read(field->source, values);
+        bool is_there = value->kind != VALUE_ABSENT || values[field->source.key].kind == VALUE_NULL;
+        if (is_there && is_senders(builder, field->source))
+            row_signs_add(&signs, field->feature,
+                          cell_is_present(field->feature, value) ? SIGN_VALUE : SIGN_BLANK);
+    }
+    return signs;
+}
+
+static bool add_held_cells(struct builder *builder, const struct value *values)
+{
+    struct event_rules *rules = &builder->rules;
+    const struct bound_feature *end = builder->steps + builder->stream->step_count;
+    for (const struct bound_feature *bound = builder->steps; bound < end; bound++) {
+        const struct feature *feature = bound->rule.feature;
+        if (feature != builder->stream->order_by &&
+            !(feature->is_held && is_sent(builder, &bound->binding, values))) {
+            if (!event_rules_add_lacking(rules, &bound->rule))
+                return false;
+            continue;
+        }
+        enum cell_outcome outcome = add_any_cell(rules, bound, values, rules->steps);
+        if (outcome == CELL_REFUSED)
+            return false;
+        if (outcome == CELL_ABSENT)
+            return cell_refuse_absent(&rules->setting, &bound->binding, values);
+    }
+    return true;
+}
+
+/* Adds a step or a held row, and with `takes_field_id` an id of its own. */
+static bool add_row(struct builder *builder, const struct value *values, bool takes_field_id)
+{
+    struct event_rules *rules = &builder->rules;
+    struct row_signs signs = read_signs(builder, values);
+    bool is_held_row = row_signs_mean_held_row(signs);
+    if (builder->request->closes)
+        return refuse(rules->setting.refusal, REJECT_SHAPE, NULL,
+                      "expected only context on the close route; post %s as events",
+                      is_held_row ? "held values" : "steps");
+    if (!(is_held_row ? add_held_cells(builder, values) : add_step_cells(builder, values)) ||
+        (takes_field_id && !take_field_id(builder, values, true)))
+        return false;
+    if (is_held_row)
+        event_rules_note_held_row(rules, rules->result.event.step_count, signs);
+    rules->result.event.step_count++;
+    return true;
+}
+
+/* The event */
+
+/* Senders stamp everything with the time, so `order_by` alone is no sign of a row. */
+static bool has_row(const struct builder *builder, const struct value *values)
 {
     const struct stream *stream = builder->stream;
     for (size_t i = 0; i < stream->step_count; i++) {
@@ -321,14 +405,18 @@ bool row_builder_take_event(struct builder *builder, struct value *values)
 {
     if (!take_common(builder, values))
         return false;
-    if (has_step(builder, values))
-        return add_step(builder, values);
-    note_sent_context(builder, values);
-    if (builder->rules.has_sent_context || builder->request->closes ||
-        value_is_given(&values[builder->end.key]))
-        return take_id_outside_steps(builder, values);
-    /* An event that says nothing else is a step of defaults, or is refused for lack of one. */
-    return add_step(builder, values);
+    if (!has_row(builder, values)) {
+        note_sent_context(builder, values);
+        if (builder->rules.has_sent_context || builder->request->closes ||
+            value_is_given(&values[builder->end.key]))
+            return take_id_outside_steps(builder, values);
+        /* An event that says nothing else is a step of defaults, or is refused for lack of one. */
+    }
+    if (!add_row(builder, values, false))
+        return false;
+    if (builder->rules.result.held_row_count > 0)
+        note_sent_context(builder, values);
+    return true;
 }
 
 /* Whether nothing but a step reads the field. */
@@ -367,9 +455,8 @@ bool row_builder_add_step(struct builder *builder, struct value *values)
     if (!value_is_given(source_read(builder->key, values)))
         values[builder->key.key] = builder->head_key;
     prepare_values(builder, values);
-    return add_step(builder, values) &&
-           (builder->id_field.key == FIELD_NONE || builder->rules.has_event_id ||
-            take_field_id(builder, values, true));
+    return add_row(builder, values,
+                   builder->id_field.key != FIELD_NONE && !builder->rules.has_event_id);
 }
 
 struct event *row_builder_event(struct builder *builder)

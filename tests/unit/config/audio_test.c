@@ -26,6 +26,8 @@ static const char *const refusals[][2] = {
     {STREAM(AUDIO, "type: float, shape: [4, 2, 1]", "}"), "w must be a float with the shape"},
     {STREAM(AUDIO ", channels: 2", WAVE, "}"), "write its shape as [4, 2]"},
     {STREAM(AUDIO, WAVE ", min: 0", "}"), "remove min, max and missing from w"},
+    {STREAM(AUDIO, WAVE ", hold: true, default: 0", ", t: {type: int64, default: 0}}"),
+     "remove `hold` from w"},
     {STREAM(AUDIO, WAVE, ", t: int64}"), "no value for the step feature t"},
     {STREAM(AUDIO, WAVE, ", t: {type: int64, default: 0}}, order_by: t"), "remove order_by"},
     {STREAM(AUDIO, WAVE, "}, context: {w_padding: int64}"), "w_padding"},

@@ -81,6 +81,12 @@ static enum decode_status decode(struct harness *harness, struct slice body)
 #define ARRIVAL                                                                                    \
     "context: {c: {type: timestamp, from: _received}, u: {type: string, from: k}},"                \
     " steps: {a: int64, t: {type: timestamp, from: _received}}"
+#define HELD                                                                                       \
+    "order_by: t, dedupe_by: t, skip: {h: [x]}, context: {c: {type: timestamp, from: _received}}," \
+    " steps: {t: int64, a: {type: float, missing: [-1], default: 7},"                              \
+    " h: {type: string, hold: true, default: u, missing: [no]}, r: {type: timestamp, from: "       \
+    "_received},"                                                                                  \
+    " v: {type: int64, shape: [2], hold: true, default: 0, missing: [-1]}}"
 
 static const struct {
     const char *keys, *chunk, *json;
@@ -115,6 +121,17 @@ static const struct {
     {"close: {when: {a: [2]}}, " PLAIN, "s 2 a:i1,2", "{'k':'s','_steps':{'a':[1,2]}}"},
     {"close: {when: {e: [buy]}}, " PLAIN, "s 1 a:i1 e:sbuy", "{'k':'s','a':1,'e':'buy'}"},
     {"close: {when: {e: [buy]}}, " PLAIN, "s 1 a:i1 e:ssell", "{'k':'s','a':1,'e':'sell'}"},
+    {HELD, "s 2 t:i1,2 a:f3,4", "{'k':'s','_steps':{'t':[1,2],'a':[3,4]}}"},
+    {HELD, "s 2 t:i1,2 h:swalk,no", "{'k':'s','_steps':{'t':[1,2],'h':['walk',null]}}"},
+    {HELD, "s 1 t:i1 v:i-1,2", "{'k':'s','t':1,'v':[null,2]}"},
+    {HELD, "s 1 t:i1 a:f1 v:i-1,-1", "{'k':'s','t':1,'a':1}"},
+    {HELD, "s 5 t:i1,2,3,4,5 a:f1,2,-1,-1,5 h:sx,no,run,no,sit",
+     "{'k':'s','_steps':[{'t':2,'a':2},{'t':3,'h':'run'},{'t':4},{'t':5,'a':5,'h':'sit'}]}"},
+    {"dedupe_by: e, steps: {a: int64, h: {type: float, hold: true, default: 0}}",
+     "s 2 h:f1,2 e:i7,8", "{'k':'s','_steps':{'h':[1,2],'e':[7,8]}}"},
+    {"steps: {a: int64, h: {type: string, first_of: [h, k], hold: true, default: u},"
+     " g: {type: int64, hold: true, default: 0}}",
+     "s 1 g:i1", "{'k':'s','g':1}"},
 };
 
 START_TEST(a_chunk_makes_the_entry_that_its_json_makes)
@@ -123,12 +140,14 @@ START_TEST(a_chunk_makes_the_entry_that_its_json_makes)
     harness_open(&harness, twins[_i].keys);
     harness_run_text(&harness, twins[_i].json);
     ck_assert_uint_eq(harness.batch.counts.accepted, 1);
+    size_t steps = harness.batch.counts.steps;
     struct buffer expected = {0}, body = batch_of(twins[_i].chunk);
     buffer_add_slice(&expected, buffer_slice(&harness.batch.entry));
 
     ck_assert_int_eq(decode(&harness, buffer_slice(&body)), DECODE_DONE);
     ck_assert_msg(harness.batch.counts.accepted == 1, "%s", harness.batch.rejections[0].message);
     ck_assert(slice_equal(buffer_slice(&harness.batch.entry), buffer_slice(&expected)));
+    ck_assert_uint_eq(harness.batch.counts.steps, steps);
     buffer_free(&expected);
     buffer_free(&body);
     harness_close(&harness);

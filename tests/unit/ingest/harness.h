@@ -2,7 +2,7 @@
  *
  *     key{context cells}(step cells)(step cells)$#id _ !index:field
  *
- * Cells are in the order of their features' names; `-` is absent context, and `$` an ending.
+ * Cells are in the order of their features' names; `-` is absent or lacking, and `$` an ending.
  * Ids are numbered from 1 as they first appear, 0 being none. `_` keeps a rejected event's place.
  */
 #pragma once
@@ -130,7 +130,11 @@ static inline void show_event(struct buffer *to, const struct stream *stream,
     for (size_t step = 0; step < event->step_count; step++) {
         for (size_t i = 0; i < stream->step_count; i++) {
             buffer_add_text(to, i == 0 ? "(" : " ");
-            show_payload(to, stream->steps[i].type, row_take_cell(&at));
+            struct slice cell = row_take_cell(&at);
+            if (row_is_lacking(cell))
+                buffer_add_text(to, "-");
+            else
+                show_payload(to, stream->steps[i].type, cell);
         }
         buffer_add_text(to, ")");
     }
