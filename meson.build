@@ -65,6 +65,7 @@ libraries = [
   # Known to work: 3.0.1 and 4.6.11. We call an internal interface; see src/codec/json_tokenizer.h.
   dependency('simdjson'),
   dependency('sndfile'),
+  dependency('soxr'),
   dependency('threads'),
   dependency('yaml-0.1'),
   llhttp,

@@ -174,6 +174,9 @@ static void add_stream(struct buffer *to, const struct stream *stream, const str
     add_features(to, "key", &stream->key, 1);
     add_features(to, "context", stream->context, stream->context_count);
     add_features(to, "steps", stream->steps, stream->step_count);
+    if (stream->audio.converts)
+        buffer_format(to, "  audio    whole files are converted to %" PRIu64 " Hz%s\n",
+                      stream->audio.sample_rate, stream->audio.channels == 1 ? ", mono" : "");
     add_skips(to, &stream->skip);
     add_rules(to, stream);
     add_csv(to, &stream->csv);

@@ -146,7 +146,7 @@ static const struct flag flags[] = {
     [FLAG_DATE] = {"date", 0, "YYYY-MM-DD", "The dt of the files; by default the newest input's",
                    false},
     [FLAG_SESSION_PER_FILE] = {"session-per-file", 0, NULL,
-                               "Take each file's stem as the key, as for WAV", false},
+                               "Take each file's stem as the key, as for audio", false},
     [FLAG_NAME_FIELDS] = {"name-fields", 0, "PATTERN",
                           "Take context from the stem, as in '{label}_{speaker}'", false},
     {0},
@@ -154,7 +154,7 @@ static const struct flag flags[] = {
 
 const struct command command_import = {
     .name = "import",
-    .summary = "Backfill a stream from NDJSON, JSON, CSV or WAV files",
+    .summary = "Backfill a stream from NDJSON, JSON, CSV or audio files",
     .details =
         "A FILE may be gzip or zstd, a folder, or - for standard input. No server is needed.\n"
         "A bad row stops the import with nothing published. The same import run again adds\n"

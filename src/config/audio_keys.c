@@ -24,6 +24,8 @@ static const struct key audio_keys[] = {
      .required = "16000", KEY_RANGE(1, 10000000)},
     {"channels", .read = read_count, .offset = offsetof(struct stream, audio.channels),
      KEY_RANGE(1, 1024)},
+    {"convert", .read = read_boolean, .offset = offsetof(struct stream, audio.converts),
+     .is_unlogged = true},
     {0},
 };
 
@@ -53,6 +55,9 @@ bool read_audio(struct setting setting, struct error *error)
     struct audio *audio = &stream->audio;
     if (!keys_read(audio_keys, setting.node, stream, error))
         return false;
+    for (const struct key *key = audio_keys; key->name; key++)
+        if (key->is_unlogged)
+            node_remove(setting.node, key->name);
     const struct feature *feature = audio->feature;
     uint64_t channels = feature->rank == 2 ? (uint64_t)feature->shape[1] : 1;
     if (audio->channels != 0 && audio->channels != channels)

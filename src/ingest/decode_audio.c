@@ -1,7 +1,6 @@
 #include "ingest/decode_audio.h"
 
-#include "codec/audio/kind.h"
-#include "codec/audio/wav.h"
+#include "util/budget_buffer.h"
 #include "util/text.h"
 
 /* The fields */
@@ -41,37 +40,43 @@ static bool take_fields(struct decoder *decoder, struct slice fields)
 
 /* The event */
 
-static bool read_samples(struct decoder *decoder, const struct decode_request *request,
-                         enum audio_kind kind, struct slice *samples)
+static bool build_event(struct decoder *decoder, struct slice samples, bool is_file, bool ends)
 {
-    const struct audio *audio = &decoder->stream->audio;
-    *samples = request->body;
-    if (kind == AUDIO_PCM)
-        return true;
-    if (kind == AUDIO_OTHER)
-        return refusal_blame(&decoder->refusal, REJECT_SYNTAX, audio->feature->name);
-    struct buffer *floats = &decoder->scratch->converted;
-    if (!wav_decode(request->body, audio, request->reservation, floats, &decoder->refusal))
-        return false;
-    *samples = buffer_slice(floats);
-    return true;
-}
-
-static bool build_event(struct decoder *decoder, const struct decode_request *request,
-                        const struct audio_request *notes)
-{
-    enum audio_kind kind = audio_kind_of(request->body, notes->content_type,
-                                         &decoder->stream->audio, &decoder->refusal.error);
-    struct slice samples;
-    if (!read_samples(decoder, request, kind, &samples) ||
-        !(samples.size > 0 ? row_builder_take_head : row_builder_take_event)(decoder->builder,
+    if (!(samples.size > 0 ? row_builder_take_head : row_builder_take_event)(decoder->builder,
                                                                              decoder->values))
         return false;
     struct event *event = row_builder_event(decoder->builder);
     event->samples = samples;
-    event->samples_are_floats = kind == AUDIO_WAV;
-    event->ends |= notes->ends || kind == AUDIO_WAV;
+    event->samples_are_floats = is_file;
+    event->ends |= ends || is_file;
     return true;
+}
+
+static bool take_file(struct decoder *decoder, const struct audio_samples *samples)
+{
+    assert(samples->status != AUDIO_TOO_LONG);
+    if (samples->status != AUDIO_REFUSED)
+        return build_event(decoder, buffer_slice(&samples->floats), true, true);
+    decoder->refusal = samples->refusal;
+    return false;
+}
+
+/* The event may point into `samples`. */
+static bool take_body(struct decoder *decoder, const struct decode_request *request,
+                      const struct audio_request *notes, struct audio_samples *samples)
+{
+    if (notes->decoded)
+        return take_file(decoder, notes->decoded);
+    const struct audio *audio = &decoder->stream->audio;
+    enum audio_kind kind =
+        audio_kind_of(request->body, notes->content_type, audio, &decoder->refusal.error);
+    if (kind == AUDIO_PCM)
+        return build_event(decoder, request->body, false, notes->ends);
+    if (kind == AUDIO_OTHER)
+        return refusal_blame(&decoder->refusal, REJECT_SYNTAX, audio->feature->name);
+    struct audio_input input = {request->body, kind, audio, .reservation = request->reservation};
+    audio_file_decode(&input, samples);
+    return take_file(decoder, samples);
 }
 
 /* As text, the samples would take five times their size. So the rejected line holds only their
@@ -105,11 +110,13 @@ static enum decode_status read_body(struct decoder *decoder, const struct decode
         json_reader_follow_text_paths(&decoder->reader, request->reservation, decoder->values);
     if (row_builder_skips(decoder->builder, decoder->values))
         return batch_writer_skip(&decoder->writer) ? DECODE_DONE : DECODE_NO_MEMORY;
-    const struct checked_event *event =
-        row_builder_finish(decoder->builder, has_fields && build_event(decoder, request, notes),
-                           &decoder->reader.unknown);
+    struct audio_samples samples = {0};
+    const struct checked_event *event = row_builder_finish(
+        decoder->builder, has_fields && take_body(decoder, request, notes, &samples),
+        &decoder->reader.unknown);
     bool is_entered = event ? batch_writer_accept(&decoder->writer, event)
                             : reject(decoder, request, notes->fields);
+    budget_buffer_free(request->reservation, &samples.floats);
     return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;
 }
 

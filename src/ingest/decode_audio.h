@@ -1,9 +1,10 @@
-/* Audio: a WAV file or a piece of PCM, and the fields that come with it, to a batch of one event.
+/* Audio: a whole file or a piece of PCM, and the fields that come with it, to a batch of one event.
  *
  * The fields follow the rules for any event (event_rules.h), but none may belong to a step. The
  * samples go into the entry uncut; the session makes steps of them. batch.h has the contract. */
 #pragma once
 
+#include "codec/audio/audio_file.h"
 #include "ingest/decode.h"
 
 /* What comes with the samples. */
@@ -12,7 +13,11 @@ struct audio_request {
      * BUFFER_PADDING readable bytes follow. */
     struct slice fields;
     struct slice content_type; /* may be empty */
-    bool ends;                 /* a WAV file ends its session anyway */
+    bool ends;                 /* a file ends its session anyway */
+    /* What came of the body, if it is a file that the caller has decoded: on another thread, say,
+     * or a piece at a time. If this is NULL, it is decoded here, with no limit but the reservation.
+     */
+    const struct audio_samples *decoded;
 };
 
 /* The stream must take audio, and the request must have a key. Unless it is DECODE_DONE, the batch

@@ -61,6 +61,11 @@ static bool is_lossless(const struct connection *connection)
     return connection->group->protocol->is_lossless;
 }
 
+bool connection_is_open(const struct connection *connection)
+{
+    return connection->state == CONNECTION_OPEN;
+}
+
 bool connection_is_ready(const struct connection *connection)
 {
     return connection->state == CONNECTION_OPEN && !is_busy(connection) &&
@@ -110,6 +115,7 @@ static void close_socket(struct connection *connection)
     if (connection->state >= CONNECTION_CLOSING)
         return;
     connection->state = CONNECTION_CLOSING;
+    atomic_store(&connection->is_ending, true);
     uv_close((uv_handle_t *)&connection->socket, on_closed);
 }
 
@@ -148,6 +154,7 @@ void connection_finish(struct connection *connection)
 static void stop(struct link *link)
 {
     struct connection *connection = CONTAINER_OF(link, struct connection, link);
+    atomic_store(&connection->is_ending, true);
     begin_grace_period(connection);
     if (connection->state < CONNECTION_LINGERING && is_idle(connection))
         connection_close(connection);

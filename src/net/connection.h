@@ -101,7 +101,7 @@ struct connection {
     const struct connection_group *group;
     int descriptor;
     bool peer_is_done;
-    size_t in_flight; /* submissions that have not been answered */
+    size_t in_flight; /* submissions that have not been answered, and jobs */
 
     /* The rest is private to src/net. */
     struct link link;
@@ -111,6 +111,7 @@ struct connection {
     struct tls *tls;
     size_t tls_bytes; /* reserved for `tls` */
     enum connection_state state;
+    _Atomic bool is_ending; /* it is closing, or the worker stops; for a job's thread */
     bool is_reading;
     bool is_resting;
     bool is_starved;
@@ -134,6 +135,7 @@ struct connection {
 void connection_open(const struct connection_group *group, struct worker *worker, int descriptor,
                      struct reservation reservation);
 
+bool connection_is_open(const struct connection *connection);
 bool connection_is_ready(const struct connection *connection);
 /* Copies what cannot be written at once. Does nothing unless the connection is open. */
 void connection_send(struct connection *connection, struct slice bytes);
@@ -154,8 +156,8 @@ void connection_finish(struct connection *connection);
 /* Closes at once. */
 void connection_close(struct connection *connection);
 
-/* For connection_request.c: offers the input again after a wait. Frees the connection if it is
- * CLOSED and that wait was all that kept it. */
+/* For connection_request.c and connection_job.c: offers the input again after a wait. Frees the
+ * connection if it is CLOSED and that wait was all that kept it. */
 void connection_resume(struct connection *connection);
 
 /* For worker_start(). */

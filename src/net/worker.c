@@ -15,6 +15,7 @@ struct worker *worker_new(uv_loop_t *loop, struct decoder_set *decoders, struct 
     worker->budget = budget;
     worker->submissions_end = &worker->submissions;
     list_init(&worker->connections);
+    list_init(&worker->jobs);
     buffer_set_capacity(&worker->read_space, WORKER_READ_BYTES);
 
     int status = loop ? 0 : uv_loop_init(&worker->own_loop);

@@ -28,6 +28,7 @@ struct worker {
     struct decoder_set *decoders;
     struct budget *budget; /* of all senders' connections, on every worker */
     struct link connections;
+    struct link jobs; /* the first is running (connection_job.h) */
     bool is_stopping;
     uint64_t turn;  /* counts the turns of the loop */
     size_t flushes; /* how many wait for the backend */

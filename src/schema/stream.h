@@ -85,6 +85,7 @@ struct audio {
     const struct feature *feature; /* one of `steps`; NULL if the stream takes no audio */
     uint64_t sample_rate;
     uint64_t channels;
+    bool converts; /* whole files; this acts before the log, so a stored stream never has it */
 };
 
 struct stream {

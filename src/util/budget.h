@@ -55,6 +55,13 @@ static inline bool reservation_take(struct reservation *reservation, size_t size
     return true;
 }
 
+/* Moves some of what a reservation holds to a new one, which another thread may then use. */
+static inline struct reservation reservation_split(struct reservation *reservation, size_t size)
+{
+    reservation->held -= size;
+    return (struct reservation){.budget = reservation->budget, .held = size};
+}
+
 static inline void reservation_give(struct reservation *reservation, size_t size)
 {
     budget_give(reservation->budget, size);

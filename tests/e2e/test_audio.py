@@ -1,6 +1,5 @@
 """WAV files and PCM go in by the audio route, and come out as other readers decode them."""
 
-import io
 import itertools
 import random
 import wave
@@ -12,6 +11,7 @@ from scipy.io import wavfile
 
 from harness.client import head
 from harness.common import ROOT, sample, wait_until
+from harness.encoders import wav_of
 from harness.reloading import reload
 
 WAV_HEAD_BYTES = 44
@@ -37,14 +37,6 @@ def send(server, key, body, query="", stream="s", headers=None):
 
 def noise(count):
     return random.Random(count).randbytes(2 * count)
-
-
-def wav_of(pcm, channels=1, rate=8000):
-    file = io.BytesIO()
-    with wave.open(file, "wb") as writer:
-        writer.setparams((channels, 2, rate, 0, "NONE", ""))
-        writer.writeframes(pcm)
-    return file.getvalue()
 
 
 def by_tensorflow(wav):
@@ -209,7 +201,7 @@ def test_bad_audio_is_refused_whole_and_noted(serve):
         (wav_of(pcm, rate=16000), "", None, "expected a sample rate of 8000 Hz, got 16000 Hz"),
         (wav_of(pcm, channels=2), "", None, "expected 1 channel, got 2"),
         (wav_of(pcm)[:-1], "", None, "its header says 16 bytes of data, but 15 follow"),
-        (b"OggS\0\2" + pcm, "", None, "got Ogg"),
+        (b"caff\0\1" + pcm, "", None, "got CAF"),
         (pcm, "", {"Content-Type": "audio/wav"}, "expected a WAV file"),
         (pcm, "", {"Content-Type": "audio/webm;codecs=opus"}, "audio/webm"),
         (pcm, "label=x", None, 'expected an integer, got "x"'),

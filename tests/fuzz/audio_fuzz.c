@@ -1,5 +1,6 @@
 /* The input is a choice of request, a content type, a field's name, its text, and a body. What is
- * accepted ends up in valid records, with each sample once, and a WAV file's samples are finite. */
+ * accepted ends up in valid records, with each sample once, and a file's samples are finite. */
+#include <isa-l/crc.h>
 #include <math.h>
 
 #include "fuzz.h"
@@ -7,11 +8,16 @@
 #include "session/sessions.h"
 #include "util/text.h"
 
+#define SAMPLES_MAX 20000
+#define OGG_PAGE_HEAD_BYTES 27
+#define OGG_CHECKSUM_AT 22
+
 enum request_flag {
     WITH_IDEMPOTENCY_KEY = 1,
     WITH_END = 2,
     WITH_LITTLE_MEMORY = 4,
-    REQUEST_CHOICES = 8,
+    WITH_CONVERT = 8,
+    REQUEST_CHOICES = 16,
 };
 
 /* Returns the number of samples. */
@@ -67,6 +73,60 @@ static void store(struct stream *stream, const struct buffer *entry)
     buffer_free(&flush);
 }
 
+/* Few changes to an Ogg file would reach its decoder otherwise. */
+static void mend_ogg_checksums(struct buffer *file)
+{
+    for (struct cursor from = cursor_of(buffer_slice(file));;) {
+        uint8_t *page = file->data + (file->size - cursor_left(&from));
+        if (cursor_bytes(&from, OGG_PAGE_HEAD_BYTES).size == 0 || memcmp(page, "OggS", 4) != 0)
+            return;
+        struct slice sizes = cursor_bytes(&from, page[OGG_PAGE_HEAD_BYTES - 1]);
+        for (size_t i = 0; i < sizes.size; i++)
+            cursor_bytes(&from, sizes.data[i]);
+        u32_put(page + OGG_CHECKSUM_AT, 0);
+        u32_put(page + OGG_CHECKSUM_AT, ~crc32_ieee(UINT32_MAX, page, (size_t)(from.at - page)));
+    }
+}
+
+/* As the audio route does it, with a limit. Returns false if the file is too long. */
+static bool decode_if_slow(struct slice body, const struct audio *audio,
+                           struct reservation *reservation, struct audio_request *notes,
+                           struct audio_samples *samples)
+{
+    struct error ignored;
+    enum audio_kind kind = audio_kind_of(body, notes->content_type, audio, &ignored);
+    if (!audio_file_is_slow(body, kind, audio))
+        return true;
+    audio_file_decode(&(struct audio_input){body, kind, audio, SAMPLES_MAX, reservation, NULL},
+                      samples);
+    assert(reservation->held == samples->floats.capacity);
+    assert(samples->floats.size <= SAMPLES_MAX * sizeof(float));
+    notes->decoded = samples;
+    return samples->status != AUDIO_TOO_LONG;
+}
+
+static void take_request(struct stream *stream, struct decode_request *request,
+                         const struct audio_request *notes)
+{
+    size_t held_before = request->reservation->held;
+    struct scratch scratch = {0};
+    struct decoder *decoder = decoder_new(stream, &scratch);
+    struct batch batch;
+    struct error error;
+    enum decode_status status = decode_audio(decoder, request, notes, &batch, &error);
+    assert(request->reservation->held ==
+           held_before + batch.entry.capacity + batch.rejected_lines.capacity);
+    assert(batch.counts.accepted + batch.counts.rejected == (status == DECODE_DONE));
+    assert(text_is_utf8(buffer_slice(&batch.rejected_lines)));
+    if (batch.counts.accepted > 0)
+        store(stream, &batch.entry);
+
+    decoder_free(decoder);
+    scratch_release(&scratch);
+    buffer_free(&batch.entry);
+    buffer_free(&batch.rejected_lines);
+}
+
 void fuzz(struct slice input)
 {
     struct stream *stream = sample_stream(SAMPLE_AUDIO);
@@ -77,27 +137,22 @@ void fuzz(struct slice input)
     buffer_add_sized(&fields, take_part(&input));
     notes.fields = buffer_slice(&fields);
 
-    struct budget budget = {.limit = flags & WITH_LITTLE_MEMORY ? 400 : GIB};
+    stream->audio.converts = flags & WITH_CONVERT;
+    struct buffer body = {0};
+    buffer_add_slice(&body, input);
+    mend_ogg_checksums(&body);
+
+    struct budget budget = {.limit = flags & WITH_LITTLE_MEMORY ? 400 : 64 * MIB};
     struct reservation reservation = {.budget = &budget};
     struct decode_request request = {
-        .body = input, .key = slice_of_text("k"), .reservation = &reservation};
+        .body = buffer_slice(&body), .key = slice_of_text("k"), .reservation = &reservation};
     if (flags & WITH_IDEMPOTENCY_KEY)
         request.idempotency_key = slice_of_text("i");
 
-    struct scratch scratch = {0};
-    struct decoder *decoder = decoder_new(stream, &scratch);
-    struct batch batch;
-    struct error error;
-    enum decode_status status = decode_audio(decoder, &request, &notes, &batch, &error);
-    assert(reservation.held == batch.entry.capacity + batch.rejected_lines.capacity);
-    assert(batch.counts.accepted + batch.counts.rejected == (status == DECODE_DONE));
-    assert(text_is_utf8(buffer_slice(&batch.rejected_lines)));
-    if (batch.counts.accepted > 0)
-        store(stream, &batch.entry);
-
-    decoder_free(decoder);
-    scratch_release(&scratch);
-    buffer_free(&batch.entry);
-    buffer_free(&batch.rejected_lines);
+    struct audio_samples samples = {0};
+    if (decode_if_slow(request.body, &stream->audio, &reservation, &notes, &samples))
+        take_request(stream, &request, &notes);
+    buffer_free(&samples.floats);
+    buffer_free(&body);
     buffer_free(&fields);
 }

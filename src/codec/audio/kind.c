@@ -3,35 +3,34 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "codec/audio/tags.h"
 #include "codec/audio/wav.h"
 #include "util/text.h"
 #include "util/wire.h"
 
-#define EXPECTED "expected a WAV file or raw 16-bit little-endian PCM"
+#define EXPECTED "expected a WAV, FLAC, Ogg or MP3 file, or raw 16-bit little-endian PCM"
 #define SIGNATURE(bytes) bytes, sizeof(bytes) - 1
 
-/* The first bytes of other formats; ? stands for any byte. Each has five fixed bytes or more, so
- * that real samples are not mistaken for it. That rules out MP3 without a tag, which starts like a
- * quiet sample. */
+/* The first bytes of formats other than WAV; ? stands for any byte. Each has five fixed bytes or
+ * more, so that real samples are not mistaken for it. That rules out MP3 without a tag, which
+ * starts like a quiet sample. */
 static const struct container {
     const char *name;
     const char *signature;
     size_t signature_size;
+    enum audio_kind kind;
 } containers[] = {
-    {"FLAC", SIGNATURE("fLaC?\0\0\x22")},
-    {"Ogg", SIGNATURE("OggS\0\2")},
-    {"MP3", SIGNATURE("ID3\2\0")},
-    {"MP3", SIGNATURE("ID3\3\0")},
-    {"MP3", SIGNATURE("ID3\4\0")},
-    {"WebM", SIGNATURE("\x1a\x45\xdf\xa3?\x42\x86")},
-    {"WebM", SIGNATURE("\x1a\x45\xdf\xa3\1\0\0\0")},
-    {"MP4", SIGNATURE("\0\0\0?ftyp")},
-    {"AIFF", SIGNATURE("FORM????AIF")},
-    {"CAF", SIGNATURE("caff\0\1")},
-    {"Sun AU", SIGNATURE(".snd\0\0")},
-    {"AMR", SIGNATURE("#!AMR")},
-    {"Wave64", SIGNATURE("riff\x2e\x91\xcf\x11")},
-    {"BW64", SIGNATURE("BW64????WAVE")},
+    {"FLAC", SIGNATURE("fLaC?\0\0\x22"), AUDIO_FLAC},
+    {"Ogg", SIGNATURE("OggS\0\2"), AUDIO_OGG},
+    {"WebM", SIGNATURE("\x1a\x45\xdf\xa3?\x42\x86"), AUDIO_OTHER},
+    {"WebM", SIGNATURE("\x1a\x45\xdf\xa3\1\0\0\0"), AUDIO_OTHER},
+    {"MP4", SIGNATURE("\0\0\0?ftyp"), AUDIO_OTHER},
+    {"AIFF", SIGNATURE("FORM????AIF"), AUDIO_OTHER},
+    {"CAF", SIGNATURE("caff\0\1"), AUDIO_OTHER},
+    {"Sun AU", SIGNATURE(".snd\0\0"), AUDIO_OTHER},
+    {"AMR", SIGNATURE("#!AMR"), AUDIO_OTHER},
+    {"Wave64", SIGNATURE("riff\x2e\x91\xcf\x11"), AUDIO_OTHER},
+    {"BW64", SIGNATURE("BW64????WAVE"), AUDIO_OTHER},
 };
 
 /* The first row that is a prefix of the Content-Type decides. Any other type is ignored, since curl
@@ -40,13 +39,16 @@ static const struct media_type {
     const char *start;
     enum audio_kind kind;
 } media_types[] = {
-    {"audio/wav", AUDIO_WAV},         {"audio/x-wav", AUDIO_WAV},
-    {"audio/vnd.wav", AUDIO_WAV},     {"audio/pcma", AUDIO_OTHER},
-    {"audio/pcmu", AUDIO_OTHER},      {"audio/pcm", AUDIO_PCM},
-    {"audio/x-pcm", AUDIO_PCM},       {"audio/raw", AUDIO_PCM},
-    {"audio/x-raw", AUDIO_PCM},       {"audio/", AUDIO_OTHER}, /* L16 too, which is big-endian */
-    {"video/", AUDIO_OTHER},          {"multipart/", AUDIO_OTHER},
-    {"application/ogg", AUDIO_OTHER}, {"application/json", AUDIO_OTHER},
+    {"audio/wav", AUDIO_WAV},          {"audio/x-wav", AUDIO_WAV},
+    {"audio/vnd.wav", AUDIO_WAV},      {"audio/flac", AUDIO_FLAC},
+    {"audio/x-flac", AUDIO_FLAC},      {"audio/ogg", AUDIO_OGG},
+    {"application/ogg", AUDIO_OGG},    {"audio/mpeg", AUDIO_MP3},
+    {"audio/pcma", AUDIO_OTHER},       {"audio/pcmu", AUDIO_OTHER},
+    {"audio/pcm", AUDIO_PCM},          {"audio/x-pcm", AUDIO_PCM},
+    {"audio/raw", AUDIO_PCM},          {"audio/x-raw", AUDIO_PCM},
+    {"audio/", AUDIO_OTHER}, /* L16 too, which is big-endian */
+    {"video/", AUDIO_OTHER},           {"multipart/", AUDIO_OTHER},
+    {"application/json", AUDIO_OTHER},
 };
 
 static bool has_signature(struct slice body, const struct container *container)
@@ -57,6 +59,25 @@ static bool has_signature(struct slice body, const struct container *container)
         if (container->signature[i] != '?' && (uint8_t)container->signature[i] != body.data[i])
             return false;
     return true;
+}
+
+static const struct container *find_container(struct slice body)
+{
+    static const struct container wav = {"WAV", .kind = AUDIO_WAV};
+    static const struct container mp3 = {"MP3", .kind = AUDIO_MP3};
+    struct slice untagged = tags_skip_leading(body);
+    if (wav_is_one(untagged))
+        return &wav;
+    for (size_t i = 0; i < COUNT_OF(containers); i++)
+        if (has_signature(untagged, &containers[i]))
+            return &containers[i];
+    return tags_start(body) ? &mp3 : NULL;
+}
+
+const char *audio_format_name(struct slice start)
+{
+    const struct container *container = find_container(start);
+    return container ? container->name : NULL;
 }
 
 static bool starts_with(struct slice text, const char *start)
@@ -140,14 +161,11 @@ static bool check_parameters(struct slice content_type, const struct audio *audi
 enum audio_kind audio_kind_of(struct slice body, struct slice content_type,
                               const struct audio *audio, struct error *error)
 {
-    if (wav_is_one(body))
-        return AUDIO_WAV;
-    for (size_t i = 0; i < COUNT_OF(containers); i++) {
-        if (has_signature(body, &containers[i])) {
-            error_set(error, EXPECTED ", got %s", containers[i].name);
-            return AUDIO_OTHER;
-        }
-    }
+    const struct container *container = find_container(body);
+    if (container && container->kind == AUDIO_OTHER)
+        error_set(error, EXPECTED ", got %s", container->name);
+    if (container)
+        return container->kind;
     enum audio_kind kind = kind_by_media_type(content_type);
     if (kind == AUDIO_WAV)
         return kind;
@@ -156,9 +174,11 @@ enum audio_kind audio_kind_of(struct slice body, struct slice content_type,
     bool is_raw = kind == AUDIO_PCM || starts_with(content_type, "audio/L16");
     if (is_raw && content_type.size > 0 && !check_parameters(content_type, audio, error))
         return AUDIO_OTHER;
-    if (kind == AUDIO_PCM)
+    if (kind != AUDIO_OTHER)
         return kind;
     error_set(error, EXPECTED " (application/octet-stream), got Content-Type \"%s\"",
               text_excerpt(content_type).text);
+    if (starts_with(content_type, "audio/mp3"))
+        error_append(error, "; that of MP3 is audio/mpeg");
     return AUDIO_OTHER;
 }

@@ -96,12 +96,12 @@ static bool has_format_tag(const struct chunk_cursor *from, const uint8_t *guid)
            (middle == 0x072111d3 && memcmp(guid + 8, "\x86\x44\xc8\xc1\xca\0\0\0", 8) == 0);
 }
 
-static bool read_layout(const struct chunk_cursor *from, struct wav_chunks *chunks,
-                        struct error *error)
+static bool read_layout(const struct chunk_cursor *from, struct slice format,
+                        struct wav_chunks *chunks, struct error *error)
 {
-    if (chunks->format.size < FORMAT_MIN_BYTES)
+    if (format.size < FORMAT_MIN_BYTES)
         return error_set(error, "the WAV file has no whole fmt chunk before its data");
-    const uint8_t *at = chunks->format.data;
+    const uint8_t *at = format.data;
     chunks->layout = (struct wav_layout){
         .encoding = read_number(from, at, 2),
         .channels = read_number(from, at + 2, 2),
@@ -109,7 +109,7 @@ static bool read_layout(const struct chunk_cursor *from, struct wav_chunks *chun
         .frame_bytes = read_number(from, at + 12, 2),
         .bits = read_number(from, at + 14, 2),
     };
-    if (chunks->layout.encoding != TAG_EXTENSIBLE || chunks->format.size < FORMAT_EXTENSIBLE_BYTES)
+    if (chunks->layout.encoding != TAG_EXTENSIBLE || format.size < FORMAT_EXTENSIBLE_BYTES)
         return true;
     chunks->layout.encoding = read_number(from, at + 24, 4);
     chunks->layout.is_vendor_format = !has_format_tag(from, at + 24);
@@ -123,16 +123,16 @@ bool wav_find_chunks(struct slice file, struct wav_chunks *chunks, struct error 
     cursor_bytes(&from.rest, FILE_HEAD_BYTES);
     *chunks = (struct wav_chunks){.is_big_endian = from.is_big_endian};
     uint64_t rf64_size = UINT32_MAX;
-    struct slice name, content;
+    struct slice name, content, format = {0};
     uint32_t size;
     while (take_head(&from, &name, &size)) {
         if (slice_is(name, "data"))
-            return read_layout(&from, chunks, error) &&
+            return read_layout(&from, format, chunks, error) &&
                    take_data(&from, size == UINT32_MAX ? rf64_size : size, &chunks->data, error);
         if (!take_content(&from, size, &content))
             break;
         if (slice_is(name, "fmt "))
-            chunks->format = content;
+            format = content;
         else if (slice_is(name, "ds64") && content.size >= 2 * sizeof(uint64_t))
             rf64_size = u64_get(content.data + sizeof(uint64_t));
     }

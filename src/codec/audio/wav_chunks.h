@@ -21,7 +21,6 @@ struct wav_layout {
 struct wav_chunks {
     bool is_big_endian;
     struct wav_layout layout;
-    struct slice format; /* the content of `fmt ` */
     struct slice data;
 };
 

@@ -1,4 +1,5 @@
 sources += files(
+  'audio_job.c',
   'auth.c',
   'cors.c',
   'credential.c',

@@ -1,5 +1,6 @@
 #include "source/http/route_audio.h"
 
+#include "source/http/audio_job.h"
 #include "source/http/event_request.h"
 #include "util/budget_buffer.h"
 
@@ -12,7 +13,13 @@ static void take_body(struct exchange *exchange, struct slice body)
     struct cursor kept = cursor_of(buffer_slice(&events->notes));
     struct audio_request notes = {.content_type = cursor_sized(&kept), .ends = events->ends};
     notes.fields = cursor_bytes(&kept, cursor_left(&kept));
-    event_request_submit(exchange, body, BODY_AUDIO, &notes);
+    const struct audio *audio = &events->stream_decoders->stream->audio;
+    struct error left_to_decoding;
+    enum audio_kind kind = audio_kind_of(body, notes.content_type, audio, &left_to_decoding);
+    if (audio_file_is_slow(body, kind, audio))
+        audio_job_start(exchange, body, kind, &notes);
+    else
+        event_request_submit(exchange, body, BODY_AUDIO, &notes);
 }
 
 /* Each of these replies if it fails. */

@@ -8,8 +8,8 @@
 #include "schema/row.h"
 #include "tools/import/name_fields.h"
 #include "tools/input/file_name.h"
+#include "tools/input/input_map.h"
 #include "tools/input/input_reader.h"
-#include "tools/input/wav_pieces.h"
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
 #include "util/quota.h"
@@ -18,6 +18,8 @@
 /* CSV is decoded this much at a time: a short row may make a long event or a long rejection, and a
  * batch must fit in memory. */
 #define CSV_PIECE_BYTES (8 * KIB)
+/* Of an audio file's samples. */
+#define AUDIO_PIECE_BYTES (256 * KIB)
 /* limits.memory is divided by these to bound the decompression window and one event's text. */
 #define WINDOW_DIVISOR 4
 #define EVENT_DIVISOR 16
@@ -38,6 +40,7 @@ struct file_decoder {
     struct decode_request request;
     struct buffer stem;
     struct buffer name_context;
+    bool is_converted; /* by `audio.convert` */
     uint64_t steps;
     uint64_t *defaulted; /* for each step feature */
 };
@@ -270,45 +273,88 @@ static bool read_text(struct file_decoder *decoder, struct error *error)
     return status == INPUT_END;
 }
 
-/* Decodes the pieces up to the first that is rejected. Without `keeps`, it only checks them. */
-static bool take_wav(struct file_decoder *decoder, struct wav_pieces *pieces, bool keeps,
-                     struct error *error)
+/* Makes an event of one piece of a file's samples, or rejects the file. */
+static bool take_samples(struct file_decoder *decoder, const struct input_map *map,
+                         const struct audio_samples *piece, bool keeps, struct error *error)
 {
-    struct audio_request notes = {slice_of_text(""), slice_of_text("audio/wav"), true};
+    struct audio_request notes = {slice_of_text(""), slice_of_text(""), true, piece};
     struct decode_request request = decoder->request;
-    bool ok = true;
-    decoder->batch.counts.rejected = decoder->batch.counts.skipped = 0;
-    for (size_t i = 0; ok && i < pieces->count && decoder->batch.counts.rejected == 0; i++) {
-        if (!wav_pieces_get(pieces, i, &request.body, error))
-            return false;
-        if (decode_audio(decoder->body_decoder, &request, &notes, &decoder->batch, error) !=
-            DECODE_DONE)
-            return input_reader_locate(&decoder->input, 0, error);
-        ok = decoder->batch.counts.rejected > 0
-                 ? take_rejections(decoder, "files", error)
-                 : (!keeps || take_events(decoder, i + 1 == pieces->count, error)) &&
-                       progress_meter_advance(decoder->settings.sorting->meter, 0, error);
-        release_batch(decoder);
-    }
-    decoder->settings.summary->events += keeps && decoder->batch.counts.rejected == 0;
-    decoder->settings.summary->skipped += keeps && decoder->batch.counts.skipped > 0;
+    request.body = map->content;
+    if (decode_audio(decoder->body_decoder, &request, &notes, &decoder->batch, error) !=
+        DECODE_DONE)
+        return input_reader_locate(&decoder->input, 0, error);
+    bool ok = decoder->batch.counts.rejected > 0
+                  ? take_rejections(decoder, "files", error)
+                  : (!keeps || take_events(decoder, piece->status == AUDIO_ENDED, error)) &&
+                        progress_meter_advance(decoder->settings.sorting->meter, 0, error);
+    release_batch(decoder);
     return ok;
 }
 
-static bool read_wav(struct file_decoder *decoder, struct error *error)
+/* Decodes the file up to the first piece that is rejected or skipped. Without `keeps`, it only
+ * checks a file of several pieces, and `is_done` tells whether that is still to be taken. */
+static bool take_audio(struct file_decoder *decoder, struct input_map *map,
+                       const struct audio_input *input, bool keeps, bool *is_done,
+                       struct error *error)
+{
+    const struct batch_counts *counts = &decoder->batch.counts;
+    struct audio_file *file = audio_file_open(input);
+    struct audio_samples piece = {0};
+    bool ok, is_first = true;
+    do {
+        audio_file_read(file, AUDIO_PIECE_BYTES, &piece);
+        keeps |= is_first && piece.status != AUDIO_GOES_ON;
+        is_first = false;
+        if (map->is_interrupted)
+            *error = piece.refusal.error;
+        ok = !map->is_interrupted && take_samples(decoder, map, &piece, keeps, error);
+    } while (ok && piece.status == AUDIO_GOES_ON && counts->accepted > 0);
+    *is_done = keeps || counts->accepted == 0;
+    decoder->is_converted = counts->accepted > 0 && audio_file_is_converted(file);
+    budget_buffer_free(&decoder->reservation, &piece.floats);
+    audio_file_close(file);
+    return ok;
+}
+
+static bool take_audio_file(struct file_decoder *decoder, struct input_map *map,
+                            struct error *error)
+{
+    const struct audio *audio = &decoder->stream->audio;
+    struct audio_samples refused = {.status = AUDIO_REFUSED};
+    struct audio_input input = {
+        .bytes = map->content,
+        .kind = audio_kind_of(map->content, slice_of_text(decoder->input.media_type), audio,
+                              &refused.refusal.error),
+        .audio = audio,
+        .reservation = &decoder->reservation,
+        .progress = &map->progress,
+    };
+    if (!audio_kind_is_file(input.kind)) {
+        if (map->content.size == 0)
+            error_set(&refused.refusal.error, "the file is empty");
+        refusal_blame(&refused.refusal, REJECT_SYNTAX, audio->feature->name);
+        return take_samples(decoder, map, &refused, true, error);
+    }
+    /* A file is taken or set aside whole, and its last piece may be the bad one. So if the import
+     * would go on after that, a file of several pieces is checked first. */
+    bool is_done;
+    return take_audio(decoder, map, &input, !decoder->settings.job->skips_bad, &is_done, error) &&
+           (is_done || take_audio(decoder, map, &input, true, &is_done, error));
+}
+
+static bool read_samples(struct file_decoder *decoder, struct error *error)
 {
     if (!decoder->stream->audio.feature)
-        return error_set(error, "%s: stream %s takes no WAV files; give it `audio` in the config",
-                         decoder->input.name, decoder->stream->name);
-    struct wav_pieces pieces;
-    bool ok = wav_pieces_open(&pieces, buffer_slice(&decoder->input.bytes), decoder->input.file,
-                              decoder->settings.sorting->scratch_folder, error);
-    /* A file is taken or rejected whole, so a file of several pieces is checked first. */
-    bool is_checked = ok && pieces.count > 1;
-    ok = ok && (!is_checked || take_wav(decoder, &pieces, false, error));
-    ok = ok && ((is_checked && decoder->batch.counts.rejected > 0) ||
-                take_wav(decoder, &pieces, true, error));
-    wav_pieces_close(&pieces);
+        return error_set(error, "%s: stream %s takes no %s files; give it `audio` in the config",
+                         decoder->input.name, decoder->stream->name, decoder->input.audio_name);
+    const struct file_decoder_settings *settings = &decoder->settings;
+    struct input_map map;
+    bool ok = input_map_open(&map, buffer_slice(&decoder->input.bytes), decoder->input.file,
+                             settings->sorting->meter, settings->sorting->scratch_folder, error) &&
+              take_audio_file(decoder, &map, error);
+    input_map_close(&map);
+    settings->summary->events += ok && decoder->batch.counts.rejected == 0;
+    settings->summary->skipped += ok && decoder->batch.counts.skipped > 0;
     return ok;
 }
 
@@ -319,11 +365,11 @@ static bool read_content(struct file_decoder *decoder, struct error *error)
         return error_set(error,
                          "%s: expected events, got TFRecord records; `seqd convert` reads those",
                          decoder->input.name);
-    bool is_wav = decoder->input.format == INPUT_WAV;
-    if (((is_wav || job->has_session_per_file) && !take_stem_as_key(decoder, error)) ||
+    bool is_audio = decoder->input.format == INPUT_AUDIO;
+    if (((is_audio || job->has_session_per_file) && !take_stem_as_key(decoder, error)) ||
         (job->name_fields && !take_name_context(decoder, error)))
         return false;
-    return is_wav ? read_wav(decoder, error) : read_text(decoder, error);
+    return is_audio ? read_samples(decoder, error) : read_text(decoder, error);
 }
 
 /* A misspelt field is no error if its feature has a default, so the summary points out features
@@ -347,6 +393,7 @@ static void note_all_default(struct file_decoder *decoder)
 static void begin_file(struct file_decoder *decoder, const char *path, int64_t received_us)
 {
     decoder->path = path;
+    decoder->is_converted = false;
     decoder->request = (struct decode_request){
         .keeps_rejected = true, .received_us = received_us, .reservation = &decoder->reservation};
     decoder->stem.size = decoder->name_context.size = decoder->steps = 0;
@@ -371,7 +418,8 @@ bool file_decoder_read(struct file_decoder *decoder, const char *path, int64_t r
             input_file_hash(decoder->input.file),
             XXH3_128bits(decoder->stem.data, uses_stem ? decoder->stem.size : 0),
         };
-        *hash = XXH3_128bits(parts, sizeof parts);
+        /* `audio.convert` makes a new import only where it makes other records. */
+        *hash = XXH3_128bits_withSeed(parts, sizeof parts, decoder->is_converted);
     }
     input_reader_close(&decoder->input);
     return ok;

@@ -26,9 +26,9 @@ static bool read_json(struct sample *sample, struct events *events, struct input
 static bool read_content(struct sample *sample, struct events *events, struct input_reader *input,
                          struct error *error)
 {
-    if (input->format == INPUT_WAV)
-        return error_set(error, "%s: a WAV file has no fields to infer; write `audio` by hand",
-                         input->name);
+    if (input->format == INPUT_AUDIO)
+        return error_set(error, "%s: %s files have no fields to infer; write `audio` by hand",
+                         input->name, input->audio_name);
     if (input->format == INPUT_RECORDS)
         return error_set(error, "%s: its first record is damaged, or it is not a regular file",
                          input->name);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "codec/audio/wav.h"
+#include "codec/audio/kind.h"
 #include "codec/json/split.h"
 #include "ingest/file_format.h"
 #include "record/framing.h"
@@ -12,13 +12,36 @@
 
 #define RECORD_EXTENSION ".tfrecord"
 
-static enum input_format detect_format(const char *path, struct slice start)
+static const struct audio_extension {
+    const char *extension;
+    const char *name;
+    const char *media_type;
+} audio_extensions[] = {
+    {".wav", "WAV", "audio/wav"}, {".flac", "FLAC", "audio/flac"}, {".ogg", "Ogg", "audio/ogg"},
+    {".oga", "Ogg", "audio/ogg"}, {".opus", "Ogg", "audio/ogg"},   {".mp3", "MP3", "audio/mpeg"},
+};
+
+static bool detect_audio(struct input_reader *reader, const char *path, struct slice start)
+{
+    reader->audio_name = audio_format_name(start);
+    reader->media_type = "";
+    for (size_t i = 0; !reader->audio_name && i < COUNT_OF(audio_extensions); i++) {
+        if (file_name_has_extension(path, audio_extensions[i].extension)) {
+            reader->audio_name = audio_extensions[i].name;
+            reader->media_type = audio_extensions[i].media_type;
+        }
+    }
+    return reader->audio_name != NULL;
+}
+
+static enum input_format detect_format(struct input_reader *reader, const char *path,
+                                       struct slice start)
 {
     if ((start.size >= FRAMING_HEADER_SIZE && framing_header_is_valid(start.data)) ||
         file_name_has_extension(path, RECORD_EXTENSION))
         return INPUT_RECORDS;
-    if (wav_is_one(start) || file_name_has_extension(path, ".wav"))
-        return INPUT_WAV;
+    if (detect_audio(reader, path, start))
+        return INPUT_AUDIO;
     if (split_looks_like_json(start) || file_name_has_extension(path, ".json") ||
         file_name_has_extension(path, ".jsonl") || file_name_has_extension(path, ".ndjson"))
         return INPUT_JSON;
@@ -51,7 +74,7 @@ bool input_reader_open(struct input_reader *reader, const char *path, struct inp
     if (!reader->file || !input_file_read(reader->file, &reader->bytes, error))
         return false;
     struct slice start = buffer_slice(&reader->bytes);
-    reader->format = detect_format(path, start);
+    reader->format = detect_format(reader, path, start);
     return reader->format == INPUT_RECORDS || file_format_check(start, error) ||
            input_reader_locate(reader, 0, error);
 }

@@ -5,14 +5,14 @@
  * .zst), since the start of a file may be damaged. The first row that applies decides:
  *
  *     records  a record's header, or .tfrecord
- *     WAV      a WAV header, or .wav
+ *     audio    the start of an audio file, or .wav, .flac, .ogg, .oga, .opus or .mp3
  *     JSON     the start of an object or of an array of objects, or .json, .jsonl or .ndjson
  *     CSV      anything else
  *
  * A format that ingest/file_format.h knows is refused, whatever its extension.
  *
- * Open it, look at `format`, call input_reader_next() until that gives no piece, and close it. A
- * WAV file goes to wav_pieces.h instead. Every error names the file. It belongs to one thread. */
+ * Open it, look at `format`, call input_reader_next() until that gives no piece, and close it. An
+ * audio file goes to input_map.h instead. Every error names the file. It belongs to one thread. */
 #pragma once
 
 #include "codec/charset.h"
@@ -21,7 +21,7 @@
 
 enum input_format {
     INPUT_RECORDS,
-    INPUT_WAV,
+    INPUT_AUDIO,
     INPUT_JSON,
     INPUT_CSV,
 };
@@ -34,6 +34,9 @@ struct input_limits {
 struct input_reader {
     const char *name; /* what messages call the file */
     enum input_format format;
+    /* Of audio: what to call its format, and the Content-Type for which its extension stands. */
+    const char *audio_name;
+    const char *media_type;
     struct input_file *file;
     struct buffer bytes; /* the last that were read; after opening, the file's start */
 

@@ -2,9 +2,9 @@ sources += files(
   'file_name.c',
   'input_copy.c',
   'input_file.c',
+  'input_map.c',
   'input_paths.c',
   'input_reader.c',
   'json_pieces.c',
   'progress_meter.c',
-  'wav_pieces.c',
 )

@@ -20,6 +20,9 @@
 #define EXTENSIBLE16(guid_end)                                                                     \
     "RIFF\0\0\0\0WAVEfmt \x28\0\0\0\xfe\xff\1\0\x40\x1f\0\0\0\0\0\0\2\0\x10\0\x16\0\x10\0\0\0\0\0" \
     "\1\0\0\0" guid_end "data\4\0\0\0"
+#define WAV_OF(channels, frame)                                                                    \
+    "RIFF\0\0\0\0WAVEfmt \x10\0\0\0\1\0" channels "\0\x40\x1f\0\0\0\0\0\0" frame "\0\x10\0data"
+#define ID3 "ID3\3\0\0\0\0\0\2--"
 #define HALVES "\0\x40\0\xc0"
 
 struct bench {
@@ -129,15 +132,28 @@ static const struct {
     {BYTES(WAV("\3", "\x08", "\x40") "\x08\0\0\0\0\0\0\0\0\0\0\x70"), "got infinity in frame 0",
      ""},
 
-    {BYTES("fLaC\x80\0\0\x22"), "got FLAC", ""},
-    {BYTES("OggS\0\2\0\0"), "got Ogg", "audio/wav"},
-    {BYTES("ID3\4\0\0\0\0"), "got MP3", ""},
+    {BYTES(WAV_OF("\0", "\0") "\4\0\0\0" HALVES), "channels: 0", ""},
+    {BYTES(WAV_OF("\2", "\4") "\4\0\0\0" HALVES), "got 2; `audio.convert: true`", ""},
+
+    {BYTES(ID3 WAV16 "\4\0\0\0" HALVES), "k$ 0.5,-0.5", ""},
+    {BYTES(ID3 "\0\0" ID3 WAV16 "\4\0\0\0" HALVES), "k$ 0.5,-0.5", ""},
+    {BYTES("ID3\4\0\x10\0\0\0\1-3DI-------" WAV16 "\4\0\0\0" HALVES), "k$ 0.5,-0.5", ""},
+    {BYTES(""), "k 0 bytes", "audio/mpeg"},
+    {BYTES("fLaC\x80\0\0\x22"), "the FLAC file is cut short", ""},
+    {BYTES("fLaC\x81\0\0\0"), "its first block is not STREAMINFO", "audio/flac"},
+    {BYTES("OggS\0\2\0\0"), "the Ogg file is cut short", "audio/wav"},
+    {BYTES("ID3\4\0\0\0\0"), "nothing follows its ID3 tag", ""},
+    {BYTES(ID3 "\xff\xfb\x90\0"), "it has no whole frame", ""},
+    {BYTES(ID3 "\xff\xfd\x90\0"), "a frame of Layer III", ""},
+    {BYTES(ID3 "FORM----AIFF"), "got AIFF", ""},
+    {BYTES(HALVES), "expected a FLAC file", "audio/flac"},
+    {BYTES(HALVES), "expected an Ogg file", "audio/ogg; codecs=opus"},
     {BYTES("\x1a\x45\xdf\xa3\x9f\x42\x86\x81"), "got WebM", ""},
     {BYTES("\0\0\0\x1c"
            "ftypM4A "),
      "got MP4", ""},
     {BYTES(HALVES), "expected a WAV file, which starts with", "Audio/WAV"},
-    {BYTES(HALVES), "got Content-Type \"audio/mpeg\"", "audio/mpeg"},
+    {BYTES(HALVES), "expected an MP3 file", "audio/mpeg"},
     {BYTES(HALVES), "got Content-Type \"audio/PCMU\"", "audio/PCMU"},
     {BYTES(HALVES), "got Content-Type \"multipart/form-data\"", "multipart/form-data"},
 };
