@@ -1,4 +1,4 @@
-# Spoken words as WAV files or streamed PCM. docs/audio.md shows how to send and read them.
+# Spoken words as whole files or streamed PCM. docs/audio.md shows how to send and read them.
 
 listen:
   http: 127.0.0.1:8470
@@ -9,7 +9,7 @@ data_dir: data
 streams:
   speech:
     session_key: utterance
-    audio: {feature: wave, sample_rate: 8000, channels: 1}
+    audio: {feature: wave, sample_rate: 8000, channels: 1} # add convert: true for other rates
     context: # from the query: ?label=7&speaker=ada
       label: int64
       speaker: {type: string, default: ""}
