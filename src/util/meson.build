@@ -16,6 +16,7 @@ sources += files(
   'spool.c',
   'text.c',
   'thread.c',
+  'tree.c',
 )
 
 embed = find_program('embed')
