@@ -55,6 +55,12 @@ struct window_rules {
     uint64_t wait_ms; /* 0 without `order_by` */
 };
 
+/* In how many windows one step can be. */
+static inline uint64_t window_copies(const struct window_rules *window)
+{
+    return (window->steps + window->stride - 1) / window->stride;
+}
+
 struct rotation {
     uint64_t max_bytes;
     uint64_t max_records; /* UINT64_MAX if there is no such rule */

@@ -1,9 +1,11 @@
 #include "session/batch.h"
 
 #include "schema/row.h"
+#include "session/lifecycle.h"
 #include "session/lookahead.h"
 #include "session/memory.h"
 #include "session/translate.h"
+#include "session/windows.h"
 #include "util/alloc.h"
 
 struct batch_reader {
@@ -77,8 +79,12 @@ static void add_translated(struct batch_reader *reader, struct event event)
             translate_step(&reader->translations[i], event.steps.data, rows);
         event.context = slice_of(buffer_slice(rows).data, context_size);
         event.steps = slice_of(event.context.data + context_size, rows->size - context_size);
+        if (event.step_count > 0 && event.steps.size == 0) {
+            event.step_count = 0;
+            reader->state->stats.recent.late_values++;
+        }
     }
-    stream_state_add_event(reader->state, &event, reader->hash);
+    lifecycle_add_event(reader->state, &event, reader->hash);
 }
 
 static void add(struct batch_reader *reader, const struct event *event)
@@ -86,7 +92,7 @@ static void add(struct batch_reader *reader, const struct event *event)
     if (reader->translation_count > 0)
         add_translated(reader, *event);
     else
-        stream_state_add_event(reader->state, event, reader->hash);
+        lifecycle_add_event(reader->state, event, reader->hash);
 }
 
 /* Adds each step as an event of its own, unless its id is known. Returns whether any was added. */
@@ -170,13 +176,15 @@ void batch_apply(struct sessions *all, struct cursor *entry)
         reader.translations = alloc_zeroed(count, sizeof *reader.translations);
     for (size_t i = 0; i < count; i++) {
         translation_init(&reader.translations[i], versions[i], versions[i + 1]);
+        reader.translations[i].is_for_batch = true;
         /* Versions are skipped only across a restart, which no request outlives. */
         if (reader.translations[i].lacks_value)
             cursor_fail(entry);
     }
     add_events(&reader, entry, versions[0]->step_count);
+    windows_write_due(state);
     if (state->is_removed)
-        stream_state_end_all(state, CLOSED_BY_FLUSH);
+        lifecycle_end_all(state, CLOSED_BY_FLUSH);
 
     for (size_t i = 0; i < count; i++)
         translation_release(&reader.translations[i]);

@@ -1,5 +1,8 @@
 #include "session/memory.h"
 
+#include "session/lifecycle.h"
+#include "session/windows.h"
+
 void memory_set_limit(struct sessions *all, uint64_t limit_bytes)
 {
     all->memory_limit_bytes = limit_bytes;
@@ -84,6 +87,21 @@ static struct victim quietest(const struct sessions *all, enum session_phase pha
     return best;
 }
 
+/* The stream whose quietest run is at least as quiet as the session, or NULL. */
+static struct stream_state *with_quieter_run(const struct sessions *all,
+                                             const struct session *session)
+{
+    struct stream_state *found = NULL;
+    uint64_t least_ms = session->since_ms + 1;
+    for (size_t i = 0; i < all->stream_count; i++) {
+        if (windows_quiet_since_ms(all->streams[i]) < least_ms) {
+            found = all->streams[i];
+            least_ms = windows_quiet_since_ms(found);
+        }
+    }
+    return found;
+}
+
 static void reclaim_session(struct sessions *all)
 {
     struct victim victim = {0};
@@ -92,10 +110,14 @@ static void reclaim_session(struct sessions *all)
     if (!victim.session)
         victim = quietest(all, SESSION_RESTING, victim);
     assert(victim.session);
-    if (victim.session->phase == SESSION_ACTIVE)
-        stream_state_rest(victim.state, victim.session);
+    /* So an active session has no open runs by the time it rests. */
+    struct stream_state *with_run = with_quieter_run(all, victim.session);
+    if (with_run)
+        windows_give_way(with_run);
+    else if (victim.session->phase == SESSION_ACTIVE)
+        lifecycle_rest(victim.state, victim.session);
     else
-        stream_state_end(victim.state, victim.session, CLOSED_BY_MEMORY);
+        lifecycle_end(victim.state, victim.session, CLOSED_BY_MEMORY);
 }
 
 void memory_reclaim(struct sessions *all)

@@ -10,7 +10,8 @@
  *   1. While ids and producers take more than a quarter of the limit, the oldest is forgotten.
  *   2. While they and the sessions take more than half of it, the session that has been quiet
  *      longest gives way. An active one is cut, and then rests: it has no steps, but keeps its
- *      context and its number. One that was waiting out its grace is ended.
+ *      context, its held values and its number. One that was waiting out its grace is ended. But a
+ *      run (windows.h) that has been quiet as long gives way before that session.
  *   3. Once resting sessions hold more than half of what all sessions do, they are ended instead,
  *      quietest first. Otherwise a flood of keys would leave no room for any steps.
  *

@@ -114,14 +114,18 @@ static void merge_sort(int64_t *keys, const uint8_t **steps, size_t count, int64
     }
 }
 
+void order_reserve(struct order *order, size_t count)
+{
+    if (count <= order->capacity)
+        return;
+    order->steps = alloc_resize(order->steps, count, sizeof *order->steps);
+    order->keys = alloc_resize(order->keys, count, sizeof *order->keys);
+    order->capacity = count;
+}
+
 void order_sort(struct order *order, const struct stream *stream, const uint8_t *rows, size_t count)
 {
-    size_t needed = count + count / 2 + 1;
-    if (needed > order->capacity) {
-        order->steps = alloc_resize(order->steps, needed, sizeof *order->steps);
-        order->keys = alloc_resize(order->keys, needed, sizeof *order->keys);
-        order->capacity = needed;
-    }
+    order_reserve(order, count + count / 2 + 1);
     if (!index_steps(order, stream, rows, count))
         merge_sort(order->keys, order->steps, count, order->keys + count, order->steps + count);
 }
@@ -151,11 +155,22 @@ struct gap_rule gap_rule_of(const struct stream *stream)
                              stream->order_by->type == FEATURE_FLOAT};
 }
 
+double gap_distance(const struct gap_rule *rule, int64_t lower, int64_t higher)
+{
+    return rule->is_float ? float_of_key(higher) - float_of_key(lower)
+                          : (double)((uint64_t)higher - (uint64_t)lower);
+}
+
+bool gap_divides(const struct gap_rule *rule, int64_t lower, int64_t higher)
+{
+    if (rule->is_float) /* true for a NaN */
+        return !islessequal(gap_distance(rule, lower, higher), rule->width.real);
+    return (uint64_t)higher - (uint64_t)lower > (uint64_t)rule->width.integer;
+}
+
 bool gap_may_part(const struct gap_rule *rule, const uint8_t *step, const uint8_t *other)
 {
     int64_t a = key_of_step(step, rule->feature_index, rule->is_float);
     int64_t b = key_of_step(other, rule->feature_index, rule->is_float);
-    if (rule->is_float) /* true for a NaN */
-        return !islessequal(fabs(float_of_key(a) - float_of_key(b)), rule->width.real);
-    return (uint64_t)MAX(a, b) - (uint64_t)MIN(a, b) > (uint64_t)rule->width.integer;
+    return gap_divides(rule, MIN(a, b), MAX(a, b));
 }

@@ -13,10 +13,12 @@ struct order {
 };
 
 void order_release(struct order *order);
+/* Makes room for so many steps, for a caller that lists them itself. */
+void order_reserve(struct order *order, size_t count);
 /* Frees the arrays if an unusually long part has made them large. */
 void order_shrink(struct order *order);
 
-/* What a step sorts by, in a stream that has `order_by`. */
+/* What a step sorts by, which is its *place*, in a stream that has `order_by`. */
 int64_t order_key_of_step(const struct stream *stream, const uint8_t *step);
 
 /* Sorts by `order_by`, and keeps arrival order for ties. NaN sorts last. */
@@ -41,5 +43,9 @@ struct gap_rule {
 };
 
 struct gap_rule gap_rule_of(const struct stream *stream);
+/* How far apart two places are, in the terms of `order_by`, and whether that is more than the gap.
+ */
+double gap_distance(const struct gap_rule *rule, int64_t lower, int64_t higher);
+bool gap_divides(const struct gap_rule *rule, int64_t lower, int64_t higher);
 /* Whether these two steps may end up with a gap between them. The rule's width must be set. */
 bool gap_may_part(const struct gap_rule *rule, const uint8_t *step, const uint8_t *other);

@@ -1,7 +1,7 @@
 #include "session/partial_step.h"
 
+#include "schema/row.h"
 #include "util/alloc.h"
-#include "util/wire.h"
 
 struct partial_step *partial_step_new(const struct stream *stream)
 {
@@ -68,8 +68,10 @@ void partial_step_take(struct partial_step *partial, const struct stream *stream
 {
     for (const struct feature *step = stream->steps; step < stream->steps + stream->step_count;
          step++)
-        buffer_add_sized(row, step == stream->audio.feature
-                                  ? slice_of(partial->samples, partial->count * sizeof(float))
-                                  : buffer_slice(&step->default_payload));
+        if (step == stream->audio.feature)
+            buffer_add_sized(row, slice_of(partial->samples, partial->count * sizeof(float)));
+        else
+            buffer_add_sized(row,
+                             step->is_held ? row_lacking() : buffer_slice(&step->default_payload));
     partial->count = 0;
 }

@@ -22,6 +22,6 @@ bool partial_step_fill(struct partial_step *partial, struct slice *piece, bool i
 /* Fills the rest of the step with zeros, and returns how many it added for each channel. A lone
  * byte of PCM does not count as a sample. */
 uint32_t partial_step_pad(struct partial_step *partial, const struct stream *stream);
-/* Empties a full step into `row`. The stream's other step features take their defaults. */
+/* Empties a full step into `row`. Held features are lacking, and the others take their defaults. */
 void partial_step_take(struct partial_step *partial, const struct stream *stream,
                        struct buffer *row);

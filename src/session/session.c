@@ -33,9 +33,30 @@ void session_free(struct pool *pool, struct session *session)
     list_remove(&session->in_age);
     if (context_is_outside(session))
         free(session->context);
-    free(session->partial);
+    if (session->extras) {
+        free(session->extras->partial);
+        runs_free(session->extras->runs, pool);
+        held_free(session->extras->held, pool);
+        free(session->extras);
+    }
     pool_free(pool, session->steps, session->steps_capacity);
     pool_free(pool, session, sizeof *session + session->key_size + session->context_capacity);
+}
+
+static size_t extras_bytes(const struct session_extras *extras, const struct session_rules *rules)
+{
+    const struct runs *runs = extras->runs;
+    const struct held *held = extras->held;
+    size_t bytes = 0;
+    if (extras->partial)
+        bytes +=
+            rules->partial_step_bytes + (size_t)extras->partial->capacity * rules->sample_bytes;
+    if (runs && runs->all.root)
+        bytes += (tree_count(&runs->all) + 1) * rules->run_bytes +
+                 runs->step_count * rules->item_bytes + runs->step_bytes;
+    if (held)
+        bytes += (held->count + 1 + held->change_count) * rules->item_bytes + held->change_bytes;
+    return bytes;
 }
 
 size_t session_bytes(const struct session *session, const struct session_rules *rules)
@@ -45,10 +66,52 @@ size_t session_bytes(const struct session *session, const struct session_rules *
         bytes += rules->allocation_bytes + session->context_size;
     if (session->steps)
         bytes += rules->allocation_bytes + session->steps_capacity;
-    if (session->partial)
-        bytes +=
-            rules->partial_step_bytes + (size_t)session->partial->capacity * rules->sample_bytes;
-    return bytes;
+    return session->extras ? bytes + extras_bytes(session->extras, rules) : bytes;
+}
+
+static struct session_extras *make_extras(struct session *session)
+{
+    if (!session->extras)
+        session->extras = alloc_zeroed(1, sizeof *session->extras);
+    return session->extras;
+}
+
+struct partial_step *session_make_partial(struct session *session, const struct stream *stream)
+{
+    struct session_extras *extras = make_extras(session);
+    if (!extras->partial)
+        extras->partial = partial_step_new(stream);
+    return extras->partial;
+}
+
+struct runs *session_make_runs(struct session *session)
+{
+    struct session_extras *extras = make_extras(session);
+    if (!extras->runs)
+        extras->runs = alloc_zeroed(1, sizeof *extras->runs);
+    return extras->runs;
+}
+
+void session_make_held(struct session *session, const struct stream *stream)
+{
+    make_extras(session)->held = held_new(stream);
+}
+
+void session_trim(struct pool *pool, struct session *session)
+{
+    struct runs *runs = session_runs(session);
+    struct held *held = session_held(session);
+    if (runs && !runs->all.root) {
+        runs_free(runs, pool);
+        runs = session->extras->runs = NULL;
+    }
+    if (!held || !held_may_trim(held))
+        return;
+    const struct run *run = runs_first_open(runs);
+    if (run)
+        held_trim(held, pool, run->has_written ? run->last_written : run->in_session.key);
+    else
+        held_trim(held, pool, held->lowest_in_part);
 }
 
 void session_set_context(struct session *session, struct slice context)

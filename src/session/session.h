@@ -1,11 +1,12 @@
 /* A session: one key's context, and the steps of its open part in the order of their arrival.
  *
- * Context and steps are kept as rows (schema/row.h). This file only stores them; stream_state.h
- * decides when a part closes. The struct is public because every event touches it. */
+ * Context and steps are kept as rows (schema/row.h). This file only stores them; part.h and
+ * lifecycle.h decide when a part closes. The struct is public because every event touches it. */
 #pragma once
 
+#include "session/held.h"
 #include "session/partial_step.h"
-#include "session/pool.h"
+#include "session/runs.h"
 #include "session/session_rules.h"
 #include "util/list.h"
 
@@ -15,6 +16,13 @@ enum session_phase {
     SESSION_ENDING,  /* since it was told to end; late events may still come */
     SESSION_RESTING, /* since its last event; it has been cut to free memory */
     SESSION_PHASE_COUNT,
+};
+
+/* What only the sessions of some streams have. Each is NULL until it is needed. */
+struct session_extras {
+    struct partial_step *partial; /* with `audio` */
+    struct runs *runs;            /* with `window`, in place of the open part */
+    struct held *held;            /* with held features */
 };
 
 struct session {
@@ -35,7 +43,7 @@ struct session {
     struct link in_age;
     uint64_t opened_ms;
     uint64_t id;
-    struct partial_step *partial; /* NULL unless it has had samples */
+    struct session_extras *extras; /* NULL until it needs one of them */
     uint32_t part;
     uint32_t context_capacity;
     uint32_t gap_count; /* an upper bound: see session/order.h */
@@ -71,6 +79,35 @@ static inline struct slice session_context(const struct session *session)
 {
     return slice_of(session->context, session->context_size);
 }
+
+/* What each of the session's records repeats. */
+static inline uint64_t session_repeated_bytes(const struct session *session)
+{
+    return (uint64_t)session->key_size + session->context_size;
+}
+
+static inline struct partial_step *session_partial(const struct session *session)
+{
+    return session->extras ? session->extras->partial : NULL;
+}
+
+static inline struct runs *session_runs(const struct session *session)
+{
+    return session->extras ? session->extras->runs : NULL;
+}
+
+static inline struct held *session_held(const struct session *session)
+{
+    return session->extras ? session->extras->held : NULL;
+}
+
+/* The first two again, but made if the session has none. */
+struct partial_step *session_make_partial(struct session *session, const struct stream *stream);
+struct runs *session_make_runs(struct session *session);
+/* Every session of a stream with held features needs this, once. */
+void session_make_held(struct session *session, const struct stream *stream);
+/* Forgets the held values that no open step needs, and frees `runs` if none is left. */
+void session_trim(struct pool *pool, struct session *session);
 
 void session_set_context(struct session *session, struct slice context);
 /* Takes the values that `context` has, by each feature's `keep` rule. */

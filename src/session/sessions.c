@@ -1,6 +1,7 @@
 #include "session/sessions.h"
 
 #include "session/batch.h"
+#include "session/lifecycle.h"
 #include "session/memory.h"
 #include "session/settings.h"
 #include "util/alloc.h"
@@ -23,7 +24,15 @@ void sessions_free(struct sessions *all)
     pool_release(&all->pool);
     order_release(&all->order);
     buffer_free(&all->scratch);
+    buffer_free(&all->filled);
+    buffer_free(&all->filled_step);
+    buffer_free(&all->late);
     free(all);
+}
+
+void sessions_expect_sorted_input(struct sessions *all)
+{
+    all->is_input_sorted = true;
 }
 
 static void apply_tick(struct sessions *all, struct cursor *entry)
@@ -31,7 +40,7 @@ static void apply_tick(struct sessions *all, struct cursor *entry)
     all->now_ms += cursor_varint(entry);
     all->wall_ms = (int64_t)cursor_varint(entry);
     for (size_t i = 0; i < all->stream_count; i++) {
-        stream_state_expire(all->streams[i]);
+        lifecycle_expire(all->streams[i]);
         memory_expire_ids(all->streams[i]);
     }
 }
@@ -41,7 +50,7 @@ static void end_sessions(struct sessions *all, struct slice stream, enum close_r
 {
     for (size_t i = 0; i < all->stream_count; i++)
         if (stream.size == 0 || slice_is(stream, all->streams[i]->stream->name))
-            stream_state_end_all(all->streams[i], reason);
+            lifecycle_end_all(all->streams[i], reason);
 }
 
 /* False for an entry that makes no sense. A stream that is unknown has no sessions to end. */
@@ -82,7 +91,7 @@ uint64_t sessions_next_due_ms(const struct sessions *all)
     uint64_t due_ms = UINT64_MAX;
     for (size_t i = 0; i < all->stream_count; i++) {
         const struct stream_state *state = all->streams[i];
-        uint64_t stream_ms = stream_state_due_ms(state);
+        uint64_t stream_ms = lifecycle_due_ms(state);
         due_ms = MIN(due_ms, stream_ms);
         /* Ids need no punctual tick: the one before the next batch expires them in time. */
         if (ids_count(&state->ids) > 0 || state->producers.count > 0)
@@ -112,13 +121,15 @@ struct prospect sessions_prospect(const struct sessions *all)
     for (size_t i = 0; i < all->stream_count; i++) {
         const struct stream_state *state = all->streams[i];
         const struct stream *stream = state->stream;
-        uint64_t records = state->table.count + state->gap_count;
+        uint64_t records = state->table.count + state->further_records;
         size_t padded = stream->audio.feature ? stream->audio.feature->width * sizeof(float) : 0;
         pending.bytes += state->record_bytes + records * (state->overhead_bytes + padded);
         pending.files += MIN(records, output_rules_open_files(&stream->output)) +
                          records / stream->output.rotate.max_records;
         pending.largest_context_bytes =
             MAX(pending.largest_context_bytes, state->largest_context_bytes);
+        pending.largest_growth_bytes =
+            MAX(pending.largest_growth_bytes, state->largest_growth_bytes);
         pending.most_gaps = MAX(pending.most_gaps, state->most_gaps);
     }
     return pending;

@@ -2,13 +2,17 @@
  *
  * A session is the events of one key in one stream. Its steps collect in an open part. Cutting
  * the session closes that part, which becomes a sequence (or several, under `close.gap`), and
- * the session goes on with its context. Ending it closes the part and forgets the key. An entry
- * takes this way:
+ * the session goes on with its context. Ending it closes the part and forgets the key. With
+ * `window`, the steps collect in runs instead, and each window is a sequence. An entry takes this
+ * way:
  *
  *   sessions.c       dispatches on the entry's type
- *   batch.c          drops retries (ids.h, producers.h), and finds each event's session
- *   stream_state.c   adds the steps, and holds every rule for cutting and ending a session
- *   order.c          sorts a closing part, which then goes to the sink
+ *   batch.c          drops retries (ids.h, producers.h)
+ *   lifecycle.c      finds each event's session, and cuts and ends sessions when they are due
+ *   steps.c          takes held values (held.h), and hands each step to one of these two:
+ *     part.c         appends it to the open part, and sorts that when it closes (order.h)
+ *     windows.c      puts it in its run (runs.h), and writes the windows that are due
+ *   emit.c           makes the sequences, which go to the sink
  *   memory.c         after each event, makes room if the sessions have outgrown their budget
  *   settings.c       brings a new config to the open sessions (translate.h)
  *
@@ -31,6 +35,10 @@ struct sessions;
 struct sessions *sessions_new(struct sink sink);
 void sessions_free(struct sessions *all);
 
+/* For an import, in which no time passes: each session's steps will come in their order, so a
+ * window need not wait. */
+void sessions_expect_sorted_input(struct sessions *all);
+
 /* Fails only for an entry that this release cannot have written. */
 bool sessions_apply(struct sessions *all, struct slice entry, struct error *error);
 
@@ -51,7 +59,8 @@ struct prospect {
     uint64_t files;
     /* Maxima over the open sessions. They may include some that have ended since. */
     uint64_t largest_context_bytes;
-    uint64_t most_gaps;
+    uint64_t largest_growth_bytes; /* of a step, by its held values */
+    uint64_t most_gaps;            /* or windows and rests */
 };
 
 struct prospect sessions_prospect(const struct sessions *all);

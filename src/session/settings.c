@@ -2,32 +2,44 @@
 
 #include "config/load.h"
 #include "record/encoder.h"
+#include "session/lifecycle.h"
 #include "session/memory.h"
+#include "session/part.h"
 #include "session/translate.h"
 #include "util/alloc.h"
 
-/* A part is closed under the old version if the new one would drop its values, or if the defaults
- * would take it past a limit. */
-static void cut_unless_it_fits(struct stream_state *state, struct session *session,
-                               const struct translation *translation)
+/* Whether the steps and held values of a session were placed by rules that no longer hold. */
+static bool places_differently(const struct stream *from, const struct stream *to)
 {
-    const struct sessions *all = state->all;
-    uint64_t added = (uint64_t)session->step_count * translation->added_bytes;
-    uint64_t record_bytes =
-        session->record_bytes + session->step_count * translation->added_record_bytes;
-    bool fits =
-        added == 0 || (record_bytes <= translation->to->close.max_bytes &&
-                       !stream_state_part_is_too_large(state, record_bytes, session->step_count) &&
-                       memory_used_bytes(all) + added <= all->state_max_bytes);
-    if (translation->is_lossy || !fits)
-        stream_state_cut(state, session, CLOSED_BY_SCHEMA);
+    const struct window_rules *was = &from->window;
+    const struct window_rules *is = &to->window;
+    if (was->steps != is->steps || was->stride != is->stride || was->wait_ms != is->wait_ms)
+        return true;
+    if (stream_has_window(from) && (from->close.gap.integer != to->close.gap.integer ||
+                                    from->close.gap.real != to->close.gap.real))
+        return true;
+    return (stream_has_window(from) || from->held_count > 0) && !stream_orders_alike(from, to);
 }
 
-static void translate_session(struct stream_state *state, struct session *session,
-                              struct translation *translation)
+/* Whether the defaults of added features leave the session within the limits. */
+static bool fits(const struct stream_state *state, const struct session *session,
+                 const struct translation *translation)
 {
-    struct buffer *rows = &state->all->scratch;
-    stream_state_uncount(state, session);
+    const struct sessions *all = state->all;
+    const struct runs *runs = session_runs(session);
+    uint64_t added = (runs ? runs->step_count : session->step_count) * translation->added_bytes;
+    uint64_t record_bytes =
+        session->record_bytes + session->step_count * translation->added_record_bytes;
+    return added == 0 ||
+           (record_bytes <= translation->to->close.max_bytes &&
+            !stream_state_part_is_too_large(state, record_bytes, session->step_count) &&
+            memory_used_bytes(all) + added <= all->state_max_bytes);
+}
+
+static void translate_part(struct sessions *all, struct session *session,
+                           struct translation *translation)
+{
+    struct buffer *rows = &all->scratch;
     rows->size = 0;
     translate_context(translation, session_context(session), rows);
     session_set_context(session, buffer_slice(rows));
@@ -40,7 +52,50 @@ static void translate_session(struct stream_state *state, struct session *sessio
         session->record_bytes += (uint32_t)encoder_step_size(
             slice_of(rows->data + start, rows->size - start), translation->to->step_count);
     }
-    session_set_steps(&state->all->pool, session, buffer_slice(rows));
+    session_set_steps(&all->pool, session, buffer_slice(rows));
+}
+
+static void translate_runs(struct sessions *all, struct session *session,
+                           struct translation *translation)
+{
+    struct runs *runs = session_runs(session);
+    struct run_setting setting = {&all->pool, translation->to};
+    /* Only spans are left then, and they mean nothing to the new version. */
+    if (!stream_has_window(translation->to) ||
+        !stream_orders_alike(translation->from, translation->to)) {
+        runs_free(runs, &all->pool);
+        session->extras->runs = NULL;
+        return;
+    }
+    TREE_EACH (in_session, &runs->all) {
+        struct run *run = run_of(in_session);
+        for (struct tree_node *node = tree_first(&run->steps); node; node = tree_next(node)) {
+            all->scratch.size = 0;
+            translate_step(translation, item_of(node)->bytes, &all->scratch);
+            node = run_replace_step(runs, &setting, run, node, buffer_slice(&all->scratch));
+        }
+    }
+}
+
+/* A session is first cut under the old version if the new one would drop its values, place them
+ * differently, or take it past a limit. */
+static void translate_session(struct stream_state *state, struct session *session,
+                              struct translation *translation, bool must_cut)
+{
+    struct sessions *all = state->all;
+    const struct stream *to = translation->to;
+    if (must_cut || !fits(state, session, translation))
+        lifecycle_cut(state, session, CLOSED_BY_SCHEMA);
+    stream_state_uncount(state, session);
+    if (!translation->is_identity)
+        translate_part(all, session, translation);
+    if (session_runs(session))
+        translate_runs(all, session, translation);
+    if (session_held(session))
+        session->extras->held =
+            held_translate(session_held(session), &all->pool, state->stream, to);
+    else if (to->held_count > 0)
+        session_make_held(session, to);
     stream_state_count(state, session);
 }
 
@@ -48,13 +103,12 @@ static void translate_sessions(struct stream_state *state, const struct stream *
 {
     struct translation translation;
     translation_init(&translation, state->stream, to);
-    for (size_t phase = 0; phase < SESSION_PHASE_COUNT && !translation.is_identity; phase++) {
-        LIST_EACH (link, &state->by_phase[phase]) {
-            struct session *session = CONTAINER_OF(link, struct session, in_state);
-            cut_unless_it_fits(state, session, &translation);
-            translate_session(state, session, &translation);
-        }
-    }
+    bool must_cut = translation.is_lossy || places_differently(state->stream, to);
+    bool has_work = must_cut || !translation.is_identity || to->held_count > 0;
+    for (size_t phase = 0; phase < SESSION_PHASE_COUNT && has_work; phase++)
+        LIST_EACH (link, &state->by_phase[phase])
+            translate_session(state, CONTAINER_OF(link, struct session, in_state), &translation,
+                              must_cut);
     buffer_free(&state->all->scratch);
     translation_release(&translation);
 }
@@ -71,7 +125,7 @@ static void change_stream(struct stream_state *state, struct stream *stream)
         alloc_resize(state->versions, state->version_count + 1, sizeof(struct stream *));
     state->versions[state->version_count++] = stream;
     stream_state_set_stream(state, stream);
-    stream_state_recount_gaps(state);
+    part_recount_gaps(state);
 }
 
 struct stream_state *settings_take_stream(struct sessions *all, struct cursor *from,
@@ -130,7 +184,7 @@ bool settings_apply(struct sessions *all, struct cursor *entry, bool is_from_nod
         struct stream_state *state = all->streams[i];
         if (!state->is_removed)
             continue;
-        stream_state_end_all(state, CLOSED_BY_FLUSH);
+        lifecycle_end_all(state, CLOSED_BY_FLUSH);
         all->sink.retire(all->sink.context, state->stream);
     }
     memory_enforce(all);

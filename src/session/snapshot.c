@@ -1,7 +1,9 @@
 #include "session/snapshot.h"
 
 #include "session/memory.h"
+#include "session/part.h"
 #include "session/settings.h"
+#include "session/snapshot_places.h"
 
 #define IDS_IN_ITEM 256
 /* No version of the rules may have a higher `kept_capacity_max`. */
@@ -9,12 +11,6 @@
 
 /* In the head, in place of the size of the first stream's name, which is never 0. */
 #define RULES_FOLLOW 0
-
-enum item_type {
-    ITEM_SESSION = 1,
-    ITEM_IDS = 2,
-    ITEM_PRODUCER = 3,
-};
 
 void snapshot_save_head(const struct sessions *all, struct buffer *to)
 {
@@ -75,10 +71,9 @@ static void restore_partial_step(const struct stream *stream, struct session *se
 {
     struct slice samples = cursor_sized(from);
     struct slice byte = cursor_sized(from);
-    session->partial = partial_step_new(stream);
-    if (partial_step_fill(session->partial, &samples, true) ||
-        partial_step_fill(session->partial, &byte, false)) {
-        session->partial->count = 0;
+    struct partial_step *partial = session_make_partial(session, stream);
+    if (partial_step_fill(partial, &samples, true) || partial_step_fill(partial, &byte, false)) {
+        partial->count = 0;
         cursor_fail(from);
     }
 }
@@ -96,8 +91,8 @@ static void save_session(const struct session *session, uint64_t now_ms, struct 
     buffer_add_varint(to, list_is_empty(&session->in_age) ? 0 : session->age_rank);
     if (!list_is_empty(&session->in_age))
         save_part(session, now_ms, to);
-    if (session->partial)
-        save_partial_step(session->partial, to);
+    if (session_partial(session))
+        save_partial_step(session_partial(session), to);
 }
 
 static void restore_part(struct stream_state *state, struct session *session, struct cursor *from)
@@ -115,7 +110,7 @@ static void restore_part(struct stream_state *state, struct session *session, st
     session_set_steps(&state->all->pool, session, steps);
     /* An open part that holds nothing would be due for ever, since cutting it does nothing. */
     if (session->step_count > session->steps_size ||
-        (session->step_count == 0 && !session->has_new_context))
+        (session->step_count == 0 && !session->has_new_context) || stream_has_window(state->stream))
         cursor_fail(from);
 }
 
@@ -145,6 +140,8 @@ static void restore_session(struct stream_state *state, struct cursor *from)
         session_free(&state->all->pool, session);
         return;
     }
+    if (state->stream->held_count > 0)
+        session_make_held(session, state->stream);
     list_append(&state->by_phase[session->phase], &session->in_state);
     table_insert(&state->table, hash, session);
     stream_state_count(state, session);
@@ -198,17 +195,11 @@ static void restore_producer(struct stream_state *state, struct cursor *from)
     state->all->id_bytes += producers_bytes(producers, &state->all->rules);
 }
 
-static struct buffer *begin_item(struct buffer *to, enum item_type type, size_t stream_index)
-{
-    buffer_add_byte(to, type);
-    buffer_add_varint(to, stream_index);
-    return to;
-}
-
 void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
 {
     for (size_t i = 0; i < all->stream_count; i++) {
         struct stream_state *state = all->streams[i];
+        struct snapshot_writer writer = {next, context, i};
         /* Sessions are saved in the order of `by_phase`, so a rank records that of `by_age`. */
         uint32_t rank = 0;
         LIST_EACH (link, &state->by_age)
@@ -216,14 +207,16 @@ void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
         for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++)
             LIST_EACH (link, &state->by_phase[phase])
                 save_session(CONTAINER_OF(link, struct session, in_state), all->now_ms,
-                             begin_item(next(context), ITEM_SESSION, i));
+                             snapshot_begin_item(&writer, SNAPSHOT_SESSION));
         /* The ranks overwrote each session's `last_step`. */
-        stream_state_recount_gaps(state);
+        part_recount_gaps(state);
+        if (state->places_steps)
+            snapshot_save_places(state, &writer);
         for (size_t first = 0; first < ids_count(&state->ids); first += IDS_IN_ITEM)
-            save_ids(&state->ids, first, begin_item(next(context), ITEM_IDS, i));
+            save_ids(&state->ids, first, snapshot_begin_item(&writer, SNAPSHOT_IDS));
         LIST_EACH (link, &state->producers.by_time)
             save_producer(CONTAINER_OF(link, struct producer, link),
-                          begin_item(next(context), ITEM_PRODUCER, i));
+                          snapshot_begin_item(&writer, SNAPSHOT_PRODUCER));
     }
 }
 
@@ -231,12 +224,15 @@ void snapshot_restore_item(struct sessions *all, struct cursor *from)
 {
     uint64_t type = cursor_varint(from);
     uint64_t index = cursor_varint(from);
-    if (type == ITEM_SESSION && index < all->stream_count)
-        restore_session(all->streams[index], from);
-    else if (type == ITEM_IDS && index < all->stream_count)
-        restore_ids(all->streams[index], from);
-    else if (type == ITEM_PRODUCER && index < all->stream_count)
-        restore_producer(all->streams[index], from);
+    struct stream_state *state = index < all->stream_count ? all->streams[index] : NULL;
+    if (type == SNAPSHOT_SESSION && state)
+        restore_session(state, from);
+    else if (type == SNAPSHOT_IDS && state)
+        restore_ids(state, from);
+    else if (type == SNAPSHOT_PRODUCER && state)
+        restore_producer(state, from);
+    else if ((type == SNAPSHOT_SPANS || type == SNAPSHOT_RUN || type == SNAPSHOT_HISTORY) && state)
+        snapshot_restore_places(state, type, from);
     else
         cursor_fail(from);
 }
@@ -269,6 +265,6 @@ void snapshot_restore_finish(struct sessions *all)
 {
     for (size_t i = 0; i < all->stream_count; i++) {
         order_by_age(&all->streams[i]->by_age);
-        stream_state_recount_gaps(all->streams[i]);
+        part_recount_gaps(all->streams[i]);
     }
 }

@@ -6,17 +6,15 @@
 #pragma once
 
 #include "session/sessions.h"
-#include "util/wire.h"
-
-/* Ends the item before, and returns the buffer to which the next is added. */
-typedef struct buffer *next_item(void *context);
+#include "session/snapshot_writer.h"
 
 /* The head holds the clock, the rules and the streams. The other items make no sense without it. */
 void snapshot_save_head(const struct sessions *all, struct buffer *to);
 void snapshot_save_rest(struct sessions *all, next_item *next, void *context);
 
 /* To restore into new sessions, call these in order. They fail the cursor if an item makes no
- * sense. Any item but the head may be left out, and then only what it held is lost. */
+ * sense. Any item but the head may be left out, and then only what it held is lost: for a session,
+ * that includes its runs and held values. */
 bool snapshot_restore_head(struct sessions *all, struct cursor *from, struct error *error);
 void snapshot_restore_item(struct sessions *all, struct cursor *from);
 void snapshot_restore_finish(struct sessions *all);

@@ -1,11 +1,6 @@
-/* The state of one stream: its open sessions, and the rules that cut and end them.
+/* The state of one stream: its open sessions, and the totals that are kept over them.
  *
- * A rule about size is checked as each step is added. A rule about time needs no timers: all
- * sessions of a stream wait equally long, so a list in the order of their last event is also in
- * the order of their deadlines, and a tick looks only at the head of each list. There is one
- * list for each phase of a session, and one of the open parts by age.
- *
- * This header is private to the folder. Other code uses sessions.h. */
+ * This header and those that include it are private to the folder. Other code uses sessions.h. */
 #pragma once
 
 #include "entry/entry.h"
@@ -27,11 +22,13 @@ struct sessions {
     uint64_t next_session;
     struct session_rules rules;
     uint64_t memory_limit_bytes;
+    bool is_input_sorted; /* see sessions_expect_sorted_input() */
 
     /* The budget that follows from those two, and what is used of it. See memory.h. */
     uint64_t state_max_bytes;
     uint64_t ids_max_bytes;
     uint64_t record_max_bytes;
+    uint64_t ceiling_bytes; /* for the sessions, while the current event is added */
     size_t session_bytes;
     size_t resting_bytes; /* the part of those that resting sessions hold */
     size_t id_bytes;      /* producers included */
@@ -39,6 +36,10 @@ struct sessions {
     struct pool pool;
     struct order order;
     struct buffer scratch;
+    struct buffer filled;      /* the steps of one sequence, with their held values */
+    struct buffer filled_step; /* the same for a step that is being added */
+    struct buffer late;        /* the late steps of the event that is being added */
+    size_t late_count;
 };
 
 struct stream_state {
@@ -47,21 +48,25 @@ struct stream_state {
     struct stream **versions;
     size_t version_count;
     const struct stream *stream;
-    bool is_removed; /* from the config */
+    bool is_removed;   /* from the config */
+    bool places_steps; /* it has `window` or held features, so a step is more than appended */
 
     struct table table;
     struct link by_phase[SESSION_PHASE_COUNT];
     struct link by_age;
+    struct link runs_by_idle;
+    struct tree window_queue; /* the runs that have a full window, by when it is due */
     struct ids ids;
     struct producers producers;
 
     /* Totals from which the disk space for the open sessions is reserved. */
     struct gap_rule gap;
-    uint64_t overhead_bytes; /* of each record */
-    uint64_t record_bytes;   /* of all its sessions' steps, and each record's key and context */
-    uint64_t gap_count;
+    uint64_t overhead_bytes;  /* of each record */
+    uint64_t record_bytes;    /* of all its sessions' steps, and each record's key and context */
+    uint64_t further_records; /* beyond one for each session: for gaps, windows and rests */
     uint64_t largest_context_bytes; /* since it last had no session */
-    uint64_t most_gaps;             /* of one session, since then too */
+    uint64_t largest_growth_bytes;  /* of a step by its held values, since then too */
+    uint64_t most_gaps;             /* further records of one session, since then too */
 
     struct session_stats stats;
 };
@@ -86,26 +91,14 @@ static inline struct session *stream_state_first(const struct stream_state *stat
 void stream_state_count(struct stream_state *state, const struct session *session);
 void stream_state_uncount(struct stream_state *state, const struct session *session);
 
-/* Counts every session's gaps anew, after the steps or the stream were replaced. */
-void stream_state_recount_gaps(struct stream_state *state);
+/* Frees what the session no longer needs, and keeps the totals right. */
+void stream_state_trim(struct stream_state *state, struct session *session);
 
-/* `hash` is table_hash() of the event's key. */
-void stream_state_add_event(struct stream_state *state, const struct event *event, uint64_t hash);
-
-/* Closes the open part, if there is one. The session goes on. */
-void stream_state_cut(struct stream_state *state, struct session *session,
-                      enum close_reason reason);
-/* Closes the open part, and frees the session. */
-void stream_state_end(struct stream_state *state, struct session *session,
-                      enum close_reason reason);
-void stream_state_end_all(struct stream_state *state, enum close_reason reason);
-/* Cuts an active session to free memory. Its idle time keeps running from its last event. */
-void stream_state_rest(struct stream_state *state, struct session *session);
 /* Whether a part this large would leave too little memory to write its record. */
 bool stream_state_part_is_too_large(const struct stream_state *state, uint64_t record_bytes,
                                     uint64_t step_count);
 
-/* When the next session is due to be cut or ended, or UINT64_MAX. */
-uint64_t stream_state_due_ms(const struct stream_state *state);
-/* Cuts and ends all that is due by now, in the order in which it fell due. */
-void stream_state_expire(struct stream_state *state);
+static inline struct run_setting stream_state_run_setting(struct stream_state *state)
+{
+    return (struct run_setting){&state->all->pool, state->stream};
+}

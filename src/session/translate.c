@@ -2,6 +2,7 @@
 
 #include "record/encoder.h"
 #include "schema/row.h"
+#include "session/held.h"
 #include "util/alloc.h"
 
 #define ABSENT SIZE_MAX
@@ -41,8 +42,10 @@ void translation_init(struct translation *translation, const struct stream *from
     };
     for (size_t i = 0; i < to->step_count; i++) {
         size_t size = to->steps[i].default_payload.size;
-        if (step_sources[i] != ABSENT)
+        if (step_sources[i] != ABSENT) {
+            translation->is_lossy |= from->steps[step_sources[i]].is_held && !to->steps[i].is_held;
             continue;
+        }
         translation->lacks_value |= !to->steps[i].has_default;
         translation->is_lossy |= translation->lacks_value;
         translation->added_bytes += varint_size(size) + size;
@@ -74,15 +77,37 @@ void translate_context(struct translation *translation, struct slice context, st
         to->size = start;
 }
 
+/* For a step feature of `to`. */
+static struct slice translate_cell(const struct translation *translation, size_t index,
+                                   bool is_step)
+{
+    const struct stream *to = translation->to;
+    const struct feature *feature = &to->steps[index];
+    size_t source = translation->sources[to->context_count + index];
+    if (!is_step && !feature->is_held && feature != to->order_by)
+        return row_lacking();
+    if (source == ABSENT)
+        return feature->is_held && translation->is_for_batch
+                   ? row_lacking()
+                   : buffer_slice(&feature->default_payload);
+    struct slice cell = translation->cells[source];
+    if (!row_is_lacking(cell) || feature->is_held)
+        return cell;
+    return buffer_slice(feature->has_default ? &feature->default_payload
+                                             : &translation->from->steps[source].default_payload);
+}
+
 const uint8_t *translate_step(struct translation *translation, const uint8_t *step,
                               struct buffer *to)
 {
-    const struct stream *stream = translation->to;
-    const size_t *sources = translation->sources + stream->context_count;
-    for (size_t i = 0; i < translation->from->step_count; i++)
+    const struct stream *from = translation->from;
+    bool is_step = from->held_count == 0 || held_row_is_step(from, step);
+    for (size_t i = 0; i < from->step_count; i++)
         translation->cells[i] = row_take_cell(&step);
-    for (size_t i = 0; i < stream->step_count; i++)
-        buffer_add_sized(to, sources[i] == ABSENT ? buffer_slice(&stream->steps[i].default_payload)
-                                                  : translation->cells[sources[i]]);
+    if (!is_step &&
+        (translation->to->held_count == 0 || !stream_orders_alike(from, translation->to)))
+        return step;
+    for (size_t i = 0; i < translation->to->step_count; i++)
+        buffer_add_sized(to, translate_cell(translation, i, is_step));
     return step;
 }

@@ -7,11 +7,14 @@
 #include "session/order.h"
 #include "util/alloc.h"
 
-/* A stream is plain if it has no close.gap and stays within these: its records are then not much
- * larger than its log. */
+/* A stream is plain if it has no close.gap, window or held feature and stays within these: its
+ * records are then not much larger than its log. */
 #define PLAIN_OVERHEAD_BYTES_MAX (2 * KIB)
 #define PLAIN_PART_STEPS_MIN 1000
 #define PLAIN_PART_BYTES_MIN MIB
+
+/* More than any disk, and little enough to add up. */
+#define FORECAST_BYTES_MAX 0x1p50
 
 /* How many of a batch's keys are remembered. One that was pushed out counts as a new session. */
 #define SEEN_KEYS 256
@@ -48,7 +51,8 @@ void forecast_free(struct forecast *forecast)
 
 static bool is_plain(const struct stream *stream, uint64_t overhead_bytes)
 {
-    return !stream->close.gap.is_set && overhead_bytes <= PLAIN_OVERHEAD_BYTES_MAX &&
+    return !stream->close.gap.is_set && !stream_has_window(stream) && stream->held_count == 0 &&
+           overhead_bytes <= PLAIN_OVERHEAD_BYTES_MAX &&
            stream->close.max_steps >= PLAIN_PART_STEPS_MIN &&
            stream->close.max_bytes >= PLAIN_PART_BYTES_MIN;
 }
@@ -66,16 +70,51 @@ static size_t count_gaps(const struct stream *stream, const struct gap_rule *gap
     return count;
 }
 
-/* The fraction of a part that the event fills, by whichever of the two limits is nearer. */
-static double count_parts(const struct stream *stream, const struct event *event)
+/* What an event brings, with its samples as a fraction of a step. */
+struct load {
+    double steps;
+    double bytes; /* in a record */
+};
+
+static struct load load_of(const struct stream *stream, const struct event *event)
 {
     size_t samples = event->samples.size / (event->samples_are_floats ? 4 : 2);
     size_t samples_in_step = stream->audio.feature ? stream->audio.feature->width : 1;
     double steps = (double)event->step_count + (double)samples / (double)samples_in_step;
-    double bytes = (double)(event->steps.size + samples * sizeof(float)) +
-                   steps * ENCODER_CELL_BYTES * (double)stream->step_count;
-    return MIN(steps, MAX(steps / (double)stream->close.max_steps,
-                          bytes / (double)stream->close.max_bytes));
+    return (struct load){steps, (double)(event->steps.size + samples * sizeof(float)) +
+                                    steps * ENCODER_CELL_BYTES * (double)stream->step_count};
+}
+
+/* The fraction of a window, or of a part by whichever of the two limits is nearer. */
+static double count_parts(const struct stream *stream, struct load load)
+{
+    if (stream_has_window(stream))
+        return load.steps / (double)stream->window.stride;
+    return MIN(load.steps, MAX(load.steps / (double)stream->close.max_steps,
+                               load.bytes / (double)stream->close.max_bytes));
+}
+
+/* Any event may turn out to be late. With an id for each step, each is an event of its own. */
+static size_t count_late_records(const struct stream *stream, const struct event *event)
+{
+    bool may_be_late = stream->order_by && (stream_has_window(stream) || stream->held_count > 0);
+    return may_be_late ? MAX(event->id_count, 1) : 0;
+}
+
+/* Raises `*growth_bytes`, by which held values may make a step grow, to what the event brings. */
+static void note_held_values(const struct stream *stream, const struct event *event,
+                             uint64_t *growth_bytes)
+{
+    const uint8_t *at = event->steps.data;
+    for (size_t step = 0; step < event->step_count; step++) {
+        uint64_t bytes = 0;
+        for (const struct feature *each = stream->steps; each < stream->steps + stream->step_count;
+             each++) {
+            size_t size = row_take_cell(&at).size;
+            bytes += each->is_held ? MAX(size, each->default_payload.size) : 0;
+        }
+        *growth_bytes = MAX(*growth_bytes, bytes);
+    }
 }
 
 static uint64_t sum_events(const struct stream *stream, uint64_t overhead_bytes,
@@ -85,6 +124,9 @@ static uint64_t sum_events(const struct stream *stream, uint64_t overhead_bytes,
     struct gap_rule gap = gap_rule_of(stream);
     double bytes = 0;
     uint64_t most_growth = 0;
+    double copies = stream_has_window(stream) ? (double)window_copies(&stream->window) : 1;
+    double step_count = 0;
+    uint64_t held_bytes = stream->held_count > 0 ? open->largest_growth_bytes : 0;
     while (cursor_left(from) > 0) {
         struct event event;
         entry_take_event(from, &event);
@@ -104,12 +146,19 @@ static uint64_t sum_events(const struct stream *stream, uint64_t overhead_bytes,
         }
         size_t gap_count = count_gaps(stream, &gap, &event, seen);
         seen->gap_count += gap_count;
-        double cuts = (double)gap_count + count_parts(stream, &event);
-        bytes += cuts * (double)(record_bytes + seen->context_bytes);
+        struct load load = load_of(stream, &event);
+        double cuts =
+            (double)(gap_count + count_late_records(stream, &event)) + count_parts(stream, load);
+        bytes += cuts * (double)(record_bytes + seen->context_bytes) + (copies - 1) * load.bytes;
+        step_count += load.steps;
+        if (stream->held_count > 0)
+            note_held_values(stream, &event, &held_bytes);
         if (event.ends)
             *seen = (struct seen_key){0};
     }
-    return (uint64_t)bytes + (stream->close.gap.is_set ? open->most_gaps * most_growth : 0);
+    bytes += copies * step_count * (double)held_bytes;
+    return (uint64_t)MIN(bytes, FORECAST_BYTES_MAX) +
+           (stream->close.gap.is_set ? open->most_gaps * most_growth : 0);
 }
 
 uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice entry,

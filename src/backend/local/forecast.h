@@ -2,7 +2,8 @@
  *
  * Records are usually a small multiple of the log. But every record repeats the key, the context,
  * the defaults and the names, so a batch that is cut into many records, or starts many sessions,
- * can need thousands of times its size. The forecast counts those records without looking at the
+ * can need thousands of times its size. Overlapping windows repeat steps too, and steps repeat held
+ * values. The forecast counts all that without looking at the
  * sessions, which are another thread's. It belongs to one thread. */
 #pragma once
 

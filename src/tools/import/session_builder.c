@@ -38,6 +38,7 @@ struct session_builder *session_builder_open(const struct session_builder_settin
     builder->stream = settings->stream;
     builder->meter = sorting->meter;
     builder->sessions = sessions_new(settings->sink);
+    sessions_expect_sorted_input(builder->sessions);
     builder->ordered = sorter_new(sorting);
     builder->last_rank = INT64_MIN;
     builder->held = sorter_new(sorting);
