@@ -86,6 +86,21 @@ void emit_in_pieces(struct stream_state *state, struct session *session, size_t 
     emit_sequence(state, session, first, end, closing);
 }
 
+/* A piece and the step after it exceed a limit, so each cut accounts for half of one at least. */
+uint64_t emit_cuts_max(const struct stream_state *state)
+{
+    const struct stream *stream = state->stream;
+    const struct sessions *all = state->all;
+    if (!state->places_steps)
+        return 0;
+    uint64_t work_bytes =
+        2 * state->record_bytes + state->stats.steps_open * all->rules.step_work_bytes;
+    uint64_t cuts = 2 * work_bytes / MAX(all->record_max_bytes, 1);
+    if (!stream_has_window(stream))
+        cuts += 2 * state->record_bytes / MAX(stream->close.max_bytes, 1);
+    return MIN(cuts, state->stats.steps_open);
+}
+
 void emit_finish(struct sessions *all)
 {
     order_shrink(&all->order);
@@ -111,6 +126,8 @@ void emit_late_steps(struct stream_state *state, struct session *session)
     emit_in_pieces(state, session, 0, all->late_count,
                    (struct closing){CLOSED_BY_LATE, .is_incomplete = true});
     emit_finish(all);
+    /* Without a window, new context keeps the session's part open, which will carry it. */
+    session->has_new_context &= !stream_has_window(state->stream);
     state->stats.recent.late_steps += all->late_count;
     all->late_count = 0;
     buffer_reset(&all->late, 64 * KIB);

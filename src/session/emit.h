@@ -25,6 +25,8 @@ void emit_sequence(struct stream_state *state, struct session *session, size_t f
 /* Both, for as many sequences as the steps need. */
 void emit_in_pieces(struct stream_state *state, struct session *session, size_t first, size_t end,
                     struct closing closing);
+/* An upper bound on the sequences that such pieces would add if all the stream's sessions ended. */
+uint64_t emit_cuts_max(const struct stream_state *state);
 /* Frees the scratch memory if an unusually large sequence has made it large. */
 void emit_finish(struct sessions *all);
 

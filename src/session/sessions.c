@@ -1,6 +1,7 @@
 #include "session/sessions.h"
 
 #include "session/batch.h"
+#include "session/emit.h"
 #include "session/lifecycle.h"
 #include "session/memory.h"
 #include "session/settings.h"
@@ -123,7 +124,10 @@ struct prospect sessions_prospect(const struct sessions *all)
         const struct stream *stream = state->stream;
         uint64_t records = state->table.count + state->further_records;
         size_t padded = stream->audio.feature ? stream->audio.feature->width * sizeof(float) : 0;
-        pending.bytes += state->record_bytes + records * (state->overhead_bytes + padded);
+        uint64_t cuts = emit_cuts_max(state);
+        records += cuts;
+        pending.bytes += state->record_bytes + records * (state->overhead_bytes + padded) +
+                         cuts * (STREAM_KEY_MAX + state->largest_context_bytes);
         pending.files += MIN(records, output_rules_open_files(&stream->output)) +
                          records / stream->output.rotate.max_records;
         pending.largest_context_bytes =

@@ -1,4 +1,5 @@
 units += [
+  'session/emit_test',
   'session/memory_test',
   'session/nonsense_test',
   'session/order_test',
