@@ -1,3 +1,4 @@
+tests_include = include_directories('.')
 check = dependency('check', required: false)
 if check.found()
   subdir('unit')

@@ -1,67 +1,11 @@
-/* What every part of the simulation uses: dice, growing arrays, and the way to fail. */
+/* What every part of the simulation uses: the way to fail, the trace and the figures. */
 #pragma once
 
 #include <inttypes.h>
 
-#include "util/alloc.h"
+#include "support/array.h"
+#include "support/dice.h"
 #include "util/buffer.h"
-
-/* All chance comes from these, so a seed decides a whole run. Roll at most once in the arguments of
- * a call or in an initialiser: compilers differ on their order. */
-struct dice {
-    uint64_t state;
-};
-
-static inline uint64_t dice_roll(struct dice *dice)
-{
-    uint64_t mixed = dice->state += 0x9e3779b97f4a7c15;
-    mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
-    mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
-    return mixed ^ mixed >> 31;
-}
-
-/* Both ends are included. */
-static inline uint64_t dice_between(struct dice *dice, uint64_t least, uint64_t most)
-{
-    return least + dice_roll(dice) % (most - least + 1);
-}
-
-/* Never true for 0. */
-static inline bool dice_one_in(struct dice *dice, uint64_t odds)
-{
-    return odds > 0 && dice_roll(dice) % odds == 0;
-}
-
-static inline bool dice_percent(struct dice *dice, uint64_t percent)
-{
-    return dice_roll(dice) % 100 < percent;
-}
-
-#define DICE_PICK(dice, ...)                                                                       \
-    ((const uint64_t[]){__VA_ARGS__}[dice_roll(dice) % COUNT_OF(((const uint64_t[]){__VA_ARGS__}))])
-
-/* A zeroed one is empty. Free its `items`. */
-#define ARRAY(type)                                                                                \
-    struct {                                                                                       \
-        type *items;                                                                               \
-        size_t count;                                                                              \
-        size_t capacity;                                                                           \
-    }
-
-#define ARRAY_ADD(array, ...)                                                                      \
-    do {                                                                                           \
-        if ((array).count == (array).capacity) {                                                   \
-            (array).capacity = 2 * (array).capacity + 8;                                           \
-            (array).items = alloc_resize((array).items, (array).capacity, sizeof *(array).items);  \
-        }                                                                                          \
-        (array).items[(array).count++] = (__VA_ARGS__);                                            \
-    } while (0)
-
-#define ARRAY_SORT(array, compare)                                                                 \
-    ((array).count > 1 ? qsort((array).items, (array).count, sizeof *(array).items, compare)       \
-                       : (void)0)
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 _Noreturn void fail(const char *format, ...) PRINTF_LIKE(1, 2);
 #define EXPECT(condition, ...) ((condition) ? (void)0 : fail(__VA_ARGS__))
@@ -93,6 +37,16 @@ void trace_turn_on(void);
     X(recoveries)                                                                                  \
     X(cuts_for_memory)                                                                             \
     X(cuts_for_schema)                                                                             \
+    X(windows)                                                                                     \
+    X(overlapping_windows)                                                                         \
+    X(windows_by_arrival)                                                                          \
+    X(rests_of_runs)                                                                               \
+    X(runs_ended_for_memory)                                                                       \
+    X(runs_ended_by_a_reload)                                                                      \
+    X(late_steps)                                                                                  \
+    X(values_held)                                                                                 \
+    X(values_held_in_windows)                                                                      \
+    X(values_held_from_no_step)                                                                    \
     X(files)                                                                                       \
     X(files_taken)                                                                                 \
     X(manifest_lines)                                                                              \

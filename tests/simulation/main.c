@@ -5,7 +5,8 @@
  *   volume    names, cached and durable           consumer  reads files and takes them away
  *   content   bytes, cached and durable           model     the promise
  *   senders   requests, retries and answers       run       the turns, and the verdict
- *   catalog   manifests, indexes and splits */
+ *   catalog   manifests, indexes and splits       evidence  what the model goes by
+ *   windows   the model's part for `window`       levels    its part for held values */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>

@@ -5,8 +5,6 @@
 #include "process.h"
 
 #define DAY_US 86400000000
-/* Every recovery parses every version, which would soon take most of the time. */
-#define VERSIONS_MAX 5
 
 struct run {
     struct dice dice;

@@ -1,6 +1,23 @@
 #include "scenario.h"
 #include "config/load.h"
 
+/* A reload may keep the window, change it, remove it or add it. */
+static void choose_windows(struct rules *rules, struct dice *dice)
+{
+    for (size_t version = 1; version <= VERSIONS_MAX; version++) {
+        struct window *window = &rules->windows[version];
+        if (version > 1 && dice_one_in(dice, 2)) {
+            *window = window[-1];
+        } else if (!dice_one_in(dice, 6)) {
+            window->steps = DICE_PICK(dice, 1, 2, 3, 4, 8);
+            window->stride = dice_between(dice, 1, window->steps);
+            window->wait_ms = DICE_PICK(dice, 0, 0, 100, 1000);
+        }
+    }
+    if (rules->is_ordered)
+        rules->gap = DICE_PICK(dice, 3, 10, 40);
+}
+
 static void choose_rules(struct rules *rules, struct dice *dice)
 {
     rules->is_ordered = dice_percent(dice, 70);
@@ -18,6 +35,10 @@ static void choose_rules(struct rules *rules, struct dice *dice)
     rules->rotate_bytes = DICE_PICK(dice, 3 * KIB, 20 * KIB, GIB);
     rules->rotate_records = DICE_PICK(dice, 3, 20, 1000000, 1000000);
     rules->rotate_ms = DICE_PICK(dice, 1000, 20000, 600000);
+    rules->has_level = dice_percent(dice, 40);
+    rules->is_windowed = dice_percent(dice, 45);
+    if (rules->is_windowed)
+        choose_windows(rules, dice);
 }
 
 void scenario_choose(struct scenario *scenario, struct dice *dice)
@@ -56,23 +77,29 @@ static void add_schema(struct buffer *yaml, const struct rules *rules, uint64_t 
     buffer_format(yaml, "    version: %" PRIu64 "\n    session_key: key\n", version);
     buffer_format(yaml, "    context: {label: {type: int64%s}}\n",
                   rules->needs_label ? "" : ", default: -1");
-    buffer_format(yaml, "    steps: {n: int64, ts: int64, pad: string%s}\n",
-                  version_has_extra(version) ? ", extra: {type: int64, default: -1}" : "");
+    buffer_format(yaml, "    steps: {n: int64, ts: int64, pad: string%s%s}\n",
+                  version_has_extra(version) ? ", extra: {type: int64, default: -1}" : "",
+                  rules->has_level ? ", level: {type: int64, default: -1, hold: true}" : "");
     if (rules->is_ordered)
         buffer_add_text(yaml, "    order_by: ts\n");
     if (rules->has_event_ids)
         buffer_add_text(yaml, "    dedupe_by: id\n");
 }
 
-static void add_rules(struct buffer *yaml, const struct rules *rules)
+static void add_rules(struct buffer *yaml, const struct rules *rules, const struct window *window)
 {
     static const char *const compressions[] = {
         [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd"};
-    buffer_format(yaml,
-                  "    close: {min_steps: %" PRIu64 ", max_steps: %" PRIu64 ", idle: %" PRIu64
-                  "ms, max_age: %" PRIu64 "ms, grace: %" PRIu64 "ms",
-                  rules->min_steps, rules->max_steps, rules->idle_ms, rules->max_age_ms,
+    if (window->steps > 0)
+        buffer_format(
+            yaml, "    window: {steps: %" PRIu64 ", stride: %" PRIu64 ", wait: %" PRIu64 "ms}\n",
+            window->steps, window->stride, window->wait_ms);
+    buffer_format(yaml, "    close: {idle: %" PRIu64 "ms, grace: %" PRIu64 "ms", rules->idle_ms,
                   rules->grace_ms);
+    if (window->steps == 0)
+        buffer_format(yaml,
+                      ", min_steps: %" PRIu64 ", max_steps: %" PRIu64 ", max_age: %" PRIu64 "ms",
+                      rules->min_steps, rules->max_steps, rules->max_age_ms);
     if (rules->gap > 0)
         buffer_format(yaml, ", gap: %" PRIu64, rules->gap);
     buffer_format(yaml,
@@ -95,7 +122,7 @@ struct config *scenario_config(const struct scenario *scenario, uint64_t version
         buffer_format(&yaml, "  %s:\n    dedupe_window: %" PRIu64 "ms\n", scenario->streams[i].name,
                       scenario->dedupe_window_ms);
         add_schema(&yaml, &scenario->streams[i], version);
-        add_rules(&yaml, &scenario->streams[i]);
+        add_rules(&yaml, &scenario->streams[i], &scenario->streams[i].windows[version]);
     }
     trace("%s", buffer_text(&yaml));
     struct error error;

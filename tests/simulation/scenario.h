@@ -1,7 +1,8 @@
 /* A scenario: all that a seed settles before its run starts, and the configs that follow from it.
  *
  * A step has `n`, which no other step has, `ts` and `pad`; even schema versions add `extra`. The
- * context is `label`, the number of the event that brought it. */
+ * context is `label`, the number of the event that brought it. Some streams also have a held
+ * `level`, which is the `n` of the row that set it. */
 #pragma once
 
 #include "config/config.h"
@@ -10,13 +11,24 @@
 #define STREAMS_MAX 2
 #define DATA_DIR "/srv/data"
 #define DEFAULT_VALUE (-1)
+/* Every recovery parses every version, which would soon take most of the time. */
+#define VERSIONS_MAX 5
+
+struct window {
+    uint64_t steps; /* or 0, for no window */
+    uint64_t stride;
+    uint64_t wait_ms;
+};
 
 struct rules {
     char name[4];
     bool is_ordered;
     bool has_event_ids;
     bool needs_label;
-    uint64_t gap; /* or 0 */
+    bool has_level;
+    bool is_windowed;                        /* in some version */
+    struct window windows[VERSIONS_MAX + 1]; /* by version */
+    uint64_t gap;                            /* or 0 */
     uint64_t min_steps;
     uint64_t max_steps;
     uint64_t idle_ms;

@@ -27,19 +27,21 @@ uint8_t pad_letter(size_t step, size_t at)
     return (uint8_t)('a' + (step + at * at / 7) % 26);
 }
 
-static void make_event(struct senders *senders, bool needs_step)
+static void make_event(struct senders *senders, const struct rules *rules, bool needs_step)
 {
     struct dice *dice = senders->dice;
     struct sent_event event = {senders->requests.count, .first_step = senders->steps.count};
     event.key = dice_between(dice, 1, senders->scenario->keys);
     event.step_count = needs_step ? 1 : DICE_PICK(dice, 0, 1, 1, 1, 2, STEPS_MAX);
-    event.ends = dice_one_in(dice, event.step_count > 0 ? 10 : 2);
+    event.ends = dice_one_in(dice, (event.step_count > 0 ? 10 : 2) * (rules->is_windowed ? 4 : 1));
     event.has_label = dice_one_in(dice, 4) || (event.step_count == 0 && !event.ends);
     for (size_t i = 0; i < event.step_count; i++) {
         /* Roughly rising, with ties and stragglers. */
         struct sent_step step = {.event = senders->events.count};
         step.ts = (int64_t)(senders->steps.count / 4 + dice_between(dice, 0, 6));
         step.pad_size = dice_between(dice, 0, senders->scenario->pad_bytes);
+        step.has_level = rules->has_level && dice_one_in(dice, 3);
+        step.is_only_level = step.has_level && !needs_step && dice_one_in(dice, 2);
         ARRAY_ADD(senders->steps, step);
     }
     ARRAY_ADD(senders->events, event);
@@ -53,7 +55,7 @@ static size_t make_request(struct senders *senders)
     request.event_count = dice_between(senders->dice, 1, EVENTS_MAX);
     request.has_idempotency_key = dice_one_in(senders->dice, 2);
     for (size_t i = 0; i < request.event_count; i++)
-        make_event(senders, i == 0);
+        make_event(senders, &senders->scenario->streams[request.stream], i == 0);
     ARRAY_ADD(senders->requests, request);
     return senders->requests.count - 1;
 }
@@ -84,9 +86,17 @@ static size_t choose_request(struct senders *senders, uint64_t now_us)
 }
 
 /* `extra` is always sent: a retry must have the same body, whatever the version. */
-static void write_step(const struct senders *senders, size_t n, struct buffer *body)
+static void write_step(const struct senders *senders, size_t n, const struct stream *stream,
+                       struct buffer *body)
 {
     const struct sent_step *step = &senders->steps.items[n];
+    if (step->has_level)
+        buffer_format(body, "\"level\":%zu%s", n, step->is_only_level ? "" : ",");
+    if (step->is_only_level) {
+        if (stream->order_by)
+            buffer_format(body, ",\"ts\":%" PRId64, step->ts);
+        return;
+    }
     buffer_format(body, "\"n\":%zu,\"extra\":%zu,\"ts\":%" PRId64 ",\"pad\":\"", n, n, step->ts);
     uint8_t *pad = buffer_reserve(body, step->pad_size);
     for (size_t i = 0; i < step->pad_size; i++)
@@ -95,18 +105,18 @@ static void write_step(const struct senders *senders, size_t n, struct buffer *b
     buffer_add_byte(body, '"');
 }
 
-static void write_event(const struct senders *senders, size_t index, bool has_id,
+static void write_event(const struct senders *senders, size_t index, const struct stream *stream,
                         struct buffer *body)
 {
     const struct sent_event *event = &senders->events.items[index];
     buffer_format(body, "{\"key\":%zu%s", event->key, event->ends ? ",\"_end\":true" : "");
-    if (has_id)
+    if (stream->dedupe_by)
         buffer_format(body, ",\"id\":%zu", index);
     if (event->has_label)
         buffer_format(body, ",\"label\":%zu", index);
     for (size_t i = 0; i < event->step_count; i++) {
         buffer_add_text(body, event->step_count == 1 ? "," : i == 0 ? ",\"_steps\":[{" : "},{");
-        write_step(senders, event->first_step + i, body);
+        write_step(senders, event->first_step + i, stream, body);
     }
     buffer_add_text(body, event->step_count > 1 ? "}]}\n" : "}\n");
 }
@@ -117,7 +127,7 @@ static struct buffer decode(const struct senders *senders, size_t index,
     const struct request *request = &senders->requests.items[index];
     struct buffer body = {0};
     for (size_t i = 0; i < request->event_count; i++)
-        write_event(senders, request->first_event + i, stream->dedupe_by != NULL, &body);
+        write_event(senders, request->first_event + i, stream, &body);
     char key[32];
     snprintf(key, sizeof key, "request-%zu", index);
     struct budget budget = {.limit = GIB};

@@ -7,11 +7,14 @@
 
 #define NONE SIZE_MAX
 
-/* Steps, events and requests are known by their index. A step's is its `n`. */
+/* Steps, events and requests are known by their index. A step's is its `n`. The rows that only
+ * set `level` are numbered among the steps. */
 struct sent_step {
     size_t event;
     int64_t ts;
     size_t pad_size;
+    bool has_level;
+    bool is_only_level;
 };
 
 struct sent_event {
