@@ -11,3 +11,18 @@ units += [
   'session/sessions_test',
   'session/settings_test',
 ]
+
+model_test = executable(
+  'session_model_test',
+  files(
+    'model/driver.c',
+    'model/model.c',
+    'model/model_test.c',
+    'model/promise.c',
+    'model/script.c',
+  ),
+  include_directories: tests_include,
+  dependencies: unit_support,
+  build_by_default: false,
+)
+test('session/model_test', model_test, suite: 'unit', timeout: 300)
