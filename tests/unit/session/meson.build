@@ -10,6 +10,7 @@ units += [
   'session/session_rules_test',
   'session/sessions_test',
   'session/settings_test',
+  'session/windows_test',
 ]
 
 model_test = executable(

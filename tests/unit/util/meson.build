@@ -5,5 +5,6 @@ units += [
   'util/files_test',
   'util/spool_test',
   'util/text_test',
+  'util/tree_test',
   'util/wire_test',
 ]
