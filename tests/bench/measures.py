@@ -8,7 +8,7 @@ import time
 
 from clients import post_all, post_paced, run_wrk, send_frames
 from servers import FluentBit, Nginx, Python, Seqd, SeqdOnKafka, wait_until
-from workloads import CLICK, DEDUPE, FRAMES, MILLION, SINGLE, TENSOR, click_bodies
+from workloads import CLICK, DEDUPE, FRAMES, MILLION, SINGLE, TENSOR, WINDOW, click_bodies
 
 PEERS = {"python": Python, "nginx": Nginx}
 
@@ -30,10 +30,10 @@ def rate(kind, workload, options):
     seconds = options.seconds * workload.time_factor
     with kind(workload, options) as server:
         cpu_before, started = server.cpu_seconds(), time.monotonic()
-        events = (send_frames if workload is FRAMES else run_wrk)(server, seconds)
+        events = (run_wrk if workload.event else send_frames)(server, seconds)
         server.flush()
         cpu_s, wall_s = server.cpu_seconds() - cpu_before, time.monotonic() - started
-        events = check_output(server, events, wrk_runs=0 if workload is FRAMES else 1)
+        events = check_output(server, events, wrk_runs=1 if workload.event else 0)
     name = f"{workload.name} {kind.name}"
     return {name: events / cpu_s, f"{name} wall": events / wall_s}
 
@@ -150,6 +150,7 @@ MEASURES = {
     "single": beside_peers(SINGLE),
     "tensor": beside_peers(TENSOR),
     "frames": alone(FRAMES),
+    "window": alone(WINDOW),
     "memory": lambda options, _: session_bytes(Seqd, options) | session_bytes(Python, options),
     "restart": lambda options, _: restart_time(options),
 }

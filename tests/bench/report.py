@@ -17,6 +17,7 @@ WORKLOADS = [
     "single",
     "tensor",
     "frames",
+    "window",
 ]
 
 
@@ -37,6 +38,7 @@ TARGETS = [
     Target("single, to nginx", "single seqd", "single nginx", 0.5),
     Target("tensor, to Python", "tensor seqd", "tensor Python", 8),
     Target("frames, to Python's tensor", "frames seqd", "tensor Python", 25),
+    Target("frames with a window, to frames", "window seqd", "frames seqd", 0.8),
     Target("99th-percentile reply, to 10 syncs + 5 ms", "p99 seqd", "p99 allowed", 1, " ms"),
     Target("memory for a session, to Python", "memory seqd", "memory Python", 0.25, " B"),
     Target(

@@ -128,7 +128,10 @@ class Seqd(Server):
         call(self.admin_port, "/v1/flush?close=all", b"")
 
     def stored(self):
-        count = count_steps(self.folder.glob("data/out/s/*/*"), self.workload.stream["steps"])
+        paths = list(self.folder.glob("data/out/s/*/*"))
+        if "window" in self.workload.stream:
+            paths += self.folder.glob("data/out/_incomplete/s/*/*")
+        count = count_steps(paths, self.workload.stream["steps"])
         accepted = self.metric("seqd_events_accepted_total") * self.workload.steps
         if count != accepted and not self.has_restarted:
             raise RuntimeError(f"seqd accepted {accepted:.0f} events, and wrote {count}")

@@ -55,7 +55,7 @@ def tensor(rng):
 class Workload:
     name: str
     stream: dict
-    event: object  # makes one event's template
+    event: object  # makes one event's template; None for frames over TCP
     batch: int  # events in a request
     connections: int
     sessions: int
@@ -73,6 +73,9 @@ CLICK = Workload("click", CLICK_STREAM, click, 500, 16, 10_000)
 SINGLE = replace(CLICK, name="single", batch=1, connections=64)
 TENSOR = Workload("tensor", TENSOR_STREAM, tensor, 50, 16, 1000)
 FRAMES = replace(TENSOR, name="frames", event=None, batch=500, steps=50, time_factor=0.6)
+WINDOW = replace(
+    FRAMES, name="window", stream={**TENSOR_STREAM, "close": {}, "window": {"steps": 128}}
+)
 DEDUPE = replace(
     CLICK,
     name="dedupe+gzip",

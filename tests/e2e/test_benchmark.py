@@ -12,7 +12,8 @@ from harness.common import ROOT, SEQD
 @pytest.mark.systems
 def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path):
     # The Python server is left out, since TensorFlow takes longer to load than all of this.
-    rows = ["--only", "single", "frames", "--peers", "nginx", "--rounds", "1", "--seconds", "0.1"]
+    rows = ["--only", "single", "frames", "window", "--peers", "nginx"]
+    rows += ["--rounds", "1", "--seconds", "0.1"]
     places = ["--folder", tmp_path, "--chart", tmp_path / "chart.svg"]
     result = subprocess.run(
         [sys.executable, ROOT / "tests/bench/main.py", *rows, *places],
@@ -23,4 +24,5 @@ def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path):
     assert result.returncode == 0, result.stderr
     assert "| single, to nginx |" in result.stdout
     assert "| frames |" in result.stdout
+    assert "| frames with a window, to frames |" in result.stdout
     assert "<rect x=" in (tmp_path / "chart.svg").read_text()
