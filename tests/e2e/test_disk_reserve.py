@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from harness import records
+from harness import records, windows
 from harness.common import stream, wait_until
 from harness.disks import small_disk
 from harness.load import (
@@ -192,3 +192,32 @@ def test_lines_that_have_no_room_together_are_stored_in_parts(serve_on_disk):
         wait_until(ship, "all of the lines")
     assert sorted(shipped) == numbers
     assert server.metric("seqd_events_accepted_total") == len(numbers)
+
+
+@pytest.mark.parametrize(("wait", "size"), [("0s", 300), ("1h", 10)])
+@pytest.mark.parametrize("repeats", ["overlap", "held_value"])
+def test_a_flush_has_room_for_what_windows_repeat(serve_on_disk, repeats, wait, size):
+    """Either way, a step takes 20 KiB of the output."""
+    is_held = repeats == "held_value"
+    pad = {"type": "string", "default": "", "hold": is_held}
+    server = serve_on_disk(
+        stream(
+            steps={"n": "int64", "x": {"type": "int64", "default": 0}, "pad": pad},
+            order_by="n",
+            close={"gap": 1},
+            window={"steps": 40, "stride": 40 if is_held else 1, "wait": wait},
+        )
+    )
+    if is_held:
+        server.send({"id": 1, "n": 0, "pad": LARGE})
+        server.wait_for_metric("seqd_sessions_open", 1)
+    rest = {"x": 0} if is_held else {"pad": "x" * 500}
+    for count in range(0, 3000, size):
+        reply = server.post([{"id": 1, "n": n, **rest} for n in range(count, count + size)])
+        if reply.status != 200:
+            break
+    assert_refusal(reply)
+    assert count * len(LARGE) > 5 * MIB, "too much of the disk went unused"
+    whole, incomplete = windows.drain(server)
+    assert windows.new_values(whole + incomplete, "n") == list(range(count))
+    assert "No space left" not in server.log()

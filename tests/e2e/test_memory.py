@@ -15,6 +15,8 @@ from harness.load import (
     KIB,
     MIB,
     assert_drains_to,
+    assert_each_once,
+    batches,
     body,
     folder_bytes,
     insist,
@@ -228,3 +230,20 @@ def test_the_quietest_sessions_are_cut_first_and_go_on(server):
     server.send(body([-1], key=lambda _: keys[0]))
     parts = [record for record in server.drain() if int(record["id"]) == keys[0]]
     assert [(part["seqd_part"], part["n"]) for part in parts] == [(0, [keys[0]]), (1, [-1])]
+
+
+@pytest.mark.flood
+@pytest.mark.parametrize("spacing", [1, 10], ids=["windows_that_wait", "a_run_for_each_step"])
+def test_tiny_steps_of_windows_in_large_events_and_a_kill_9(serve, spacing):
+    """Each step is held in many times its size, so one event takes most of the budget, or more."""
+    window = {"steps": 1000, "wait": "1h"}
+    server = serve(padded_stream(order_by="n", close={"gap": 1}, window=window), limits=LIMITS)
+    numbers = range(0, (1_000_000 if spacing == 1 else 300_000) * spacing, spacing)
+    for some in batches(numbers, 250_000):
+        insist(server, b'{"id":1,"_steps":[%s]}' % b",".join(b'{"n":%d}' % n for n in some))
+        crash(server)
+    server.flush(close_all=True)
+    assert_within_bound(server)
+    incomplete = records.files(server.output_dir / "_incomplete")
+    assert bool(incomplete) == (spacing > 1)
+    assert_each_once(server.files() + incomplete, numbers)
