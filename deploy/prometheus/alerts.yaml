@@ -77,6 +77,39 @@ groups:
           summary: Most sequences of stream {{ $labels.stream }} go to _incomplete.
           runbook: docs/runbook.md#seqdsequencesincomplete
 
+      # seqd has waited for the sign to last, so this needs no `for`.
+      - alert: SeqdGapTooShort
+        expr: seqd_short_gap_distance > 0
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Stream {{ $labels.stream }} fills no windows: its steps are {{ $value }} or more apart,
+            and close.gap is
+            {{ with printf "seqd_window_gap{instance=%q,stream=%q}" $labels.instance $labels.stream | query }}{{ . | first | value }}{{ end }}
+            (in seconds, for a timestamp).
+          runbook: docs/runbook.md#seqdgaptooshort
+
+      # With Kafka, the node that accepts a step is not always the one that writes it.
+      - alert: SeqdStepsMissWindows
+        expr: |
+          sum without (instance) (rate(seqd_steps_late_total[15m]))
+            > sum without (instance) (rate(seqd_steps_accepted_total[15m])) / 100
+          or sum without (instance) (rate(seqd_steps_unwindowed_total[1h]))
+            > (sum without (instance) (rate(seqd_steps_accepted_total[1h])) > 0) / 2
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 1% of the steps of stream {{ $labels.stream }} are late, or over half fill no window.
+          runbook: docs/runbook.md#seqdstepsmisswindows
+
+      - alert: SeqdHeldValuesLate
+        expr: increase(seqd_held_values_late_total[10m]) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Held values of stream {{ $labels.stream }} keep coming after their steps were written.
+          runbook: docs/runbook.md#seqdheldvalueslate
+
       - alert: SeqdFeatureAlwaysDefaulted
         expr: |
           increase(seqd_values_defaulted_total[15m]) > 0.99 * increase(seqd_values_total[15m])

@@ -152,6 +152,47 @@ tests:
         eval_time: 15m
         exp_samples: [{labels: '{alertname="SeqdSlowSyncs", instance="bad"}', value: 1}]
 
+  - name: a gap that is too short, at the first evaluation and with both distances
+    interval: 15s
+    input_series:
+      - {series: 'seqd_short_gap_distance{instance="bad", stream="s"}', values: 0 0.0025x3}
+      - {series: 'seqd_window_gap{instance="bad", stream="s"}', values: 0.001x4}
+      - {series: 'seqd_short_gap_distance{instance="bad", stream="slow"}', values: 0x4}
+      - {series: 'seqd_window_gap{instance="bad", stream="slow"}', values: 300x4}
+    alert_rule_test:
+      - alertname: SeqdGapTooShort
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, stream: s}
+            exp_annotations:
+              summary: >-
+                Stream s fills no windows: its steps are 0.0025 or more apart, and close.gap is
+                0.001 (in seconds, for a timestamp).
+              runbook: docs/runbook.md#seqdgaptooshort
+
+  - name: many steps late or in no window, but not a few, audio, or another node's
+    interval: 1m
+    input_series:
+      - {series: 'seqd_steps_accepted_total{instance="a", stream="late"}', values: 0+1000x40}
+      - {series: 'seqd_steps_late_total{instance="a", stream="late"}', values: 0+20x40}
+      - {series: 'seqd_steps_accepted_total{instance="a", stream="short"}', values: 0+1000x40}
+      - {series: 'seqd_steps_unwindowed_total{instance="a", stream="short"}', values: 0+600x40}
+      - {series: 'seqd_steps_accepted_total{instance="a", stream="few"}', values: 0+1000x40}
+      - {series: 'seqd_steps_accepted_total{instance="b", stream="few"}', values: 0x40}
+      - {series: 'seqd_steps_late_total{instance="b", stream="few"}', values: 0+5x40}
+      - {series: 'seqd_steps_unwindowed_total{instance="b", stream="few"}', values: 0+100x40}
+      - {series: 'seqd_steps_accepted_total{instance="a", stream="audio"}', values: 0x40}
+      - {series: 'seqd_steps_unwindowed_total{instance="a", stream="audio"}', values: 0+9x40}
+      - {series: 'seqd_held_values_late_total{instance="a", stream="labels"}', values: 0+1x40}
+      - {series: 'seqd_held_values_late_total{instance="a", stream="once"}', values: 0 9x39}
+    promql_expr_test:
+      - expr: count by (alertname, stream) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="SeqdStepsMissWindows", stream="late"}', value: 1}
+          - {labels: '{alertname="SeqdStepsMissWindows", stream="short"}', value: 1}
+          - {labels: '{alertname="SeqdHeldValuesLate", stream="labels"}', value: 1}
+
   - name: a reload that was refused lately
     interval: 1m
     input_series:

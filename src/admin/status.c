@@ -52,6 +52,8 @@ static void add_feature(struct buffer *to, const struct feature *feature, const 
         text_add_json(to, slice_of_text(feature->from[i]));
     }
     buffer_add_byte(to, ']');
+    if (feature->is_held)
+        buffer_add_text(member(to, "hold"), "true");
     if (defaults) {
         add_count(to, "defaulted", defaults->defaulted);
         add_count(to, "values", *defaults->values);
@@ -83,6 +85,23 @@ static void add_rates(struct buffer *to, const struct pace *pace)
         buffer_format(to, "%.0f%s", pace_between(pace, age, age - 1), age > 1 ? ", " : "]");
 }
 
+static void add_window(struct buffer *to, const struct window_rules *window,
+                       struct stream_metrics *counts)
+{
+    buffer_add_byte(member(to, "window"), '{');
+    add_count(to, "steps", window->steps);
+    add_count(to, "stride", window->stride);
+    add_count(to, "runs_open", counts->runs_open);
+    add_count(to, "run_breaks", counts->breaks);
+    add_count(to, "steps_unwindowed", counts->unwindowed_steps);
+    struct gap_verdict verdict = gap_check_verdict(&counts->gap_check);
+    struct error warning;
+    if (verdict.distance > 0)
+        gap_verdict_describe(verdict, &warning);
+    add_text(to, "warning", verdict.distance > 0 ? warning.message : NULL);
+    buffer_add_byte(to, '}');
+}
+
 static void add_stream(struct buffer *to, const struct stream *stream, struct metrics *metrics)
 {
     struct stream_metrics *counts = metrics_of_stream(metrics, stream->name);
@@ -96,6 +115,8 @@ static void add_stream(struct buffer *to, const struct stream *stream, struct me
     add_count(to, "unknown_fields", counts->unknown_fields);
     add_count(to, "sessions_open", counts->sessions_open);
     add_count(to, "sequences_incomplete", counts->incomplete);
+    add_count(to, "steps_late", counts->late_steps);
+    add_count(to, "held_values_late", counts->late_values);
     add_count(to, "steps_pending", counts->steps_pending);
     add_count(to, "steps_published", counts->steps_published);
     add_count(to, "files_published", counts->files_published);
@@ -109,6 +130,8 @@ static void add_stream(struct buffer *to, const struct stream *stream, struct me
     for (enum close_reason reason = 0; reason < CLOSE_REASON_COUNT; reason++)
         add_count(to, close_reason_name(reason), counts->closed[reason]);
     buffer_add_byte(to, '}');
+    if (stream_has_window(stream))
+        add_window(to, &stream->window, counts);
     add_schema(to, stream, metrics);
     recent_print(&counts->latest_files, member(to, "latest_files"));
     recent_print(&counts->rejections.latest, member(to, "latest_rejections"));

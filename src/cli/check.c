@@ -14,12 +14,15 @@ static void print_warnings(const struct config *config)
     struct error warning;
     if (!footprint_check_defaults(config, &warning))
         fprintf(stderr, "warning: %s\n", warning.message);
-    for (size_t i = 0; i < config->stream_count; i++)
+    for (size_t i = 0; i < config->stream_count; i++) {
+        if (!footprint_check_window(config, config->streams[i], &warning))
+            fprintf(stderr, "warning: %s\n", warning.message);
         if (config->streams[i]->output.compression == COMPRESSION_ZSTD)
             fprintf(stderr,
                     "warning: streams.%s.output.compression: TensorFlow cannot read zstd (Beam and "
                     "seqd can); write gzip if TensorFlow reads these files\n",
                     config->streams[i]->name);
+    }
 }
 
 static enum exit_status run(const struct invocation *invocation)

@@ -15,7 +15,9 @@ static void add_feature(struct buffer *to, const struct feature *feature)
     for (size_t i = 0; i < feature->rank; i++)
         buffer_format(to, "%s%" PRId64, i == 0 ? "[" : ", ", feature->shape[i]);
     buffer_format(to, "%s%s", feature->rank > 0 ? "]" : "",
-                  feature->has_default ? " (optional)" : "");
+                  feature->is_held       ? " (held: a step that lacks it takes its latest value)"
+                  : feature->has_default ? " (optional)"
+                                         : "");
 }
 
 /* Brackets may be steps or a part of a key, so say which they were taken for. */
@@ -63,6 +65,51 @@ static void add_features(struct buffer *to, const char *label, const struct feat
     }
 }
 
+static void add_gap(struct buffer *to, const struct stream *stream)
+{
+    const struct bound *gap = &stream->close.gap;
+    if (stream->order_by->type == FEATURE_TIMESTAMP)
+        buffer_add_text(to, units_format(MEASURE_US, (uint64_t)gap->integer).text);
+    else if (stream->order_by->type == FEATURE_FLOAT)
+        buffer_format(to, "%g", gap->real);
+    else
+        buffer_format(to, "%" PRId64, gap->integer);
+}
+
+static void add_window(struct buffer *to, const struct stream *stream)
+{
+    const struct window_rules *window = &stream->window;
+    buffer_format(to, "  window   each record is %" PRIu64 " step%s", window->steps,
+                  window->steps == 1 ? "" : "s");
+    if (stream->order_by) {
+        buffer_add_text(to, " at most ");
+        add_gap(to, stream);
+        buffer_add_text(to, " apart");
+    }
+    if (window->stride < window->steps)
+        buffer_format(to, ", starts %" PRIu64 " after the one before (%" PRIu64 " overlap)",
+                      window->stride, window->steps - window->stride);
+    else
+        buffer_add_text(to, ", overlaps no other");
+    if (window->wait_ms > 0)
+        buffer_format(to, ", and waits %s for stragglers",
+                      units_format(MEASURE_MS, window->wait_ms).text);
+    else
+        buffer_add_text(to, ", and is written once it is full");
+    buffer_add_text(to, "; steps that fill no window go to _incomplete\n");
+}
+
+static void add_close(struct buffer *to, const struct stream *stream)
+{
+    const struct close_rules *close = &stream->close;
+    buffer_format(to, "  close    after %s idle", units_format(MEASURE_MS, close->idle_ms).text);
+    if (!stream_has_window(stream))
+        buffer_format(to, "; cut at %" PRIu64 " steps, %s or %s", close->max_steps,
+                      units_format(MEASURE_BYTES, close->max_bytes).text,
+                      units_format(MEASURE_MS, close->max_age_ms).text);
+    buffer_add_byte(to, '\n');
+}
+
 static void add_rules(struct buffer *to, const struct stream *stream)
 {
     const struct output_rules *output = &stream->output;
@@ -75,10 +122,9 @@ static void add_rules(struct buffer *to, const struct stream *stream)
         text_add_printable(to, slice_of_text(stream->dedupe_by));
         buffer_format(to, ", for %s\n", units_format(MEASURE_MS, stream->dedupe_window_ms).text);
     }
-    buffer_format(to, "  close    after %s idle; cut at %" PRIu64 " steps, %s or %s\n",
-                  units_format(MEASURE_MS, stream->close.idle_ms).text, stream->close.max_steps,
-                  units_format(MEASURE_BYTES, stream->close.max_bytes).text,
-                  units_format(MEASURE_MS, stream->close.max_age_ms).text);
+    if (stream_has_window(stream))
+        add_window(to, stream);
+    add_close(to, stream);
     buffer_format(to, "  output   .tfrecord%s in %" PRIu64 " shard%s; rotated at %s or %s",
                   compression_suffix(output->compression), output->shards,
                   output->shards == 1 ? "" : "s",

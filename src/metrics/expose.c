@@ -64,7 +64,21 @@ static void expose_ages(struct buffer *to, const struct stream_metrics *streams)
     }
 }
 
-static void expose_streams(struct buffer *to, const struct stream_metrics *streams)
+static void expose_gaps(struct buffer *to, struct stream_metrics *streams, bool are_distances)
+{
+    const char *name = are_distances ? "seqd_short_gap_distance" : "seqd_window_gap";
+    exposition_add_head(to, name, "gauge",
+                        are_distances
+                            ? "The distance between steps if close.gap is too short for it, else 0."
+                            : "The value of close.gap in a stream with window, else 0.");
+    for (struct stream_metrics *stream = streams; stream; stream = stream->next) {
+        struct gap_verdict verdict = gap_check_verdict(&stream->gap_check);
+        begin_series(to, name, stream, NULL, NULL);
+        buffer_format(to, " %g\n", are_distances ? verdict.distance : verdict.gap);
+    }
+}
+
+static void expose_streams(struct buffer *to, struct stream_metrics *streams)
 {
 #define X(field, name, type, help)                                                                 \
     exposition_add_head(to, name, type, help);                                                     \
@@ -81,6 +95,8 @@ static void expose_streams(struct buffer *to, const struct stream_metrics *strea
     expose_defaults(to, streams, false);
     expose_defaults(to, streams, true);
     expose_ages(to, streams);
+    expose_gaps(to, streams, false);
+    expose_gaps(to, streams, true);
 }
 
 /* The count is the buckets' total, so the two agree even while other threads observe. */

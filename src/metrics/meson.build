@@ -1,6 +1,7 @@
 sources += files(
   'expose.c',
   'exposition.c',
+  'gap_check.c',
   'metrics.c',
   'process.c',
   'recent.c',

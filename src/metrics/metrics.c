@@ -2,6 +2,7 @@
 
 #include "util/alloc.h"
 #include "util/clock.h"
+#include "util/log.h"
 
 struct metrics *metrics_new(void)
 {
@@ -75,8 +76,9 @@ struct default_metrics *metrics_of_default(struct metrics *metrics, const struct
 
 void metrics_add_stream(struct metrics *metrics, const struct stream *stream)
 {
-    metrics_of_stream(metrics, stream->name)->rotate_age_s =
-        (stream->output.rotate.max_age_ms + 999) / 1000;
+    struct stream_metrics *own = metrics_of_stream(metrics, stream->name);
+    own->rotate_age_s = (stream->output.rotate.max_age_ms + 999) / 1000;
+    gap_check_configure(&own->gap_check, stream);
     for (size_t i = 0; i < stream->context_count; i++)
         metrics_of_default(metrics, stream, &stream->context[i]);
     for (size_t i = 0; i < stream->step_count; i++)
@@ -100,11 +102,12 @@ static void sum_stream_gauges(struct stream_metrics *stream, struct metrics *con
                               size_t count)
 {
     struct {
-        uint64_t sessions, ids, steps, oldest_us;
+        uint64_t sessions, runs, ids, steps, oldest_us;
     } sum = {0};
     for (size_t i = 0; i < count; i++) {
         const struct stream_metrics *part = metrics_of_stream(parts[i], stream->name);
         sum.sessions += part->sessions_open;
+        sum.runs += part->runs_open;
         sum.ids += part->ids;
         sum.steps += part->steps_pending;
         uint64_t oldest_us = part->oldest_unpublished_us;
@@ -112,6 +115,7 @@ static void sum_stream_gauges(struct stream_metrics *stream, struct metrics *con
             sum.oldest_us = oldest_us;
     }
     stream->sessions_open = sum.sessions;
+    stream->runs_open = sum.runs;
     stream->ids = sum.ids;
     stream->steps_pending = sum.steps;
     stream->oldest_unpublished_us = sum.oldest_us;
@@ -148,11 +152,21 @@ void metrics_count_failure(struct metrics *metrics, int status, const char *mess
     recent_add_failure(&metrics->latest_failures, clock_wall_us(), status, message);
 }
 
+static void sample_stream(struct stream_metrics *stream, uint64_t now_us)
+{
+    pace_sample(&stream->pace, stream->accepted, now_us);
+    if (!gap_check_judge(&stream->gap_check, now_us))
+        return;
+    struct error warning;
+    gap_verdict_describe(gap_check_verdict(&stream->gap_check), &warning);
+    log_message(LEVEL_WARNING, "streams.%s: %s", stream->name, warning.message);
+}
+
 void metrics_sample(struct metrics *metrics)
 {
     pthread_mutex_lock(&metrics->lock);
     for (struct stream_metrics *stream = metrics->streams; stream; stream = stream->next)
-        pace_sample(&stream->pace, stream->accepted, clock_steady_us());
+        sample_stream(stream, clock_steady_us());
     pthread_mutex_unlock(&metrics->lock);
 }
 

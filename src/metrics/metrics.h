@@ -92,7 +92,7 @@ uint64_t metrics_age_us(uint64_t since_us);
 void metrics_sum_gauges(struct metrics *metrics, struct metrics *const *parts, size_t count);
 
 void metrics_count_failure(struct metrics *metrics, int status, const char *message);
-/* Call once a second, for each stream's `pace`. */
+/* Call once a second, for each stream's `pace` and `gap_check`. It may log a warning. */
 void metrics_sample(struct metrics *metrics);
 
 void histogram_observe(struct histogram *histogram, uint64_t duration_us);

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "metrics/gap_check.h"
 #include "metrics/pace.h"
 #include "metrics/recent.h"
 #include "schema/reject.h"
@@ -30,6 +31,14 @@ typedef _Atomic uint64_t metric;
     X(rejected_unkept, "seqd_rejected_unkept_total", "counter",                                    \
       "Rejected events that could not be written to the rejected folder.")                         \
     X(sessions_open, "seqd_sessions_open", "gauge", "Sessions that have not ended.")               \
+    X(runs_open, "seqd_runs_open", "gauge", "Runs of steps that may still fill a window.")         \
+    X(breaks, "seqd_run_breaks_total", "counter",                                                  \
+      "Steps that began a run, being more than close.gap after another.")                          \
+    X(unwindowed_steps, "seqd_steps_unwindowed_total", "counter", "Steps that filled no window.")  \
+    X(late_steps, "seqd_steps_late_total", "counter",                                              \
+      "Steps that came after their place was written.")                                            \
+    X(late_values, "seqd_held_values_late_total", "counter",                                       \
+      "Held values that came after later steps were written.")                                     \
     X(incomplete, "seqd_sequences_incomplete_total", "counter",                                    \
       "Sequences set aside under _incomplete.")                                                    \
     X(records_written, "seqd_records_written_total", "counter", "Records added to files.")         \
@@ -71,9 +80,11 @@ struct stream_metrics {
     metric closed[CLOSE_REASON_COUNT];
     /* When the oldest unpublished sequence closed, by clock_steady_us(); 0 if there is none. */
     metric oldest_unpublished_us;
+    metric steps_open; /* those of `steps_pending` that are in no record yet */
 
     struct recent latest_files;
     struct remark_history rejections;
     struct remark_history warnings;
+    struct gap_check gap_check;
     struct pace pace; /* of `accepted`; only for the thread that calls metrics_sample() */
 };

@@ -381,7 +381,7 @@ struct backlog output_backlog(const struct output *output, const char *stream)
     LEDGER_EACH (temp, &output->ledger) {
         if (strcmp(temp->stream, stream) != 0)
             continue;
-        backlog.steps += temp->steps;
+        backlog.steps += temp->steps - temp->overlap_steps;
         if (backlog.oldest_us == 0)
             backlog.oldest_us = temp->opened_us;
     }

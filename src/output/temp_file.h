@@ -24,6 +24,7 @@ struct temp_file {
     uint64_t records; /* 0 for a file under _meta */
     uint64_t steps;
 
+    uint64_t overlap_steps; /* of `steps`, in the records added since it was last opened */
     struct file file;
     struct spool spool;
     struct buffer unwritten; /* framed records; counted in `records`, but not yet in `size` */

@@ -45,6 +45,7 @@ bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
     buffers->added_bytes += temp->unwritten.size - start;
     temp->records++;
     temp->steps += sequence->step_count;
+    temp->overlap_steps += sequence->overlap;
     bool done =
         temp->unwritten.size < WRITE_BYTES || temp_file_write(temp, buffers->file_writer, error);
     buffers->unwritten_bytes += temp->unwritten.capacity;

@@ -1,1 +1,1 @@
-units += ['metrics/metrics_test']
+units += ['metrics/gap_check_test', 'metrics/metrics_test']
