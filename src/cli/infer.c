@@ -14,19 +14,21 @@ enum {
 /* Tries the plan's config on the sample, and prints it with what the trial found. */
 static bool print_tried(const struct plan *plan, struct error *error)
 {
-    struct buffer yaml = {0}, checks = {0}, report = {0};
-    plan_print(&yaml, plan, "");
+    struct buffer yaml = {0}, checks = {0}, window = {0}, report = {0};
+    plan_print(&yaml, plan, "", "");
     /* A sample can pass a limit of the config, such as the size of a shape. */
     struct config *config = config_parse("its config", buffer_slice(&yaml), error);
     bool ok = config != NULL, has_events = !plan->sample->has_records;
     struct trial trial;
+    struct sampling sampling = {0};
     if (ok && has_events) {
-        trial_run(&trial, plan, config);
+        trial_run(&trial, plan, config, &sampling);
         trial_print_checks(&checks, &trial, plan);
     }
     if (ok) {
         yaml.size = 0;
-        plan_print(&yaml, plan, buffer_text(&checks));
+        sampling_suggest_window(&window, &sampling, plan);
+        plan_print(&yaml, plan, buffer_text(&checks), buffer_text(&window));
         fputs(buffer_text(&yaml), stdout);
         trial_print_report(&report, has_events ? &trial : NULL, plan);
         if (strstr(buffer_text(&yaml), " CHECK: "))
@@ -34,7 +36,9 @@ static bool print_tried(const struct plan *plan, struct error *error)
         fputs(buffer_text(&report), stderr);
         config_free(config);
     }
+    sampling_release(&sampling);
     buffer_free(&report);
+    buffer_free(&window);
     buffer_free(&checks);
     buffer_free(&yaml);
     return ok;

@@ -13,6 +13,7 @@ struct verify_totals {
     size_t faults;
     uint64_t records;
     uint64_t steps;
+    uint64_t overlap_steps;
 };
 
 static void note_fault(void *context, const struct error *error)
@@ -40,6 +41,7 @@ static void visit_file(struct verify_totals *totals, char *path)
     totals->listed += listing != NULL;
     totals->records += counts.records;
     totals->steps += counts.steps;
+    totals->overlap_steps += counts.overlap_steps;
     if (has_manifests && !listing)
         warn(path, "no manifest of its stream lists it");
     if (counts.records == 0)
@@ -75,9 +77,12 @@ static enum exit_status run(const struct invocation *invocation)
     manifests_release(&totals.manifests);
     if (totals.faults > 0)
         printf("%zu fault%s; ", totals.faults, plural(totals.faults));
-    printf("%zu good file%s (%zu in manifests), %" PRIu64 " record%s, %" PRIu64 " step%s\n",
+    printf("%zu good file%s (%zu in manifests), %" PRIu64 " record%s, %" PRIu64 " step%s",
            totals.files, plural(totals.files), totals.listed, totals.records,
            plural(totals.records), totals.steps, plural(totals.steps));
+    if (totals.overlap_steps > 0)
+        printf(" (%" PRIu64 " without the overlap)", totals.steps - totals.overlap_steps);
+    putchar('\n');
     return totals.faults > 0 ? EXIT_FAILED : EXIT_DONE;
 }
 

@@ -86,7 +86,7 @@ uint64_t output_owed_bytes(const struct output *output);
 uint64_t output_added_bytes(const struct output *output);
 
 struct backlog {
-    uint64_t steps;
+    uint64_t steps;     /* leaving out the overlap of windows, as far as it is known */
     uint64_t oldest_us; /* 0 if nothing waits */
 };
 

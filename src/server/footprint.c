@@ -93,7 +93,7 @@ bool footprint_check_window(const struct config *config, const struct stream *st
                      "MiB or more",
                      stream->name, (bytes + KIB - 1) / KIB, allowed_bytes / KIB, divisor,
                      partitions > 1 ? "a partition's share of " : "",
-                     in_mib(bytes * divisor * partitions));
+                     in_mib(bytes * divisor) * partitions);
 }
 
 void footprint_report(const struct config *config)

@@ -10,6 +10,7 @@ sources += files(
   'plan.c',
   'plan_print.c',
   'sample.c',
+  'sampling.c',
   'table_layout.c',
   'time_guess.c',
   'trial.c',

@@ -304,7 +304,7 @@ static void add_single_column_warning(struct buffer *to, const struct sample *sa
             "first.\n");
 }
 
-void plan_print(struct buffer *to, const struct plan *plan, const char *checks)
+void plan_print(struct buffer *to, const struct plan *plan, const char *checks, const char *window)
 {
     size_t sessions = plan->grouping.count;
     buffer_format(to, "# Inferred from %zu %s%s", sessions,
@@ -320,6 +320,7 @@ void plan_print(struct buffer *to, const struct plan *plan, const char *checks)
     buffer_add_text(to, "streams:\n  events:\n");
     add_key(to, plan);
     add_order(to, plan);
+    buffer_add_text(to, window);
     add_layout(to, plan);
     buffer_add_text(to, "    stepless: reject  # an event with an undeclared field and no step, as "
                         "after a rename\n");

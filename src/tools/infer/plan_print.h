@@ -4,5 +4,5 @@
 
 #include "tools/infer/plan.h"
 
-/* `checks` is comment lines to put above the stream. */
-void plan_print(struct buffer *to, const struct plan *plan, const char *checks);
+/* `checks` is comment lines to put above the stream, and `window` those to put within it. */
+void plan_print(struct buffer *to, const struct plan *plan, const char *checks, const char *window);

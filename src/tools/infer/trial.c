@@ -15,6 +15,7 @@ static void count_sequence(void *context, const struct sequence *sequence)
     trial->summary.steps += sequence->step_count;
     trial->summary.incomplete += sequence->is_incomplete;
     trial->longest_record = MAX(trial->longest_record, sequence->step_count);
+    sampling_add(trial->sampling, sequence);
 }
 
 static void retire_stream(void *context, const struct stream *stream)
@@ -50,11 +51,13 @@ static void build_sessions(struct trial *trial, const struct file_decoder_settin
     session_builder_close(builder);
 }
 
-void trial_run(struct trial *trial, const struct plan *plan, const struct config *config)
+void trial_run(struct trial *trial, const struct plan *plan, const struct config *config,
+               struct sampling *sampling)
 {
     const struct stream *stream = config->streams[0];
     double cells = (double)sample_row_count(plan->sample) * (double)stream->step_count;
-    *trial = (struct trial){.is_partial = plan->sample->is_partial || cells > CELLS_MAX};
+    *trial = (struct trial){.is_partial = plan->sample->is_partial || cells > CELLS_MAX,
+                            .sampling = sampling};
     struct import_job job = {.config = config,
                              .stream = stream,
                              .skips_bad = true,

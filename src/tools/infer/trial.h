@@ -5,14 +5,17 @@
 #pragma once
 
 #include "tools/import/job.h"
-#include "tools/infer/plan.h"
+#include "tools/infer/sampling.h"
 
 struct trial {
     struct import_summary summary;
     struct error failure; /* why the import stopped; the message is empty if it did not */
     size_t longest_record;
+    struct sampling *sampling;
     bool is_partial; /* it took only the start of the input */
 };
 
-/* `config` is the plan's, parsed. The sample must be of events. */
-void trial_run(struct trial *trial, const struct plan *plan, const struct config *config);
+/* `config` is the plan's, parsed. The sample must be of events. Each sequence is added to
+ * `sampling`. */
+void trial_run(struct trial *trial, const struct plan *plan, const struct config *config,
+               struct sampling *sampling);

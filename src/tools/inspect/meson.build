@@ -1,6 +1,7 @@
 sources += files(
   'distinct.c',
   'manifests.c',
+  'overlap.c',
   'stats.c',
   'stats_print.c',
   'verify.c',

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "tools/inspect/overlap.h"
+
 void stats_init(struct stats *stats)
 {
     struct intern_table features = {.item_size = sizeof(struct feature_stats)};
@@ -58,24 +60,26 @@ static void add_value(struct feature_stats *stats, const Tf__Feature *entry, siz
     }
 }
 
-static void add_column(struct feature_stats *stats, const struct column *column)
+static void add_column(struct feature_stats *stats, const struct column *column,
+                       struct overlap_end first)
 {
     stats->records++;
-    for (size_t i = 0; i < column->count; i++) {
+    for (size_t i = first.entry; i < column->count; i++) {
         const Tf__Feature *entry = column->features[i];
         size_t count = example_value_count(entry);
         stats->kinds |= 1U << entry->kind_case;
-        stats->values += count;
+        stats->values += count - first.value;
         stats->empty += count == 0;
         summary_add(&stats->widths, (int64_t)count);
-        for (size_t j = 0; j < count; j++)
+        for (size_t j = first.value; j < count; j++)
             add_value(stats, entry, j);
     }
 }
 
 static void add_columns(struct stats *stats, struct intern_table *features,
-                        const struct columns *columns)
+                        const struct example *example, const struct columns *columns)
 {
+    uint64_t overlap = overlap_steps(example);
     for (size_t i = 0; i < columns->count; i++) {
         struct slice name = columns->items[i].name;
         struct feature_stats *feature = intern_table_find(features, name);
@@ -83,7 +87,8 @@ static void add_columns(struct stats *stats, struct intern_table *features,
             features->keys.size + name.size <= STATS_NAMES_MAX_BYTES)
             feature = intern_table_add(features, name);
         if (feature)
-            add_column(feature, &columns->items[i]);
+            add_column(feature, &columns->items[i],
+                       overlap_find_end(example, columns, &columns->items[i], overlap));
         else
             stats->left_out++;
     }
@@ -95,9 +100,12 @@ void stats_add(struct stats *stats, const struct example *example)
     uint64_t length;
     if (example_length(example, &length)) {
         stats->steps += length;
+        stats->overlap_steps += overlap_steps(example);
+        stats->has_overlap |=
+            columns_find(&example->context, slice_of_text("seqd_overlap")) != NULL;
         summary_add(&stats->lengths, (int64_t)length);
         stats->histogram[length > 0 ? 64 - __builtin_clzll(length) : 0]++;
     }
-    add_columns(stats, &stats->context, &example->context);
-    add_columns(stats, &stats->lists, &example->lists);
+    add_columns(stats, &stats->context, example, &example->context);
+    add_columns(stats, &stats->lists, example, &example->lists);
 }

@@ -42,6 +42,8 @@ struct stats {
     uint64_t bytes;
     uint64_t records;
     uint64_t steps;
+    uint64_t overlap_steps; /* of those; the features' figures leave them out */
+    bool has_overlap;       /* some record states it, if only as 0 */
     struct summary lengths;
     uint64_t histogram[STATS_BUCKETS];
     struct intern_table context; /* of struct feature_stats */

@@ -169,7 +169,12 @@ void stats_print_table(struct buffer *to, const struct stats *stats)
     buffer_format(to, "files    %" PRIu64 "\nbytes    %" PRIu64 "\nrecords  %" PRIu64 "\n",
                   stats->files, stats->bytes, stats->records);
     if (stats->lengths.count > 0) {
-        buffer_format(to, "steps    %" PRIu64 "\n", stats->steps);
+        buffer_format(to, "steps    %" PRIu64, stats->steps);
+        if (stats->has_overlap)
+            buffer_format(
+                to, ", or %" PRIu64 " without the overlap, which the features' rows leave out",
+                stats->steps - stats->overlap_steps);
+        buffer_add_byte(to, '\n');
         print_histogram(to, stats);
     }
     print_features(to, stats->lists.count > 0 ? "context" : "feature", &stats->context);
@@ -246,6 +251,9 @@ void stats_print_json(struct buffer *to, const struct stats *stats)
                   "{\"files\": %" PRIu64 ", \"bytes\": %" PRIu64 ", \"records\": %" PRIu64
                   ", \"steps\": %" PRIu64,
                   stats->files, stats->bytes, stats->records, stats->steps);
+    if (stats->has_overlap)
+        buffer_format(to, ", \"steps_without_overlap\": %" PRIu64,
+                      stats->steps - stats->overlap_steps);
     print_json_summary(to, "length", &stats->lengths);
     print_json_histogram(to, stats);
     print_json_features(to, "context", &stats->context);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "record/iterator.h"
+#include "tools/inspect/overlap.h"
 #include "util/text.h"
 
 static bool check_alignment(const struct example *example, struct error *error)
@@ -38,13 +39,14 @@ static bool check_example(const struct example *example, const struct listing *l
 {
     if (listing && counts->records == listing->records)
         return error_set(error, "the manifest lists only %" PRIu64 " records", listing->records);
-    if (!check_alignment(example, error) ||
+    if (!check_alignment(example, error) || !overlap_check(example, error) ||
         (listing && !check_version(example, listing->schema_version, error)))
         return false;
     uint64_t length;
     example_length(example, &length);
     counts->records++;
     counts->steps += length;
+    counts->overlap_steps += overlap_steps(example);
     return true;
 }
 

@@ -1,5 +1,6 @@
 /* Verifying one record file: its framing, checksums and messages, that each record's feature lists
- * line up, and that it is the file which its manifest lists. Memory follows the largest record. */
+ * line up and its overlap is possible, and that it is the file which its manifest lists. Memory
+ * follows the largest record. */
 #pragma once
 
 #include "tools/inspect/manifests.h"
@@ -7,7 +8,8 @@
 struct verify_counts {
     uint64_t records;
     uint64_t steps;
-    uint64_t gzip_members; /* 0 unless it is gzip */
+    uint64_t overlap_steps; /* of those */
+    uint64_t gzip_members;  /* 0 unless it is gzip */
 };
 
 /* `listing` may be NULL. It stops at the first fault, and names file, record and offset. */

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "record/print.h"
+#include "tools/inspect/overlap.h"
 #include "util/alloc.h"
 #include "util/text.h"
 #include "util/wire.h"
@@ -89,19 +90,24 @@ static void count_key(struct vocabulary *vocabulary, struct slice key)
     frequency->upper_bound++;
 }
 
-static void add_from(struct vocabulary *vocabulary, const struct columns *columns)
+static void add_from(struct vocabulary *vocabulary, const struct example *example,
+                     const struct columns *columns)
 {
     const struct column *column = columns_find(columns, vocabulary->feature);
-    vocabulary->has_feature |= column != NULL;
-    for (size_t i = 0; column && i < column->count; i++)
-        for (size_t j = 0, count = example_value_count(column->features[i]); j < count; j++)
+    if (!column)
+        return;
+    vocabulary->has_feature = true;
+    struct overlap_end first = overlap_find_end(example, columns, column, overlap_steps(example));
+    for (size_t i = first.entry; i < column->count; i++)
+        for (size_t j = first.value, count = example_value_count(column->features[i]); j < count;
+             j++)
             count_key(vocabulary, make_key(&vocabulary->key, column->features[i], j));
 }
 
 void vocabulary_add(struct vocabulary *vocabulary, const struct example *example)
 {
-    add_from(vocabulary, &example->context);
-    add_from(vocabulary, &example->lists);
+    add_from(vocabulary, example, &example->context);
+    add_from(vocabulary, example, &example->lists);
 }
 
 static int64_t integer_of(struct slice key)

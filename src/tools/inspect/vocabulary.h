@@ -21,7 +21,7 @@ struct vocabulary {
 
 void vocabulary_init(struct vocabulary *vocabulary, struct slice feature, size_t size_max);
 void vocabulary_release(struct vocabulary *vocabulary);
-/* Counts the feature's values in the context and in every step. */
+/* Counts the feature's values in the context and in every step, leaving out the overlap. */
 void vocabulary_add(struct vocabulary *vocabulary, const struct example *example);
 
 /* Most frequent first, then by value: lines of count, tab and value, or one line of JSON. */

@@ -102,6 +102,8 @@ static void add_table(struct buffer *to, const struct reader_schema *schema, boo
     end_line(to, start);
     buffer_format(to, "VERSION = %" PRIu64 "\n", stream->version);
     buffer_format(to, "READS_FLAT = %s\n", reads_flat ? "True" : "False");
+    buffer_format(to, "WINDOW = %" PRIu64 "  # the steps of each record; 0 if they vary\n",
+                  stream->window.steps);
     add_section(to, "CONTEXT", &schema->context);
     add_section(to, "STEPS", &schema->steps);
 }

@@ -121,6 +121,18 @@ static void merge_earlier(struct reader_section *section, const struct reader_se
     }
 }
 
+/* It stays when `window` is removed, since the earlier records still overlap. */
+static void add_overlap(struct reader_section *context, const struct history *history)
+{
+    size_t windowed = 0;
+    for (size_t i = 0; i < history->count; i++)
+        windowed += stream_has_window(history->versions[i]);
+    if (windowed == 0)
+        return;
+    add_number(context, alloc_text("seqd_overlap"), 0);
+    context->features[context->count - 1].is_in_every_version = windowed == history->count;
+}
+
 struct reader_schema reader_schema_make(const struct history *history)
 {
     struct reader_schema schema = schema_of_version(history_latest(history));
@@ -131,6 +143,7 @@ struct reader_schema reader_schema_make(const struct history *history)
         merge_earlier(&schema.steps, &earlier.steps);
         reader_schema_release(&earlier);
     }
+    add_overlap(&schema.context, history);
     return schema;
 }
 

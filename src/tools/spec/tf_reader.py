@@ -9,7 +9,7 @@ for context, steps in dataset("data/out/" + STREAM, batch_size=32):
 import math
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import tensorflow as tf
 
@@ -40,33 +40,27 @@ class Feature(NamedTuple):
 STREAM = ""
 VERSION = 0
 READS_FLAT = False
+WINDOW = 0
 CONTEXT: list[Feature] = []
 STEPS: list[Feature] = []
 # fmt: on
 
+_NO_WINDOW = (
+    f"this record is not a window of {WINDOW} steps: it is from _incomplete, or from before "
+    '`window` was set as it is. Pass others="skip" or "pad" to `dataset`, or any_length=True to '
+    "`parse`. Its seqd_length and seqd_closed_by are"
+)
 
-def parse(record: Any) -> tuple[Tensors, Tensors]:
+
+def parse(record: Any, *, any_length: bool = False) -> tuple[Tensors, Tensors]:
     """Gives `(context, steps)` for one serialised record, eagerly or in `Dataset.map`.
 
     A step feature has the shape `[steps, *shape]`, and is a RaggedTensor if `shape` starts with -1.
+    If the stream has windows, `steps` is `WINDOW` and any other record is an error, unless
+    `any_length` is set.
     """
-    # TensorFlow would parse one layout as the other without complaint, and find no steps.
-    sizes, _ = _decode(record, "SequenceExample", "feature_lists")
-    is_flat = tf.equal(sizes[0], 0)
-    if READS_FLAT:
-        found, steps = tf.cond(is_flat, lambda: _read_flat(record), lambda: _read_sequence(record))
-    else:
-        hint = "this is a flat tf.train.Example: write the reader with `seqd spec --dual`"
-        with _requiring(~is_flat, hint):
-            found, steps = _read_sequence(tf.identity(record))
-
-    context = {each.name: _context_value(each, found[each.name], record) for each in CONTEXT}
-    counts = [_step_count(value) for value in steps.values()]
-    length = tf.reduce_max([context["seqd_length"], *counts])
-    is_ours = tf.cond(length > 0, lambda: tf.constant(True), lambda: _mentions_steps(record))
-    with _requiring(is_ours, f"this record has none of the step features of stream {STREAM}"):
-        length = context["seqd_length"] = tf.identity(length)
-    return context, {each.name: _step_values(each, steps[each.name], length) for each in STEPS}
+    context, steps = _parse_any(record)
+    return _as_window(context, steps) if WINDOW and not any_length else (context, steps)
 
 
 def dataset(
@@ -77,6 +71,7 @@ def dataset(
     shuffle: int = 0,
     seed: int | None = None,
     buckets: Sequence[int] = (),
+    others: Literal["refuse", "skip", "pad"] = "refuse",
 ) -> Any:
     """Gives a `tf.data.Dataset` of `(context, steps)` batches.
 
@@ -86,7 +81,12 @@ def dataset(
     `split` names one of `output.split`. `shuffle` is the size of a shuffle buffer, in records; the
     files are then shuffled too, anew in each epoch. `buckets` are lengths at which a new bucket
     starts; a batch comes from one bucket, and so has less padding.
+
+    If the stream has windows, steps have the shape `[batch, WINDOW, *shape]` and nothing is padded.
+    `others` says what becomes of any other record; with "pad", all are read as above.
     """
+    if others not in ("refuse", "skip", "pad"):
+        raise ValueError(f'others: expected "refuse", "skip" or "pad", got {others!r}')
     paths = files(folder, split)
     compressions = ["GZIP" if path.endswith(".gz") else "" for path in paths]
     sources = tf.data.Dataset.from_tensor_slices((paths, compressions))
@@ -98,8 +98,14 @@ def dataset(
     )
     if shuffle:
         records = records.shuffle(shuffle, seed)
-    sequences = records.map(_as_written(parse), num_parallel_calls=tf.data.AUTOTUNE)
-    return _batch(sequences, batch_size, buckets).map(_as_written(_pad)).prefetch(tf.data.AUTOTUNE)
+    sequences = records.map(_as_written(_parse_any), num_parallel_calls=tf.data.AUTOTUNE)
+    if not WINDOW or others == "pad":
+        batches = _batch(sequences, batch_size, buckets).map(_as_written(_pad))
+    else:
+        if others == "skip":
+            sequences = sequences.filter(_as_written(lambda context, _: _is_window(context)))
+        batches = sequences.map(_as_written(_as_window)).ragged_batch(batch_size)
+    return batches.prefetch(tf.data.AUTOTUNE)
 
 
 def files(folder: str | os.PathLike[str], split: str | None = None) -> list[str]:
@@ -126,6 +132,26 @@ def _walk(path: str) -> list[str]:
         return [path]
     names = sorted(name for name in tf.io.gfile.listdir(path) if not name.startswith(("_", ".")))
     return [found for name in names for found in _walk(os.path.join(path, name))]
+
+
+def _parse_any(record: Any) -> tuple[Tensors, Tensors]:
+    # TensorFlow would parse one layout as the other without complaint, and find no steps.
+    sizes, _ = _decode(record, "SequenceExample", "feature_lists")
+    is_flat = tf.equal(sizes[0], 0)
+    if READS_FLAT:
+        found, steps = tf.cond(is_flat, lambda: _read_flat(record), lambda: _read_sequence(record))
+    else:
+        hint = "this is a flat tf.train.Example: write the reader with `seqd spec --dual`"
+        with _requiring(~is_flat, hint):
+            found, steps = _read_sequence(tf.identity(record))
+
+    context = {each.name: _context_value(each, found[each.name], record) for each in CONTEXT}
+    counts = [_step_count(value) for value in steps.values()]
+    length = tf.reduce_max([context["seqd_length"], *counts])
+    is_ours = tf.cond(length > 0, lambda: tf.constant(True), lambda: _mentions_steps(record))
+    with _requiring(is_ours, f"this record has none of the step features of stream {STREAM}"):
+        length = context["seqd_length"] = tf.identity(length)
+    return context, {each.name: _step_values(each, steps[each.name], length) for each in STEPS}
 
 
 def _requiring(condition: Any, *message: Any) -> Any:
@@ -238,6 +264,25 @@ def _step_values(feature: Feature, steps: Any, length: Any) -> Any:
     problem = f"{feature.name}: the numbers of steps in it and in the record differ"
     with _requiring(tf.equal(count, length), problem, count, length):
         return tf.identity(steps)
+
+
+def _is_window(context: Tensors) -> Any:
+    """A part that `max_steps` cut may have the right length. Other writers give no reason."""
+    has_reason = tf.reduce_any(tf.equal(context["seqd_closed_by"], ["window", ""]))
+    return has_reason & tf.equal(context["seqd_length"], WINDOW)
+
+
+def _as_window(context: Tensors, steps: Tensors) -> tuple[Tensors, Tensors]:
+    found = context["seqd_length"], context["seqd_closed_by"]
+    with _requiring(_is_window(context), _NO_WINDOW, *found):
+        return context, {each.name: _fix_length(each, steps[each.name]) for each in STEPS}
+
+
+def _fix_length(feature: Feature, steps: Any) -> Any:
+    if not feature.is_ragged:
+        return tf.ensure_shape(steps, [WINDOW, *feature.shape])
+    splits = tf.ensure_shape(steps.row_splits, [WINDOW + 1])
+    return tf.RaggedTensor.from_row_splits(steps.values, splits, validate=False)
 
 
 def _batch(sequences: Any, batch_size: int, buckets: Sequence[int]) -> Any:

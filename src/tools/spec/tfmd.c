@@ -20,17 +20,26 @@ static void open_feature(struct buffer *to, const char *indent,
         buffer_format(to, "%s  presence { min_fraction: 1 }\n", indent);
 }
 
-static void add_value_count(struct buffer *to, const struct reader_feature *feature)
+/* A count of 0 stands for any. */
+static void add_value_count(struct buffer *to, uint64_t count)
 {
-    if (feature->is_ragged)
+    if (count == 0)
         buffer_add_text(to, "value_count { min: 0 }");
     else
-        buffer_format(to, "value_count { min: %zu max: %zu }", feature->width, feature->width);
+        buffer_format(to, "value_count { min: %" PRIu64 " max: %" PRIu64 " }", count, count);
 }
 
-static void add_shape(struct buffer *to, const struct reader_feature *feature)
+static uint64_t fixed_width(const struct reader_feature *feature)
+{
+    return feature->is_ragged ? 0 : feature->width;
+}
+
+/* Unless `steps` is 0, it is a first dimension. */
+static void add_shape(struct buffer *to, const struct reader_feature *feature, uint64_t steps)
 {
     buffer_add_text(to, "shape {");
+    if (steps > 0)
+        buffer_format(to, " dim { size: %" PRIu64 " }", steps);
     for (size_t i = 0; i < feature->rank; i++)
         buffer_format(to, " dim { size: %" PRId64 " }", feature->shape[i]);
     buffer_add_text(to, " }");
@@ -42,43 +51,51 @@ static void add_context(struct buffer *to, const struct reader_feature *feature)
     buffer_add_text(to, "  ");
     /* A shape means a FixedLenFeature, which fails on a record that lacks it. */
     if (feature->is_in_every_version && !feature->is_ragged)
-        add_shape(to, feature);
+        add_shape(to, feature, 0);
     else
-        add_value_count(to, feature);
+        add_value_count(to, fixed_width(feature));
     buffer_add_text(to, "\n}\n");
 }
 
-static void add_sequence(struct buffer *to, const struct reader_section *steps)
+static void add_sequence(struct buffer *to, const struct reader_section *steps, uint64_t window)
 {
     buffer_add_text(to, "feature {\n  name: \"" SEQUENCE_FEATURE "\"\n  type: STRUCT\n"
                         "  struct_domain {\n");
     for (size_t i = 0; i < steps->count; i++) {
         open_feature(to, NESTED, &steps->features[i]);
         /* The steps of a record, and then the values of a step. */
-        buffer_add_text(to, NESTED "  value_counts { value_count { min: 0 } ");
-        add_value_count(to, &steps->features[i]);
+        buffer_add_text(to, NESTED "  value_counts { ");
+        add_value_count(to, window);
+        buffer_add_byte(to, ' ');
+        add_value_count(to, fixed_width(&steps->features[i]));
         buffer_add_text(to, " }\n" NESTED "}\n");
     }
     buffer_add_text(to, "  }\n}\n");
 }
 
-static void add_list(struct buffer *to, const struct reader_feature *feature)
+static void add_list(struct buffer *to, const struct reader_feature *feature, uint64_t window)
 {
     open_feature(to, "", feature);
-    buffer_add_text(to, "  value_count { min: 0 }\n}\n");
+    buffer_add_text(to, "  ");
+    if (window > 0 && feature->is_in_every_version && !feature->is_ragged)
+        add_shape(to, feature, window);
+    else
+        add_value_count(to, window * fixed_width(feature));
+    buffer_add_text(to, "\n}\n");
 }
 
-static void add_flat(struct buffer *to, const struct reader_feature *feature)
+static void add_flat(struct buffer *to, const struct reader_feature *feature, uint64_t window)
 {
-    add_list(to, feature);
+    add_list(to, feature, window);
     if (!feature->is_ragged)
         return;
     struct reader_feature lengths = {
         .name = alloc_format("%s_lengths", feature->name),
         .kind = LIST_OF_INT64,
+        .width = 1,
         .is_in_every_version = feature->is_in_every_version,
     };
-    add_list(to, &lengths);
+    add_list(to, &lengths, window);
     free(lengths.name);
 }
 
@@ -93,7 +110,7 @@ void tfmd_add_schema(struct buffer *to, const struct reader_schema *schema, bool
     for (size_t i = 0; i < schema->context.count; i++)
         add_context(to, &schema->context.features[i]);
     if (!is_flat)
-        add_sequence(to, &schema->steps);
+        add_sequence(to, &schema->steps, stream->window.steps);
     for (size_t i = 0; is_flat && i < schema->steps.count; i++)
-        add_flat(to, &schema->steps.features[i]);
+        add_flat(to, &schema->steps.features[i], stream->window.steps);
 }

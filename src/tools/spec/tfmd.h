@@ -1,7 +1,8 @@
 /* schema.pbtxt: a reader schema as tensorflow_metadata.proto.v0.Schema, in protobuf's text format.
  *
  * It describes the records as they are stored, so a feature that some version lacks is optional,
- * and there are no defaults. */
+ * and there are no defaults. With `window` it allows only that number of steps, so that a reader
+ * that follows it refuses any other record. */
 #pragma once
 
 #include "tools/spec/reader_schema.h"

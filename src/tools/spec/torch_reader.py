@@ -14,7 +14,7 @@ import os
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from tfrecord import example_pb2, reader
@@ -29,6 +29,7 @@ BYTES, FLOAT, INT64 = "bytes_list", "float_list", "int64_list"
 _DTYPES: dict[str, Any] = {BYTES: object, FLOAT: np.float32, INT64: np.int64}
 
 Arrays = dict[str, Any]
+Others = Literal["refuse", "skip", "pad"]
 
 
 class Feature(NamedTuple):
@@ -50,15 +51,24 @@ class Feature(NamedTuple):
 STREAM = ""
 VERSION = 0
 READS_FLAT = False
+WINDOW = 0
 CONTEXT: list[Feature] = []
 STEPS: list[Feature] = []
 # fmt: on
 
+_NO_WINDOW = (
+    f"this record is not a window of {WINDOW} steps: it is from _incomplete, or from before "
+    '`window` was set as it is. Pass others="skip" or "pad" to `dataset`, or any_length=True to '
+    "`parse`. Its seqd_length and seqd_closed_by are"
+)
 
-def parse(record: bytes | memoryview) -> tuple[Arrays, Arrays]:
+
+def parse(record: bytes | memoryview, *, any_length: bool = False) -> tuple[Arrays, Arrays]:
     """Gives `(context, steps)` for one serialised record.
 
     A step feature has the shape `[steps, *shape]`, or is a list of arrays if that starts with -1.
+    If the stream has windows, `steps` is `WINDOW` and any other record is an error, unless
+    `any_length` is set.
     """
     # An Example's features lie where a SequenceExample's context does.
     message = example_pb2.SequenceExample.FromString(bytes(record))
@@ -79,6 +89,8 @@ def parse(record: bytes | memoryview) -> tuple[Arrays, Arrays]:
     context = {each.name: _context_value(each, found) for each in CONTEXT}
     length = max(int(context["seqd_length"]), *map(len, rows))
     context["seqd_length"] = np.array(length, np.int64)
+    if WINDOW and not any_length and not _is_window(context):
+        raise ValueError(f"{_NO_WINDOW} {length} and {context['seqd_closed_by'].item()!r}")
     pairs = zip(STEPS, rows, strict=True)
     return context, {each.name: _step_values(each, steps, length) for each, steps in pairs}
 
@@ -89,6 +101,7 @@ def dataset(
     *,
     split: str | None = None,
     shuffle: int = 0,
+    others: Others = "refuse",
     **options: Any,
 ) -> Any:
     """Gives a `DataLoader` of `(context, steps)` batches; `options` are its, as `num_workers`.
@@ -99,10 +112,13 @@ def dataset(
 
     `split` names one of `output.split`. `shuffle` is the size of a shuffle buffer, in records; the
     files are then shuffled too, anew in each epoch, from PyTorch's seed.
+
+    If the stream has windows, steps have the shape `[batch, WINDOW, *shape]` and nothing is padded.
+    `others` says what becomes of any other record; with "pad", all are read as above.
     """
     from torch.utils.data import DataLoader
 
-    sequences = _Sequences(files(folder, split), shuffle)
+    sequences = _Sequences(files(folder, split), shuffle, others)
     return DataLoader(sequences, batch_size, collate_fn=_collate, **options)
 
 
@@ -130,14 +146,19 @@ def read(
     shard: tuple[int, int] = (0, 1),
     shuffle: int = 0,
     seed: int | None = None,
+    others: Others = "refuse",
 ) -> Iterator[tuple[Arrays, Arrays]]:
     """Parses the share of reader number `shard[0]` of `shard[1]`. Shares never overlap."""
+    if others not in ("refuse", "skip", "pad"):
+        raise ValueError(f'others: expected "refuse", "skip" or "pad", got {others!r}')
     numbered = list(enumerate(paths))
     chance = random.Random(seed)
     if shuffle:
         chance.shuffle(numbered)
     records = (record for number, path in numbered for record in _share(path, number, shard))
-    return map(parse, _shuffled(records, shuffle, chance))
+    mixed = _shuffled(records, shuffle, chance)
+    parsed = (parse(record, any_length=others != "refuse") for record in mixed)
+    return (one for one in parsed if not WINDOW or others != "skip" or _is_window(one[0]))
 
 
 def pad(batch: Sequence[tuple[Arrays, Arrays]]) -> tuple[Arrays, Arrays]:
@@ -147,16 +168,17 @@ def pad(batch: Sequence[tuple[Arrays, Arrays]]) -> tuple[Arrays, Arrays]:
 
 
 class _Sequences(IterableDataset):
-    def __init__(self, paths: list[Path], shuffle: int) -> None:
+    def __init__(self, paths: list[Path], shuffle: int, others: Others) -> None:
         self.paths = paths
         self.shuffle = shuffle
+        self.others = others
 
     def __iter__(self) -> Iterator[tuple[Arrays, Arrays]]:
         import torch
 
         worker = torch.utils.data.get_worker_info()
         shard = (worker.id, worker.num_workers) if worker else (0, 1)
-        return read(self.paths, shard, self.shuffle, int(torch.randint(2**62, ())))
+        return read(self.paths, shard, self.shuffle, int(torch.randint(2**62, ())), self.others)
 
 
 def _collate(batch: Sequence[tuple[Arrays, Arrays]]) -> tuple[Arrays, Arrays]:
@@ -266,6 +288,12 @@ def _step_values(feature: Feature, rows: list[list[Any]], length: int) -> Any:
     return np.array(values, _DTYPES[feature.kind]).reshape(length, *feature.shape)
 
 
+def _is_window(context: Arrays) -> bool:
+    """A part that `max_steps` cut may have the right length. Other writers give no reason."""
+    has_reason = context["seqd_closed_by"].item() in (b"window", b"")
+    return has_reason and int(context["seqd_length"]) == WINDOW
+
+
 def _stack(feature: Feature, values: list[Any]) -> Any:
     return values if feature.is_ragged else np.stack(values)
 
@@ -273,6 +301,8 @@ def _stack(feature: Feature, values: list[Any]) -> Any:
 def _pad(feature: Feature, sequences: list[Any]) -> Any:
     if feature.is_ragged:
         return sequences
+    if all(len(steps) == WINDOW for steps in sequences):
+        return np.stack(sequences)
     shape = (len(sequences), max(map(len, sequences)), *feature.shape)
     padded = np.full(shape, b"" if feature.kind == BYTES else 0, _DTYPES[feature.kind])
     for row, steps in zip(padded, sequences, strict=True):
