@@ -5,6 +5,7 @@
 
 #include "cli/cli.h"
 #include "config/schemas.h"
+#include "metrics/gap_check.h"
 #include "schema/timestamp.h"
 #include "tools/import/import.h"
 #include "tools/import/name_fields.h"
@@ -84,6 +85,59 @@ static void add_reading(struct buffer *to, const struct import_summary *summary)
     add_line_end(to, "  the first: ", summary->first_bad.message);
 }
 
+/* For an import in which most steps filled no window. */
+static void add_likely_cause(struct buffer *to, const struct import_summary *summary,
+                             const struct stream *stream)
+{
+    bool are_sessions_short = summary->steps < summary->sessions * stream->window.steps;
+    bool are_most_steps_apart = 2 * summary->breaks >= summary->steps;
+    if (summary->cut_for_memory > 0) {
+        buffer_add_text(to, "a window is too large for limits.memory\n");
+    } else if (summary->breaks > 0 && (are_most_steps_apart || !are_sessions_short)) {
+        struct error cause;
+        gap_verdict_describe(gap_verdict_of(stream, summary->least_break), &cause);
+        buffer_format(to, "%s\n", cause.message);
+    } else {
+        buffer_format(to, "the sessions are too short for window.steps, which is %" PRIu64 "\n",
+                      stream->window.steps);
+    }
+}
+
+static void add_windows(struct buffer *to, const struct import_summary *summary,
+                        const struct stream *stream, const char *incomplete_path)
+{
+    add_count(to, "  ", summary->windows, "window");
+    add_count(to, " of ", stream->window.steps, "step");
+    buffer_add_byte(to, '\n');
+    if (summary->lacking_windows > 0) {
+        buffer_format(to, "  %" PRIu64 " of them, lacking required context,",
+                      summary->lacking_windows);
+        add_line_end(to, " went to ", incomplete_path);
+    }
+    if (summary->unwindowed_steps > 0) {
+        add_count(to, "  ", summary->unwindowed_steps, "step");
+        add_line_end(to, " filled no window, and went to ", incomplete_path);
+    }
+    if (2 * summary->unwindowed_steps > summary->steps) {
+        buffer_add_text(to, summary->windows == 0 ? "No window came out: "
+                                                  : "Most steps filled no window: ");
+        add_likely_cause(to, summary, stream);
+    }
+}
+
+static void add_late(struct buffer *to, const struct import_summary *summary,
+                     const char *incomplete_path)
+{
+    if (summary->late_steps > 0) {
+        add_count(to, "  ", summary->late_steps, "late step");
+        add_line_end(to, " went to ", incomplete_path);
+    }
+    if (summary->late_values > 0) {
+        add_count(to, "  ", summary->late_values, "held value");
+        buffer_add_text(to, " came after later steps had been written\n");
+    }
+}
+
 static void add_writing(struct buffer *to, const struct import_summary *summary,
                         const struct import_job *job)
 {
@@ -99,15 +153,18 @@ static void add_writing(struct buffer *to, const struct import_summary *summary,
     add_count(to, ", ", summary->steps, "step");
     add_count(to, ") to ", summary->published_files, "file");
     add_line_end(to, " in ", path_format("%s/%s", output_dir, job->stream->name).text);
-    if (summary->incomplete > 0) {
+    struct path incomplete = path_format("%s/_incomplete/%s", output_dir, job->stream->name);
+    if (summary->incomplete > 0 && !stream_has_window(job->stream)) {
         buffer_format(to, "  %" PRIu64 " of them, lacking required context or min_steps,",
                       summary->incomplete);
-        add_line_end(to, " went to ",
-                     path_format("%s/_incomplete/%s", output_dir, job->stream->name).text);
+        add_line_end(to, " went to ", incomplete.text);
     }
     if (summary->cut_for_memory > 0)
         buffer_format(to, "  %" PRIu64 " of them had to be cut to fit limits.memory\n",
                       summary->cut_for_memory);
+    add_late(to, summary, incomplete.text);
+    if (stream_has_window(job->stream))
+        add_windows(to, summary, job->stream, incomplete.text);
 }
 
 static enum exit_status run(const struct invocation *invocation)

@@ -115,6 +115,45 @@ def test_another_kind_of_message_is_named(command):
     assert f"{path}: record 1 at offset 0: it holds another kind of message" in done.stderr
 
 
+@pytest.mark.parametrize("layout", ["sequence", "flat"])
+def test_overlap_is_counted_once_and_is_no_fault(serve, layout):
+    steps = {
+        "n": "int64",
+        "grid": {"type": "int64", "shape": [1, 2]},
+        "tags": {"type": "int64", "shape": [-1]},
+    }
+    window = {"steps": 4, "stride": 3}
+    server = serve(stream(steps=steps, window=window, output={"record": layout}))
+    server.send([{"id": "a", "n": n, "grid": [n, n], "tags": [n] * n} for n in range(12)])
+    server.flush(close_all=True)
+    folders = [server.output_dir / "s", server.output_dir / "_incomplete"]
+    found = stats(*folders)
+    features = found["context"] | found["feature_lists"]
+    assert (found["records"], found["steps"], found["steps_without_overlap"]) == (4, 14, 12)
+    assert [features[name]["values"] for name in [*steps, "grid_shape"]] == [12, 24, 66, 8]
+    assert features["n"]["mean"] == 5.5
+    assert "steps    14, or 12 without the overlap" in succeed("stats", *folders)
+    vocabulary = stats("--vocab", "tags", *folders)["values"]
+    assert vocabulary == [{"value": n, "count": n} for n in range(11, 0, -1)]
+    assert "4 records, 14 steps (12 without the overlap)" in succeed("verify", *folders)
+
+
+@pytest.mark.parametrize(
+    ("context", "fault"),
+    [
+        ({"seqd_overlap": [2]}, "the record has 2 steps, of which one must be new"),
+        ({"seqd_overlap": [-1]}, "seqd_overlap is not a number of steps"),
+        ({"seqd_overlap": [1], "seqd_closed_by": [b"late"]}, "only a window has overlap"),
+        ({"seqd_overlap": [1], "seqd_part": [0]}, "its session's first record"),
+        ({"seqd_closed_by": [b"window"]}, "it is a window, but has no seqd_overlap"),
+    ],
+)
+def test_an_impossible_overlap_is_a_fault_and_hides_no_value(tmp_path, context, fault):
+    path = write(tmp_path / "a", [sequence(context, n=[[1], [2]])])
+    assert fault in faults(path)[0]
+    assert stats(path)["feature_lists"]["n"]["values"] == 2
+
+
 def write_all(folder, contents):
     """One file for each of `contents`, in the order in which seqd visits them."""
     for number, content in enumerate(contents):

@@ -215,14 +215,8 @@ def contents(found, settings):
     ]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_every_route_gives_the_same_records(serve, tmp_path, seed):
-    rng = random.Random(seed)
-    settings = draw_stream(rng, seed)
-    keys = [rng.choice(["", "0"]) + str(key) for key in range(1, 31)]
-    sessions = [draw_session(rng, settings, key) for key in keys]
-    pieces = [piece for session, _ in sessions for piece in session]
-
+def by_every_route(serve, tmp_path, settings, pieces):
+    """The records of each route."""
     routes = ["ndjson", "array", "rows", "columns", "csv", "url", "tcp", "lines"]
     streams = dict.fromkeys(routes, settings) | {"lines": {**settings, "lines": "127.0.0.1:0"}}
     server = serve(json.dumps({"listen": ANY_PORT, "streams": streams}))
@@ -233,8 +227,76 @@ def test_every_route_gives_the_same_records(serve, tmp_path, seed):
     found = {route: server.records(route) for route in routes}
     for name, content in {"in.ndjson": ndjson(flat(pieces)), "in.csv": as_csv(pieces)}.items():
         found[f"import {name}"] = imported(tmp_path / name, settings, name, content)
+    return found
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_route_gives_the_same_records(serve, tmp_path, seed):
+    rng = random.Random(seed)
+    settings = draw_stream(rng, seed)
+    keys = [rng.choice(["", "0"]) + str(key) for key in range(1, 31)]
+    sessions = [draw_session(rng, settings, key) for key in keys]
+    pieces = [piece for session, _ in sessions for piece in session]
+    found = by_every_route(serve, tmp_path, settings, pieces)
 
     expected = contents(found["ndjson"], settings)
     assert [steps["n"] for _, steps in expected] == [[[n] for n in ns] for _, ns in sessions]
     assert [context["key_as_sent"] for context, _ in expected] == [[key.encode()] for key in keys]
     assert [route for route in found if contents(found[route], settings) != expected] == []
+
+
+HELD = {
+    "session_key": "id",
+    "context": {"id": "int64"},
+    "steps": {
+        "n": "int64",
+        "x": {"type": "float", "missing": [GAP], "default": 0.5},
+        "key_in_step": {"type": "string", "from": "id"},
+        "label": {"type": "string", "hold": True, "missing": ["none"], "default": "?"},
+        "heat": {"type": "int64", "hold": True, "missing": [GAP], "default": 7},
+    },
+    "order_by": "n",
+    "dedupe_by": "n",
+}
+
+
+def draw_held_session(rng, key):
+    """Returns its pieces, and the `n`, `label` and `heat` of each step.
+
+    A held value often comes just after a step at its place, and applies to it unless it has one.
+    """
+    pieces, steps, changes, n = [], [], {"label": {-1: "?"}, "heat": {-1: 7}}, 0
+    for _ in range(8):
+        names = rng.sample(["label", "heat"], rng.randint(0, 2))
+        has_x = not names or rng.random() < 0.5
+        rows = []
+        for _ in range(rng.randint(1, 4)):
+            drawn = {"label": word(rng), "heat": number(rng)}
+            values = {name: drawn[name] for name in names}
+            given = {name: value for name, value in values.items() if value not in ("none", GAP)}
+            is_step = has_x and (not given or rng.random() < 0.7)
+            n += 1 if is_step else rng.randrange(2)
+            rows.append({"n": n, **values, **({"x": 1.5 if is_step else -1.0} if has_x else {})})
+            steps += [(n, given)] * is_step
+            for name, value in given.items():
+                changes[name][n] = value
+        pieces.append(Piece(key, {}, rows))
+    pieces.append(Piece(key, {}, [{"n": n + 1, "x": 1.5}], ends=True))
+    steps.append((n + 1, {}))
+
+    def held(name, place, own):
+        return own.get(name, changes[name][max(each for each in changes[name] if each <= place)])
+
+    return pieces, [(n, held("label", n, own), held("heat", n, own)) for n, own in steps]
+
+
+def test_every_route_holds_the_same_values(serve, tmp_path):
+    rng = random.Random(0)
+    sessions = [draw_held_session(rng, str(key)) for key in range(30)]
+    pieces = [piece for session, _ in sessions for piece in session]
+    for route, found in by_every_route(serve, tmp_path, HELD, pieces).items():
+        steps = [
+            list(zip(record["n"], record["label"], record["heat"], strict=True))
+            for record in sorted(found, key=lambda record: record["id"])
+        ]
+        assert steps == [expected for _, expected in sessions], route

@@ -435,6 +435,66 @@ def test_tfmd_marks_added_features_optional_and_follows_the_layout(serve):
     assert not features["age"].HasField("shape")
 
 
+WINDOWED = {**SHAPED, "window": {"steps": 3, "stride": 2}}
+WINDOW_EVENTS = [{**SHAPED_EVENTS[0], "n": n, "label": 7} for n in range(8)]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_windows_have_a_fixed_shape_and_their_overlap(serve, target, layout):
+    server = publish(serve, WINDOWED, WINDOW_EVENTS, record=layout)
+    reader = reader_of(server, target)
+    found = batch(reader, server.output_dir)
+    assert found["n"] == [[0, 1, 2], [2, 3, 4], [4, 5, 6]]
+    assert found["seqd_overlap"] == [0, 1, 1]
+    assert found["points"] == [[[[1, 2], [3, 4]]] * 3] * 3
+    (rest,) = records.read_raw(server.files("_incomplete/s"))
+    with pytest.raises(REFUSALS, match="not a window of 3 steps"):
+        reader.parse(rest)
+    assert plain(reader.parse(rest, any_length=True)[1]["n"]) == [7]
+    if target == "tf":
+        _, steps = reader.dataset(server.output_dir, 2, buckets=[2]).element_spec
+        assert steps["frames"] == tf.TensorSpec([None, 3, 2, 3], tf.float32)
+        _, steps = tf.data.TFRecordDataset(server.files()).map(reader.parse).element_spec
+        assert (steps["n"].shape, steps["points"].shape[0]) == ([3], 3)
+
+
+def test_records_from_other_settings_never_pass_for_windows(serve, target):
+    output = {"shards": 1}
+    server = publish(serve, stream(close={"max_steps": 2}), events("cut", [1, 2]))
+    for key, steps in {"long": 3, "now": 2}.items():
+        restart(server, stream(version=2, window={"steps": steps}, output=output))
+        add(server, events(key, range(steps)))
+    reader = reader_of(server, target)
+
+    def read(others):
+        if target == "torch":
+            context, steps = reader.pad(reader.read(reader.files(server.output_dir), others=others))
+            return by_key(plain(context | steps), "n")
+        return by_key(batch(reader, server.output_dir, others=others), "n")
+
+    with pytest.raises(REFUSALS, match="not a window of 2 steps"):
+        read("refuse")
+    with pytest.raises(ValueError, match="others: expected"):
+        read("drop")
+    assert read("skip") == {b"now": [0, 1]}
+    assert read("pad") == {b"cut": [1, 2, 0], b"long": [0, 1, 2], b"now": [0, 1, 0]}
+
+    restart(server, stream(version=3))
+    assert batch(reader_of(server, target), server.output_dir)["seqd_overlap"] == [0, 0, 0]
+
+
+def test_tfmd_gives_windows_their_length(serve):
+    features = schema_of(publish(serve, WINDOWED, WINDOW_EVENTS))
+    assert features["seqd_overlap"].presence.min_fraction == 1
+    for feature in features["##SEQUENCE##"].struct_domain.feature:
+        steps = feature.value_counts.value_count[0]
+        assert (steps.min, steps.max) == (3, 3)
+    flat = schema_of(publish(serve, WINDOWED, WINDOW_EVENTS, record="flat"))
+    assert [dim.size for dim in flat["frames"].shape.dim] == [3, 2, 3]
+    assert [dim.size for dim in flat["points_lengths"].shape.dim] == [3]
+    assert not flat["points"].HasField("shape")
+
+
 def test_mistakes_are_named(serve):
     server = publish(serve, stream(), events("a", [1]))
 

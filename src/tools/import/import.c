@@ -124,10 +124,21 @@ static void take_sequence(void *context, const struct sequence *sequence)
     struct import_summary *summary = import->summary;
     summary->sessions += sequence->part == 0;
     summary->records++;
-    summary->steps += sequence->step_count;
+    summary->steps += sequence->step_count - sequence->overlap;
     summary->incomplete += sequence->is_incomplete;
+    summary->windows += sequence->closed_by == CLOSED_BY_WINDOW;
+    summary->lacking_windows += sequence->closed_by == CLOSED_BY_WINDOW && sequence->is_incomplete;
     summary->cut_for_memory += sequence->closed_by == CLOSED_BY_MEMORY;
     output_add(import->output, sequence);
+}
+
+static void take_stats(struct import_summary *summary, struct session_stats stats)
+{
+    summary->unwindowed_steps = stats.recent.unwindowed_steps;
+    summary->late_steps = stats.recent.late_steps;
+    summary->late_values = stats.recent.late_values;
+    summary->breaks = stats.recent.breaks;
+    summary->least_break = stats.recent.least_break;
 }
 
 static void retire_stream(void *context, const struct stream *stream)
@@ -158,8 +169,10 @@ static bool write_records(struct import *import, const char *run, struct error *
     struct session_builder *builder = session_builder_open(&settings, &import->sorting, error);
     bool ok =
         builder && grouper_finish(import->grouper, builder, &import->summary->duplicates, error);
-    if (ok)
+    if (ok) {
+        take_stats(import->summary, session_builder_stats(builder));
         output_seal(import->output, true);
+    }
     ok = ok && progress_meter_advance(&import->meter, 0, error) &&
          save_bad_rows(import, run, error) && output_commit(import->output, error);
     output_close(import->output);

@@ -37,8 +37,15 @@ struct import_summary {
     struct path manifest;
     uint64_t sessions;
     uint64_t records;
-    uint64_t steps;
+    uint64_t steps; /* each once, however many windows hold it */
     uint64_t incomplete;
+    uint64_t lacking_windows; /* of those: windows that lack required context */
+    uint64_t windows;
+    uint64_t unwindowed_steps;
+    uint64_t late_steps;
+    uint64_t late_values;
+    uint64_t breaks; /* this and the next are as in session/session_stats.h */
+    double least_break;
     uint64_t cut_for_memory;
     uint64_t published_files;
 };

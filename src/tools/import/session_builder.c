@@ -71,6 +71,13 @@ void session_builder_close(struct session_builder *builder)
     free(builder);
 }
 
+struct session_stats session_builder_stats(struct session_builder *builder)
+{
+    struct session_stats stats = {0};
+    sessions_stats(builder->sessions, 0, &stats);
+    return stats;
+}
+
 /* Ordering */
 
 /* An event without a step has no place in the order, and stays behind the step before it. */

@@ -36,6 +36,9 @@ bool session_builder_add(struct session_builder *builder, const struct event *ev
 bool session_builder_finish(struct session_builder *builder, struct slice key, bool ends,
                             struct error *error);
 
+/* The figures of all groups so far. Call it once, at the end. */
+struct session_stats session_builder_stats(struct session_builder *builder);
+
 /* Encodes an event as a sorter's payload, which lies in `scratch`, and decodes it again. */
 
 static inline struct slice event_pack(struct buffer *scratch, const struct event *event)
