@@ -29,6 +29,7 @@ static bool place_step(struct stream_state *state, struct session *session, stru
     }
     if (stream_has_window(stream))
         return windows_add_step(state, session, step, place, padding);
+    assert(held);
     part_add_step(state, session, step);
     state->record_bytes += held->growth_bytes; /* as stream_state_count() would */
     held->lowest_in_part = MIN(held->lowest_in_part, place);

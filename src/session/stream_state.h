@@ -16,13 +16,13 @@ struct sessions {
     struct sink sink;
     struct stream_state **streams; /* in the order in which the log first named them */
     size_t stream_count;
+    bool is_input_sorted; /* see sessions_expect_sorted_input() */
 
     uint64_t now_ms; /* the sum of all ticks: time spent serving */
     int64_t wall_ms;
     uint64_t next_session;
     struct session_rules rules;
     uint64_t memory_limit_bytes;
-    bool is_input_sorted; /* see sessions_expect_sorted_input() */
 
     /* The budget that follows from those two, and what is used of it. See memory.h. */
     uint64_t state_max_bytes;
