@@ -212,9 +212,12 @@ static bool add_context(struct builder *builder, const struct value *values)
     return true;
 }
 
-static bool add_step_cells(struct builder *builder, const struct value *values)
+static bool add_step(struct builder *builder, const struct value *values)
 {
     struct event_rules *rules = &builder->rules;
+    if (builder->request->closes)
+        return refuse(rules->setting.refusal, REJECT_SHAPE, NULL,
+                      "expected only context on the close route; post steps as events");
     struct buffer *row = rules->steps;
     const struct bound_feature *end = builder->steps + builder->stream->step_count;
     for (const struct bound_feature *bound = builder->steps; bound < end; bound++) {
@@ -224,6 +227,7 @@ static bool add_step_cells(struct builder *builder, const struct value *values)
         if (outcome == CELL_ABSENT)
             return cell_refuse_absent(&rules->setting, &bound->binding, values);
     }
+    rules->result.event.step_count++;
     return true;
 }
 
@@ -293,9 +297,12 @@ static struct row_signs read_signs(const struct builder *builder, const struct v
     return signs;
 }
 
-static bool add_held_cells(struct builder *builder, const struct value *values)
+static bool add_held_row(struct builder *builder, const struct value *values)
 {
     struct event_rules *rules = &builder->rules;
+    if (builder->request->closes)
+        return refuse(rules->setting.refusal, REJECT_SHAPE, NULL,
+                      "expected only context on the close route; post held values as events");
     const struct bound_feature *end = builder->steps + builder->stream->step_count;
     for (const struct bound_feature *bound = builder->steps; bound < end; bound++) {
         const struct feature *feature = bound->rule.feature;
@@ -311,26 +318,30 @@ static bool add_held_cells(struct builder *builder, const struct value *values)
         if (outcome == CELL_ABSENT)
             return cell_refuse_absent(&rules->setting, &bound->binding, values);
     }
+    rules->result.event.step_count++;
     return true;
 }
 
-/* Adds a step or a held row, and with `takes_field_id` an id of its own. */
-static bool add_row(struct builder *builder, const struct value *values, bool takes_field_id)
+/* With `takes_id`, these give the row an id of its own, from the field of `dedupe_by`. */
+
+static bool add_step_or_held_row(struct builder *builder, const struct value *values, bool takes_id)
 {
     struct event_rules *rules = &builder->rules;
     struct row_signs signs = read_signs(builder, values);
     bool is_held_row = row_signs_mean_held_row(signs);
-    if (builder->request->closes)
-        return refuse(rules->setting.refusal, REJECT_SHAPE, NULL,
-                      "expected only context on the close route; post %s as events",
-                      is_held_row ? "held values" : "steps");
-    if (!(is_held_row ? add_held_cells(builder, values) : add_step_cells(builder, values)) ||
-        (takes_field_id && !take_field_id(builder, values, true)))
+    if (!(is_held_row ? add_held_row(builder, values) : add_step(builder, values)) ||
+        (takes_id && !take_field_id(builder, values, true)))
         return false;
     if (is_held_row)
-        event_rules_note_held_row(rules, rules->result.event.step_count, signs);
-    rules->result.event.step_count++;
+        event_rules_note_held_row(rules, rules->result.event.step_count - 1, signs);
     return true;
+}
+
+ALWAYS_INLINE bool add_row(struct builder *builder, const struct value *values, bool takes_id)
+{
+    if (builder->sign_field_count > 0)
+        return add_step_or_held_row(builder, values, takes_id);
+    return add_step(builder, values) && (!takes_id || take_field_id(builder, values, true));
 }
 
 /* The event */
