@@ -15,8 +15,8 @@
 
 struct scratch {
     struct tokenizer *tokenizer; /* for small JSON events; made on first use */
-    /* The input in another form: JSON without escapes, a Chunk as text or as the signs of its rows,
-     * or WAV samples as floats. */
+    /* The input in another form: JSON without escapes, or a Chunk as text or as the signs of its
+     * rows. */
     struct buffer converted;
 
     /* Of the event that is being built. */

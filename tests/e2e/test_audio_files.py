@@ -1,6 +1,7 @@
 """FLAC, Ogg and MP3 files, and `audio.convert`, by the audio route and by `import`."""
 
 import gzip
+import os
 import re
 import signal
 import socket
@@ -156,6 +157,26 @@ def test_an_mp3_with_no_header_is_read_to_its_end_whatever_its_first_bit_rate(se
     found = stored(serve(stream_of()), {"whole": file, "cut": file[:-1]}, headers=MPEG)
     assert 54_000 <= len(found["whole"]) == len(found["cut"]) + 576
     assert found["whole"][-3000:].max() > 0.4
+
+
+def test_an_mp3_may_start_with_frames_whose_data_lay_before_it(serve):
+    file = convert("lame -t -b 32 IN OUT", music(22050, rate=22050))
+    starts = [match.start() for match in re.finditer(b"\xff\xf3[\x40\x42]\xc4", file)]
+    assert len(starts) > 30
+    files = {f"{index:02}": file[at:] for index, at in enumerate(starts[:30])}
+    found = stored(serve(stream_of(22050)), files, headers=MPEG)
+    assert [len(found[name]) for name in files] == [576 * (len(starts) - n) for n in range(30)]
+
+
+def test_an_ogg_file_may_overstate_its_length_only_by_rounding(serve):
+    server = serve(stream_of())
+    *pages, last = ogg_pages(vorbis(music(40_000)))
+
+    def stating(frames):
+        return b"".join([*pages, with_checksum(last[:6] + struct.pack("<Q", frames) + last[14:])])
+
+    decoded = int(re.search(r"50000 samples, but has (\d+)", refusal(server, stating(50_000)))[1])
+    assert len(stored(server, {"k": stating(decoded + 8)})["k"]) == decoded
 
 
 def test_cut_damaged_and_joined_files_are_refused_and_print_nothing(serve):
@@ -328,6 +349,12 @@ def begin_decoding(server, client, file):
     before = threads(server)
     client.send(request(file, path=route("slow")))
     wait_until(lambda: threads(server) > before, "the thread pool")
+
+
+def test_the_resamplers_openmp_does_not_confine_the_server_to_one_core(serve):
+    server = serve(environment={"OMP_PROC_BIND": "true", "OMP_NUM_THREADS": "many"})
+    assert os.sched_getaffinity(server.process.pid) == os.sched_getaffinity(0)
+    assert "libgomp" not in server.log()
 
 
 @pytest.mark.threaded

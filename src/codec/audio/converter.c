@@ -4,11 +4,28 @@
 
 #include <pthread.h>
 #include <soxr.h>
+#include <string.h>
 
 #include "util/macros.h"
 
 #define FILTER_BYTES (768 * KIB)
 #define CHANNEL_BYTES (256 * KIB)
+
+/* libsoxr brings in OpenMP, which we do not use, but which reads its settings as it is loaded. With
+ * OMP_PROC_BIND, common on training machines, it would confine the whole process to one core. So
+ * those settings are hidden, by a function that runs before any library's constructor. */
+static void hide_openmp_settings(int count, char **arguments, char **environment)
+{
+    (void)count, (void)arguments;
+    static char hidden[] = "OMP_=";
+    for (char **setting = environment; *setting; setting++)
+        if (strncmp(*setting, "OMP_", 4) == 0 || strncmp(*setting, "GOMP_", 5) == 0)
+            *setting = hidden;
+}
+
+__attribute__((section(".preinit_array"),
+               used)) static void (*const before_libraries)(int, char **,
+                                                            char **) = hide_openmp_settings;
 
 void samples_average(float *samples, size_t frames, unsigned channels)
 {

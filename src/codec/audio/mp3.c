@@ -9,6 +9,8 @@
 #include "util/wire.h"
 
 #define HEADER_BYTES 4
+#define CRC_BYTES 2
+#define REACH_BYTES_MAX 511
 #define SYNC 0x7ff
 #define VERSION_1 3
 #define VERSION_2 2
@@ -27,7 +29,11 @@ struct frame {
     uint32_t sample_rate;
     unsigned channels;
     unsigned samples;
-    size_t side_bytes; /* between the header and the data */
+    /* The side information follows the header and any CRC. It starts with how far back the data
+     * begins. */
+    size_t side_at;
+    size_t side_bytes;
+    unsigned reach_bits;
 };
 
 /* What a Xing or Info header says. A number that it lacks is 0. */
@@ -62,14 +68,16 @@ static bool read_frame(struct slice bytes, struct frame *frame)
         .sample_rate = rate,
         .channels = is_mono ? 1 : 2,
         .samples = samples,
+        .side_at = HEADER_BYTES + (header >> 16 & 1 ? 0 : CRC_BYTES),
         .side_bytes = is_version_1 ? (is_mono ? 17 : 32) : (is_mono ? 9 : 17),
+        .reach_bits = is_version_1 ? 9 : 8,
     };
     return true;
 }
 
 static struct xing read_xing(struct slice file, const struct frame *first)
 {
-    size_t at = HEADER_BYTES + first->side_bytes;
+    size_t at = HEADER_BYTES + first->side_bytes; /* even if there is a CRC */
     if (MIN(file.size, first->size) < at + XING_BYTES ||
         (memcmp(file.data + at, "Xing", 4) != 0 && memcmp(file.data + at, "Info", 4) != 0))
         return (struct xing){0};
@@ -116,6 +124,24 @@ static bool check_length(const struct xing *xing, uint64_t frames, size_t size, 
     return error_set(
         error, "the MP3 file is %s: its header says %" PRIu64 " frames, but %" PRIu64 " follow",
         frames < xing->frames ? "cut short" : "several files joined", xing->frames, frames);
+}
+
+/* A frame's data may begin in the frames before it. So if a file was taken from the middle of
+ * another, its first frames lack theirs. Returns how many samples those frames have. */
+static unsigned count_lead_in(struct slice frames)
+{
+    struct frame frame;
+    unsigned samples = 0, lead_in = 0;
+    for (size_t earlier_bytes = 0; earlier_bytes < REACH_BYTES_MAX && read_frame(frames, &frame);) {
+        samples += frame.samples;
+        uint64_t reach_bytes =
+            big_endian_get(frames.data + frame.side_at, 2) >> (16 - frame.reach_bits);
+        if (reach_bytes > earlier_bytes)
+            lead_in = samples;
+        earlier_bytes += frame.size - frame.side_at - frame.side_bytes;
+        frames = slice_of(frames.data + frame.size, frames.size - frame.size);
+    }
+    return lead_in;
 }
 
 /* Unless a file starts with a tag, libsndfile looks in the working folder for its "resource fork".
@@ -167,6 +193,7 @@ bool mp3_outline(struct slice file, struct audio_progress *progress, struct audi
         .hides_size = true,
         .frames = states_length ? AUDIO_FRAMES_UNKNOWN : frames * first.samples,
         .channels = first.channels,
+        .lead_in_frames = count_lead_in(slice_between(file.data + xing.size, rest.data)),
         .decoder_bytes = DECODER_BYTES,
     };
     add_empty_tag(outline);

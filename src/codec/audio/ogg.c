@@ -12,6 +12,8 @@
 #define CHECKSUM_AT 22
 #define FULL_SEGMENT_BYTES 255 /* any shorter segment ends its packet */
 #define NO_POSITION UINT64_MAX /* of a page on which no packet ends */
+/* A stream that was copied out of WebM has its first and last position rounded to milliseconds. */
+#define SLACK_MS 2
 
 #define VORBIS_SETUP_PACKET 2
 #define VORBIS_SETUP_MAX_BYTES (64 * KIB) /* encoders write a few KiB */
@@ -191,7 +193,11 @@ bool ogg_outline(struct slice file, struct audio_progress *progress, struct audi
     if (!starts_with(file, MARK))
         return error_set(error, "expected an Ogg file, which starts with " MARK);
     *outline = (struct audio_outline){
-        .name = "Ogg", .format = SF_FORMAT_OGG, .frames = AUDIO_FRAMES_UNKNOWN};
+        .name = "Ogg",
+        .format = SF_FORMAT_OGG,
+        .frames = AUDIO_FRAMES_UNKNOWN,
+        .slack_ms = SLACK_MS,
+    };
     struct page_walk walk = {.file = file, .rest = cursor_of(file), .outline = outline};
     size_t table_bytes = 0;
     bool ok =

@@ -27,6 +27,9 @@ struct audio_outline {
     uint64_t frames; /* a frame is one sample of each channel */
     unsigned channels;
 
+    unsigned slack_ms;       /* by which the samples may fall short of `frames` */
+    unsigned lead_in_frames; /* at the start, that may not decode though the file is sound */
+
     unsigned integer_bits; /* 0 unless the samples are stored as integers */
     const uint8_t *md5;    /* of those integers, or NULL */
     size_t decoder_bytes;  /* a generous estimate of what the libraries will allocate */

@@ -164,7 +164,8 @@ static bool check_end(struct sample_reader *reader, bool is_damaged, struct erro
                          "the %s file is damaged or cut short: it cannot be decoded near sample "
                          "%" PRIu64,
                          outline->name, reader->frames_read);
-    if (states_length && reader->frames_read < outline->frames)
+    uint64_t slack_frames = (uint64_t)outline->sample_rate * outline->slack_ms / 1000;
+    if (states_length && reader->frames_read + slack_frames < outline->frames)
         return error_set(error,
                          "the %s file is cut short or damaged: it says that it has %" PRIu64
                          " samples, but has %" PRIu64,
@@ -187,7 +188,8 @@ bool sample_reader_read(struct sample_reader *reader, float *samples, size_t *fr
         return false;
     complaints_begin();
     sf_count_t count = sf_readf_float(reader->file, samples, (sf_count_t)*frames);
-    bool is_damaged = complaints_end() || sf_error(reader->file) != SF_ERR_NO_ERROR;
+    bool has_complaint = complaints_end() && reader->frames_read >= outline->lead_in_frames;
+    bool is_damaged = has_complaint || sf_error(reader->file) != SF_ERR_NO_ERROR;
     if (reader->is_stopped)
         return false;
     *frames = (size_t)MAX(count, 0);
