@@ -87,7 +87,6 @@ void gap_check_add(struct gap_check *check, const struct run_figures *figures)
         sum->least_break = figures->least_break;
     sum->steps += figures->steps;
     sum->runs += figures->runs;
-    sum->windows += figures->windows;
     sum->breaks += figures->breaks;
     pthread_mutex_unlock(&check->lock);
 }
@@ -102,11 +101,9 @@ static bool judge(struct gap_check *check, uint64_t now_us)
     if (now_us >= check->last_break_us + STALE_US)
         check->verdict.distance = 0;
 
-    /* With overlap this counts too many steps, but only where windows do come. */
-    int64_t steps = figures->steps + (int64_t)(figures->windows * check->window.steps);
     int64_t breaks = MIN((int64_t)figures->breaks, figures->runs);
     int64_t short_run = (int64_t)MIN(MAX(check->window.steps / 2, 2), SHORT_RUN_MAX);
-    if (steps >= short_run * MAX(breaks, BREAKS_MIN)) {
+    if (figures->steps >= short_run * MAX(breaks, BREAKS_MIN)) {
         conclude(check, 0);
         return false;
     }

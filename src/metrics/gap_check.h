@@ -17,9 +17,8 @@
 
 /* What has happened to a stream's runs in some time. */
 struct run_figures {
-    int64_t steps; /* that went into runs, leaving out those that windows then took */
+    int64_t steps; /* that went into runs */
     int64_t runs;  /* that began, less those that joined another */
-    uint64_t windows;
     uint64_t breaks;
     double least_break; /* in microseconds for a timestamp */
 };

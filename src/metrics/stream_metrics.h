@@ -80,7 +80,6 @@ struct stream_metrics {
     metric closed[CLOSE_REASON_COUNT];
     /* When the oldest unpublished sequence closed, by clock_steady_us(); 0 if there is none. */
     metric oldest_unpublished_us;
-    metric steps_open; /* those of `steps_pending` that are in no record yet */
 
     struct recent latest_files;
     struct remark_history rejections;

@@ -143,28 +143,13 @@ static void count(struct stream_metrics *counters, const struct session_stats *s
     counters->unwindowed_steps += stats->recent.unwindowed_steps;
     counters->late_steps += stats->recent.late_steps;
     counters->late_values += stats->recent.late_values;
+    if (stats->recent.run_steps > 0)
+        gap_check_add(&counters->gap_check,
+                      &(struct run_figures){stats->recent.run_steps, stats->recent.runs_gained,
+                                            stats->recent.breaks, stats->recent.least_break});
     for (size_t reason = 0; reason < CLOSE_REASON_COUNT; reason++)
         if (stats->recent.closed[reason] > 0)
             counters->closed[reason] += stats->recent.closed[reason];
-}
-
-/* `before` has this partition's gauges, as they were before `stats`. */
-static void count_runs(struct stream_metrics *counters, const struct stream_metrics *before,
-                       const struct session_stats *stats)
-{
-    uint64_t ended_runs = 0;
-    for (size_t reason = 0; reason < CLOSE_REASON_COUNT; reason++)
-        if (reason != CLOSED_BY_WINDOW && reason != CLOSED_BY_LATE)
-            ended_runs += stats->recent.closed[reason];
-    struct run_figures figures = {
-        .steps = (int64_t)(stats->steps_open - before->steps_open + stats->recent.unwindowed_steps),
-        .runs = (int64_t)(stats->runs_open - before->runs_open + ended_runs),
-        .windows = stats->recent.closed[CLOSED_BY_WINDOW],
-        .breaks = stats->recent.breaks,
-        .least_break = stats->recent.least_break,
-    };
-    if (stats->runs_open + before->runs_open + stats->recent.unwindowed_steps + figures.windows > 0)
-        gap_check_add(&counters->gap_check, &figures);
 }
 
 static void update_metrics(struct partition *partition)
@@ -174,15 +159,10 @@ static void update_metrics(struct partition *partition)
     for (size_t i = 0; sessions_stats(partition->sessions, i, &stats); i++) {
         struct stream_metrics *stream = metrics_of_stream(gauges, stats.stream);
         struct backlog backlog = output_backlog(partition->output, stats.stream);
-        if (partition_position(partition) > partition->counted_from) {
-            struct stream_metrics *counters =
-                metrics_of_stream(partition->options.counters, stats.stream);
-            count(counters, &stats);
-            count_runs(counters, stream, &stats);
-        }
+        if (partition_position(partition) > partition->counted_from)
+            count(metrics_of_stream(partition->options.counters, stats.stream), &stats);
         stream->sessions_open = stats.sessions_open;
         stream->runs_open = stats.runs_open;
-        stream->steps_open = stats.steps_open;
         stream->ids = stats.ids;
         stream->steps_pending = stats.steps_open + backlog.steps;
         stream->oldest_unpublished_us = backlog.oldest_us;

@@ -18,6 +18,8 @@ struct session_stats {
         uint64_t late_steps;
         uint64_t late_values;      /* of held features */
         uint64_t unwindowed_steps; /* the rests of runs; late steps are not among them */
+        int64_t run_steps;         /* that went into runs */
+        int64_t runs_gained;       /* those that began, less those that joined another */
         /* Steps that began a run more than `close.gap` after another of their session, and the
          * least such distance: in microseconds for a timestamp. */
         uint64_t breaks;

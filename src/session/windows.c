@@ -168,8 +168,11 @@ void windows_end_runs(struct stream_state *state, struct session *session, enum 
 
 /* Adding */
 
-static void note_break(struct session_stats *stats, double distance)
+static void note_placement(struct session_stats *stats, const struct placement *placement)
 {
+    double distance = placement->break_distance;
+    stats->recent.run_steps++;
+    stats->recent.runs_gained += (placement->run == NULL) - (placement->joined != NULL);
     if (!isgreater(distance, 0))
         return;
     if (stats->recent.breaks++ == 0 || distance < stats->recent.least_break)
@@ -184,7 +187,7 @@ bool windows_add_step(struct stream_state *state, struct session *session, struc
     struct placement placement = runs_place(runs, &state->gap, place);
     if (placement.is_late)
         return false;
-    note_break(&state->stats, placement.break_distance);
+    note_placement(&state->stats, &placement);
 
     struct run_setting setting = stream_state_run_setting(state);
     stream_state_uncount(state, session);

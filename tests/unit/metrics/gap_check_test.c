@@ -51,7 +51,7 @@ static const struct {
     /* A gap of just the interval, with jitter. */
     {128, {.steps = 400, .runs = 200, .breaks = 200}, true},
     /* Overtaking steps, whose runs join. */
-    {128, {.steps = 16, .windows = 3, .breaks = 300}, false},
+    {128, {.steps = 400, .breaks = 300}, false},
     {100000, {.steps = 400, .breaks = 300}, false},
     /* Dropouts, before the first window. */
     {100000, {.steps = 400, .runs = 5, .breaks = 5}, false},
@@ -59,8 +59,8 @@ static const struct {
     {3600, {.steps = 1}, false},
     {3600, {.steps = 400, .runs = 400}, false},
     /* Short runs that do fill windows. */
-    {4, {.runs = 100, .windows = 100, .breaks = 100}, false},
-    {1, {.runs = 400, .windows = 400, .breaks = 400}, false},
+    {4, {.steps = 400, .runs = 100, .breaks = 100}, false},
+    {1, {.steps = 400, .runs = 400, .breaks = 400}, false},
 };
 
 START_TEST(only_short_runs_that_stay_are_blamed_on_the_gap)
