@@ -1,7 +1,7 @@
 # Only tests/fuzz/run builds these, with clang. Every build lists them, for clang-tidy's sake.
 fuzz_support = static_library(
   'fuzz_support',
-  files('fuzz.c', 'rows.c', 'samples.c'),
+  files('fuzz.c', 'rows.c', 'samples.c', 'session_rows.c'),
   dependencies: core,
   build_by_default: false,
 )

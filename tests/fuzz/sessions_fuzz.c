@@ -4,10 +4,49 @@
  *
  * Rows are trusted (schema/row.h), so a script ends at one that is unsound. Everything around them
  * is arbitrary. */
+#include "config/load.h"
 #include "fuzz.h"
 #include "ingest/decode.h"
 #include "session/snapshot.h"
 #include "session/stream_state.h"
+#include "session_rows.h"
+
+/* Further streams, with windows and held values. All but the last are versions of one. */
+static const char *const windowed_samples[][2] = {
+    {"w", "{session_key: k, order_by: t, context: {c: int64},"
+          " steps: {h: {type: string, hold: true, default: x}, n: int64, t: int64},"
+          " window: {steps: 3, stride: 2, wait: 20ms}, close: {gap: 2, idle: 100ms}}"},
+    {"w", "{version: 2, session_key: k, order_by: t, dedupe_by: t, steps: {n: int64, t: int64,"
+          " g: {type: float, shape: [-1], hold: true, default: []},"
+          " h: {type: string, hold: true, default: x}}, context: {c: int64},"
+          " window: {steps: 3, stride: 2, wait: 20ms}, close: {gap: 2, idle: 50ms, grace: 30ms}}"},
+    {"w",
+     "{version: 3, session_key: k, order_by: f, steps: {n: int64,"
+     " f: {type: float, allow_nan: true, default: 0}, h: {type: string, hold: true, default: x}},"
+     " window: {steps: 2, wait: 0s}, close: {gap: 1.5}}"},
+    {"w", "{version: 4, session_key: k, order_by: n, steps: {n: int64,"
+          " f: {type: float, default: 0}, h: {type: string, hold: true, default: x}},"
+          " close: {max_steps: 4, max_bytes: 100B, max_age: 70ms, gap: 5}}"},
+    {"sound", "{session_key: k, audio: {feature: w, sample_rate: 8000}, close: {idle: 100ms},"
+              " steps: {w: {type: float, shape: [2]}, h: {type: string, hold: true, default: x}},"
+              " window: {steps: 3, stride: 1}}"},
+};
+
+/* In a seed, `a` to `e` stand for those above, and a digit for a sample that all targets share. */
+static struct stream *choose_stream(struct slice *input)
+{
+    static struct stream *streams[COUNT_OF(windowed_samples)];
+    size_t index = input->size > 0 ? (size_t)(input->data[0] - 'a') : SIZE_MAX;
+    if (index >= COUNT_OF(streams))
+        return sample_stream(take_choice(input, SAMPLE_COUNT));
+    take_byte(input);
+    struct error error;
+    if (!streams[index])
+        streams[index] = config_parse_stream(slice_of_text(windowed_samples[index][0]),
+                                             slice_of_text(windowed_samples[index][1]), &error);
+    assert(streams[index]);
+    return streams[index];
+}
 
 struct twin {
     struct sessions *sessions;
@@ -16,6 +55,12 @@ struct twin {
 
 static void take(void *twin, const struct sequence *sequence)
 {
+    const struct stream *stream = sequence->stream;
+    bool is_window = sequence->closed_by == CLOSED_BY_WINDOW;
+    assert(is_window
+               ? sequence->step_count == stream->window.steps &&
+                     sequence->overlap < sequence->step_count
+               : sequence->overlap == 0 && (sequence->is_incomplete || !stream_has_window(stream)));
     encode_and_check(sequence, &((struct twin *)twin)->records);
 }
 
@@ -27,42 +72,6 @@ static void retire(void *context, const struct stream *stream)
 static struct sessions *new_sessions(struct twin *twin)
 {
     return sessions_new((struct sink){take, retire, twin});
-}
-
-static bool entry_has_sound_rows(const struct sessions *sessions, struct slice entry)
-{
-    struct cursor from = cursor_of(entry);
-    if (cursor_varint(&from) != ENTRY_BATCH)
-        return true;
-    struct batch_head head;
-    entry_take_batch_head(&from, &head);
-    const struct stream_state *stream_state = stream_state_find(sessions, head.stream);
-    const struct stream *stream = NULL;
-    for (size_t i = 0; stream_state && i < stream_state->version_count; i++)
-        stream =
-            stream_state->versions[i]->version == head.version ? stream_state->versions[i] : stream;
-    while (stream && cursor_left(&from) > 0) {
-        struct event event;
-        entry_take_event(&from, &event);
-        if (!from.failed && !(context_is_sound(stream, event.context) &&
-                              steps_are_sound(stream, event.steps, event.step_count)))
-            return false;
-    }
-    return true;
-}
-
-static bool stream_state_has_sound_rows(const struct stream_state *stream_state)
-{
-    for (size_t state = 0; state < SESSION_PHASE_COUNT; state++) {
-        LIST_EACH (link, &stream_state->by_phase[state]) {
-            const struct session *session = CONTAINER_OF(link, struct session, in_state);
-            struct slice steps = slice_of(session->steps, session->steps_size);
-            if (!context_is_sound(stream_state->stream, session_context(session)) ||
-                !steps_are_sound(stream_state->stream, steps, session->step_count))
-                return false;
-        }
-    }
-    return true;
 }
 
 static bool apply(struct twin twins[2], struct slice entry)
@@ -83,24 +92,27 @@ static bool apply(struct twin twins[2], struct slice entry)
 struct restoring {
     struct sessions *sessions;
     struct buffer item;
+    size_t until_lost; /* counts down to the item that is left out */
 };
 
 static struct buffer *restore_and_go_on(void *context)
 {
     struct restoring *restoring = context;
     struct cursor from = cursor_of(buffer_slice(&restoring->item));
-    if (restoring->item.size > 0)
+    if (restoring->item.size > 0 && restoring->until_lost-- > 0)
         snapshot_restore_item(restoring->sessions, &from);
+    else
+        from.at = from.end;
     assert(!from.failed && cursor_left(&from) == 0);
     restoring->item.size = 0;
     return &restoring->item;
 }
 
-/* Replaces the twin's sessions by their snapshot, with one more item if `raw` is not empty. Like a
- * salvage, it goes on if that is refused. */
-static bool restore(struct twin *twin, struct slice raw)
+/* Replaces the twin's sessions by their snapshot, without the item of index `lost`, and with one
+ * more if `raw` is not empty. Like a salvage, it goes on if that is refused. */
+static bool restore(struct twin *twin, size_t lost, struct slice raw)
 {
-    struct restoring restoring = {.sessions = new_sessions(twin)};
+    struct restoring restoring = {.sessions = new_sessions(twin), .until_lost = lost};
     struct error error;
     snapshot_save_head(twin->sessions, &restoring.item);
     struct cursor from = cursor_of(buffer_slice(&restoring.item));
@@ -115,12 +127,17 @@ static bool restore(struct twin *twin, struct slice raw)
 
     sessions_free(twin->sessions);
     twin->sessions = restoring.sessions;
-    for (size_t i = 0; i < twin->sessions->stream_count; i++)
-        is_sound = is_sound && stream_state_has_sound_rows(twin->sessions->streams[i]);
+    is_sound = sessions_have_sound_rows(twin->sessions);
     /* This walks the rows, which it trusts, since a checksum guards them. */
     if (is_sound)
         snapshot_restore_finish(twin->sessions);
     return is_sound;
+}
+
+static bool lose_item(struct twin twins[2], size_t index)
+{
+    return restore(&twins[0], index, slice_of_text("")) &&
+           restore(&twins[1], index, slice_of_text(""));
 }
 
 static bool start_from_head(struct twin *twin, struct slice raw)
@@ -135,7 +152,7 @@ static bool start_from_head(struct twin *twin, struct slice raw)
 static struct buffer make_settings(struct slice choices)
 {
     struct buffer entry = {0};
-    struct stream *stream = sample_stream(take_choice(&choices, SAMPLE_COUNT));
+    struct stream *stream = choose_stream(&choices);
     entry_add_settings(&entry, &stream, 1, (uint64_t)512 << take_choice(&choices, 10), 1);
     return entry;
 }
@@ -143,8 +160,7 @@ static struct buffer make_settings(struct slice choices)
 static struct buffer make_batch(struct slice text)
 {
     struct scratch scratch = {0};
-    struct decoder *decoder =
-        decoder_new(sample_stream(take_choice(&text, SAMPLE_COUNT)), &scratch);
+    struct decoder *decoder = decoder_new(choose_stream(&text), &scratch);
     struct budget budget = {.limit = GIB};
     struct reservation reservation = {.budget = &budget};
     struct decode_request request = {.reservation = &reservation};
@@ -177,11 +193,13 @@ static bool run_command(struct twin twins[2], struct slice command)
     case 'j':
         return apply_and_free(twins, make_batch(command));
     case 's':
-        return restore(&twins[1], slice_of_text(""));
+        return restore(&twins[1], SIZE_MAX, slice_of_text(""));
+    case 'l':
+        return lose_item(twins, take_choice(&command, 16));
     case 'h':
         return start_from_head(&twins[0], command) && start_from_head(&twins[1], command);
     case 'i':
-        return restore(&twins[0], command) && restore(&twins[1], command);
+        return restore(&twins[0], SIZE_MAX, command) && restore(&twins[1], SIZE_MAX, command);
     default:
         return apply(twins, command);
     }
@@ -200,6 +218,7 @@ void fuzz(struct slice input)
         entry_add_flush(&flush, true);
         apply_and_free(twins, flush);
         assert(twins[0].sessions->session_bytes == 0 && twins[0].sessions->resting_bytes == 0);
+        assert(sessions_prospect(twins[0].sessions).bytes == 0);
     }
     for (size_t i = 0; i < 2; i++) {
         sessions_free(twins[i].sessions);
