@@ -29,6 +29,7 @@ struct device {
     int64_t live;
     int64_t backlog;
     size_t backlog_left;
+    ARRAY(int64_t) changes[FEATURE_COUNT]; /* the places of each feature's values */
 };
 
 struct packet {
@@ -79,7 +80,7 @@ static void make_lasting(struct habits *habits, struct dice *dice)
     habits->turns = 250;
     habits->rows_max = EVENT_ROWS_MAX;
     habits->dropout_odds = DICE_PICK(dice, 0, 3, 6);
-    habits->straggler_odds = DICE_PICK(dice, 8, 50);
+    habits->straggler_odds = DICE_PICK(dice, 6, 30);
     habits->value_odds = DICE_PICK(dice, 1, 2, 2);
     habits->end_odds = habits->silence_odds = habits->flush_odds = 0;
     habits->reload_odds = DICE_PICK(dice, 0, 100);
@@ -194,6 +195,11 @@ static int64_t choose_place(struct author *author, struct device *device, bool i
     if (dice_one_in(author->dice, author->habits.straggler_odds)) {
         if (dice_one_in(author->dice, 30))
             return between(author, -PLACE_MAX, PLACE_MAX);
+        /* Aim at the oldest value that a session may still know. */
+        size_t feature = dice_between(author->dice, 0, FEATURE_COUNT - 1);
+        size_t back = dice_between(author->dice, 255, 320);
+        if (back <= device->changes[feature].count && !dice_one_in(author->dice, 4))
+            return device->changes[feature].items[device->changes[feature].count - back];
         return device->live -
                between(author, 0, (int64_t)DICE_PICK(author->dice, 5, 40, 400, 2000));
     }
@@ -209,6 +215,9 @@ static struct row make_row(struct author *author, struct device *device, bool is
         row.values[i] = dice_one_in(author->dice, row.is_step ? author->habits.value_odds : 2)
                             ? between(author, 1, (int64_t)author->habits.values_max)
                             : LACKING;
+    for (size_t i = 0; i < FEATURE_COUNT; i++)
+        if (row.values[i] != LACKING && row.place == device->live)
+            ARRAY_ADD(device->changes[i], row.place);
     return row;
 }
 
@@ -331,6 +340,9 @@ void script_make(struct script *script, uint64_t seed, bool is_pressed)
     enum action_kind last = dice_one_in(&dice, 2) ? ACTION_FLUSH : ACTION_EOF;
     ARRAY_ADD(script->actions, (struct action){.kind = last});
     free(author.network.items);
+    for (size_t i = 0; i < KEYS_MAX; i++)
+        for (size_t feature = 0; feature < FEATURE_COUNT; feature++)
+            free(author.devices[i].changes[feature].items);
 }
 
 void script_release(struct script *script)
