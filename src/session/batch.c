@@ -182,7 +182,8 @@ void batch_apply(struct sessions *all, struct cursor *entry)
             cursor_fail(entry);
     }
     add_events(&reader, entry, versions[0]->step_count);
-    windows_write_due(state);
+    while (windows_write_next_due(state))
+        memory_enforce(all);
     if (state->is_removed)
         lifecycle_end_all(state, CLOSED_BY_FLUSH);
 

@@ -127,17 +127,18 @@ uint64_t lifecycle_due_ms(const struct stream_state *state)
     return next_due(state).at_ms;
 }
 
-void lifecycle_expire(struct stream_state *state)
+bool lifecycle_expire_next(struct stream_state *state)
 {
-    for (struct due due;
-         (due = next_due(state)).at_ms != UINT64_MAX && due.at_ms <= state->all->now_ms;) {
-        if (!due.session)
-            windows_expire_next(state);
-        else if (due.reason == CLOSED_BY_MAX_AGE)
-            lifecycle_cut(state, due.session, due.reason);
-        else
-            lifecycle_end(state, due.session, due.reason);
-    }
+    struct due due = next_due(state);
+    if (due.at_ms == UINT64_MAX || due.at_ms > state->all->now_ms)
+        return false;
+    if (!due.session)
+        windows_expire_next(state);
+    else if (due.reason == CLOSED_BY_MAX_AGE)
+        lifecycle_cut(state, due.session, due.reason);
+    else
+        lifecycle_end(state, due.session, due.reason);
+    return true;
 }
 
 /* Starts fetching all that ending the next session will touch, and the header of the one after. */

@@ -21,5 +21,5 @@ void lifecycle_rest(struct stream_state *state, struct session *session);
 
 /* When the next thing is due to be written, cut or ended, or UINT64_MAX. */
 uint64_t lifecycle_due_ms(const struct stream_state *state);
-/* Does all that is due by now, in the order in which it fell due. */
-void lifecycle_expire(struct stream_state *state);
+/* Of all that is due by now, does what fell due first; false if nothing is due. */
+bool lifecycle_expire_next(struct stream_state *state);

@@ -5,7 +5,8 @@
  * use is never measured: it is counted with the stated sizes of session_rules.h. The fractions
  * below are those of version 1.
  *
- * The budget is enforced after every event:
+ * The budget is enforced after every event, and after every window that falls due, since its
+ * overlap grows by the held values that it takes:
  *
  *   1. While ids and producers take more than a quarter of the limit, the oldest is forgotten.
  *   2. While they and the sessions take more than half of it, the session that has been quiet

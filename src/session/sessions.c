@@ -41,7 +41,9 @@ static void apply_tick(struct sessions *all, struct cursor *entry)
     all->now_ms += cursor_varint(entry);
     all->wall_ms = (int64_t)cursor_varint(entry);
     for (size_t i = 0; i < all->stream_count; i++) {
-        lifecycle_expire(all->streams[i]);
+        while (lifecycle_expire_next(all->streams[i]))
+            if (stream_has_window(all->streams[i]->stream))
+                memory_enforce(all);
         memory_expire_ids(all->streams[i]);
     }
 }

@@ -250,10 +250,12 @@ void windows_expire_next(struct stream_state *state)
         end_run(state, quietest_run(state), CLOSED_BY_IDLE, 0);
 }
 
-void windows_write_due(struct stream_state *state)
+bool windows_write_next_due(struct stream_state *state)
 {
-    while (state->window_queue.root && next_window_ms(state) <= state->all->now_ms)
-        write_first_in_queue(state);
+    if (!state->window_queue.root || next_window_ms(state) > state->all->now_ms)
+        return false;
+    write_first_in_queue(state);
+    return true;
 }
 
 uint64_t windows_quiet_since_ms(const struct stream_state *state)

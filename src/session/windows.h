@@ -26,8 +26,8 @@ void windows_end_runs(struct stream_state *state, struct session *session, enum 
 uint64_t windows_due_ms(const struct stream_state *state);
 /* Does that one thing. */
 void windows_expire_next(struct stream_state *state);
-/* Writes all windows that are due by now. */
-void windows_write_due(struct stream_state *state);
+/* Writes the first window that is due by now; false if none is. */
+bool windows_write_next_due(struct stream_state *state);
 
 /* When the stream's quietest open run had its latest step; UINT64_MAX if there is none. */
 uint64_t windows_quiet_since_ms(const struct stream_state *state);
