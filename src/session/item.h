@@ -37,3 +37,10 @@ static inline struct slice item_bytes(const struct item *item)
 {
     return slice_of(item->bytes, item->size);
 }
+
+/* Starts fetching its bytes. Beyond the first few lines the processor does that by itself. */
+static inline void item_prefetch(const struct item *item)
+{
+    for (size_t at = 0; at < MIN(item->size, KIB); at += CACHE_LINE)
+        __builtin_prefetch(item->bytes + at);
+}

@@ -72,6 +72,7 @@ static void list_steps(struct order *order, const struct run *run, size_t first,
     order_reserve(order, count);
     struct tree_node *node = tree_at(&run->steps, first);
     for (size_t i = 0; i < count; i++, node = tree_next(node)) {
+        item_prefetch(item_of(node));
         order->steps[i] = item_of(node)->bytes;
         order->keys[i] = node->key;
     }

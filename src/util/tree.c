@@ -10,10 +10,11 @@ static uint32_t count_of(const struct tree_node *node)
     return node ? node->count : 0;
 }
 
+/* A walk comes back for the right children, so their cache misses may as well start now. */
 static struct tree_node *leftmost(struct tree_node *node)
 {
-    while (node && node->children[LEFT])
-        node = node->children[LEFT];
+    for (; node && node->children[LEFT]; node = node->children[LEFT])
+        __builtin_prefetch(node->children[RIGHT]);
     return node;
 }
 
