@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import pty
 import re
 import signal
 import socket
@@ -511,6 +512,18 @@ def test_import_reads_a_file_far_larger_than_its_memory(folder):
     status, peak_bytes, _ = map(int, output.splitlines()[-1].split())
     assert (status, peak_bytes < 32 * MIB) == (0, True), peak_bytes
     assert [len(samples(record)) for record in folder.records()] == [100 * 1000]
+
+
+def test_the_progress_bar_on_a_terminal_is_not_taken_for_a_decoders_complaint(folder):
+    """The bar is redrawn from within the decoder, where a piece takes long to fill."""
+    folder.configure(stream_of(8, converts=True))
+    silent_frame = b"\xff\xe3\x18\xc4".ljust(72, b"\0")  # 576 samples at 8 kHz
+    name = folder.write("long.mp3", 100_000 * silent_frame)
+    ours, theirs = pty.openpty()
+    with open(ours, "rb"), open(theirs, "wb") as terminal:
+        command = [SEQD, *COMMAND, name]
+        subprocess.run(command, cwd=folder.path, stderr=terminal, check=True, timeout=PATIENCE_S)
+    assert [len(samples(record)) for record in folder.records()] == [57_600]
 
 
 def test_a_signal_interrupts_the_import_of_a_long_file(folder, slow_file):

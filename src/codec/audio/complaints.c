@@ -6,13 +6,13 @@
 
 #include "util/macros.h"
 
-static _Thread_local bool is_listening, has_heard;
+static _Thread_local bool is_catching, has_caught;
 
 static ssize_t write_or_catch(void *unused, const char *bytes, size_t size)
 {
     (void)unused;
-    if (is_listening) {
-        has_heard = true;
+    if (is_catching) {
+        has_caught = true;
         return (ssize_t)size;
     }
     size_t done = 0;
@@ -32,14 +32,16 @@ __attribute__((constructor)) static void replace_stderr(void)
         stderr = stream;
 }
 
-void complaints_begin(void)
+bool complaints_catch(bool catches)
 {
-    is_listening = true;
-    has_heard = false;
+    bool was_catching = is_catching;
+    is_catching = catches;
+    return was_catching;
 }
 
-bool complaints_end(void)
+bool complaints_take(void)
 {
-    is_listening = false;
-    return has_heard;
+    bool had_caught = has_caught;
+    has_caught = false;
+    return had_caught;
 }

@@ -39,10 +39,13 @@ static const uint8_t *data_position(const struct sample_reader *reader)
     return reader->outline->data.data + (MAX((size_t)reader->position, head_size) - head_size);
 }
 
+/* The caller may draw a progress bar, which is no sign of damage. */
 static bool advance(struct sample_reader *reader)
 {
+    bool was_catching = complaints_catch(false);
     reader->is_stopped = reader->is_stopped ||
                          !audio_advance(reader->progress, data_position(reader), reader->error);
+    complaints_catch(was_catching);
     return !reader->is_stopped;
 }
 
@@ -77,9 +80,10 @@ static void open_file(struct sample_reader *reader, SF_INFO *info)
         return;
     }
     pthread_mutex_lock(&lock);
-    complaints_begin();
+    complaints_catch(true);
     reader->file = sf_open_virtual(&io, SFM_READ, info, reader);
-    complaints_end();
+    complaints_catch(false);
+    complaints_take();
     pthread_mutex_unlock(&lock);
 }
 
@@ -186,9 +190,10 @@ bool sample_reader_read(struct sample_reader *reader, float *samples, size_t *fr
     reader->error = error;
     if (!advance(reader))
         return false;
-    complaints_begin();
+    complaints_catch(true);
     sf_count_t count = sf_readf_float(reader->file, samples, (sf_count_t)*frames);
-    bool has_complaint = complaints_end() && reader->frames_read >= outline->lead_in_frames;
+    complaints_catch(false);
+    bool has_complaint = complaints_take() && reader->frames_read >= outline->lead_in_frames;
     bool is_damaged = has_complaint || sf_error(reader->file) != SF_ERR_NO_ERROR;
     if (reader->is_stopped)
         return false;
