@@ -358,6 +358,12 @@ def test_the_resamplers_openmp_does_not_confine_the_server_to_one_core(serve):
     assert "libgomp" not in server.log()
 
 
+def test_a_config_may_name_the_settings_of_openmp(serve):
+    environment = {"OMP_NUM_THREADS": "2", "GOMP_FOLDER": "elsewhere"}
+    server = serve(threads="${OMP_NUM_THREADS}", data_dir="${GOMP_FOLDER}", environment=environment)
+    assert (server.folder / "elsewhere").is_dir()
+
+
 @pytest.mark.threaded
 def test_other_requests_and_a_reload_go_on_and_a_stop_does_not_wait(serve, slow_file):
     top_level = {"threads": 1, "limits": {"body": "1GiB"}}

@@ -13,19 +13,24 @@
 
 /* libsoxr brings in OpenMP, which we do not use, but which reads its settings as it is loaded. With
  * OMP_PROC_BIND, common on training machines, it would confine the whole process to one core. So
- * those settings are hidden, by a function that runs before any library's constructor. */
-static void hide_openmp_settings(int count, char **arguments, char **environment)
+ * this function flips the case of those names' first letter. It runs twice: before the libraries'
+ * constructors to hide the settings, and after them, since a config may name one. */
+__attribute__((constructor)) static void flip_openmp_settings(int count, char **arguments,
+                                                              char **environment)
 {
     (void)count, (void)arguments;
-    static char hidden[] = "OMP_=";
+    static const char *const prefixes[] = {"OMP_", "oMP_", "GOMP_", "gOMP_"};
     for (char **setting = environment; *setting; setting++)
-        if (strncmp(*setting, "OMP_", 4) == 0 || strncmp(*setting, "GOMP_", 5) == 0)
-            *setting = hidden;
+        for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+            if (strncmp(*setting, prefixes[i], strlen(prefixes[i])) == 0) {
+                **setting ^= 'a' - 'A';
+                break;
+            }
 }
 
 __attribute__((section(".preinit_array"),
                used)) static void (*const before_libraries)(int, char **,
-                                                            char **) = hide_openmp_settings;
+                                                            char **) = flip_openmp_settings;
 
 void samples_average(float *samples, size_t frames, unsigned channels)
 {
