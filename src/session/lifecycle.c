@@ -56,11 +56,7 @@ void lifecycle_end(struct stream_state *state, struct session *session, enum clo
 {
     uint32_t padding = steps_pad(state, session);
     close_steps(state, session, session->phase == SESSION_ENDING ? CLOSED_BY_END : reason, padding);
-    table_remove(&state->table, session);
-    stream_state_uncount(state, session);
-    session_free(&state->all->pool, session);
-    if (state->table.count == 0)
-        state->largest_context_bytes = state->largest_growth_bytes = state->most_gaps = 0;
+    stream_state_remove(state, session);
 }
 
 /* How long a session that was told to end still takes events. */

@@ -69,7 +69,7 @@ size_t session_bytes(const struct session *session, const struct session_rules *
     return session->extras ? bytes + extras_bytes(session->extras, rules) : bytes;
 }
 
-static struct session_extras *make_extras(struct session *session)
+struct session_extras *session_make_extras(struct session *session)
 {
     if (!session->extras)
         session->extras = alloc_zeroed(1, sizeof *session->extras);
@@ -78,7 +78,7 @@ static struct session_extras *make_extras(struct session *session)
 
 struct partial_step *session_make_partial(struct session *session, const struct stream *stream)
 {
-    struct session_extras *extras = make_extras(session);
+    struct session_extras *extras = session_make_extras(session);
     if (!extras->partial)
         extras->partial = partial_step_new(stream);
     return extras->partial;
@@ -86,7 +86,7 @@ struct partial_step *session_make_partial(struct session *session, const struct 
 
 struct runs *session_make_runs(struct session *session)
 {
-    struct session_extras *extras = make_extras(session);
+    struct session_extras *extras = session_make_extras(session);
     if (!extras->runs)
         extras->runs = alloc_zeroed(1, sizeof *extras->runs);
     return extras->runs;
@@ -94,7 +94,7 @@ struct runs *session_make_runs(struct session *session)
 
 void session_make_held(struct session *session, const struct stream *stream)
 {
-    make_extras(session)->held = held_new(stream);
+    session_make_extras(session)->held = held_new(stream);
 }
 
 void session_trim(struct pool *pool, struct session *session)

@@ -18,11 +18,12 @@ enum session_phase {
     SESSION_PHASE_COUNT,
 };
 
-/* What only the sessions of some streams have. Each is NULL until it is needed. */
+/* What only the sessions of some streams have. Each pointer is NULL until it is needed. */
 struct session_extras {
     struct partial_step *partial; /* with `audio` */
     struct runs *runs;            /* with `window`, in place of the open part */
     struct held *held;            /* with held features */
+    uint64_t saved_place_count;   /* while a snapshot is restored: see snapshot_places.h */
 };
 
 struct session {
@@ -101,7 +102,8 @@ static inline struct held *session_held(const struct session *session)
     return session->extras ? session->extras->held : NULL;
 }
 
-/* The first two again, but made if the session has none. */
+/* These make one if the session has none. */
+struct session_extras *session_make_extras(struct session *session);
 struct partial_step *session_make_partial(struct session *session, const struct stream *stream);
 struct runs *session_make_runs(struct session *session);
 /* Every session of a stream with held features needs this, once. */

@@ -78,8 +78,10 @@ static void restore_partial_step(const struct stream *stream, struct session *se
     }
 }
 
-static void save_session(const struct session *session, uint64_t now_ms, struct buffer *to)
+static void save_session(const struct stream_state *state, const struct session *session,
+                         struct buffer *to)
 {
+    uint64_t now_ms = state->all->now_ms;
     buffer_add_sized(to, session_key(session));
     buffer_add_varint(to, session->context_capacity);
     buffer_add_varint(to, session->id);
@@ -91,6 +93,8 @@ static void save_session(const struct session *session, uint64_t now_ms, struct 
     buffer_add_varint(to, list_is_empty(&session->in_age) ? 0 : session->age_rank);
     if (!list_is_empty(&session->in_age))
         save_part(session, now_ms, to);
+    if (state->places_steps)
+        buffer_add_varint(to, snapshot_count_places(session));
     if (session_partial(session))
         save_partial_step(session_partial(session), to);
 }
@@ -134,6 +138,8 @@ static void restore_session(struct stream_state *state, struct cursor *from)
     session->age_rank = (uint32_t)cursor_varint(from);
     if (session->age_rank > 0)
         restore_part(state, session, from);
+    if (state->places_steps)
+        session_make_extras(session)->saved_place_count = cursor_varint(from);
     if (cursor_left(from) > 0 && state->stream->audio.feature)
         restore_partial_step(state->stream, session, from);
     if (from->failed) {
@@ -206,7 +212,7 @@ void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
             CONTAINER_OF(link, struct session, in_age)->age_rank = ++rank;
         for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++)
             LIST_EACH (link, &state->by_phase[phase])
-                save_session(CONTAINER_OF(link, struct session, in_state), all->now_ms,
+                save_session(state, CONTAINER_OF(link, struct session, in_state),
                              snapshot_begin_item(&writer, SNAPSHOT_SESSION));
         /* The ranks overwrote each session's `last_step`. */
         part_recount_gaps(state);
@@ -264,6 +270,8 @@ static void order_by_age(struct link *by_age)
 void snapshot_restore_finish(struct sessions *all)
 {
     for (size_t i = 0; i < all->stream_count; i++) {
+        if (all->streams[i]->places_steps)
+            snapshot_finish_places(all->streams[i]);
         order_by_age(&all->streams[i]->by_age);
         part_recount_gaps(all->streams[i]);
     }

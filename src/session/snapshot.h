@@ -13,8 +13,8 @@ void snapshot_save_head(const struct sessions *all, struct buffer *to);
 void snapshot_save_rest(struct sessions *all, next_item *next, void *context);
 
 /* To restore into new sessions, call these in order. They fail the cursor if an item makes no
- * sense. Any item but the head may be left out, and then only what it held is lost: for a session,
- * that includes its runs and held values. */
+ * sense. Any item but the head may be left out, and then only the session or the ids that it
+ * belonged to are lost. */
 bool snapshot_restore_head(struct sessions *all, struct cursor *from, struct error *error);
 void snapshot_restore_item(struct sessions *all, struct cursor *from);
 void snapshot_restore_finish(struct sessions *all);

@@ -175,6 +175,15 @@ static void restore_history(struct stream_state *state, struct session *session,
     }
 }
 
+/* Sessions */
+
+uint64_t snapshot_count_places(const struct session *session)
+{
+    const struct runs *runs = session_runs(session);
+    const struct held *held = session_held(session);
+    return (runs ? tree_count(&runs->all) + runs->step_count : 0) + (held ? held->change_count : 0);
+}
+
 /* Runs are saved in the order of `runs_by_idle`, which restoring them therefore rebuilds. */
 void snapshot_save_places(const struct stream_state *state, const struct snapshot_writer *writer)
 {
@@ -210,4 +219,19 @@ void snapshot_restore_places(struct stream_state *state, enum snapshot_item type
     else
         restore_history(state, session, from);
     stream_state_count(state, session);
+}
+
+void snapshot_finish_places(struct stream_state *state)
+{
+    for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++) {
+        const struct link *head = &state->by_phase[phase];
+        for (struct link *link = head->next; link != head;) {
+            struct session *session = CONTAINER_OF(link, struct session, in_state);
+            link = link->next;
+            if (snapshot_count_places(session) == session->extras->saved_place_count)
+                continue;
+            windows_abandon_runs(state, session);
+            stream_state_remove(state, session);
+        }
+    }
 }

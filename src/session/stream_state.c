@@ -103,6 +103,15 @@ void stream_state_trim(struct stream_state *state, struct session *session)
     stream_state_count(state, session);
 }
 
+void stream_state_remove(struct stream_state *state, struct session *session)
+{
+    table_remove(&state->table, session);
+    stream_state_uncount(state, session);
+    session_free(&state->all->pool, session);
+    if (state->table.count == 0)
+        state->largest_context_bytes = state->largest_growth_bytes = state->most_gaps = 0;
+}
+
 bool stream_state_part_is_too_large(const struct stream_state *state, uint64_t record_bytes,
                                     uint64_t step_count)
 {

@@ -93,6 +93,8 @@ void stream_state_uncount(struct stream_state *state, const struct session *sess
 
 /* Frees what the session no longer needs, and keeps the totals right. */
 void stream_state_trim(struct stream_state *state, struct session *session);
+/* Frees the session, and writes nothing. Its runs must have been ended or abandoned. */
+void stream_state_remove(struct stream_state *state, struct session *session);
 
 /* Whether a part this large would leave too little memory to write its record. */
 bool stream_state_part_is_too_large(const struct stream_state *state, uint64_t record_bytes,

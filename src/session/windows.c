@@ -219,6 +219,14 @@ void windows_restore_run(struct stream_state *state, struct run *run)
     requeue(state, run);
 }
 
+void windows_abandon_runs(struct stream_state *state, struct session *session)
+{
+    if (!session_runs(session))
+        return;
+    TREE_EACH (in_session, &session_runs(session)->all)
+        detach(state, run_of(in_session));
+}
+
 /* Time and memory */
 
 static uint64_t next_window_ms(const struct stream_state *state)

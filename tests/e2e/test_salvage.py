@@ -110,6 +110,31 @@ def test_a_damaged_checkpoint_costs_only_the_damaged_sessions(serve):
     }
 
 
+@pytest.mark.parametrize("needle", [b"step 10000.", b"label 10000."])
+def test_a_session_that_loses_some_steps_or_held_values_gives_no_wrong_window(serve, needle):
+    text = {"type": "string", "default": ""}
+    server = serve(
+        stream(
+            steps={"n": "int64", "pad": text, "label": text | {"hold": True}},
+            order_by="n",
+            close={"gap": 1},
+            window={"steps": 100, "wait": "1h"},
+        )
+    )
+    labels = [{"n": n, "label": f"label {n}."} for n in range(20_000)]
+    samples = [{"n": n, "pad": f"step {n}."} for n in range(20_000)]
+    server.send({"id": "victim", "_steps": samples + labels})
+    server.send({"id": "other", "_steps": labels[:100] + samples[:100]})
+    for _ in range(3):
+        server.send({"id": "filler", "n": 0, "pad": "x" * 5_000_000})
+    server.stop()
+    flip(server.data_dir / "checkpoint", needle)
+
+    assert "lost: the open sessions" in refuse_then_salvage(server, server.data_dir / "checkpoint")
+    (found,) = server.drain()
+    assert (found["id"], found["label"]) == ("other", [each["label"] for each in labels[:100]])
+
+
 def test_without_a_ledger_nothing_is_published_twice(server):
     server.send(events("published", [1], end=True) + events("open", [2]))
     server.flush()
