@@ -20,6 +20,9 @@ struct session_stats {
         uint64_t unwindowed_steps; /* the rests of runs; late steps are not among them */
         int64_t run_steps;         /* that went into runs */
         int64_t runs_gained;       /* those that began, less those that joined another */
+        /* Runs that ended for memory while they were full, or their session's highest. In sorted
+         * input no other run could have given another window. */
+        uint64_t cut_runs;
         /* Steps that began a run more than `close.gap` after another of their session, and the
          * least such distance: in microseconds for a timestamp. */
         uint64_t breaks;

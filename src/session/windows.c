@@ -119,6 +119,8 @@ static void write_rest(struct stream_state *state, struct run *run, enum close_r
 {
     struct session *session = run->session;
     size_t count = tree_count(&run->steps) - run->overlap;
+    if (reason == CLOSED_BY_MEMORY && (is_full(state, run) || !tree_next(&run->in_session)))
+        state->stats.recent.cut_runs++;
     if (count > 0) {
         list_steps(&state->all->order, run, run->overlap, count);
         emit_in_pieces(state, session, 0, count,

@@ -187,6 +187,17 @@ def test_import_says_what_became_of_the_steps(tmp_path, settings, lines):
     assert "added no step" not in summary
 
 
+@pytest.mark.parametrize(("steps", "gap", "cause"), [(8, 1, "close.gap"), (290_000, 2, "a window")])
+def test_import_blames_memory_only_where_it_has_cost_a_window(tmp_path, steps, gap, cause):
+    """Many short runs outgrow the limit too."""
+    (tmp_path / "in.csv").write_text("id,n\n" + "".join(f"a,{2 * n}\n" for n in range(300_000)))
+    settings = stream(order_by="n", close={"gap": gap}, window={"steps": steps})
+    flags = ["--stream", "s", "in.csv"]
+    summary = run(tmp_path, settings, "import", *flags, limits={"memory": "64MiB"}).stdout
+    assert f"No window came out: {cause} is" in summary
+    assert ("limits.memory" in summary) == (cause == "a window")
+
+
 # infer
 
 

@@ -128,12 +128,14 @@ static void take_sequence(void *context, const struct sequence *sequence)
     summary->incomplete += sequence->is_incomplete;
     summary->windows += sequence->closed_by == CLOSED_BY_WINDOW;
     summary->lacking_windows += sequence->closed_by == CLOSED_BY_WINDOW && sequence->is_incomplete;
-    summary->cut_for_memory += sequence->closed_by == CLOSED_BY_MEMORY;
     output_add(import->output, sequence);
 }
 
-static void take_stats(struct import_summary *summary, struct session_stats stats)
+static void take_stats(struct import_summary *summary, const struct stream *stream,
+                       struct session_stats stats)
 {
+    summary->cut_for_memory =
+        stream_has_window(stream) ? stats.recent.cut_runs : stats.recent.closed[CLOSED_BY_MEMORY];
     summary->unwindowed_steps = stats.recent.unwindowed_steps;
     summary->late_steps = stats.recent.late_steps;
     summary->late_values = stats.recent.late_values;
@@ -170,7 +172,7 @@ static bool write_records(struct import *import, const char *run, struct error *
     bool ok =
         builder && grouper_finish(import->grouper, builder, &import->summary->duplicates, error);
     if (ok) {
-        take_stats(import->summary, session_builder_stats(builder));
+        take_stats(import->summary, settings.stream, session_builder_stats(builder));
         output_seal(import->output, true);
     }
     ok = ok && progress_meter_advance(&import->meter, 0, error) &&
