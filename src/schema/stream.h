@@ -136,6 +136,12 @@ static inline bool stream_has_window(const struct stream *stream)
     return stream->window.steps > 0;
 }
 
+/* How long a session that was told to end still takes events. */
+static inline uint64_t stream_ending_ms(const struct stream *stream)
+{
+    return MAX(stream->close.grace_ms, stream->window.wait_ms);
+}
+
 /* Whether both have the same `order_by`, or neither has one. */
 bool stream_orders_alike(const struct stream *a, const struct stream *b);
 

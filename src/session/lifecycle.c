@@ -59,12 +59,6 @@ void lifecycle_end(struct stream_state *state, struct session *session, enum clo
     stream_state_remove(state, session);
 }
 
-/* How long a session that was told to end still takes events. */
-static uint64_t ending_ms(const struct stream *stream)
-{
-    return MAX(stream->close.grace_ms, stream->window.wait_ms);
-}
-
 void lifecycle_add_event(struct stream_state *state, const struct event *event, uint64_t hash)
 {
     struct session *session = table_find(&state->table, hash, event->key);
@@ -86,7 +80,7 @@ void lifecycle_add_event(struct stream_state *state, const struct event *event, 
 
     if (session->phase == SESSION_ENDING)
         return;
-    if (event->ends && ending_ms(state->stream) == 0) {
+    if (event->ends && stream_ending_ms(state->stream) == 0) {
         lifecycle_end(state, session, CLOSED_BY_END);
         return;
     }
@@ -106,7 +100,8 @@ static struct due next_due(const struct stream_state *state)
     struct due due = {.at_ms = windows_due_ms(state)};
     for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++) {
         struct session *session = stream_state_first(state, phase);
-        uint64_t wait_ms = phase == SESSION_ENDING ? ending_ms(state->stream) : rules->idle_ms;
+        uint64_t wait_ms =
+            phase == SESSION_ENDING ? stream_ending_ms(state->stream) : rules->idle_ms;
         if (session && session->since_ms + wait_ms < due.at_ms)
             due = (struct due){session->since_ms + wait_ms, session, CLOSED_BY_IDLE};
     }

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from harness import windows
-from harness.common import PATIENCE_S, events, seqd, stream, wait_until
+from harness.common import PATIENCE_S, events, ndjson, seqd, stream, wait_until
 from harness.kafka import KEYS, for_all_keys
 from harness.reloading import contents, hang_up, reload
 from harness.server import Server
@@ -92,6 +92,46 @@ def test_an_import_takes_held_values_from_a_file_of_their_own(tmp_path):
     whole, incomplete = windows.published(place.output_dir)
     expected = ["none"] * 3 + [str(n - (n + 1) % 4) for n in range(3, 20_000)]
     assert (windows.new_values(whole, "label"), incomplete) == (expected, [])
+
+
+T = 1766650000
+END = {"id": "a", "_end": True}
+
+
+def at(*seconds):
+    return [{"id": "a", "n": T + second, "x": second} for second in seconds]
+
+
+def imported(folder, settings, inputs):
+    """The second of each step of each record, and why the record was closed."""
+    place = Server(folder)
+    steps = {"n": {"type": "timestamp", "unit": "s"}, "x": "int64"}
+    place.configure(windowed(wait="2s", close={"gap": "2s"}) | {"steps": steps} | settings)
+    (folder / "in").write_bytes(ndjson(inputs))
+    result = seqd("import", "-c", place.config, "--stream", "s", "in", cwd=folder)
+    assert result.returncode == 0, result.stderr
+    whole, incomplete = windows.published(place.output_dir)
+    return [(each["x"], each["seqd_closed_by"]) for each in whole + incomplete]
+
+
+@pytest.mark.parametrize(
+    ("settings", "ending"),
+    [
+        ({}, [*at(0, 2, 1), END]),
+        ({}, [*at(0, 1), END | at(2)[0]]),
+        ({}, [END | {"_steps": at(2, 1, 0)}]),
+        ({"dedupe_by": "n"}, [END | {"_steps": at(2, 1, 0)}]),
+        ({"close": {"gap": "2s", "when": {"x": [2]}}}, at(0, 1, 2)),
+    ],
+)
+def test_an_imported_end_waits_for_steps_that_it_has_overtaken(tmp_path, settings, ending):
+    found = imported(tmp_path, settings, [*ending, *at(4, 3, 5)])
+    assert found == [([0, 1, 2, 3], "window"), ([4], "end"), ([5], "eof")]
+
+
+def test_imported_sessions_that_follow_each_other_closely_stay_apart(tmp_path):
+    found = imported(tmp_path, {}, [*at(0, 1, 2), END, *at(3, 4), END])
+    assert found == [([0, 1, 2], "end"), ([3, 4], "end")]
 
 
 def test_a_reload_ends_open_runs_only_when_their_rules_change(serve):

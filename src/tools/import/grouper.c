@@ -6,7 +6,9 @@
 #define ITEMS_PER_REPORT 1024
 
 /* In both sorters an item's rank is its event's number. Its serial is 0 for a whole event, and
- * counts from 1 for the steps of one that was taken apart because each has its own id. */
+ * counts from 1 for the steps of one that was taken apart because each has its own id. An item
+ * with a negative rank is a *notice*: it sorts before its key's events, and says that the event of
+ * the opposite rank ends a session. */
 struct grouper {
     const struct stream *stream;
     struct progress_meter *meter;
@@ -20,6 +22,7 @@ struct grouper {
     struct buffer last_key;
     int64_t last_event;
     bool last_ends;
+    uint64_t end_count; /* of the last key, by its notices */
     uint64_t visited;
     uint64_t duplicates;
 };
@@ -43,11 +46,23 @@ void grouper_free(struct grouper *grouper)
     free(grouper);
 }
 
+/* Whether an end can wait for the steps that it has overtaken, as it does in the server. Only a
+ * timestamp says how long after the end a step may have come. */
+static bool can_wait_at_end(const struct stream *stream)
+{
+    return stream_has_window(stream) && stream->order_by &&
+           stream->order_by->type == FEATURE_TIMESTAMP && stream_ending_ms(stream) > 0;
+}
+
 /* The sorter's key is not repeated in the payload. */
 static bool add_by_key(struct grouper *grouper, struct event event, int64_t number, uint64_t serial,
                        struct error *error)
 {
     struct sort_item item = {.key = event.key, .rank = number, .serial = serial};
+    struct sort_item notice = {event.key, -number, serial, slice_of_text("")};
+    if (event.ends && can_wait_at_end(grouper->stream) &&
+        !sorter_add(grouper->by_key, &notice, error))
+        return false;
     event.key.size = event.id_count = 0;
     item.payload = event_pack(&grouper->scratch, &event);
     return sorter_add(grouper->by_key, &item, error);
@@ -125,21 +140,38 @@ static bool ends_in_time(const struct stream *stream)
            (stream->order_by->type == FEATURE_TIMESTAMP || stream->close.when.count > 0);
 }
 
+/* Only a key's single end waits. Between sessions that follow each other closely, waiting would
+ * take the first steps of the next one, and its context. */
+static bool add_event(struct grouper *grouper, const struct sort_item *item, struct error *error)
+{
+    struct event event = event_unpack(item->payload);
+    bool is_timed = event.step_count == 1 && item->serial == 0 && ends_in_time(grouper->stream);
+    bool waits = event.ends && grouper->end_count == 1;
+    grouper->last_ends = event.ends && !waits && !is_timed;
+    event.ends &= !waits && is_timed;
+    if (!session_builder_add(grouper->builder, &event, error))
+        return false;
+    if (waits)
+        session_builder_end_after_wait(grouper->builder, is_timed);
+    return true;
+}
+
 static bool add_to_session(void *context, const struct sort_item *item, struct error *error)
 {
     struct grouper *grouper = context;
-    if (!is_last_key(grouper, item->key) ||
-        (grouper->last_ends && item->rank != grouper->last_event)) {
-        if (!finish_group(grouper, error))
-            return false;
+    bool is_new_key = !is_last_key(grouper, item->key);
+    bool is_new_event = item->rank != grouper->last_event;
+    if ((is_new_key || (grouper->last_ends && is_new_event)) && !finish_group(grouper, error))
+        return false;
+    if (is_new_key) {
         set_last_key(grouper, item->key);
+        grouper->end_count = 0;
     }
-    struct event event = event_unpack(item->payload);
-    bool is_timed = event.step_count == 1 && item->serial == 0 && ends_in_time(grouper->stream);
     grouper->last_event = item->rank;
-    grouper->last_ends = event.ends && !is_timed;
-    event.ends &= is_timed;
-    return session_builder_add(grouper->builder, &event, error) && report_progress(grouper, error);
+    grouper->last_ends = false;
+    if (item->rank < 0)
+        grouper->end_count += is_new_event;
+    return (item->rank < 0 || add_event(grouper, item, error)) && report_progress(grouper, error);
 }
 
 bool grouper_finish(struct grouper *grouper, struct session_builder *builder, uint64_t *duplicates,

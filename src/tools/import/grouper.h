@@ -4,7 +4,8 @@
  * It sorts twice. Events with an id are sorted by it, so the first of each id wins however far
  * apart they are. Those that remain are sorted by key, keeping the order of the input. A group is
  * one key's events up to an event that ends the session. An end that has a place in time does not
- * close the group: the builder applies it after ordering the steps. */
+ * close the group: the builder applies it after ordering the steps. Nor does one that waits for
+ * the steps of a window. */
 #pragma once
 
 #include "tools/import/session_builder.h"

@@ -22,6 +22,9 @@ struct session_builder {
     struct sorter *ordered;
     uint64_t arrivals;
     int64_t last_rank;
+    int64_t highest_rank;
+    int64_t end_rank; /* if it `has_waiting_end` */
+    bool has_waiting_end;
     struct slice key;
 
     /* Of the session. Its steps are held back until all of its context is known. */
@@ -40,7 +43,7 @@ struct session_builder *session_builder_open(const struct session_builder_settin
     builder->sessions = sessions_new(settings->sink);
     sessions_expect_sorted_input(builder->sessions);
     builder->ordered = sorter_new(sorting);
-    builder->last_rank = INT64_MIN;
+    builder->last_rank = builder->highest_rank = INT64_MIN;
     builder->held = sorter_new(sorting);
     builder->context = alloc_zeroed(settings->stream->context_count + 1, sizeof *builder->context);
 
@@ -86,6 +89,7 @@ static bool add_ordered(struct session_builder *builder, const struct event *eve
 {
     if (event->step_count > 0 && builder->stream->order_by)
         builder->last_rank = order_key_of_step(builder->stream, event->steps.data);
+    builder->highest_rank = MAX(builder->highest_rank, builder->last_rank);
     struct sort_item item = {.rank = builder->last_rank,
                              .serial = ++builder->arrivals,
                              .payload = event_pack(&builder->scratch, event)};
@@ -106,6 +110,22 @@ bool session_builder_add(struct session_builder *builder, const struct event *ev
         single.context.size = 0;
     }
     return true;
+}
+
+void session_builder_end_after_wait(struct session_builder *builder, bool is_at_last_step)
+{
+    int64_t rank = is_at_last_step ? builder->last_rank : builder->highest_rank;
+    int64_t wait_us = 1000 * (int64_t)stream_ending_ms(builder->stream);
+    builder->end_rank = MIN(rank, INT64_MAX - wait_us) + wait_us;
+    builder->has_waiting_end = true;
+}
+
+/* It comes last, so that it follows every step at its place. */
+static bool add_waiting_end(struct session_builder *builder, struct error *error)
+{
+    builder->has_waiting_end = false;
+    builder->last_rank = builder->end_rank;
+    return add_ordered(builder, &(struct event){.ends = true}, error);
 }
 
 /* Context */
@@ -197,9 +217,11 @@ bool session_builder_finish(struct session_builder *builder, struct slice key, b
 {
     if (builder->arrivals == 0)
         return true;
+    if (builder->has_waiting_end && !add_waiting_end(builder, error))
+        return false;
     builder->key = key;
     builder->arrivals = 0;
-    builder->last_rank = INT64_MIN;
+    builder->last_rank = builder->highest_rank = INT64_MIN;
     return sorter_drain(builder->ordered, hold_event, builder, error) &&
            write_session(builder, ends, error);
 }

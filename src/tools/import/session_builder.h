@@ -32,6 +32,9 @@ void session_builder_close(struct session_builder *builder);
  * and the steps after it start a new one. */
 bool session_builder_add(struct session_builder *builder, const struct event *event,
                          struct error *error);
+/* Ends the session stream_ending_ms() after the step that was added last, or else after the latest
+ * step so far. `order_by` must be a timestamp. */
+void session_builder_end_after_wait(struct session_builder *builder, bool is_at_last_step);
 /* Writes the group. Its last session is closed by `end` if `ends`, and else by `eof`. */
 bool session_builder_finish(struct session_builder *builder, struct slice key, bool ends,
                             struct error *error);
