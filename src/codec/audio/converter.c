@@ -15,8 +15,7 @@
  * OMP_PROC_BIND, common on training machines, it would confine the whole process to one core. So
  * this function flips the case of those names' first letter. It runs twice: before the libraries'
  * constructors to hide the settings, and after them, since a config may name one. */
-__attribute__((constructor)) static void flip_openmp_settings(int count, char **arguments,
-                                                              char **environment)
+static void flip_openmp_settings(int count, char **arguments, char **environment)
 {
     (void)count, (void)arguments;
     static const char *const prefixes[] = {"OMP_", "oMP_", "GOMP_", "gOMP_"};
@@ -28,9 +27,11 @@ __attribute__((constructor)) static void flip_openmp_settings(int count, char **
             }
 }
 
-__attribute__((section(".preinit_array"),
-               used)) static void (*const before_libraries)(int, char **,
-                                                            char **) = flip_openmp_settings;
+/* The constructor attribute would not do: link-time optimisation drops a constructor's arguments.
+ */
+typedef void start_function(int, char **, char **);
+__attribute__((section(".preinit_array"), used)) static start_function *hide = flip_openmp_settings;
+__attribute__((section(".init_array"), used)) static start_function *show = flip_openmp_settings;
 
 void samples_average(float *samples, size_t frames, unsigned channels)
 {
