@@ -39,7 +39,7 @@ from test_import import COMMAND, MEASURE, Folder
 MIB = 1 << 20
 MPEG = {"Content-Type": "audio/mpeg"}
 ID3V2 = b"ID3\4\0\0\0\0\0\x14" + bytes(20)
-ID3V1 = b"TAG" + b"title".ljust(125, b"\0")
+ID3V1 = b"TAG" + b"title".ljust(90, b"\0") + b"year".ljust(35, b"\0")
 APE = b"APETAGEX" + struct.pack("<IIII8x", 2000, 32, 0, 0)
 
 
@@ -169,15 +169,59 @@ def test_an_mp3_may_start_with_frames_whose_data_lay_before_it(serve):
     assert [len(found[name]) for name in files] == [576 * (len(starts) - n) for n in range(30)]
 
 
-def test_an_ogg_file_may_overstate_its_length_only_by_rounding(serve):
-    server = serve(stream_of())
-    *pages, last = ogg_pages(vorbis(music(40_000)))
+def restamped(file, shift):
+    """Adds shift(index) to the position of each Ogg page of sound, as ffmpeg's timestamps do."""
+    first, second, *pages = ogg_pages(file)
+    for index, page in enumerate(pages):
+        position = struct.unpack_from("<q", page, 6)[0] + shift(index)
+        pages[index] = with_checksum(page[:6] + struct.pack("<q", position) + page[14:])
+    return b"".join([first, second, *pages])
 
-    def stating(frames):
-        return b"".join([*pages, with_checksum(last[:6] + struct.pack("<Q", frames) + last[14:])])
 
-    decoded = int(re.search(r"50000 samples, but has (\d+)", refusal(server, stating(50_000)))[1])
-    assert len(stored(server, {"k": stating(decoded + 8)})["k"]) == decoded
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--bitrate 6 --framesize 60",
+        "--bitrate 20 --speech --framesize 10 --max-delay 20",
+        "--framesize 2.5",
+        "--bitrate 250 --hard-cbr --framesize 60",
+    ],
+)
+def test_an_opus_files_samples_do_not_depend_on_its_timestamps(serve, folder, options):
+    file = opus(music(168_000, rate=48000), options)
+    files = {
+        "exact": file,
+        "late": restamped(file, lambda _: 360),
+        "early": restamped(file, lambda _: -50_000),
+        "jitter": restamped(file, lambda index: 48 * (index == 1)),
+        "pause": restamped(file, lambda index: 10**9 * (index > 0)),
+    }
+    found = stored(serve(stream_of(1000, converts=True)), files)
+    assert len(found["exact"]) == 3500
+    assert [name for name in files if not np.array_equal(found[name], found["exact"])] == []
+
+    folder.configure(stream_of(1000, converts=True))
+    folder.load(folder.write("late.opus", files["late"]))
+    assert np.array_equal(samples(*folder.records()), found["exact"])
+
+
+def test_an_opus_file_of_one_page_may_start_late(serve):
+    file = opus(music(4000))
+    found = stored(serve(stream_of()), {"exact": file, "late": restamped(file, lambda _: 48000)})
+    assert np.array_equal(found["late"][:4000], found["exact"])
+
+
+def test_a_vorbis_file_is_read_to_its_end_whatever_its_timestamps(serve):
+    file = vorbis(music(40_000))
+    files = {
+        "exact": file,
+        "late": restamped(file, lambda _: 8000),
+        "pause": restamped(file, lambda index: 8000 * (index > 0)),
+        "slow": restamped(file, lambda index: -8000 * (index > 0)),
+    }
+    found = stored(serve(stream_of()), files)
+    assert len(found["exact"]) == 40_000
+    assert [name for name in files if not np.array_equal(found[name], found["exact"])] == []
 
 
 def test_cut_damaged_and_joined_files_are_refused_and_print_nothing(serve):

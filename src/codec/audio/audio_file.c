@@ -1,5 +1,6 @@
 #include "codec/audio/audio_file.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -72,7 +73,7 @@ static bool make_outline(struct audio_file *file, struct error *error)
     if (input->kind == AUDIO_FLAC)
         return flac_outline(bytes, &file->outline, error);
     if (input->kind == AUDIO_OGG)
-        return ogg_outline(bytes, input->progress, &file->outline, error);
+        return ogg_outline(bytes, input->progress, input->reservation, &file->outline, error);
     return mp3_outline(bytes, input->progress, &file->outline, error);
 }
 
@@ -122,7 +123,9 @@ static bool begin(struct audio_file *file, struct refusal *refusal)
 {
     file->has_begun = true;
     if (!make_outline(file, &refusal->error))
-        return refusal_blame(refusal, REJECT_SYNTAX, field_of(file));
+        return refusal->error.kind == ERROR_SYSTEM && refusal->error.code == ENOMEM
+                   ? refuse_for_memory(refusal)
+                   : refusal_blame(refusal, REJECT_SYNTAX, field_of(file));
     if (!reserve(file, file->outline.decoder_bytes, refusal))
         return false;
     if (!sample_reader_open(&file->reader, &file->outline, file->input.progress, &refusal->error))
@@ -232,6 +235,7 @@ void audio_file_close(struct audio_file *file)
 {
     resampler_free(file->resampler);
     sample_reader_close(&file->reader);
+    budget_buffer_free(file->input.reservation, &file->outline.patches);
     reservation_give(file->input.reservation, file->reserved_bytes);
     free(file);
 }

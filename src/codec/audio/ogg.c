@@ -1,20 +1,20 @@
 #include "codec/audio/ogg.h"
 
+#include <errno.h>
 #include <isa-l/crc.h>
 #include <sndfile.h>
 
 #include "codec/audio/tags.h"
 #include "codec/audio/vorbis_setup.h"
+#include "util/budget_buffer.h"
 #include "util/wire.h"
 
 #define MARK "OggS"
 #define PAGE_HEAD_BYTES 27
-#define CHECKSUM_AT 22
+#define POSITION_AT 6
 #define FULL_SEGMENT_BYTES 255 /* any shorter segment ends its packet */
-#define NO_POSITION UINT64_MAX /* of a page on which no packet ends */
-/* A stream that was copied out of WebM has its first and last position rounded to milliseconds. */
-#define SLACK_MS 2
 
+#define OPUS_HEADER_PACKETS 2
 #define VORBIS_SETUP_PACKET 2
 #define VORBIS_SETUP_MAX_BYTES (64 * KIB) /* encoders write a few KiB */
 
@@ -30,6 +30,7 @@ enum page_flag {
 };
 
 struct page {
+    struct slice bytes;
     unsigned flags;
     uint64_t position; /* in samples */
     uint32_t serial;   /* of its stream */
@@ -42,14 +43,18 @@ struct page_walk {
     struct slice file;
     struct cursor rest;
     struct audio_outline *outline;
+    struct reservation *reservation;
     bool is_vorbis;
     uint32_t serial;
     uint32_t next_number;
-    uint64_t position;
     size_t packets;      /* that have ended */
     size_t packet_bytes; /* of the one that has not */
     size_t longest_packet_bytes;
     struct buffer vorbis_setup;
+    /* For Opus, in samples at 48 kHz */
+    uint64_t packet_samples;  /* of the packet that has not ended */
+    uint64_t position;        /* what the packets of the earlier pages add up to */
+    uint64_t stated_position; /* what those pages say */
 };
 
 static bool starts_with(struct slice bytes, const char *mark)
@@ -76,15 +81,20 @@ static bool refuse_streams(struct error *error)
 
 /* Pages */
 
-/* Ogg's CRC is the IEEE one without its two inversions, over a page whose own CRC is zeros. */
-static bool has_right_checksum(struct slice page)
+/* A page's header from its position to its checksum, as it is right for that position. Ogg's CRC is
+ * the IEEE one without its two inversions, over a page whose own CRC is zeros. */
+static struct audio_patch stamp(const struct page_walk *walk, const struct page *page,
+                                uint64_t position)
 {
-    static const uint8_t zeros[4];
-    size_t after = CHECKSUM_AT + sizeof zeros;
-    uint32_t crc = crc32_ieee(UINT32_MAX, page.data, CHECKSUM_AT);
-    crc = crc32_ieee(crc, zeros, sizeof zeros);
-    crc = crc32_ieee(crc, page.data + after, page.size - after);
-    return ~crc == u32_get(page.data + CHECKSUM_AT);
+    const uint8_t *head = page->bytes.data;
+    struct audio_patch patch = {.at = (size_t)(head - walk->file.data) + POSITION_AT};
+    uint8_t *checksum =
+        u32_put(u32_put(u64_put(patch.bytes, position), page->serial), page->number);
+    size_t after = POSITION_AT + sizeof patch.bytes;
+    uint32_t crc = crc32_ieee(UINT32_MAX, head, POSITION_AT);
+    crc = crc32_ieee(crc, patch.bytes, sizeof patch.bytes);
+    u32_put(checksum, ~crc32_ieee(crc, head + after, page->bytes.size - after));
+    return patch;
 }
 
 static bool take_page(struct page_walk *walk, struct page *page, struct error *error)
@@ -101,46 +111,80 @@ static bool take_page(struct page_walk *walk, struct page *page, struct error *e
     page->body = cursor_bytes(from, body_bytes);
     if (from->failed)
         return error_set(error, "the Ogg file is cut short: it has no whole end-of-stream page");
-    if (!has_right_checksum(slice_between(head, from->at)))
-        return refuse_damage(walk, head, "the page's checksum is wrong", error);
+    page->bytes = slice_between(head, from->at);
     page->flags = head[5];
-    page->position = u64_get(head + 6);
+    page->position = u64_get(head + POSITION_AT);
     page->serial = u32_get(head + 14);
     page->number = u32_get(head + 18);
-    return true;
+    struct audio_patch right = stamp(walk, page, page->position);
+    return memcmp(right.bytes, head + POSITION_AT, sizeof right.bytes) == 0 ||
+           refuse_damage(walk, head, "the page's checksum is wrong", error);
 }
 
-static bool check_order(struct page_walk *walk, const struct page *page, const uint8_t *at,
-                        struct error *error)
+static bool check_order(struct page_walk *walk, const struct page *page, struct error *error)
 {
+    const uint8_t *at = page->bytes.data;
     if (page->serial != walk->serial || (page->flags & PAGE_IS_FIRST && at != walk->file.data))
         return refuse_streams(error);
     if (page->number != walk->next_number++ ||
         !(page->flags & PAGE_CONTINUES_PACKET) != (walk->packet_bytes == 0))
         return refuse_damage(walk, at, "a page is missing or out of place", error);
-    if (page->position == NO_POSITION)
-        return true;
-    if (page->position < walk->position)
-        return refuse_damage(walk, at, "the page's position is before that of the last", error);
-    walk->position = page->position;
     return true;
 }
 
-static void take_packets(struct page_walk *walk, const struct page *page)
+/* An Opus packet's first byte gives the length of its frames, and it or the next their number. See
+ * RFC 6716, section 3.1. */
+static uint64_t count_opus_samples(struct slice start)
 {
+    static const uint16_t silk[] = {480, 960, 1920, 2880};
+    if (start.size == 0)
+        return 0;
+    unsigned mode = start.data[0] >> 3, code = start.data[0] & 3;
+    uint64_t frame_samples = mode < 12   ? silk[mode % 4]
+                             : mode < 16 ? 480U << mode % 2
+                                         : 120U << mode % 4;
+    unsigned frames = code == 0 ? 1 : code < 3 ? 2 : start.size > 1 ? start.data[1] & 0x3f : 0;
+    return frames * frame_samples;
+}
+
+/* Returns the samples of the Opus packets that end on the page. */
+static uint64_t take_packets(struct page_walk *walk, const struct page *page)
+{
+    uint64_t samples = 0;
     struct cursor body = cursor_of(page->body);
     for (size_t i = 0; i < page->segment_sizes.size; i++) {
         struct slice segment = cursor_bytes(&body, page->segment_sizes.data[i]);
         if (walk->is_vorbis && walk->packets == VORBIS_SETUP_PACKET &&
             walk->packet_bytes < VORBIS_SETUP_MAX_BYTES)
             buffer_add_slice(&walk->vorbis_setup, segment);
+        if (!walk->is_vorbis && walk->packets >= OPUS_HEADER_PACKETS && walk->packet_bytes == 0)
+            walk->packet_samples = count_opus_samples(segment);
         walk->packet_bytes += segment.size;
         walk->longest_packet_bytes = MAX(walk->longest_packet_bytes, walk->packet_bytes);
         if (segment.size < FULL_SEGMENT_BYTES) {
             walk->packets++;
             walk->packet_bytes = 0;
+            samples += walk->packet_samples;
         }
     }
+    return samples;
+}
+
+/* The last page may advance by less than its packets hold, which drops the encoder's padding. */
+static bool mend_position(struct page_walk *walk, const struct page *page, uint64_t samples,
+                          struct error *error)
+{
+    bool is_last = page->flags & PAGE_IS_LAST;
+    if (walk->is_vorbis || (samples == 0 && !is_last))
+        return true;
+    walk->position += is_last ? MIN(samples, page->position - walk->stated_position) : samples;
+    walk->stated_position = page->position;
+    if (page->position == walk->position)
+        return true;
+    struct audio_patch patch = stamp(walk, page, walk->position);
+    return budget_buffer_add(walk->reservation, &walk->outline->patches,
+                             slice_of(&patch, sizeof patch), SIZE_MAX) ||
+           error_system(error, ENOMEM, "cannot mend the Ogg file's positions");
 }
 
 /* The stream */
@@ -161,6 +205,7 @@ static bool identify(struct page_walk *walk, const struct page *first, struct er
     if (!walk->is_vorbis && !(starts_with(head, "OpusHead") && head.size >= 19))
         return error_set(error, "expected an Ogg file of Vorbis or Opus, got %s",
                          starts_with(head, "\177FLAC")     ? "FLAC in Ogg"
+                         : starts_with(head, "fishead")    ? "a Skeleton stream first"
                          : starts_with(head, "Speex")      ? "Speex"
                          : starts_with(head, "\200theora") ? "Theora video"
                          : first->flags & PAGE_IS_FIRST    ? "another codec"
@@ -177,9 +222,9 @@ static bool walk_pages(struct page_walk *walk, struct audio_progress *progress, 
         const uint8_t *at = walk->rest.at;
         if (!audio_advance(progress, at, error) || !take_page(walk, &page, error) ||
             (at == walk->file.data && !identify(walk, &page, error)) ||
-            !check_order(walk, &page, at, error))
+            !check_order(walk, &page, error) ||
+            !mend_position(walk, &page, take_packets(walk, &page), error))
             return false;
-        take_packets(walk, &page);
     } while (!(page.flags & PAGE_IS_LAST));
     if (starts_with(rest_of(walk), MARK))
         return refuse_streams(error);
@@ -187,7 +232,8 @@ static bool walk_pages(struct page_walk *walk, struct audio_progress *progress, 
            refuse_damage(walk, walk->rest.at, "more follows the end of the stream", error);
 }
 
-bool ogg_outline(struct slice file, struct audio_progress *progress, struct audio_outline *outline,
+bool ogg_outline(struct slice file, struct audio_progress *progress,
+                 struct reservation *reservation, struct audio_outline *outline,
                  struct error *error)
 {
     if (!starts_with(file, MARK))
@@ -196,9 +242,9 @@ bool ogg_outline(struct slice file, struct audio_progress *progress, struct audi
         .name = "Ogg",
         .format = SF_FORMAT_OGG,
         .frames = AUDIO_FRAMES_UNKNOWN,
-        .slack_ms = SLACK_MS,
     };
-    struct page_walk walk = {.file = file, .rest = cursor_of(file), .outline = outline};
+    struct page_walk walk = {
+        .file = file, .rest = cursor_of(file), .outline = outline, .reservation = reservation};
     size_t table_bytes = 0;
     bool ok =
         walk_pages(&walk, progress, error) &&
@@ -208,6 +254,7 @@ bool ogg_outline(struct slice file, struct audio_progress *progress, struct audi
     if (!ok)
         return false;
     outline->data = slice_between(file.data, walk.rest.at);
+    outline->hides_size = walk.is_vorbis;
     outline->decoder_bytes = DECODER_BYTES + outline->channels * DECODER_CHANNEL_BYTES +
                              walk.longest_packet_bytes * DECODER_PACKET_FACTOR + table_bytes;
     return true;

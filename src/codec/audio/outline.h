@@ -7,10 +7,17 @@
  * and decode no samples. */
 #pragma once
 
+#include "util/buffer.h"
 #include "util/error.h"
 #include "util/slice.h"
 
 #define AUDIO_FRAMES_UNKNOWN UINT64_MAX
+
+/* Bytes that libsndfile sees in place of those of the data, which is not ours to change. */
+struct audio_patch {
+    size_t at;
+    uint8_t bytes[20];
+};
 
 struct audio_outline {
     const char *name; /* of the format, for messages */
@@ -19,15 +26,15 @@ struct audio_outline {
     uint8_t head[80];
     size_t head_size;
     struct slice data;
-    int format;      /* libsndfile's: the container, or all of it for SF_FORMAT_RAW */
-    bool hides_size; /* from libsndfile, which must not guess the length from it */
+    struct buffer patches; /* of struct audio_patch, in order and apart */
+    int format;            /* libsndfile's: the container, or all of it for SF_FORMAT_RAW */
+    bool hides_size;       /* from libsndfile, which must not guess the length from it */
 
     /* Where these two are 0 and unknown, sample_reader_open() fills in what libsndfile finds. */
     uint32_t sample_rate;
     uint64_t frames; /* a frame is one sample of each channel */
     unsigned channels;
 
-    unsigned slack_ms;       /* by which the samples may fall short of `frames` */
     unsigned lead_in_frames; /* at the start, that may not decode though the file is sound */
 
     unsigned integer_bits; /* 0 unless the samples are stored as integers */

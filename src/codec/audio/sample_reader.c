@@ -17,6 +17,13 @@ static sf_count_t virtual_size(void *context)
     return (sf_count_t)(outline->head_size + outline->data.size);
 }
 
+/* The largest count is what libsndfile takes for the size of a pipe. */
+static sf_count_t virtual_shown_size(void *context)
+{
+    const struct audio_outline *outline = ((const struct sample_reader *)context)->outline;
+    return outline->hides_size ? SF_COUNT_MAX : virtual_size(context);
+}
+
 static sf_count_t virtual_tell(void *context)
 {
     return ((const struct sample_reader *)context)->position;
@@ -49,6 +56,28 @@ static bool advance(struct sample_reader *reader)
     return !reader->is_stopped;
 }
 
+/* Copies a stretch of the outline's data, with the patches that touch it. */
+static void copy_data(const struct audio_outline *outline, struct slice stretch, uint8_t *to)
+{
+    const struct audio_patch *patches = (const void *)outline->patches.data;
+    size_t count = outline->patches.size / sizeof *patches;
+    size_t start = (size_t)(stretch.data - outline->data.data), end = start + stretch.size;
+    size_t first = 0;
+    for (size_t high = count; first < high;) {
+        size_t middle = first + (high - first) / 2;
+        if (patches[middle].at + sizeof patches->bytes <= start)
+            first = middle + 1;
+        else
+            high = middle;
+    }
+    slice_put(to, stretch);
+    for (size_t i = first; i < count && patches[i].at < end; i++) {
+        size_t from = MAX(patches[i].at, start);
+        size_t size = MIN(patches[i].at + sizeof patches->bytes, end) - from;
+        memcpy(to + (from - start), patches[i].bytes + (from - patches[i].at), size);
+    }
+}
+
 /* After damage the file seems to end, or a decoder would search all the rest for a sound frame. */
 static sf_count_t virtual_read(void *to, sf_count_t wanted, void *context)
 {
@@ -59,7 +88,7 @@ static sf_count_t virtual_read(void *to, sf_count_t wanted, void *context)
     size_t count = (size_t)MIN(wanted, virtual_size(reader) - reader->position);
     size_t head_at = MIN((size_t)reader->position, outline->head_size);
     struct slice head = slice_of(outline->head + head_at, MIN(count, outline->head_size - head_at));
-    slice_put(slice_put(to, head), slice_of(data_position(reader), count - head.size));
+    copy_data(outline, slice_of(data_position(reader), count - head.size), slice_put(to, head));
     reader->position += (sf_count_t)count;
     return (sf_count_t)count;
 }
@@ -71,7 +100,7 @@ static sf_count_t virtual_read(void *to, sf_count_t wanted, void *context)
 static void open_file(struct sample_reader *reader, SF_INFO *info)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    SF_VIRTUAL_IO io = {.get_filelen = virtual_size,
+    SF_VIRTUAL_IO io = {.get_filelen = virtual_shown_size,
                         .seek = virtual_seek,
                         .read = virtual_read,
                         .tell = virtual_tell};
@@ -168,8 +197,7 @@ static bool check_end(struct sample_reader *reader, bool is_damaged, struct erro
                          "the %s file is damaged or cut short: it cannot be decoded near sample "
                          "%" PRIu64,
                          outline->name, reader->frames_read);
-    uint64_t slack_frames = (uint64_t)outline->sample_rate * outline->slack_ms / 1000;
-    if (states_length && reader->frames_read + slack_frames < outline->frames)
+    if (states_length && reader->frames_read < outline->frames)
         return error_set(error,
                          "the %s file is cut short or damaged: it says that it has %" PRIu64
                          " samples, but has %" PRIu64,

@@ -52,14 +52,14 @@ struct slice tags_skip_leading(struct slice file)
 
 /* Each of these gives the size of such a tag at the end of the bytes, or 0. */
 
-/* Compressed samples may spell TAG by chance, so the year must look like one too. */
+/* Compressed samples may spell TAG by chance, so the year must be text too. */
 static size_t id3v1_size(struct slice bytes)
 {
     if (bytes.size < ID3V1_BYTES)
         return 0;
     const uint8_t *tag = bytes.data + bytes.size - ID3V1_BYTES;
     for (size_t i = ID3V1_YEAR_AT; i < ID3V1_YEAR_AT + 4; i++)
-        if (tag[i] > '9')
+        if (tag[i] > '~')
             return 0;
     return starts_with(tag, "TAG") ? ID3V1_BYTES : 0;
 }
