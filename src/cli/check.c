@@ -6,8 +6,21 @@
 #include "cli/cli.h"
 #include "cli/config_summary.h"
 #include "config/schemas.h"
+#include "config/units.h"
 #include "net/tls_identity.h"
 #include "server/footprint.h"
+
+/* An idle run ends at once, so it cannot wait any longer for its stragglers. */
+static void warn_of_short_idle(const struct stream *stream)
+{
+    if (stream->close.idle_ms < stream->window.wait_ms)
+        fprintf(
+            stderr,
+            "warning: streams.%s.window.wait: this is %s, but a run ends after %s with no step "
+            "(close.idle), and its stragglers are then late; raise close.idle to at least wait\n",
+            stream->name, units_format(MEASURE_MS, stream->window.wait_ms).text,
+            units_format(MEASURE_MS, stream->close.idle_ms).text);
+}
 
 static void print_warnings(const struct config *config)
 {
@@ -17,6 +30,7 @@ static void print_warnings(const struct config *config)
     for (size_t i = 0; i < config->stream_count; i++) {
         if (!footprint_check_window(config, config->streams[i], &warning))
             fprintf(stderr, "warning: %s\n", warning.message);
+        warn_of_short_idle(config->streams[i]);
         if (config->streams[i]->output.compression == COMPRESSION_ZSTD)
             fprintf(stderr,
                     "warning: streams.%s.output.compression: TensorFlow cannot read zstd (Beam and "

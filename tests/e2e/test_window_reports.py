@@ -143,6 +143,15 @@ def test_check_explains_the_window_and_the_held_features(tmp_path):
     assert done.stderr == ""
 
 
+def test_check_warns_of_a_wait_that_idle_cuts_short(tmp_path):
+    settings = sensor()
+    settings["window"]["wait"] = "1h"
+    warning = run(tmp_path, settings, "check").stderr
+    assert "streams.s.window.wait: this is 1h, but a run ends after 30m with no step" in warning
+    settings["close"]["idle"] = "1h"
+    assert run(tmp_path, settings, "check").stderr == ""
+
+
 def test_the_warning_of_a_large_window_starts_where_the_server_gives_up(serve, tmp_path):
     def settings(steps):
         return stream(steps={"x": {"type": "float", "shape": [1000]}}, window={"steps": steps})
