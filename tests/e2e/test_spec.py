@@ -458,6 +458,20 @@ def test_windows_have_a_fixed_shape_and_their_overlap(serve, target, layout):
         assert (steps["n"].shape, steps["points"].shape[0]) == ([3], 3)
 
 
+LOAD_WINDOWS = """
+import json, torch_reader
+batches = torch_reader.dataset("data/out", 2)
+print(json.dumps([[list(s["frames"].shape), c["seqd_overlap"].tolist()] for c, s in batches]))
+"""
+
+
+def test_a_data_loader_stacks_windows(torch_python, serve):
+    server = publish(serve, WINDOWED, WINDOW_EVENTS)
+    reader_of(server, "torch")
+    output = subprocess.check_output([torch_python, "-c", LOAD_WINDOWS], cwd=server.folder)
+    assert json.loads(output) == [[[2, 3, 2, 3], [0, 1]], [[1, 3, 2, 3], [1]]]
+
+
 def test_records_from_other_settings_never_pass_for_windows(serve, target):
     output = {"shards": 1}
     server = publish(serve, stream(close={"max_steps": 2}), events("cut", [1, 2]))
