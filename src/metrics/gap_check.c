@@ -6,7 +6,8 @@
 
 /* Fewer breaks than this may be a few dropouts. */
 #define BREAKS_MIN 10
-/* Runs are short if their mean length is below half a window, and below this. */
+/* Runs are short if their mean length is below half a window, and below this. A gateway may give a
+ * whole packet one time, so steps at one place count as one, unless they could fill windows. */
 #define SHORT_RUN_MAX 16
 /* The sign must last this long, and `wait` more. Of `wait` only so much counts that the alert can
  * still fire within a minute. */
@@ -86,6 +87,7 @@ void gap_check_add(struct gap_check *check, const struct run_figures *figures)
     if (figures->breaks > 0 && (sum->breaks == 0 || figures->least_break < sum->least_break))
         sum->least_break = figures->least_break;
     sum->steps += figures->steps;
+    sum->ties += figures->ties;
     sum->runs += figures->runs;
     sum->breaks += figures->breaks;
     pthread_mutex_unlock(&check->lock);
@@ -103,7 +105,9 @@ static bool judge(struct gap_check *check, uint64_t now_us)
 
     int64_t breaks = MIN((int64_t)figures->breaks, figures->runs);
     int64_t short_run = (int64_t)MIN(MAX(check->window.steps / 2, 2), SHORT_RUN_MAX);
-    if (figures->steps >= short_run * MAX(breaks, BREAKS_MIN)) {
+    int64_t runs = MAX(breaks, BREAKS_MIN);
+    if (figures->steps - figures->ties >= short_run * runs ||
+        figures->steps >= (int64_t)check->window.steps * runs) {
         conclude(check, 0);
         return false;
     }

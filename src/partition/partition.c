@@ -145,8 +145,9 @@ static void count(struct stream_metrics *counters, const struct session_stats *s
     counters->late_values += stats->recent.late_values;
     if (stats->recent.run_steps > 0)
         gap_check_add(&counters->gap_check,
-                      &(struct run_figures){stats->recent.run_steps, stats->recent.runs_gained,
-                                            stats->recent.breaks, stats->recent.least_break});
+                      &(struct run_figures){stats->recent.run_steps, stats->recent.run_ties,
+                                            stats->recent.runs_gained, stats->recent.breaks,
+                                            stats->recent.least_break});
     for (size_t reason = 0; reason < CLOSE_REASON_COUNT; reason++)
         if (stats->recent.closed[reason] > 0)
             counters->closed[reason] += stats->recent.closed[reason];

@@ -19,6 +19,7 @@ struct session_stats {
         uint64_t late_values;      /* of held features */
         uint64_t unwindowed_steps; /* the rests of runs; late steps are not among them */
         int64_t run_steps;         /* that went into runs */
+        int64_t run_ties;          /* those of them at the same place as their run's last */
         int64_t runs_gained;       /* those that began, less those that joined another */
         /* Runs that ended for memory while they were full, or their session's highest. In sorted
          * input no other run could have given another window. */

@@ -102,6 +102,12 @@ def test_a_gap_below_the_interval_is_reported_until_it_is_raised(serve):
     server.wait_for_metric("seqd_steps_unwindowed_total", 50)
 
 
+def test_a_gap_below_the_interval_of_whole_packets_is_reported(serve):
+    server = serve(sensor(steps=128, gap="1ms"))
+    server.send(samples([n // 25 for n in range(25 * 50)]))
+    assert TOO_SHORT in wait_until(lambda: status(server)["window"]["warning"], "the warning")
+
+
 @pytest.mark.systems
 def test_the_page_says_that_windows_are_not_coming(serve, tmp_path):
     server = serve(sensor(gap="1ms"))

@@ -50,6 +50,9 @@ static const struct {
     {2, {.steps = 400, .runs = 400, .breaks = 400}, true},
     /* A gap of just the interval, with jitter. */
     {128, {.steps = 400, .runs = 200, .breaks = 200}, true},
+    /* Packets of 25 steps that share a time, which fill only the shorter window. */
+    {128, {.steps = 50, .ties = 48, .runs = 2, .breaks = 2}, true},
+    {25, {.steps = 50, .ties = 48, .runs = 2, .breaks = 2}, false},
     /* Overtaking steps, whose runs join. */
     {128, {.steps = 400, .breaks = 300}, false},
     {100000, {.steps = 400, .breaks = 300}, false},
