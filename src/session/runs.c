@@ -75,11 +75,32 @@ static void free_step(struct runs *runs, struct pool *pool, struct run *run, str
     item_free(pool, step);
 }
 
+struct dropping {
+    struct runs *runs;
+    struct pool *pool;
+    struct run *run;
+};
+
+static void drop_step(struct tree_node *node, void *context)
+{
+    struct dropping *dropping = context;
+    free_step(dropping->runs, dropping->pool, dropping->run, item_of(node));
+}
+
+static void drop_steps(struct runs *runs, struct pool *pool, struct run *run, size_t step_count)
+{
+    tree_remove_first(&run->steps, step_count, drop_step, &(struct dropping){runs, pool, run});
+}
+
 void run_add_step(struct runs *runs, const struct run_setting *setting, struct run *run,
                   int64_t place, struct slice row, uint64_t arrived_ms)
 {
     count(runs, setting->stream, run, -1);
-    tree_insert(&run->steps, &new_step(runs, setting, run, row, arrived_ms)->node, place);
+    struct item *step = new_step(runs, setting, run, row, arrived_ms);
+    if (place >= run->last)
+        tree_append(&run->steps, &step->node, place);
+    else
+        tree_insert(&run->steps, &step->node, place);
     run->in_session.key = MIN(run->in_session.key, place);
     run->last = MAX(run->last, place);
     count(runs, setting->stream, run, 1);
@@ -106,11 +127,7 @@ void run_advance(struct runs *runs, const struct run_setting *setting, struct ru
     run->has_written = true;
     run->last_written = tree_at(&run->steps, written - 1)->key;
     run->overlap = (uint32_t)(written - dropped);
-    while (dropped-- > 0) {
-        struct item *step = item_of(tree_first(&run->steps));
-        tree_remove(&run->steps, &step->node);
-        free_step(runs, setting->pool, run, step);
-    }
+    drop_steps(runs, setting->pool, run, dropped);
     count(runs, setting->stream, run, 1);
 }
 
@@ -191,10 +208,7 @@ void runs_end(struct runs *runs, const struct run_setting *setting, struct run *
 void runs_free(struct runs *runs, struct pool *pool)
 {
     for (struct run *run; runs && (run = run_of(tree_first(&runs->all)));) {
-        for (struct tree_node *node; (node = tree_first(&run->steps));) {
-            tree_remove(&run->steps, node);
-            item_free(pool, item_of(node));
-        }
+        drop_steps(runs, pool, run, tree_count(&run->steps));
         remove_run(runs, run);
     }
     free(runs);

@@ -70,6 +70,7 @@ static void detach(struct stream_state *state, struct run *run)
 static void list_steps(struct order *order, const struct run *run, size_t first, size_t count)
 {
     order_reserve(order, count);
+    tree_prefetch(&run->steps, first + count);
     struct tree_node *node = tree_at(&run->steps, first);
     for (size_t i = 0; i < count; i++, node = tree_next(node)) {
         item_prefetch(item_of(node));

@@ -1,5 +1,7 @@
 #include "util/tree.h"
 
+#define PREFETCH_NODES_MAX 256
+
 enum side {
     LEFT,
     RIGHT,
@@ -41,6 +43,23 @@ struct tree_node *tree_next(const struct tree_node *node)
     while (node->parent && node->parent->children[RIGHT] == node)
         node = node->parent;
     return node->parent;
+}
+
+/* A walk in order waits for one cache miss after another. Level by level, the misses overlap. */
+void tree_prefetch(const struct tree *tree, size_t count)
+{
+    if (!tree->root || count == 0)
+        return;
+    const struct tree_node *queue[PREFETCH_NODES_MAX] = {tree->root};
+    count = MIN(count, PREFETCH_NODES_MAX);
+    while (count_of(queue[0]->children[LEFT]) >= count)
+        queue[0] = queue[0]->children[LEFT];
+    for (size_t head = 0, tail = 1; head < tail; head++)
+        for (enum side side = LEFT; side <= RIGHT && tail < count; side++) {
+            queue[tail] = queue[head]->children[side];
+            __builtin_prefetch(queue[tail]);
+            tail += queue[tail] != NULL;
+        }
 }
 
 struct tree_node *tree_floor(const struct tree *tree, int64_t key)
@@ -103,6 +122,19 @@ void tree_insert_by(struct tree *tree, struct tree_node *node, int64_t key,
         rotate_up(tree, node);
 }
 
+void tree_append(struct tree *tree, struct tree_node *node, int64_t key)
+{
+    *node = (struct tree_node){.key = key, .priority = priority_of(node)};
+    struct tree_node **slot = &tree->root;
+    for (; *slot && (*slot)->priority >= node->priority; slot = &(*slot)->children[RIGHT]) {
+        node->parent = *slot;
+        node->parent->count++;
+    }
+    node->count = 1 + count_of(*slot);
+    set_child(node, LEFT, *slot);
+    *slot = node;
+}
+
 void tree_insert(struct tree *tree, struct tree_node *node, int64_t key)
 {
     tree_insert_by(tree, node, key, NULL);
@@ -128,6 +160,34 @@ void tree_remove(struct tree *tree, struct tree_node *node)
     hang_instead(tree, node, join(node->children[LEFT], node->children[RIGHT]));
     for (struct tree_node *above = node->parent; above; above = above->parent)
         above->count--;
+}
+
+static void release_all(struct tree_node *node, tree_release *release, void *context)
+{
+    for (struct tree_node *next; node; node = next) {
+        release_all(node->children[LEFT], release, context);
+        next = node->children[RIGHT];
+        release(node, context);
+    }
+}
+
+/* It goes down once. Each node on the way stays with all to its right, or goes with all to its
+ * left. */
+void tree_remove_first(struct tree *tree, size_t count, tree_release *release, void *context)
+{
+    for (struct tree_node *node = tree->root, *next; count > 0; node = next) {
+        size_t before = count_of(node->children[LEFT]);
+        if (count <= before) {
+            node->count -= (uint32_t)count;
+            next = node->children[LEFT];
+            continue;
+        }
+        next = node->children[RIGHT];
+        hang_instead(tree, node, next);
+        node->children[RIGHT] = NULL;
+        release_all(node, release, context);
+        count -= before + 1;
+    }
 }
 
 void tree_replace(struct tree *tree, struct tree_node *old, struct tree_node *node)

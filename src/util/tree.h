@@ -41,12 +41,20 @@ struct tree_node *tree_next(const struct tree_node *node);
 /* The last node whose key is at most this one. */
 struct tree_node *tree_floor(const struct tree *tree, int64_t key);
 
+/* Prepares for a walk over the first nodes, by fetching many of them into the cache. */
+void tree_prefetch(const struct tree *tree, size_t count);
+
 /* Puts the node after all others of its key. */
 void tree_insert(struct tree *tree, struct tree_node *node, int64_t key);
 /* The same, but `precedes` orders the nodes of one key. */
 void tree_insert_by(struct tree *tree, struct tree_node *node, int64_t key,
                     bool (*precedes)(const struct tree_node *, const struct tree_node *));
+/* As tree_insert(), but faster. No key in the tree may be higher. */
+void tree_append(struct tree *tree, struct tree_node *node, int64_t key);
 void tree_remove(struct tree *tree, struct tree_node *node);
+/* Removes so many nodes, which it must have, and hands each to `release`, which may free it. */
+typedef void tree_release(struct tree_node *node, void *context);
+void tree_remove_first(struct tree *tree, size_t count, tree_release *release, void *context);
 /* Gives `node` the key and the position of `old`, which leaves the tree. */
 void tree_replace(struct tree *tree, struct tree_node *old, struct tree_node *node);
 /* Moves all of `from`, which must have no lower key, to the end of the tree. */

@@ -18,7 +18,8 @@ static void insert(struct pair *pair, int64_t key)
     for (; at > 0 && pair->sorted[at - 1]->key > key; at--)
         pair->sorted[at] = pair->sorted[at - 1];
     pair->sorted[at] = alloc_bytes(sizeof(struct tree_node));
-    tree_insert(&pair->tree, pair->sorted[at], key);
+    bool appends = at == pair->count - 1 && key % 2 == 0;
+    (appends ? tree_append : tree_insert)(&pair->tree, pair->sorted[at], key);
 }
 
 static void remove_at(struct pair *pair, size_t at)
@@ -27,6 +28,16 @@ static void remove_at(struct pair *pair, size_t at)
     free(pair->sorted[at]);
     for (pair->count--; at < pair->count; at++)
         pair->sorted[at] = pair->sorted[at + 1];
+}
+
+static void release(struct tree_node *node, void *context)
+{
+    struct pair *pair = context;
+    ck_assert_ptr_eq(node, pair->sorted[0]);
+    free(node);
+    pair->count--;
+    for (size_t i = 0; i < pair->count; i++)
+        pair->sorted[i] = pair->sorted[i + 1];
 }
 
 static void replace_at(struct pair *pair, size_t at)
@@ -68,6 +79,25 @@ START_TEST(it_agrees_with_a_sorted_array_that_keeps_ties_in_order)
 }
 END_TEST
 
+START_TEST(it_works_as_a_queue)
+{
+    uint64_t seed = (uint64_t)_i;
+    struct pair pair = {0};
+    for (int64_t key = 0; key < 2000; key++) {
+        insert(&pair, key / 3);
+        if (pair.count == NODES || unit_random(&seed, 40) == 0) {
+            size_t count = unit_random(&seed, pair.count) + 1, left = pair.count - count;
+            tree_prefetch(&pair.tree, count);
+            tree_remove_first(&pair.tree, count, release, &pair);
+            ck_assert_uint_eq(pair.count, left);
+        }
+        ck_assert(agrees(&pair, key / 4));
+    }
+    tree_remove_first(&pair.tree, pair.count, release, &pair);
+    ck_assert_ptr_null(pair.tree.root);
+}
+END_TEST
+
 static size_t height(const struct tree_node *node)
 {
     if (!node)
@@ -84,7 +114,7 @@ START_TEST(it_stays_shallow_for_keys_in_order_and_for_joins)
     struct tree_node *nodes = alloc_zeroed(count, sizeof *nodes);
     struct tree tree = {0};
     for (size_t i = 0; i < count / 2; i++)
-        tree_insert(&tree, &nodes[i], (int64_t)i);
+        (i < count / 4 ? tree_insert : tree_append)(&tree, &nodes[i], (int64_t)i);
     for (size_t i = count / 2; i < count; i++) {
         struct tree one = {0};
         tree_insert(&one, &nodes[i], (int64_t)i);
@@ -102,5 +132,6 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, it_agrees_with_a_sorted_array_that_keeps_ties_in_order, 1, 4);
+    tcase_add_loop_test(tests, it_works_as_a_queue, 1, 4);
     tcase_add_test(tests, it_stays_shallow_for_keys_in_order_and_for_joins);
 }
