@@ -5,7 +5,9 @@
 START_TEST(pieces_of_any_length_give_the_same_steps)
 {
     struct feature feature = {.type = FEATURE_FLOAT, .width = 6};
-    struct stream stream = {.steps = &feature, .step_count = 1, .audio = {&feature, 8000, 2}};
+    struct stream stream = {.steps = &feature,
+                            .step_count = 1,
+                            .audio = {.feature = &feature, .sample_rate = 8000, .channels = 2}};
     const int16_t pcm[] = {0, 1, -1, 32767, -32768, 256, -256, 12345};
     struct partial_step *partial = partial_step_new(&stream);
     struct buffer rows = {0};
