@@ -582,6 +582,6 @@ def test_a_signal_interrupts_the_import_of_a_long_file(folder, slow_file):
     with subprocess.Popen(command, cwd=folder.path, stderr=subprocess.PIPE) as process:
         maps = Path(f"/proc/{process.pid}/maps")
         wait_until(lambda: "scratch (deleted)" in maps.read_text(), "the decoding to begin")
-        process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE_S) == -signal.SIGINT
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(PATIENCE_S) == -signal.SIGTERM
     assert folder.files() == []
