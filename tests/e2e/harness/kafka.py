@@ -22,6 +22,12 @@ from harness.programs import free_port, paused, run
 HASTE = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 300, "message.timeout.ms": 3000}
 KEYS = [f"k{number}" for number in range(30)]
 RUN_BROKER = ROOT / "deploy/kafka/run-broker"
+LEADERLESS = (
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError._UNKNOWN_PARTITION,
+)
 
 
 class Broker:
@@ -115,8 +121,7 @@ class Broker:
                 return consumer.get_watermark_offsets(start, PATIENCE_S)
             except KafkaException as failure:
                 # A broker that was paused gives up its partitions for a moment.
-                leaderless = (KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE)
-                if failure.args[0].code() not in leaderless:
+                if failure.args[0].code() not in LEADERLESS:
                     raise
                 return None
 
