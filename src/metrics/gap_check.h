@@ -12,17 +12,9 @@
 
 #include <pthread.h>
 
+#include "schema/run_figures.h"
 #include "schema/stream.h"
 #include "util/error.h"
-
-/* What has happened to a stream's runs in some time. */
-struct run_figures {
-    int64_t steps; /* that went into runs */
-    int64_t ties;  /* those of them at the same place as their run's last */
-    int64_t runs;  /* that began, less those that joined another */
-    uint64_t breaks;
-    double least_break; /* in microseconds for a timestamp */
-};
 
 /* In seconds if `order_by` is a timestamp, and else in its own terms. */
 struct gap_verdict {

@@ -139,15 +139,12 @@ static void count(struct stream_metrics *counters, const struct session_stats *s
     counters->duplicates += stats->recent.duplicates;
     counters->ids_dropped += stats->recent.ids_dropped;
     counters->incomplete += stats->recent.incomplete;
-    counters->breaks += stats->recent.breaks;
+    counters->breaks += stats->recent.runs.breaks;
     counters->unwindowed_steps += stats->recent.unwindowed_steps;
     counters->late_steps += stats->recent.late_steps;
     counters->late_values += stats->recent.late_values;
-    if (stats->recent.run_steps > 0)
-        gap_check_add(&counters->gap_check,
-                      &(struct run_figures){stats->recent.run_steps, stats->recent.run_ties,
-                                            stats->recent.runs_gained, stats->recent.breaks,
-                                            stats->recent.least_break});
+    if (stats->recent.runs.steps > 0)
+        gap_check_add(&counters->gap_check, &stats->recent.runs);
     for (size_t reason = 0; reason < CLOSE_REASON_COUNT; reason++)
         if (stats->recent.closed[reason] > 0)
             counters->closed[reason] += stats->recent.closed[reason];

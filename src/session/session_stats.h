@@ -1,6 +1,7 @@
 /* The figures of one stream's sessions, for the metrics. No decision depends on them. */
 #pragma once
 
+#include "schema/run_figures.h"
 #include "schema/sequence.h"
 
 struct session_stats {
@@ -18,15 +19,9 @@ struct session_stats {
         uint64_t late_steps;
         uint64_t late_values;      /* of held features */
         uint64_t unwindowed_steps; /* the rests of runs; late steps are not among them */
-        int64_t run_steps;         /* that went into runs */
-        int64_t run_ties;          /* those of them at the same place as their run's last */
-        int64_t runs_gained;       /* those that began, less those that joined another */
         /* Runs that ended for memory while they were full, or their session's highest. In sorted
          * input no other run could have given another window. */
         uint64_t cut_runs;
-        /* Steps that began a run more than `close.gap` after another of their session, and the
-         * least such distance: in microseconds for a timestamp. */
-        uint64_t breaks;
-        double least_break;
+        struct run_figures runs;
     } recent;
 };

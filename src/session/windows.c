@@ -172,17 +172,17 @@ void windows_end_runs(struct stream_state *state, struct session *session, enum 
 
 /* Adding */
 
-static void note_placement(struct session_stats *stats, const struct placement *placement,
+static void note_placement(struct run_figures *figures, const struct placement *placement,
                            int64_t place)
 {
     double distance = placement->break_distance;
-    stats->recent.run_steps++;
-    stats->recent.run_ties += placement->run && placement->run->last == place;
-    stats->recent.runs_gained += (placement->run == NULL) - (placement->joined != NULL);
+    figures->steps++;
+    figures->ties += placement->run && placement->run->last == place;
+    figures->runs += (placement->run == NULL) - (placement->joined != NULL);
     if (!isgreater(distance, 0))
         return;
-    if (stats->recent.breaks++ == 0 || distance < stats->recent.least_break)
-        stats->recent.least_break = distance;
+    if (figures->breaks++ == 0 || distance < figures->least_break)
+        figures->least_break = distance;
 }
 
 bool windows_add_step(struct stream_state *state, struct session *session, struct slice step,
@@ -193,7 +193,7 @@ bool windows_add_step(struct stream_state *state, struct session *session, struc
     struct placement placement = runs_place(runs, &state->gap, place);
     if (placement.is_late)
         return false;
-    note_placement(&state->stats, &placement, place);
+    note_placement(&state->stats.recent.runs, &placement, place);
 
     struct run_setting setting = stream_state_run_setting(state);
     stream_state_uncount(state, session);

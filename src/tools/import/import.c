@@ -139,8 +139,8 @@ static void take_stats(struct import_summary *summary, const struct stream *stre
     summary->unwindowed_steps = stats.recent.unwindowed_steps;
     summary->late_steps = stats.recent.late_steps;
     summary->late_values = stats.recent.late_values;
-    summary->breaks = stats.recent.breaks;
-    summary->least_break = stats.recent.least_break;
+    summary->breaks = stats.recent.runs.breaks;
+    summary->least_break = stats.recent.runs.least_break;
 }
 
 static void retire_stream(void *context, const struct stream *stream)
