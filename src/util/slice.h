@@ -52,6 +52,11 @@ static inline bool slice_is_caseless(struct slice slice, const char *text)
            strncasecmp((const char *)slice.data, text, slice.size) == 0;
 }
 
+static inline bool slice_starts_with(struct slice slice, const char *text)
+{
+    return slice.size >= strlen(text) && slice_is(slice_of(slice.data, strlen(text)), text);
+}
+
 /* Whether `at` points into the slice, or to its end. */
 static inline bool slice_contains(struct slice slice, const uint8_t *at)
 {

@@ -57,11 +57,6 @@ struct page_walk {
     uint64_t stated_position; /* what those pages say */
 };
 
-static bool starts_with(struct slice bytes, const char *mark)
-{
-    return bytes.size >= strlen(mark) && memcmp(bytes.data, mark, strlen(mark)) == 0;
-}
-
 static struct slice rest_of(const struct page_walk *walk)
 {
     return slice_of(walk->rest.at, cursor_left(&walk->rest));
@@ -101,7 +96,7 @@ static bool take_page(struct page_walk *walk, struct page *page, struct error *e
 {
     struct cursor *from = &walk->rest;
     const uint8_t *head = from->at;
-    if (cursor_left(from) >= PAGE_HEAD_BYTES && !starts_with(rest_of(walk), MARK))
+    if (cursor_left(from) >= PAGE_HEAD_BYTES && !slice_starts_with(rest_of(walk), MARK))
         return refuse_damage(walk, head, "no page starts there", error);
     cursor_bytes(from, PAGE_HEAD_BYTES);
     page->segment_sizes = cursor_bytes(from, from->failed ? 0 : head[PAGE_HEAD_BYTES - 1]);
@@ -201,15 +196,15 @@ static bool identify(struct page_walk *walk, const struct page *first, struct er
     struct slice head = first->body;
     walk->serial = first->serial;
     walk->next_number = first->number;
-    walk->is_vorbis = starts_with(head, "\1vorbis") && head.size >= 30;
-    if (!walk->is_vorbis && !(starts_with(head, "OpusHead") && head.size >= 19))
+    walk->is_vorbis = slice_starts_with(head, "\1vorbis") && head.size >= 30;
+    if (!walk->is_vorbis && !(slice_starts_with(head, "OpusHead") && head.size >= 19))
         return error_set(error, "expected an Ogg file of Vorbis or Opus, got %s",
-                         starts_with(head, "\177FLAC")     ? "FLAC in Ogg"
-                         : starts_with(head, "fishead")    ? "a Skeleton stream first"
-                         : starts_with(head, "Speex")      ? "Speex"
-                         : starts_with(head, "\200theora") ? "Theora video"
-                         : first->flags & PAGE_IS_FIRST    ? "another codec"
-                                                           : "one that lacks its first page");
+                         slice_starts_with(head, "\177FLAC")     ? "FLAC in Ogg"
+                         : slice_starts_with(head, "fishead")    ? "a Skeleton stream first"
+                         : slice_starts_with(head, "Speex")      ? "Speex"
+                         : slice_starts_with(head, "\200theora") ? "Theora video"
+                         : first->flags & PAGE_IS_FIRST          ? "another codec"
+                                                                 : "one that lacks its first page");
     walk->outline->channels = head.data[walk->is_vorbis ? 11 : 9];
     return walk->is_vorbis || !has_idle_streams(head) ||
            error_set(error, "the Ogg file has more Opus streams than channels");
@@ -226,7 +221,7 @@ static bool walk_pages(struct page_walk *walk, struct audio_progress *progress, 
             !mend_position(walk, &page, take_packets(walk, &page), error))
             return false;
     } while (!(page.flags & PAGE_IS_LAST));
-    if (starts_with(rest_of(walk), MARK))
+    if (slice_starts_with(rest_of(walk), MARK))
         return refuse_streams(error);
     return tags_are_all(rest_of(walk)) ||
            refuse_damage(walk, walk->rest.at, "more follows the end of the stream", error);
@@ -236,7 +231,7 @@ bool ogg_outline(struct slice file, struct audio_progress *progress,
                  struct reservation *reservation, struct audio_outline *outline,
                  struct error *error)
 {
-    if (!starts_with(file, MARK))
+    if (!slice_starts_with(file, MARK))
         return error_set(error, "expected an Ogg file, which starts with " MARK);
     *outline = (struct audio_outline){
         .name = "Ogg",

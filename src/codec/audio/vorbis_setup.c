@@ -107,7 +107,7 @@ static void skip_floor(struct bit_cursor *from)
 
 bool vorbis_setup_measure(struct slice packet, size_t *table_bytes)
 {
-    if (packet.size < strlen(MARK) || memcmp(packet.data, MARK, strlen(MARK)) != 0)
+    if (!slice_starts_with(packet, MARK))
         return false;
     struct bit_cursor from = {packet, 8 * strlen(MARK)};
     size_t all_bytes = 0, largest_bytes = 0;
