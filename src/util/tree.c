@@ -50,7 +50,8 @@ void tree_prefetch(const struct tree *tree, size_t count)
 {
     if (!tree->root || count == 0)
         return;
-    const struct tree_node *queue[PREFETCH_NODES_MAX] = {tree->root};
+    const struct tree_node *queue[PREFETCH_NODES_MAX];
+    queue[0] = tree->root;
     count = MIN(count, PREFETCH_NODES_MAX);
     while (count_of(queue[0]->children[LEFT]) >= count)
         queue[0] = queue[0]->children[LEFT];
