@@ -50,6 +50,22 @@ def test_one_stream_is_flushed_only_while_every_node_knows_how(cluster, release,
     assert steps_of_t(old) == each_has([1])
 
 
+@pytest.mark.parametrize("stops", [False, True])
+def test_a_node_outlives_a_question_to_the_group_that_it_gave_up(broker, cluster, stops):
+    cluster.kafka["options"] = HASTE | {"session.timeout.ms": 100_000}
+    node = cluster.add(streams=STREAMS)
+    cluster.wait_until_shared(node)
+    node.send(for_all_keys(1), "t")
+    with broker.paused():
+        assert flush_t(node).status == 503
+        assert "list the nodes of the group" in node.log()
+        if stops:
+            node.stop()
+            return
+    wait_until(lambda: flush_t(node).status == 200, "the recovery")
+    assert steps_of_t(node) == each_has([1])
+
+
 def test_a_flush_outlasts_a_minute_while_another_node_publishes(cluster, tmp_path, pytestconfig):
     """Each of some 750 files takes a tenth of a second to sync."""
     if not pytestconfig.getoption("long"):

@@ -10,6 +10,7 @@
 #include "util/log.h"
 
 #define WAIT_MS 3000
+#define REQUEST_TIMEOUT_MAX_MS 3600000
 /* More than Kafka's own framing of a message takes. */
 #define FRAMING_BYTES 256
 #define MESSAGE_BYTES_MAX 1000000000
@@ -292,15 +293,22 @@ static bool check_members(const rd_kafka_ConsumerGroupDescription_t *group, unsi
     return true;
 }
 
-/* NULL on failure. The description lasts as long as the request. */
+/* NULL on failure. The description lasts as long as the request.
+ *
+ * librdkafka aborts if a request times out while it looks for the group's coordinator, and that is
+ * found later. So the request gets the longest timeout that there is, and we stop waiting by
+ * ourselves. A late result is dropped with the queue. */
 static const rd_kafka_ConsumerGroupDescription_t *describe_group(rd_kafka_t *client,
                                                                  const char *name,
                                                                  struct admin_request *request,
                                                                  struct error *error)
 {
+    rd_kafka_AdminOptions_set_request_timeout(request->options, REQUEST_TIMEOUT_MAX_MS, NULL, 0);
     rd_kafka_DescribeConsumerGroups(client, &name, 1, request->options, request->queue);
     const rd_kafka_ConsumerGroupDescription_t *group = NULL;
-    rd_kafka_resp_err_t code = admin_await(request);
+    request->result = rd_kafka_queue_poll(request->queue, WAIT_MS);
+    rd_kafka_resp_err_t code =
+        request->result ? rd_kafka_event_error(request->result) : RD_KAFKA_RESP_ERR__TIMED_OUT;
     if (!code) {
         size_t count;
         group = rd_kafka_DescribeConsumerGroups_result_groups(
