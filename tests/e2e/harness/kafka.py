@@ -7,7 +7,7 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
@@ -111,27 +111,28 @@ class Broker:
 
     def messages(self, topic, partition=0):
         """All of a partition's messages, as pairs of a value and a time in milliseconds."""
-        consumer = Consumer(
-            {"bootstrap.servers": self.address, "group.id": "test", "enable.auto.commit": False}
-        )
         start = TopicPartition(topic, partition, 0)
 
+        # A broker that was paused gives up its partitions for a moment. A consumer that has heard
+        # this does not ask again, so each try takes a new one.
         def offsets():
-            try:
-                return consumer.get_watermark_offsets(start, PATIENCE_S)
-            except KafkaException as failure:
-                # A broker that was paused gives up its partitions for a moment.
-                if failure.args[0].code() not in LEADERLESS:
-                    raise
-                return None
+            with self._consumer() as consumer:
+                try:
+                    return consumer.get_watermark_offsets(start, PATIENCE_S)
+                except KafkaException as failure:
+                    if failure.args[0].code() not in LEADERLESS:
+                        raise
+                    return None
 
-        try:
-            _, count = wait_until(offsets, "the partition to have a leader")
+        _, count = wait_until(offsets, "the partition to have a leader")
+        with self._consumer() as consumer:
             consumer.assign([start])
             messages = consumer.consume(count, PATIENCE_S)
             return [(each.value(), each.timestamp()[1]) for each in messages]
-        finally:
-            consumer.close()
+
+    def _consumer(self):
+        settings = {"bootstrap.servers": self.address, "group.id": "test"}
+        return closing(Consumer(settings | {"enable.auto.commit": False}))
 
     def tick_times(self, topic, partition):
         """When each of a partition's messages that lets time pass was made, in seconds."""
