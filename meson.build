@@ -57,7 +57,6 @@ summary('Kafka', rdkafka.found(), bool_yn: true)
 libraries = [
   cc.find_library('m'),
   dependency('libisal'),
-  dependency('libprotobuf-c'),
   dependency('libuv'),
   dependency('libxxhash'),
   dependency('libzstd'),
@@ -72,7 +71,10 @@ libraries = [
   rdkafka,
 ]
 
-subdir('proto')
+# Only a test and an example need these.
+protobuf_c = dependency('libprotobuf-c', required: false, disabler: true)
+protoc_c = find_program('protoc-c', required: false, disabler: true)
+
 subdir('src')
 subdir('tests')
 subdir('docs/examples')

@@ -3,7 +3,7 @@ ingest_proto = custom_target(
   input: meson.project_source_root() / 'proto/ingest.proto',
   output: ['ingest.pb-c.c', 'ingest.pb-c.h'],
   command: [
-    find_program('protoc-c'),
+    protoc_c,
     '--proto_path=@SOURCE_ROOT@/proto',
     '--c_out=@OUTDIR@',
     '@SOURCE_ROOT@/proto/ingest.proto',
@@ -13,6 +13,6 @@ ingest_proto = custom_target(
 executable(
   'gateway',
   ['gateway.c', ingest_proto],
-  dependencies: dependency('libprotobuf-c'),
+  dependencies: protobuf_c,
   build_by_default: false,
 )

@@ -1,55 +1,161 @@
+/* The messages, in protobuf's notation. Each has one field or two, all of them sized except for the
+ * numbers of a list that is not packed.
+ *
+ *     SequenceExample { Features context = 1; FeatureLists feature_lists = 2; }
+ *     Features        { repeated { bytes key = 1; Feature value = 2; } entry = 1; }
+ *     FeatureLists    { repeated { bytes key = 1; FeatureList value = 2; } entry = 1; }
+ *     FeatureList     { repeated Feature feature = 1; }
+ *     Feature         { oneof { BytesList = 1; FloatList = 2; Int64List = 3; } }
+ *     ...List         { repeated ... value = 1; }
+ *
+ * Protobuf merges a message field that comes twice. Here that follows from appending: a second
+ * occurrence goes on where the first one stopped. */
 #include "record/example.h"
 
 #include "util/alloc.h"
 #include "util/text.h"
 
-static bool is_known(const ProtobufCMessage *message)
+enum {
+    CONTEXT_FIELD = 1,
+    LISTS_FIELD = 2,
+    ENTRY_FIELD = 1,
+    KEY_FIELD = 1,
+    VALUE_FIELD = 2
+};
+enum {
+    FEATURE_FIELD = 1
+};
+
+static bool add_integers(struct buffer *pool, struct slice varints)
 {
-    return message->n_unknown_fields == 0;
+    uint8_t *to = buffer_reserve(pool, varints.size * sizeof(int64_t));
+    struct cursor from = cursor_of(varints);
+    while (cursor_left(&from) > 0)
+        to = u64_put(to, cursor_varint(&from));
+    buffer_commit(pool, to);
+    return !from.failed;
 }
 
-/* The three kinds of list share a union, and each starts with its `base`. */
-static bool feature_is_known(const Tf__Feature *feature)
+/* The bytes of one number that is not packed are those of a packed list of one. */
+static bool add_values(struct buffer *pool, enum list_kind kind, const struct proto_field *field)
 {
-    return is_known(&feature->base) && (feature->kind_case == TF__FEATURE__KIND__NOT_SET ||
-                                        is_known((const ProtobufCMessage *)feature->bytes_list));
+    bool is_sized = field->type == PROTO_SIZED;
+    if (kind == LIST_OF_INT64)
+        return (is_sized || field->type == PROTO_VARINT) && add_integers(pool, field->bytes);
+    if (kind == LIST_OF_BYTES) {
+        buffer_add(pool, &field->bytes, sizeof field->bytes);
+        return is_sized;
+    }
+    buffer_add_slice(pool, field->bytes);
+    return (is_sized || field->type == PROTO_FIXED32) && field->bytes.size % sizeof(float) == 0;
 }
 
-static bool add_column(struct columns *columns, ProtobufCBinaryData key,
-                       Tf__Feature *const *features, size_t count)
+static bool read_list(struct buffer *pool, enum list_kind kind, struct slice list)
 {
-    columns->items[columns->count] =
-        (struct column){example_slice(key), features, count, columns->count};
-    columns->count++;
-    for (size_t i = 0; i < count; i++)
-        if (!feature_is_known(features[i]))
+    struct cursor from = cursor_of(list);
+    for (struct proto_field field; proto_next(&from, &field);)
+        if (field.number != LIST_VALUE_FIELD || !add_values(pool, kind, &field))
             return false;
-    return text_is_utf8(example_slice(key));
+    return !from.failed;
 }
 
-/* An entry with no value is refused: a message that wraps Examples parses into such entries. */
-static bool collect_context(struct columns *columns, const Tf__Features *context)
+/* A list of another kind replaces the one before it, since they share a oneof. */
+static bool read_feature(struct example *example, struct values *values, struct slice feature)
 {
-    columns->items = alloc_zeroed(context->n_feature, sizeof *columns->items);
-    for (size_t i = 0; i < context->n_feature; i++) {
-        const Tf__Features__Entry *entry = context->feature[i];
-        if (!is_known(&entry->base) || !entry->value ||
-            !add_column(columns, entry->key, &entry->value, 1))
+    struct cursor from = cursor_of(feature);
+    for (struct proto_field field; proto_next(&from, &field);) {
+        if (field.type != PROTO_SIZED || field.number > LIST_OF_INT64)
+            return false;
+        enum list_kind kind = (enum list_kind)field.number;
+        struct buffer *pool = &example->pools[kind];
+        if (kind != values->kind)
+            *values = (struct values){kind, .offset = pool->size};
+        if (!read_list(pool, kind, field.bytes))
+            return false;
+        values->count = (uint32_t)((pool->size - values->offset) / values_item_size(kind));
+    }
+    return !from.failed;
+}
+
+static size_t count_features(const struct example *example)
+{
+    return example->features.size / sizeof(struct values);
+}
+
+static struct values *add_feature(struct example *example)
+{
+    struct values *added = (struct values *)buffer_reserve(&example->features, sizeof *added);
+    example->features.size += sizeof *added;
+    *added = (struct values){0};
+    return added;
+}
+
+static bool read_feature_list(struct example *example, struct slice list)
+{
+    struct cursor from = cursor_of(list);
+    for (struct proto_field field; proto_next(&from, &field);)
+        if (field.type != PROTO_SIZED || field.number != FEATURE_FIELD ||
+            !read_feature(example, add_feature(example), field.bytes))
+            return false;
+    return !from.failed;
+}
+
+static void add_column(struct columns *columns, struct column column)
+{
+    if (columns->count == columns->capacity) {
+        columns->capacity += columns->capacity / 2 + 16;
+        columns->items = alloc_resize(columns->items, columns->capacity, sizeof column);
+    }
+    columns->items[columns->count++] = column;
+}
+
+/* An entry with no value is refused: a message that wraps Examples parses into such entries.
+ *
+ * A feature list starts with a spare Feature, so that `first` puts even empty lists in order. */
+static bool read_entry(struct example *example, struct columns *columns, struct slice entry)
+{
+    bool is_list = columns == &example->lists, has_value = false;
+    struct values *single = add_feature(example);
+    struct column column = {slice_of_text(""), .first = count_features(example) - !is_list};
+    struct cursor from = cursor_of(entry);
+    for (struct proto_field field; proto_next(&from, &field);) {
+        if (field.type != PROTO_SIZED || field.number > VALUE_FIELD)
+            return false;
+        if (field.number == KEY_FIELD)
+            column.name = field.bytes;
+        else if (is_list ? read_feature_list(example, field.bytes)
+                         : read_feature(example, single, field.bytes))
+            has_value = true;
+        else
             return false;
     }
-    return is_known(&context->base);
+    column.count = count_features(example) - column.first;
+    add_column(columns, column);
+    return !from.failed && has_value && text_is_utf8(column.name);
 }
 
-static bool collect_lists(struct columns *columns, const Tf__FeatureLists *lists)
+static bool read_map(struct example *example, struct columns *columns, struct slice map)
 {
-    columns->items = alloc_zeroed(lists->n_feature_list, sizeof *columns->items);
-    for (size_t i = 0; i < lists->n_feature_list; i++) {
-        const Tf__FeatureLists__Entry *entry = lists->feature_list[i];
-        if (!is_known(&entry->base) || !entry->value || !is_known(&entry->value->base) ||
-            !add_column(columns, entry->key, entry->value->feature, entry->value->n_feature))
+    struct cursor from = cursor_of(map);
+    for (struct proto_field field; proto_next(&from, &field);)
+        if (field.type != PROTO_SIZED || field.number != ENTRY_FIELD ||
+            !read_entry(example, columns, field.bytes))
             return false;
+    return !from.failed;
+}
+
+static bool read_message(struct example *example, struct slice message)
+{
+    struct cursor from = cursor_of(message);
+    for (struct proto_field field; proto_next(&from, &field);) {
+        struct columns *columns =
+            field.number == CONTEXT_FIELD ? &example->context : &example->lists;
+        if (field.type != PROTO_SIZED || field.number > LISTS_FIELD ||
+            !read_map(example, columns, field.bytes))
+            return false;
+        example->is_sequence |= field.number == LISTS_FIELD;
     }
-    return is_known(&lists->base);
+    return !from.failed;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -61,13 +167,19 @@ static int compare_columns(const void *left, const void *right)
 {
     const struct column *a = left, *b = right;
     int order = compare_names(a, b);
-    return order != 0 ? order : (a->position > b->position) - (a->position < b->position);
+    return order != 0 ? order : (a->first > b->first) - (a->first < b->first);
+}
+
+static bool is_sorted(const struct columns *columns)
+{
+    for (size_t i = 1; i < columns->count; i++)
+        if (compare_names(&columns->items[i - 1], &columns->items[i]) >= 0)
+            return false;
+    return true;
 }
 
 static void sort_columns(struct columns *columns)
 {
-    if (columns->count < 2)
-        return;
     qsort(columns->items, columns->count, sizeof *columns->items, compare_columns);
     size_t last = 0;
     for (size_t i = 1; i < columns->count; i++) {
@@ -78,20 +190,32 @@ static void sort_columns(struct columns *columns)
     columns->count = last + 1;
 }
 
-bool example_parse(struct example *example, struct slice bytes, struct error *error)
+/* The buffers have stopped moving, so offsets can become pointers. */
+static void finish_columns(struct example *example, struct columns *columns)
 {
-    Tf__SequenceExample *message = tf__sequence_example__unpack(NULL, bytes.size, bytes.data);
-    *example = (struct example){.message = message};
-    if (!message || !is_known(&message->base) ||
-        (message->context && !collect_context(&example->context, message->context)) ||
-        (message->feature_lists && !collect_lists(&example->lists, message->feature_lists))) {
-        example_release(example);
+    if (!is_sorted(columns))
+        sort_columns(columns);
+    for (size_t i = 0; i < columns->count; i++) {
+        struct column *column = &columns->items[i];
+        struct values *features = (struct values *)example->features.data + column->first;
+        for (struct values *each = features; each < features + column->count; each++)
+            each->start = buffer_slice(&example->pools[each->kind]).data + each->offset;
+        column->features = features;
+    }
+}
+
+bool example_parse(struct example *example, struct slice message, struct error *error)
+{
+    example->is_sequence = false;
+    example->size = message.size;
+    example->context.count = example->lists.count = example->features.size = 0;
+    for (size_t i = 0; i < COUNT_OF(example->pools); i++)
+        example->pools[i].size = 0;
+    if (!read_message(example, message))
         return error_set(error, "it holds another kind of message, not a tf.train.Example or "
                                 "SequenceExample");
-    }
-    example->is_sequence = message->feature_lists != NULL;
-    sort_columns(&example->context);
-    sort_columns(&example->lists);
+    finish_columns(example, &example->context);
+    finish_columns(example, &example->lists);
     return true;
 }
 
@@ -99,7 +223,9 @@ void example_release(struct example *example)
 {
     free(example->context.items);
     free(example->lists.items);
-    tf__sequence_example__free_unpacked(example->message, NULL);
+    buffer_free(&example->features);
+    for (size_t i = 0; i < COUNT_OF(example->pools); i++)
+        buffer_free(&example->pools[i]);
     *example = (struct example){0};
 }
 
@@ -114,26 +240,10 @@ const struct column *columns_find(const struct columns *columns, struct slice na
 bool example_find_int64(const struct example *example, const char *name, int64_t *value)
 {
     const struct column *column = columns_find(&example->context, slice_of_text(name));
-    const Tf__Feature *feature = column ? column->features[0] : NULL;
-    if (!feature || feature->kind_case != TF__FEATURE__KIND_INT64_LIST ||
-        feature->int64_list->n_value != 1)
+    if (!column || column->features->kind != LIST_OF_INT64 || column->features->count != 1)
         return false;
-    *value = feature->int64_list->value[0];
+    *value = column->features->integers[0];
     return true;
-}
-
-size_t example_value_count(const Tf__Feature *feature)
-{
-    switch (feature->kind_case) {
-    case TF__FEATURE__KIND_BYTES_LIST:
-        return feature->bytes_list->n_value;
-    case TF__FEATURE__KIND_FLOAT_LIST:
-        return feature->float_list->n_value;
-    case TF__FEATURE__KIND_INT64_LIST:
-        return feature->int64_list->n_value;
-    default:
-        return 0;
-    }
 }
 
 bool example_length(const struct example *example, uint64_t *length)
@@ -146,4 +256,11 @@ bool example_length(const struct example *example, uint64_t *length)
         return example->is_sequence;
     *length = (uint64_t)stated;
     return true;
+}
+
+const char *values_kind_name(enum list_kind kind)
+{
+    if (kind == LIST_OF_BYTES)
+        return "bytes_list";
+    return kind == LIST_OF_FLOAT ? "float_list" : "int64_list";
 }

@@ -26,13 +26,13 @@ bool filter_parse(struct filter *filter, const char *text, struct error *error)
     return true;
 }
 
-static bool value_matches(const struct filter *filter, const Tf__Feature *feature, size_t i)
+static bool value_matches(const struct filter *filter, const struct values *feature, size_t i)
 {
-    if (feature->kind_case == TF__FEATURE__KIND_INT64_LIST)
-        return filter->is_integer && feature->int64_list->value[i] == filter->integer;
-    if (feature->kind_case == TF__FEATURE__KIND_BYTES_LIST)
-        return slice_equal(example_slice(feature->bytes_list->value[i]), filter->text);
-    float real = feature->float_list->value[i];
+    if (feature->kind == LIST_OF_INT64)
+        return filter->is_integer && feature->integers[i] == filter->integer;
+    if (feature->kind == LIST_OF_BYTES)
+        return slice_equal(feature->strings[i], filter->text);
+    float real = feature->reals[i];
     return filter->is_real && (real == filter->real || (isnan(real) && isnan(filter->real)));
 }
 
@@ -40,8 +40,8 @@ static bool matches_in(const struct filter *filter, const struct columns *column
 {
     const struct column *column = columns_find(columns, filter->name);
     for (size_t step = 0; column && step < column->count; step++)
-        for (size_t i = 0; i < example_value_count(column->features[step]); i++)
-            if (value_matches(filter, column->features[step], i))
+        for (size_t i = 0; i < column->features[step].count; i++)
+            if (value_matches(filter, &column->features[step], i))
                 return true;
     return false;
 }

@@ -20,7 +20,6 @@ static enum read_result read_record(struct iterator *iterator, struct error *err
 
 bool iterator_seek(struct iterator *iterator, uint64_t number, struct error *error)
 {
-    example_release(&iterator->example);
     enum read_result result = iterator->has_failed ? READ_FAILED : READ_RECORD;
     while (result == READ_RECORD && iterator->count < number) {
         result = read_record(iterator, error);

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "record/example.h"
-#include "record/reader.h"
+#include "record/file_reader.h"
 #include "util/files.h"
 
 struct iterator {

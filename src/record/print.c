@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "schema/base64.h"
+
 void print_bytes(struct buffer *to, struct slice bytes, enum quote_style style)
 {
     if (text_is_utf8(bytes)) {
@@ -9,7 +11,7 @@ void print_bytes(struct buffer *to, struct slice bytes, enum quote_style style)
         return;
     }
     buffer_add_text(to, "{\"base64\": \"");
-    text_add_base64(to, bytes);
+    base64_encode(to, bytes);
     buffer_add_text(to, "\"}");
 }
 
@@ -19,17 +21,17 @@ static void separate(struct buffer *to, size_t index)
         buffer_add_text(to, ", ");
 }
 
-static void print_feature(struct buffer *to, const Tf__Feature *feature)
+static void print_feature(struct buffer *to, const struct values *feature)
 {
     buffer_add_byte(to, '[');
-    for (size_t i = 0, count = example_value_count(feature); i < count; i++) {
+    for (size_t i = 0, count = feature->count; i < count; i++) {
         separate(to, i);
-        if (feature->kind_case == TF__FEATURE__KIND_INT64_LIST)
-            buffer_format(to, "%" PRId64, feature->int64_list->value[i]);
-        else if (feature->kind_case == TF__FEATURE__KIND_FLOAT_LIST)
-            text_add_float(to, feature->float_list->value[i]);
+        if (feature->kind == LIST_OF_INT64)
+            buffer_format(to, "%" PRId64, feature->integers[i]);
+        else if (feature->kind == LIST_OF_FLOAT)
+            text_add_float(to, feature->reals[i]);
         else
-            print_bytes(to, example_slice(feature->bytes_list->value[i]), QUOTE_JSON);
+            print_bytes(to, feature->strings[i], QUOTE_JSON);
     }
     buffer_add_byte(to, ']');
 }
@@ -39,7 +41,7 @@ static void print_steps(struct buffer *to, const struct column *column)
     buffer_add_byte(to, '[');
     for (size_t i = 0; i < column->count; i++) {
         separate(to, i);
-        print_feature(to, column->features[i]);
+        print_feature(to, &column->features[i]);
     }
     buffer_add_byte(to, ']');
 }
@@ -55,7 +57,7 @@ static void print_columns(struct buffer *to, const struct columns *columns, bool
         if (are_lists)
             print_steps(to, column);
         else
-            print_feature(to, column->features[0]);
+            print_feature(to, column->features);
     }
     buffer_add_byte(to, '}');
 }

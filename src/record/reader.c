@@ -6,7 +6,6 @@
 #include "util/alloc.h"
 #include "util/checksum.h"
 #include "util/decompress.h"
-#include "util/files.h"
 #include "util/wire.h"
 
 #define CHUNK_BYTES (256 * KIB)
@@ -16,7 +15,7 @@
 #define MESSAGE_MAX_BYTES ((uint64_t)INT32_MAX)
 
 struct reader {
-    struct file file;
+    struct reader_source source;
     uint64_t file_offset;
     uint32_t file_crc;
 
@@ -39,7 +38,7 @@ struct reader {
 static bool read_chunk(struct reader *reader, struct buffer *to, struct error *error)
 {
     size_t before = to->size;
-    bool ok = file_read(&reader->file, reader->file_offset, CHUNK_BYTES, to, error);
+    bool ok = reader->source.read(reader->source.context, CHUNK_BYTES, to, error);
     struct slice chunk = slice_of(buffer_slice(to).data + before, to->size - before);
     reader->file_offset += chunk.size;
     reader->file_crc = checksum_add(reader->file_crc, chunk);
@@ -54,11 +53,11 @@ static enum compression_format detect_format(struct slice start)
     return decompressor_detect_format(start);
 }
 
-struct reader *reader_open(const char *path, struct error *error)
+struct reader *reader_new(struct reader_source source, struct error *error)
 {
     struct reader *reader = alloc_zeroed(1, sizeof *reader);
-    if (!file_open(&reader->file, path, DISK_READ, error) ||
-        !read_chunk(reader, &reader->plain, error)) {
+    reader->source = source;
+    if (!read_chunk(reader, &reader->plain, error)) {
         reader_close(reader);
         return NULL;
     }
@@ -76,7 +75,7 @@ void reader_close(struct reader *reader)
 {
     if (!reader)
         return;
-    file_close(&reader->file);
+    reader->source.close(reader->source.context);
     decompressor_free(reader->decompressor);
     buffer_free(&reader->compressed);
     buffer_free(&reader->plain);
@@ -186,11 +185,27 @@ enum read_result reader_next(struct reader *reader, struct record *record, struc
     return READ_FAILED;
 }
 
+static bool locate(const struct reader *reader, uint64_t number, struct error *error)
+{
+    return error_prefix(error, "%s: record %" PRIu64 " at offset %" PRIu64 "%s",
+                        reader->source.name, number, reader->offset,
+                        reader->decompressor ? " (after decompression)" : "");
+}
+
 bool reader_locate_error(const struct reader *reader, struct error *error)
 {
-    return error_prefix(error, "%s: record %" PRIu64 " at offset %" PRIu64 "%s", reader->file.path,
-                        reader->number, reader->offset,
-                        reader->decompressor ? " (after decompression)" : "");
+    return locate(reader, reader->number, error);
+}
+
+bool reader_check_count(const struct reader *reader, uint64_t listed, struct error *error)
+{
+    if (reader->number >= listed)
+        return true;
+    error_set(error,
+              "the file is cut short: it has %" PRIu64 " of the %" PRIu64
+              " records that the manifest lists",
+              reader->number, listed);
+    return locate(reader, reader->number + 1, error);
 }
 
 struct reader_totals reader_totals(const struct reader *reader)
@@ -198,8 +213,6 @@ struct reader_totals reader_totals(const struct reader *reader)
     return (struct reader_totals){
         .bytes = reader->file_offset,
         .crc = reader->file_crc,
-        .is_compressed = reader->decompressor != NULL,
-        .plain_bytes = reader->offset,
         .gzip_members = reader->decompressor ? decompressor_gzip_members(reader->decompressor) : 0,
     };
 }

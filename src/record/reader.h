@@ -6,8 +6,8 @@
  * with the file or with a length field alone. One thread at a time. */
 #pragma once
 
+#include "util/buffer.h"
 #include "util/error.h"
-#include "util/slice.h"
 
 struct record {
     struct slice message; /* valid until the next read */
@@ -23,7 +23,17 @@ enum read_result {
 
 struct reader;
 
-struct reader *reader_open(const char *path, struct error *error);
+/* Where a file's bytes come from. */
+struct reader_source {
+    const char *name; /* for messages; it lasts until `close` */
+    void *context;
+    /* Adds the next `size` bytes to `to`, or all that are left. */
+    bool (*read)(void *context, size_t size, struct buffer *to, struct error *error);
+    void (*close)(void *context);
+};
+
+/* The reader owns the source, and closes it on failure too. */
+struct reader *reader_new(struct reader_source source, struct error *error);
 void reader_close(struct reader *reader);
 
 enum read_result reader_next(struct reader *reader, struct record *record, struct error *error);
@@ -35,10 +45,11 @@ bool reader_locate_error(const struct reader *reader, struct error *error);
 struct reader_totals {
     uint64_t bytes; /* of the file as it is stored */
     uint32_t crc;   /* their CRC32C */
-    bool is_compressed;
-    uint64_t plain_bytes; /* after decompression */
     uint64_t gzip_members;
 };
+
+/* Call it after READ_END. Only a manifest reveals that a file was cut between two records. */
+bool reader_check_count(const struct reader *reader, uint64_t listed, struct error *error);
 
 /* The totals of the whole file. Call it after READ_END. */
 struct reader_totals reader_totals(const struct reader *reader);

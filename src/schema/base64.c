@@ -42,3 +42,10 @@ bool base64_decode(struct slice text, uint8_t *to)
     /* OpenSSL reads `=` as a digit wherever it stands. */
     return count % 4 != 1 && (count == 0 || !memchr(text.data, '=', count));
 }
+
+void base64_encode(struct buffer *to, struct slice bytes)
+{
+    size_t size = (bytes.size + 2) / 3 * 4;
+    EVP_EncodeBlock(buffer_reserve(to, size + 1), bytes.data, (int)bytes.size);
+    to->size += size;
+}

@@ -3,7 +3,6 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -164,13 +163,6 @@ struct number_text text_of_float(float value, enum float_style style)
 void text_add_float(struct buffer *to, float value)
 {
     buffer_add_text(to, text_of_float(value, FLOAT_SHORTEST).text);
-}
-
-void text_add_base64(struct buffer *to, struct slice bytes)
-{
-    size_t size = (bytes.size + 2) / 3 * 4;
-    EVP_EncodeBlock(buffer_reserve(to, size + 1), bytes.data, (int)bytes.size);
-    to->size += size;
 }
 
 struct excerpt text_excerpt(struct slice text)

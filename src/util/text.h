@@ -27,7 +27,6 @@ void text_add_json(struct buffer *to, struct slice text);
 void text_add_printable(struct buffer *to, struct slice text);
 /* Writes up to 20 digits, far faster than printf, and returns their end. */
 uint8_t *text_put_number(uint8_t *to, uint64_t number);
-void text_add_base64(struct buffer *to, struct slice bytes);
 
 /* Every style gives text that reads back as the same float32. Values that are not finite become
  * NaN, Infinity or -Infinity, which are not JSON but which Python's json module reads. */

@@ -53,6 +53,17 @@ bool steps_are_sound(const struct stream *stream, struct slice steps, size_t cou
     return !from.failed && cursor_left(&from) == 0;
 }
 
+static size_t count_context_entries(struct slice message)
+{
+    struct slice context = {0}, entry;
+    struct cursor from = cursor_of(message);
+    proto_find(&from, 1, &context);
+    size_t count = 0;
+    for (from = cursor_of(context); proto_find(&from, 1, &entry);)
+        count++;
+    return count;
+}
+
 void encode_and_check(const struct sequence *sequence, struct buffer *to)
 {
     size_t start = to->size;
@@ -60,18 +71,19 @@ void encode_and_check(const struct sequence *sequence, struct buffer *to)
     encoder_add(encoder, sequence, to);
     encoder_free(encoder);
 
-    struct example example;
+    struct example example = {0};
     struct error error;
-    bool is_parsed = example_parse(&example, slice_of(to->data + start, to->size - start), &error);
+    struct slice message = slice_of(to->data + start, to->size - start);
+    bool is_parsed = example_parse(&example, message, &error);
     assert(is_parsed && example.lists.count == sequence->stream->step_count);
     /* A name that was written twice would be counted once here. */
-    assert(example.context.count == example.message->context->n_feature);
+    assert(example.context.count == count_context_entries(message));
     for (size_t i = 0; i < example.lists.count; i++) {
         const struct feature *feature = &sequence->stream->steps[i];
         const struct column *list = &example.lists.items[i];
         assert(slice_is(list->name, feature->name) && list->count == sequence->step_count);
         for (size_t step = 0; step < list->count; step++) {
-            size_t count = example_value_count(list->features[step]);
+            size_t count = list->features[step].count;
             assert(feature->is_ragged ? count % feature->width == 0 : count == feature->width);
         }
     }

@@ -15,11 +15,11 @@ void catalog_release(struct catalog *catalog)
     free(catalog->found.items);
 }
 
-static const Tf__Feature *context_of(const struct example *example, const char *name)
+static const struct values *context_of(const struct example *example, const char *name)
 {
     const struct column *column = columns_find(&example->context, slice_of_text(name));
     EXPECT(column, "a record has no %s", name);
-    return column->features[0];
+    return column->features;
 }
 
 static void check_split(const char *path, const struct rules *rules, struct slice key)
@@ -35,16 +35,16 @@ static void check_split(const char *path, const struct rules *rules, struct slic
 void listing_add(struct listing *listing, const struct scenario *scenario,
                  const struct example *example, uint64_t offset, uint64_t size)
 {
-    uint64_t version = (uint64_t)context_of(example, "seqd_schema_version")->int64_list->value[0];
+    uint64_t version = (uint64_t)context_of(example, "seqd_schema_version")->integers[0];
     EXPECT(listing->records == 0 || version == listing->version, "%s holds two versions",
            listing->path);
     listing->version = version;
     listing->records++;
-    listing->steps += (uint64_t)context_of(example, "seqd_length")->int64_list->value[0];
+    listing->steps += (uint64_t)context_of(example, "seqd_length")->integers[0];
     buffer_format(&listing->index, "%" PRIu64 " %" PRIu64 "\n", offset, size);
     if (listing->path[0] != '_')
         check_split(listing->path, &scenario->streams[listing->path[0] - 'a'],
-                    example_slice(context_of(example, "key")->bytes_list->value[0]));
+                    context_of(example, "key")->strings[0]);
 }
 
 void catalog_expect(struct catalog *catalog, struct listing *listing)

@@ -11,8 +11,10 @@ void consumer_release(struct consumer *consumer)
 {
     for (size_t i = 0; i < consumer->files.count; i++)
         free(consumer->files.items[i].path);
-    for (size_t i = 0; i < consumer->records.count; i++)
+    for (size_t i = 0; i < consumer->records.count; i++) {
         example_release(&consumer->records.items[i].example);
+        buffer_free(&consumer->records.items[i].message);
+    }
     free(consumer->files.items);
     free(consumer->records.items);
     catalog_release(&consumer->catalog);
@@ -59,7 +61,9 @@ static void read_records(struct consumer *consumer, struct listing *listing, str
         struct record record = {.hash = XXH3_64bits(message.data, message.size),
                                 .file = consumer->files.count};
         struct error error;
-        EXPECT(example_parse(&record.example, message, &error), "%s: %s", path, error.message);
+        buffer_add_slice(&record.message, message);
+        EXPECT(example_parse(&record.example, buffer_slice(&record.message), &error), "%s: %s",
+               path, error.message);
         ARRAY_ADD(consumer->records, record);
         listing_add(listing, consumer->scenario, &record.example, (uint64_t)(start - bytes.data),
                     (uint64_t)(from.at - start));

@@ -7,6 +7,7 @@
 #include "catalog.h"
 
 struct record {
+    struct buffer message;
     struct example example;
     uint64_t hash;
     size_t file;

@@ -37,22 +37,23 @@ static void place_events(struct model *model)
     free(timelines);
 }
 
-static const Tf__Feature *feature_at(const struct columns *columns, const char *name, size_t index)
+static const struct values *feature_at(const struct columns *columns, const char *name,
+                                       size_t index)
 {
     const struct column *column = columns_find(columns, slice_of_text(name));
-    EXPECT(column && index < column->count && example_value_count(column->features[index]) == 1,
+    EXPECT(column && index < column->count && column->features[index].count == 1,
            "a record lacks value %zu of %s", index, name);
-    return column->features[index];
+    return &column->features[index];
 }
 
 int64_t number_at(const struct columns *columns, const char *name, size_t index)
 {
-    return feature_at(columns, name, index)->int64_list->value[0];
+    return feature_at(columns, name, index)->integers[0];
 }
 
 static struct slice text_at(const struct columns *columns, const char *name, size_t index)
 {
-    return example_slice(feature_at(columns, name, index)->bytes_list->value[0]);
+    return feature_at(columns, name, index)->strings[0];
 }
 
 static bool is_incomplete(const char *path)

@@ -1,9 +1,10 @@
 /* Reads the Batches, Chunks and Columns of proto/ingest.proto without copying them.
  *
- * protobuf-c would allocate for each Column and copy every value, before that memory could be
- * reserved. This reader allocates nothing. It takes repeated numbers packed, unpacked or in several
- * runs, and skips unknown fields. A known field of the wrong wire type makes the message invalid.
- * Protobuf would skip such a field, but then seqd would acknowledge data that it had dropped. */
+ * A protobuf library would allocate for each Column and copy every value, before that memory could
+ * be reserved. This reader allocates nothing. It takes repeated numbers packed, unpacked or in
+ * several runs, and skips unknown fields. A known field of the wrong wire type makes the message
+ * invalid. Protobuf would skip such a field, but then seqd would acknowledge data that it had
+ * dropped. */
 #pragma once
 
 #include "util/proto.h"

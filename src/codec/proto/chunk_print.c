@@ -1,11 +1,12 @@
 #include "codec/proto/chunk_print.h"
 
+#include "schema/base64.h"
 #include "util/text.h"
 
 static void add_base64(struct buffer *to, struct slice bytes)
 {
     buffer_add_text(to, "{\"base64\":\"");
-    text_add_base64(to, bytes);
+    base64_encode(to, bytes);
     buffer_add_text(to, "\"}");
 }
 

@@ -9,31 +9,31 @@
 
 #define OWN_PREFIX "seqd_"
 
-static void add_value(struct sample *sample, const Tf__Feature *feature, size_t index)
+static void add_value(struct sample *sample, const struct values *feature, size_t index)
 {
     const struct slice none = slice_of_text("");
-    if (feature->kind_case == TF__FEATURE__KIND_INT64_LIST) {
+    if (feature->kind == LIST_OF_INT64) {
         sample_add_scalar(sample, SAMPLE_INTEGER,
-                          slice_of(&feature->int64_list->value[index], sizeof(int64_t)));
-    } else if (feature->kind_case == TF__FEATURE__KIND_FLOAT_LIST) {
-        sample_add_scalar(
-            sample, isfinite(feature->float_list->value[index]) ? SAMPLE_FLOAT : SAMPLE_NAN, none);
+                          slice_of(&feature->integers[index], sizeof(int64_t)));
+    } else if (feature->kind == LIST_OF_FLOAT) {
+        sample_add_scalar(sample, isfinite(feature->reals[index]) ? SAMPLE_FLOAT : SAMPLE_NAN,
+                          none);
     } else {
-        struct slice text = example_slice(feature->bytes_list->value[index]);
+        struct slice text = feature->strings[index];
         bool is_text = text_is_utf8(text);
         sample_add_scalar(sample, is_text ? SAMPLE_STRING : SAMPLE_BYTES, is_text ? text : none);
     }
 }
 
 static void add_feature(struct sample *sample, struct slice name, uint32_t row,
-                        const Tf__Feature *feature)
+                        const struct values *feature)
 {
     struct sample_field *field = sample_field_at(sample, name);
     field->has_non_csv_value = true;
-    if (!feature || feature->kind_case == TF__FEATURE__KIND__NOT_SET)
+    if (feature->kind == LIST_NONE)
         return;
     uint32_t first_scalar = sample_scalar_count(sample);
-    size_t count = example_value_count(feature);
+    size_t count = feature->count;
     for (size_t i = 0; i < count; i++)
         add_value(sample, feature, i);
     sample_add_entry(sample, field, row, first_scalar, &(struct shape){1, {(int64_t)count}});
@@ -44,14 +44,14 @@ static void add_example(struct sample *sample, const struct example *example)
     uint32_t head = sample_add_row(sample, ROW_HEAD);
     for (size_t i = 0; i < example->context.count; i++) {
         const struct column *column = &example->context.items[i];
-        add_feature(sample, column->name, head, column->features[0]);
+        add_feature(sample, column->name, head, column->features);
     }
     for (size_t i = 0; i < example->lists.count; i++) {
         const struct column *column = &example->lists.items[i];
         for (uint32_t step = 0, row = head + 1; step < column->count; step++, row++) {
             if (row == sample_row_count(sample))
                 sample_add_row(sample, ROW_STEP);
-            add_feature(sample, column->name, row, column->features[step]);
+            add_feature(sample, column->name, row, &column->features[step]);
         }
     }
 }

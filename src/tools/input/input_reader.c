@@ -6,8 +6,8 @@
 #include "codec/audio/kind.h"
 #include "codec/json/split.h"
 #include "ingest/file_format.h"
+#include "record/file_reader.h"
 #include "record/framing.h"
-#include "record/reader.h"
 #include "tools/input/file_name.h"
 
 #define RECORD_EXTENSION ".tfrecord"

@@ -11,11 +11,10 @@
 static struct slice closed_by(const struct example *example)
 {
     const struct column *column = columns_find(&example->context, slice_of_text("seqd_closed_by"));
-    const Tf__Feature *feature = column ? column->features[0] : NULL;
-    if (!feature || feature->kind_case != TF__FEATURE__KIND_BYTES_LIST ||
-        example_value_count(feature) != 1)
+    const struct values *feature = column ? column->features : NULL;
+    if (!feature || feature->kind != LIST_OF_BYTES || feature->count != 1)
         return slice_of_text("");
-    return example_slice(feature->bytes_list->value[0]);
+    return feature->strings[0];
 }
 
 bool overlap_check(const struct example *example, struct error *error)
@@ -52,16 +51,14 @@ uint64_t overlap_steps(const struct example *example)
     return is_stated && overlap_check(example, &ignored) ? (uint64_t)overlap : 0;
 }
 
-static const Tf__Int64List *find_lengths(const struct example *example, struct slice name)
+static const struct values *find_lengths(const struct example *example, struct slice name)
 {
     struct buffer whole = {0};
     buffer_add_slice(&whole, name);
     buffer_add_text(&whole, "_lengths");
     const struct column *column = columns_find(&example->context, buffer_slice(&whole));
     buffer_free(&whole);
-    return column && column->features[0]->kind_case == TF__FEATURE__KIND_INT64_LIST
-               ? column->features[0]->int64_list
-               : NULL;
+    return column && column->features[0].kind == LIST_OF_INT64 ? column->features : NULL;
 }
 
 static bool is_shape(const struct example *example, struct slice name)
@@ -79,13 +76,13 @@ static size_t count_flat_values(const struct example *example, const struct colu
     if (steps == 0 || example->is_sequence || !example_length(example, &length) ||
         is_shape(example, column->name))
         return 0;
-    size_t count = example_value_count(column->features[0]);
-    const Tf__Int64List *lengths = find_lengths(example, column->name);
-    if (!lengths || lengths->n_value != length)
+    size_t count = column->features[0].count;
+    const struct values *lengths = find_lengths(example, column->name);
+    if (!lengths || lengths->count != length)
         return count % length == 0 ? count / length * steps : 0;
     size_t values = 0;
     for (size_t i = 0; i < steps; i++)
-        values += MIN((uint64_t)lengths->value[i], count - values);
+        values += MIN((uint64_t)lengths->integers[i], count - values);
     return values;
 }
 

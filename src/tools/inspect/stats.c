@@ -46,15 +46,15 @@ static void add_real(struct feature_stats *stats, float value)
     stats->reals.sum += value;
 }
 
-static void add_value(struct feature_stats *stats, const Tf__Feature *entry, size_t index)
+static void add_value(struct feature_stats *stats, const struct values *entry, size_t index)
 {
-    if (entry->kind_case == TF__FEATURE__KIND_FLOAT_LIST) {
-        add_real(stats, entry->float_list->value[index]);
-    } else if (entry->kind_case == TF__FEATURE__KIND_INT64_LIST) {
-        summary_add(&stats->integers, entry->int64_list->value[index]);
-        distinct_add(&stats->distinct, slice_of(&entry->int64_list->value[index], sizeof(int64_t)));
+    if (entry->kind == LIST_OF_FLOAT) {
+        add_real(stats, entry->reals[index]);
+    } else if (entry->kind == LIST_OF_INT64) {
+        summary_add(&stats->integers, entry->integers[index]);
+        distinct_add(&stats->distinct, slice_of(&entry->integers[index], sizeof(int64_t)));
     } else {
-        struct slice bytes = example_slice(entry->bytes_list->value[index]);
+        struct slice bytes = entry->strings[index];
         summary_add(&stats->sizes, (int64_t)bytes.size);
         distinct_add(&stats->distinct, bytes);
     }
@@ -65,9 +65,9 @@ static void add_column(struct feature_stats *stats, const struct column *column,
 {
     stats->records++;
     for (size_t i = first.entry; i < column->count; i++) {
-        const Tf__Feature *entry = column->features[i];
-        size_t count = example_value_count(entry);
-        stats->kinds |= 1U << entry->kind_case;
+        const struct values *entry = &column->features[i];
+        size_t count = entry->count;
+        stats->kinds |= 1U << entry->kind;
         stats->values += count - first.value;
         stats->empty += count == 0;
         summary_add(&stats->widths, (int64_t)count);

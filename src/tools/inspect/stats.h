@@ -20,7 +20,7 @@ struct summary {
 };
 
 struct feature_stats {
-    unsigned kinds; /* a bit for each Tf__Feature__KindCase; writers may disagree */
+    unsigned kinds; /* a bit for each enum list_kind; writers may disagree */
     uint64_t records;
     uint64_t values;
     uint64_t empty;        /* entries with no value; an entry is a context feature, or a step */

@@ -29,9 +29,8 @@ static size_t *sort_features(const struct intern_table *features)
 
 static void add_kinds(struct buffer *to, unsigned kinds)
 {
-    static const char *const names[] = {[TF__FEATURE__KIND_BYTES_LIST] = "bytes",
-                                        [TF__FEATURE__KIND_FLOAT_LIST] = "float",
-                                        [TF__FEATURE__KIND_INT64_LIST] = "int64"};
+    static const char *const names[] = {
+        [LIST_OF_BYTES] = "bytes", [LIST_OF_FLOAT] = "float", [LIST_OF_INT64] = "int64"};
     size_t start = to->size;
     for (size_t kind = 0; kind < COUNT_OF(names); kind++)
         if (names[kind] && (kinds & 1U << kind))
@@ -207,7 +206,7 @@ static void print_json_feature(struct buffer *to, const struct feature_stats *fe
                       (feature->integers.sum + feature->reals.sum) /
                           (double)(feature->integers.count + feature->reals.count));
     }
-    if (feature->kinds & 1U << TF__FEATURE__KIND_FLOAT_LIST)
+    if (feature->kinds & 1U << LIST_OF_FLOAT)
         buffer_format(to, ", \"not_finite\": %" PRIu64, feature->reals.not_finite);
     buffer_format(to, ", \"distinct\": %" PRIu64 ", \"distinct_is_exact\": %s}",
                   distinct_count(&feature->distinct),

@@ -61,13 +61,6 @@ static bool check_listing(const char *path, const struct listing *listing,
                           const struct verify_counts *counts, const struct reader_totals *totals,
                           struct error *error)
 {
-    if (counts->records < listing->records)
-        return error_set(error,
-                         "%s: record %" PRIu64 " at offset %" PRIu64 "%s: the file is cut short: "
-                         "it has %" PRIu64 " of the %" PRIu64 " records that the manifest lists",
-                         path, counts->records + 1, totals->plain_bytes,
-                         totals->is_compressed ? " (after decompression)" : "", counts->records,
-                         listing->records);
     return (check_total("number of steps", counts->steps, listing->steps, error) &&
             check_total("size in bytes", totals->bytes, listing->bytes, error) &&
             check_total("crc32c", totals->crc, listing->crc32c, error)) ||
@@ -82,8 +75,11 @@ bool verify_file(char *path, const struct listing *listing, struct verify_counts
     while (iterator_next(&records, error))
         if (!check_example(&records.example, listing, counts, error))
             iterator_fail(&records, error);
-    if (records.has_failed)
-        return iterator_close(&records);
+    if (records.has_failed ||
+        (listing && !reader_check_count(records.reader, listing->records, error))) {
+        iterator_close(&records);
+        return false;
+    }
     struct reader_totals totals = reader_totals(records.reader);
     iterator_close(&records);
     counts->gzip_members = totals.gzip_members;

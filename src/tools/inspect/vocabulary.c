@@ -61,18 +61,18 @@ static void forget_rarer_half(struct vocabulary *vocabulary)
     *values = kept;
 }
 
-static struct slice make_key(struct buffer *key, const Tf__Feature *entry, size_t index)
+static struct slice make_key(struct buffer *key, const struct values *entry, size_t index)
 {
     key->size = 0;
-    buffer_add_byte(key, (uint8_t)entry->kind_case);
-    if (entry->kind_case == TF__FEATURE__KIND_FLOAT_LIST) {
-        float value = entry->float_list->value[index];
+    buffer_add_byte(key, (uint8_t)entry->kind);
+    if (entry->kind == LIST_OF_FLOAT) {
+        float value = entry->reals[index];
         value = isnan(value) ? NAN : value + 0.0F; /* one NaN, and one zero */
         buffer_add(key, &value, sizeof value);
-    } else if (entry->kind_case == TF__FEATURE__KIND_INT64_LIST) {
-        buffer_add(key, &entry->int64_list->value[index], sizeof(int64_t));
+    } else if (entry->kind == LIST_OF_INT64) {
+        buffer_add(key, &entry->integers[index], sizeof(int64_t));
     } else {
-        buffer_add_slice(key, example_slice(entry->bytes_list->value[index]));
+        buffer_add_slice(key, entry->strings[index]);
     }
     return buffer_slice(key);
 }
@@ -99,9 +99,8 @@ static void add_from(struct vocabulary *vocabulary, const struct example *exampl
     vocabulary->has_feature = true;
     struct overlap_end first = overlap_find_end(example, columns, column, overlap_steps(example));
     for (size_t i = first.entry; i < column->count; i++)
-        for (size_t j = first.value, count = example_value_count(column->features[i]); j < count;
-             j++)
-            count_key(vocabulary, make_key(&vocabulary->key, column->features[i], j));
+        for (size_t j = first.value, count = column->features[i].count; j < count; j++)
+            count_key(vocabulary, make_key(&vocabulary->key, &column->features[i], j));
 }
 
 void vocabulary_add(struct vocabulary *vocabulary, const struct example *example)
@@ -124,9 +123,9 @@ static float real_of(struct slice key)
 
 static int compare_keys(struct slice a, struct slice b)
 {
-    if (a.data[0] != b.data[0] || a.data[0] == TF__FEATURE__KIND_BYTES_LIST)
+    if (a.data[0] != b.data[0] || a.data[0] == LIST_OF_BYTES)
         return slice_compare(a, b);
-    if (a.data[0] == TF__FEATURE__KIND_INT64_LIST)
+    if (a.data[0] == LIST_OF_INT64)
         return (integer_of(a) > integer_of(b)) - (integer_of(a) < integer_of(b));
     float x = real_of(a), y = real_of(b);
     return isnan(x) || isnan(y) ? !isnan(y) - !isnan(x) : (x > y) - (x < y);
@@ -143,9 +142,9 @@ static int compare_values(const void *left, const void *right, void *values)
 static void add_value(struct buffer *to, struct slice key, bool as_json)
 {
     struct slice bytes = slice_of(key.data + 1, key.size - 1);
-    if (key.data[0] == TF__FEATURE__KIND_INT64_LIST)
+    if (key.data[0] == LIST_OF_INT64)
         buffer_format(to, "%" PRId64, integer_of(key));
-    else if (key.data[0] == TF__FEATURE__KIND_FLOAT_LIST)
+    else if (key.data[0] == LIST_OF_FLOAT)
         text_add_float(to, real_of(key));
     else if (as_json)
         print_bytes(to, bytes, QUOTE_TERMINAL);

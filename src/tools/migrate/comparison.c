@@ -74,8 +74,8 @@ static bool digest_set(struct comparer *comparer, size_t side, struct error *err
     while (iterator_next(&records, error) && read_normalized(&comparer->record, &records, error)) {
         add_digest(&comparer->sets[side], &comparer->record, records.count);
         comparer->result->has_keys[side] |= comparer->record.has_key;
-        for (size_t i = 0; i < comparer->record.feature_count; i++)
-            comparer->is_seen[i] |= comparer->record.features[i].is_present;
+        for (size_t i = 0; i < comparer->record.view.feature_count; i++)
+            comparer->is_seen[i] |= comparer->record.features[i].source->is_present;
     }
     comparer->result->record_counts[side] = records.count;
     return iterator_close(&records);
@@ -232,9 +232,10 @@ static bool compare(struct comparer *comparer, struct error *error)
 {
     if (!digest_set(comparer, 0, error) || !digest_set(comparer, 1, error))
         return false;
-    for (size_t i = 0; i < comparer->record.feature_count; i++)
+    for (size_t i = 0; i < comparer->record.view.feature_count; i++)
         if (!comparer->is_seen[i])
-            names_add(&comparer->result->absent, comparer->record.features[i].feature->name);
+            names_add(&comparer->result->absent,
+                      comparer->record.features[i].source->feature->name);
     find_differences(comparer);
     bool done = read_all_shown(comparer, 0, error) && read_all_shown(comparer, 1, error);
     for (size_t i = 0; done && i < comparer->first_count; i++)
@@ -249,7 +250,7 @@ bool comparison_run(struct comparison *comparison, const struct stream *stream,
     struct comparer comparer = {.result = comparison,
                                 .sets = {{.files = &files[0]}, {.files = &files[1]}}};
     normalized_init(&comparer.record, stream);
-    comparer.is_seen = alloc_zeroed(comparer.record.feature_count, sizeof *comparer.is_seen);
+    comparer.is_seen = alloc_zeroed(comparer.record.view.feature_count, sizeof *comparer.is_seen);
     bool done = compare(&comparer, error);
     for (size_t side = 0; side < 2; side++) {
         for (size_t i = 0; i < comparer.first_count; i++) {

@@ -5,9 +5,9 @@
 
 void equality_prepare(struct normalized_record *record)
 {
-    for (size_t i = 0; i < record->feature_count; i++) {
+    for (size_t i = 0; i < record->view.feature_count; i++) {
         struct feature_cells *cells = &record->features[i];
-        if (cells->feature->type != FEATURE_FLOAT)
+        if (cells->source->feature->type != FEATURE_FLOAT)
             continue;
         float *values = (float *)cells->payload.data;
         for (size_t j = 0; j < cells->payload.size / sizeof *values; j++)
@@ -24,7 +24,7 @@ static uint64_t hash_more(uint64_t hash, const struct buffer *bytes)
 uint64_t equality_hash(const struct normalized_record *record)
 {
     uint64_t hash = 0;
-    for (size_t i = 0; i < record->feature_count; i++)
+    for (size_t i = 0; i < record->view.feature_count; i++)
         hash = hash_more(hash_more(hash, &record->features[i].ends), &record->features[i].payload);
     return hash;
 }
@@ -55,21 +55,23 @@ static void describe_cells(struct buffer *to, const struct feature *feature, str
 }
 
 static bool describe_features(struct buffer *to, const struct feature_cells *left,
-                              const struct feature_cells *right, bool is_step)
+                              const struct feature_cells *right)
 {
-    const char *name = left->feature->name;
-    if (left->is_present != right->is_present) {
+    const char *name = left->source->feature->name;
+    if (left->source->is_present != right->source->is_present) {
         buffer_format(to, "%s: %s", name,
-                      left->is_present ? "present against absent" : "absent against present");
+                      left->source->is_present ? "present against absent"
+                                               : "absent against present");
         return true;
     }
     for (size_t i = 0; i < normalized_cell_count(left); i++) {
         if (slice_equal(normalized_cell(left, i), normalized_cell(right, i)))
             continue;
         buffer_add_text(to, name);
-        if (is_step)
+        if (left->source->is_step)
             buffer_format(to, ", step %zu", i);
-        describe_cells(to, left->feature, normalized_cell(left, i), normalized_cell(right, i));
+        describe_cells(to, left->source->feature, normalized_cell(left, i),
+                       normalized_cell(right, i));
         return true;
     }
     return false;
@@ -78,13 +80,12 @@ static bool describe_features(struct buffer *to, const struct feature_cells *lef
 bool equality_describe_difference(struct buffer *to, const struct normalized_record *left,
                                   const struct normalized_record *right)
 {
-    if (left->step_count != right->step_count) {
-        buffer_format(to, "%zu steps against %zu", left->step_count, right->step_count);
+    if (left->view.step_count != right->view.step_count) {
+        buffer_format(to, "%zu steps against %zu", left->view.step_count, right->view.step_count);
         return true;
     }
-    for (size_t i = 0; i < left->feature_count; i++)
-        if (describe_features(to, &left->features[i], &right->features[i],
-                              i >= left->stream->context_count))
+    for (size_t i = 0; i < left->view.feature_count; i++)
+        if (describe_features(to, &left->features[i], &right->features[i]))
             return true;
     return false;
 }

@@ -1,22 +1,18 @@
-/* A normalized record: the declared features of one record, in a form that is the same whichever
- * layout or writer the record had. Conversion and comparison both work on this form.
+/* A normalized record: the key of one record, and a view of its declared features (record/view.h)
+ * whose values are copied into payloads. Conversion and comparison both work on this form.
  *
- * Reading checks kinds, shapes and the number of steps against the stream, and fills in defaults.
- * It needs none of the features that seqd adds. The key and required context may be absent, as they
- * are in other writers' records and under _incomplete. One struct is reused for many records. */
+ * The key may be absent, as it is in other writers' records. One struct is reused for many
+ * records. */
 #pragma once
 
+#include "record/view.h"
 #include "schema/stream.h"
 #include "tools/migrate/values.h"
 
-/* The values of one feature. A context feature has one cell; a step feature, one for each step. */
 struct feature_cells {
-    const struct feature *feature;
-    char *lengths_name; /* of a step feature whose shape starts with -1; else NULL */
-    bool is_present;
-    bool is_defaulted;
-    struct buffer payload; /* all cells, joined */
-    struct buffer ends;    /* of each cell in the payload, as size_t */
+    const struct cells *source; /* its items go with the example; the rest stays */
+    struct buffer payload;      /* all cells, joined */
+    struct buffer ends;         /* of each cell in the payload, as size_t */
 };
 
 struct normalized_record {
@@ -24,8 +20,7 @@ struct normalized_record {
     bool has_key;
     struct buffer key;              /* as text, so that 42 and "42" are one key */
     struct feature_cells *features; /* the stream's context features, then its step features */
-    size_t feature_count;
-    size_t step_count;
+    struct view view;
 };
 
 void normalized_init(struct normalized_record *record, const struct stream *stream);

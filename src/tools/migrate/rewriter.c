@@ -107,10 +107,10 @@ static struct buffer *make_numbers(struct rewriter *rewriter, const int64_t *num
     return &rewriter->payload;
 }
 
-static struct buffer *make_payload(struct rewriter *rewriter, const Tf__Feature *feature)
+static struct buffer *make_payload(struct rewriter *rewriter, const struct values *feature)
 {
     rewriter->payload.size = 0;
-    values_add(&rewriter->payload, feature, 0, example_value_count(feature));
+    values_add(&rewriter->payload, feature);
     return &rewriter->payload;
 }
 
@@ -153,14 +153,15 @@ static void add_shape(struct rewriter *rewriter, const struct feature *feature, 
                      make_numbers(rewriter, feature->shape, feature->rank));
 }
 
-static void add_declared(struct rewriter *rewriter, struct feature_cells *cells, bool is_step)
+static void add_declared(struct rewriter *rewriter, struct feature_cells *cells)
 {
-    struct slice name = slice_of_text(cells->feature->name);
-    enum list_kind kind = payload_list_kind(cells->feature);
-    add_shape(rewriter, cells->feature, is_step);
-    if (cells->is_defaulted)
+    bool is_step = cells->source->is_step;
+    struct slice name = slice_of_text(cells->source->feature->name);
+    enum list_kind kind = payload_list_kind(cells->source->feature);
+    add_shape(rewriter, cells->source->feature, is_step);
+    if (cells->source->is_defaulted)
         note(rewriter, name, "took its default where a record had none");
-    if (!cells->is_present) {
+    if (!cells->source->is_present) {
         note(rewriter, name, "is required, and stays absent where a record has none");
     } else if (!is_step || rewriter->to_flat) {
         add_feature(rewriter, name, kind, &cells->payload);
@@ -170,7 +171,7 @@ static void add_declared(struct rewriter *rewriter, struct feature_cells *cells,
             encoder_add_feature(&rewriter->value, 1, kind, normalized_cell(cells, i));
         add_list(rewriter, name);
     }
-    if (!cells->lengths_name || !rewriter->to_flat)
+    if (!cells->source->lengths_name || !rewriter->to_flat)
         return;
     rewriter->lengths.size = 0;
     for (size_t i = 0; i < normalized_cell_count(cells); i++)
@@ -182,10 +183,11 @@ static void add_declared(struct rewriter *rewriter, struct feature_cells *cells,
 static bool is_declared(const struct normalized_record *record, const struct example *example,
                         struct slice name)
 {
-    for (size_t i = 0; i < record->feature_count; i++) {
+    for (size_t i = 0; i < record->view.feature_count; i++) {
         const struct feature_cells *cells = &record->features[i];
-        if (slice_is(name, cells->feature->name) ||
-            (!example->is_sequence && cells->lengths_name && slice_is(name, cells->lengths_name)))
+        if (slice_is(name, cells->source->feature->name) ||
+            (!example->is_sequence && cells->source->lengths_name &&
+             slice_is(name, cells->source->lengths_name)))
             return true;
     }
     return slice_is(name, record->stream->key.name);
@@ -195,8 +197,8 @@ static void copy_list(struct rewriter *rewriter, const struct column *list)
 {
     rewriter->value.size = 0;
     for (size_t i = 0; i < list->count; i++)
-        encoder_add_feature(&rewriter->value, 1, values_kind(list->features[i]),
-                            buffer_slice(make_payload(rewriter, list->features[i])));
+        encoder_add_feature(&rewriter->value, 1, list->features[i].kind,
+                            buffer_slice(make_payload(rewriter, &list->features[i])));
     add_list(rewriter, list->name);
 }
 
@@ -206,15 +208,15 @@ static bool flatten_list(struct rewriter *rewriter, const struct column *list, s
     enum list_kind kind = LIST_NONE;
     rewriter->payload.size = rewriter->lengths.size = 0;
     for (size_t i = 0; i < list->count; i++) {
-        const Tf__Feature *step = list->features[i];
-        size_t count = example_value_count(step);
-        if (rewriter->payload.size == 0 && values_kind(step) != LIST_NONE)
-            kind = values_kind(step);
-        if (count > 0 && values_kind(step) != kind)
+        const struct values *step = &list->features[i];
+        size_t count = step->count;
+        if (rewriter->payload.size == 0 && step->kind != LIST_NONE)
+            kind = step->kind;
+        if (count > 0 && step->kind != kind)
             return error_set(error, "%s: has steps of %s and of %s, which no flat list can hold",
                              text_excerpt(list->name).text, values_kind_name(kind),
-                             values_kind_name(values_kind(step)));
-        values_add(&rewriter->payload, step, 0, count);
+                             values_kind_name(step->kind));
+        values_add(&rewriter->payload, step);
         buffer_add_varint(&rewriter->lengths, count);
     }
     add_feature(rewriter, list->name, kind, &rewriter->payload);
@@ -230,8 +232,8 @@ static bool add_undeclared(struct rewriter *rewriter, const struct example *exam
     for (size_t i = 0; i < example->context.count; i++) {
         const struct column *column = &example->context.items[i];
         if (!is_declared(&rewriter->record, example, column->name))
-            add_feature(rewriter, column->name, values_kind(column->features[0]),
-                        make_payload(rewriter, column->features[0]));
+            add_feature(rewriter, column->name, column->features[0].kind,
+                        make_payload(rewriter, column->features));
     }
     for (size_t i = 0; i < example->lists.count; i++) {
         const struct column *list = &example->lists.items[i];
@@ -293,10 +295,10 @@ bool rewriter_add(struct rewriter *rewriter, const struct example *example, stru
     rewriter->context.bytes.size = rewriter->lists.bytes.size = 0;
     if (!normalized_read(record, example, error) || !add_key(rewriter, error))
         return false;
-    for (size_t i = 0; i < record->feature_count; i++)
-        add_declared(rewriter, &record->features[i], i >= record->stream->context_count);
+    for (size_t i = 0; i < record->view.feature_count; i++)
+        add_declared(rewriter, &record->features[i]);
     add_feature(rewriter, slice_of_text("seqd_length"), LIST_OF_INT64,
-                make_numbers(rewriter, &(int64_t){(int64_t)record->step_count}, 1));
+                make_numbers(rewriter, &(int64_t){(int64_t)record->view.step_count}, 1));
     return add_undeclared(rewriter, example, error) &&
            add_map(rewriter, &rewriter->context, 1, to, error) &&
            (rewriter->to_flat || add_map(rewriter, &rewriter->lists, 2, to, error));

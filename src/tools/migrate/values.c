@@ -4,22 +4,15 @@
 
 #include "util/text.h"
 
-const char *values_kind_name(enum list_kind kind)
+void values_add(struct buffer *to, const struct values *feature)
 {
-    if (kind == LIST_OF_BYTES)
-        return "bytes_list";
-    return kind == LIST_OF_FLOAT ? "float_list" : "int64_list";
-}
-
-void values_add(struct buffer *to, const Tf__Feature *feature, size_t first, size_t count)
-{
-    for (size_t i = first; i < first + count; i++) {
-        if (values_kind(feature) == LIST_OF_INT64) {
-            buffer_add_varint(to, (uint64_t)feature->int64_list->value[i]);
-        } else if (values_kind(feature) == LIST_OF_FLOAT) {
-            buffer_add(to, &feature->float_list->value[i], sizeof(float));
+    for (size_t i = 0; i < feature->count; i++) {
+        if (feature->kind == LIST_OF_INT64) {
+            buffer_add_varint(to, (uint64_t)feature->integers[i]);
+        } else if (feature->kind == LIST_OF_FLOAT) {
+            buffer_add(to, &feature->reals[i], sizeof(float));
         } else {
-            proto_add_bytes(to, LIST_VALUE_FIELD, example_slice(feature->bytes_list->value[i]));
+            proto_add_bytes(to, LIST_VALUE_FIELD, feature->strings[i]);
         }
     }
 }

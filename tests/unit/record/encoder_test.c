@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "proto/example.pb-c.h"
+#include "example.pb-c.h"
 #include "support/unit.h"
 #include "util/alloc.h"
 

@@ -32,11 +32,11 @@ static const char *assemble(const char *sketch, struct buffer *to)
 
 static bool parse(const char *sketch, struct example *example, struct error *error)
 {
-    struct buffer bytes = {0};
+    static struct buffer bytes;
+    bytes.size = 0;
     assemble(sketch, &bytes);
-    bool parsed = example_parse(example, buffer_slice(&bytes), error);
-    buffer_free(&bytes);
-    return parsed;
+    *example = (struct example){0};
+    return example_parse(example, buffer_slice(&bytes), error);
 }
 
 #define SEQUENCE                                                                                   \
@@ -54,6 +54,14 @@ static const char *const printed[][2] = {
     {"1{1{1{a<00>\"}2{}}}", "{\"features\": {\"a\\u0000\\\"\": []}}"},
     {"1{1{1{a}2{3{1{<01>}}}}1{1{ab}2{}}1{1{a}2{3{1{<02>}}}}}",
      "{\"features\": {\"a\": [2], \"ab\": []}}"},
+    {"2{1{1{a}2{1{3{1{<01>}}}}}1{1{a}2{}}1{1{a}2{1{}}}1{1{a}2{}}}",
+     "{\"context\": {}, \"feature_lists\": {\"a\": []}}"},
+    {"1{1{2{2{<0d><00><00><80><3f>}}1{key_last}}}", "{\"features\": {\"key_last\": [1.0]}}"},
+    /* What comes twice is merged, but a list of another kind replaces the first. */
+    {"1{1{1{a}2{3{1{<01>}}3{<08><02>}}2{3{1{<03>}}}}}1{1{1{b}2{3{1{<01>}}1{1{x}}3{1{<02>}}}}}",
+     "{\"features\": {\"a\": [1, 2, 3], \"b\": [2]}}"},
+    {"2{1{1{a}2{1{3{1{<01>}}}}2{1{1{1{x}}}}}}",
+     "{\"context\": {}, \"feature_lists\": {\"a\": [[1], [\"x\"]]}}"},
 };
 
 START_TEST(examples_and_sequences_print_as_json)
@@ -77,6 +85,10 @@ static const char *const foreign[] = {
     "1{1{1{<ff>}2{}}}",
     "1{1{1{a}2{4{}}}}",
     "2{1{1{a}2{1{3{2{}}}}}}",
+    "1{1{1{a}2{3{1{<80>}}}}}",         /* a cut varint */
+    "1{1{1{a}2{2{1{<00><00><00>}}}}}", /* a cut float */
+    "1{1{1{a}2{1{<08><01>}}}}",        /* a number among bytes */
+    "1{<0a><05>}",
 };
 
 START_TEST(another_kind_of_message_is_named_as_such)
@@ -85,6 +97,7 @@ START_TEST(another_kind_of_message_is_named_as_such)
     struct error error;
     ck_assert(!parse(foreign[_i], &example, &error));
     ck_assert_ptr_nonnull(strstr(error.message, "another kind of message"));
+    example_release(&example);
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-#include "record/reader.h"
+#include "record/file_reader.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,19 @@
 #include "schema/base64.h"
 
 #include "support/unit.h"
-#include "util/text.h"
+
+START_TEST(encoded_text_is_padded)
+{
+    static const char *const cases[][2] = {
+        {"", ""}, {"s", "cw=="}, {"se", "c2U="}, {"seq\xfb\xff\xfe", "c2Vx+//+"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer text = {0};
+        base64_encode(&text, slice_of_text(cases[i][0]));
+        ck_assert_str_eq(buffer_text(&text), cases[i][1]);
+        buffer_free(&text);
+    }
+}
+END_TEST
 
 START_TEST(long_text_reads_back_with_or_without_padding)
 {
@@ -11,7 +23,7 @@ START_TEST(long_text_reads_back_with_or_without_padding)
         raw[i] = (uint8_t)unit_random(&seed, 256);
     for (size_t size = 760; size < sizeof raw; size++) {
         struct buffer text = {0};
-        text_add_base64(&text, slice_of(raw, size));
+        base64_encode(&text, slice_of(raw, size));
         while (size % 2 == 0 && text.data[text.size - 1] == '=')
             text.size--;
         decoded[size] = 0xaa;
@@ -44,6 +56,7 @@ START_TEST(only_the_two_alphabets_are_taken)
 
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, encoded_text_is_padded);
     tcase_add_test(tests, long_text_reads_back_with_or_without_padding);
     tcase_add_test(tests, only_the_two_alphabets_are_taken);
 }

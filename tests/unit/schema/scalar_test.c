@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "schema/base64.h"
 #include "support/unit.h"
 #include "util/text.h"
 #include "util/wire.h"
@@ -233,7 +234,7 @@ START_TEST(base64_reads_back_any_bytes)
             raw[i] = (uint8_t)unit_random(&seed, 256);
         struct buffer text = {0}, payload = {0};
         struct error error;
-        text_add_base64(&text, slice_of(raw, size));
+        base64_encode(&text, slice_of(raw, size));
         ck_assert(scalar_encode(&bytes, (struct scalar){SCALAR_TEXT, buffer_slice(&text)}, &payload,
                                 &error));
         ck_assert_uint_eq(payload.size, size + 2);

@@ -49,15 +49,6 @@ START_TEST(control_characters_never_reach_a_terminal)
 }
 END_TEST
 
-START_TEST(base64_is_padded)
-{
-    assert_adds(text_add_base64, "", "");
-    assert_adds(text_add_base64, "s", "cw==");
-    assert_adds(text_add_base64, "se", "c2U=");
-    assert_adds(text_add_base64, "seq\xfb\xff\xfe", "c2Vx+//+");
-}
-END_TEST
-
 START_TEST(an_excerpt_is_cut_between_characters)
 {
     ck_assert(slice_is(slice_of_text("short"), text_excerpt(slice_of_text("short")).text));
@@ -118,6 +109,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, utf8_is_checked_at_every_edge);
     tcase_add_test(tests, any_bytes_become_one_json_string);
     tcase_add_test(tests, control_characters_never_reach_a_terminal);
-    tcase_add_test(tests, base64_is_padded);
     tcase_add_test(tests, an_excerpt_is_cut_between_characters);
 }

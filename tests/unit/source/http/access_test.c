@@ -1,4 +1,5 @@
 #include "net/tokens.h"
+#include "schema/base64.h"
 #include "source/http/cors.h"
 #include "source/http/credential.h"
 #include "support/unit.h"
@@ -66,7 +67,7 @@ START_TEST(a_token_that_is_too_long_is_not_cut_to_fit)
     ck_assert_uint_eq(size_read(&header, &query), expected);
     buffer_format(&pair, "%0*d:%01000d", size, 0, 0);
     buffer_add_text(&header, "Basic ");
-    text_add_base64(&header, buffer_slice(&pair));
+    base64_encode(&header, buffer_slice(&pair));
     ck_assert_uint_eq(size_read(&header, &query), expected);
     buffer_free(&pair);
     buffer_free(&header);
