@@ -18,6 +18,8 @@
 
 /* A reply lists this many rejections, and as many warnings. */
 #define BATCH_REMARKS_MAX 20
+/* A sender may ask for up to this many rejections. */
+#define BATCH_REJECTIONS_MAX 1000
 
 /* What a sender is told about one event: why it was rejected, or a warning. */
 struct remark {
@@ -56,6 +58,9 @@ struct batch {
     /* These two become the caller's. Their capacity has been taken from the reservation. */
     struct buffer entry;          /* an ENTRY_BATCH; empty if no event was accepted */
     struct buffer rejected_lines; /* NDJSON: time, reason, field, message and raw text */
+    /* So does this, if the request has a `rejections_max`: the remarks that follow the first few.
+     */
+    struct buffer more_rejections;
 
     struct batch_counts counts;
     const uint64_t *defaulted; /* for each step feature; valid until the decoder's next call */
@@ -78,6 +83,7 @@ struct decode_request {
     bool skips_all;         /* `skip` has matched context that the events get from elsewhere */
     bool keeps_rejected;    /* keep every rejected event that the reservation can pay for */
     struct origin producer; /* of a TCP Batch; `id` is NULL if there is none */
+    size_t rejections_max;  /* how many to describe, if more than BATCH_REMARKS_MAX */
     int64_t received_us;
     /* Pays for the batch, and for large scratch space during the call. */
     struct reservation *reservation;

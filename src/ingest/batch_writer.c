@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "schema/base64.h"
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
 #include "util/clock.h"
@@ -138,7 +139,7 @@ static bool keep_line(struct batch_writer *writer, const struct remark *rejectio
     add_member(lines, ",\"raw\":", raw);
     if (!is_utf8) {
         buffer_add_text(lines, ",\"raw_base64\":\"");
-        text_add_base64(lines, raw);
+        base64_encode(lines, raw);
         buffer_add_byte(lines, '"');
     }
     buffer_add_text(lines, "}\n");
@@ -263,6 +264,11 @@ bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refu
                                    : &unlisted;
     fill_remark(writer, rejection, reject_reason_name(refusal->reason), refusal->field,
                 refusal->error.message);
+    if (rejection == &unlisted && batch->counts.rejected < writer->request->rejections_max &&
+        !budget_buffer_add(writer->request->reservation, &batch->more_rejections,
+                           slice_of(rejection, sizeof *rejection),
+                           BATCH_REJECTIONS_MAX * sizeof *rejection))
+        return false;
     batch->counts.rejected++;
     batch->counts.rejected_by[refusal->reason]++;
     writer->keeps_lines = writer->keeps_lines && keep_line_without_tokens(writer, rejection, raw);
@@ -285,5 +291,6 @@ void batch_writer_end(struct batch_writer *writer, struct scratch *scratch,
         return;
     budget_buffer_free(reservation, &writer->batch->entry);
     budget_buffer_free(reservation, &writer->batch->rejected_lines);
+    budget_buffer_free(reservation, &writer->batch->more_rejections);
     batch_writer_begin(writer, writer->request, writer->batch);
 }

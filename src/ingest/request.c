@@ -71,6 +71,7 @@ static enum ingest_status take_body(struct ingest_request *request, const struct
 
     bool has_memory = (!body->on_decoded || body->on_decoded(request, body, &batch)) &&
                       keep_defaulted(request, &batch, stream->stream);
+    budget_buffer_free(reservation, &batch.more_rejections);
     decoder_set_hold(stream->decoders);
     request->stream_decoders = stream;
     request->counts = batch.counts;

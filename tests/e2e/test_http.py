@@ -137,3 +137,17 @@ def test_an_oversize_head_gets_431(server):
     with server.connect_raw() as client:
         client.send(request(BODY, "Cookie: " + "x" * 100_000))
         assert client.reply().status == 431
+
+
+def test_max_errors_says_how_many_rejections_a_reply_lists(server):
+    sent = [{"id": "a", "n": f"bad {n}" if n % 2 else n} for n in range(2100)]
+    for query, count in [("", 20), ("0", 0), ("3", 3), ("21", 21), ("1000", 1000)]:
+        reply = server.post(sent, f"/v1/streams/s/events?{query and 'max_errors='}{query}")
+        assert reply.outcome == (200, 1050, 1050)
+        listed = [(each["index"], each["message"]) for each in reply.json["errors"]]
+        assert listed == [
+            (n, f'expected an integer, got "bad {n}"') for n in range(1, 2 * count, 2)
+        ]
+    for wrong in ("1001", "-1", "all", ""):
+        reply = server.post(sent, f"/v1/streams/s/events?max_errors={wrong}")
+        assert (reply.status, reply.json["error"][:22]) == (400, "max_errors: expected 0")

@@ -19,8 +19,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import seqd
 
+import seqd
 from harness.client import Reply
 from harness.common import PATIENCE_S, events, example_config, stream, wait_until
 from harness.programs import free_port, manual_block, run
@@ -331,24 +331,28 @@ def test_flush_raises_each_rejection_once_even_after_a_retry(server, relay):
     assert stored(server) == {"a": [1, 2, 3]}
 
 
-@pytest.mark.parametrize("every", [1, 2, 7])
-def test_a_steady_flow_of_rejections_is_named_in_full(server, every):
-    numbers = [n if n % every else f"bad {n}" for n in range(600)]
-    client = seqd.Client(url_of(server), "s", linger=NEVER_S)
+@pytest.mark.parametrize("every", [1, 7])
+def test_however_many_events_are_rejected_each_is_named(server, every):
+    numbers = [n if n % every else f"bad {n}" for n in range(2500)]
+    client = seqd.Client(url_of(server), "s", linger=NEVER_S, batch_events=10**6)
     with pytest.raises(seqd.Rejected) as caught, client:
         send_all(client, events("a", numbers))
     assert caught.value.events == events("a", numbers[::every])
     for number, reason in zip(numbers[::every], caught.value.reasons, strict=True):
         assert number in reason
-    assert stored(server).get("a", []) == [n for n in range(600) if n % every]
+    assert stored(server).get("a", []) == [n for n in range(2500) if n % every]
 
 
 @pytest.mark.parametrize("tail", [[], [1]])
-def test_a_burst_of_more_rejections_than_a_reply_names_is_accounted_for(server, tail):
+def test_rejections_that_a_reply_of_the_first_release_leaves_out_are_accounted_for(
+    server, relay, tail
+):
+    def name_twenty(reply):
+        body = reply.json | {"errors": reply.json["errors"][:20]}
+        return Reply(reply.status, {}, json.dumps(body).encode())
+
     bad = events("a", [f"bad {n}" for n in range(30)])
-    client = seqd.Client(url_of(server), "s", linger=NEVER_S)
-    client.send({"id": "a", "n": 0})
-    client.flush()  # batches now have 40 events
+    client = seqd.Client(relay(server, name_twenty).url, "s", linger=NEVER_S)
     with pytest.raises(seqd.Rejected) as caught, client:
         send_all(client, bad + events("a", tail))
     rejected = caught.value
@@ -356,7 +360,7 @@ def test_a_burst_of_more_rejections_than_a_reply_names_is_accounted_for(server, 
     assert len(rejected.reasons) == len(rejected.events) == (20 if tail else 30)
     assert rejected.events + rejected.unsure == bad + events("a", tail)
     assert ("10 are not in `events`" in str(rejected)) == bool(tail)
-    assert stored(server) == {"a": [0, *tail]}
+    assert stored(server).get("a", []) == tail
     assert len(server.rejected()) == 30
 
 

@@ -24,14 +24,13 @@ from collections.abc import Callable, Mapping
 from types import TracebackType
 from typing import Any, NoReturn
 
-from seqd._endpoint import Batch, Endpoint, Failure, Receipt, TooLarge
+from seqd._endpoint import BATCH_EVENTS_MAX, Batch, Endpoint, Failure, Receipt, TooLarge
 from seqd._event_json import encode_event
 from seqd._reporter import Reporter, log
 from seqd._send_errors import Rejected, Unavailable
 
 __all__ = ["Client", "Rejected", "Unavailable"]
 
-_LISTED_MAX = 20  # how many rejections a reply names
 _BACKOFF_FIRST_S = 0.05
 _BACKOFF_MAX_S = 2.0
 _EXIT_CHECK_S = 0.2  # nothing announces the end of the main thread
@@ -52,7 +51,7 @@ class Client:
         on_reject: Takes a `Rejected` for each batch with rejections, which `flush` then does not
             raise. It runs in the client's thread, and may call `send`.
         linger: Seconds that a batch waits to fill.
-        batch_events: The most events in a request.
+        batch_events: The most events in a request, which never has more than 1000.
         batch_bytes: The most bytes in a request, unless one event is larger.
         queue_bytes: `send` blocks while this many bytes of JSON are not acknowledged.
         ssl_context: For https, in place of the system's certificates.
@@ -67,7 +66,7 @@ class Client:
         timeout: float = 30.0,
         on_reject: Callable[[Rejected], object] | None = None,
         linger: float = 0.05,
-        batch_events: int = 5000,
+        batch_events: int = BATCH_EVENTS_MAX,
         batch_bytes: int = 512 << 10,
         queue_bytes: int = 16 << 20,
         ssl_context: ssl.SSLContext | None = None,
@@ -86,8 +85,7 @@ class Client:
         self._timeout = timeout
         self._on_reject = on_reject
         self._linger = linger
-        self._batch_events_max = int(batch_events)
-        self._batch_events = min(self._batch_events_max, _LISTED_MAX)  # see _resize_batches
+        self._batch_events = min(math.ceil(batch_events), BATCH_EVENTS_MAX)
         self._batch_bytes = min(batch_bytes, queue_bytes)
         self._queue_bytes_max = queue_bytes
         self._is_closed = False
@@ -328,15 +326,7 @@ class Client:
             self._answered += len(batch.lines)
             self._batch = self._failure = self._raised = None
             self._backoff = _BACKOFF_FIRST_S
-            self._resize_batches(len(batch.lines), receipt.rejected)
             self._changed.notify_all()
-
-    def _resize_batches(self, sent: int, rejected: int) -> None:
-        """Starts small and doubles, but aims at so few rejections that a reply names them all."""
-        size = 2 * self._batch_events
-        if rejected:
-            size = min(size, sent * (_LISTED_MAX // 4) // rejected)
-        self._batch_events = min(max(size, _LISTED_MAX), self._batch_events_max)
 
 
 def _is_exiting() -> bool:

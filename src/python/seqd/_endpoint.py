@@ -18,6 +18,8 @@ from urllib.parse import quote
 import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
+# A reply can name this many rejections, and so all of a batch's.
+BATCH_EVENTS_MAX = 1000
 # No server refuses a body this small for its size without saying so.
 _SMALL_BODY_BYTES = 64 << 10
 _NETWORK_ERRORS = (OSError, http.client.HTTPException, urllib3.exceptions.HTTPError)
@@ -108,7 +110,8 @@ class Endpoint:
             # A server that refuses a body may reply and close without reading it.
             with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
                 headers = {**self._headers, "Idempotency-Key": batch.key}
-                connection.request("POST", self._path, b"".join(batch.lines), headers)
+                target = f"{self._path}?max_errors={BATCH_EVENTS_MAX}"
+                connection.request("POST", target, b"".join(batch.lines), headers)
                 is_sent = True
             response = connection.getresponse()
         except _NETWORK_ERRORS as error:

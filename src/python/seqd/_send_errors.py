@@ -14,8 +14,8 @@ class Rejected(Exception):
         count: How many were rejected.
         events: Those events as they were sent, in order. Times and bytes are text.
         reasons: For each of `events`, why: `price: expected a number, got "free"`.
-        unsure: Usually empty. A reply names only the first 20 rejections of a batch. If it counts
-            more, they are among these events, of which the rest were stored.
+        unsure: Empty unless the server is 0.1.0, which names only the first 20 rejections of a
+            batch. Any further ones are among these events, of which the rest were stored.
     """
 
     def __init__(self) -> None:

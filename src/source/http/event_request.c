@@ -9,21 +9,26 @@
 
 /* The reply */
 
-/* Adds the member `name`, with as many of the remarks as a batch keeps. */
-static void add_remarks(struct buffer *to, const char *name, const struct remark *remarks,
-                        size_t count)
+static void add_remark(struct buffer *to, const struct remark *remark)
+{
+    buffer_format(to, "{\"index\": %zu, ", remark->index);
+    if (remark->line > 0)
+        buffer_format(to, "\"line\": %" PRIu64 ", ", remark->line);
+    buffer_add_text(to, "\"field\": ");
+    text_add_json(to, slice_of_text(remark->field));
+    buffer_add_text(to, ", \"message\": ");
+    text_add_json(to, slice_of_text(remark->message));
+    buffer_add_text(to, "}");
+}
+
+/* Adds the member `name`. The remarks beyond BATCH_REMARKS_MAX are in `more`. */
+static void add_remarks(struct buffer *to, const char *name, const struct remark *first,
+                        const struct remark *more, size_t count)
 {
     buffer_format(to, "\"%s\": [", name);
-    for (size_t i = 0; i < MIN(count, BATCH_REMARKS_MAX); i++) {
-        const struct remark *remark = &remarks[i];
-        buffer_format(to, "%s{\"index\": %zu, ", i > 0 ? ", " : "", remark->index);
-        if (remark->line > 0)
-            buffer_format(to, "\"line\": %" PRIu64 ", ", remark->line);
-        buffer_add_text(to, "\"field\": ");
-        text_add_json(to, slice_of_text(remark->field));
-        buffer_add_text(to, ", \"message\": ");
-        text_add_json(to, slice_of_text(remark->message));
-        buffer_add_text(to, "}");
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_text(to, i > 0 ? ", " : "");
+        add_remark(to, i < BATCH_REMARKS_MAX ? &first[i] : &more[i - BATCH_REMARKS_MAX]);
     }
     buffer_add_text(to, "]");
 }
@@ -68,10 +73,12 @@ static bool on_decoded(struct ingest_request *ingest, const struct ingest_body *
     }
 
     struct buffer *text = exchange_reply_body(exchange);
-    add_remarks(text, "errors", batch->rejections, batch->counts.rejected);
+    add_remarks(text, "errors", batch->rejections, (struct remark *)batch->more_rejections.data,
+                MIN(batch->counts.rejected, exchange->events.errors_max));
     if (batch->counts.warned > 0) {
         buffer_add_text(text, ", ");
-        add_remarks(text, "warnings", batch->warnings, batch->counts.warned);
+        add_remarks(text, "warnings", batch->warnings, NULL,
+                    MIN(batch->counts.warned, BATCH_REMARKS_MAX));
     }
     if (is_unreadable) {
         buffer_add_text(text, ", \"error\": ");
@@ -140,6 +147,7 @@ void event_request_submit(struct exchange *exchange, struct slice bytes, enum bo
         .decode.key = slice_of(events->key_size > 0 ? events->key : NULL, events->key_size),
         .decode.closes = events->closes,
         .decode.events_at = events->route ? events->route->events_at : NULL,
+        .decode.rejections_max = events->errors_max,
         .decode.reservation = &connection->reservation,
         .audio = audio,
         .on_decoded = on_decoded,
@@ -182,6 +190,7 @@ bool event_request_begin(struct exchange *exchange, const struct http_request *r
 {
     struct event_request *events = &exchange->events;
     events->is_atomic = events->closes = false;
+    events->errors_max = BATCH_REMARKS_MAX;
     events->key_size = 0;
     /* An empty header usually comes from a variable that the sender never set, so it is no key. */
     events->has_idempotency_key = request->head->idempotency_key.size > 0;

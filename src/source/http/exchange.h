@@ -30,6 +30,7 @@ struct event_request {
     enum csv_label csv_label;
     bool had_token; /* in the head, and it was wrong; set while the token is still to come */
     bool is_atomic;
+    size_t errors_max;
     bool closes;
     bool has_idempotency_key;
     struct id idempotency_key; /* its hash, since the header does not outlast the head */

@@ -2,6 +2,7 @@
 
 #include "codec/json/split.h"
 #include "ingest/file_format.h"
+#include "schema/scalar.h"
 #include "source/http/auth.h"
 #include "source/http/event_request.h"
 
@@ -26,6 +27,21 @@ static void take_body(struct exchange *exchange, struct slice body)
                       "name another in the stream's `csv.encoding`");
 }
 
+static bool read_max_errors(struct exchange *exchange, struct slice query)
+{
+    struct slice text;
+    if (!url_find_parameter(query, "max_errors", &text))
+        return true;
+    int64_t count;
+    struct error ignored;
+    if (!scalar_to_int64((struct scalar){SCALAR_NUMBER, text}, &count, &ignored) || count < 0 ||
+        count > BATCH_REJECTIONS_MAX)
+        return exchange_fail(exchange, 400, "max_errors: expected 0 to %d, got \"%s\"",
+                             BATCH_REJECTIONS_MAX, url_excerpt(text).text);
+    exchange->events.errors_max = (size_t)count;
+    return true;
+}
+
 static void begin(struct exchange *exchange, const struct http_request *request, bool has_key,
                   bool closes)
 {
@@ -33,7 +49,8 @@ static void begin(struct exchange *exchange, const struct http_request *request,
     struct slice atomic = slice_of_text("false");
     url_find_parameter(request->url.query, "atomic", &atomic);
     if (!event_request_begin(exchange, request, has_key) ||
-        !event_request_read_flag(exchange, "atomic", atomic, &events->is_atomic))
+        !event_request_read_flag(exchange, "atomic", atomic, &events->is_atomic) ||
+        !read_max_errors(exchange, request->url.query))
         return;
     events->closes = closes;
     /* With no stream yet, the token is to come in the body, which is then JSON. */
