@@ -10,6 +10,7 @@ subdir('codec/csv')
 subdir('codec/proto')
 subdir('codec/audio')
 subdir('record')
+subdir('arrow')
 subdir('entry')
 subdir('wal')
 subdir('session')
@@ -32,15 +33,14 @@ subdir('tools/inspect')
 subdir('tools/migrate')
 subdir('tools/spec')
 
-include = include_directories('.', '..')
+include = include_directories('.')
 core = declare_dependency(
   link_with: static_library(
     'seqd',
-    sources + proto_sources + proto_headers,
+    sources,
     include_directories: include,
     dependencies: libraries,
   ),
-  sources: proto_headers,
   include_directories: include,
   dependencies: libraries,
 )
