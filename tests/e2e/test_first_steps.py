@@ -5,12 +5,14 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from harness import records
 from harness.common import PATIENCE_S, ROOT, SEQD, example_config, wait_until
+from harness.programs import run
 
 README = (ROOT / "README.md").read_text()
 
@@ -18,6 +20,15 @@ README = (ROOT / "README.md").read_text()
 def readme_block(language, start):
     (block,) = re.findall(rf"```{language}\n({start}.*?)```", README, re.DOTALL)
     return block
+
+
+def test_the_readmes_first_example_goes_from_sending_to_a_table(serve):
+    server = serve(example_config())
+    code = readme_block("python", "import urllib3")
+    assert README.partition("```")[2].startswith(f"python\n{code}")
+    code = code.replace(":8470", f":{server.ports['http']}")
+    code = code.replace(":8472", f":{server.ports['admin']}")
+    assert run(sys.executable, "-c", code, cwd=server.folder) == code.rpartition("# ")[2]
 
 
 def test_the_readmes_curl_and_tensorflow_lines_run(serve, monkeypatch, capsys):

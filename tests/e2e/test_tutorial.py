@@ -4,48 +4,14 @@ import os
 import re
 import shutil
 import signal
-import subprocess
-import sys
-from pathlib import Path
 
-from harness.common import ROOT, SEQD
+from harness.common import ROOT
+from harness.guides import assert_tutorial_trains, run_blocks
 from harness.programs import free_port
 
-PATIENCE_S = 300
 
-
-def run_blocks(page, folder):
-    """Runs `sh` blocks, and saves each `python` block under the name in its first line."""
-    programs = folder / "bin"
-    programs.mkdir()
-    (programs / "seqd").symlink_to(SEQD)
-    path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]])
-    output = ""
-    for language, code in re.findall(r"^```(\w*)\n(.*?)^```$", page, re.MULTILINE | re.DOTALL):
-        if language == "python":
-            (folder / re.match(r"# (\w+\.py)\n", code)[1]).write_text(code)
-        elif language == "sh":
-            done = subprocess.run(
-                ["sh", "-ec", code],
-                cwd=folder,
-                env=os.environ | {"PATH": path},
-                capture_output=True,
-                text=True,
-                timeout=PATIENCE_S,
-            )
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
-            output += done.stdout
-    return output
-
-
-def test_the_tutorial_trains_a_model(tmp_path):
-    output = run_blocks((ROOT / "docs/tutorial.md").read_text(), tmp_path)
-    losses = [float(loss) for loss in re.findall(r"^epoch \d+: loss (\S+)", output, re.MULTILINE)]
-    assert len(losses) == 5, output
-    assert losses == sorted(losses, reverse=True)
-    assert losses[-1] < losses[0] / 2
-    # Four clicks in five follow the rule, which only steps in the right order can teach.
-    assert float(re.search(r"^accuracy (\S+)", output, re.MULTILINE)[1]) > 0.7
+def test_the_tutorial_trains_a_model_in_tensorflow(tmp_path):
+    assert_tutorial_trains("TensorFlow", tmp_path)
 
 
 def test_the_guide_takes_a_gateway_to_an_activity_classifier(tmp_path):

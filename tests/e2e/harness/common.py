@@ -11,6 +11,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
 SEQD = Path(os.environ.get("SEQD", ROOT / "build/release/src/cli/seqd")).resolve()
+# For the programs that tests start: the Python package, which tests/python builds.
+os.environ["PYTHONPATH"] = str(ROOT / "build/python/site")
 
 # Only a failing test waits this long.
 PATIENCE_S = 30
