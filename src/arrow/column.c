@@ -32,27 +32,58 @@ static void add_item(struct buffer *offsets, size_t size)
     buffer_add(offsets, &end, sizeof end);
 }
 
-static bool add_strings(struct arrow_column *column, const struct feature *feature,
-                        const struct values *values, struct error *error)
+static bool is_ascii(struct slice text)
 {
-    for (size_t i = 0; i < values->count; i++) {
-        if (feature->type == FEATURE_STRING && !text_is_utf8(values->strings[i]))
-            return error_set(error, "it is declared as a string, but is not UTF-8");
-        buffer_add_slice(&column->data, values->strings[i]);
-        add_item(&column->string_offsets, values->strings[i].size);
+    uint8_t bits = 0;
+    for (size_t i = 0; i < text.size; i++)
+        bits |= text.data[i];
+    return bits < 0x80;
+}
+
+static bool add_strings(struct arrow_column *column, const struct feature *feature,
+                        const struct slice *strings, size_t count, struct error *error)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += strings[i].size;
+    uint32_t end = last_offset(&column->string_offsets);
+    uint8_t *offsets = buffer_reserve(&column->string_offsets, count * sizeof end);
+    uint8_t *start = buffer_reserve(&column->data, size), *to = start;
+    for (size_t i = 0; i < count; i++) {
+        to = slice_put(to, strings[i]);
+        end += (uint32_t)strings[i].size;
+        offsets = u32_put(offsets, end);
     }
+    buffer_commit(&column->string_offsets, offsets);
+    buffer_commit(&column->data, to);
+
+    if (feature->type == FEATURE_STRING && !is_ascii(slice_of(start, size)))
+        for (size_t i = 0; i < count; i++)
+            if (!text_is_utf8(strings[i]))
+                return error_set(error, "it is declared as a string, but is not UTF-8");
     return true;
 }
 
-static bool add_cell(struct arrow_column *column, const struct feature *feature,
-                     const struct values *values, struct error *error)
+/* Adds the values of the cells from `*index` on, as far as they are neighbours in memory. A
+ * record's own steps are, so they are copied in one piece. */
+static bool add_run(struct arrow_column *column, const struct cells *cells, size_t *index,
+                    struct error *error)
 {
+    const struct feature *feature = cells->feature;
     enum list_kind kind = payload_list_kind(feature);
-    if (feature->is_ragged)
-        add_item(&column->ragged_offsets, values->count / feature->width);
+    const struct values *first = &cells->items[*index];
+    size_t count = 0, item_size = values_item_size(kind);
+    do {
+        size_t more = cells->items[(*index)++].count;
+        if (feature->is_ragged)
+            add_item(&column->ragged_offsets, more / feature->width);
+        count += more;
+    } while (count > 0 && *index < cells->count &&
+             cells->items[*index].start == first->start + count * item_size);
+
     if (kind != LIST_OF_BYTES)
-        buffer_add(&column->data, values->start, values->count * values_item_size(kind));
-    else if (!add_strings(column, feature, values, error))
+        buffer_add(&column->data, first->start, count * item_size);
+    else if (!add_strings(column, feature, first->strings, count, error))
         return false;
     return arrow_column_size(column) <= INT32_MAX ||
            error_set(error, "its values take more than 2 GiB, which one Arrow array cannot hold");
@@ -86,8 +117,8 @@ bool arrow_column_add(struct arrow_column *column, const struct cells *cells, st
         add_item(&column->step_offsets, cells->count);
     else if (!cells->is_present)
         add_null_cell(column, cells->feature);
-    for (size_t i = 0; i < cells->count; i++)
-        if (!add_cell(column, cells->feature, &cells->items[i], error))
+    for (size_t i = 0; i < cells->count;)
+        if (!add_run(column, cells, &i, error))
             return error_prefix(error, "%s",
                                 text_excerpt(slice_of_text(cells->feature->name)).text);
     return true;

@@ -15,46 +15,49 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-enum {
-    CONTEXT_FIELD = 1,
-    LISTS_FIELD = 2,
-    ENTRY_FIELD = 1,
-    KEY_FIELD = 1,
-    VALUE_FIELD = 2
-};
-enum {
-    FEATURE_FIELD = 1
-};
+#define CONTEXT_FIELD 1
+#define LISTS_FIELD 2
+#define ENTRY_FIELD 1
+#define KEY_FIELD 1
+#define VALUE_FIELD 2
+#define FEATURE_FIELD 1
 
-static bool add_integers(struct buffer *pool, struct slice varints)
+#define SHORT_HEAD_SIZE 6
+
+static inline bool add_integers(struct buffer *pool, struct values *values, struct slice varints)
 {
     uint8_t *to = buffer_reserve(pool, varints.size * sizeof(int64_t));
     struct cursor from = cursor_of(varints);
-    while (cursor_left(&from) > 0)
+    for (; cursor_left(&from) > 0; values->count++)
         to = u64_put(to, cursor_varint(&from));
     buffer_commit(pool, to);
     return !from.failed;
 }
 
-/* The bytes of one number that is not packed are those of a packed list of one. */
-static bool add_values(struct buffer *pool, enum list_kind kind, const struct proto_field *field)
+/* Adds one field of a list. A number that is not packed has the bytes of a packed list of one. */
+static inline bool add_values(struct example *example, struct values *values, enum proto_type type,
+                              struct slice bytes)
 {
-    bool is_sized = field->type == PROTO_SIZED;
-    if (kind == LIST_OF_INT64)
-        return (is_sized || field->type == PROTO_VARINT) && add_integers(pool, field->bytes);
-    if (kind == LIST_OF_BYTES) {
-        buffer_add(pool, &field->bytes, sizeof field->bytes);
-        return is_sized;
+    struct buffer *pool = &example->pools[values->kind];
+    if (values->kind == LIST_OF_INT64)
+        return (type == PROTO_SIZED || type == PROTO_VARINT) && add_integers(pool, values, bytes);
+    if (values->kind == LIST_OF_BYTES) {
+        *(struct slice *)buffer_reserve(pool, sizeof bytes) = bytes;
+        pool->size += sizeof bytes;
+        values->count++;
+        return type == PROTO_SIZED;
     }
-    buffer_add_slice(pool, field->bytes);
-    return (is_sized || field->type == PROTO_FIXED32) && field->bytes.size % sizeof(float) == 0;
+    buffer_add_slice(pool, bytes);
+    values->count += (uint32_t)(bytes.size / sizeof(float));
+    return (type == PROTO_SIZED || type == PROTO_FIXED32) && bytes.size % sizeof(float) == 0;
 }
 
-static bool read_list(struct buffer *pool, enum list_kind kind, struct slice list)
+static bool read_list(struct example *example, struct values *values, struct slice list)
 {
     struct cursor from = cursor_of(list);
     for (struct proto_field field; proto_next(&from, &field);)
-        if (field.number != LIST_VALUE_FIELD || !add_values(pool, kind, &field))
+        if (field.number != LIST_VALUE_FIELD ||
+            !add_values(example, values, field.type, field.bytes))
             return false;
     return !from.failed;
 }
@@ -67,12 +70,10 @@ static bool read_feature(struct example *example, struct values *values, struct 
         if (field.type != PROTO_SIZED || field.number > LIST_OF_INT64)
             return false;
         enum list_kind kind = (enum list_kind)field.number;
-        struct buffer *pool = &example->pools[kind];
         if (kind != values->kind)
-            *values = (struct values){kind, .offset = pool->size};
-        if (!read_list(pool, kind, field.bytes))
+            *values = (struct values){kind, .offset = example->pools[kind].size};
+        if (!read_list(example, values, field.bytes))
             return false;
-        values->count = (uint32_t)((pool->size - values->offset) / values_item_size(kind));
     }
     return !from.failed;
 }
@@ -90,14 +91,42 @@ static struct values *add_feature(struct example *example)
     return added;
 }
 
+/* Most steps are short: a Feature, its list and the list's one field, each with a tag and a length
+ * of one byte. Returns the list's kind for such a step, and LIST_NONE for any other. */
+static enum list_kind match_short_step(const struct cursor *from)
+{
+    const uint8_t *at = from->at;
+    if (cursor_left(from) < SHORT_HEAD_SIZE)
+        return LIST_NONE;
+    unsigned size = at[5], kind = at[2] >> 3;
+    bool is_short = at[0] == proto_tag(FEATURE_FIELD, PROTO_SIZED) && at[1] == size + 4 &&
+                    at[2] == proto_tag(kind, PROTO_SIZED) && at[3] == size + 2 &&
+                    at[4] == proto_tag(LIST_VALUE_FIELD, PROTO_SIZED) && at[1] < 0x80 &&
+                    kind <= LIST_OF_INT64 && SHORT_HEAD_SIZE + size <= cursor_left(from);
+    return is_short ? kind : LIST_NONE;
+}
+
+static bool read_step(struct example *example, struct cursor *from)
+{
+    struct values *values = add_feature(example);
+    enum list_kind kind = match_short_step(from);
+    if (kind == LIST_NONE) {
+        struct proto_field field;
+        return proto_next(from, &field) && field.type == PROTO_SIZED &&
+               field.number == FEATURE_FIELD && read_feature(example, values, field.bytes);
+    }
+    struct slice bytes = slice_of(from->at + SHORT_HEAD_SIZE, from->at[SHORT_HEAD_SIZE - 1]);
+    from->at = bytes.data + bytes.size;
+    *values = (struct values){kind, .offset = example->pools[kind].size};
+    return add_values(example, values, PROTO_SIZED, bytes);
+}
+
 static bool read_feature_list(struct example *example, struct slice list)
 {
-    struct cursor from = cursor_of(list);
-    for (struct proto_field field; proto_next(&from, &field);)
-        if (field.type != PROTO_SIZED || field.number != FEATURE_FIELD ||
-            !read_feature(example, add_feature(example), field.bytes))
+    for (struct cursor from = cursor_of(list); cursor_left(&from) > 0;)
+        if (!read_step(example, &from))
             return false;
-    return !from.failed;
+    return true;
 }
 
 static void add_column(struct columns *columns, struct column column)

@@ -135,9 +135,13 @@ static bool read_list(struct cells *cells, const struct example *example, struct
     cells->is_present = true;
     cells->items = list->features;
     cells->count = list->count;
-    for (size_t i = 0; i < list->count; i++)
-        if (!check_cell(cells, &list->features[i], error))
+    /* A step of the same kind and size as the one before needs no second check. */
+    for (size_t i = 0; i < list->count; i++) {
+        const struct values *step = &list->features[i];
+        bool is_alike = i > 0 && step->kind == step[-1].kind && step->count == step[-1].count;
+        if (!is_alike && !check_cell(cells, step, error))
             return error_prefix(error, "step %zu", i);
+    }
     return true;
 }
 

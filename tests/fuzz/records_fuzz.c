@@ -12,7 +12,7 @@
 
 #define ROWS 9
 #define DEFAULT(payload)                                                                           \
-    .has_default = true, .default_payload = {(uint8_t *)(payload), sizeof(payload) - 1}
+    .has_default = true, .default_payload = {(uint8_t *)(payload), .size = sizeof(payload) - 1}
 
 static const struct arrow_field declared[] = {
     {{"a", FEATURE_INT64, .rank = 1, .shape = {-1}, .width = 1, .is_ragged = true, DEFAULT("\1\2")},
