@@ -77,6 +77,32 @@ def test_links_are_followed_and_hidden_names_are_not_read(days, tmp_path):
     assert keys(days) == ["24", "25", "26"]
 
 
+def test_a_file_that_has_several_names_is_read_once(days):
+    (days / "latest").symlink_to("dt=2000-12-26")
+    assert keys([days, f"{days}/../s", f"{days.parent}//s"]) == ["24", "25", "26"]
+
+
+def test_a_link_to_a_streams_folder_has_its_schema_and_manifest(tmp_path):
+    settings = stream(steps={"n": "timestamp"})
+    path = run_import(tmp_path, settings, events("a", [1766650000123]))
+    (tmp_path / "link").symlink_to(path)
+    assert seqd.read(tmp_path / "link").schema == seqd.read(path).schema
+    records.files(path)[0].write_bytes(b"")
+    with pytest.raises(ValueError, match="0 of the 1 records that the manifest lists"):
+        keys(tmp_path / "link")
+
+
+def test_a_day_above_the_output_dir_is_not_the_day_of_its_files(days, tmp_path):
+    backup = shutil.copytree(days.parent, tmp_path / "dt=2001-01-01/out")
+    assert keys(backup, until="2000-12-25") == ["24", "25"]
+
+
+def test_an_empty_path_is_not_the_working_directory(days, monkeypatch):
+    monkeypatch.chdir(days)
+    with pytest.raises(FileNotFoundError, match="a path is empty"):
+        seqd.read("")
+
+
 def test_odd_characters_in_a_path_are_no_pattern(tmp_path):
     assert keys(run_import(tmp_path / "a [b]* é?", stream(), events("a", [1]))) == ["a"]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
 
 Path = str | os.PathLike[str]
 Paths = Path | Sequence[Path]
@@ -37,6 +38,7 @@ class Origin:
 class File:
     origin: Origin
     path: str  # within the origin's file system
+    real_path: str  # the same for every link to the file, and every spelling of its path
     size: int | None
     listed: int = 0  # the records that its manifest lists
     is_as_listed: bool = False  # it has the size that its manifest lists
@@ -47,12 +49,16 @@ def find_files(paths: Paths, split: str | None, since: Day | None, until: Day | 
     days = _Days(_read_day("since", since), _read_day("until", until))
     several = [paths] if isinstance(paths, str | os.PathLike) else paths
     urls = [os.fspath(each) for each in several]
+    if "" in urls:
+        raise FileNotFoundError('a path is empty; write "." for the working directory')
     files: dict[tuple[AbstractFileSystem, str], File] = {}
     for origin in map(Origin, urls):
         system, path = origin.system, origin.path
         system.invalidate_cache()  # or it may list only the files that an earlier read saw
         for found in _walk(system, _find_root(system, path.rstrip("/") or "/", split), days):
-            files.setdefault((system, found["name"]), File(origin, found["name"], found["size"]))
+            name = found["name"]
+            real_path = os.path.realpath(name) if isinstance(system, LocalFileSystem) else name
+            files.setdefault((system, real_path), File(origin, name, real_path, found["size"]))
     if not files:
         place = urls[0] if len(urls) == 1 else f"the {len(urls)} paths given"
         raise FileNotFoundError(f"there are no record files in {place}{days}")
@@ -70,7 +76,9 @@ class _Days:
     def admit(self, path: str, is_file: bool) -> bool:
         if not (self.since or self.until):
             return True
-        days = [name.removeprefix("dt=") for name in path.split("/") if name.startswith("dt=")]
+        # A folder goes by its own name: an output_dir may lie in a dt= folder, as a backup does.
+        names = path.split("/") if is_file else [posixpath.basename(path)]
+        days = [name.removeprefix("dt=") for name in names if name.startswith("dt=")]
         if not days and is_file:
             raise ValueError(f"{path} is in no dt= folder, so `since` and `until` cannot place it")
         return not days or (self.since or "") <= days[-1] <= (self.until or days[-1])

@@ -33,13 +33,18 @@ class Meta:
 
     def add_counts(self, files: list[File]) -> Iterator[File]:
         """Gives those of the files that a manifest lists, with what it says of them."""
-        wanted = {file.path.removeprefix(self.prefix): file for file in files}
+        wanted = {self._name_of(file): file for file in files}
         wanted = {name: file for name, file in wanted.items() if not name.startswith("_")}
         for name, records, size in self._read_manifests() if wanted else ():
             if file := wanted.pop(name, None):
                 yield replace(file, listed=records, is_as_listed=size == file.size)
             if not wanted:
                 return
+
+    def _name_of(self, file: File) -> str:
+        """As a manifest has it. The file may have been reached through a link from outside."""
+        path = file.path if file.path.startswith(self.prefix) else file.real_path
+        return path.removeprefix(self.prefix)
 
     def _read_manifests(self) -> Iterator[tuple[str, int, int]]:
         """The newest come first, since the newest files are asked for most."""
@@ -85,6 +90,8 @@ def find_metas(files: list[File]) -> dict[Meta, list[File]]:
 
     groups = defaultdict(list)
     for file in files:
-        if meta := find(file.origin.system, posixpath.dirname(file.path)):
+        system = file.origin.system
+        folder, real_folder = map(posixpath.dirname, (file.path, file.real_path))
+        if meta := find(system, folder) or find(system, real_folder):
             groups[meta].append(file)
     return groups
