@@ -124,6 +124,10 @@ def test_a_wrong_argument_is_refused_at_once(days, options, kind, message):
         seqd.read(days, **options)
 
 
+def test_columns_may_come_from_a_generator(days):
+    assert keys(days, columns=(name for name in ["id"])) == ["24", "25", "26"]
+
+
 def test_a_file_with_no_day_is_not_left_out_in_silence(days):
     shutil.copy(records.files(days)[0], days / "loose.tfrecord")
     with pytest.raises(ValueError, match=r"loose.tfrecord is in no dt= folder"):
@@ -157,9 +161,11 @@ def test_a_record_that_is_newer_than_its_schemas_is_refused(tmp_path):
         keys(path)
 
 
-@pytest.mark.parametrize("text", ["", "[", "steps: {n: int128}\nsession_key: id", "steps: [n]"])
+@pytest.mark.parametrize(
+    "text", [b"", b"[", b"\xff", b"steps: {n: int128}\nsession_key: id", b"steps: [n]"]
+)
 def test_a_schema_that_cannot_be_read_is_named(days, text):
-    (days.parent / "_meta/s/schemas/v1.yaml").write_text(text)
+    (days.parent / "_meta/s/schemas/v1.yaml").write_bytes(text)
     with pytest.raises(ValueError, match=r"v1.yaml is not a schema that this package can read"):
         seqd.read(days)
 

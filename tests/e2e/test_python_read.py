@@ -191,6 +191,7 @@ DEFAULTS = [
     "type: float, default: -.inf, allow_nan: true",
     "type: float, default: 1e39, allow_nan: true",
     "type: float, default: .NaN, allow_nan: true",
+    'type: float, default: "nan(ind)", allow_nan: true',
     "type: float, default: .1",
     "type: float, shape: [2, 2], default: [1, 2, 3, 4]",
     "type: string, default: no",

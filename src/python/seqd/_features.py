@@ -49,10 +49,10 @@ class Schema:
     def select(self, names: Sequence[str]) -> "Schema":
         if isinstance(names, str):
             raise TypeError(f"columns: expected a list of names, such as [{names!r}]")
-        for name in names:
-            if name not in self.columns:
-                raise ValueError(f"there is no column {name!r}, only {list(self.columns)}")
-        columns = {name: self.columns[name] for name in names}
+        try:
+            columns = {name: self.columns[name] for name in names}
+        except KeyError as name:
+            raise ValueError(f"there is no column {name}, only {list(self.columns)}") from None
         others = [each for name, each in self.columns.items() if name not in columns]
         hidden = tuple(each for each in others if each.is_step and self.version)
         return replace(self, columns=columns, hidden=self.hidden + hidden)

@@ -26,10 +26,10 @@ class Meta:
     prefix: str  # of the paths in output_dir
     stream: str
 
-    def read_schemas(self) -> dict[str, str]:
+    def read_schemas(self) -> dict[str, bytes]:
         """Gives the text of each version by its path."""
         paths = self._list("schemas", r"v\d+\.yaml")
-        return {path: self.system.read_text(path, encoding="utf-8") for path in paths}
+        return {path: self.system.read_bytes(path) for path in paths}
 
     def add_counts(self, files: list[File]) -> Iterator[File]:
         """Gives those of the files that a manifest lists, with what it says of them."""

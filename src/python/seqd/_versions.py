@@ -27,7 +27,7 @@ class _Loader(yaml.BaseLoader):
         return text if node.style else _Plain(text)
 
 
-def read_versions(texts: dict[str, str]) -> Schema:
+def read_versions(texts: dict[str, bytes]) -> Schema:
     """Gives the latest version's features. One that has no default takes the last that it had."""
     versions = sorted(
         ((_read_version(path, text), path) for path, text in texts.items()),
@@ -54,7 +54,7 @@ def _layout(schema: Schema) -> set[tuple[object, ...]]:
     return {feature[:-1] for feature in schema.columns.values()}
 
 
-def _read_version(path: str, text: str) -> Schema:
+def _read_version(path: str, text: bytes) -> Schema:
     try:
         settings = _without_nulls(yaml.load(text, _Loader))
         columns = {feature.name: feature for feature in _list_features(settings)}
@@ -141,7 +141,7 @@ def _read_value(text: str, declared: dict[str, Any]) -> Value:
         case "int64":
             return int(Decimal({"true": 1, "false": 0}.get(text.lower(), text)))
         case "float":
-            return float(text.lower().replace(".nan", "nan").replace(".inf", "inf"))
+            return math.nan if "nan" in text.lower() else float(text.lower().replace(".inf", "inf"))
         case "string":
             return text.encode()
         case "bytes":
