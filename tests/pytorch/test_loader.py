@@ -198,6 +198,16 @@ def test_a_record_that_is_no_window_is_refused_padded_or_skipped(windowed):
     assert sorted(np.ravel(shares)) == list(range(10, 25))
 
 
+def test_windows_of_a_new_length_are_not_skipped_in_silence(tmp_path):
+    for key, steps in enumerate([3, 2]):
+        settings = stream(context={"id": "int64"}, window={"steps": steps})
+        path = run_import(tmp_path, settings, events(key, range(6)))
+    with pytest.raises(ValueError, match=r"changed from 3 to 2 .* window=2"):
+        seqd.torch.loader(path, 4, others="skip")
+    assert keys_of(seqd.torch.loader(path, 4, others="skip", window=2)) == [1, 1, 1]
+    assert keys_of(seqd.torch.loader(path, 4, others="skip", window=3)) == [0, 0]
+
+
 def test_context_that_is_missing_is_not_made_up(tmp_path):
     path = run_import(tmp_path, stream(context={"label": "int64"}), events("a", [1]))
     with pytest.raises(ValueError, match="'label': a record lacks it"):
@@ -205,7 +215,16 @@ def test_context_that_is_missing_is_not_made_up(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"rank": 0}, {"rank": 2, "world_size": 2}, {"shuffle": -1}, {"others": "keep"}]
+    "options",
+    [
+        {"rank": 0},
+        {"rank": 2, "world_size": 2},
+        {"shuffle": -1},
+        {"shuffle": True},
+        {"others": "keep"},
+        {"window": 0},
+        {"window": 3},
+    ],
 )
 def test_a_wrong_argument_is_named(uneven, options):
     with pytest.raises(ValueError, match=next(iter(options))):

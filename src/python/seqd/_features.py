@@ -43,6 +43,7 @@ class Schema:
     columns: dict[str, Feature]
     version: int = 0  # the stream's latest; 0 if the features were found in the records themselves
     window: int = 0  # the stream's `window.steps`
+    is_window_given: bool = False  # by the caller, in place of the stored value
     # Step features that are no columns. A flat record may need them to count its steps.
     hidden: tuple[Feature, ...] = ()
 

@@ -28,7 +28,7 @@ Others = Literal["refuse", "skip", "pad"]
 
 # The records that are read at a time.
 _CHUNK_ROWS = 1024
-_WINDOW_COLUMNS = ["seqd_length", "seqd_closed_by"]
+_WINDOW_COLUMNS = ["seqd_length", "seqd_closed_by", "seqd_schema_version"]
 
 
 def loader(
@@ -42,6 +42,7 @@ def loader(
     shuffle: int = 0,
     seed: int | None = None,
     others: Others = "refuse",
+    window: int | None = None,
     drop_last: bool = False,
     rank: int | None = None,
     world_size: int | None = None,
@@ -63,6 +64,7 @@ def loader(
             each epoch. A rank keeps its share until `loader.dataset.set_epoch(n)` is called.
         seed: Makes the shuffle repeatable. Without it, `torch.manual_seed` does.
         others: What becomes of a record that is no window, in a stream that has windows.
+        window: The steps of a window, if `window.steps` was changed within the latest version.
         drop_last: Leaves out the batch that has fewer records.
         rank: With `world_size`, the share to read, in place of asking `torch.distributed`. Each
             process must then see the same files, and have the same `seed`.
@@ -70,11 +72,18 @@ def loader(
     """
     if batch_size < 1 or shuffle < 0:
         raise ValueError("batch_size must be 1 or more, and shuffle 0 or more")
+    if shuffle is True:  # a DataLoader's spelling, which would be a buffer of one record
+        raise ValueError("shuffle: expected the size of a buffer, such as 1000, not True")
+    if window is not None and window < 1:
+        raise ValueError(f"window: expected 1 or more steps, got {window}")
     if others not in ("refuse", "skip", "pad"):
         raise ValueError(f'others: expected "refuse", "skip" or "pad", got {others!r}')
 
     def make_plan() -> _Plan:
         files, schema = open_records(path, split, since, until)
+        if window and not schema.window:
+            raise ValueError("window: the stream's latest version has no `window`")
+        schema = replace(schema, window=window, is_window_given=True) if window else schema
         schema = _for_tensors(schema, columns, others)
         count = (
             functools.partial(_count_windows, schema) if _skips(schema, others) else count_records
@@ -146,8 +155,22 @@ def _skips(schema: Schema, others: Others) -> bool:
 
 def _are_windows(schema: Schema, chunk: pa.RecordBatch) -> pa.Array:
     """A part that `max_steps` cut may have the right length. Other writers give no reason."""
+    if not schema.is_window_given:
+        _check_window_is_current(schema, chunk)
     has_reason = pc.is_in(chunk["seqd_closed_by"], pa.array([b"window", b""]))
     return pc.and_(has_reason, pc.equal(chunk["seqd_length"], schema.window))
+
+
+def _check_window_is_current(schema: Schema, chunk: pa.RecordBatch) -> None:
+    """`window.steps` can change within a version, whose stored schema keeps the first value."""
+    is_latest = pc.equal(chunk["seqd_schema_version"], schema.version)
+    is_window = pc.equal(chunk["seqd_closed_by"], b"window")
+    for length in chunk["seqd_length"].filter(pc.and_(is_latest, is_window)).unique().to_pylist():
+        if length != schema.window:
+            raise ValueError(
+                f"`window.steps` was changed from {schema.window} to {length} within version "
+                f"{schema.version}; say which windows to read, as with window={length}"
+            )
 
 
 def _read_windows(schema: Schema, file: File) -> Iterator[pa.RecordBatch]:
