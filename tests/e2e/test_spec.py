@@ -1,6 +1,5 @@
 """What `seqd spec` prints reads the server's records, in TensorFlow and in `tfrecord`."""
 
-import importlib.util
 import itertools
 import json
 import os
@@ -16,11 +15,22 @@ from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from harness import records
-from harness.apart import Apart
-from harness.common import ROOT, SEQD, events, example_config, ndjson, seqd, stream
+from harness.common import ROOT, SEQD, events, example_config, seqd, stream
 from harness.programs import manual_block
+from harness.readers import (
+    REFUSALS,
+    add,
+    batch,
+    by_key,
+    example,
+    plain,
+    publish,
+    reader_of,
+    restart,
+    spec,
+    write_records,
+)
 
-REFUSALS = (ValueError, tf.errors.InvalidArgumentError)
 LAYOUTS = ["sequence", "flat"]
 
 SHAPED = stream(
@@ -47,73 +57,6 @@ SHAPED_EVENTS = [
 @pytest.fixture(params=["tf", "torch"])
 def target(request):
     return request.param
-
-
-def spec(server, *flags):
-    done = seqd("spec", "-c", server.config, "--stream", "s", *flags, cwd=server.folder)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
-
-
-def reader_of(server, target="tf", *flags):
-    path = server.folder / f"{target}_reader.py"
-    path.write_text(spec(server, "--for", target, *flags))
-    if target == "torch":
-        return Apart(path)
-    found = importlib.util.spec_from_file_location(path.stem, path)
-    module = importlib.util.module_from_spec(found)
-    found.loader.exec_module(module)
-    return module
-
-
-def publish(serve, settings, sent, **output):
-    server = serve({**settings, "output": {"shards": 1, **output}})
-    add(server, sent)
-    return server
-
-
-def add(server, sent):
-    server.send(ndjson(sent))
-    server.flush(close_all=True)
-
-
-def restart(server, settings):
-    server.stop()
-    server.configure(settings)
-    server.start()
-
-
-def plain(value):
-    """Tensors and arrays as Python's own values."""
-    if isinstance(value, dict):
-        return {name: plain(each) for name, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
-    if isinstance(value, tf.RaggedTensor):
-        return value.to_list()
-    value = value.numpy() if hasattr(value, "numpy") else value
-    return value if isinstance(value, bytes) else value.tolist()
-
-
-def batch(reader, folder, **options):
-    """All records in one batch, context and steps together."""
-    if isinstance(reader, Apart):
-        context, steps = reader.pad(reader.read(reader.files(folder, **options)))
-    else:
-        ((context, steps),) = reader.dataset(folder, 1000, **options)
-    return plain(context | steps)
-
-
-def by_key(columns, name):
-    return dict(zip(columns["id"], columns[name], strict=True))
-
-
-def example(**features):
-    message = tf.train.Example()
-    for name, values in features.items():
-        kind = {int: "int64_list", float: "float_list", bytes: "bytes_list"}[type(values[0])]
-        getattr(message.features.feature[name], kind).value.extend(values)
-    return message.SerializeToString()
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -215,9 +158,7 @@ def test_audio_context_is_read(serve, target):
 def test_dual_tells_layouts_apart_within_one_file(serve, target, tmp_path):
     server = publish(serve, SHAPED, SHAPED_EVENTS[2:])
     foreign = example(id=[b"f"], label=[1], n=[8, 9], frames=[1.0, 2.0, 3.0, 4.0, 5.0, 6.0] * 2)
-    with tf.io.TFRecordWriter(str(tmp_path / "part-00000")) as writer:
-        for raw in [foreign, *records.read_raw(server.files())]:
-            writer.write(raw)
+    write_records(tmp_path / "part-00000", [foreign, *records.read_raw(server.files())])
     found = batch(reader_of(server, target, "--dual"), tmp_path)
     assert found["n"] == [[8, 9], [3, 0]]
     assert found["frames"][0] == [FRAME, FRAME]
@@ -253,33 +194,6 @@ def test_a_record_of_other_features_is_not_taken_for_an_empty_sequence(server, t
             reader.parse(raw)
     for raw in [example(seqd_length=[0]), empty.SerializeToString()]:
         assert plain(reader.parse(raw)[1]) == {"n": []}
-
-
-def test_splits_and_mixed_compression(serve, target):
-    split = {"train": 50, "eval": 50}
-    server = publish(serve, stream(), [{"id": n, "n": n} for n in range(20)], split=split)
-    restart(server, stream(output={"split": split, "compression": "gzip"}))
-    add(server, [{"id": n, "n": n} for n in range(20, 40)])
-    assert {path.suffix for path in server.files()} == {".tfrecord", ".gz"}
-    reader = reader_of(server, target)
-    assert sorted(batch(reader, server.output_dir)["n"]) == [[n] for n in range(40)]
-    for name in split:
-        stored = [
-            record
-            for path in records.files(server.output_dir / "s" / name)
-            for record in records.read([path])
-        ]
-        found = batch(reader, server.output_dir / "s", split=name)
-        assert sorted(found["seqd_session"]) == sorted(each["seqd_session"] for each in stored)
-
-
-def test_zstd_and_no_files_are_named(serve, target):
-    server = publish(serve, stream(), events("a", [1]), compression="zstd")
-    reader = reader_of(server, target)
-    with pytest.raises(ValueError, match=r"\.tfrecord\.zst: .* cannot read zstd"):
-        batch(reader, server.output_dir)
-    with pytest.raises(FileNotFoundError, match=r"no record files under .*/s/test"):
-        batch(reader, server.output_dir, split="test")
 
 
 def test_buckets_keep_like_lengths_together_and_a_seed_repeats_a_shuffle(serve):
@@ -350,6 +264,23 @@ def test_a_data_loader_gives_each_record_once_in_each_epoch(torch_python, uneven
     assert sorted(first) == sorted(second) == list(range(13))
     assert first != second
     assert again == [first, second]
+
+
+LOAD_DAYS = """
+import json, sys, torch_reader
+loader = torch_reader.dataset(sys.argv[1:], 4, since="2026-12-25", until="2026-12-26")
+print(json.dumps([steps["n"].tolist() for _, steps in loader]))
+"""
+
+
+def test_a_data_loader_takes_a_list_and_days(torch_python, server):
+    reader_of(server, "torch", "--dual")
+    folders = [server.folder / f"dt=2026-12-{day}" for day in range(24, 28)]
+    for day, folder in enumerate(folders, 24):
+        folder.mkdir()
+        write_records(folder / "part", [example(n=[day])])
+    output = subprocess.check_output([torch_python, "-c", LOAD_DAYS, *folders], cwd=server.folder)
+    assert json.loads(output) == [[[25], [26]]]
 
 
 @pytest.fixture
@@ -454,6 +385,7 @@ def test_windows_have_a_fixed_shape_and_their_overlap(serve, target, layout):
     if target == "tf":
         _, steps = reader.dataset(server.output_dir, 2, buckets=[2]).element_spec
         assert steps["frames"] == tf.TensorSpec([None, 3, 2, 3], tf.float32)
+        assert steps["points"] == tf.RaggedTensorSpec([None, 3, None, 2], tf.int64, ragged_rank=2)
         _, steps = tf.data.TFRecordDataset(server.files()).map(reader.parse).element_spec
         assert (steps["n"].shape, steps["points"].shape[0]) == ([3], 3)
 
@@ -495,6 +427,15 @@ def test_records_from_other_settings_never_pass_for_windows(serve, target):
 
     restart(server, stream(version=3))
     assert batch(reader_of(server, target), server.output_dir)["seqd_overlap"] == [0, 0, 0]
+
+
+def test_batches_stay_full_when_other_records_are_skipped(serve, tmp_path):
+    server = serve(stream(window={"steps": 2}))
+    raws = [example(n=[n] * (2 + n % 2)) for n in range(100)]
+    path = write_records(tmp_path / "mixed", raws)
+    batches = reader_of(server, "tf", "--dual").dataset(path, 20, others="skip")
+    evens = [[n, n] for n in range(0, 100, 2)]
+    assert [plain(steps["n"]) for _, steps in batches] == [evens[:20], evens[20:40], evens[40:]]
 
 
 def test_tfmd_gives_windows_their_length(serve):

@@ -6,9 +6,11 @@ for context, steps in dataset("data/out/" + STREAM, batch_size=32):
 
 # mypy: disable-error-code="import-untyped, import-not-found"
 
+import contextlib
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date
 from typing import Any, Literal, NamedTuple
 
 import tensorflow as tf
@@ -16,6 +18,8 @@ import tensorflow as tf
 BYTES, FLOAT, INT64 = tf.string, tf.float32, tf.int64
 
 Tensors = dict[str, Any]
+Place = str | os.PathLike[str]
+Day = str | date
 
 # AutoGraph would take seconds to rewrite these functions, and they have no need of it.
 _as_written = tf.autograph.experimental.do_not_convert
@@ -59,15 +63,18 @@ def parse(record: Any, *, any_length: bool = False) -> tuple[Tensors, Tensors]:
     If the stream has windows, `steps` is `WINDOW` and any other record is an error, unless
     `any_length` is set.
     """
-    context, steps = _parse_any(record)
-    return _as_window(context, steps) if WINDOW and not any_length else (context, steps)
+    as_windows = bool(WINDOW) and not any_length
+    context, steps = _parse_batch(tf.reshape(record, [1]), as_windows)
+    return tf.nest.map_structure(_only, (context, steps))  # type: ignore[no-any-return]
 
 
 def dataset(
-    folder: str | os.PathLike[str],
+    folder: Place | Iterable[Place],
     batch_size: int,
     *,
     split: str | None = None,
+    since: Day | None = None,
+    until: Day | None = None,
     shuffle: int = 0,
     seed: int | None = None,
     buckets: Sequence[int] = (),
@@ -78,46 +85,53 @@ def dataset(
     Steps are padded with zeros or b"" to the longest sequence of the batch, and
     `context["seqd_length"]` tells data from padding. Features that vary in size stay ragged.
 
-    `split` names one of `output.split`. `shuffle` is the size of a shuffle buffer, in records; the
-    files are then shuffled too, anew in each epoch. `buckets` are lengths at which a new bucket
-    starts; a batch comes from one bucket, and so has less padding.
+    `split` names one of `output.split`; see `files` for `folder`, `since` and `until`. `shuffle` is
+    the size of a shuffle buffer, in records; the files are then shuffled too, anew in each epoch.
+    `buckets` are lengths at which a new bucket starts; a batch comes from one bucket, and so has
+    less padding.
 
     If the stream has windows, steps have the shape `[batch, WINDOW, *shape]` and nothing is padded.
     `others` says what becomes of any other record; with "pad", all are read as above.
     """
     if others not in ("refuse", "skip", "pad"):
         raise ValueError(f'others: expected "refuse", "skip" or "pad", got {others!r}')
-    paths = files(folder, split)
-    compressions = ["GZIP" if path.endswith(".gz") else "" for path in paths]
-    sources = tf.data.Dataset.from_tensor_slices((paths, compressions))
-    if shuffle:
-        sources = sources.shuffle(len(paths), seed)
-    records = sources.interleave(
-        _as_written(lambda path, compression: tf.data.TFRecordDataset(path, compression)),
-        cycle_length=16 if shuffle else 1,
-    )
-    if shuffle:
-        records = records.shuffle(shuffle, seed)
-    sequences = records.map(_as_written(_parse_any), num_parallel_calls=tf.data.AUTOTUNE)
-    if not WINDOW or others == "pad":
-        batches = _batch(sequences, batch_size, buckets).map(_as_written(_pad))
+    records = _records(files(folder, split, since=since, until=until), shuffle, seed)
+    as_windows = bool(WINDOW) and others != "pad"
+    if as_windows and others == "skip":
+        labelled = _labelled(records, _is_window)
+        records = labelled.filter(_as_written(lambda _, is_window: is_window)).map(_unlabelled)
+    if buckets and not as_windows:
+        batches = _in_buckets(records, batch_size, buckets)
     else:
-        if others == "skip":
-            sequences = sequences.filter(_as_written(lambda context, _: _is_window(context)))
-        batches = sequences.map(_as_written(_as_window)).ragged_batch(batch_size)
-    return batches.prefetch(tf.data.AUTOTUNE)
+        batches = records.batch(batch_size)
+    parser = _as_written(lambda batch: _parse_batch(batch, as_windows))
+    return batches.map(parser, num_parallel_calls=tf.data.AUTOTUNE).prefetch(tf.data.AUTOTUNE)
 
 
-def files(folder: str | os.PathLike[str], split: str | None = None) -> list[str]:
-    """Lists the record files under the stream's folder, or under a whole `output_dir`."""
-    root = os.fspath(folder)
-    if tf.io.gfile.isdir(os.path.join(root, "_meta")):
-        root = os.path.join(root, STREAM)
-    if split is not None:
-        root = os.path.join(root, split)
-    paths = _walk(root) if tf.io.gfile.exists(root) else []
+def files(
+    folder: Place | Iterable[Place],
+    split: str | None = None,
+    *,
+    since: Day | None = None,
+    until: Day | None = None,
+) -> list[str]:
+    """Lists the record files under the stream's folder, or under a whole `output_dir`.
+
+    `folder` may also be a list of files or folders; a file that is named twice comes once. `since`
+    and `until` are days of `dt`, both included, as "2026-12-25" or as a `date`.
+    """
+    first = date.min if since is None else _day(since, "since")
+    last = date.max if until is None else _day(until, "until")
+    places = [folder] if isinstance(folder, str | os.PathLike) else folder
+    roots = [_root(os.fspath(place), split) for place in places]
+    paths = list({os.path.abspath(path): path for root in roots for path in _walk(root)}.values())
     if not paths:
-        raise FileNotFoundError(f"there are no record files under {root}")
+        named = ", ".join(roots) or "an empty list of paths"
+        raise FileNotFoundError(f"there are no record files under {named}")
+    if since is not None or until is not None:
+        paths = [path for path in paths if first <= _day_of(path) <= last]
+        if not paths:
+            raise FileNotFoundError(f"there are no record files with {since=!s} and {until=!s}")
     for path in paths:
         if path.endswith(".zst"):
             raise ValueError(
@@ -127,6 +141,16 @@ def files(folder: str | os.PathLike[str], split: str | None = None) -> list[str]
     return paths
 
 
+def _root(root: str, split: str | None) -> str:
+    if tf.io.gfile.isdir(os.path.join(root, "_meta")):
+        root = os.path.join(root, STREAM)
+    if split is not None:
+        root = os.path.join(root, split)
+    if not tf.io.gfile.exists(root):
+        raise FileNotFoundError(f"there are no record files under {root}")
+    return root
+
+
 def _walk(path: str) -> list[str]:
     if not tf.io.gfile.isdir(path):
         return [path]
@@ -134,172 +158,268 @@ def _walk(path: str) -> list[str]:
     return [found for name in names for found in _walk(os.path.join(path, name))]
 
 
-def _parse_any(record: Any) -> tuple[Tensors, Tensors]:
-    # TensorFlow would parse one layout as the other without complaint, and find no steps.
-    sizes, _ = _decode(record, "SequenceExample", "feature_lists")
-    is_flat = tf.equal(sizes[0], 0)
-    if READS_FLAT:
-        found, steps = tf.cond(is_flat, lambda: _read_flat(record), lambda: _read_sequence(record))
-    else:
-        hint = "this is a flat tf.train.Example: write the reader with `seqd spec --dual`"
-        with _requiring(~is_flat, hint):
-            found, steps = _read_sequence(tf.identity(record))
-
-    context = {each.name: _context_value(each, found[each.name], record) for each in CONTEXT}
-    counts = [_step_count(value) for value in steps.values()]
-    length = tf.reduce_max([context["seqd_length"], *counts])
-    is_ours = tf.cond(length > 0, lambda: tf.constant(True), lambda: _mentions_steps(record))
-    with _requiring(is_ours, f"this record has none of the step features of stream {STREAM}"):
-        length = context["seqd_length"] = tf.identity(length)
-    return context, {each.name: _step_values(each, steps[each.name], length) for each in STEPS}
+def _day(value: object, what: str) -> date:
+    with contextlib.suppress(ValueError):
+        if str(day := date.fromisoformat(str(value))) == str(value):
+            return day
+    raise ValueError(f'{what}: expected a day such as "2026-12-25", got {value!r}')
 
 
-def _requiring(condition: Any, *message: Any) -> Any:
-    """What is computed within this context fails with `message` unless `condition` holds."""
-    return tf.control_dependencies([tf.debugging.Assert(condition, message)])
+def _day_of(path: str) -> date:
+    days = [name[3:] for name in path.split("/")[:-1] if name.startswith("dt=")]
+    if not days:
+        raise ValueError(f"{path}: `since` and `until` need a dt= folder in the path; it has none")
+    return _day(days[-1], f"{path}: its dt= folder")
 
 
-def _decode(data: Any, message: str, field: str) -> tuple[Any, Any]:
-    sizes, (values,) = tf.io.decode_proto(data, "tensorflow." + message, [field], [tf.string])
-    return sizes, values
+def _records(paths: list[str], shuffle: int, seed: int | None) -> Any:
+    compressions = ["GZIP" if path.endswith(".gz") else "" for path in paths]
+    if not shuffle and len(set(compressions)) == 1:  # spares each record a stage of the pipeline
+        return tf.data.TFRecordDataset(paths, compressions[0])
+    sources = tf.data.Dataset.from_tensor_slices((paths, compressions))
+    if shuffle:
+        sources = sources.shuffle(len(paths), seed)
+    records = sources.interleave(
+        _as_written(lambda path, compression: tf.data.TFRecordDataset(path, compression)),
+        cycle_length=16 if shuffle else 1,
+    )
+    return records.shuffle(shuffle, seed) if shuffle else records
 
 
-def _context_names(record: Any) -> Any:
-    _, context = _decode(record, "SequenceExample", "context")
-    _, entries = _decode(context[0], "Features", "feature")
-    return _decode(entries, "Features.FeatureEntry", "key")[1]
+def _labelled(records: Any, label: Callable[[Tensors], Any]) -> Any:
+    """Pairs each record with `label(context)`. That takes a parse of its own, since other writers
+    do not state a length. Its batches are small, since they are padded whatever their lengths."""
+    pair = _as_written(lambda batch: (batch, label(_parse_batch(batch, False)[0])))
+    return records.batch(32).map(pair, num_parallel_calls=tf.data.AUTOTUNE).unbatch()
 
 
-def _list_names(record: Any) -> Any:
-    _, lists = _decode(record, "SequenceExample", "feature_lists")
-    _, entries = _decode(lists[0], "FeatureLists", "feature_list")
-    return _decode(entries, "FeatureLists.FeatureListEntry", "key")[1]
+_unlabelled = _as_written(lambda record, _: record)
 
 
-def _mentions_steps(record: Any) -> Any:
-    """Tells a sequence of no steps from a record whose features have other names."""
-    names = tf.concat([_context_names(record), _list_names(record)], 0)
-    return tf.reduce_any(tf.equal(names, ["seqd_length", *(each.name for each in STEPS)]))
+def _in_buckets(records: Any, batch_size: int, buckets: Sequence[int]) -> Any:
+    def bucket(context: Tensors) -> Any:
+        return tf.math.count_nonzero(context["seqd_length"][:, None] >= list(buckets), 1)
+
+    groups = _labelled(records, bucket).group_by_window(
+        _as_written(lambda _, number: number),
+        _as_written(lambda _, group: group.batch(batch_size)),
+        window_size=batch_size,
+    )
+    return groups.map(_unlabelled)
+
+
+def _parse_batch(records: Any, as_windows: bool) -> tuple[Tensors, Tensors]:
+    """Building and running this graph costs by the operation, so features are checked together."""
+    found, steps, counts = _read(records)
+    counted = tf.stack([counts[each.name] for each in STEPS])
+    is_absent = tf.equal(counted, 0)
+    # TensorFlow finds no steps in a flat record, and too few lists in some that are cut short,
+    # without complaint. A second look shows both.
+    is_flat = _is_flat(_those(records, tf.reduce_any(is_absent, 0)))
+    hint = "this is a flat tf.train.Example: write the reader with `seqd spec --dual`"
+    with _requiring(~is_flat | READS_FLAT, hint):
+        context = _context(found, records)
+    length = context["seqd_length"] = tf.maximum(context["seqd_length"], tf.reduce_max(counted, 0))
+
+    names = ["seqd_length", *(each.name for each in STEPS)]
+    is_ours = _mentions(_those(records, tf.equal(length, 0)), names, "context", "feature_lists")
+    is_lacking = is_absent & [[each.default is not None] for each in STEPS]
+    differ = [f"{each.name}: the numbers of steps in it and in the record differ" for each in STEPS]
+    with (
+        _requiring(is_ours, f"this record has none of the step features of stream {STREAM}"),
+        _requiring(is_lacking | tf.equal(counted, length), differ, counted, length),
+        _requiring(_is_window(context), _NO_WINDOW, length, context["seqd_closed_by"])
+        if as_windows
+        else contextlib.nullcontext(),
+    ):
+        context["seqd_length"] = tf.identity(length)
+        for each in STEPS:
+            if each.default is not None:
+                steps[each.name] = _with_default(each, steps[each.name], length - counts[each.name])
+            if as_windows:
+                steps[each.name] = _as_windows(each, steps[each.name])
+        return context, {each.name: tf.identity(steps[each.name]) for each in STEPS}
+
+
+def _only(batch: Any) -> Any:
+    """The one record of a batch."""
+    if not isinstance(batch, tf.RaggedTensor):
+        return tf.squeeze(batch, 0)
+    if batch.shape[1] is None:
+        return batch.values
+    splits = tf.ensure_shape(batch.values.row_splits, [WINDOW + 1])
+    return tf.RaggedTensor.from_row_splits(batch.flat_values, splits, validate=False)
+
+
+def _requiring(holds: Any, problem: str | list[str], *details: Any) -> Any:
+    """What is computed within this context fails unless `holds` is true throughout. It may have a
+    row for each of several problems. `details` are shown for the first place where it is false."""
+    shown: list[Any] = [problem]
+    if details:
+        wrong = tf.where(~holds)
+        if isinstance(problem, list):
+            row, record = tf.unstack(wrong, axis=1)
+            shown = [tf.gather(problem, row)]
+        for each in details:
+            is_like = each.shape.rank == holds.shape.rank
+            shown.append(tf.gather_nd(each, wrong) if is_like else tf.gather(each, record))
+    # tf.debugging.Assert would add a branch to the graph, which is slow to build.
+    check = tf.raw_ops.Assert(condition=tf.reduce_all(holds), data=shown, summarize=1)
+    return tf.control_dependencies([check])
+
+
+def _decode(data: Any, message: str, *fields: str) -> Any:
+    return tf.io.decode_proto(data, "tensorflow." + message, fields, [BYTES] * len(fields))
+
+
+def _those(records: Any, is_chosen: Any) -> Any:
+    """The chosen records, after a sequence of no steps: `_decode` refuses an empty batch."""
+    blank = tf.train.SequenceExample()
+    blank.feature_lists.feature_list[STEPS[0].name].SetInParent()
+    return tf.concat([[blank.SerializeToString()], tf.gather_nd(records, tf.where(is_chosen))], 0)
+
+
+def _is_flat(records: Any) -> Any:
+    sizes, _ = _decode(records, "SequenceExample", "feature_lists")
+    return tf.equal(tf.squeeze(sizes, 1), 0)
+
+
+def _mentions(records: Any, names: list[str], *parts: str) -> Any:
+    """Whether each record has one of `names` in these parts. Parsing takes absent for empty."""
+    _, maps = _decode(records, "SequenceExample", *parts)
+    # FeatureLists stores its keys as Features does.
+    _, (entries,) = _decode(tf.concat(maps, 1), "Features", "feature")
+    _, (keys,) = _decode(entries, "Features.FeatureEntry", "key")
+    return tf.reduce_any(tf.equal(keys, names), [1, 2, 3])
 
 
 def _lists(features: list[Feature]) -> dict[str, Any]:
-    return {
-        each.name: tf.io.RaggedFeature(each.dtype, row_splits_dtype=tf.int64) for each in features
-    }
+    return {each.name: tf.io.RaggedFeature(each.dtype, row_splits_dtype=INT64) for each in features}
 
 
-def _read_sequence(record: Any) -> tuple[Tensors, Tensors]:
+def _read(records: Any) -> tuple[Tensors, Tensors, Tensors]:
+    """Gives the context's lists, the steps, and how many steps of each feature each record has."""
     fixed = {
         each.name: tf.io.FixedLenSequenceFeature(each.shape, each.dtype, allow_missing=True)
         for each in STEPS
         if not each.is_ragged
     }
-    found, steps = tf.io.parse_single_sequence_example(
-        record, _lists(CONTEXT), _lists(STEPS) | fixed
+    # An Example's features lie where a SequenceExample's context does.
+    found, steps, counts = tf.io.parse_sequence_example(
+        records, _lists(CONTEXT), _lists(STEPS) | fixed
     )
     for each in STEPS:
         if each.is_ragged:
-            rows = steps[each.name]
-            steps[each.name] = _ragged(each, rows.values, rows.row_lengths())
-    return found, steps
+            lists = steps[each.name]
+            steps[each.name] = lists.with_values(_rows(each, lists.values))
+            counts[each.name] = lists.row_lengths()
+    if READS_FLAT:
+        for each, flat in _read_flat(tf.where(_is_flat(records), records, b"")):
+            counts[each.name] += flat.row_lengths()
+            if each.is_ragged:
+                steps[each.name] = tf.concat([steps[each.name], flat], 1)
+            else:
+                steps[each.name] = _overlay(each, steps[each.name], flat.row_lengths(), flat.values)
+    return found, steps, counts
 
 
-def _read_flat(record: Any) -> tuple[Tensors, Tensors]:
-    lengths = [Feature(each.name + "_lengths", INT64, (-1,)) for each in STEPS if each.is_ragged]
-    found = tf.io.parse_single_example(record, _lists(CONTEXT + STEPS + lengths))
-    steps = {
-        each.name: _ragged(each, found[each.name], found[each.name + "_lengths"])
-        if each.is_ragged
-        else _rows(each, found[each.name], each.shape)
-        for each in STEPS
-    }
-    return {each.name: found[each.name] for each in CONTEXT}, steps
+def _read_flat(records: Any) -> Iterable[tuple[Feature, Any]]:
+    """Gives each step feature as a RaggedTensor of `[batch, steps, *shape]`."""
+    sizes = [Feature(each.name + "_lengths", INT64, (-1,)) for each in STEPS if each.is_ragged]
+    found = tf.io.parse_example(records, _lists(STEPS + sizes))
+    for each in STEPS:
+        lists = found[each.name]
+        if not each.is_ragged:
+            yield each, _rows(each, lists)
+            continue
+        lengths = found[each.name + "_lengths"]
+        are_possible = (lengths.values >= 0) & (lengths.values <= tf.size(lists.values, INT64))
+        problem = f"{each.name}: its steps' lengths do not fit its values and shape"
+        with (
+            _requiring(are_possible, problem, lengths.values),
+            _requiring(tf.equal(tf.reduce_sum(lengths, 1), lists.row_lengths()), problem),
+        ):
+            steps = tf.RaggedTensor.from_row_lengths(lists.values, lengths.values, validate=False)
+        yield each, lengths.with_values(_rows(each, steps))
 
 
-def _rows(feature: Feature, values: Any, shape: tuple[int, ...]) -> Any:
-    size = tf.size(values)
+def _rows(feature: Feature, lists: Any) -> Any:
+    """Cuts each list of values into rows of `feature.width` values."""
+    sizes = lists.row_lengths()
     problem = f"{feature.name}: this many values do not fit the shape {list(feature.shape)}"
-    with _requiring(tf.equal(size % feature.width, 0), problem, size):
-        return tf.reshape(values, [-1, *shape])
+    with _requiring(tf.equal(sizes % feature.width, 0), problem, sizes):
+        rows = tf.reshape(
+            lists.values, feature.shape if feature.is_ragged else [-1, *feature.shape]
+        )
+    return tf.RaggedTensor.from_row_splits(rows, lists.row_splits // feature.width, validate=False)
 
 
-def _ragged(feature: Feature, values: Any, lengths: Any) -> Any:
-    adds_up = tf.equal(tf.reduce_sum(lengths), tf.size(values, tf.int64))
-    are_whole = tf.reduce_all((lengths >= 0) & tf.equal(lengths % feature.width, 0))
-    problem = f"{feature.name}: its steps' lengths do not fit its values and shape"
-    with _requiring(adds_up & are_whole, problem, lengths):
-        rows = tf.reshape(values, [-1, *feature.shape[1:]])
-    splits = tf.pad(tf.cumsum(lengths // feature.width), [[1, 0]])
-    return tf.RaggedTensor.from_row_splits(rows, splits, validate=False)
+def _context(found: Tensors, records: Any) -> Tensors:
+    fixed = [each for each in CONTEXT if not each.is_ragged]
+    splits = tf.stack([found[each.name].row_splits for each in fixed])
+    sizes = splits[:, 1:] - splits[:, :-1]
+    is_whole = tf.equal(sizes, [[each.width] for each in fixed])
+    is_lacking = tf.equal(sizes, 0) & [[bool(each.default)] for each in fixed]
+    problems = [
+        f"{each.name}: the context should have {each.width} of its values, but has"
+        for each in fixed
+    ]
+    # Row 0 of a feature is its default, and the records' own values follow.
+    rows = tf.where(is_whole, tf.cumsum(tf.cast(is_whole, INT64), 1), 0)
+    picks = dict(zip((each.name for each in fixed), tf.unstack(rows), strict=True))
+    context = {}
+    with _requiring(is_whole | is_lacking, problems, sizes):
+        for each in CONTEXT:
+            lists = found[each.name]
+            if each.is_ragged:
+                if each.default:  # an empty list is a value
+                    is_absent = tf.cast(~_mentions(records, [each.name], "context"), INT64)
+                    lists = tf.concat([lists, _defaults(each, is_absent)], 1)
+                context[each.name] = _rows(each, lists)
+            elif each.default:
+                values = tf.concat([tf.constant(each.default, each.dtype), lists.values], 0)
+                context[each.name] = tf.gather(_shaped(each, values), picks[each.name])
+            else:
+                context[each.name] = _shaped(each, tf.identity(lists.values))
+    return context
 
 
-def _step_count(steps: Any) -> Any:
-    return steps.nrows() if isinstance(steps, tf.RaggedTensor) else tf.shape(steps, tf.int64)[0]
+def _shaped(feature: Feature, values: Any) -> Any:
+    return tf.reshape(values, [-1, *feature.shape]) if feature.shape else values
 
 
-def _context_value(feature: Feature, values: Any, record: Any) -> Any:
-    if feature.default:
-        is_absent = tf.equal(tf.size(values), 0)
-        if feature.is_ragged:  # then an empty list is a value
-            is_absent &= ~tf.reduce_any(tf.equal(_context_names(record), feature.name))
-        filling = tf.tile(tf.constant(feature.default, feature.dtype), [tf.cast(is_absent, INT64)])
-        values = tf.concat([values, filling], 0)
+def _defaults(feature: Feature, counts: Any) -> Any:
+    """For each of `counts`, a list that repeats the default so often."""
+    default = tf.constant(feature.default, feature.dtype)
+    values = tf.tile(default, [tf.reduce_sum(counts)])
+    sizes = counts * tf.size(default, INT64)
+    return tf.RaggedTensor.from_row_lengths(values, sizes, validate=False)
+
+
+def _with_default(feature: Feature, steps: Any, lacking: Any) -> Any:
+    """Gives each record as many steps of the default as `lacking` says; it has no others."""
+    if not feature.is_ragged:
+        rows = _shaped(feature, _defaults(feature, lacking).values)
+        return _overlay(feature, steps, lacking, rows)
+    rows = _rows(feature, _defaults(feature, tf.ones([tf.reduce_sum(lacking)], INT64)))
+    return tf.concat([steps, tf.RaggedTensor.from_row_lengths(rows, lacking, validate=False)], 1)
+
+
+def _overlay(feature: Feature, steps: Any, counts: Any, rows: Any) -> Any:
+    """Deals `rows` out to the records of padded `steps`, `counts` to each, as their first steps."""
+    places = tf.sequence_mask(counts)
+    more = tf.maximum(tf.shape(places)[1] - tf.shape(steps)[1], 0)
+    padding = tf.zeros([tf.shape(steps)[0], more, *feature.shape], feature.dtype)
+    return tf.tensor_scatter_nd_update(tf.concat([steps, padding], 1), tf.where(places), rows)
+
+
+def _as_windows(feature: Feature, steps: Any) -> Any:
     if feature.is_ragged:
-        return _rows(feature, values, feature.shape[1:])
-    problem = f"{feature.name}: the context should have {feature.width} of its values, but has"
-    with _requiring(tf.equal(tf.size(values), feature.width), problem, tf.size(values)):
-        return tf.reshape(values, feature.shape)
-
-
-def _step_values(feature: Feature, steps: Any, length: Any) -> Any:
-    if feature.default is not None:
-        lacking = tf.where(tf.equal(_step_count(steps), 0), length, 0)
-        values = tf.tile(tf.constant(feature.default, feature.dtype), [lacking])
-        if feature.is_ragged:
-            lengths = tf.fill([lacking], tf.constant(len(feature.default), INT64))
-            steps = tf.concat([steps, _ragged(feature, values, lengths)], 0)
-        else:
-            steps = tf.concat([steps, tf.reshape(values, [-1, *feature.shape])], 0)
-    count = _step_count(steps)
-    problem = f"{feature.name}: the numbers of steps in it and in the record differ"
-    with _requiring(tf.equal(count, length), problem, count, length):
-        return tf.identity(steps)
+        return tf.RaggedTensor.from_uniform_row_length(steps.values, WINDOW, validate=False)
+    return tf.ensure_shape(steps, [None, WINDOW, *feature.shape])
 
 
 def _is_window(context: Tensors) -> Any:
     """A part that `max_steps` cut may have the right length. Other writers give no reason."""
-    has_reason = tf.reduce_any(tf.equal(context["seqd_closed_by"], ["window", ""]))
+    has_reason = tf.reduce_any(tf.equal(context["seqd_closed_by"], [["window"], [""]]), 0)
     return has_reason & tf.equal(context["seqd_length"], WINDOW)
-
-
-def _as_window(context: Tensors, steps: Tensors) -> tuple[Tensors, Tensors]:
-    found = context["seqd_length"], context["seqd_closed_by"]
-    with _requiring(_is_window(context), _NO_WINDOW, *found):
-        return context, {each.name: _fix_length(each, steps[each.name]) for each in STEPS}
-
-
-def _fix_length(feature: Feature, steps: Any) -> Any:
-    if not feature.is_ragged:
-        return tf.ensure_shape(steps, [WINDOW, *feature.shape])
-    splits = tf.ensure_shape(steps.row_splits, [WINDOW + 1])
-    return tf.RaggedTensor.from_row_splits(steps.values, splits, validate=False)
-
-
-def _batch(sequences: Any, batch_size: int, buckets: Sequence[int]) -> Any:
-    if not buckets:
-        return sequences.ragged_batch(batch_size)
-    starts = tf.constant(list(buckets), INT64)
-    return sequences.group_by_window(
-        lambda context, _: tf.math.count_nonzero(starts <= context["seqd_length"]),
-        lambda _, window: window.ragged_batch(batch_size),
-        window_size=batch_size,
-    )
-
-
-def _pad(context: Tensors, steps: Tensors) -> tuple[Tensors, Tensors]:
-    padded = {
-        each.name: steps[each.name].to_tensor(shape=[None, None, *each.shape])
-        for each in STEPS
-        if not each.is_ragged
-    }
-    return context, steps | padded

@@ -8,11 +8,13 @@ It needs the `tfrecord` package. `parse`, `read` and `pad` give NumPy arrays, an
 
 # mypy: disable-error-code="import-untyped, import-not-found, misc"
 
+import contextlib
 import itertools
 import math
 import os
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -29,6 +31,8 @@ BYTES, FLOAT, INT64 = "bytes_list", "float_list", "int64_list"
 _DTYPES: dict[str, Any] = {BYTES: object, FLOAT: np.float32, INT64: np.int64}
 
 Arrays = dict[str, Any]
+Place = str | os.PathLike[str]
+Day = str | date
 Others = Literal["refuse", "skip", "pad"]
 
 
@@ -96,10 +100,12 @@ def parse(record: bytes | memoryview, *, any_length: bool = False) -> tuple[Arra
 
 
 def dataset(
-    folder: str | os.PathLike[str],
+    folder: Place | Iterable[Place],
     batch_size: int,
     *,
     split: str | None = None,
+    since: Day | None = None,
+    until: Day | None = None,
     shuffle: int = 0,
     others: Others = "refuse",
     **options: Any,
@@ -110,28 +116,43 @@ def dataset(
     `context["seqd_length"]` tells data from padding. Numbers are tensors, bytes stay in NumPy
     arrays, and features that vary in size stay in lists.
 
-    `split` names one of `output.split`. `shuffle` is the size of a shuffle buffer, in records; the
-    files are then shuffled too, anew in each epoch, from PyTorch's seed.
+    `split` names one of `output.split`; see `files` for `folder`, `since` and `until`. `shuffle` is
+    the size of a shuffle buffer, in records; the files are then shuffled too, anew in each epoch,
+    from PyTorch's seed.
 
     If the stream has windows, steps have the shape `[batch, WINDOW, *shape]` and nothing is padded.
     `others` says what becomes of any other record; with "pad", all are read as above.
     """
     from torch.utils.data import DataLoader
 
-    sequences = _Sequences(files(folder, split), shuffle, others)
+    sequences = _Sequences(files(folder, split, since=since, until=until), shuffle, others)
     return DataLoader(sequences, batch_size, collate_fn=_collate, **options)
 
 
-def files(folder: str | os.PathLike[str], split: str | None = None) -> list[Path]:
-    """Lists the record files under the stream's folder, or under a whole `output_dir`."""
-    root = Path(folder)
-    if (root / "_meta").is_dir():
-        root /= STREAM
-    if split is not None:
-        root /= split
-    paths = _walk(root) if root.exists() else []
+def files(
+    folder: Place | Iterable[Place],
+    split: str | None = None,
+    *,
+    since: Day | None = None,
+    until: Day | None = None,
+) -> list[Path]:
+    """Lists the record files under the stream's folder, or under a whole `output_dir`.
+
+    `folder` may also be a list of files or folders; a file that is named twice comes once. `since`
+    and `until` are days of `dt`, both included, as "2026-12-25" or as a `date`.
+    """
+    first = date.min if since is None else _day(since, "since")
+    last = date.max if until is None else _day(until, "until")
+    places = [folder] if isinstance(folder, str | os.PathLike) else folder
+    roots = [_root(Path(place), split) for place in places]
+    paths = list({os.path.abspath(path): path for root in roots for path in _walk(root)}.values())
     if not paths:
-        raise FileNotFoundError(f"there are no record files under {root}")
+        named = ", ".join(map(str, roots)) or "an empty list of paths"
+        raise FileNotFoundError(f"there are no record files under {named}")
+    if since is not None or until is not None:
+        paths = [path for path in paths if first <= _day_of(path) <= last]
+        if not paths:
+            raise FileNotFoundError(f"there are no record files with {since=!s} and {until=!s}")
     for path in paths:
         if path.suffix == ".zst":
             raise ValueError(
@@ -195,11 +216,35 @@ def _collate(batch: Sequence[tuple[Arrays, Arrays]]) -> tuple[Arrays, Arrays]:
     return convert(context), convert(steps)
 
 
+def _root(root: Path, split: str | None) -> Path:
+    if (root / "_meta").is_dir():
+        root /= STREAM
+    if split is not None:
+        root /= split
+    if not root.exists():
+        raise FileNotFoundError(f"there are no record files under {root}")
+    return root
+
+
 def _walk(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     inside = sorted(each for each in path.iterdir() if not each.name.startswith(("_", ".")))
     return [found for each in inside for found in _walk(each)]
+
+
+def _day(value: object, what: str) -> date:
+    with contextlib.suppress(ValueError):
+        if str(day := date.fromisoformat(str(value))) == str(value):
+            return day
+    raise ValueError(f'{what}: expected a day such as "2026-12-25", got {value!r}')
+
+
+def _day_of(path: Path) -> date:
+    days = [name[3:] for name in path.parent.parts if name.startswith("dt=")]
+    if not days:
+        raise ValueError(f"{path}: `since` and `until` need a dt= folder in the path; it has none")
+    return _day(days[-1], f"{path}: its dt= folder")
 
 
 def _usable_index(path: Path) -> Path | None:
