@@ -24,6 +24,7 @@ def parse_options():
     add("--rounds", type=int, default=3)
     add("--seconds", type=float, default=4, help="of load in each run (default 4)")
     add("--sessions", type=int, default=200_000, help="for the memory row (default 200,000)")
+    add("--rows", type=int, default=1_500_000, help="to import and read (default 1,500,000)")
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="for the rates")
     add("--fluent-bit", type=lambda path: Path(path).resolve(), metavar="PATH", help="its binary")
     add("--folder", type=Path, default=ROOT / "build", help="on the disk to be measured")
@@ -49,7 +50,7 @@ def main():
                 figures |= found
         rounds.append(figures)
     print(f"\nMedians of {len(rounds)} rounds on {report.machine()}.\n")
-    print(report.rates_table(rounds), report.targets_table(rounds), sep="\n\n")
+    print("\n\n".join(filter(None, [report.rates_table(rounds), report.targets_table(rounds)])))
     if options.chart:
         options.chart.write_text(report.chart(rounds))
 

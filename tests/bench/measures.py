@@ -6,11 +6,12 @@ import statistics
 import tempfile
 import time
 
+import offline
 from clients import post_all, post_paced, run_wrk, send_frames
-from servers import FluentBit, Nginx, Python, Seqd, SeqdOnKafka, wait_until
+from servers import FluentBit, Nginx, Python, Release, Seqd, SeqdOnKafka, wait_until
 from workloads import CLICK, DEDUPE, FRAMES, MILLION, SINGLE, TENSOR, WINDOW, click_bodies
 
-PEERS = {"python": Python, "nginx": Nginx}
+PEERS = {"release": Release, "python": Python, "nginx": Nginx}
 
 
 def check_output(server, acknowledged, wrk_runs=0):
@@ -153,4 +154,8 @@ MEASURES = {
     "window": alone(WINDOW),
     "memory": lambda options, _: session_bytes(Seqd, options) | session_bytes(Python, options),
     "restart": lambda options, _: restart_time(options),
+    "import": offline.importing,
+    "read-tensorflow": offline.reading_tensorflow,
+    "read-arrow": offline.reading_arrow,
+    "read-torch": offline.reading_torch,
 }

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-SERVERS = ["seqd", "Python", "Fluent Bit", "nginx"]
+SERVERS = ["seqd", "0.1.0", "Python", "Fluent Bit", "nginx"]
+CHARTED = ["seqd", "Python", "Fluent Bit"]
 WORKLOADS = [
     "click",
     "dedupe+gzip",
@@ -18,6 +19,7 @@ WORKLOADS = [
     "tensor",
     "frames",
     "window",
+    "import",
 ]
 
 
@@ -26,7 +28,7 @@ class Target:
     label: str
     ours: str
     theirs: str
-    ratio: float
+    ratio: float | None  # None shows the ratio, and sets no target
     unit: str = ""  # a rate has none, and should reach the ratio; the others should stay under it
 
 
@@ -43,6 +45,18 @@ TARGETS = [
     Target("memory for a session, to Python", "memory seqd", "memory Python", 0.25, " B"),
     Target(
         "restart, to one with a tenth of the history", "restart long", "restart short", 1.5, " ms"
+    ),
+    *(
+        Target(f"{name}, to 0.1.0", f"{name} seqd", f"{name} 0.1.0", None)
+        for name in ("click", "single", "tensor", "import")
+    ),
+    Target("generated TensorFlow reader, to tf.data", "read generated_tf", "read tf_data", 0.8),
+    Target("seqd.read, to tf.data", "read seqd_read", "read tf_data", 5),
+    Target(
+        "seqd.torch.loader, to 0.1.0's PyTorch reader",
+        "read seqd_loader",
+        "read generated_torch",
+        10,
     ),
 ]
 
@@ -70,7 +84,14 @@ def rates_table(rounds):
         figures = [middle(rounds, f"{workload} {name}") for name in [*servers, "seqd wall"]]
         if figures[0]:
             rows.append([workload, *(short(figure) if figure else "" for figure in figures)])
-    return table(rows)
+    return table(rows) if servers else ""
+
+
+def verdict(target, ratio):
+    if target.ratio is None:
+        return "", ""
+    is_met = ratio <= target.ratio if target.unit else ratio >= target.ratio
+    return f"{'≤' if target.unit else '≥'} {target.ratio:g}", "yes" if is_met else "no"
 
 
 def targets_table(rounds):
@@ -80,7 +101,6 @@ def targets_table(rounds):
             continue
         ratios = [figures[target.ours] / figures[target.theirs] for figures in rounds]
         ratio = median(ratios)
-        is_met = ratio <= target.ratio if target.unit else ratio >= target.ratio
         rows.append(
             [
                 target.label,
@@ -90,8 +110,7 @@ def targets_table(rounds):
                 ),
                 short(ratio),
                 f"{short(min(ratios))} to {short(max(ratios))}",
-                f"{'≤' if target.unit else '≥'} {target.ratio:g}",
-                "yes" if is_met else "no",
+                *verdict(target, ratio),
             ]
         )
     return table(rows)
@@ -107,7 +126,7 @@ def chart(rounds):
     left, width, row = 170, 440, 22
     parts, y = [], 50
     for workload in ("click", "single", "tensor"):
-        bars = [(name, middle(rounds, f"{workload} {name}")) for name in SERVERS[:3]]
+        bars = [(name, middle(rounds, f"{workload} {name}")) for name in CHARTED]
         if workload == "tensor":
             bars.insert(0, ("seqd over TCP", middle(rounds, "frames seqd")))
         bars = [(name, value) for name, value in bars if value]

@@ -101,6 +101,10 @@ class Seqd(Server):
         super().__init__(workload, options)
         self.tcp_port, self.admin_port = free_port(), free_port()
 
+    @staticmethod
+    def program():
+        return os.environ["SEQD"]
+
     def command(self):
         ports = {"http": self.port, "tcp": self.tcp_port, "admin": self.admin_port}
         config = {
@@ -110,7 +114,7 @@ class Seqd(Server):
             **self.further_settings(),
         }
         (self.folder / "seqd.yaml").write_text(json.dumps(config))
-        return [os.environ["SEQD"], "serve", "-c", "seqd.yaml"]
+        return [self.program(), "serve", "-c", "seqd.yaml"]
 
     def further_settings(self):
         return {}
@@ -136,6 +140,14 @@ class Seqd(Server):
         if count != accepted and not self.has_restarted:
             raise RuntimeError(f"seqd accepted {accepted:.0f} events, and wrote {count}")
         return count
+
+
+class Release(Seqd):
+    name = "0.1.0"
+
+    @staticmethod
+    def program():
+        return os.environ["SEQD_RELEASE"]
 
 
 class Broker(Server):

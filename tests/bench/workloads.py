@@ -2,6 +2,8 @@
 
 Bodies are templates: load.lua writes a fresh key, time and id over the runs of #, @ and $."""
 
+import csv
+import json
 import random
 import struct
 from dataclasses import dataclass, replace
@@ -11,6 +13,7 @@ FRAME_WIDTH = 128
 KINDS = ["view", "view", "view", "click", "cart", "purchase"]
 CATEGORIES = ["shoes/running", "books/fiction", "home/kitchen", "toys", "garden/tools", "audio"]
 LOCALE = "en-US"
+IMPORT_ROWS_PER_SESSION = 30
 
 CLICK_STREAM = {
     "session_key": "session_id",
@@ -94,6 +97,21 @@ def click_bodies(keys):
     return [
         "".join(events[at : at + CLICK.batch]).encode() for at in range(0, len(events), CLICK.batch)
     ]
+
+
+def write_click_csv(path, rows):
+    """Returns the sum of the clicks' `dwell_ms`, which a reader must find too."""
+    rng = random.Random(1)
+    sessions = max(1, rows // IMPORT_ROWS_PER_SESSION)
+    dwell_ms = 0
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(json.loads(click(rng, ts=0)))
+        for number in range(rows):
+            event = json.loads(click(rng, f"{rng.randrange(sessions):08d}", 1766650000000 + number))
+            writer.writerow(event.values())
+            dwell_ms += event["dwell_ms"]
+    return dwell_ms
 
 
 def varint(number):

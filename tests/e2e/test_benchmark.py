@@ -8,21 +8,34 @@ import pytest
 
 from harness.common import ROOT, SEQD
 
+pytestmark = pytest.mark.systems
 
-@pytest.mark.systems
-def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path):
-    # The Python server is left out, since TensorFlow takes longer to load than all of this.
-    rows = ["--only", "single", "frames", "window", "--peers", "nginx"]
-    rows += ["--rounds", "1", "--seconds", "0.1"]
-    places = ["--folder", tmp_path, "--chart", tmp_path / "chart.svg"]
-    result = subprocess.run(
-        [sys.executable, ROOT / "tests/bench/main.py", *rows, *places],
-        env={**os.environ, "SEQD": str(SEQD)},
-        capture_output=True,
-        text=True,
-    )
+
+def benchmark(folder, release, *arguments):
+    command = [sys.executable, ROOT / "tests/bench/main.py", "--rounds", "1", "--folder", folder]
+    environment = {**os.environ, "SEQD": str(SEQD), "SEQD_RELEASE": release}
+    result = subprocess.run([*command, *arguments], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert "| single, to nginx |" in result.stdout
-    assert "| frames |" in result.stdout
-    assert "| frames with a window, to frames |" in result.stdout
-    assert "<rect x=" in (tmp_path / "chart.svg").read_text()
+    return result.stdout
+
+
+def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path, release):
+    # The Python server is left out, since TensorFlow takes longer to load than all of this.
+    rows = ["--only", "single", "frames", "window", "--peers", "nginx", "release"]
+    chart = tmp_path / "chart.svg"
+    tables = benchmark(tmp_path, release, *rows, "--seconds", "0.1", "--chart", chart)
+    assert "| single, to nginx |" in tables
+    assert "| single, to 0.1.0 |" in tables
+    assert "| frames |" in tables
+    assert "| frames with a window, to frames |" in tables
+    assert "<rect x=" in chart.read_text()
+
+
+def test_every_reader_sees_every_row_that_was_imported(tmp_path, release):
+    rows = ["--only", "import", "read-tensorflow", "read-arrow", "read-torch"]
+    tables = benchmark(tmp_path, release, *rows, "--rows", "9000")
+    assert "| import, to 0.1.0 |" in tables
+    assert "| generated TensorFlow reader, to tf.data |" in tables
+    assert "| seqd.read, to tf.data |" in tables
+    assert "| seqd.torch.loader, to 0.1.0's PyTorch reader |" in tables
+    assert not any(tmp_path.iterdir())
