@@ -1,5 +1,7 @@
 #include "backend/commit_queue.h"
 
+#include "entry/batch.h"
+
 static bool has_awaited_group(const struct commit_queue *queue)
 {
     return queue->count >= queue->awaited_count || queue->bytes >= GROUP_BYTES / 2;
@@ -10,6 +12,9 @@ void commit_queue_submit(struct commit_queue *queue, struct submission *first)
     pthread_mutex_lock(&queue->mutex);
     for (struct submission *submission = first, *next; submission; submission = next) {
         next = submission->next;
+        submission->order = queue->order = MAX(submission->order, queue->order + 1);
+        if (entry_is_archived(buffer_slice(&submission->entry)))
+            entry_set_order(&submission->entry, submission->order);
         queue->count++;
         queue->bytes += submission->entry.size;
         queue_push(&queue->submissions, submission);

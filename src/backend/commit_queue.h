@@ -23,6 +23,7 @@ struct commit_queue {
     struct queue submissions;
     _Atomic size_t count; /* may be read without the mutex */
     size_t bytes;
+    int64_t order;        /* of the latest submission */
     size_t awaited_count; /* the commit thread sleeps until this many are there; 0 if it is awake */
     unsigned requests;
     const struct config *new_config;

@@ -1,5 +1,6 @@
 #include "backend/rejected.h"
 
+#include "entry/line.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 #include "util/files.h"
@@ -173,13 +174,14 @@ static size_t add_lines(struct rejected *rejected, const char *stream, struct sl
     return count_lines(slice_of(lines.data + kept.size, lines.size - kept.size));
 }
 
-void rejected_keep(struct rejected *rejected, const struct submission *submission,
+void rejected_keep(struct rejected *rejected, struct submission *submission,
                    struct metrics *metrics)
 {
     /* A request that is refused will come again, and bring its bad events with it. */
     bool is_final = submission->outcome == OUTCOME_STORED || submission->entry.size == 0;
     if (submission->rejected_lines.size == 0 || !is_final)
         return;
+    lines_set_order(&submission->rejected_lines, submission->order);
     struct error error;
     size_t lost = add_lines(rejected, submission->stream, buffer_slice(&submission->rejected_lines),
                             clock_wall_us() / 1000, &error);

@@ -21,5 +21,5 @@ void rejected_close(struct rejected *rejected);
 void rejected_fit(struct rejected *rejected, uint64_t spare_bytes);
 
 /* Appends the lines of a submission that has its outcome. Those that cannot be kept are counted. */
-void rejected_keep(struct rejected *rejected, const struct submission *submission,
+void rejected_keep(struct rejected *rejected, struct submission *submission,
                    struct metrics *metrics);

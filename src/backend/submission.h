@@ -18,6 +18,9 @@ struct submission {
     struct buffer rejected_lines; /* for <data_dir>/rejected/<stream>/ */
     const char *stream;           /* NULL for a flush of all streams */
     bool is_flush;
+    /* The time of arrival. The backend raises it to the submission's place in the order, and writes
+     * that into the rejected lines and an archived batch (schema/raw_event.h). */
+    int64_t order;
     /* NULL, or a flag that starts false and that only the backend touches. Once a submission with
      * this flag is not stored, all later ones with it are refused, so a pipeline never has a
      * gap. */

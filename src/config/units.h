@@ -3,10 +3,10 @@
 
 #include <stdint.h>
 
+#include "util/clock.h"
 #include "util/error.h"
 
 #define SECOND_MS UINT64_C(1000)
-#define DAY_MS (86400 * SECOND_MS)
 
 enum measure {
     MEASURE_BYTES,

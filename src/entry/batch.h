@@ -1,7 +1,9 @@
 /* A batch entry: the events of one request. Each writer stands next to its reader.
  *
- *   batch   type, stream*, schema version, flags, [origin's id], [origin's serial], event...
- *   event   flags, key*, [count elsewhere], [context*], [step count], [steps*], [samples*], [ids]
+ *   batch   type, stream*, schema version, flags, [origin's id], [origin's serial],
+ *           [time of arrival, shared members*, order in 8 bytes], event...
+ *   event   flags, key*, [count elsewhere], [raw*], [context*], [step count], [steps*],
+ *           [samples*], [ids]
  *
  * Numbers are varints, and an id is its 11 bytes. A part with a star follows its size. The flags
  * say which of the parts in brackets are there. The events run to the end of the entry. Their
@@ -21,10 +23,22 @@ struct origin {
 /* Starts the entry of one request. Its events follow, up to the end of the entry. */
 void entry_begin_batch(struct buffer *entry, const struct stream *stream, struct origin origin);
 
+/* The same for a stream with `archive`, whose events all have `raw`. Each rejected one must leave a
+ * placeholder, so that the others keep their indexes. schema/raw_event.h explains the arguments. */
+void entry_begin_archived_batch(struct buffer *entry, const struct stream *stream,
+                                struct origin origin, int64_t received_us, struct slice shared);
+/* Only for such a batch, whose order is at first its time of arrival. */
+void entry_set_order(struct buffer *entry, int64_t order);
+
 struct batch_head {
     struct slice stream;
     uint64_t version;
     struct origin origin;
+
+    bool is_archived; /* if not, the rest is zero */
+    int64_t received_us;
+    int64_t order;
+    struct slice shared;
 };
 
 /* Reads what entry_begin_batch() wrote, from after the type. */
@@ -41,6 +55,8 @@ enum event_flag {
     EVENT_PCM = 128,
     EVENT_FLOATS = 256,
     EVENT_ELSEWHERE = 512,
+    EVENT_RAW = 1024,
+    EVENT_SKIPPED = 2048,
 };
 
 /* A checked event. Context and steps are rows (schema/row.h); either may be empty. */
@@ -59,15 +75,17 @@ struct event {
     /* If not 0, this is a placeholder for so many events that were skipped, or went to other
      * partitions. */
     size_t elsewhere_count;
+    struct slice raw; /* for the archive, as `own` in schema/raw_event.h; else empty */
     bool ends;
-    bool is_rejected; /* a placeholder, in a batch that has an origin */
+    bool is_rejected; /* a placeholder, in a batch that has an origin or is archived */
+    bool is_skipped;  /* only for the archive: it has `raw`, and its key if that could be read */
 };
 
 /* An upper bound on the bytes that entry_add_event() adds. */
 static inline size_t event_size_bound(const struct event *event)
 {
-    return 6 * VARINT_MAX + event->samples.size + event->key.size + event->context.size +
-           event->steps.size + event->id_count * sizeof(struct id);
+    return 7 * VARINT_MAX + event->raw.size + event->samples.size + event->key.size +
+           event->context.size + event->steps.size + event->id_count * sizeof(struct id);
 }
 
 static inline unsigned event_flags(const struct event *event)
@@ -77,7 +95,8 @@ static inline unsigned event_flags(const struct event *event)
            (event->step_count == 1 ? EVENT_ONE_STEP : 0) |
            (event->step_count > 1 ? EVENT_STEPS : 0) | (event->id_count == 1 ? EVENT_ID : 0) |
            (event->id_count > 1 ? EVENT_STEP_IDS : 0) | (event->is_rejected ? EVENT_REJECTED : 0) |
-           (event->samples.size ? samples : 0) | (event->elsewhere_count ? EVENT_ELSEWHERE : 0);
+           (event->samples.size ? samples : 0) | (event->elsewhere_count ? EVENT_ELSEWHERE : 0) |
+           (event->raw.size ? EVENT_RAW : 0) | (event->is_skipped ? EVENT_SKIPPED : 0);
 }
 
 static inline void entry_add_event(struct buffer *entry, const struct event *event)
@@ -87,6 +106,8 @@ static inline void entry_add_event(struct buffer *entry, const struct event *eve
     to = slice_put(varint_put(to, event->key.size), event->key);
     if (event->elsewhere_count > 0)
         to = varint_put(to, event->elsewhere_count);
+    if (event->raw.size > 0)
+        to = slice_put(varint_put(to, event->raw.size), event->raw);
     if (event->context.size > 0)
         to = slice_put(varint_put(to, event->context.size), event->context);
     if (event->step_count > 1)
@@ -108,6 +129,7 @@ static inline void entry_take_event(struct cursor *from, struct event *event)
     event->ends = flags & EVENT_END;
     event->key = cursor_sized(from);
     event->elsewhere_count = flags & EVENT_ELSEWHERE ? cursor_varint(from) : 0;
+    event->raw = flags & EVENT_RAW ? cursor_sized(from) : none;
     event->context = flags & EVENT_CONTEXT ? cursor_sized(from) : none;
     event->step_count = flags & EVENT_STEPS ? cursor_varint(from) : (flags & EVENT_ONE_STEP) != 0;
     event->steps = event->step_count > 0 ? cursor_sized(from) : none;
@@ -116,6 +138,7 @@ static inline void entry_take_event(struct cursor *from, struct event *event)
     event->id_count = flags & EVENT_STEP_IDS ? event->step_count : (flags & EVENT_ID) != 0;
     event->ids = (const struct id *)cursor_bytes(from, event->id_count * sizeof(struct id)).data;
     event->is_rejected = flags & EVENT_REJECTED;
+    event->is_skipped = flags & EVENT_SKIPPED;
 }
 
 /* Steps that have a size but no `data` are left for the caller to write. Returns where they go,

@@ -8,6 +8,7 @@
  *   type.h     the types, and the version that each needs
  *   batch.h    the events of one request
  *   control.h  ticks, settings, flushes and the other entries without events
+ *   line.h     an event as it came, for the archive and the rejected folder
  *   id.h       the ids by which retries are recognised
  *
  * Writers append to a buffer and cannot fail. Readers take from a cursor, which fails if the entry

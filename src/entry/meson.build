@@ -1,1 +1,1 @@
-sources += files('batch.c', 'control.c', 'id.c')
+sources += files('batch.c', 'control.c', 'id.c', 'line.c')

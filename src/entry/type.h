@@ -14,6 +14,23 @@ enum entry_type {
     ENTRY_RULES = 8,
 };
 
+enum batch_flag {
+    BATCH_HAS_ID = 1,
+    BATCH_HAS_SERIAL = 2,
+    BATCH_IS_ARCHIVED = 4,
+};
+
+/* Whether it is a batch whose events are also kept as they came. */
+static inline bool entry_is_archived(struct slice entry)
+{
+    struct cursor from = cursor_of(entry);
+    if (cursor_varint(&from) != ENTRY_BATCH)
+        return false;
+    cursor_sized(&from);
+    cursor_varint(&from);
+    return cursor_varint(&from) & BATCH_IS_ARCHIVED;
+}
+
 #define ENTRY_VERSION 2 /* the newest that this seqd knows */
 
 /* The version that a frame needs in order to hold this entry. A frame gets the lowest version that
@@ -22,5 +39,5 @@ static inline uint8_t entry_version(struct slice entry)
 {
     if (entry.data[0] == ENTRY_RULES && entry.size > 1)
         return entry.data[1];
-    return entry.data[0] == ENTRY_STREAM_FLUSH ? 2 : 1;
+    return entry.data[0] == ENTRY_STREAM_FLUSH || entry_is_archived(entry) ? 2 : 1;
 }

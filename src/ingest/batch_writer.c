@@ -10,7 +10,7 @@
 
 #define LINES_BEYOND_BODY MIB
 /* More than a line's names, punctuation, time and reason take. */
-#define LINE_FRAME_BYTES 160
+#define REJECTION_FRAME_BYTES 160
 
 void batch_writer_init(struct batch_writer *writer, const struct stream *stream)
 {
@@ -124,7 +124,7 @@ static bool keep_line(struct batch_writer *writer, const struct remark *rejectio
     struct slice field = slice_of_text(rejection->field);
     struct slice message = slice_of_text(rejection->message);
     bool is_utf8 = text_is_utf8(raw);
-    size_t size = LINE_FRAME_BYTES + json_size_bound(field, false) +
+    size_t size = REJECTION_FRAME_BYTES + json_size_bound(field, false) +
                   json_size_bound(message, false) + json_size_bound(raw, is_utf8) +
                   (is_utf8 ? 0 : (raw.size + 2) / 3 * 4);
     /* The extra is for buffer_format(), with which text_add_json() asks for more than it uses. */

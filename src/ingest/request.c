@@ -60,6 +60,7 @@ static enum ingest_status take_body(struct ingest_request *request, const struct
     size_t held_before = reservation->held;
     *request = (struct ingest_request){
         .submission.stream = stream->stream->name,
+        .submission.order = body->decode.received_us,
         .body_bytes = body->decode.body.size,
         .reservation = reservation,
         .received_us = clock_steady_us(),

@@ -45,6 +45,8 @@ typedef _Atomic uint64_t metric;
     X(steps_pending, "seqd_steps_pending", "gauge", "Acknowledged steps not yet published.")       \
     X(steps_published, "seqd_steps_published_total", "counter", "Steps in published files.")       \
     X(files_published, "seqd_files_published_total", "counter", "Files published.")                \
+    X(events_archived, "seqd_events_archived_total", "counter",                                    \
+      "Events in published files of the archive.")                                                 \
     X(rotate_age_s, "seqd_rotate_age_seconds", "gauge", "The value of output.rotate.age.")
 
 /*      field, the table of its `reason` label, name, help */

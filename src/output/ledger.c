@@ -1,9 +1,10 @@
 #include "output/ledger.h"
 
+#include "output/days.h"
 #include "util/alloc.h"
 #include "util/block_file.h"
 
-static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'l', 'd', 'g'}, 1};
+static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'l', 'd', 'g'}, 2};
 
 void ledger_init(struct ledger *ledger)
 {
@@ -54,6 +55,7 @@ static struct temp_file *take_temp_file(struct cursor *from)
     temp->number = cursor_varint(from);
     temp->stream = text_of(cursor_sized(from));
     temp->stem = text_of(cursor_sized(from));
+    temp->day = day_of_path(temp->stem);
     struct slice name = cursor_sized(from);
     temp->name = name.size > 0 ? text_of(name) : NULL;
     temp->version = cursor_varint(from);
@@ -88,10 +90,23 @@ bool ledger_load(struct ledger *ledger, const char *path, struct error *error)
            error_of_kind(error, ERROR_DAMAGE, "%s is missing", path);
 }
 
+/* Version 2 has the same layout. It keeps 0.1.0 from finishing a file of the archive as records. */
+static struct block_format format_for(const struct ledger *ledger)
+{
+    struct block_format needed = format;
+    needed.version = 1;
+    LEDGER_EACH (temp, ledger) {
+        if (temp_file_is_archive(temp))
+            needed.version = 2;
+    }
+    return needed;
+}
+
 bool ledger_save(const struct ledger *ledger, const char *path, struct error *error)
 {
     struct block_writer writer;
-    block_writer_start(&writer, path, &format, error);
+    struct block_format needed = format_for(ledger);
+    block_writer_start(&writer, path, &needed, error);
     struct buffer *head = block_writer_next(&writer);
     buffer_add_varint(head, ledger->sequences);
     buffer_add_varint(head, ledger->log_position);

@@ -1,7 +1,8 @@
 /* The ledger: the output's one durable record, replaced whole at each commit.
  *
- * It says: the first `sequences` sequences that the log yields are either published or in the
- * temp files listed here. That one count is all that a replay needs in order to repeat none. */
+ * It says: the first `sequences` sequences and archived events that the log yields are either
+ * published or in the temp files listed here. That one count is all that a replay needs in order to
+ * repeat none. */
 #pragma once
 
 #include "output/temp_file.h"

@@ -1,11 +1,15 @@
 sources += files(
   'compressor.c',
+  'days.c',
+  'erased.c',
   'ledger.c',
+  'marker.c',
   'meta.c',
   'naming.c',
   'output.c',
   'publish.c',
   'stream_output.c',
+  'supplement.c',
   'temp_file.c',
   'write_buffers.c',
 )

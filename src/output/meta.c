@@ -75,6 +75,18 @@ struct path meta_manifest_path(const char *stream, const char *name)
     return path_format("_meta/%s/manifest/%s.jsonl", stream, name);
 }
 
+static void print_listing(struct buffer *to, const struct temp_file *temp)
+{
+    buffer_format(to,
+                  "{\"file\": \"%s\", \"records\": %" PRIu64 ", \"steps\": %" PRIu64
+                  ", \"bytes\": %" PRIu64 ", \"crc32c\": %" PRIu32 ", \"schema_version\": %" PRIu64,
+                  temp->name, temp->records, temp->steps, temp->size, temp->crc, temp->version);
+    if (temp->has_times && temp->first_time_us <= temp->last_time_us)
+        buffer_format(to, ", \"first_time\": %" PRId64 ", \"last_time\": %" PRId64,
+                      temp->first_time_us, temp->last_time_us);
+    buffer_add_text(to, "}\n");
+}
+
 bool meta_add_manifest(struct meta_target target, const char *stream, const char *name,
                        struct error *error)
 {
@@ -83,15 +95,37 @@ bool meta_add_manifest(struct meta_target target, const char *stream, const char
         return false;
     LEDGER_EACH (temp, target.ledger) {
         if (temp_file_is_for_manifest(temp) && strcmp(temp->stream, stream) == 0)
-            buffer_format(&manifest->unwritten,
-                          "{\"file\": \"%s\", \"records\": %" PRIu64 ", \"steps\": %" PRIu64
-                          ", \"bytes\": %" PRIu64 ", \"crc32c\": %" PRIu32
-                          ", \"schema_version\": %" PRIu64 "}\n",
-                          temp->name, temp->records, temp->steps, temp->size, temp->crc,
-                          temp->version);
+            print_listing(&manifest->unwritten, temp);
     }
     return temp_file_seal(manifest, target.file_writer, meta_manifest_path(stream, name).text,
                           error);
+}
+
+bool meta_add_archive_manifest(struct meta_target target, const char *stream, const char *name,
+                               struct error *error)
+{
+    struct temp_file *manifest = begin(target, stream, error);
+    if (!manifest)
+        return false;
+    LEDGER_EACH (temp, target.ledger) {
+        if (temp->name && temp_file_is_archive(temp) && strcmp(temp->stream, stream) == 0)
+            buffer_format(&manifest->unwritten,
+                          "{\"file\": \"%s\", \"events\": %" PRIu64 ", \"bytes\": %" PRIu64
+                          ", \"crc32c\": %" PRIu32 "}\n",
+                          temp->name, temp->records, temp->size, temp->crc);
+    }
+    struct path path = path_format("_meta/%s/raw_manifest/%s.jsonl", stream, name);
+    return temp_file_seal(manifest, target.file_writer, path.text, error);
+}
+
+bool meta_add_marker(struct meta_target target, struct day_place place, const struct marker *marker,
+                     struct error *error)
+{
+    struct temp_file *temp = begin(target, place.stream, error);
+    if (!temp)
+        return false;
+    marker_print(&temp->unwritten, marker);
+    return temp_file_seal(temp, target.file_writer, marker_path(place).text, error);
 }
 
 bool meta_add_schema(struct meta_target target, const struct stream *stream, struct error *error)

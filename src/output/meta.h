@@ -1,10 +1,11 @@
-/* The files under _meta/<stream>: indexes, manifests and schemas.
+/* The files under _meta/<stream>: indexes, manifests, schemas and the days' markers.
  *
  * Each is written as a temp file, sealed at once, and published by the same commit as the files
  * that it describes. So after any crash it is there exactly once, as they are. */
 #pragma once
 
 #include "output/ledger.h"
+#include "output/marker.h"
 
 /* Where new temp files are made. */
 struct meta_target {
@@ -18,6 +19,11 @@ bool meta_add_index(struct meta_target target, const struct temp_file *temp, str
 /* A line for each of the stream's sealed temp files, except those under _incomplete. */
 bool meta_add_manifest(struct meta_target target, const char *stream, const char *name,
                        struct error *error);
+/* The same for its sealed files of the archive, in a folder of their own. */
+bool meta_add_archive_manifest(struct meta_target target, const char *stream, const char *name,
+                               struct error *error);
+bool meta_add_marker(struct meta_target target, struct day_place place, const struct marker *marker,
+                     struct error *error);
 /* The stream's config. If that version has been published before, the earlier file stays. */
 bool meta_add_schema(struct meta_target target, const struct stream *stream, struct error *error);
 

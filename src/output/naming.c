@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "output/days.h"
+#include "output/temp_file.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 #include "util/files.h"
@@ -28,7 +30,8 @@ size_t naming_slot(const struct output_rules *rules, struct destination destinat
     return destination.split * rules->shards + destination.shard;
 }
 
-char *naming_stem(const struct sequence *sequence, struct destination destination, const char *node)
+char *naming_stem(const struct sequence *sequence, struct destination destination, int64_t day,
+                  const char *node)
 {
     const struct stream *stream = sequence->stream;
     struct path folder =
@@ -37,6 +40,11 @@ char *naming_stem(const struct sequence *sequence, struct destination destinatio
             ? path_format("%s", stream->name)
             : path_format("%s/%s", stream->name, stream->output.splits[destination.split].name);
     return alloc_format("%s/dt=%.10s/%s-%s-%" PRIu64 "-", folder.text,
-                        clock_format(sequence->closed_wall_ms).text, stream->name, node,
-                        destination.shard);
+                        clock_format(day * DAY_MS).text, stream->name, node, destination.shard);
+}
+
+char *naming_archive_stem(const struct stream *stream, int64_t day, const char *node)
+{
+    return alloc_format(ARCHIVE_FOLDER "/%s/dt=%.10s/%s-%s-", stream->name,
+                        clock_format(day * DAY_MS).text, stream->name, node);
 }

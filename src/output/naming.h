@@ -17,5 +17,7 @@ size_t naming_slot(const struct output_rules *rules, struct destination destinat
 
 /* The path within output_dir of a file that starts with this sequence, up to the serial. The caller
  * frees it. */
-char *naming_stem(const struct sequence *sequence, struct destination destination,
+char *naming_stem(const struct sequence *sequence, struct destination destination, int64_t day,
                   const char *node);
+/* The same for a file of the archive. */
+char *naming_archive_stem(const struct stream *stream, int64_t day, const char *node);

@@ -1,11 +1,13 @@
 #include "output/output.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "output/meta.h"
 #include "output/naming.h"
 #include "output/publish.h"
 #include "output/stream_output.h"
+#include "output/supplement.h"
 #include "output/write_buffers.h"
 #include "util/alloc.h"
 #include "util/clock.h"
@@ -17,7 +19,6 @@
 #define SEAL_AT_START_BYTES (4 * MIB)
 #define SEAL_DELAY_US 2000000
 #define INDEX_LINE_BYTES 20
-#define DAY_MS 86400000
 
 struct output {
     struct output_place settings;
@@ -26,6 +27,8 @@ struct output {
     struct moment now;
 
     struct ledger ledger;
+    struct supplement supplement;
+    int64_t logged_order; /* of the last archived event, before it was raised */
     uint64_t sequence_count;
     size_t sealed_count;
     struct stream_output *streams;
@@ -56,30 +59,44 @@ static struct path next_serial(struct output *output)
     return path_format("%s%08x", clock_format_compact(output->ledger.serial_us).text, random);
 }
 
+static void count_in_day(struct output *output, const struct temp_file *temp)
+{
+    if (output->settings.run || !temp_file_is_for_manifest(temp))
+        return;
+    struct day_totals *totals = days_totals(&output->supplement.days, temp->stream, temp->day);
+    totals->files++;
+    totals->records += temp->records;
+    totals->steps += temp->steps;
+}
+
 static void seal(struct output *output, struct temp_file *temp)
 {
     if (output->failed)
         return;
     enum compression compression = temp->compressed.compression;
-    struct path name = path_format("%s%s.tfrecord%s", temp->stem, next_serial(output).text,
+    struct path name = path_format("%s%s.%s%s", temp->stem, next_serial(output).text,
+                                   temp_file_is_archive(temp) ? "ndjson" : "tfrecord",
                                    compression_suffix(compression));
     output->buffers.unwritten_bytes -= temp->unwritten.capacity;
     output->failed = !temp_file_seal(temp, output->file_writer, name.text, &output->failure) ||
                      (compression == COMPRESSION_NONE && temp_file_is_for_manifest(temp) &&
                       !meta_add_index(output->meta, temp, &output->failure));
     write_buffers_forget_sizes(&output->buffers, temp);
+    count_in_day(output, temp);
     output->sealed_count++;
     if (temp->slot)
         *temp->slot = NULL;
     temp->slot = NULL;
 }
 
-/* Adds a manifest for each stream that has files to publish. */
-static bool add_manifests(struct output *output, struct error *error)
+/* Adds a manifest for each stream that has files to publish: of records, or of the archive. */
+static bool add_manifests(struct output *output, bool is_archive, struct error *error)
 {
     struct names streams = {0};
     LEDGER_EACH (temp, &output->ledger) {
-        if (temp_file_is_for_manifest(temp) && !names_contain(&streams, temp->stream))
+        bool is_listed =
+            is_archive ? temp->name && temp_file_is_archive(temp) : temp_file_is_for_manifest(temp);
+        if (is_listed && !names_contain(&streams, temp->stream))
             names_add(&streams, temp->stream);
     }
     bool done = true;
@@ -87,7 +104,8 @@ static bool add_manifests(struct output *output, struct error *error)
         struct path name =
             path_format("%s-%s", output->settings.node,
                         output->settings.run ? output->settings.run : next_serial(output).text);
-        done = meta_add_manifest(output->meta, streams.items[i], name.text, error);
+        done = (is_archive ? meta_add_archive_manifest
+                           : meta_add_manifest)(output->meta, streams.items[i], name.text, error);
     }
     names_free(&streams);
     return done;
@@ -102,6 +120,19 @@ bool output_has_run(const struct output_place *settings, const char *stream, boo
                        error);
 }
 
+/* Another program wrote the ledger. Markers go on from the first day that it may have had open. */
+static bool recount_days(struct output *output, struct error *error)
+{
+    struct days *days = &output->supplement.days;
+    int64_t serial_us = output->ledger.serial_us;
+    int64_t first = day_of_ms((serial_us > 0 ? serial_us : output->now.wall_us) / 1000);
+    LEDGER_EACH (temp, &output->ledger)
+        first = MIN(first, temp->day);
+    days->first = MIN(days->first, first);
+    first = MIN(first, days_find_due(days, first));
+    return marker_recount(days, first, output->settings.output_dir, output->settings.node, error);
+}
+
 static bool recover(struct output *output, struct error *error)
 {
     struct ledger *ledger = &output->ledger;
@@ -112,7 +143,11 @@ static bool recover(struct output *output, struct error *error)
     if (ledger->sequences < output->sequence_count)
         return error_of_kind(error, ERROR_DAMAGE, "%s is older than the checkpoint beside it",
                              output->settings.ledger_path);
-    if (!publish_recover(&output->publisher, ledger, error))
+    bool is_current;
+    if (!supplement_load(&output->supplement, ledger, output->settings.ledger_path, &is_current,
+                         error) ||
+        !publish_recover(&output->publisher, ledger, error) ||
+        (!is_current && !recount_days(output, error)))
         return false;
     /* Reading a large temp file back would hold up the start, so that is left for a moment later.
      */
@@ -140,6 +175,7 @@ struct output *output_open(const struct output_place *settings, uint64_t first_s
                                              .max_bytes = settings->buffer_bytes};
     output->meta = (struct meta_target){&output->ledger, output->folder, output->file_writer};
     ledger_init(&output->ledger);
+    output->supplement = SUPPLEMENT_EMPTY;
     if (recover(output, error))
         return output;
     output_close(output);
@@ -165,6 +201,7 @@ void output_close(struct output *output)
         disk_remove(output->folder);
     }
     ledger_release(&output->ledger);
+    supplement_release(&output->supplement);
     if (!output->settings.file_writer)
         file_writer_free(output->file_writer);
     free(output->folder);
@@ -196,32 +233,60 @@ static struct stream_output *stream_output_for(struct output *output, const stru
     return *at;
 }
 
-static void open_temp_file(struct output *output, const struct sequence *sequence,
-                           struct destination destination, struct temp_file **slot)
+/* A file holds only one day. Returns the day for that time, and seals the slot's file if that is of
+ * another. */
+static int64_t turn_to_day(struct output *output, struct temp_file **slot, int64_t wall_ms)
 {
-    const struct stream *stream = sequence->stream;
+    int64_t day = days_next_open(&output->supplement.days, day_of_ms(wall_ms));
+    if (*slot && (*slot)->day != day)
+        seal(output, *slot);
+    return day;
+}
+
+/* Takes ownership of `stem`. */
+static void open_temp_file(struct output *output, const struct stream *stream, char *stem,
+                           enum compression compression, struct temp_file **slot)
+{
     struct temp_file *temp = *slot = ledger_add_file(&output->ledger, stream->name);
     temp->slot = slot;
-    temp->stem = naming_stem(sequence, destination, output->settings.node);
+    temp->stem = stem;
     temp->version = stream->version;
-    temp->day = sequence->closed_wall_ms / DAY_MS;
-    temp->compressed.compression = stream->output.compression;
-    temp->knows_sizes = stream->output.compression == COMPRESSION_NONE;
+    temp->day = day_of_path(stem);
+    temp->compressed.compression = compression;
+    temp->knows_sizes = compression == COMPRESSION_NONE;
     temp->opened_us = output->now.steady_us;
     temp->due_us = temp->opened_us + stream->output.rotate.max_age_ms * 1000;
     output->failed = !temp_file_create(temp, output->folder, &output->failure);
 }
 
-/* The open file that the sequence belongs in. A file holds only one day. NULL after a failure. */
+/* The open file that the sequence belongs in. NULL after a failure. */
 static struct temp_file *temp_file_for(struct output *output, struct stream_output *out,
                                        const struct sequence *sequence)
 {
+    const struct stream *stream = sequence->stream;
     struct destination destination = naming_destination(sequence);
-    struct temp_file **slot = &out->open_files[naming_slot(&sequence->stream->output, destination)];
-    if (*slot && (*slot)->day != sequence->closed_wall_ms / DAY_MS)
-        seal(output, *slot);
+    struct temp_file **slot = &out->open_files[naming_slot(&stream->output, destination)];
+    int64_t day = turn_to_day(output, slot, sequence->closed_wall_ms);
+    if (!*slot && !output->failed) {
+        open_temp_file(output, stream,
+                       naming_stem(sequence, destination, day, output->settings.node),
+                       stream->output.compression, slot);
+        (*slot)->has_times = stream->order_by && stream->order_by->type == FEATURE_TIMESTAMP;
+        (*slot)->first_time_us = INT64_MAX;
+        (*slot)->last_time_us = INT64_MIN;
+    }
+    return output->failed ? NULL : *slot;
+}
+
+/* The same for a line of the archive. */
+static struct temp_file *archive_file_for(struct output *output, const struct stream *stream,
+                                          int64_t wall_ms)
+{
+    struct temp_file **slot = &stream_output_for(output, stream)->archive;
+    int64_t day = turn_to_day(output, slot, wall_ms);
     if (!*slot && !output->failed)
-        open_temp_file(output, sequence, destination, slot);
+        open_temp_file(output, stream, naming_archive_stem(stream, day, output->settings.node),
+                       COMPRESSION_ZSTD, slot);
     return output->failed ? NULL : *slot;
 }
 
@@ -254,9 +319,26 @@ static void publish_if_disk_is_short(struct output *output)
     output_commit(output, &kept_in_failure);
 }
 
+/* Numbers the next sequence or line. Returns false if the ledger has counted it already. */
+static bool is_to_be_added(struct output *output)
+{
+    return output->sequence_count++ >= output->ledger.sequences && !output->failed;
+}
+
+static void finish_adding(struct output *output, struct temp_file *temp, struct rotation rule)
+{
+    if (is_full(temp, &rule))
+        seal(output, temp);
+    struct error kept_in_failure;
+    if (output->sealed_count >= SEALED_MAX && !output->settings.run)
+        output_commit(output, &kept_in_failure);
+    if (output->buffers.added_bytes >= output->measure_at_bytes && !output->settings.run)
+        publish_if_disk_is_short(output);
+}
+
 void output_add(struct output *output, const struct sequence *sequence)
 {
-    if (output->sequence_count++ < output->ledger.sequences || output->failed)
+    if (!is_to_be_added(output))
         return;
     struct stream_output *out = stream_output_for(output, sequence->stream);
     struct temp_file *temp = temp_file_for(output, out, sequence);
@@ -265,13 +347,45 @@ void output_add(struct output *output, const struct sequence *sequence)
     output->failed =
         !write_buffers_add(&output->buffers, temp, out->encoder, sequence, &output->failure);
     stream_output_count(out, sequence->context);
-    if (is_full(temp, &sequence->stream->output.rotate))
-        seal(output, temp);
-    struct error kept_in_failure;
-    if (output->sealed_count >= SEALED_MAX && !output->settings.run)
-        output_commit(output, &kept_in_failure);
-    if (output->buffers.added_bytes >= output->measure_at_bytes && !output->settings.run)
-        publish_if_disk_is_short(output);
+    finish_adding(output, temp, sequence->stream->output.rotate);
+}
+
+/* A line is far less than a record, so `rotate.records` would give tiny files. */
+static struct rotation archive_rotation(const struct stream *stream)
+{
+    struct rotation rule = stream->output.rotate;
+    rule.max_records = UINT64_MAX;
+    return rule;
+}
+
+/* The order in the log goes back if the clock did between two runs, or if Kafka's nodes disagree on
+ * the time. That of the lines never does. */
+void output_add_raw(struct output *output, const struct raw_event *event)
+{
+    struct temp_file *temp = is_to_be_added(output)
+                                 ? archive_file_for(output, event->stream, event->stored_wall_ms)
+                                 : NULL;
+    if (!temp)
+        return;
+    int64_t *order = &output->supplement.archive_order;
+    if (event->order != output->logged_order)
+        *order = MAX(event->order, *order + 1);
+    output->logged_order = event->order;
+    struct raw_event raised = *event;
+    raised.order = *order;
+    output->failed = !write_buffers_add_raw(&output->buffers, temp, &raised, &output->failure);
+    finish_adding(output, temp, archive_rotation(event->stream));
+}
+
+void output_add_line(struct output *output, const struct stream *stream, int64_t wall_ms,
+                     struct slice line)
+{
+    struct temp_file *temp =
+        is_to_be_added(output) ? archive_file_for(output, stream, wall_ms) : NULL;
+    if (!temp)
+        return;
+    output->failed = !write_buffers_add_line(&output->buffers, temp, line, &output->failure);
+    finish_adding(output, temp, archive_rotation(stream));
 }
 
 void output_retire(struct output *output, const struct stream *stream)
@@ -282,6 +396,8 @@ void output_retire(struct output *output, const struct stream *stream)
     for (size_t i = 0; i < output_rules_open_files(&stream->output); i++)
         if ((*at)->open_files[i])
             seal(output, (*at)->open_files[i]);
+    if ((*at)->archive)
+        seal(output, (*at)->archive);
     drop_stream(at);
 }
 
@@ -326,12 +442,75 @@ static bool commit(struct output *output, struct error *error)
             return false;
     ledger->sequences = MAX(ledger->sequences, output->sequence_count);
     output->sealed_count = 0;
-    return add_manifests(output, error) && publish(&output->publisher, ledger, error);
+    return add_manifests(output, true, error) && add_manifests(output, false, error) &&
+           (output->settings.run ||
+            supplement_save(&output->supplement, ledger, output->settings.ledger_path, error)) &&
+           publish(&output->publisher, ledger, error);
 }
 
 bool output_commit(struct output *output, struct error *error)
 {
     output->failed = output->failed || !commit(output, &output->failure);
+    if (output->failed)
+        *error = output->failure;
+    return !output->failed;
+}
+
+void output_note_day(struct output *output, int64_t wall_ms)
+{
+    if (output->supplement.days.first == DAY_NONE && wall_ms != 0)
+        output->supplement.days.first = day_of_ms(wall_ms);
+}
+
+bool output_has_days_to_mark(const struct output *output, int64_t wall_ms)
+{
+    LEDGER_EACH (temp, &output->ledger) {
+        if (!temp->name && temp->day < day_of_ms(wall_ms))
+            return true;
+    }
+    return days_find_due(&output->supplement.days, day_of_ms(wall_ms)) != DAY_NONE;
+}
+
+static bool add_markers(struct output *output, int64_t day, const struct names *streams)
+{
+    struct days *days = &output->supplement.days;
+    for (size_t i = 0; i < streams->count; i++)
+        days_totals(days, streams->items[i], day);
+    for (size_t i = 0; i < days->open_count; i++) {
+        struct day_place place = {days->open[i].stream, days->open[i].day, output->settings.node};
+        struct marker marker = {days->open[i].totals,
+                                .partitions = output->settings.partition_count};
+        if (place.day == day &&
+            !(erased_load(output->settings.output_dir, place, &marker.erased, &output->failure) &&
+              meta_add_marker(output->meta, place, &marker, &output->failure)))
+            return false;
+    }
+    days_mark(days, day);
+    /* This tells the ledger that has the markers from the one before, as the supplement needs. */
+    output->ledger.serial_us++;
+    return true;
+}
+
+/* Renames in different folders become durable in any order, so the markers wait until the folders
+ * of the files have been synced. */
+bool output_mark_days(struct output *output, int64_t wall_ms, const struct names *streams,
+                      struct error *error)
+{
+    int64_t today = day_of_ms(wall_ms);
+    LEDGER_EACH (temp, &output->ledger) {
+        if (!temp->name && temp->day < today)
+            seal(output, temp);
+    }
+    if (output_needs_commit(output) && !output_commit(output, error))
+        return false;
+    struct file lock = {0};
+    if (!erased_lock(&lock, output->settings.output_dir, true, error))
+        return error->code == EWOULDBLOCK;
+    for (int64_t day;
+         !output->failed && (day = days_find_due(&output->supplement.days, today)) != DAY_NONE;)
+        output->failed =
+            !add_markers(output, day, streams) || !output_commit(output, &(struct error){0});
+    file_close(&lock);
     if (output->failed)
         *error = output->failure;
     return !output->failed;
@@ -379,7 +558,7 @@ struct backlog output_backlog(const struct output *output, const char *stream)
 {
     struct backlog backlog = {0};
     LEDGER_EACH (temp, &output->ledger) {
-        if (strcmp(temp->stream, stream) != 0)
+        if (strcmp(temp->stream, stream) != 0 || temp_file_is_archive(temp))
             continue;
         backlog.steps += temp->steps - temp->overlap_steps;
         if (backlog.oldest_us == 0)

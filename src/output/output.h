@@ -9,12 +9,20 @@
  * After a crash the log is replayed from its checkpoint, and yields the same sequences again.
  * The output numbers them as they come, and drops those that the ledger has already counted.
  *
+ * The archive takes the same way. Its lines are numbered together with the sequences, and each
+ * stream has one temp file for them.
+ *
+ * When a day is over, its files are published, and then by a second commit its markers. Nothing is
+ * added to a marked day: it goes to the next that is not.
+ *
  * Adding never fails, since the sessions cannot take a sequence back. A failure is kept and
  * returned by the next commit. The caller then closes the output, and opens it again to replay.
  * It reads no clock, and belongs to one thread. */
 #pragma once
 
 #include "metrics/metrics.h"
+#include "output/days.h"
+#include "schema/raw_event.h"
 #include "schema/sequence.h"
 #include "util/clock.h"
 #include "util/files.h"
@@ -31,6 +39,7 @@ struct output_place {
     const char *run;
     /* Another Kafka node may take the temp folder away, and then it must not be made again. */
     bool is_leased;
+    size_t partition_count; /* for the markers; 0 without Kafka */
     /* Buffers to share with the thread's other outputs; NULL if it is to have its own. */
     struct file_writer *file_writer;
     /* If set, it is called before each commit, which fails with it. */
@@ -58,6 +67,10 @@ void output_close(struct output *output);
 /* Tells the time, and how far the log is durable. */
 void output_advance(struct output *output, struct moment now, uint64_t log_position);
 void output_add(struct output *output, const struct sequence *sequence);
+void output_add_raw(struct output *output, const struct raw_event *event);
+/* For an import: adds a whole line, with its line break, to the archive's file for that time. */
+void output_add_line(struct output *output, const struct stream *stream, int64_t wall_ms,
+                     struct slice line);
 /* Seals the stream's temp files, and forgets the pointer to it. */
 void output_retire(struct output *output, const struct stream *stream);
 /* Seals the temp files that are old enough, or all of them. */
@@ -73,7 +86,15 @@ bool output_needs_commit(const struct output *output);
 /* Makes all that was added durable, and publishes what is sealed. */
 bool output_commit(struct output *output, struct error *error);
 
-/* How many sequences the log has yielded so far. */
+/* Tells the time of the log. Markers start with the first day that it is ever told of. */
+void output_note_day(struct output *output, int64_t wall_ms);
+bool output_has_days_to_mark(const struct output *output, int64_t wall_ms);
+/* Publishes the days before that time, and then their markers: for these streams, and any other
+ * that has files there. While an erase runs, it leaves the markers for a later call. */
+bool output_mark_days(struct output *output, int64_t wall_ms, const struct names *streams,
+                      struct error *error);
+
+/* How many sequences and archived events the log has yielded so far. */
 uint64_t output_sequence_count(const struct output *output);
 /* When the next temp file is old enough to be sealed, or UINT64_MAX. */
 uint64_t output_due_us(const struct output *output);

@@ -67,6 +67,13 @@ static bool rename_temp_file(const struct publisher *publisher, const struct tem
         return true;
 
     struct stream_metrics *counters = metrics_of_stream(publisher->metrics, temp->stream);
+    if (temp_file_is_archive(temp)) {
+        counters->events_archived += temp->records;
+        if (publisher->ledger_path)
+            log_message(LEVEL_INFO, "published %s: %" PRIu64 " events, %" PRIu64 " bytes", to.text,
+                        temp->records, temp->size);
+        return true;
+    }
     counters->files_published++;
     counters->steps_published += temp->steps;
     recent_add_file(&counters->latest_files, clock_wall_us(), temp->name, temp->records,

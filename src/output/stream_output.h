@@ -13,6 +13,7 @@ struct stream_output {
     struct encoder *encoder;
     struct stream_metrics *metrics;
     struct default_metrics **defaults; /* for each context feature */
+    struct temp_file *archive;         /* the open file of the archive, or NULL */
     struct temp_file *open_files[];    /* by naming_slot(); NULL where none is open */
 };
 

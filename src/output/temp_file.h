@@ -9,20 +9,27 @@
 #include "util/list.h"
 #include "util/spool.h"
 
+#define ARCHIVE_FOLDER "_raw"
+
 struct temp_file {
     struct link link;
 
     /* What the ledger keeps. */
     uint64_t number;
     char *stream;
-    char *stem;       /* of a record file: its final path, up to the serial */
+    char *stem;       /* of a record file or one of the archive: its final path, up to the serial */
     char *name;       /* the final path, within output_dir; NULL until it is sealed */
     uint64_t version; /* of the schema */
     uint64_t size;
     uint32_t crc; /* of those bytes */
     struct compression_state compressed;
-    uint64_t records; /* 0 for a file under _meta */
+    uint64_t records; /* or lines, in the archive; 0 for a file under _meta */
     uint64_t steps;
+
+    /* What the ledger's supplement keeps: the range of `order_by`, if that is a timestamp. */
+    bool has_times;
+    int64_t first_time_us;
+    int64_t last_time_us;
 
     uint64_t overlap_steps; /* of `steps`, in the records added since it was last opened */
     struct file file;
@@ -58,6 +65,11 @@ struct path temp_file_final_path(const struct temp_file *temp, const char *outpu
 static inline bool temp_file_is_for_manifest(const struct temp_file *temp)
 {
     return temp->name && temp->records > 0 && temp->name[0] != '_';
+}
+
+static inline bool temp_file_is_archive(const struct temp_file *temp)
+{
+    return temp->stem && slice_starts_with(slice_of_text(temp->stem), ARCHIVE_FOLDER "/");
 }
 
 bool temp_file_create(struct temp_file *temp, const char *folder, struct error *error);

@@ -1,6 +1,7 @@
 #include "output/write_buffers.h"
 
 #include "record/framing.h"
+#include "session/order.h"
 
 #define WRITE_BYTES (512 * KIB)
 
@@ -33,6 +34,29 @@ bool write_buffers_drain(struct write_buffers *buffers, struct error *error)
     return true;
 }
 
+/* The temp file's buffer must not be counted in `unwritten_bytes` when this is called. */
+static bool finish_adding(struct write_buffers *buffers, struct temp_file *temp, size_t start,
+                          struct error *error)
+{
+    buffers->added_bytes += temp->unwritten.size - start;
+    temp->records++;
+    bool done =
+        temp->unwritten.size < WRITE_BYTES || temp_file_write(temp, buffers->file_writer, error);
+    buffers->unwritten_bytes += temp->unwritten.capacity;
+    return done &&
+           (buffers->unwritten_bytes <= buffers->max_bytes || write_buffers_drain(buffers, error));
+}
+
+/* The steps are sorted, so the first and the last have the extremes. */
+static void note_times(struct temp_file *temp, const struct sequence *sequence)
+{
+    if (!temp->has_times || sequence->step_count == 0)
+        return;
+    const uint8_t *first = sequence->steps[0], *last = sequence->steps[sequence->step_count - 1];
+    temp->first_time_us = MIN(temp->first_time_us, order_key_of_step(sequence->stream, first));
+    temp->last_time_us = MAX(temp->last_time_us, order_key_of_step(sequence->stream, last));
+}
+
 bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
                        struct encoder *encoder, const struct sequence *sequence,
                        struct error *error)
@@ -42,13 +66,27 @@ bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
     encoder_add(encoder, sequence, &temp->unwritten);
     framing_end(&temp->unwritten, start);
     note_size(buffers, temp, temp->unwritten.size - start);
-    buffers->added_bytes += temp->unwritten.size - start;
-    temp->records++;
+    note_times(temp, sequence);
     temp->steps += sequence->step_count;
     temp->overlap_steps += sequence->overlap;
-    bool done =
-        temp->unwritten.size < WRITE_BYTES || temp_file_write(temp, buffers->file_writer, error);
-    buffers->unwritten_bytes += temp->unwritten.capacity;
-    return done &&
-           (buffers->unwritten_bytes <= buffers->max_bytes || write_buffers_drain(buffers, error));
+    return finish_adding(buffers, temp, start, error);
+}
+
+bool write_buffers_add_raw(struct write_buffers *buffers, struct temp_file *temp,
+                           const struct raw_event *event, struct error *error)
+{
+    buffers->unwritten_bytes -= temp->unwritten.capacity;
+    size_t start = temp->unwritten.size;
+    line_begin(&buffers->line_writer, &temp->unwritten, event);
+    line_end(&temp->unwritten);
+    return finish_adding(buffers, temp, start, error);
+}
+
+bool write_buffers_add_line(struct write_buffers *buffers, struct temp_file *temp,
+                            struct slice line, struct error *error)
+{
+    buffers->unwritten_bytes -= temp->unwritten.capacity;
+    size_t start = temp->unwritten.size;
+    buffer_add_slice(&temp->unwritten, line);
+    return finish_adding(buffers, temp, start, error);
 }

@@ -6,6 +6,7 @@
  * than a quarter of the budget, a file forgets them, and is read back when it is sealed. */
 #pragma once
 
+#include "entry/line.h"
 #include "output/ledger.h"
 #include "record/encoder.h"
 
@@ -16,11 +17,17 @@ struct write_buffers {
     size_t unwritten_bytes; /* the capacity of all files' `unwritten` */
     size_t sizes_bytes;     /* and of their `sizes` */
     uint64_t added_bytes;   /* of all records so far, before compression */
+    struct line_writer line_writer;
 };
 
 bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
                        struct encoder *encoder, const struct sequence *sequence,
                        struct error *error);
+/* These add a line of the archive: one that is made here, or one that is ready. */
+bool write_buffers_add_raw(struct write_buffers *buffers, struct temp_file *temp,
+                           const struct raw_event *event, struct error *error);
+bool write_buffers_add_line(struct write_buffers *buffers, struct temp_file *temp,
+                            struct slice line, struct error *error);
 /* Writes out every file's records, and frees their buffers. */
 bool write_buffers_drain(struct write_buffers *buffers, struct error *error);
 void write_buffers_forget_sizes(struct write_buffers *buffers, struct temp_file *temp);

@@ -33,11 +33,17 @@ struct partition {
     uint64_t batch_us;
     uint64_t ticked_us;
     bool ends_with_batch;
+    int64_t today; /* by the clock, when it was last advanced */
 };
 
 static void take_sequence(void *context, const struct sequence *sequence)
 {
     output_add(((struct partition *)context)->output, sequence);
+}
+
+static void archive_event(void *context, const struct raw_event *event)
+{
+    output_add_raw(((struct partition *)context)->output, event);
 }
 
 static void retire_stream(void *context, const struct stream *stream)
@@ -82,7 +88,10 @@ static bool recover(struct partition *partition, struct moment now, struct error
     partition->options.tail->next = (struct log_location){checkpoint->position, checkpoint->offset};
     partition->output =
         output_open(options->output, checkpoint->sequences, now, options->counters, error);
-    return partition->output && measure_disks(partition, now, error);
+    if (!partition->output)
+        return false;
+    output_note_day(partition->output, sessions_wall_ms(partition->sessions));
+    return measure_disks(partition, now, error);
 }
 
 struct partition *partition_open(const struct partition_options *options, uint64_t counted_from,
@@ -91,8 +100,10 @@ struct partition *partition_open(const struct partition_options *options, uint64
     struct partition *partition = alloc_zeroed(1, sizeof *partition);
     partition->options = *options;
     partition->counted_from = counted_from;
+    partition->today = day_of_ms(now.wall_us / 1000);
     partition->ticked_us = partition->batch_us = now.steady_us;
-    partition->sessions = sessions_new((struct sink){take_sequence, retire_stream, partition});
+    partition->sessions =
+        sessions_new((struct sink){take_sequence, retire_stream, partition, archive_event});
     if (recover(partition, now, error))
         return partition;
     partition_close(partition);
@@ -205,6 +216,7 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
         if (entry_is_flush(entry))
             flush_output(partition, entry);
     }
+    output_note_day(partition->output, sessions_wall_ms(partition->sessions));
     return true;
 }
 
@@ -276,16 +288,32 @@ static bool measure_if_due(struct partition *partition, struct moment now, struc
     return !is_due || measure_disks(partition, now, error);
 }
 
+/* A day is over once the log says so, since the events that are still to be applied come later.
+ * Markers wait while the disk is full, so that they do not take the open sessions' reserve. */
+static bool mark_days(struct partition *partition, struct error *error)
+{
+    int64_t wall_ms = sessions_wall_ms(partition->sessions);
+    if (!output_has_days_to_mark(partition->output, wall_ms) || room_bytes(partition) == 0)
+        return true;
+    struct names streams = {0};
+    sessions_list_streams(partition->sessions, &streams);
+    bool done = output_mark_days(partition->output, wall_ms, &streams, error);
+    names_free(&streams);
+    return done;
+}
+
 bool partition_advance(struct partition *partition, uint64_t log_end, struct moment now,
                        struct error *error)
 {
+    partition->today = day_of_ms(now.wall_us / 1000);
     if (!apply_frames(partition, log_end, now, error) || !measure_if_due(partition, now, error))
         return false;
     /* With no room left, all that can be is published, since only moving files away makes room. */
     output_seal(partition->output,
                 room_bytes(partition) < partition->options.slack_bytes / LOG_GROWTH);
     if ((output_needs_commit(partition->output) && !output_commit(partition->output, error)) ||
-        !checkpoint_if_due(partition, now, error) || !measure_if_due(partition, now, error))
+        !mark_days(partition, error) || !checkpoint_if_due(partition, now, error) ||
+        !measure_if_due(partition, now, error))
         return false;
     update_metrics(partition);
     return true;
@@ -316,6 +344,9 @@ uint64_t partition_position(const struct partition *partition)
 
 uint64_t partition_tick_due_us(const struct partition *partition)
 {
+    int64_t wall_ms = sessions_wall_ms(partition->sessions);
+    if (wall_ms != 0 && day_of_ms(wall_ms) != partition->today)
+        return partition->ticked_us;
     uint64_t wait_ms = sessions_next_due_ms(partition->sessions);
     if (wait_ms == UINT64_MAX && !partition->ends_with_batch)
         return UINT64_MAX;

@@ -10,6 +10,7 @@
 
 struct batch_reader {
     struct stream_state *state;
+    const struct batch_head *head;
     struct origin origin;
     bool is_retry;
     uint64_t index; /* of the event in its request */
@@ -124,17 +125,43 @@ static bool add_event(struct batch_reader *reader, const struct event *event, si
     if (!is_new_in_request(reader) ||
         (event->id_count == 1 && !remember(reader->state, event->ids)))
         return false;
+    if (event->is_skipped)
+        return true;
     if (event->step_count > 1 && (event->id_count > 1 || reader->translation_count > 0))
         return add_by_step(reader, event, feature_count);
     add(reader, event);
     return true;
 }
 
+static void archive(const struct batch_reader *reader, const struct event *event)
+{
+    const struct sessions *all = reader->state->all;
+    const struct id *request = reader->origin.id;
+    if (!all->sink.archive)
+        return;
+    all->sink.archive(all->sink.context,
+                      &(struct raw_event){
+                          .stream = reader->state->stream,
+                          .received_us = reader->head->received_us,
+                          .order = reader->head->order,
+                          .index = reader->index,
+                          .request_id = slice_of(request, request ? sizeof *request : 0),
+                          .serial = reader->origin.serial,
+                          .key = event->key,
+                          .shared = reader->head->shared,
+                          .own = event->raw,
+                          .stored_wall_ms = all->wall_ms,
+                      });
+}
+
 static void take_event(struct batch_reader *reader, const struct event *event, size_t feature_count)
 {
     struct stream_state *state = reader->state;
     if (!event->is_rejected) {
-        state->stats.recent.duplicates += !add_event(reader, event, feature_count);
+        if (!add_event(reader, event, feature_count))
+            state->stats.recent.duplicates += !event->is_skipped;
+        else if (event->raw.size > 0)
+            archive(reader, event);
     } else if (reader->origin.id && !reader->is_retry) {
         struct id rejected = mark_of(reader, MARK_REJECTED);
         remember(state, &rejected);
@@ -171,7 +198,7 @@ void batch_apply(struct sessions *all, struct cursor *entry)
 
     struct stream *const *versions = state->versions + index;
     size_t count = state->version_count - index - 1;
-    struct batch_reader reader = {state, head.origin, .translation_count = count};
+    struct batch_reader reader = {state, &head, head.origin, .translation_count = count};
     if (count > 0)
         reader.translations = alloc_zeroed(count, sizeof *reader.translations);
     for (size_t i = 0; i < count; i++) {

@@ -108,6 +108,13 @@ int64_t sessions_wall_ms(const struct sessions *all)
     return all->wall_ms;
 }
 
+void sessions_list_streams(const struct sessions *all, struct names *streams)
+{
+    for (size_t i = 0; i < all->stream_count; i++)
+        if (!all->streams[i]->is_removed)
+            names_add(streams, all->streams[i]->stream->name);
+}
+
 const struct session_rules *sessions_rules(const struct sessions *all)
 {
     return &all->rules;

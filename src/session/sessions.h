@@ -28,7 +28,7 @@
 #include "session/session_rules.h"
 #include "session/session_stats.h"
 #include "session/sink.h"
-#include "util/error.h"
+#include "util/files.h"
 
 struct sessions;
 
@@ -46,6 +46,8 @@ bool sessions_apply(struct sessions *all, struct slice entry, struct error *erro
 uint64_t sessions_next_due_ms(const struct sessions *all);
 /* The wall clock at the last tick; 0 before the first. */
 int64_t sessions_wall_ms(const struct sessions *all);
+/* Adds the names of the streams that the settings have. */
+void sessions_list_streams(const struct sessions *all, struct names *streams);
 /* The rules that are in force. */
 const struct session_rules *sessions_rules(const struct sessions *all);
 /* The memory of sessions and ids, as those rules count it. */

@@ -1,6 +1,8 @@
-/* The sink: where closed sequences go. It is called while an entry is being applied. */
+/* The sink: where closed sequences and archived events go. It is called while an entry is being
+ * applied. */
 #pragma once
 
+#include "schema/raw_event.h"
 #include "schema/sequence.h"
 
 struct sink {
@@ -9,4 +11,6 @@ struct sink {
     /* The stream's settings have changed, or it was removed. The pointer may be freed next. */
     void (*retire)(void *context, const struct stream *stream);
     void *context;
+    /* Like `take`, for each event of an archived batch that is no duplicate. It may be NULL. */
+    void (*archive)(void *context, const struct raw_event *event);
 };

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#define DAY_MS INT64_C(86400000)
+
 /* Never goes back, and stands still while the machine sleeps. */
 uint64_t clock_steady_us(void);
 /* Since 1970 UTC. It may jump. */

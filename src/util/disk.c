@@ -75,6 +75,11 @@ int disk_sync(int descriptor)
     return (int)or_errno(fdatasync(descriptor));
 }
 
+int disk_lock_shared(int descriptor)
+{
+    return (int)or_errno(flock(descriptor, LOCK_SH | LOCK_NB));
+}
+
 int disk_lock(int descriptor)
 {
     return (int)or_errno(flock(descriptor, LOCK_EX | LOCK_NB));

@@ -30,6 +30,8 @@ int disk_truncate(int descriptor, uint64_t size);
 int disk_sync(int descriptor);
 /* Excludes other processes until the descriptor is closed; -EWOULDBLOCK if one holds it. */
 int disk_lock(int descriptor);
+/* The same, but it excludes only disk_lock(). */
+int disk_lock_shared(int descriptor);
 
 /* Without `replace`, -EEXIST if `to` exists. */
 int disk_rename(const char *from, const char *to, bool replace);

@@ -58,7 +58,7 @@ static void store(struct stream *stream, const struct buffer *entry)
 {
     size_t sample_count = check_entry(stream, entry);
     size_t step_count = 0;
-    struct sessions *sessions = sessions_new((struct sink){take, retire, &step_count});
+    struct sessions *sessions = sessions_new((struct sink){take, retire, .context = &step_count});
     struct buffer settings = {0}, flush = {0};
     entry_add_settings(&settings, &stream, 1, GIB, 1);
     entry_add_flush(&flush, true);

@@ -68,7 +68,7 @@ static void store_twice(struct stream *stream, const struct batch *batch, bool h
 {
     struct step_counts sent = check_entry(stream, batch);
     size_t stored = 0;
-    struct sessions *sessions = sessions_new((struct sink){take, retire, &stored});
+    struct sessions *sessions = sessions_new((struct sink){take, retire, .context = &stored});
     struct buffer settings = {0}, flush = {0};
     entry_add_settings(&settings, &stream, 1, GIB, 1);
     entry_add_flush(&flush, true);

@@ -71,7 +71,7 @@ static void retire(void *context, const struct stream *stream)
 
 static struct sessions *new_sessions(struct twin *twin)
 {
-    return sessions_new((struct sink){take, retire, twin});
+    return sessions_new((struct sink){take, retire, .context = twin});
 }
 
 static bool apply(struct twin twins[2], struct slice entry)

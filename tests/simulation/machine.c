@@ -234,6 +234,11 @@ int disk_sync(int descriptor)
     return failure;
 }
 
+int disk_lock_shared(int descriptor)
+{
+    return disk_lock(descriptor);
+}
+
 int disk_lock(int descriptor)
 {
     return begin("lock", NULL, descriptor, 1);

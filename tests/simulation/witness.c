@@ -26,8 +26,8 @@ static void retire(void *context, const struct stream *stream)
 
 void witness_init(struct witness *witness, struct senders *senders)
 {
-    *witness =
-        (struct witness){senders, .sessions = sessions_new((struct sink){take, retire, witness})};
+    *witness = (struct witness){
+        senders, .sessions = sessions_new((struct sink){take, retire, .context = witness})};
 }
 
 void witness_release(struct witness *witness)

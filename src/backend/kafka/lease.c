@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "backend/kafka/epoch.h"
-#include "output/ledger.h"
+#include "output/supplement.h"
 #include "util/block_file.h"
 #include "util/quota.h"
 #include "util/random.h"
@@ -58,10 +58,13 @@ bool lease_replace_open_files(struct lease *lease, struct error *error)
     struct path temp_files = output_temp_folder(&lease->output);
     struct ledger ledger;
     ledger_init(&ledger);
-    bool done = file_remove(path_format("%s.new", lease->ledger_path.text).text, error) &&
-                file_remove(path_format("%s.new", lease->checkpoint_path.text).text, error) &&
-                file_remove(path_format("%s.new", lease->fingerprint_path.text).text, error) &&
-                ledger_load(&ledger, lease->ledger_path.text, error);
+    bool done =
+        file_remove(path_format("%s.new", lease->ledger_path.text).text, error) &&
+        file_remove(path_format("%s.new", supplement_path(lease->ledger_path.text).text).text,
+                    error) &&
+        file_remove(path_format("%s.new", lease->checkpoint_path.text).text, error) &&
+        file_remove(path_format("%s.new", lease->fingerprint_path.text).text, error) &&
+        ledger_load(&ledger, lease->ledger_path.text, error);
     LEDGER_EACH (temp_file, &ledger) {
         struct path path = temp_file_path(temp_file, temp_files.text);
         /* One that is missing is for the output to report. */
@@ -93,6 +96,7 @@ bool lease_move_files(struct lease *lease, const struct config *config, size_t p
         .node = lease->node,
         .ledger_path = lease->ledger_path.text,
         .is_leased = true,
+        .partition_count = partition_count,
         .buffer_bytes = quota_for_output(config->limits.memory_bytes) / partition_count,
     };
     return is_taken;

@@ -114,7 +114,7 @@ static void begin_piece(struct outgoing *outgoing, size_t partition, struct slic
     outgoing->touched[outgoing->touched_count++] = partition;
 }
 
-/* Positions matter only to a request that has an id. */
+/* Positions matter only to a request that has an id or is archived. */
 static void add_event(struct partition_messages *to, struct slice event, uint64_t index,
                       bool keeps_positions)
 {
@@ -137,14 +137,14 @@ static void divide_batch(struct outgoing *outgoing, struct slice entry)
         const uint8_t *start = from.at;
         entry_take_event(&from, &event);
         assert(!from.failed);
-        /* A skipped event goes nowhere; add_event() accounts for its position. */
-        if (event.elsewhere_count > 0)
+        /* These go nowhere; add_event() accounts for their positions. */
+        if (event.elsewhere_count > 0 || (event.is_rejected && !head.origin.id))
             continue;
         size_t first = event.is_rejected ? 0 : partition_of_key(event.key, outgoing->count);
         for (size_t i = first; i < (event.is_rejected ? outgoing->count : first + 1); i++) {
             begin_piece(outgoing, i, head_bytes);
             add_event(&outgoing->partitions[i], slice_between(start, from.at), index,
-                      head.origin.id != NULL);
+                      head.origin.id || head.is_archived);
         }
     }
 }

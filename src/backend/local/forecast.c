@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "entry/entry.h"
+#include "entry/line.h"
 #include "record/encoder.h"
 #include "session/order.h"
 #include "util/alloc.h"
@@ -130,7 +131,7 @@ static uint64_t sum_events(const struct stream *stream, uint64_t overhead_bytes,
     while (cursor_left(from) > 0) {
         struct event event;
         entry_take_event(from, &event);
-        if (event.is_rejected || event.elsewhere_count > 0)
+        if (event.is_rejected || event.is_skipped || event.elsewhere_count > 0)
             continue;
         struct seen_key *seen = &keys[XXH3_64bits(event.key.data, event.key.size) % SEEN_KEYS];
         uint64_t record_bytes = overhead_bytes + event.key.size;
@@ -161,6 +162,18 @@ static uint64_t sum_events(const struct stream *stream, uint64_t overhead_bytes,
            (stream->close.gap.is_set ? open->most_gaps * most_growth : 0);
 }
 
+/* Each line of the archive repeats what its batch holds once. */
+static uint64_t sum_lines(const struct batch_head *head, struct cursor from)
+{
+    uint64_t bytes = 0;
+    while (head->is_archived && cursor_left(&from) > 0) {
+        struct event event;
+        entry_take_event(&from, &event);
+        bytes += event.raw.size > 0 ? LINE_FRAME_BYTES + head->shared.size : 0;
+    }
+    return bytes;
+}
+
 uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice entry,
                                  const struct prospect *open, bool is_tight)
 {
@@ -169,12 +182,13 @@ uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice e
         return 0;
     struct batch_head head;
     entry_take_batch_head(&from, &head);
+    uint64_t line_bytes = is_tight || head.shared.size > 0 ? sum_lines(&head, from) : 0;
     /* None matches a batch that a reload has overtaken, whose steps may have another layout. */
     for (size_t i = 0; i < forecast->config->stream_count; i++) {
         const struct stream *stream = forecast->config->streams[i];
         if (stream->version == head.version && slice_is(head.stream, stream->name) &&
             (is_tight || !is_plain(stream, forecast->overhead_bytes[i])))
-            return sum_events(stream, forecast->overhead_bytes[i], &from, open);
+            return line_bytes + sum_events(stream, forecast->overhead_bytes[i], &from, open);
     }
-    return 0;
+    return line_bytes;
 }

@@ -36,16 +36,31 @@ struct local_salvage {
     uint64_t doubtful_count;
 };
 
+/* Where the next sequence or archived event goes. NULL if it is surely published already. */
+static struct output *choose_output(struct local_salvage *state)
+{
+    bool is_new =
+        state->sequences >= state->held_sequences || state->position > state->held_position;
+    state->sequences += state->is_exact;
+    if (is_new)
+        return state->output;
+    return state->is_exact && state->holds_all ? NULL : state->doubtful;
+}
+
 static void take_sequence(void *context, const struct sequence *sequence)
 {
     struct local_salvage *state = context;
-    if (state->sequences >= state->held_sequences || state->position > state->held_position) {
-        output_add(state->output, sequence);
-    } else if (!state->is_exact || !state->holds_all) {
-        output_add(state->doubtful, sequence);
-        state->doubtful_count++;
-    }
-    state->sequences += state->is_exact;
+    struct output *output = choose_output(state);
+    if (output)
+        output_add(output, sequence);
+    state->doubtful_count += output == state->doubtful;
+}
+
+static void archive_event(void *context, const struct raw_event *event)
+{
+    struct output *output = choose_output(context);
+    if (output)
+        output_add_raw(output, event);
 }
 
 static void retire_stream(void *context, const struct stream *stream)
@@ -387,7 +402,8 @@ bool salvage(const struct config *config, struct buffer *account, struct error *
         return false;
     struct local_salvage state = {config,  data_dir,          metrics_new(),
                                   account, .holds_all = true, .is_exact = true};
-    state.sessions = sessions_new((struct sink){take_sequence, retire_stream, &state});
+    state.sessions =
+        sessions_new((struct sink){take_sequence, retire_stream, &state, archive_event});
     bool done = data_dir_lock_output(data_dir, error) && rebuild_if_damaged(&state, error);
     output_close(state.doubtful);
     output_close(state.output);

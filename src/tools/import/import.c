@@ -166,7 +166,7 @@ static bool write_records(struct import *import, const char *run, struct error *
         .memory_bytes = job->config->limits.memory_bytes,
         .first_session = import->identity.low64 >> 2,
         .wall_ms = (job->has_date ? job->date_us : import->newest_us) / 1000,
-        .sink = {take_sequence, retire_stream, import},
+        .sink = {take_sequence, retire_stream, .context = import},
     };
     struct session_builder *builder = session_builder_open(&settings, &import->sorting, error);
     bool ok =

@@ -42,7 +42,7 @@ static void build_sessions(struct trial *trial, const struct file_decoder_settin
     struct session_builder_settings settings = {
         .stream = decoding->job->stream,
         .memory_bytes = decoding->job->config->limits.memory_bytes,
-        .sink = {count_sequence, retire_stream, trial},
+        .sink = {count_sequence, retire_stream, .context = trial},
     };
     struct session_builder *builder =
         session_builder_open(&settings, decoding->sorting, &trial->failure);

@@ -8,7 +8,6 @@
 #include "util/decompress.h"
 #include "util/wire.h"
 
-#define DAY_MS INT64_C(86400000)
 #define FIRST_DRAFT "out/_tmp/w/1" /* after the schema */
 
 static const struct output_place place = {"out", "w", "n1", "ledger", .buffer_bytes = MIB};

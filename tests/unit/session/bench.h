@@ -62,7 +62,7 @@ static inline void bench_configure(struct bench *bench, const char *yaml, uint64
     if (bench->stream)
         stream_free(bench->stream);
     else
-        bench->sessions = sessions_new((struct sink){bench_take, bench_retire, bench});
+        bench->sessions = sessions_new((struct sink){bench_take, bench_retire, .context = bench});
     bench->stream = config_parse_stream(slice_of_text("s"), slice_of_text(yaml), &error);
     ck_assert_msg(bench->stream, "%s", error.message);
     entry_add_settings(&bench->entry, &bench->stream, 1, memory_bytes, 1000);

@@ -32,7 +32,8 @@ static void weigh(void *bytes, const struct sequence *sequence)
 START_TEST(the_prospect_covers_a_rest_that_is_written_in_pieces)
 {
     uint64_t written = 0;
-    struct bench bench = {.sessions = sessions_new((struct sink){weigh, bench_retire, &written})};
+    struct bench bench = {
+        .sessions = sessions_new((struct sink){weigh, bench_retire, .context = &written})};
     struct error error;
     bench.stream = config_parse_stream(slice_of_text("s"),
                                        slice_of_text(LARGE_CONTEXT "steps: {t: int64}"), &error);

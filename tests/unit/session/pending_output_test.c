@@ -23,7 +23,8 @@ START_TEST(the_pending_output_covers_the_records_of_a_flush)
     uint64_t seed = (uint64_t)_i + 1;
     bool is_in_order = _i % 2;
     struct scale scale = {0};
-    struct bench bench = {.sessions = sessions_new((struct sink){weigh, bench_retire, &scale})};
+    struct bench bench = {.sessions =
+                              sessions_new((struct sink){weigh, bench_retire, .context = &scale})};
     struct error error;
     struct path yaml = path_format("session_key: k\n"
                                    "context: {label: int64, z: {type: float, shape: [%d], "

@@ -76,7 +76,8 @@ START_TEST(a_checkpoint_keeps_the_rules_and_has_their_version)
     ck_assert(file_load("checkpoint", &file, &error));
     ck_assert_uint_eq(u32_get(file.data + 8), version);
 
-    struct sessions *restored = sessions_new((struct sink){bench_take, bench_retire, &bench});
+    struct sessions *restored =
+        sessions_new((struct sink){bench_take, bench_retire, .context = &bench});
     ck_assert_msg(checkpoint_load("checkpoint", &checkpoint, restored, &error), "%s",
                   error.message);
     ck_assert_uint_eq(sessions_rules(restored)->version, version);

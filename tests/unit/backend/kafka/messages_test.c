@@ -118,7 +118,7 @@ START_TEST(a_message_of_version_1_is_read_as_ever)
     struct bench bench = {0};
     struct buffer message = {0};
     buffer_add(&message, bytes, sizeof bytes - 1);
-    bench.sessions = sessions_new((struct sink){bench_take, bench_retire, &bench});
+    bench.sessions = sessions_new((struct sink){bench_take, bench_retire, .context = &bench});
     deliver(&bench, &(struct partition_messages){.messages = &message, .count = 1});
     ASSERT_CLOSED(&bench, "a/0:[9]end");
     sessions_free(bench.sessions);

@@ -230,8 +230,8 @@ static void retire(void *context, const struct stream *stream)
 
 void driver_init(struct driver *driver, const struct script *script)
 {
-    *driver =
-        (struct driver){script, .sessions = sessions_new((struct sink){take, retire, driver})};
+    *driver = (struct driver){
+        script, .sessions = sessions_new((struct sink){take, retire, .context = driver})};
 }
 
 void driver_release(struct driver *driver)
@@ -295,7 +295,8 @@ static struct sessions *copy_by_snapshot(struct sessions *sessions, struct sink 
 
 void driver_restore(struct driver *driver)
 {
-    struct sessions *copy = copy_by_snapshot(driver->sessions, (struct sink){take, retire, driver});
+    struct sessions *copy =
+        copy_by_snapshot(driver->sessions, (struct sink){take, retire, .context = driver});
     sessions_free(driver->sessions);
     driver->sessions = copy;
 }
@@ -319,7 +320,7 @@ uint64_t driver_weigh_flush(struct driver *driver)
 {
     struct weighing weighing = {0};
     struct sessions *copy =
-        copy_by_snapshot(driver->sessions, (struct sink){weigh, retire, &weighing});
+        copy_by_snapshot(driver->sessions, (struct sink){weigh, retire, .context = &weighing});
     struct buffer flush = {0};
     entry_add_flush(&flush, true);
     apply(copy, &flush);

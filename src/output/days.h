@@ -1,0 +1,65 @@
+/* Days: which days a writer has marked as complete, and what it has published in the others.
+ *
+ * A day is counted from 1970, in UTC. The marked days are kept as ranges, not as one latest day,
+ * since a clock that jumps a year ahead and comes back must not close the days between. Pure. */
+#pragma once
+
+#include "util/clock.h"
+#include "util/wire.h"
+
+/* After a stop, so many of the days that had no files are marked. */
+#define DAYS_CATCH_UP 31
+#define DAY_RANGES_MAX 16
+#define DAY_NONE INT64_MAX
+
+struct day_totals {
+    uint64_t files;
+    uint64_t records;
+    uint64_t steps;
+};
+
+/* What one stream has in a day that is not marked. */
+struct open_day {
+    char *stream;
+    int64_t day;
+    struct day_totals totals;
+};
+
+/* Start from DAYS_EMPTY. */
+struct days {
+    int64_t first; /* the first on which the writer ran */
+    struct day_range {
+        int64_t first;
+        int64_t last;
+    } marked[DAY_RANGES_MAX + 1]; /* in order, with days between them */
+    size_t range_count;
+    struct open_day *open;
+    size_t open_count;
+};
+
+#define DAYS_EMPTY ((struct days){.first = DAY_NONE})
+
+static inline int64_t day_of_ms(int64_t wall_ms)
+{
+    return wall_ms / DAY_MS - (wall_ms % DAY_MS < 0);
+}
+
+/* Reads the dt= folder in a path. DAY_NONE if there is none. */
+int64_t day_of_path(const char *path);
+
+void days_release(struct days *days);
+
+/* The first day from this one on that is not marked. */
+int64_t days_next_open(const struct days *days, int64_t day);
+/* The stream's totals for an unmarked day. Asking for them makes that day one to be marked. */
+struct day_totals *days_totals(struct days *days, const char *stream, int64_t day);
+void days_forget_totals(struct days *days);
+
+/* The earliest day before `today` that is to be marked, or DAY_NONE. */
+int64_t days_find_due(const struct days *days, int64_t today);
+/* Drops its totals too. */
+void days_mark(struct days *days, int64_t day);
+
+/* As part of a stored format (supplement.h). The caller checks `from->failed`. */
+void days_save(const struct days *days, struct buffer *to);
+void days_load(struct days *days, struct cursor *from);

@@ -1,0 +1,40 @@
+#include "output/erased.h"
+
+#include "util/block_file.h"
+#include "util/clock.h"
+
+static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'e', 'r', 'a'}, 1};
+
+bool erased_lock(struct file *lock, const char *output_dir, bool is_shared, struct error *error)
+{
+    struct path path = path_format("%s/_tmp/erase.lock", output_dir);
+    if (!file_open(lock, path.text, DISK_CREATE, error))
+        return false;
+    int result = is_shared ? disk_lock_shared(lock->descriptor) : disk_lock(lock->descriptor);
+    if (result < 0)
+        file_close(lock);
+    return result == 0 || error_system(error, -result, "cannot lock %s", path.text);
+}
+
+struct path erased_path(struct day_place place)
+{
+    return path_format("_tmp/erased/%s/dt=%.10s/%s", place.stream,
+                       clock_format(place.day * DAY_MS).text, place.node);
+}
+
+bool erased_load(const char *output_dir, struct day_place place, struct day_totals *erased,
+                 struct error *error)
+{
+    uint64_t numbers[3];
+    struct path path = path_format("%s/%s", output_dir, erased_path(place).text);
+    bool is_read = block_file_load(path.text, &format, numbers, COUNT_OF(numbers), error);
+    *erased =
+        is_read ? (struct day_totals){numbers[0], numbers[1], numbers[2]} : (struct day_totals){0};
+    return is_read || error_is_missing_file(error);
+}
+
+bool erased_save(const char *path, struct day_totals erased, struct error *error)
+{
+    uint64_t numbers[] = {erased.files, erased.records, erased.steps};
+    return block_file_save(path, &format, numbers, COUNT_OF(numbers), error);
+}
