@@ -6,13 +6,15 @@ endif
 subdir('fuzz')
 subdir('simulation')
 
-# The tests that preload this build it themselves. It is here so that clang-tidy knows its flags.
+# The tests that preload these build them themselves. They are here for clang-tidy.
 shared_module(
   'failing_disk',
   'e2e/harness/failing_disk.c',
   c_args: '-Wno-missing-prototypes',
   build_by_default: false,
 )
+
+shared_module('clock', 'e2e/harness/clock.c', build_by_default: false)
 
 # Likewise, since a build that has librdkafka leaves it out.
 static_library(

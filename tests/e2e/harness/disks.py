@@ -38,21 +38,24 @@ def fill(disk):
     return path
 
 
+def preload(name, folder):
+    """Builds a library of the harness in `folder`, and returns the environment that loads it."""
+    library, source = folder / f"{name}.so", Path(__file__).with_name(f"{name}.c")
+    subprocess.run(
+        ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True
+    )
+    return {
+        "LD_PRELOAD": str(library),
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+    }
+
+
 class FailingDisk:
     """Controls failing_disk.c, in the servers that are given its environment."""
 
     def __init__(self, folder):
         self.folder = folder
-        library = folder / "failing_disk.so"
-        source = Path(__file__).with_name("failing_disk.c")
-        subprocess.run(
-            ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True
-        )
-        self.environment = {
-            "LD_PRELOAD": str(library),
-            "FAULTS": str(folder),
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-        }
+        self.environment = preload("failing_disk", folder) | {"FAULTS": str(folder)}
 
     @contextmanager
     def fault(self, name, under):
