@@ -8,7 +8,9 @@ static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'e', 'r', '
 bool erased_lock(struct file *lock, const char *output_dir, bool is_shared, struct error *error)
 {
     struct path path = path_format("%s/_tmp/erase.lock", output_dir);
-    if (!file_open(lock, path.text, DISK_CREATE, error))
+    /* Sharing needs only the right to read, which is all there may be if root has made the file. */
+    if (!(is_shared && file_open(lock, path.text, DISK_READ, error)) &&
+        !file_open(lock, path.text, DISK_CREATE, error))
         return false;
     int result = is_shared ? disk_lock_shared(lock->descriptor) : disk_lock(lock->descriptor);
     if (result < 0)

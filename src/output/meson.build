@@ -1,5 +1,6 @@
 sources += files(
   'compressor.c',
+  'day_end.c',
   'days.c',
   'erased.c',
   'ledger.c',

@@ -1,14 +1,9 @@
 #include "output/output.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
-#include "output/meta.h"
 #include "output/naming.h"
-#include "output/publish.h"
-#include "output/stream_output.h"
-#include "output/supplement.h"
-#include "output/write_buffers.h"
+#include "output/state.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 #include "util/random.h"
@@ -19,27 +14,6 @@
 #define SEAL_AT_START_BYTES (4 * MIB)
 #define SEAL_DELAY_US 2000000
 #define INDEX_LINE_BYTES 20
-
-struct output {
-    struct output_place settings;
-    char *folder;
-    struct publisher publisher;
-    struct moment now;
-
-    struct ledger ledger;
-    struct supplement supplement;
-    int64_t logged_order; /* of the last archived event, before it was raised */
-    uint64_t sequence_count;
-    size_t sealed_count;
-    struct stream_output *streams;
-    struct file_writer *file_writer;
-    struct write_buffers buffers;
-    struct meta_target meta;
-    uint64_t measure_at_bytes; /* the disk is measured when `buffers.added_bytes` reaches this */
-
-    bool failed;
-    struct error failure;
-};
 
 struct path output_temp_folder(const struct output_place *settings)
 {
@@ -409,6 +383,14 @@ void output_seal(struct output *output, bool all)
     }
 }
 
+void output_seal_before(struct output *output, int64_t day)
+{
+    LEDGER_EACH (temp, &output->ledger) {
+        if (!temp->name && temp->day < day)
+            seal(output, temp);
+    }
+}
+
 void output_seal_stream(struct output *output, struct slice stream)
 {
     LEDGER_EACH (temp, &output->ledger) {
@@ -451,66 +433,6 @@ static bool commit(struct output *output, struct error *error)
 bool output_commit(struct output *output, struct error *error)
 {
     output->failed = output->failed || !commit(output, &output->failure);
-    if (output->failed)
-        *error = output->failure;
-    return !output->failed;
-}
-
-void output_note_day(struct output *output, int64_t wall_ms)
-{
-    if (output->supplement.days.first == DAY_NONE && wall_ms != 0)
-        output->supplement.days.first = day_of_ms(wall_ms);
-}
-
-bool output_has_days_to_mark(const struct output *output, int64_t wall_ms)
-{
-    LEDGER_EACH (temp, &output->ledger) {
-        if (!temp->name && temp->day < day_of_ms(wall_ms))
-            return true;
-    }
-    return days_find_due(&output->supplement.days, day_of_ms(wall_ms)) != DAY_NONE;
-}
-
-static bool add_markers(struct output *output, int64_t day, const struct names *streams)
-{
-    struct days *days = &output->supplement.days;
-    for (size_t i = 0; i < streams->count; i++)
-        days_totals(days, streams->items[i], day);
-    for (size_t i = 0; i < days->open_count; i++) {
-        struct day_place place = {days->open[i].stream, days->open[i].day, output->settings.node};
-        struct marker marker = {days->open[i].totals,
-                                .partitions = output->settings.partition_count};
-        if (place.day == day &&
-            !(erased_load(output->settings.output_dir, place, &marker.erased, &output->failure) &&
-              meta_add_marker(output->meta, place, &marker, &output->failure)))
-            return false;
-    }
-    days_mark(days, day);
-    /* This tells the ledger that has the markers from the one before, as the supplement needs. */
-    output->ledger.serial_us++;
-    return true;
-}
-
-/* Renames in different folders become durable in any order, so the markers wait until the folders
- * of the files have been synced. */
-bool output_mark_days(struct output *output, int64_t wall_ms, const struct names *streams,
-                      struct error *error)
-{
-    int64_t today = day_of_ms(wall_ms);
-    LEDGER_EACH (temp, &output->ledger) {
-        if (!temp->name && temp->day < today)
-            seal(output, temp);
-    }
-    if (output_needs_commit(output) && !output_commit(output, error))
-        return false;
-    struct file lock = {0};
-    if (!erased_lock(&lock, output->settings.output_dir, true, error))
-        return error->code == EWOULDBLOCK;
-    for (int64_t day;
-         !output->failed && (day = days_find_due(&output->supplement.days, today)) != DAY_NONE;)
-        output->failed =
-            !add_markers(output, day, streams) || !output_commit(output, &(struct error){0});
-    file_close(&lock);
     if (output->failed)
         *error = output->failure;
     return !output->failed;

@@ -12,8 +12,7 @@
  * The archive takes the same way. Its lines are numbered together with the sequences, and each
  * stream has one temp file for them.
  *
- * When a day is over, its files are published, and then by a second commit its markers. Nothing is
- * added to a marked day: it goes to the next that is not.
+ * Nothing is added to a day that has been marked (day_end.h): it goes to the next that has not.
  *
  * Adding never fails, since the sessions cannot take a sequence back. A failure is kept and
  * returned by the next commit. The caller then closes the output, and opens it again to replay.
@@ -21,33 +20,11 @@
 #pragma once
 
 #include "metrics/metrics.h"
-#include "output/days.h"
+#include "output/place.h"
 #include "schema/raw_event.h"
 #include "schema/sequence.h"
 #include "util/clock.h"
 #include "util/files.h"
-
-/* Where and how to write. The strings must outlive the output. */
-struct output_place {
-    const char *output_dir;
-    const char *writer; /* the name of our folder under _tmp */
-    const char *node;
-    const char *ledger_path;
-    size_t buffer_bytes; /* for all temp files together */
-    /* For an import, in place of a ledger: letters and digits that stand for its input. Files are
-     * then named for it, and published by the one commit at the end, the manifest last. */
-    const char *run;
-    /* Another Kafka node may take the temp folder away, and then it must not be made again. */
-    bool is_leased;
-    size_t partition_count; /* for the markers; 0 without Kafka */
-    /* Buffers to share with the thread's other outputs; NULL if it is to have its own. */
-    struct file_writer *file_writer;
-    /* If set, it is called before each commit, which fails with it. */
-    bool (*before_commit)(void *context, struct error *error);
-    void *context;
-    /* What a file takes on disk beyond its content, with its index and its line in a manifest. */
-    uint64_t file_bytes;
-};
 
 /* Where the temp files are. */
 struct path output_temp_folder(const struct output_place *settings);
@@ -75,6 +52,8 @@ void output_add_line(struct output *output, const struct stream *stream, int64_t
 void output_retire(struct output *output, const struct stream *stream);
 /* Seals the temp files that are old enough, or all of them. */
 void output_seal(struct output *output, bool all);
+/* Seals the temp files of the days before this one. */
+void output_seal_before(struct output *output, int64_t day);
 /* Seals the temp files of the stream with this name. */
 void output_seal_stream(struct output *output, struct slice stream);
 
@@ -85,14 +64,6 @@ void output_flush(struct output *output, bool has_ended_all, uint64_t log_positi
 bool output_needs_commit(const struct output *output);
 /* Makes all that was added durable, and publishes what is sealed. */
 bool output_commit(struct output *output, struct error *error);
-
-/* Tells the time of the log. Markers start with the first day that it is ever told of. */
-void output_note_day(struct output *output, int64_t wall_ms);
-bool output_has_days_to_mark(const struct output *output, int64_t wall_ms);
-/* Publishes the days before that time, and then their markers: for these streams, and any other
- * that has files there. While an erase runs, it leaves the markers for a later call. */
-bool output_mark_days(struct output *output, int64_t wall_ms, const struct names *streams,
-                      struct error *error);
 
 /* How many sequences and archived events the log has yielded so far. */
 uint64_t output_sequence_count(const struct output *output);

@@ -1,6 +1,7 @@
 #include "partition/partition.h"
 
 #include "entry/entry.h"
+#include "output/day_end.h"
 #include "partition/checkpoint.h"
 #include "util/alloc.h"
 

@@ -1,0 +1,31 @@
+/* The state of an output, for output.c and day_end.c alone. */
+#pragma once
+
+#include "output/meta.h"
+#include "output/place.h"
+#include "output/publish.h"
+#include "output/stream_output.h"
+#include "output/supplement.h"
+#include "output/write_buffers.h"
+
+struct output {
+    struct output_place settings;
+    char *folder;
+    struct publisher publisher;
+    struct moment now;
+
+    struct ledger ledger;
+    struct supplement supplement;
+    int64_t logged_order; /* of the last archived event, before it was raised */
+    uint64_t sequence_count;
+    size_t sealed_count;
+    struct stream_output *streams;
+    struct file_writer *file_writer;
+    struct write_buffers buffers;
+    struct meta_target meta;
+    uint64_t measure_at_bytes; /* the disk is measured when `buffers.added_bytes` reaches this */
+
+    bool has_warned_of_markers;
+    bool failed;
+    struct error failure;
+};
