@@ -6,6 +6,7 @@ Each reader imports its libraries and gives a function, and only that is timed: 
 sets up its pipeline, and yields the feature names, lengths and `dwell_ms` values of each batch.
 """
 
+import importlib
 import json
 import os
 import runpy
@@ -60,6 +61,11 @@ def seqd_read():
     import pyarrow.compute
 
     import seqd
+
+    # seqd and pyarrow import these at their first use, and pandas if it is there.
+    for name in ("fsspec", "yaml", "seqd._batches"):
+        importlib.import_module(name)
+    pyarrow.array([0]).to_numpy()
 
     def read(folder):
         for batch in seqd.read(folder, batch_size=BATCH):
