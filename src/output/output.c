@@ -33,11 +33,14 @@ static struct path next_serial(struct output *output)
     return path_format("%s%08x", clock_format_compact(output->ledger.serial_us).text, random);
 }
 
+/* Any file gets its day a marker, but only those in the stream's folder are counted there. */
 static void count_in_day(struct output *output, const struct temp_file *temp)
 {
-    if (output->settings.run || !temp_file_is_for_manifest(temp))
+    if (output->settings.run)
         return;
     struct day_totals *totals = days_totals(&output->supplement.days, temp->stream, temp->day);
+    if (!temp_file_is_for_manifest(temp))
+        return;
     totals->files++;
     totals->records += temp->records;
     totals->steps += temp->steps;

@@ -39,9 +39,8 @@ def node(serve, clock):
 
 
 def wait_for_marker(server, day, stream="s"):
-    return wait_until(lambda: markers(server.output_dir, stream).get(day), f"a marker of {day}")[
-        "a"
-    ]
+    found = wait_until(lambda: markers(server.output_dir, stream).get(day), f"a marker of {day}")
+    return found["a"]
 
 
 def days_of_keys(server):
