@@ -1,5 +1,8 @@
 #include "backend/rejected.h"
 
+#include <time.h>
+
+#include "entry/control.h"
 #include "entry/line.h"
 #include "util/alloc.h"
 #include "util/clock.h"
@@ -23,7 +26,7 @@ struct rejected {
     uint64_t total_bytes;
     struct kept_file *files; /* oldest first */
     size_t count;
-    int64_t named_ms;
+    int64_t named_ms; /* of the newest file; names never go back, even if the clock does */
     bool is_losing;
 };
 
@@ -37,6 +40,29 @@ static struct kept_file *add_file(struct rejected *rejected, const char *stream,
     rejected->files = alloc_resize(rejected->files, rejected->count + 1, sizeof *rejected->files);
     rejected->files[rejected->count] = (struct kept_file){alloc_text(stream), name, 0, false};
     return &rejected->files[rejected->count++];
+}
+
+/* The time for which a file is named; 0 if seqd did not name it. */
+static int64_t time_of_name_ms(const char *name)
+{
+    struct tm fields = {0};
+    const char *fraction = strptime(name, "%Y%m%dT%H%M%S", &fields);
+    if (!fraction || strspn(fraction, "0123456789") != 6 || strcmp(fraction + 6, SUFFIX) != 0)
+        return 0;
+    return timegm(&fields) * 1000 + strtol(fraction, NULL, 10) / 1000;
+}
+
+bool rejected_list_closed(const struct config *config, const char *stream, int64_t until_ms,
+                          struct names *paths, struct error *error)
+{
+    struct path folder = path_format("%s/rejected/%s", config->data_dir, stream);
+    struct names names;
+    bool is_listed = folder_list(folder.text, &names, error);
+    for (size_t i = 0; is_listed && i < names.count; i++)
+        if (time_of_name_ms(names.items[i]) <= until_ms)
+            names_add(paths, path_format("%s/%s", folder.text, names.items[i]).text);
+    names_free(&names);
+    return is_listed;
 }
 
 static void find_files(struct rejected *rejected, const char *stream)
@@ -54,6 +80,7 @@ static void find_files(struct rejected *rejected, const char *stream)
             file_size(&file, &kept->size, &ignored);
         file_close(&file);
         rejected->total_bytes += kept->size;
+        rejected->named_ms = MAX(rejected->named_ms, time_of_name_ms(kept->name));
     }
     names_free(&names);
 }
@@ -174,9 +201,21 @@ static size_t add_lines(struct rejected *rejected, const char *stream, struct sl
     return count_lines(slice_of(lines.data + kept.size, lines.size - kept.size));
 }
 
+/* `seqd erase` is about to replace the stream's files, and a line appended meanwhile would be lost.
+ */
+static void close_files(struct rejected *rejected, struct submission *erase)
+{
+    for (size_t i = 0; i < rejected->count; i++)
+        if (strcmp(rejected->files[i].stream, erase->stream) == 0)
+            rejected->files[i].is_current = false;
+    erase->rejected_until_ms = rejected->named_ms = MAX(rejected->named_ms, clock_wall_us() / 1000);
+}
+
 void rejected_keep(struct rejected *rejected, struct submission *submission,
                    struct metrics *metrics)
 {
+    if (entry_is_erase(buffer_slice(&submission->entry)))
+        close_files(rejected, submission);
     /* A request that is refused will come again, and bring its bad events with it. */
     bool is_final = submission->outcome == OUTCOME_STORED || submission->entry.size == 0;
     if (submission->rejected_lines.size == 0 || !is_final)

@@ -8,6 +8,7 @@
 #include "backend/submission.h"
 #include "config/config.h"
 #include "metrics/metrics.h"
+#include "util/files.h"
 
 struct rejected;
 
@@ -20,6 +21,12 @@ void rejected_close(struct rejected *rejected);
  * limit. */
 void rejected_fit(struct rejected *rejected, uint64_t spare_bytes);
 
-/* Appends the lines of a submission that has its outcome. Those that cannot be kept are counted. */
+/* Appends the lines of a submission that has its outcome. Those that cannot be kept are counted.
+ * For an erase, it is done with the stream's files instead, and sets `rejected_until_ms`. */
 void rejected_keep(struct rejected *rejected, struct submission *submission,
                    struct metrics *metrics);
+
+/* For another process: adds the paths of all in the stream's folder but the files that a server has
+ * begun after an erase with this `rejected_until_ms`. */
+bool rejected_list_closed(const struct config *config, const char *stream, int64_t until_ms,
+                          struct names *paths, struct error *error);

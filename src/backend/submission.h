@@ -17,7 +17,7 @@ struct submission {
     struct buffer entry;          /* may be empty, if there are only rejected events */
     struct buffer rejected_lines; /* for <data_dir>/rejected/<stream>/ */
     const char *stream;           /* NULL for a flush of all streams */
-    bool is_flush;
+    bool is_flush;                /* or an erase: it is answered once it has been applied */
     /* The time of arrival. The backend raises it to the submission's place in the order, and writes
      * that into the rejected lines and an archived batch (schema/raw_event.h). */
     int64_t order;
@@ -34,6 +34,9 @@ struct submission {
     enum outcome outcome;
     const char *refusal; /* static text */
     bool was_too_much;   /* it was refused, but fewer of its events might be taken */
+    /* For an erase: the stream's rejected files with names up to this time are never written again,
+     * and all later ones have later names. */
+    int64_t rejected_until_ms;
 
     /* For the backend's own use. */
     uint64_t position;

@@ -64,3 +64,30 @@ void entry_add_rules(struct buffer *entry, uint8_t version)
     buffer_add_byte(entry, ENTRY_RULES);
     buffer_add_byte(entry, version);
 }
+
+void entry_begin_erase(struct buffer *entry, const char *stream)
+{
+    buffer_add_byte(entry, ENTRY_ERASE);
+    buffer_add_sized(entry, slice_of_text(stream));
+}
+
+void entry_add_erased_key(struct buffer *entry, struct id hash)
+{
+    buffer_add(entry, hash.bytes, sizeof hash.bytes);
+}
+
+struct id erased_key_hash(struct slice stream, struct slice key)
+{
+    return id_of(stream, key);
+}
+
+struct erase_entry entry_take_erase(struct cursor *from)
+{
+    cursor_varint(from);
+    struct erase_entry erase = {.stream = cursor_sized(from)};
+    if (erase.stream.size == 0 || cursor_left(from) % sizeof(struct id) != 0)
+        cursor_fail(from);
+    erase.count = cursor_left(from) / sizeof(struct id);
+    erase.hashes = (const struct id *)cursor_bytes(from, cursor_left(from)).data;
+    return erase;
+}

@@ -1,6 +1,7 @@
-/* Control entries: those that tell the sessions about time, settings and flushes. */
+/* Control entries: those that tell the sessions about time, settings, flushes and erasures. */
 #pragma once
 
+#include "entry/id.h"
 #include "entry/type.h"
 #include "schema/stream.h"
 
@@ -36,3 +37,28 @@ struct flush_entry {
 
 /* Reads a flush of either type, from its first byte. The caller checks `from->failed`. */
 struct flush_entry entry_take_flush(struct cursor *from);
+
+/* So many hashes fit into the disk's slack when it is full, and into a Kafka message of the default
+ * size. A longer list takes several entries. */
+#define ERASE_KEYS_MAX 32768
+
+/* Drops open sessions of the stream without writing them. The entry has only the hashes of their
+ * keys, so it is no trace of them itself. Add each with entry_add_erased_key(). */
+void entry_begin_erase(struct buffer *entry, const char *stream);
+void entry_add_erased_key(struct buffer *entry, struct id hash);
+/* It is stored, so it never changes. */
+struct id erased_key_hash(struct slice stream, struct slice key);
+
+static inline bool entry_is_erase(struct slice entry)
+{
+    return entry.size > 0 && entry.data[0] == ENTRY_ERASE;
+}
+
+struct erase_entry {
+    struct slice stream;
+    const struct id *hashes;
+    size_t count;
+};
+
+/* Reads it from its first byte. The caller checks `from->failed`. */
+struct erase_entry entry_take_erase(struct cursor *from);

@@ -12,6 +12,7 @@ enum entry_type {
     ENTRY_NODE_SETTINGS = 6,
     ENTRY_STREAM_FLUSH = 7,
     ENTRY_RULES = 8,
+    ENTRY_ERASE = 9,
 };
 
 enum batch_flag {
@@ -39,5 +40,7 @@ static inline uint8_t entry_version(struct slice entry)
 {
     if (entry.data[0] == ENTRY_RULES && entry.size > 1)
         return entry.data[1];
-    return entry.data[0] == ENTRY_STREAM_FLUSH || entry_is_archived(entry) ? 2 : 1;
+    if (entry.data[0] == ENTRY_STREAM_FLUSH || entry.data[0] == ENTRY_ERASE)
+        return 2;
+    return entry_is_archived(entry) ? 2 : 1;
 }

@@ -144,6 +144,19 @@ void metrics_sum_gauges(struct metrics *metrics, struct metrics *const *parts, s
     pthread_mutex_unlock(&metrics->lock);
 }
 
+void metrics_forget_samples(struct metrics *metrics, struct slice stream)
+{
+    recent_clear(&metrics->latest_failures);
+    pthread_mutex_lock(&metrics->lock);
+    for (struct stream_metrics *each = metrics->streams; each; each = each->next) {
+        if (slice_is(stream, each->name)) {
+            recent_clear(&each->rejections.latest);
+            recent_clear(&each->warnings.latest);
+        }
+    }
+    pthread_mutex_unlock(&metrics->lock);
+}
+
 void metrics_count_failure(struct metrics *metrics, int status, const char *message)
 {
     for (size_t i = 0; i < COUNT_OF(failure_statuses); i++)

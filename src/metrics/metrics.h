@@ -92,6 +92,9 @@ uint64_t metrics_age_us(uint64_t since_us);
 void metrics_sum_gauges(struct metrics *metrics, struct metrics *const *parts, size_t count);
 
 void metrics_count_failure(struct metrics *metrics, int status, const char *message);
+/* Clears the messages that may quote this stream's events: its latest rejections and warnings, and
+ * the latest failed requests, which are kept for all streams together. */
+void metrics_forget_samples(struct metrics *metrics, struct slice stream);
 /* Call once a second, for each stream's `pace` and `gap_check`. It may log a warning. */
 void metrics_sample(struct metrics *metrics);
 

@@ -11,6 +11,14 @@ void recent_release(struct recent *recent)
         buffer_free(&recent->items[i]);
 }
 
+void recent_clear(struct recent *recent)
+{
+    pthread_mutex_lock(&recent->lock);
+    recent_release(recent);
+    recent->added = 0;
+    pthread_mutex_unlock(&recent->lock);
+}
+
 /* Takes the lock, and starts an object in the place of the oldest. */
 static struct buffer *begin(struct recent *recent, int64_t wall_us)
 {

@@ -17,6 +17,7 @@ struct recent {
 };
 
 void recent_release(struct recent *recent);
+void recent_clear(struct recent *recent);
 
 void recent_add_file(struct recent *recent, int64_t wall_us, const char *file, uint64_t records,
                      uint64_t steps, uint64_t bytes);

@@ -82,6 +82,7 @@ struct stream_metrics {
     metric closed[CLOSE_REASON_COUNT];
     /* When the oldest unpublished sequence closed, by clock_steady_us(); 0 if there is none. */
     metric oldest_unpublished_us;
+    metric sessions_erased; /* for the reply to an erase */
 
     struct recent latest_files;
     struct remark_history rejections;

@@ -25,6 +25,7 @@ struct partition {
     bool has_spares;
     bool has_shrunk;      /* new settings made the state smaller than a replay would find it */
     bool has_newer_entry; /* an entry newer than version 1 has come since the checkpoint */
+    bool has_erased;      /* the checkpoint and the log before it still hold erased sessions */
 
     uint64_t free_bytes; /* on the fuller disk, when last measured */
     uint64_t measured_us;
@@ -149,6 +150,7 @@ static uint64_t room_bytes(const struct partition *partition)
 static void count(struct stream_metrics *counters, const struct session_stats *stats)
 {
     counters->duplicates += stats->recent.duplicates;
+    counters->sessions_erased += stats->recent.erased;
     counters->ids_dropped += stats->recent.ids_dropped;
     counters->incomplete += stats->recent.incomplete;
     counters->breaks += stats->recent.runs.breaks;
@@ -193,6 +195,17 @@ static void flush_output(struct partition *partition, struct slice entry)
         output_flush(partition->output, flush.closes_all, partition_position(partition));
 }
 
+/* The sessions have dropped the keys. What was closed earlier is published, so that `seqd erase`
+ * finds it in the files, and the checkpoint that ends this step replaces all that held the rest. */
+static void note_erase(struct partition *partition, struct slice entry)
+{
+    struct cursor from = cursor_of(entry);
+    struct slice stream = entry_take_erase(&from).stream;
+    output_seal_stream(partition->output, stream);
+    metrics_forget_samples(partition->options.counters, stream);
+    partition->has_erased = true;
+}
+
 static bool apply_frame(struct partition *partition, uint64_t log_end, struct moment now,
                         struct error *error)
 {
@@ -216,6 +229,8 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
             partition->batch_us = now.steady_us;
         if (entry_is_flush(entry))
             flush_output(partition, entry);
+        if (entry_is_erase(entry))
+            note_erase(partition, entry);
     }
     output_note_day(partition->output, sessions_wall_ms(partition->sessions));
     return true;
@@ -238,7 +253,7 @@ static bool save_checkpoint(struct partition *partition, bool recycle, struct er
         partition->options.counters->checkpoints++;
         partition->options.gauges->checkpoint_bytes = checkpoint.size;
     }
-    partition->has_shrunk = partition->has_newer_entry = false;
+    partition->has_shrunk = partition->has_newer_entry = partition->has_erased = false;
     partition->measured_us = 0;
     return release_log(partition, recycle, error);
 }
@@ -256,7 +271,7 @@ static bool checkpoint_if_due(struct partition *partition, struct moment now, st
         age_us > 0 && log_bytes > 0 && now.steady_us >= partition->dirty_since_us + age_us;
     /* After shrinking, each start would replay through more memory than the limit now allows. And
      * a node of an older release that takes the partition over must start behind a newer entry. */
-    if (is_old || partition->has_shrunk ||
+    if (is_old || partition->has_shrunk || partition->has_erased ||
         (partition->has_newer_entry && partition->options.output->is_leased))
         return save_checkpoint(partition, false, error);
     if (is_tight || is_quiet) {

@@ -49,7 +49,9 @@ bool partition_save(struct partition *partition, struct error *error);
 /* Whether it holds memory that a lowered limit forbids, and that a compaction would give back. */
 bool partition_is_oversized(const struct partition *partition);
 
-/* Everything before this position has been applied, and each flush there is complete. */
+/* Everything before this position has been applied, and each flush there is complete. So is each
+ * erase: its stream's files are published, there is a later checkpoint, and the older log is gone.
+ */
 uint64_t partition_position(const struct partition *partition);
 
 struct partition_report {

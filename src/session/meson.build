@@ -1,6 +1,7 @@
 sources += files(
   'batch.c',
   'emit.c',
+  'erase.c',
   'held.c',
   'ids.c',
   'lifecycle.c',

@@ -15,6 +15,7 @@ struct session_stats {
         uint64_t closed[CLOSE_REASON_COUNT];
         uint64_t incomplete;
         uint64_t duplicates;
+        uint64_t erased;      /* sessions */
         uint64_t ids_dropped; /* because memory was short */
         uint64_t late_steps;
         uint64_t late_values;      /* of held features */

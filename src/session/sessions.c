@@ -2,6 +2,7 @@
 
 #include "session/batch.h"
 #include "session/emit.h"
+#include "session/erase.h"
 #include "session/lifecycle.h"
 #include "session/memory.h"
 #include "session/settings.h"
@@ -66,6 +67,17 @@ static bool apply_flush(struct sessions *all, struct slice bytes)
     return !entry.failed;
 }
 
+/* The same for an erase. */
+static bool apply_erase(struct sessions *all, struct slice bytes)
+{
+    struct cursor entry = cursor_of(bytes);
+    struct erase_entry erase = entry_take_erase(&entry);
+    struct stream_state *state = stream_state_find(all, erase.stream);
+    if (state && !entry.failed)
+        erase_sessions(state, erase);
+    return !entry.failed;
+}
+
 bool sessions_apply(struct sessions *all, struct slice bytes, struct error *error)
 {
     struct cursor entry = cursor_of(bytes);
@@ -77,6 +89,8 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
         apply_tick(all, &entry);
     else if (type == ENTRY_FLUSH || type == ENTRY_STREAM_FLUSH)
         entry.failed = !apply_flush(all, bytes);
+    else if (type == ENTRY_ERASE)
+        entry.failed = !apply_erase(all, bytes);
     else if (type == ENTRY_EOF)
         end_sessions(all, slice_of_text(""), CLOSED_BY_EOF);
     else if (type == ENTRY_SETTINGS || type == ENTRY_NODE_SETTINGS)

@@ -14,6 +14,7 @@
  *     windows.c      puts it in its run (runs.h), and writes the windows that are due
  *   emit.c           makes the sequences, which go to the sink
  *   memory.c         after each event, makes room if the sessions have outgrown their budget
+ *   erase.c          drops the sessions of erased keys
  *   settings.c       brings a new config to the open sessions (translate.h)
  *
  * The engine is a deterministic function of the entries. It reads no clock, no config and no

@@ -37,5 +37,5 @@ void windows_give_way(struct stream_state *state);
 /* For a snapshot: adds an open run, which must have had its latest step no earlier than the others
  * of its stream, to the list and the queue. Call it again after adding steps. */
 void windows_restore_run(struct stream_state *state, struct run *run);
-/* For a snapshot: takes the runs of a session that is about to be dropped out of both again. */
+/* Takes the runs of a session that is about to be dropped out of the list and the queue. */
 void windows_abandon_runs(struct stream_state *state, struct session *session);

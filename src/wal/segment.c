@@ -34,25 +34,28 @@ bool segment_find(const struct wal_dir *dir, uint64_t position, uint64_t *holder
 }
 
 /* Failing is harmless, and happens if wal_release() removes the spare first. */
-static bool take_spare(const struct wal_dir *dir, const char *path)
+static bool take_spare(const struct wal_dir *dir, uint64_t spares_from, const char *path)
 {
     struct error ignored;
     struct names names;
     bool taken = false;
     folder_list(dir->folder, &names, &ignored);
-    for (size_t i = 0; i < names.count && !taken; i++)
-        taken = parse_name(names.items[i], ".spare") != SEGMENT_NONE &&
+    for (size_t i = 0; i < names.count && !taken; i++) {
+        uint64_t start = parse_name(names.items[i], ".spare");
+        taken = start != SEGMENT_NONE && start >= spares_from &&
                 file_rename(path_format("%s/%s", dir->folder, names.items[i]).text, path, true,
                             &ignored);
+    }
     names_free(&names);
     return taken;
 }
 
-bool segment_create(const struct wal_dir *dir, uint64_t start, struct file *file,
-                    struct error *error)
+bool segment_create(const struct wal_dir *dir, uint64_t start, uint64_t spares_from,
+                    struct file *file, struct error *error)
 {
     struct path path = segment_path(dir, start);
-    if (!file_open(file, path.text, take_spare(dir, path.text) ? DISK_UPDATE : DISK_CREATE, error))
+    if (!file_open(file, path.text,
+                   take_spare(dir, spares_from, path.text) ? DISK_UPDATE : DISK_CREATE, error))
         return false;
     if (folder_sync(dir->folder, error))
         return true;
@@ -74,17 +77,20 @@ bool wal_release(const struct wal_dir *dir, uint64_t position, bool recycle, str
 
     /* Spares that went unused since the last release were too many, so they go. */
     bool done = true;
+    bool has_removed = false;
     size_t spares = 0;
     for (size_t i = 0; i < names.count && done; i++) {
         struct path path = path_format("%s/%s", dir->folder, names.items[i]);
         bool is_released = holder != SEGMENT_NONE && parse_name(names.items[i], ".log") < holder;
-        if (is_released && recycle && spares++ < SPARES_MAX)
+        if (is_released && recycle && spares++ < SPARES_MAX) {
             done = file_rename(path.text,
                                path_format("%s/%.16s.spare", dir->folder, names.items[i]).text,
                                true, error);
-        else if (is_released || parse_name(names.items[i], ".spare") != SEGMENT_NONE)
+        } else if (is_released || parse_name(names.items[i], ".spare") != SEGMENT_NONE) {
             done = file_remove(path.text, error);
+            has_removed = true;
+        }
     }
     names_free(&names);
-    return done;
+    return done && (recycle || !has_removed || folder_sync(dir->folder, error));
 }

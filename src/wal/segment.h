@@ -14,6 +14,7 @@ struct path segment_path(const struct wal_dir *dir, uint64_t start);
 bool segment_find(const struct wal_dir *dir, uint64_t position, uint64_t *holder, uint64_t *next,
                   struct error *error);
 
-/* Opens a new segment, from a spare if there is one, and makes its name durable. */
-bool segment_create(const struct wal_dir *dir, uint64_t start, struct file *file,
-                    struct error *error);
+/* Opens a new segment, and makes its name durable. It is made from a spare if there is one whose
+ * segment started at `spares_from` or later. */
+bool segment_create(const struct wal_dir *dir, uint64_t start, uint64_t spares_from,
+                    struct file *file, struct error *error);

@@ -38,6 +38,11 @@ void wal_writer_close(struct wal_writer *writer);
  * first append and after each that fails; at other times it does nothing. */
 bool wal_writer_repair(struct wal_writer *writer, struct error *error);
 
+/* Like a repair, but the next frame will start a new file, and nothing that was written before it
+ * gets into that file or a later one by way of a spare. So once the log has been released up to
+ * there without `recycle`, no file holds a byte of the earlier frames. */
+bool wal_writer_start_afresh(struct wal_writer *writer, struct error *error);
+
 enum append_result {
     APPEND_STORED,
     APPEND_REFUSED, /* and no trace of it can come back */
@@ -53,5 +58,6 @@ enum append_result wal_writer_append(struct wal_writer *writer, uint8_t version,
 uint64_t wal_writer_end(const struct wal_writer *writer);
 
 /* Gives up the files that lie wholly before `position`. With `recycle`, a few wait to be written
- * over, which syncs faster than a file that grows. One thread may do this beside the writer. */
+ * over, which syncs faster than a file that grows. Without it, they and all spares are durably
+ * removed. One thread may do this beside the writer. */
 bool wal_release(const struct wal_dir *dir, uint64_t position, bool recycle, struct error *error);

@@ -8,6 +8,9 @@ struct wal_writer {
     uint64_t end;
     struct file segment;    /* open only while the writer needs no repair */
     uint64_t segment_start; /* SEGMENT_NONE in a new log */
+    /* Older spares are not recycled. The last run may have started afresh with any segment, so a
+     * new writer takes it that the last one did. */
+    uint64_t spares_from;
     /* The last frame that the start found. It may exist only in the page cache, even marked as
      * clean if a sync failed before the crash, so it is written again before it is believed. */
     struct buffer unproven;
@@ -40,6 +43,7 @@ static bool find_end(struct wal_writer *writer, struct wal_reader *reader, uint6
 
     writer->end = reader->position;
     writer->segment_start = reader->segment.path ? reader->segment_start : SEGMENT_NONE;
+    writer->spares_from = reader->segment.path ? reader->segment_start : writer->end;
     if (last_frame == writer->end || last_frame < writer->segment_start)
         return true;
     bool found;
@@ -114,13 +118,22 @@ bool wal_writer_repair(struct wal_writer *writer, struct error *error)
     return true;
 }
 
+bool wal_writer_start_afresh(struct wal_writer *writer, struct error *error)
+{
+    if (!wal_writer_repair(writer, error))
+        return false;
+    file_close(&writer->segment);
+    writer->segment_start = writer->spares_from = writer->end;
+    return wal_writer_repair(writer, error);
+}
+
 static bool roll_if_full(struct wal_writer *writer, struct error *error)
 {
     if (writer->end - writer->segment_start < writer->dir.segment_bytes)
         return true;
     file_close(&writer->segment);
     writer->segment_start = writer->end;
-    return segment_create(&writer->dir, writer->end, &writer->segment, error);
+    return segment_create(&writer->dir, writer->end, writer->spares_from, &writer->segment, error);
 }
 
 static bool write_frame(struct wal_writer *writer, uint8_t version, const struct slice *entries,

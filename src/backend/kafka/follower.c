@@ -85,8 +85,10 @@ bool follower_apply(struct follower *follower, struct topic_message message, boo
     follower->tail.next.offset = message.offset;
     if (!message_open(message.bytes, &follower->entries, error))
         return false;
-    for (struct cursor rest = follower->entries; cursor_left(&rest) > 0;)
-        *has_flushed |= entry_is_flush(cursor_sized(&rest));
+    for (struct cursor rest = follower->entries; cursor_left(&rest) > 0;) {
+        struct slice entry = cursor_sized(&rest);
+        *has_flushed |= entry_is_flush(entry) || entry_is_erase(entry);
+    }
     uint64_t end = follower->tail.next.position + message.bytes.size;
     if (end > follower->last.position)
         follower->last = (struct fingerprint){end, message.offset, message.time_ms,

@@ -34,6 +34,7 @@ bool follower_open(struct follower *follower, struct file_writer *file_writer,
 /* Writes nothing. */
 void follower_close(struct follower *follower);
 
-/* Once it has applied a message with a flush, that flush is complete. After a failure, close it. */
+/* Once it has applied a message with a flush or an erase, that is complete. After a failure, close
+ * it. */
 bool follower_apply(struct follower *follower, struct topic_message message, bool *has_flushed,
                     struct error *error);

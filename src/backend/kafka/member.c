@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "backend/kafka/pending_flush.h"
+#include "entry/control.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 #include "util/files.h"
@@ -124,7 +125,9 @@ static void answer_flushes(struct kafka *kafka, bool gives_up)
         }
         flush->submission->outcome = has_passed ? OUTCOME_STORED : OUTCOME_REFUSED;
         flush->submission->refusal =
-            "a partition has no working owner; the flush will take effect once it has";
+            entry_is_erase(buffer_slice(&flush->submission->entry))
+                ? "a partition has no working owner; erase again once it has"
+                : "a partition has no working owner; the flush will take effect once it has";
         queue_push(&answered, flush->submission);
         *at = flush->next;
         free(flush);

@@ -63,7 +63,7 @@ static void write_group(struct commit_thread *thread, struct commit_group *group
     struct error logged;
     bool has_failed = needs_frame && !commit(thread, group->submissions.first, &logged);
     for (struct submission *each = group->submissions.first; each; each = each->next) {
-        if (has_failed)
+        if (has_failed && each->outcome != OUTCOME_STORED)
             submission_fail(each, each->outcome, refusals_text(1U << REFUSAL_LOG));
         rejected_keep(thread->rejected, each, thread->metrics);
     }

@@ -39,7 +39,8 @@ static void add_entry(struct committer *committer, const struct buffer *entry)
 }
 
 static enum append_result append(struct committer *committer, const struct submission *first,
-                                 struct moment now, struct error *error)
+                                 const struct submission *end, struct moment now,
+                                 struct error *error)
 {
     uint64_t elapsed_ms = (now.steady_us - committer->ticked_us) / 1000;
     committer->tick.size = committer->entries.size = 0;
@@ -48,7 +49,8 @@ static enum append_result append(struct committer *committer, const struct submi
     add_entry(committer, &committer->tick);
     add_entry(committer, &committer->rules);
     add_entry(committer, &committer->settings);
-    for (const struct submission *submission = first; submission; submission = submission->next)
+    for (const struct submission *submission = first; submission != end;
+         submission = submission->next)
         if (!submission->refusal)
             add_entry(committer, &submission->entry);
 
@@ -64,6 +66,21 @@ static enum append_result append(struct committer *committer, const struct submi
     return result;
 }
 
+static bool is_erase(const struct submission *submission)
+{
+    return submission && !submission->refusal && entry_is_erase(buffer_slice(&submission->entry));
+}
+
+/* Writes the submissions from `first` up to `end` as one frame. */
+static enum append_result write_frame(struct committer *committer, const struct submission *first,
+                                      const struct submission *end, struct moment now,
+                                      struct error *error)
+{
+    bool is_ready = is_erase(first) ? wal_writer_start_afresh(committer->writer, error)
+                                    : wal_writer_repair(committer->writer, error);
+    return is_ready ? append(committer, first, end, now, error) : APPEND_REFUSED;
+}
+
 bool committer_commit(struct committer *committer, struct submission *first, struct moment now,
                       struct error *error)
 {
@@ -72,12 +89,17 @@ bool committer_commit(struct committer *committer, struct submission *first, str
         [APPEND_REFUSED] = OUTCOME_REFUSED,
         [APPEND_UNKNOWN] = OUTCOME_UNKNOWN,
     };
-    enum append_result result = wal_writer_repair(committer->writer, error)
-                                    ? append(committer, first, now, error)
-                                    : APPEND_REFUSED;
-    for (struct submission *submission = first; submission; submission = submission->next) {
-        submission->outcome = submission->refusal ? OUTCOME_REFUSED : outcomes[result];
-        submission->position = committer->end;
-    }
+    enum append_result result = APPEND_STORED;
+    do {
+        struct submission *end = first ? first->next : NULL;
+        while (end && !is_erase(end))
+            end = end->next;
+        result = result == APPEND_STORED ? write_frame(committer, first, end, now, error)
+                                         : APPEND_REFUSED;
+        for (; first != end; first = first->next) {
+            first->outcome = first->refusal ? OUTCOME_REFUSED : outcomes[result];
+            first->position = committer->end;
+        }
+    } while (first);
     return result == APPEND_STORED;
 }

@@ -34,6 +34,9 @@ void committer_skip_time(struct committer *committer, struct moment now);
 
 /* Appends the entries of the chain, which may be empty, and sets each submission's `outcome` and
  * `position`. One that has a `refusal` already is left out. After a failure, the next call repairs
- * the log first. */
+ * the log first.
+ *
+ * An erase begins a frame of its own in a new file, so that all before it can be deleted. So a call
+ * that fails may have stored the submissions ahead of an erase, as their outcomes say. */
 bool committer_commit(struct committer *committer, struct submission *first, struct moment now,
                       struct error *error);

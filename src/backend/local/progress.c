@@ -1,5 +1,7 @@
 #include "backend/local/progress.h"
 
+#include "entry/control.h"
+
 /* An apply thread that polls is not woken until it is this far behind. */
 #define POLLED_LAG_BYTES MIB
 
@@ -65,7 +67,10 @@ uint64_t progress_set_applied(struct progress *progress, const struct partition 
 
     for (struct submission *flush = answered.first; flush; flush = flush->next) {
         flush->outcome = partition ? OUTCOME_STORED : OUTCOME_REFUSED;
-        flush->refusal = "the output cannot be written; the flush will take effect once it can";
+        flush->refusal =
+            entry_is_erase(buffer_slice(&flush->entry))
+                ? "the output or the checkpoint cannot be written; erase again once they can"
+                : "the output cannot be written; the flush will take effect once it can";
     }
     queue_answer(&answered);
     return report->partition.room_bytes; /* only this thread writes it */

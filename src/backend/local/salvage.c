@@ -324,7 +324,7 @@ static bool finish(struct local_salvage *state, uint64_t position, struct error 
                                     .sequences = output_sequence_count(state->output)};
     struct file segment = {0};
     bool done = output_commit(state->doubtful, error) && output_commit(state->output, error) &&
-                segment_create(&data_dir->log, position, &segment, error) &&
+                segment_create(&data_dir->log, position, SEGMENT_NONE, &segment, error) &&
                 checkpoint_save(data_dir->checkpoint_path, &checkpoint, state->sessions, error) &&
                 wal_release(&data_dir->log, position, false, error);
     file_close(&segment);

@@ -1,5 +1,6 @@
 units += [
   'session/emit_test',
+  'session/erase_test',
   'session/memory_test',
   'session/nonsense_test',
   'session/order_test',

@@ -19,17 +19,23 @@ static struct wal_writer *open_writer(uint64_t start)
 }
 
 /* Appends frames that each hold one letter, padded, and an empty entry. Returns the end. */
-static uint64_t append_letters(uint64_t start, const char *letters)
+static uint64_t append_to(struct wal_writer *writer, const char *letters)
 {
     struct error error;
-    struct wal_writer *writer = open_writer(start);
     for (; *letters; letters++) {
         char entry[30];
         memset(entry, *letters, sizeof entry);
         struct slice entries[] = {slice_of(entry, sizeof entry), slice_of_text("")};
         ck_assert_int_eq(wal_writer_append(writer, 1, entries, 2, &error), APPEND_STORED);
     }
-    uint64_t end = wal_writer_end(writer);
+    return wal_writer_end(writer);
+}
+
+/* The same with a writer of its own. */
+static uint64_t append_letters(uint64_t start, const char *letters)
+{
+    struct wal_writer *writer = open_writer(start);
+    uint64_t end = append_to(writer, letters);
     wal_writer_close(writer);
     return end;
 }
@@ -124,13 +130,46 @@ END_TEST
 START_TEST(old_frames_in_a_recycled_segment_are_not_part_of_the_log)
 {
     struct error error;
-    uint64_t start = append_letters(0, "abcdefgh");
+    struct wal_writer *writer = open_writer(0);
+    uint64_t start = append_to(writer, "abcdefgh");
     ck_assert(wal_release(&place, start, true, &error));
-    append_letters(start, "x");
+    append_to(writer, "x");
+    wal_writer_close(writer);
     struct buffer recycled = load_segment(start);
     ck_assert_uint_eq(recycled.size, 4 * FRAME_SIZE);
     buffer_free(&recycled);
     assert_letters(start, "x");
+}
+END_TEST
+
+/* The writer runs ahead of the release, with spares at hand, and in the second case is restarted.
+ */
+START_TEST(nothing_from_before_a_fresh_start_outlasts_the_next_release)
+{
+    struct error error;
+    struct wal_writer *writer = open_writer(0);
+    uint64_t start = append_to(writer, "ssssssssssssss");
+    ck_assert(wal_release(&place, start, true, &error));
+    ck_assert(wal_writer_start_afresh(writer, &error));
+    append_to(writer, "a");
+    if (_i) {
+        wal_writer_close(writer);
+        writer = open_writer(start);
+    }
+    append_to(writer, "bcde");
+    wal_writer_close(writer);
+    ck_assert(wal_release(&place, start, false, &error));
+
+    struct names names;
+    struct buffer all = {0};
+    ck_assert(folder_list(place.folder, &names, &error));
+    for (size_t i = 0; i < names.count; i++)
+        ck_assert(file_load(path_format("log/%s", names.items[i]).text, &all, &error));
+    ck_assert_uint_eq(all.size, 5 * FRAME_SIZE);
+    ck_assert_ptr_null(memmem(all.data, all.size, "ssss", 4));
+    assert_letters(start, "abcde");
+    names_free(&names);
+    buffer_free(&all);
 }
 END_TEST
 
@@ -174,6 +213,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_flipped_byte_before_the_last_frame_is_named_and_left_alone, 0, 2);
     tcase_add_loop_test(tests, a_missing_segment_is_damage, 0, 3);
     tcase_add_test(tests, old_frames_in_a_recycled_segment_are_not_part_of_the_log);
+    tcase_add_loop_test(tests, nothing_from_before_a_fresh_start_outlasts_the_next_release, 0, 2);
     tcase_add_test(tests, a_newer_frame_is_refused);
     tcase_add_test(tests, a_frame_that_claims_more_than_its_file_holds_takes_no_memory);
 }
