@@ -30,6 +30,7 @@ subdir('tools/input')
 subdir('tools/import')
 subdir('tools/infer')
 subdir('tools/inspect')
+subdir('tools/erase')
 subdir('tools/migrate')
 subdir('tools/spec')
 

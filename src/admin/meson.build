@@ -1,4 +1,4 @@
-sources += files('routes.c', 'status.c')
+sources += files('erase.c', 'routes.c', 'status.c', 'waiting.c')
 
 sources += custom_target(
   input: 'status.html',

@@ -1,6 +1,8 @@
 #include "admin/routes.h"
 
+#include "admin/erase.h"
 #include "admin/status.h"
+#include "admin/waiting.h"
 #include "entry/entry.h"
 
 /* The page loads nothing but its data, cannot turn text into markup, and may have a token in its
@@ -11,10 +13,6 @@
     "'unsafe-inline'; connect-src 'self'; img-src data:; frame-ancestors 'none'; "                 \
     "require-trusted-types-for 'script'\r\n"                                                       \
     "Referrer-Policy: no-referrer\r\n"
-
-/* A connection that waits for a flush cannot be evicted, so a few connections are kept free of
- * flushes, for the health probes. */
-#define FLUSHES_MAX (ADMIN_CONNECTIONS_MAX - 4)
 
 static void reply_status(struct exchange *exchange, const char *status)
 {
@@ -70,43 +68,21 @@ static void route_page(struct exchange *exchange, const struct http_request *req
 static void answer_flush(struct connection_request *request)
 {
     struct exchange *exchange = CONTAINER_OF(request, struct exchange, request);
-    buffer_free(&request->ingest.submission.entry);
-    exchange->connection.worker->flushes--;
-    if (request->ingest.submission.outcome == OUTCOME_STORED)
+    if (waiting_end(exchange))
         reply_status(exchange, "flushed");
-    else
-        exchange_fail_outcome(exchange);
 }
 
 struct flush_options {
     bool closes_all;
-    const char *stream; /* NULL for all; the exchange's decoder set keeps it */
+    struct stream_decoders *of_stream; /* NULL for all */
 };
 
-/* Each of these replies if it fails. */
-
-static bool read_stream(struct exchange *exchange, struct slice value, struct flush_options *flush)
-{
-    uint8_t name[HTTP_HEAD_MAX];
-    size_t size;
-    const struct stream_decoders *stream_decoders =
-        url_decode_form(value, name, sizeof name, &size) == URL_DECODED
-            ? decoder_set_find(exchange->decoders, slice_of(name, size))
-            : NULL;
-    if (flush->stream)
-        return exchange_fail(exchange, 400,
-                             "stream: expected one, got several; flush each in turn");
-    if (!stream_decoders)
-        return exchange_fail(exchange, 404, "there is no stream \"%s\"", url_excerpt(value).text);
-    flush->stream = stream_decoders->stream->name;
-    return true;
-}
-
+/* Replies if it fails. */
 static bool read_parameter(struct exchange *exchange, struct slice name, struct slice value,
                            struct flush_options *flush)
 {
     if (slice_is(name, "stream"))
-        return read_stream(exchange, value, flush);
+        return waiting_read_stream(exchange, value, "flush", &flush->of_stream);
     if (slice_is(name, "close")) {
         flush->closes_all = slice_is(value, "all");
         return flush->closes_all || exchange_fail(exchange, 400, "close: expected all, got \"%s\"",
@@ -128,19 +104,13 @@ static void route_flush(struct exchange *exchange, const struct http_request *re
     for (struct slice name, value; url_next_parameter(&query, &name, &value);)
         if (!read_parameter(exchange, name, value, &flush))
             return;
-    struct worker *worker = exchange->connection.worker;
-    if (worker->flushes >= FLUSHES_MAX) {
-        exchange_fail(exchange, 503, "%d flushes are waiting already", FLUSHES_MAX);
-        return;
-    }
-    worker->flushes++;
-    struct submission *submission = &exchange->request.ingest.submission;
-    *submission = (struct submission){.stream = flush.stream, .is_flush = true};
-    if (flush.stream)
-        entry_add_stream_flush(&submission->entry, flush.stream, flush.closes_all);
+    const char *stream = flush.of_stream ? flush.of_stream->stream->name : NULL;
+    struct buffer entry = {0};
+    if (stream)
+        entry_add_stream_flush(&entry, stream, flush.closes_all);
     else
-        entry_add_flush(&submission->entry, flush.closes_all);
-    connection_request_submit(&exchange->request, &exchange->connection, answer_flush);
+        entry_add_flush(&entry, flush.closes_all);
+    waiting_submit(exchange, stream, entry, answer_flush);
 }
 
 const struct route admin_routes[] = {
@@ -150,5 +120,6 @@ const struct route admin_routes[] = {
     {"/", HTTP_GET, SITE_ADMIN, route_page, FOR_OPERATORS},
     {"/v1/status", HTTP_GET, SITE_ADMIN, route_status, FOR_OPERATORS},
     {"/v1/flush", HTTP_POST, SITE_ADMIN, route_flush, FOR_OPERATORS},
+    {"/v1/erase", HTTP_POST, SITE_ADMIN, route_erase, FOR_OPERATORS},
     {0},
 };

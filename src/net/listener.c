@@ -94,6 +94,13 @@ static void on_readable(uv_poll_t *poll, int status, int events)
 }
 
 /* Asks the socket, since the config may have left the port to the system. */
+uint16_t listener_port(const struct listener *listener)
+{
+    struct address bound = {.socket_size = sizeof bound.socket};
+    getsockname(listener->descriptor, (struct sockaddr *)&bound.socket, &bound.socket_size);
+    return ntohs(bound.ipv4.sin_port);
+}
+
 static void report_address(const struct listener *listener)
 {
     struct sockaddr_storage address = {0};

@@ -24,6 +24,8 @@ struct listener {
 
 /* Follow with listener_close(), even if it fails. */
 bool listener_bind(struct listener *listener, const struct address *address, struct error *error);
+/* The one that it was given, or that the system chose. */
+uint16_t listener_port(const struct listener *listener);
 /* Starts accepting, and reports the address. */
 void listener_start(struct listener *listener, uv_loop_t *loop);
 /* A started listener's memory is in use until its loop has turned. */

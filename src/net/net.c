@@ -52,7 +52,7 @@ struct net {
 
     struct request_memory memory;
     /* An operator must get through when senders have used up the budget. Connections that draw on
-     * this one are few, and have no bodies. */
+     * this one are few, and their bodies small. */
     struct request_memory unlimited;
     metric operators_open;
     metric turned_away_open;
@@ -113,6 +113,14 @@ bool net_listen(struct net *net, const struct net_listener *setting, struct erro
     *net->endpoints_end = endpoint;
     net->endpoints_end = &endpoint->next;
     return listener_bind(&endpoint->listener, setting->address, error);
+}
+
+uint16_t net_port(const struct net *net, const char *name)
+{
+    for (const struct endpoint *each = net->endpoints; each; each = each->next)
+        if (strcmp(each->listener.name, name) == 0)
+            return listener_port(&each->listener);
+    return 0;
 }
 
 void net_set_partition_count(struct net *net, size_t count)

@@ -36,6 +36,9 @@ struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory
  * use can be noticed before anything is changed on disk. */
 bool net_listen(struct net *net, const struct net_listener *setting, struct error *error);
 
+/* The port that the listener with this name was bound to; 0 if there is none. */
+uint16_t net_port(const struct net *net, const char *name);
+
 /* Starts the loops, and reports each listener's address. */
 void net_start(struct net *net, struct intake *intake);
 

@@ -1,6 +1,7 @@
 #include "server/listeners.h"
 
 #include "admin/routes.h"
+#include "admin/waiting.h"
 #include "source/http/http.h"
 #include "source/lines/lines.h"
 #include "source/tcp/tcp.h"

@@ -1,4 +1,5 @@
 sources += files(
+  'admin_port.c',
   'cgroup.c',
   'changes.c',
   'footprint.c',

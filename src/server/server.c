@@ -5,6 +5,7 @@
 #include "backend/kafka/kafka.h"
 #include "backend/local/local.h"
 #include "net/net.h"
+#include "server/admin_port.h"
 #include "server/footprint.h"
 #include "server/heap.h"
 #include "server/listeners.h"
@@ -94,7 +95,10 @@ static bool serve(struct server *server, const struct config *config, struct err
     struct backend_setting setting = {config, server->metrics, wake, &server->fatal};
     if (listeners_bind(server->net, config, error))
         server->backend = (config->kafka.brokers ? kafka_open : local_open)(setting, error);
+    struct file admin_port = {0};
     if (server->backend) {
+        if (config->admin.is_on && config->admin.ipv4.sin_port == 0)
+            admin_port_publish(&admin_port, config, net_port(server->net, "admin"));
         net_set_partition_count(server->net, server->metrics->partition_count);
         net_start(server->net, &server->backend->intake);
         reloader_start(server->reloader, &server->loop, server->backend, server->net);
@@ -106,6 +110,7 @@ static bool serve(struct server *server, const struct config *config, struct err
         stop(server);
     }
     uv_run(&server->loop, UV_RUN_DEFAULT);
+    admin_port_withdraw(&admin_port);
     bool is_clean = server->backend && server->backend->close(server->backend, error);
     net_free(server->net);
     return is_clean;

@@ -157,6 +157,26 @@ void data_dir_close(struct data_dir *data_dir)
     free(data_dir);
 }
 
+bool data_dir_find_use(const struct config *config, struct data_dir_use *use, struct error *error)
+{
+    *use = (struct data_dir_use){0};
+    struct file lock;
+    if (file_open(&lock, path_format("%s/lock", config->data_dir).text, DISK_READ, error))
+        use->is_locked = disk_lock_shared(lock.descriptor) == -EWOULDBLOCK;
+    else if (!error_is_missing_file(error))
+        return false;
+    file_close(&lock);
+    use->has_id = block_file_load(path_format("%s/identity", config->data_dir).text, &format,
+                                  &use->id, 1, error);
+    struct names segments;
+    if ((!use->has_id && !error_is_missing_file(error)) ||
+        !folder_list(path_format("%s/log", config->data_dir).text, &segments, error))
+        return false;
+    use->has_log = use->has_id || segments.count > 0;
+    names_free(&segments);
+    return true;
+}
+
 struct wal_writer *data_dir_check(const struct data_dir *data_dir, struct error *error)
 {
     struct checkpoint checkpoint;

@@ -28,6 +28,16 @@ struct data_dir {
 struct data_dir *data_dir_open(const struct config *config, struct error *error);
 void data_dir_close(struct data_dir *data_dir);
 
+struct data_dir_use {
+    bool is_locked; /* by another process */
+    bool has_log;   /* else no server has ever stored an event there */
+    bool has_id;
+    uint64_t id;
+};
+
+/* Looks at a data_dir that need not exist, and changes nothing. */
+bool data_dir_find_use(const struct config *config, struct data_dir_use *use, struct error *error);
+
 /* Reads the ledger, the checkpoint and the log after it, and changes nothing. So damage or a newer
  * format stops a start before it has touched anything. */
 struct wal_writer *data_dir_check(const struct data_dir *data_dir, struct error *error);

@@ -9,5 +9,6 @@ sources += files(
   'progress.c',
   'refusals.c',
   'salvage.c',
+  'stopped.c',
   'watchdog.c',
 )

@@ -16,6 +16,7 @@ static const char *const status_lines[] = {
     [404] = "HTTP/1.1 404 Not Found\r\n",
     [405] = "HTTP/1.1 405 Method Not Allowed\r\n",
     [408] = "HTTP/1.1 408 Request Timeout\r\n",
+    [409] = "HTTP/1.1 409 Conflict\r\n",
     [413] = "HTTP/1.1 413 Content Too Large\r\n",
     [415] = "HTTP/1.1 415 Unsupported Media Type\r\n",
     [431] = "HTTP/1.1 431 Request Header Fields Too Large\r\n",

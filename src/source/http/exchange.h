@@ -58,7 +58,8 @@ struct exchange {
     void (*take_body)(struct exchange *exchange, struct slice body);
     bool takes_samples; /* so the body may start with any bytes */
     struct connection_request request;
-    struct event_request events;
+    struct event_request events; /* an erase keeps its stream here too */
+    uint64_t erased_before;      /* the stream's count of sessions when an erase was submitted */
 };
 
 /* Returns an empty buffer in which to put the body of the next reply. */

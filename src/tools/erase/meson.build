@@ -1,0 +1,1 @@
+sources += files('admin_client.c', 'state.c')
