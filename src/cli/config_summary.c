@@ -225,6 +225,8 @@ static void add_stream(struct buffer *to, const struct stream *stream, const str
                       stream->audio.sample_rate, stream->audio.channels == 1 ? ", mono" : "");
     add_skips(to, &stream->skip);
     add_rules(to, stream);
+    if (stream->archive)
+        buffer_format(to, "  archive  each event as it came, in _raw/%s\n", stream->name);
     add_csv(to, &stream->csv);
     add_senders(to, &stream->access, config);
     buffer_add_byte(to, '\n');

@@ -269,6 +269,7 @@ static const struct key stream_keys[] = {
      .choices = unknowns},
     {"stepless", .read = read_choice, FIELD(stepless), .choices = stepless_choices,
      .is_unlogged = true},
+    {"archive", .read = read_boolean, FIELD(archive), .is_unlogged = true},
     {"steps_at", .read = read_text, .check = check_steps_at, FIELD(steps_at), .fallback = "_steps"},
     {"dedupe_by", .read = read_text, .check = check_dedupe_by, FIELD(dedupe_by)},
     {"skip", .read = read_match_rules, .check = check_skip, FIELD(skip)},

@@ -59,6 +59,10 @@ void line_begin(struct line_writer *writer, struct buffer *to, const struct raw_
     add_number(to, event->index);
     if (event->request_id.size > 0)
         add_id(to, event);
+    if (event->id.size > 0) {
+        buffer_add_text(to, ",\"id\":");
+        text_add_json(to, event->id);
+    }
     if (event->key.size > 0) {
         buffer_add_text(to, ",\"key\":");
         text_add_json(to, event->key);

@@ -13,7 +13,20 @@
 
 #define LINE_VERSION 2
 /* More than a line takes beyond its key, of which a byte may become 6, and its other members. */
-#define LINE_FRAME_BYTES 224
+#define LINE_FRAME_BYTES 256
+
+/* The start of a line, as ingest/decode_line.h reads it. */
+struct line_head {
+    uint64_t version;
+    int64_t received_us;
+    int64_t order;
+    uint64_t index;
+    struct slice id; /* empty if there is none, as is the key */
+    struct slice key;
+};
+
+/* No id is longer. */
+#define LINE_ID_MAX 64
 
 /* Remembers the start of the last line, which the next of its request shares. Zero it first. */
 struct line_writer {
@@ -22,6 +35,13 @@ struct line_writer {
     size_t size;
     char start[128];
 };
+
+/* The room that a line needs, with the extra that buffer_format() asks for. */
+static inline size_t line_size_bound(const struct raw_event *event)
+{
+    return LINE_FRAME_BYTES + 64 + 6 * (event->key.size + event->id.size) + event->shared.size +
+           event->own.size;
+}
 
 /* Adds all of a line but its end, so that the caller may add further members. */
 void line_begin(struct line_writer *writer, struct buffer *to, const struct raw_event *event);

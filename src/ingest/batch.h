@@ -2,7 +2,8 @@
  *
  * A batch is one log entry with the accepted events, and the reasons why the others were rejected.
  * Everything that can be refused is refused while decoding, because later stages have no way to
- * say no. Decoders do no I/O and read no clock. The memory that they need is taken from the
+ * say no. With the stream's `archive`, the entry also has each accepted or skipped event as it came
+ * (sent_event.h). Decoders do no I/O and read no clock. The memory that they need is taken from the
  * request's reservation (util/budget.h).
  *
  * A decoder has three parts. A codec finds the values in the bytes, a builder makes an event of
@@ -10,6 +11,7 @@
 #pragma once
 
 #include "entry/batch.h"
+#include "entry/line.h"
 #include "schema/reject.h"
 #include "schema/stream.h"
 #include "schema/warning.h"
@@ -34,6 +36,7 @@ struct remark {
 struct batch_counts {
     size_t accepted; /* and in the entry */
     size_t skipped;  /* accepted, and dropped by `skip` */
+    size_t logged;   /* in the entry: `accepted`, and with `archive` also `skipped` */
     size_t rejected;
     size_t rejected_by[REJECT_REASON_COUNT];
     size_t rejected_unkept; /* left out of `rejected_lines`, which is bounded */
@@ -56,8 +59,8 @@ static inline size_t batch_counts_acknowledged(const struct batch_counts *counts
 /* What came of one body. */
 struct batch {
     /* These two become the caller's. Their capacity has been taken from the reservation. */
-    struct buffer entry;          /* an ENTRY_BATCH; empty if no event was accepted */
-    struct buffer rejected_lines; /* NDJSON: time, reason, field, message and raw text */
+    struct buffer entry;          /* an ENTRY_BATCH; empty if it would hold no event */
+    struct buffer rejected_lines; /* as in entry/line.h, with reason, field, message and raw */
     /* So does this, if the request has a `rejections_max`: the remarks that follow the first few.
      */
     struct buffer more_rejections;
@@ -80,11 +83,15 @@ struct decode_request {
      * divided into bodies. A line that is longer than this is rejected unread. */
     size_t line_max_bytes;
     uint64_t first_line;    /* of a JSON body that is a piece of a file; else 0 */
+    bool is_one_event;      /* a JSON body is one event, whatever it holds */
     bool skips_all;         /* `skip` has matched context that the events get from elsewhere */
     bool keeps_rejected;    /* keep every rejected event that the reservation can pay for */
     struct origin producer; /* of a TCP Batch; `id` is NULL if there is none */
     size_t rejections_max;  /* how many to describe, if more than BATCH_REMARKS_MAX */
     int64_t received_us;
+    /* Of the line from which the event is read again, or NULL. Such a batch is never archived. */
+    const struct line_head *replayed;
+    struct buffer *key_found; /* with `replayed`: gets the key of an accepted or skipped event */
     /* Pays for the batch, and for large scratch space during the call. */
     struct reservation *reservation;
 };

@@ -2,20 +2,21 @@
 
 #include <stdio.h>
 
-#include "schema/base64.h"
+#include "ingest/hidden_tokens.h"
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
-#include "util/clock.h"
 #include "util/text.h"
 
 #define LINES_BEYOND_BODY MIB
-/* More than a line's names, punctuation, time and reason take. */
-#define REJECTION_FRAME_BYTES 160
+/* More than the names, punctuation, reason and line number of a rejection take, with the extra that
+ * buffer_format() asks for. */
+#define REJECTION_FRAME_BYTES 192
 
 void batch_writer_init(struct batch_writer *writer, const struct stream *stream)
 {
     *writer = (struct batch_writer){
         .stream = stream,
+        .members.stream = stream,
         .defaulted = alloc_zeroed(stream->step_count, sizeof *writer->defaulted),
     };
 }
@@ -31,6 +32,9 @@ void batch_writer_begin(struct batch_writer *writer, const struct decode_request
     writer->request = request;
     writer->batch = batch;
     writer->keeps_lines = true;
+    writer->archives = writer->stream->archive && !request->replayed;
+    writer->has_id = false;
+    writer->members.request = request;
     writer->line = request->first_line;
     memset(writer->defaulted, 0, writer->stream->step_count * sizeof *writer->defaulted);
     memset(batch, 0, offsetof(struct batch, rejections));
@@ -51,11 +55,11 @@ static bool has_origin(const struct decode_request *request)
     return request->idempotency_key.data || request->producer.id;
 }
 
-/* The events of a retried request or Batch are matched with the first attempt's by position. So a
- * rejected event leaves a placeholder in the entry. */
+/* The events of a retried request or Batch are matched with the first attempt's by position, and
+ * the archive's lines have theirs. So a rejected event leaves a placeholder in the entry. */
 static bool add_placeholders(struct batch_writer *writer, size_t count)
 {
-    for (size_t i = 0; has_origin(writer->request) && i < count; i++)
+    for (size_t i = 0; (writer->archives || has_origin(writer->request)) && i < count; i++)
         if (!add_event(writer, &(struct event){.is_rejected = true}))
             return false;
     return true;
@@ -71,16 +75,33 @@ static struct id request_id(const struct decode_request *request)
     return id_of(slice_of(NULL, 0), slice_of(parts, sizeof parts));
 }
 
-static bool begin_entry(struct batch_writer *writer)
+static struct origin origin_of(struct batch_writer *writer)
+{
+    if (!writer->request->idempotency_key.data)
+        return writer->request->producer;
+    if (!writer->has_id)
+        writer->id = request_id(writer->request);
+    writer->has_id = true;
+    return (struct origin){&writer->id, 0};
+}
+
+static bool begin_entry(struct batch_writer *writer, const struct sent_event *sent)
 {
     const struct decode_request *request = writer->request;
+    struct buffer *entry = &writer->batch->entry;
     size_t size = 2 + 3 * VARINT_MAX + strlen(writer->stream->name) + sizeof(struct id);
-    if (!budget_buffer_make_room(request->reservation, &writer->batch->entry, size))
+    if (writer->archives) {
+        if (!line_members_share(&writer->members, sent))
+            return false;
+        size += 3 * VARINT_MAX + writer->members.shared.size;
+    }
+    if (!budget_buffer_make_room(request->reservation, entry, size))
         return false;
-    bool has_id = request->idempotency_key.data != NULL;
-    struct id id = has_id ? request_id(request) : (struct id){0};
-    entry_begin_batch(&writer->batch->entry, writer->stream,
-                      has_id ? (struct origin){&id, 0} : request->producer);
+    if (writer->archives)
+        entry_begin_archived_batch(entry, writer->stream, origin_of(writer), request->received_us,
+                                   buffer_slice(&writer->members.shared));
+    else
+        entry_begin_batch(entry, writer->stream, origin_of(writer));
     return add_placeholders(writer, writer->batch->counts.rejected);
 }
 
@@ -93,100 +114,64 @@ static void copy_text(char *to, size_t room, struct slice text)
     *slice_put((uint8_t *)to, slice_of(text.data, size)) = '\0';
 }
 
-/* No less than text_add_json() adds between its quotes. */
-static size_t json_size_bound(struct slice text, bool is_utf8)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = text.data[i];
-        if (byte == '"' || byte == '\\' || byte == '\n')
-            size += 2;
-        else if (byte < 0x20 || byte == 0x7f)
-            size += 6;
-        else
-            size += byte >= 0x80 && !is_utf8 ? 3 : 1;
-    }
-    return size;
-}
-
 static void add_member(struct buffer *line, const char *opening, struct slice text)
 {
     buffer_add_text(line, opening);
     text_add_json(line, text);
 }
 
-static bool keep_line(struct batch_writer *writer, const struct remark *rejection, struct slice raw)
+/* All of a rejected event but `own`. The commit queue may yet raise its order. */
+static struct raw_event place_rejected(struct batch_writer *writer, size_t index, struct slice key)
+{
+    const struct line_head *first = writer->request->replayed;
+    struct origin origin = origin_of(writer);
+    if (key.size == 0 && first)
+        key = first->key;
+    return (struct raw_event){
+        .received_us = writer->request->received_us,
+        .order = first ? first->order : writer->request->received_us,
+        .index = first ? first->index : index,
+        .request_id = slice_of(origin.id, origin.id ? sizeof *origin.id : 0),
+        .serial = origin.serial,
+        .id = first ? first->id : slice_of(NULL, 0),
+        .key = tokens_are_in_key(writer->stream, key) ? slice_of(NULL, 0) : key,
+        .shared = buffer_slice(&writer->members.shared),
+    };
+}
+
+static bool keep_line(struct batch_writer *writer, const struct remark *rejection,
+                      const struct sent_event *sent)
 {
     const struct decode_request *request = writer->request;
     struct buffer *lines = &writer->batch->rejected_lines;
-    if (!request->keeps_rejected && lines->size + raw.size > request->body.size + LINES_BEYOND_BODY)
+    if (!line_members_share(&writer->members, sent))
+        return false;
+    /* The first line is always within the bound, however much its CSV header has grown in JSON. */
+    size_t least =
+        writer->members.shared.size + (sent->format == SENT_AUDIO ? 0 : sent->bytes.size);
+    if (!request->keeps_rejected && lines->size > 0 &&
+        lines->size + least > request->body.size + LINES_BEYOND_BODY)
+        return false;
+    struct raw_event event = place_rejected(writer, rejection->index, sent->key);
+    struct slice raw;
+    if (!line_members_for_rejection(&writer->members, sent, &event.own, &raw))
         return false;
     struct slice field = slice_of_text(rejection->field);
     struct slice message = slice_of_text(rejection->message);
-    bool is_utf8 = text_is_utf8(raw);
-    size_t size = REJECTION_FRAME_BYTES + json_size_bound(field, false) +
-                  json_size_bound(message, false) + json_size_bound(raw, is_utf8) +
-                  (is_utf8 ? 0 : (raw.size + 2) / 3 * 4);
-    /* The extra is for buffer_format(), with which text_add_json() asks for more than it uses. */
-    if (!budget_buffer_make_room(request->reservation, lines, size + 64))
+    size_t size = line_size_bound(&event) + REJECTION_FRAME_BYTES +
+                  text_json_size_bound(field, false) + text_json_size_bound(message, false) +
+                  line_raw_size_bound(raw);
+    if (!budget_buffer_make_room(request->reservation, lines, size))
         return false;
-    add_member(lines, "{\"time\":", slice_of_text(clock_format(request->received_us / 1000).text));
+    line_begin(&writer->line_writer, lines, &event);
     add_member(lines, ",\"reason\":", slice_of_text(rejection->reason));
     if (rejection->line > 0)
         buffer_format(lines, ",\"line\":%llu", (unsigned long long)rejection->line);
     add_member(lines, ",\"field\":", field);
     add_member(lines, ",\"message\":", message);
-    add_member(lines, ",\"raw\":", raw);
-    if (!is_utf8) {
-        buffer_add_text(lines, ",\"raw_base64\":\"");
-        base64_encode(lines, raw);
-        buffer_add_byte(lines, '"');
-    }
-    buffer_add_text(lines, "}\n");
+    line_add_raw(lines, raw);
+    line_end(lines);
     return true;
-}
-
-/* Some trackers repeat their token in the body. It must not reach a file, the log or a reply. */
-static void hide_tokens(const struct names *tokens, void *text, size_t size)
-{
-    uint8_t *end = (uint8_t *)text + size;
-    for (size_t i = 0; i < tokens->count; i++) {
-        size_t length = strlen(tokens->items[i]);
-        for (uint8_t *at = text; (at = memmem(at, (size_t)(end - at), tokens->items[i], length));
-             at += length)
-            memset(at, '*', length);
-    }
-}
-
-/* A message quotes an excerpt, which may end in the middle of a token. */
-static void hide_tokens_in_message(const struct names *tokens, char *message)
-{
-    hide_tokens(tokens, message, strlen(message));
-    for (char *cut = message; (cut = strstr(cut, "...")); cut++) {
-        for (size_t i = 0; i < tokens->count; i++) {
-            size_t length = MIN(strlen(tokens->items[i]), (size_t)(cut - message));
-            while (length > 0 && memcmp(cut - length, tokens->items[i], length) != 0)
-                length--;
-            memset(cut - length, '*', length);
-        }
-    }
-}
-
-static bool keep_line_without_tokens(struct batch_writer *writer, const struct remark *rejection,
-                                     struct slice raw)
-{
-    const struct names *tokens = &writer->stream->access.tokens;
-    if (tokens->count == 0 || raw.size == 0)
-        return keep_line(writer, rejection, raw);
-    if (!reservation_take(writer->request->reservation, raw.size))
-        return false;
-    uint8_t *copy = alloc_bytes(raw.size);
-    slice_put(copy, raw);
-    hide_tokens(tokens, copy, raw.size);
-    bool is_kept = keep_line(writer, rejection, slice_of(copy, raw.size));
-    free(copy);
-    reservation_give(writer->request->reservation, raw.size);
-    return is_kept;
 }
 
 /* Describes the current event. */
@@ -199,8 +184,8 @@ static void fill_remark(const struct batch_writer *writer, struct remark *remark
     remark->line = writer->line;
     copy_text(remark->field, sizeof remark->field, field);
     copy_text(remark->message, sizeof remark->message, slice_of_text(message));
-    hide_tokens(&writer->stream->access.tokens, remark->field, strlen(remark->field));
-    hide_tokens_in_message(&writer->stream->access.tokens, remark->message);
+    tokens_hide_in_name(writer->stream, remark->field);
+    tokens_hide_in_message(writer->stream, remark->message);
 }
 
 /* Warns of the event that is accepted next. */
@@ -223,12 +208,25 @@ static void warn_of_value(struct batch_writer *writer, const struct value_warnin
     warn(writer, warning->reason, slice_of_text(warning->field), message);
 }
 
-bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked)
+static bool add_archived(struct batch_writer *writer, struct event event,
+                         const struct sent_event *sent)
+{
+    return (writer->batch->entry.size > 0 || begin_entry(writer, sent)) &&
+           (sent->is_part || line_members_for_archive(&writer->members, sent, &event.raw)) &&
+           add_event(writer, &event);
+}
+
+bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked,
+                         const struct sent_event *sent)
 {
     struct batch *batch = writer->batch;
     const struct event *event = &checked->event;
-    if ((batch->entry.size == 0 && !begin_entry(writer)) || !add_event(writer, event))
+    if (writer->archives
+            ? !add_archived(writer, *event, sent)
+            : (batch->entry.size == 0 && !begin_entry(writer, sent)) || !add_event(writer, event))
         return false;
+    if (writer->request->replayed)
+        buffer_add_slice(writer->request->key_found, event->key);
     if (event_rules_is_stepless(checked) && writer->stream->stepless == STEPLESS_WARN)
         warn(writer, WARNING_STEPLESS, checked->unknown->first, EVENT_RULES_STEPLESS_MESSAGE);
     else if (checked->warning.advice)
@@ -242,18 +240,22 @@ bool batch_writer_accept(struct batch_writer *writer, const struct checked_event
     return true;
 }
 
-/* Its placeholder only holds its position. It is not that of a rejected event, which a retry may
- * fill: the sender is told that this one is accepted. */
-bool batch_writer_skip(struct batch_writer *writer)
+/* Without `archive`, its placeholder only holds its position. It is not that of a rejected event,
+ * which a retry may fill: the sender is told that this one is accepted. */
+bool batch_writer_skip(struct batch_writer *writer, const struct sent_event *sent)
 {
     writer->batch->counts.skipped++;
+    if (writer->request->replayed)
+        buffer_add_slice(writer->request->key_found, sent->key);
+    if (writer->archives)
+        return add_archived(writer, (struct event){.key = sent->key, .is_skipped = true}, sent);
     return !has_origin(writer->request) ||
-           ((writer->batch->entry.size > 0 || begin_entry(writer)) &&
+           ((writer->batch->entry.size > 0 || begin_entry(writer, sent)) &&
             add_event(writer, &(struct event){.elsewhere_count = 1}));
 }
 
 bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refusal,
-                         struct slice raw)
+                         const struct sent_event *sent)
 {
     if (refusal->is_out_of_memory)
         return false;
@@ -271,7 +273,7 @@ bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refu
         return false;
     batch->counts.rejected++;
     batch->counts.rejected_by[refusal->reason]++;
-    writer->keeps_lines = writer->keeps_lines && keep_line_without_tokens(writer, rejection, raw);
+    writer->keeps_lines = writer->keeps_lines && keep_line(writer, rejection, sent);
     batch->counts.rejected_unkept += !writer->keeps_lines;
     return batch->entry.size == 0 || add_placeholders(writer, 1);
 }
@@ -280,12 +282,15 @@ void batch_writer_end(struct batch_writer *writer, struct scratch *scratch,
                       enum decode_status status)
 {
     struct reservation *reservation = writer->request->reservation;
+    struct batch_counts *counts = &writer->batch->counts;
     scratch_end(scratch, reservation);
+    line_members_release(&writer->members);
     /* If decoding got by without some memory that was refused, the request does fit. */
     if (status != DECODE_NO_MEMORY)
         reservation->never_fits = false;
     /* Placeholders alone are not worth storing. */
-    if (writer->batch->counts.accepted == 0)
+    counts->logged = counts->accepted + (writer->archives ? counts->skipped : 0);
+    if (counts->logged == 0)
         writer->batch->entry.size = 0;
     if (status == DECODE_DONE)
         return;

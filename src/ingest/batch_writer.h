@@ -8,6 +8,7 @@
 
 #include "ingest/batch.h"
 #include "ingest/event_rules.h"
+#include "ingest/sent_event.h"
 
 struct batch_writer {
     const struct stream *stream;
@@ -15,7 +16,14 @@ struct batch_writer {
     const struct decode_request *request;
     struct batch *batch;
     bool keeps_lines;
+    bool archives;
     uint64_t line; /* of the current event, for a format that sets it */
+
+    /* The rest is private. */
+    struct line_members members;
+    struct line_writer line_writer;
+    bool has_id;
+    struct id id; /* of a request with an Idempotency-Key, once it has been needed */
 };
 
 void batch_writer_init(struct batch_writer *writer, const struct stream *stream);
@@ -24,11 +32,13 @@ void batch_writer_release(struct batch_writer *writer);
 /* Starts an empty batch. */
 void batch_writer_begin(struct batch_writer *writer, const struct decode_request *request,
                         struct batch *batch);
-/* These fail only for lack of memory, which includes a refusal that says so. */
-bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked);
-bool batch_writer_skip(struct batch_writer *writer);
+/* These fail only for lack of memory, which includes a refusal that says so. The first two
+ * look at `sent` only if the writer `archives`, or the event is replayed. */
+bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked,
+                         const struct sent_event *sent);
+bool batch_writer_skip(struct batch_writer *writer, const struct sent_event *sent);
 bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refusal,
-                         struct slice raw);
+                         const struct sent_event *sent);
 /* Ends the body, and gives back the scratch space that was paid for. Unless the status is
  * DECODE_DONE, it also empties the batch and gives back its memory. */
 void batch_writer_end(struct batch_writer *writer, struct scratch *scratch,

@@ -43,6 +43,7 @@ struct decoder *decoder_new(const struct stream *stream, struct scratch *scratch
         .columns = new_values(fields),
         .skipped_count = stream->skip.count > 0 ? &decoder->skipped_steps : NULL,
     };
+    decoder->sent.json.index = &decoder->reader.index.text;
     batch_writer_init(&decoder->writer, stream);
     return decoder;
 }
@@ -98,13 +99,38 @@ static void count_lines(struct decoder *decoder, struct slice raw)
         decoder->writer.line += *decoder->counted == '\n';
 }
 
+/* An event that is skipped or rejected. */
+static struct sent_event describe(struct decoder *decoder, bool is_open, struct slice raw)
+{
+    return (struct sent_event){
+        .bytes = raw,
+        .key = row_builder_find_key(decoder->builder, is_open ? decoder->values : NULL),
+        .json.index = is_open ? &decoder->reader.index.text : NULL,
+    };
+}
+
+static bool reject(struct decoder *decoder, bool is_open, struct slice raw, bool is_cut)
+{
+    struct sent_event sent = describe(decoder, is_open, raw);
+    sent.json.is_cut = is_cut;
+    return batch_writer_reject(&decoder->writer, &decoder->refusal, &sent);
+}
+
+static bool skip(struct decoder *decoder, struct slice raw)
+{
+    if (decoder->writer.archives || decoder->writer.request->replayed)
+        decoder->sent = describe(decoder, true, raw);
+    return batch_writer_skip(&decoder->writer, &decoder->sent);
+}
+
 static inline bool accept_or_reject(struct decoder *decoder, bool is_open, struct slice raw)
 {
     const struct checked_event *event = is_open ? build_event(decoder) : NULL;
     if (!event || event_rules_is_stepless(event) || event->warning.advice)
         count_lines(decoder, raw);
-    return event ? batch_writer_accept(&decoder->writer, event)
-                 : batch_writer_reject(&decoder->writer, &decoder->refusal, raw);
+    decoder->sent.bytes = raw;
+    return event ? batch_writer_accept(&decoder->writer, event, &decoder->sent)
+                 : reject(decoder, is_open, raw, false);
 }
 
 static bool skip_accept_or_reject(struct decoder *decoder, struct slice raw)
@@ -112,7 +138,7 @@ static bool skip_accept_or_reject(struct decoder *decoder, struct slice raw)
     const struct value *steps = source_read(decoder->steps_at, decoder->values);
     if (row_builder_skips(decoder->builder, decoder->values) ||
         (value_is_given(steps) && json_steps_are_skipped(&decoder->steps, steps)))
-        return batch_writer_skip(&decoder->writer);
+        return skip(decoder, raw);
     struct batch_counts *counts = &decoder->writer.batch->counts;
     size_t accepted_before = counts->accepted;
     decoder->skipped_steps = 0;
@@ -162,8 +188,8 @@ static bool enter_line(struct decoder *decoder, const struct decode_request *req
     if (line.size > request->line_max_bytes) {
         refuse(&decoder->refusal, REJECT_SYNTAX, NULL,
                "the line is too long for limits.body or limits.memory");
-        return batch_writer_reject(&decoder->writer, &decoder->refusal,
-                                   slice_of(line.data, MIN(line.size, LONG_LINE_KEPT_BYTES)));
+        return reject(decoder, false, slice_of(line.data, MIN(line.size, LONG_LINE_KEPT_BYTES)),
+                      line.size > LONG_LINE_KEPT_BYTES);
     }
     struct slice text = split_trim(line);
     return text.size == 0 || read_one(decoder, request, text) == DECODE_DONE;
@@ -181,9 +207,8 @@ static enum decode_status read_lines(struct decoder *decoder, const struct decod
     return DECODE_DONE;
 }
 
-/* The close route's body is one event, whatever it holds. */
-static enum decode_status read_closing(struct decoder *decoder,
-                                       const struct decode_request *request)
+/* The body is one event, whatever it holds. On the close route it may be empty. */
+static enum decode_status read_whole(struct decoder *decoder, const struct decode_request *request)
 {
     static const char no_context[2 + BUFFER_PADDING] = "{}";
     struct slice text = split_trim(request->body);
@@ -214,8 +239,8 @@ static enum decode_status read_body(struct decoder *decoder, const struct decode
     }
     if (request->line_max_bytes > 0)
         return read_lines(decoder, request);
-    if (request->closes)
-        return read_closing(decoder, request);
+    if (request->closes || request->is_one_event)
+        return read_whole(decoder, request);
     return request->events_at ? read_envelope(decoder, request, error)
                               : read_events(decoder, request, request->body, error);
 }

@@ -20,6 +20,7 @@ struct decoder {
     size_t skipped_steps; /* of the current event */
     struct builder *builder;
     struct batch_writer writer;
+    struct sent_event sent; /* the current JSON event, if it is accepted or skipped */
     struct refusal refusal;
     const uint8_t *counted; /* how far into the body `writer.line` has been counted */
 };

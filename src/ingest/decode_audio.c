@@ -79,25 +79,6 @@ static bool take_body(struct decoder *decoder, const struct decode_request *requ
     return take_file(decoder, samples);
 }
 
-/* As text, the samples would take five times their size. So the rejected line holds only their
- * size, the key and the fields. */
-static bool reject(struct decoder *decoder, const struct decode_request *request,
-                   struct slice fields)
-{
-    struct buffer raw = {0};
-    buffer_format(&raw, "%zu bytes of audio for ", request->body.size);
-    buffer_add_slice(&raw, request->key);
-    for (struct cursor from = cursor_of(fields); cursor_left(&from) > 0;) {
-        buffer_add_text(&raw, from.at == fields.data ? "?" : "&");
-        buffer_add_slice(&raw, cursor_sized(&from));
-        buffer_add_text(&raw, "=");
-        buffer_add_slice(&raw, cursor_sized(&from));
-    }
-    bool is_entered = batch_writer_reject(&decoder->writer, &decoder->refusal, buffer_slice(&raw));
-    buffer_free(&raw);
-    return is_entered;
-}
-
 static enum decode_status read_body(struct decoder *decoder, const struct decode_request *request,
                                     const struct audio_request *notes, struct error *error)
 {
@@ -108,14 +89,21 @@ static enum decode_status read_body(struct decoder *decoder, const struct decode
     bool has_fields = take_fields(decoder, notes->fields);
     has_fields &=
         json_reader_follow_text_paths(&decoder->reader, request->reservation, decoder->values);
+    struct sent_event sent = {
+        .format = SENT_AUDIO,
+        .bytes = request->body,
+        .key = row_builder_find_key(decoder->builder, NULL),
+        .audio = {notes->fields, notes->content_type, notes->ends},
+    };
     if (row_builder_skips(decoder->builder, decoder->values))
-        return batch_writer_skip(&decoder->writer) ? DECODE_DONE : DECODE_NO_MEMORY;
+        return batch_writer_skip(&decoder->writer, &sent) ? DECODE_DONE : DECODE_NO_MEMORY;
+    sent.is_part = notes->decoded && notes->decoded->status == AUDIO_GOES_ON;
     struct audio_samples samples = {0};
     const struct checked_event *event = row_builder_finish(
         decoder->builder, has_fields && take_body(decoder, request, notes, &samples),
         &decoder->reader.unknown);
-    bool is_entered = event ? batch_writer_accept(&decoder->writer, event)
-                            : reject(decoder, request, notes->fields);
+    bool is_entered = event ? batch_writer_accept(&decoder->writer, event, &sent)
+                            : batch_writer_reject(&decoder->writer, &decoder->refusal, &sent);
     budget_buffer_free(request->reservation, &samples.floats);
     return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;
 }

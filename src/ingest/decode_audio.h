@@ -16,7 +16,7 @@ struct audio_request {
     bool ends;                 /* a file ends its session anyway */
     /* What came of the body, if it is a file that the caller has decoded: on another thread, say,
      * or a piece at a time. If this is NULL, it is decoded here, with no limit but the reservation.
-     */
+     * Of a file's pieces, the last one has the whole file for the archive. */
     const struct audio_samples *decoded;
 };
 

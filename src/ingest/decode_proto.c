@@ -1,15 +1,11 @@
 #include "ingest/decode_proto.h"
 
-#include "codec/proto/chunk_print.h"
 #include "codec/scratch.h"
 #include "ingest/batch_writer.h"
 #include "ingest/proto_builder.h"
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
 
-/* A rejected Chunk is kept as JSON up to this size. Printing is slow and makes it much larger, so a
- * bigger one is kept as its bytes. */
-#define PRINTED_CHUNK_MAX (64 * KIB)
 /* Up to this size, memory for the entry is reserved ahead. For a larger Batch, a guess that is too
  * high could take memory that the decoding then lacks. */
 #define PRESIZED_BODY_MAX MIB
@@ -74,24 +70,35 @@ static bool list_warnings(struct proto_decoder *decoder)
     return true;
 }
 
-static bool reject_chunk(struct proto_decoder *decoder, const struct chunk *chunk, size_t index)
+/* A Chunk that is skipped or rejected. */
+static struct sent_event describe(struct proto_decoder *decoder, const struct chunk *chunk)
 {
-    struct slice raw = chunk->message;
-    struct buffer *text = &decoder->scratch->converted;
-    text->size = 0;
-    if (decoder->writer.keeps_lines && raw.size <= PRINTED_CHUNK_MAX &&
-        scratch_make_room(decoder->setting.reservation, text, chunk_print_bound(chunk))) {
-        chunk_print(text, chunk);
-        raw = buffer_slice(text);
-    }
-    const struct refusal *refusal = &decoder->refusal;
-    return list_remark(decoder, REPLY_REJECTED, index, refusal->field, refusal->error.message) &&
-           batch_writer_reject(&decoder->writer, refusal, raw);
+    return (struct sent_event){
+        .format = SENT_CHUNK,
+        .bytes = chunk->message,
+        .key = proto_builder_find_key(decoder->builder, chunk),
+    };
 }
 
-static bool accept_chunk(struct proto_decoder *decoder, const struct checked_event *built)
+static bool reject_chunk(struct proto_decoder *decoder, const struct chunk *chunk, size_t index)
 {
-    if (!batch_writer_accept(&decoder->writer, built))
+    const struct refusal *refusal = &decoder->refusal;
+    struct sent_event sent = describe(decoder, chunk);
+    return list_remark(decoder, REPLY_REJECTED, index, refusal->field, refusal->error.message) &&
+           batch_writer_reject(&decoder->writer, refusal, &sent);
+}
+
+static bool skip_chunk(struct proto_decoder *decoder, const struct chunk *chunk)
+{
+    struct sent_event sent = describe(decoder, chunk);
+    return batch_writer_skip(&decoder->writer, &sent);
+}
+
+static bool accept_chunk(struct proto_decoder *decoder, const struct chunk *chunk,
+                         const struct checked_event *built)
+{
+    struct sent_event sent = {.format = SENT_CHUNK, .bytes = chunk->message};
+    if (!batch_writer_accept(&decoder->writer, built, &sent))
         return false;
     proto_builder_put_steps(decoder->builder,
                             entry_last_steps(&decoder->writer.batch->entry, &built->event));
@@ -106,13 +113,13 @@ static bool enter_chunk(struct proto_decoder *decoder, const struct chunk *chunk
         !proto_skip_mark(stream, chunk, decoder->setting.reservation, decoder->scratch, &mask))
         return false;
     if (mask.skips_chunk)
-        return batch_writer_skip(&decoder->writer);
+        return skip_chunk(decoder, chunk);
     const struct checked_event *built =
         proto_builder_take(decoder->builder, &decoder->setting, chunk, &mask);
     if (!built)
         return !decoder->refusal.is_out_of_memory && reject_chunk(decoder, chunk, index);
     decoder->writer.batch->counts.skipped_steps += mask.skipped_count;
-    return accept_chunk(decoder, built);
+    return accept_chunk(decoder, chunk, built);
 }
 
 static enum decode_status read_chunks(struct proto_decoder *decoder, struct slice batch,
@@ -140,10 +147,12 @@ enum decode_status decode_proto(struct proto_decoder *decoder, const struct deco
         (struct cell_setting){reservation, NULL, &decoder->refusal, request->received_us, NULL};
     decoder->rejections = rejections;
     batch_writer_begin(&decoder->writer, request, batch);
-    /* Rows are about the size of their Columns, so this saves moving the entry as it grows. */
+    /* Rows are about the size of their Columns, so this saves moving the entry as it grows. The
+     * archive's base64 is four thirds of that again. */
     if (request->body.size <= PRESIZED_BODY_MAX)
         budget_buffer_make_room(reservation, &batch->entry,
-                                request->body.size + request->body.size / 64);
+                                request->body.size * (decoder->writer.archives ? 7 : 3) / 3 +
+                                    request->body.size / 64);
     reservation->never_fits = false;
 
     enum decode_status status = read_chunks(decoder, request->body, error);

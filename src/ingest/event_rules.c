@@ -1,5 +1,6 @@
 #include "ingest/event_rules.h"
 
+#include "ingest/hidden_tokens.h"
 #include "schema/row.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -48,6 +49,24 @@ void event_rules_init(struct event_rules *rules, const struct stream *stream,
         .id_is_place = is_id_place(stream),
         .result.defaulted = alloc_zeroed(stream->step_count, sizeof *rules->result.defaulted),
     };
+}
+
+struct slice event_rules_find_key(struct event_rules *rules, const struct value *value)
+{
+    struct slice key;
+    struct refusal ignored;
+    bool is_read =
+        value_is_scalar(value) &&
+        session_key_read(&rules->stream->key, value, &rules->key_digits, &key, &ignored) &&
+        text_is_utf8(key) && !tokens_are_in_key(rules->stream, key);
+    return is_read ? key : slice_of(NULL, 0);
+}
+
+bool event_rules_check_archived_key(struct event_rules *rules, const char *field)
+{
+    return !tokens_are_in_key(rules->stream, rules->result.event.key) ||
+           refuse(rules->setting.refusal, REJECT_KEY, field,
+                  "the session key holds one of the stream's tokens, which the archive must not");
 }
 
 void event_rules_release(struct event_rules *rules)

@@ -113,6 +113,11 @@ static inline void event_rules_match_field(struct event_rules *rules, const stru
         rules->result.event.ends = true;
 }
 
+/* The key that the value gives, or nothing. For an event that is skipped or rejected. */
+struct slice event_rules_find_key(struct event_rules *rules, const struct value *value);
+/* A key must stay as it is, so one that holds a token cannot be archived. */
+bool event_rules_check_archived_key(struct event_rules *rules, const char *field);
+
 /* A refusal blames `field`. */
 static inline bool event_rules_set_key(struct event_rules *rules, const struct value *value,
                                        const char *field)
@@ -125,7 +130,7 @@ static inline bool event_rules_set_key(struct event_rules *rules, const struct v
     }
     if (lost_digits_may_be_float(value->text))
         lost_digits_check_name(&rules->result.warning, key, value->text, field);
-    return true;
+    return !rules->stream->archive || event_rules_check_archived_key(rules, field);
 }
 
 /* Ids. Both add the id of the next step or, unless `is_for_step`, of the whole event. */

@@ -288,6 +288,11 @@ const struct checked_event *proto_builder_take(struct proto_builder *builder,
     return event_rules_finish(rules, is_good && take_features(builder, chunk), &builder->unknown);
 }
 
+struct slice proto_builder_find_key(struct proto_builder *builder, const struct chunk *chunk)
+{
+    return event_rules_find_key(&builder->rules, &(struct value){chunk->session, VALUE_TEXT, 0});
+}
+
 void proto_builder_put_steps(struct proto_builder *builder, uint8_t *to)
 {
     for (size_t step = 0; step < builder->rules.result.event.step_count; step++)

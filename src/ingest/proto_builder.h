@@ -20,5 +20,7 @@ const struct checked_event *proto_builder_take(struct proto_builder *builder,
                                                const struct cell_setting *setting,
                                                const struct chunk *chunk,
                                                const struct step_mask *mask);
+/* As row_builder_find_key(). */
+struct slice proto_builder_find_key(struct proto_builder *builder, const struct chunk *chunk);
 /* Writes that event's steps. */
 void proto_builder_put_steps(struct proto_builder *builder, uint8_t *to);

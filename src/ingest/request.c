@@ -168,7 +168,7 @@ void ingest_request_count(const struct ingest_request *request)
 void ingest_request_acknowledge(const struct ingest_request *request)
 {
     ingest_request_count(request);
-    if (request->counts.accepted > 0)
+    if (request->counts.logged > 0)
         histogram_observe(&request->stream_decoders->decoders->metrics->ack_duration,
                           clock_steady_us() - request->received_us);
 }

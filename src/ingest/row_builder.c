@@ -395,6 +395,14 @@ static size_t choose_key(const struct builder *builder, const struct value *valu
     return 0;
 }
 
+struct slice row_builder_find_key(struct builder *builder, const struct value *values)
+{
+    const struct value *value = &builder->url_key;
+    if (value->kind == VALUE_ABSENT && values)
+        value = source_read(builder->keys[choose_key(builder, values)], values);
+    return event_rules_find_key(&builder->rules, value);
+}
+
 /* Takes the key, `_end`, the context, and an id that is no feature. */
 static bool take_common(struct builder *builder, struct value *values)
 {

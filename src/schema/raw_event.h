@@ -14,6 +14,7 @@ struct raw_event {
 
     struct slice request_id; /* empty if the request had none */
     uint64_t serial;         /* a TCP producer's, which is part of that id; else 0 */
+    struct slice id;         /* in place of those two: the whole id, from an earlier line */
     struct slice key;        /* empty if it could not be read */
 
     /* Both are members of a JSON object, each after a comma, with no line break. `own` may instead

@@ -129,6 +129,7 @@ struct stream {
     /* These act before the log, so `source` leaves them out. */
     struct access access;
     enum stepless stepless;
+    bool archive;
 };
 
 static inline bool stream_has_window(const struct stream *stream)

@@ -119,6 +119,7 @@ bool changes_exist(const struct config *running, const struct config *next)
     for (size_t i = 0; i < next->stream_count; i++)
         if (!same_access(&running->streams[i]->access, &next->streams[i]->access) ||
             running->streams[i]->audio.converts != next->streams[i]->audio.converts ||
+            running->streams[i]->archive != next->streams[i]->archive ||
             running->streams[i]->stepless != next->streams[i]->stepless)
             return true;
     return false;

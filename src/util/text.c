@@ -41,10 +41,13 @@ static struct slice take_character(struct slice *text, bool *valid)
 
 bool text_is_utf8(struct slice text)
 {
-    bool valid = true;
-    while (valid && text.size > 0)
-        take_character(&text, &valid);
-    return valid;
+    for (size_t at = 0, size; at < text.size; at += size) {
+        size = text.data[at] < 0x80 ? 1
+                                    : text_character_size(slice_of(text.data + at, text.size - at));
+        if (size == 0)
+            return false;
+    }
+    return true;
 }
 
 static unsigned code_point_of(struct slice character)
@@ -91,9 +94,42 @@ void text_add_quoted(struct buffer *to, struct slice text, enum quote_style styl
     buffer_add_byte(to, '"');
 }
 
+/* The size of the start of `text` that is ASCII, and needs no escape in JSON. */
+static size_t plain_size(struct slice text)
+{
+    size_t size = 0;
+    while (size < text.size && text.data[size] >= ' ' && text.data[size] < 0x7f &&
+           text.data[size] != '"' && text.data[size] != '\\')
+        size++;
+    return size;
+}
+
 void text_add_json(struct buffer *to, struct slice text)
 {
-    text_add_quoted(to, text, QUOTE_JSON);
+    if (plain_size(text) < text.size) {
+        text_add_quoted(to, text, QUOTE_JSON);
+        return;
+    }
+    uint8_t *at = buffer_reserve(to, text.size + 2);
+    *at = '"';
+    at = slice_put(at + 1, text);
+    *at = '"';
+    buffer_commit(to, at + 1);
+}
+
+size_t text_json_size_bound(struct slice text, bool is_utf8)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.data[i];
+        if (byte == '"' || byte == '\\' || byte == '\n')
+            size += 2;
+        else if (byte < 0x20 || byte == 0x7f)
+            size += 6;
+        else
+            size += byte >= 0x80 && !is_utf8 ? 3 : 1;
+    }
+    return size;
 }
 
 void text_add_printable(struct buffer *to, struct slice text)

@@ -22,6 +22,8 @@ enum quote_style {
 void text_add_quoted(struct buffer *to, struct slice text, enum quote_style style);
 /* Short for QUOTE_JSON. */
 void text_add_json(struct buffer *to, struct slice text);
+/* No less than that adds between its quotes. `is_utf8` may be false if it is not known. */
+size_t text_json_size_bound(struct slice text, bool is_utf8);
 /* Adds `text` for one line of a terminal or log: control characters and bytes that are not UTF-8
  * become \xNN. */
 void text_add_printable(struct buffer *to, struct slice text);

@@ -388,6 +388,12 @@ static bool check_width(const struct csv_rows *rows, struct error *error)
                      stray + 1, text_excerpt(split->cells[stray]).text);
 }
 
+static bool check_row(const struct csv_rows *rows, const struct csv_row *row, struct error *error)
+{
+    return text_is_utf8(row->raw) ? check_width(rows, error)
+                                  : error_set(error, "invalid text: " ENCODING_ADVICE);
+}
+
 static void fill_row(struct csv_rows *rows, struct csv_row *row)
 {
     /* Only a header that was split into the same array can end with unnamed columns. */
@@ -411,11 +417,7 @@ static enum csv_outcome read_row(struct csv_rows *rows, struct text_position *po
         error_set(error, "a second header has the columns in another order; divide the file here");
         return CSV_UNREADABLE;
     }
-    if (!text_is_utf8(row->raw)) {
-        error_set(error, "invalid text: " ENCODING_ADVICE);
-        return CSV_BAD_ROW;
-    }
-    if (!check_width(rows, error))
+    if (!check_row(rows, row, error))
         return CSV_BAD_ROW;
     fill_row(rows, row);
     return CSV_ROW;
@@ -460,6 +462,76 @@ uint64_t csv_rows_line(const struct csv_rows *rows)
 uint8_t csv_rows_delimiter(const struct csv_rows *rows)
 {
     return (uint8_t)rows->layout.delimiter.text[0];
+}
+
+/* Single rows */
+
+struct csv_dialect csv_rows_dialect(const struct csv_rows *rows)
+{
+    return (struct csv_dialect){
+        .delimiter = rows->layout.delimiter,
+        .decimal = rows->rules.decimal,
+        .header = rows->rules.column_count > 0 ? slice_of(NULL, 0) : rows->header.raw,
+        .columns = rows->rules.columns,
+        .column_count = rows->rules.column_count,
+        .row_width = rows->layout.row_width,
+        .has_terminator = rows->layout.has_terminator,
+        .has_row_names = rows->has_row_names,
+    };
+}
+
+/* Fails unless the reader's text is one row. */
+static bool split_whole(struct csv_rows *rows, struct csv_row *row, struct error *error)
+{
+    struct text_position position = {0};
+    enum csv_outcome outcome = split_at(rows, &position, rows->text.size, row, error);
+    row->raw = buffer_slice(&rows->text);
+    rows->next.offset = rows->text.size;
+    if (outcome == CSV_DRAINED || (outcome == CSV_ROW && position.offset < rows->text.size))
+        return error_set(error, "expected one row; check `csv.delimiter`");
+    return outcome == CSV_ROW;
+}
+
+struct csv_rows *csv_rows_new_in_dialect(const struct csv_dialect *dialect, struct error *error)
+{
+    struct csv_rules rules = {
+        .decimal = dialect->decimal,
+        .columns = dialect->columns,
+        .column_count = dialect->header.data ? 0 : dialect->column_count,
+    };
+    struct csv_rows *rows = csv_rows_new(&rules, NULL);
+    rows->has_all = true;
+    rows->split.delimiter = rows->layout.delimiter = dialect->delimiter;
+    rows->split.drops_terminator = rows->layout.has_terminator = dialect->has_terminator;
+    rows->layout.row_width = dialect->row_width;
+    rows->has_row_names = dialect->has_row_names;
+    if (rules.column_count > 0) {
+        keep_columns(rows);
+        return rows;
+    }
+    buffer_add_slice(&rows->text, dialect->header);
+    struct csv_row header;
+    if (!split_whole(rows, &header, error) || !check_header(&rows->split, error)) {
+        error_prefix(error, "the CSV header");
+        csv_rows_free(rows);
+        return NULL;
+    }
+    keep_header(rows, &(struct csv_row){rows->split.cells, rows->split.count, 0, header.raw});
+    return rows;
+}
+
+enum csv_outcome csv_rows_read_alone(struct csv_rows *rows, struct slice text, const char *encoding,
+                                     struct csv_row *row, struct error *error)
+{
+    rows->text.size = 0;
+    struct charset_reader charset = {.name = encoding};
+    if (!encoding || !charset_convert(&charset, text, true, &rows->text, error))
+        buffer_add_slice(&rows->text, text);
+    charset_release(&charset);
+    if (!split_whole(rows, row, error) || !check_row(rows, row, error))
+        return CSV_BAD_ROW;
+    fill_row(rows, row);
+    return CSV_ROW;
 }
 
 size_t csv_rows_memory_bytes(const struct csv_rows *rows)

@@ -53,5 +53,27 @@ void csv_rows_preview(struct csv_rows *rows, void (*visit)(void *context, const 
 /* Finds the header and gives it as a CSV_ROW. csv_rows_next() does this by itself if need be. */
 enum csv_outcome csv_rows_open(struct csv_rows *rows, struct csv_row *header, struct error *error);
 
+/* All that the reader has been told or has found out, and needs in order to read a row. */
+struct csv_dialect {
+    struct csv_delimiter delimiter;
+    enum csv_decimal decimal; /* as the rules say */
+    struct slice header;      /* its text, in UTF-8; `data` is NULL if `columns` has the names */
+    char **columns;
+    size_t column_count;
+    size_t row_width; /* as in struct csv_layout, and so is the next */
+    bool has_terminator;
+    bool has_row_names;
+};
+
+/* Call this only after the header has been found. The result borrows from the reader. */
+struct csv_dialect csv_rows_dialect(const struct csv_rows *rows);
+/* A reader for single rows of a file that was read before. It takes no pieces. The dialect's
+ * `columns` must outlive it. NULL if the header is none. */
+struct csv_rows *csv_rows_new_in_dialect(const struct csv_dialect *dialect, struct error *error);
+/* Reads the `raw` of one such row, which is in `encoding` if that is not NULL. It gives CSV_ROW or
+ * CSV_BAD_ROW. */
+enum csv_outcome csv_rows_read_alone(struct csv_rows *rows, struct slice text, const char *encoding,
+                                     struct csv_row *row, struct error *error);
+
 /* What the reader has allocated, which grows with the longest row and the largest piece. */
 size_t csv_rows_memory_bytes(const struct csv_rows *rows);

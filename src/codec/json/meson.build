@@ -7,5 +7,6 @@ sources += files(
   'reader.c',
   'scan.c',
   'split.c',
+  'strict.c',
   'unindexed.c',
 )

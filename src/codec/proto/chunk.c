@@ -121,6 +121,19 @@ bool chunk_next_column(struct cursor *chunk, unsigned list, struct chunk_column 
     return proto_find(chunk, list, &bytes) && read_column(bytes, column);
 }
 
+bool chunk_has_audio(const struct chunk *chunk)
+{
+    for (unsigned list = CHUNK_COLUMNS; list <= CHUNK_CONTEXT; list++) {
+        struct cursor from = cursor_of(chunk->message);
+        for (struct slice column, samples; proto_find(&from, list, &column);)
+            for (struct cursor fields = cursor_of(column);
+                 proto_find(&fields, COLUMN_PCM16, &samples);)
+                if (samples.size > 0)
+                    return true;
+    }
+    return false;
+}
+
 bool chunk_read_serial(struct slice batch, uint64_t *serial)
 {
     *serial = 0;

@@ -66,6 +66,9 @@ bool chunk_read(struct slice message, struct chunk *chunk);
 /* `list` is CHUNK_COLUMNS or CHUNK_CONTEXT. */
 bool chunk_next_column(struct cursor *chunk, unsigned list, struct chunk_column *column);
 
+/* Whether any Column has pcm16. */
+bool chunk_has_audio(const struct chunk *chunk);
+
 /* The name that the .proto file gives to a Column's field. */
 const char *chunk_kind_name(unsigned kind);
 

@@ -25,7 +25,7 @@ static void add_value(struct buffer *to, struct chunk_values *values)
     else if (values->kind == COLUMN_STRINGS)
         add_string(to, chunk_take_string(values));
     else if (values->kind == COLUMN_PCM16)
-        add_base64(to, chunk_take_string(values));
+        buffer_format(to, "{\"bytes\":%zu}", chunk_take_string(values).size);
     else
         buffer_add_text(to, text_of_integer((int64_t)chunk_take_number(values)).text);
 }

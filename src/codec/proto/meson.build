@@ -1,1 +1,1 @@
-sources += files('chunk.c', 'chunk_print.c')
+sources += files('chunk.c', 'chunk_parse.c', 'chunk_print.c')

@@ -46,13 +46,16 @@ static void free_job(struct audio_job *audio)
 
 /* The log's entry is a copy of the samples, for which the connection pays. Neither reservation
  * could tell alone that the two will never fit together, so the job's is tried first. */
-static bool has_memory(struct audio_job *audio)
+static bool has_memory(struct audio_job *audio, const struct stream *stream)
 {
     const struct audio_samples *samples = &audio->samples;
+    /* For the archive, the file is made base64 and then copied into the entry. */
+    bool is_archived = stream->archive && samples->status != AUDIO_REFUSED;
+    size_t size = samples->floats.size + (is_archived ? audio->body.size * 8 / 3 : 0);
     if ((samples->status == AUDIO_REFUSED && samples->refusal.is_out_of_memory) ||
-        !reservation_take(&audio->reservation, samples->floats.size))
+        !reservation_take(&audio->reservation, size))
         return false;
-    reservation_give(&audio->reservation, samples->floats.size);
+    reservation_give(&audio->reservation, size);
     return true;
 }
 
@@ -84,7 +87,7 @@ static void finish(struct connection_job *job)
     struct exchange *exchange = CONTAINER_OF(job->connection, struct exchange, connection);
     bool is_wanted = connection_job_is_wanted(job);
     bool is_too_long = audio->samples.status == AUDIO_TOO_LONG;
-    if (is_wanted && !is_too_long && has_memory(audio)) {
+    if (is_wanted && !is_too_long && has_memory(audio, exchange->events.stream_decoders->stream)) {
         event_request_submit(exchange, audio->input.bytes, BODY_AUDIO, &audio->notes);
         free_job(audio);
         return;

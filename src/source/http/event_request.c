@@ -69,7 +69,8 @@ static bool on_decoded(struct ingest_request *ingest, const struct ingest_body *
         suggest_csv(&batch->rejections[0]);
     if (batch->counts.rejected > 0 && exchange->events.is_atomic) {
         buffer_free(&batch->entry);
-        batch->counts.accepted = batch->counts.skipped = batch->counts.warned = 0;
+        batch->counts.accepted = batch->counts.skipped = 0;
+        batch->counts.logged = batch->counts.warned = 0;
     }
 
     struct buffer *text = exchange_reply_body(exchange);
@@ -107,7 +108,7 @@ static void answer(struct connection_request *request)
     struct ingest_request *ingest = &request->ingest;
     const struct batch_counts *counts = &ingest->counts;
     /* If no event was to be stored, the reply is true whatever became of the rejected lines. */
-    if (counts->accepted > 0 && ingest->submission.outcome != OUTCOME_STORED) {
+    if (counts->logged > 0 && ingest->submission.outcome != OUTCOME_STORED) {
         ingest_request_release(ingest);
         exchange_fail_outcome(exchange);
         return;
@@ -163,7 +164,7 @@ void event_request_submit(struct exchange *exchange, struct slice bytes, enum bo
         exchange_fail_memory(exchange);
     else if (status != INGEST_READY)
         exchange_fail(exchange, status == INGEST_REFUSED ? 503 : 400, "%s", error.message);
-    else if (ingest->counts.accepted == 0 && ingest->submission.rejected_lines.size == 0)
+    else if (ingest->counts.logged == 0 && ingest->submission.rejected_lines.size == 0)
         answer(&exchange->request);
     else
         connection_request_submit(&exchange->request, connection, answer);

@@ -44,7 +44,7 @@ static void answer(struct connection_request *request)
         log_message(LEVEL_ERROR, "stream %s: closing a `lines` connection, because %s",
                     submission->stream, submission->refusal);
         connection_close(request->connection);
-    } else if (submission->outcome != OUTCOME_STORED && ingest->counts.accepted > 0) {
+    } else if (submission->outcome != OUTCOME_STORED && ingest->counts.logged > 0) {
         if (!submission->was_too_much || !ingest_request_hold_back_half(ingest))
             connection_rest(request->connection);
     } else if (!ingest_request_take_held_back(ingest)) {
@@ -214,11 +214,11 @@ static void release(struct connection *connection)
             "from it were not stored",
             stream_name(connection), lines->left_bytes);
     struct ingest_request *ingest = &lines->request.ingest;
-    if (has_batch(lines) && ingest->counts.accepted > 0)
+    if (has_batch(lines) && ingest->counts.logged > 0)
         log_message(LEVEL_ERROR,
                     "stream %s: %s%zu events that were read from `lines` were not stored",
                     stream_name(connection), ingest->is_partly_stored ? "some of " : "",
-                    ingest->counts.accepted);
+                    ingest->counts.logged);
     ingest_request_release(ingest);
 }
 

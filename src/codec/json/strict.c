@@ -1,0 +1,124 @@
+#include "codec/json/strict.h"
+
+#include <ctype.h>
+
+#include "codec/json/grammar.h"
+#include "util/text.h"
+
+/* Each skip function returns the end of what starts at `at`, or NULL if that is malformed. The text
+ * ends with a brace, at which numbers, words and hex digits stop. */
+
+static inline bool is_digit(uint8_t c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline const uint8_t *skip_digits(const uint8_t *at)
+{
+    if (!is_digit(*at))
+        return NULL;
+    while (is_digit(*at))
+        at++;
+    return at;
+}
+
+static inline const uint8_t *skip_number(const uint8_t *at)
+{
+    at += *at == '-';
+    at = *at == '0' ? at + 1 : skip_digits(at);
+    if (at && *at == '.')
+        at = skip_digits(at + 1);
+    if (at && (*at | 0x20) == 'e')
+        at = skip_digits(at + 1 + (at[1] == '+' || at[1] == '-'));
+    return at;
+}
+
+static const uint8_t *skip_literal(const uint8_t *at)
+{
+    for (const char *word = *at == 't' ? "true" : *at == 'f' ? "false" : "null"; *word; word++)
+        if (*at++ != (uint8_t)*word)
+            return NULL;
+    return at;
+}
+
+static inline const uint8_t *skip_word(const uint8_t *at)
+{
+    at = *at <= '9' ? skip_number(at) : skip_literal(at);
+    return at && (json_is_punctuation(*at) || json_is_space(*at)) ? at : NULL;
+}
+
+static bool is_unit(const uint8_t *at)
+{
+    return at[0] == '\\' && at[1] == 'u' && isxdigit(at[2]) && isxdigit(at[3]) && isxdigit(at[4]) &&
+           isxdigit(at[5]);
+}
+
+static bool is_surrogate(const uint8_t *unit, const char *second_digits)
+{
+    return tolower(unit[2]) == 'd' && strchr(second_digits, tolower(unit[3]));
+}
+
+static const uint8_t *skip_escape(const uint8_t *at)
+{
+    if (at[1] != '\0' && strchr("\"\\/bfnrt", at[1]))
+        return at + 2;
+    if (!is_unit(at) || is_surrogate(at, "cdef"))
+        return NULL;
+    if (!is_surrogate(at, "89ab"))
+        return at + 6;
+    return is_unit(at + 6) && is_surrogate(at + 6, "cdef") ? at + 12 : NULL;
+}
+
+static const uint8_t *skip_string(const uint8_t *at, const uint8_t *end)
+{
+    for (at++; at && at < end - 1 && *at >= ' '; at = *at == '\\' ? skip_escape(at) : at + 1)
+        if (*at == '"')
+            return at + 1;
+    return NULL;
+}
+
+bool json_is_strict_object(struct slice text)
+{
+    if (text.size < 2 || text.data[0] != '{' || text.data[text.size - 1] != '}')
+        return false;
+    struct grammar grammar = {0};
+    const uint8_t *at = text.data, *end = text.data + text.size;
+    do {
+        while (json_is_space(*at))
+            at++;
+        if (!grammar_take(&grammar, *at) || grammar.depth > GRAMMAR_DEPTH)
+            return false;
+        at = json_is_punctuation(*at) ? at + 1 : *at == '"' ? skip_string(at, end) : skip_word(at);
+    } while (at && at < end && grammar.depth > 0);
+    return at == end && grammar.depth == 0 && text_is_utf8(text);
+}
+
+static bool has_strict_escapes(const uint8_t *at, const uint8_t *end)
+{
+    while ((at = memchr(at, '\\', (size_t)(end - at))))
+        if (!(at = skip_escape(at)))
+            return false;
+    return true;
+}
+
+/* The tokenizer has checked the strings but for their escapes, and the reader the grammar. */
+bool json_is_strict_event(const struct json_text *text)
+{
+    size_t depth = 0;
+    for (uint32_t i = 0; i < text->last; i++) {
+        const uint8_t *at = text->bytes + text->starts[i];
+        if (*at == '"') {
+            i++; /* a colon, a comma or a closing bracket follows */
+            depth -= json_is_closing(text->bytes[text->starts[i]]);
+        } else if (!json_is_punctuation(*at)) {
+            if (!skip_word(at))
+                return false;
+        } else if (json_is_opening(*at)) {
+            if (++depth > GRAMMAR_DEPTH)
+                return false;
+        } else {
+            depth -= json_is_closing(*at);
+        }
+    }
+    return !text->mirror || has_strict_escapes(text->bytes, text->bytes + text->starts[text->last]);
+}
