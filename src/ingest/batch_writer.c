@@ -154,7 +154,7 @@ static bool keep_line(struct batch_writer *writer, const struct remark *rejectio
         return false;
     struct raw_event event = place_rejected(writer, rejection->index, sent->key);
     struct slice raw;
-    if (!line_members_for_rejection(&writer->members, sent, &event.own, &raw))
+    if (!line_members_for_rejection(&writer->members, sent, rejection->field, &event.own, &raw))
         return false;
     struct slice field = slice_of_text(rejection->field);
     struct slice message = slice_of_text(rejection->message);

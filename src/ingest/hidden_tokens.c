@@ -143,23 +143,25 @@ void tokens_hide_in_text(const struct stream *stream, uint8_t *text, size_t size
     }
 }
 
-static void hide_whole(const struct stream *stream, struct slice name, uint8_t *text, size_t size)
+static void hide_whole(const struct stream *stream, const char *blamed, struct slice name,
+                       uint8_t *text, size_t size)
 {
     const struct names *tokens = &stream->access.tokens;
     for (size_t i = 0; size > 0 && i < tokens->count; i++)
         if (skip_token(text, text + size, tokens->items[i]) == text + size &&
-            !is_read(stream, name))
+            (!is_read(stream, name) || is_in_path(blamed, name)))
             memset(text, '*', size);
 }
 
-void tokens_hide_in_value(const struct stream *stream, struct slice name, uint8_t *text,
-                          size_t size)
+void tokens_hide_in_value(const struct stream *stream, const char *blamed, struct slice name,
+                          uint8_t *text, size_t size)
 {
-    hide_whole(stream, name, text, size);
+    hide_whole(stream, blamed, name, text, size);
     tokens_hide_in_text(stream, text, size);
 }
 
-void tokens_hide_in_json(const struct stream *stream, uint8_t *text, size_t size)
+void tokens_hide_in_json(const struct stream *stream, const char *blamed, uint8_t *text,
+                         size_t size)
 {
     uint8_t *end = text + size;
     struct slice name = slice_of(text, 0);
@@ -174,7 +176,7 @@ void tokens_hide_in_json(const struct stream *stream, uint8_t *text, size_t size
         if (at < end && *at == ':')
             name = slice_of(start, length);
         else
-            hide_whole(stream, name, start, length);
+            hide_whole(stream, blamed, name, start, length);
     }
     tokens_hide_in_text(stream, text, size);
 }

@@ -151,27 +151,30 @@ static void hide_in_bad_row(const struct stream *stream, uint8_t *text, size_t s
     for (size_t start = 0, at = 0; at <= size; at++) {
         if (at < size && text[at] != delimiter && text[at] != '"')
             continue;
-        tokens_hide_in_value(stream, slice_of(text, 0), text + start, at - start);
+        tokens_hide_in_value(stream, NULL, slice_of(text, 0), text + start, at - start);
         start = at + 1;
     }
 }
 
-static void hide_in_row(const struct stream *stream, const struct sent_event *sent, uint8_t *copy)
+static void hide_in_row(const struct line_members *members, const struct sent_event *sent,
+                        uint8_t *copy)
 {
+    const struct stream *stream = members->stream;
     const struct csv_row *row = sent->csv.row;
     tokens_hide_in_text(stream, copy, sent->bytes.size);
     if (!row->cells)
         hide_in_bad_row(stream, copy, sent->bytes.size, csv_rows_delimiter(sent->csv.rows));
     for (size_t i = 0; row->cells && i < row->count; i++)
         if (slice_contains(sent->bytes, row->cells[i].data))
-            tokens_hide_in_value(stream, csv_rows_header(sent->csv.rows)->cells[i],
+            tokens_hide_in_value(stream, members->blamed, csv_rows_header(sent->csv.rows)->cells[i],
                                  copy + (row->cells[i].data - sent->bytes.data),
                                  row->cells[i].size);
 }
 
 /* Numbers and framing are left alone. */
-static void hide_in_chunk(const struct stream *stream, uint8_t *copy, size_t size)
+static void hide_in_chunk(const struct line_members *members, uint8_t *copy, size_t size)
 {
+    const struct stream *stream = members->stream;
     struct slice text;
     for (struct cursor from = cursor_of(slice_of(copy, size));
          proto_find(&from, CHUNK_SESSION, &text);)
@@ -181,7 +184,8 @@ static void hide_in_chunk(const struct stream *stream, uint8_t *copy, size_t siz
         for (struct chunk_column column; chunk_next_column(&chunk, list, &column);) {
             for (struct cursor from = cursor_of(column.message);
                  proto_find(&from, COLUMN_STRINGS, &text);)
-                tokens_hide_in_value(stream, column.name, copy + (text.data - copy), text.size);
+                tokens_hide_in_value(stream, members->blamed, column.name,
+                                     copy + (text.data - copy), text.size);
             tokens_hide_in_text(stream, copy + (column.name.data - copy), column.name.size);
         }
     }
@@ -198,11 +202,11 @@ static bool hide_tokens(struct line_members *members, const struct sent_event *s
     if (!copy)
         return false;
     if (sent->format == SENT_JSON)
-        tokens_hide_in_json(members->stream, copy, bytes->size);
+        tokens_hide_in_json(members->stream, members->blamed, copy, bytes->size);
     else if (sent->format == SENT_CSV)
-        hide_in_row(members->stream, sent, copy);
+        hide_in_row(members, sent, copy);
     else
-        hide_in_chunk(members->stream, copy, bytes->size);
+        hide_in_chunk(members, copy, bytes->size);
     return true;
 }
 
@@ -231,7 +235,8 @@ static bool add_query(struct line_members *members, struct buffer *to, struct sl
         buffer_add_text(to, from.at == copy ? "" : "&");
         struct slice name = cursor_sized(&from);
         struct slice value = cursor_sized(&from);
-        tokens_hide_in_value(members->stream, name, copy + (value.data - copy), value.size);
+        tokens_hide_in_value(members->stream, members->blamed, name, copy + (value.data - copy),
+                             value.size);
         tokens_hide_in_text(members->stream, copy + (name.data - copy), name.size);
         add(to, name);
         buffer_add_byte(to, '=');
@@ -326,6 +331,7 @@ bool line_members_for_archive(struct line_members *members, const struct sent_ev
                               struct slice *own)
 {
     members->own.size = 0;
+    members->blamed = NULL;
     bool is_added;
     if (sent->format == SENT_AUDIO)
         is_added = add_audio_notes(members, &sent->audio) &&
@@ -366,9 +372,10 @@ static bool describe_chunk(struct line_members *members, struct slice *raw)
 }
 
 bool line_members_for_rejection(struct line_members *members, const struct sent_event *sent,
-                                struct slice *own, struct slice *raw)
+                                const char *field, struct slice *own, struct slice *raw)
 {
     members->own.size = members->raw.size = 0;
+    members->blamed = field;
     bool is_added;
     if (sent->format == SENT_AUDIO) {
         is_added = add_audio_notes(members, &sent->audio) && add_omitted(members, "audio") &&

@@ -50,6 +50,7 @@ struct sent_event {
 struct line_members {
     const struct stream *stream;
     const struct decode_request *request; /* whose reservation pays for the buffers */
+    const char *blamed; /* the field at fault, while a rejected event is described */
     bool has_shared;
     struct buffer shared;
     struct buffer own;
@@ -67,7 +68,7 @@ bool line_members_for_archive(struct line_members *members, const struct sent_ev
                               struct slice *own);
 /* A rejected line also has `raw`, which the caller adds with line_add_raw(). */
 bool line_members_for_rejection(struct line_members *members, const struct sent_event *sent,
-                                struct slice *own, struct slice *raw);
+                                const char *field, struct slice *own, struct slice *raw);
 
 /* Adds the member "raw", and "raw_base64" too unless the bytes are UTF-8. */
 void line_add_raw(struct buffer *to, struct slice raw);

@@ -79,11 +79,10 @@ START_TEST(a_token_in_a_rejected_event_is_hidden)
 {
     struct harness harness;
     harness_open(&harness, STREAM ", tokens: [other, secret]");
-    ck_assert_str_eq(harness_run_text(&harness, "{'k':'s','a':'secret','w':'secretsecret'}"),
-                     "!0:a");
+    ck_assert_str_eq(harness_run_text(&harness, "{'k':'s','a':'secret','w':'secret'}"), "!0:a");
     const char *lines = buffer_text(&harness.batch.rejected_lines);
     ck_assert_ptr_null(strstr(lines, "secret"));
-    ck_assert_ptr_nonnull(strstr(lines, "\\\"w\\\":\\\"************\\\""));
+    ck_assert_ptr_nonnull(strstr(lines, "\\\"w\\\":\\\"******\\\""));
     ck_assert_ptr_nonnull(strstr(harness.batch.rejections[0].message, "\"******\""));
     harness_close(&harness);
 }
