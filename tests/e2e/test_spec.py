@@ -184,6 +184,15 @@ def test_a_record_that_does_not_fit_names_the_feature(serve, target):
             reader.parse(example(**features))
 
 
+def test_a_record_that_is_cut_between_two_lists_does_not_take_the_default(serve):
+    settings = stream(steps={"n": "int64", "z": {"type": "int64", "default": 7}})
+    server = publish(serve, settings, [{"id": "a", "n": 1, "z": 2}])
+    (raw,) = records.read_raw(server.files())
+    last_list = raw.rindex(b"\n\x01z") - 2
+    with pytest.raises(tf.errors.DataLossError):
+        reader_of(server).parse(raw[:last_list])
+
+
 def test_a_record_of_other_features_is_not_taken_for_an_empty_sequence(server, target):
     reader = reader_of(server, target, "--dual")
     other, empty = tf.train.SequenceExample(), tf.train.SequenceExample()
