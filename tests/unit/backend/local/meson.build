@@ -1,0 +1,1 @@
+units += ['backend/local/committer_test']
