@@ -143,6 +143,7 @@ static enum csv_outcome next_row(struct csv_reader *reader, struct csv_row *row)
 static enum decode_status drain(struct csv_reader *reader, struct reservation *reservation,
                                 struct error *error)
 {
+    const struct batch_counts *counts = &reader->writer.batch->counts;
     struct csv_row row;
     for (enum csv_outcome outcome; (outcome = next_row(reader, &row)) != CSV_DRAINED;) {
         if (outcome == CSV_UNREADABLE) {
@@ -150,9 +151,11 @@ static enum decode_status drain(struct csv_reader *reader, struct reservation *r
             error_set(error, "%s", reader->refusal.error.message);
             return DECODE_UNREADABLE;
         }
+        size_t rejected_before = counts->rejected;
         if (!enter_row(reader, &row, outcome == CSV_ROW, reservation))
             return DECODE_NO_MEMORY;
-        if (reader->writer.archives && outcome == CSV_ROW && !check_repeats(reader, &row, error)) {
+        if (reader->writer.archives && counts->rejected == rejected_before &&
+            !check_repeats(reader, &row, error)) {
             reader->failed_line = row.line;
             return DECODE_UNREADABLE;
         }

@@ -9,7 +9,7 @@ import time
 import offline
 from clients import post_all, post_paced, run_wrk, send_frames
 from servers import FluentBit, Nginx, Python, Release, Seqd, SeqdOnKafka, wait_until
-from workloads import CLICK, DEDUPE, FRAMES, MILLION, SINGLE, TENSOR, WINDOW, click_bodies
+from workloads import ARCHIVE, CLICK, DEDUPE, FRAMES, MILLION, SINGLE, TENSOR, WINDOW, click_bodies
 
 PEERS = {"release": Release, "python": Python, "nginx": Nginx}
 
@@ -144,6 +144,7 @@ def alone(workload):
 
 MEASURES = {
     "click": beside_peers(CLICK),
+    "archive": alone(ARCHIVE),
     "dedupe": alone(DEDUPE),
     "million": alone(MILLION),
     "kafka": lambda options, _: on_kafka(options),

@@ -1,8 +1,10 @@
-"""Reads TFRecord files with none of seqd's code, and without the wait for TensorFlow to load."""
+"""Reads seqd's files with none of seqd's code, and without the wait for TensorFlow to load."""
 
 import gzip
+import json
 import re
 import struct
+import subprocess
 
 # A record's context entry for seqd_length, up to its varint.
 LENGTH = re.compile(rb"\n\x0bseqd_length\x12.\x1a.\n.", re.DOTALL)
@@ -59,4 +61,20 @@ def count_steps(paths, names):
                 found = steps_with_values(record)
                 if found != dict.fromkeys(names, length):
                     raise RuntimeError(f"a record of {length} steps in {path} holds {found}")
+    return total
+
+
+def count_lines(paths):
+    """Counts the lines of an archive, and checks that a sample of them hold their key's click."""
+    total = 0
+    for path in paths:
+        with subprocess.Popen(["zstd", "-dcq", path], stdout=subprocess.PIPE) as zstd:
+            for line in zstd.stdout:
+                if total % SAMPLE_EVERY == 0:
+                    found = json.loads(line)
+                    if found["key"] != found["event"]["session_id"]:
+                        raise RuntimeError(f"{path} has the line {line}")
+                total += 1
+        if zstd.returncode != 0:
+            raise RuntimeError(f"{path} cannot be decompressed")
     return total

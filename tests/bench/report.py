@@ -11,6 +11,7 @@ SERVERS = ["seqd", "0.1.0", "Python", "Fluent Bit", "nginx"]
 CHARTED = ["seqd", "Python", "Fluent Bit"]
 WORKLOADS = [
     "click",
+    "archive",
     "dedupe+gzip",
     "million",
     "Kafka",
@@ -37,6 +38,7 @@ TARGETS = [
     Target("click, to Fluent Bit", "click seqd", "click Fluent Bit", 10),
     Target("click with ids and gzip, to click", "dedupe+gzip seqd", "click seqd", 0.5),
     Target("click with a million sessions, to click", "million seqd", "click seqd", 0.5),
+    Target("click with archive, to 0.1.0's click", "archive seqd", "click 0.1.0", 0.5),
     Target("single, to nginx", "single seqd", "single nginx", 0.5),
     Target("tensor, to Python", "tensor seqd", "tensor Python", 8),
     Target("frames, to Python's tensor", "frames seqd", "tensor Python", 25),

@@ -13,7 +13,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-from records import count_steps
+from records import count_lines, count_steps
 
 PATIENCE_S = 120
 
@@ -139,6 +139,10 @@ class Seqd(Server):
         accepted = self.metric("seqd_events_accepted_total") * self.workload.steps
         if count != accepted and not self.has_restarted:
             raise RuntimeError(f"seqd accepted {accepted:.0f} events, and wrote {count}")
+        if self.workload.stream.get("archive"):
+            archived = count_lines(self.folder.glob("data/out/_raw/s/*/*"))
+            if archived != count:
+                raise RuntimeError(f"seqd wrote {count} events, and archived {archived}")
         return count
 
 

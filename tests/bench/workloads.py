@@ -86,6 +86,7 @@ DEDUPE = replace(
     event=click_with_id,
     time_factor=3,  # so that the ids fill their share, and the oldest are being dropped
 )
+ARCHIVE = replace(CLICK, name="archive", stream={**CLICK_STREAM, "archive": True})
 # Longer, so that nearly every key is drawn; and with the memory to hold them all.
 MILLION = replace(CLICK, name="million", sessions=1_000_000, memory="8GiB", time_factor=4)
 

@@ -101,16 +101,20 @@ START_TEST(many_unfinished_lines_or_joined_objects_are_split)
     harness_close(&harness);
 }
 
+#define LINE_START                                                                                 \
+    "{\"order\":1766650000123456,\"version\":2,\"time\":\"2025-12-25T08:06:40.123Z\","             \
+    "\"received_us\":1766650000123456,"
+
 START_TEST(rejected_events_are_kept_as_json_lines)
 {
     struct harness harness;
     harness_open(&harness, STREAM);
     harness_run_text(&harness, "{'k':1,'a':'x'}\r\n{'\xff'}");
-    ck_assert_str_eq(buffer_text(&harness.batch.rejected_lines),
-                     "{\"time\":\"2025-12-25T08:06:40.123Z\",\"reason\":\"value\",\"field\":\"a\","
+    ck_assert_str_eq(buffer_text(&harness.batch.rejected_lines), LINE_START
+                     "\"index\":0,\"key\":\"1\",\"reason\":\"value\",\"field\":\"a\","
                      "\"message\":\"expected an integer, got \\\"x\\\"\","
-                     "\"raw\":\"{\\\"k\\\":1,\\\"a\\\":\\\"x\\\"}\"}\n"
-                     "{\"time\":\"2025-12-25T08:06:40.123Z\",\"reason\":\"syntax\",\"field\":\"\","
+                     "\"raw\":\"{\\\"k\\\":1,\\\"a\\\":\\\"x\\\"}\"}\n" LINE_START
+                     "\"index\":1,\"reason\":\"syntax\",\"field\":\"\","
                      "\"message\":\"the event is not valid UTF-8\",\"raw\":\"{\\\"\uFFFD\\\"}\","
                      "\"raw_base64\":\"eyL/In0=\"}\n");
     harness_close(&harness);

@@ -2,6 +2,7 @@ units += [
   'ingest/body_test',
   'ingest/decode_audio_test',
   'ingest/decode_csv_test',
+  'ingest/decode_line_test',
   'ingest/decode_proto_test',
   'ingest/envelope_test',
   'ingest/event_id_test',
