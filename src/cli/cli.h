@@ -70,6 +70,7 @@ extern const struct command command_stats;
 extern const struct command command_spec;
 extern const struct command command_infer;
 extern const struct command command_import;
+extern const struct command command_replay;
 extern const struct command command_convert;
 extern const struct command command_compare;
 extern const struct command command_salvage;

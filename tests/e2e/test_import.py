@@ -39,6 +39,11 @@ MIB = 1 << 20
 COMMAND = ["import", "-c", "seqd.yaml", "--stream", "s"]
 
 
+def written_files(folder):
+    """All but the erase lock, which is empty and stays."""
+    return [path for path in records.files(folder) if path.name != "erase.lock"]
+
+
 class Folder:
     """Where imports into stream `s` run."""
 
@@ -70,7 +75,7 @@ class Folder:
         """Fails to import, and returns the message."""
         result = self.run(*arguments)
         assert (result.returncode, result.stdout) == (status, ""), result.stderr
-        assert records.files(self.path / "data") == []
+        assert written_files(self.path / "data") == []
         return result.stderr.removesuffix("\n")
 
     def files(self, under="s"):
@@ -84,7 +89,7 @@ class Folder:
         return [tuple(record[name] for name in names) for record in self.records()]
 
     def snapshot(self):
-        paths = records.files(self.output_dir)
+        paths = written_files(self.output_dir)
         return {str(path.relative_to(self.output_dir)): path.read_bytes() for path in paths}
 
 
@@ -535,7 +540,7 @@ def test_a_stopped_import_publishes_nothing(folder, number):
     with subprocess.Popen([SEQD, *COMMAND, "-"], cwd=folder.path, stdin=subprocess.PIPE) as process:
         process.stdin.write(GOOD)
         process.stdin.flush()
-        wait_until(lambda: list(folder.output_dir.glob("_tmp/*")), "the import to start")
+        wait_until(lambda: list(folder.output_dir.glob("_tmp/import-*")), "the import to start")
         process.send_signal(number)
         assert process.wait(PATIENCE_S) == -number
     assert folder.snapshot() == {}
@@ -546,7 +551,7 @@ def test_a_full_disk_publishes_nothing(folder):
     with small_disk(folder.path / "disk", "64k") as disk:
         folder.configure(stream(), output_dir=str(disk))
         assert "No space left" in folder.refuse(folder.write("in", GOOD * 3))
-        assert records.files(disk) == []
+        assert written_files(disk) == []
 
 
 def test_a_terminal_shows_progress(folder):

@@ -7,7 +7,7 @@ void bad_rows_release(struct bad_rows *bad_rows)
     file_close(&bad_rows->file);
 }
 
-bool bad_rows_add(struct bad_rows *bad_rows, const char *name, struct slice lines,
+bool bad_rows_add(struct bad_rows *bad_rows, struct slice name, struct slice lines,
                   struct error *error)
 {
     if (!bad_rows->file.path &&
@@ -17,7 +17,7 @@ bool bad_rows_add(struct bad_rows *bad_rows, const char *name, struct slice line
     for (const uint8_t *at = lines.data, *end = at + lines.size; at < end;) {
         const uint8_t *next = (const uint8_t *)memchr(at, '\n', (size_t)(end - at)) + 1;
         buffer_add_text(&named, "{\"file\":");
-        text_add_json(&named, slice_of_text(name));
+        text_add_json(&named, name);
         buffer_add_byte(&named, ',');
         buffer_add_slice(&named, slice_between(at + 1, next));
         at = next;

@@ -14,7 +14,7 @@ struct bad_rows {
 void bad_rows_release(struct bad_rows *bad_rows);
 
 /* Adds a batch's `rejected_lines`, each with the name of its file. */
-bool bad_rows_add(struct bad_rows *bad_rows, const char *name, struct slice lines,
+bool bad_rows_add(struct bad_rows *bad_rows, struct slice name, struct slice lines,
                   struct error *error);
 /* Writes them all to `path`, in place of what an earlier run of this import left. */
 bool bad_rows_save(const struct bad_rows *bad_rows, const char *path, struct error *error);

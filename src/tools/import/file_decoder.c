@@ -1,15 +1,15 @@
 #include "tools/import/file_decoder.h"
 
-#include <inttypes.h>
-
+#include "entry/line.h"
 #include "ingest/decode_audio.h"
 #include "ingest/decode_csv.h"
 #include "ingest/session_key.h"
-#include "schema/row.h"
-#include "tools/import/name_fields.h"
+#include "tools/import/batch_events.h"
+#include "tools/import/name_context.h"
 #include "tools/input/file_name.h"
 #include "tools/input/input_map.h"
 #include "tools/input/input_reader.h"
+#include "tools/input/line_file.h"
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
 #include "util/quota.h"
@@ -32,14 +32,17 @@ struct file_decoder {
     struct budget budget;
     struct reservation reservation;
     struct batch batch;
-    struct buffer merged_context;
+    struct line_writer line_writer;
+    struct buffer lines;
+    int64_t order; /* of the current batch, for its lines */
+    int64_t event_count;
 
     /* Of the current file. */
     const char *path;
     struct input_reader input;
     struct decode_request request;
     struct buffer stem;
-    struct buffer name_context;
+    struct name_context name;
     bool is_converted; /* by `audio.convert` */
     uint64_t steps;
     uint64_t *defaulted; /* for each step feature */
@@ -60,9 +63,9 @@ struct file_decoder *file_decoder_new(struct file_decoder_settings settings)
 void file_decoder_free(struct file_decoder *decoder)
 {
     free(decoder->defaulted);
-    buffer_free(&decoder->name_context);
+    name_context_release(&decoder->name);
     buffer_free(&decoder->stem);
-    buffer_free(&decoder->merged_context);
+    buffer_free(&decoder->lines);
     decoder_free(decoder->body_decoder);
     scratch_release(&decoder->scratch);
     free(decoder);
@@ -70,25 +73,21 @@ void file_decoder_free(struct file_decoder *decoder)
 
 /* Batches */
 
-static void release_batch(struct file_decoder *decoder)
+/* Each batch stands for a request, and comes after the one before it whatever the files' times. */
+static void begin_batch(struct file_decoder *decoder)
 {
-    budget_buffer_free(&decoder->reservation, &decoder->batch.entry);
-    budget_buffer_free(&decoder->reservation, &decoder->batch.rejected_lines);
+    decoder->order = MAX(decoder->order + 1, decoder->request.received_us);
 }
 
-static struct cursor events_of(const struct batch *batch)
+static void release_batch(struct file_decoder *decoder)
 {
-    struct batch_head head;
-    struct cursor events = cursor_of(buffer_slice(&batch->entry));
-    cursor_varint(&events); /* the entry's type */
-    entry_take_batch_head(&events, &head);
-    return events;
+    batch_release(&decoder->batch, &decoder->reservation);
 }
 
 static void describe(const struct file_decoder *decoder, const struct remark *remark,
                      struct error *error)
 {
-    error_set(error, "%s%s%s", remark->field, remark->field[0] ? ": " : "", remark->message);
+    batch_describe(remark, error);
     input_reader_locate(&decoder->input, remark->line, error);
 }
 
@@ -102,7 +101,7 @@ static void take_warnings(struct file_decoder *decoder)
 
 static bool take_rejections(struct file_decoder *decoder, const char *what, struct error *error)
 {
-    const struct batch *batch = &decoder->batch;
+    struct batch *batch = &decoder->batch;
     struct import_summary *summary = decoder->settings.summary;
     if (!decoder->settings.job->skips_bad) {
         describe(decoder, decoder->batch.rejections, error);
@@ -112,39 +111,50 @@ static bool take_rejections(struct file_decoder *decoder, const char *what, stru
         describe(decoder, decoder->batch.rejections, &summary->first_bad);
     summary->bad += batch->counts.rejected;
     summary->bad_unkept += batch->counts.rejected_unkept;
-    return !decoder->settings.bad_rows ||
-           bad_rows_add(decoder->settings.bad_rows, decoder->input.name,
-                        buffer_slice(&batch->rejected_lines), error);
+    if (!decoder->settings.bad_rows)
+        return true;
+    lines_set_order(&batch->rejected_lines, decoder->order);
+    decoder->lines.size = 0;
+    name_context_add_lines(&decoder->name, &decoder->lines, buffer_slice(&batch->rejected_lines));
+    return bad_rows_add(decoder->settings.bad_rows, slice_of_text(decoder->input.name),
+                        buffer_slice(&decoder->lines), error);
 }
 
-/* Adds the context from the file's name, which outranks the event's own. An event that only ends
- * its session gets none, since context would open a session just to end it. */
-static void add_name_context(struct file_decoder *decoder, struct event *event)
+static struct slice make_line(struct file_decoder *decoder, const struct batch_head *head,
+                              const struct event *event, uint64_t index)
 {
-    struct slice named = buffer_slice(&decoder->name_context);
-    struct slice own = event->context;
-    if (named.size == 0 || own.size + event->step_count + event->samples.size == 0)
-        return;
-    const uint8_t *named_at = named.data;
-    const uint8_t *own_at = own.data;
-    decoder->merged_context.size = 0;
-    for (size_t i = 0; i < decoder->stream->context_count; i++) {
-        struct slice first = row_take_context_cell(&named_at, named.data + named.size);
-        struct slice second = row_take_context_cell(&own_at, own.data + own.size);
-        row_add_context_cell(&decoder->merged_context, first.data ? first : second);
-    }
-    event->context = buffer_slice(&decoder->merged_context);
+    struct raw_event raw = {
+        .stream = decoder->stream,
+        .received_us = head->received_us,
+        .order = decoder->order,
+        .index = index,
+        .key = event->key,
+        .shared = head->shared,
+        .own = event->raw,
+    };
+    decoder->lines.size = 0;
+    line_begin(&decoder->line_writer, &decoder->lines, &raw);
+    buffer_add_slice(&decoder->lines, buffer_slice(&decoder->name.member));
+    line_end(&decoder->lines);
+    return buffer_slice(&decoder->lines);
 }
 
 static bool take_events(struct file_decoder *decoder, bool may_end, struct error *error)
 {
-    for (struct cursor events = events_of(&decoder->batch); cursor_left(&events) > 0;) {
+    struct batch_head head;
+    struct cursor events = batch_events(&decoder->batch, &head);
+    for (uint64_t index = 0; cursor_left(&events) > 0; index++) {
         struct event event;
         entry_take_event(&events, &event);
         assert(!events.failed);
+        if (event.is_rejected)
+            continue;
         event.ends &= may_end;
-        add_name_context(decoder, &event);
-        if (!grouper_add(decoder->settings.grouper, &event, error))
+        name_context_apply(&decoder->name, decoder->stream, &event);
+        if (event.raw.size > 0)
+            event.raw = make_line(decoder, &head, &event, index);
+        struct arrival arrival = {++decoder->event_count, head.received_us};
+        if (!grouper_add(decoder->settings.grouper, &event, arrival, error))
             return false;
     }
     return true;
@@ -152,11 +162,8 @@ static bool take_events(struct file_decoder *decoder, bool may_end, struct error
 
 static bool take_rows(struct file_decoder *decoder, struct error *error)
 {
-    decoder->settings.summary->events += batch_counts_acknowledged(&decoder->batch.counts);
-    decoder->settings.summary->skipped += decoder->batch.counts.skipped;
-    decoder->settings.summary->skipped_steps += decoder->batch.counts.skipped_steps;
-    decoder->settings.summary->unknown_fields += decoder->batch.counts.unknown_fields;
-    decoder->settings.summary->stepless += decoder->batch.counts.stepless;
+    begin_batch(decoder);
+    batch_add_counts(&decoder->batch, decoder->settings.summary);
     take_warnings(decoder);
     decoder->steps += decoder->batch.counts.steps;
     for (size_t i = 0; i < decoder->stream->step_count; i++)
@@ -187,45 +194,21 @@ static bool take_stem_as_key(struct file_decoder *decoder, struct error *error)
     return true;
 }
 
-/* The values are decoded as the context of a close request is. That needs a key, and any valid one
- * will do. */
-static bool decode_name_context(struct file_decoder *decoder, struct slice text,
-                                struct error *error)
+static bool take_name_context(struct file_decoder *decoder, struct error *error)
 {
-    struct decode_request request = decoder->request;
-    const struct bound *least = &decoder->stream->key.min;
-    const struct bound *bound = least->is_set ? least : &decoder->stream->key.max;
-    struct path key = path_format("%" PRId64, bound->is_set ? bound->integer : INT64_MAX);
-    request.key = slice_of_text(key.text);
-    request.body = text;
-    request.closes = true;
-    if (decode_json(decoder->body_decoder, &request, &decoder->batch, error) != DECODE_DONE)
+    if (!name_context_decode(&decoder->name, decoder->body_decoder, decoder->request,
+                             decoder->settings.job->name_fields, buffer_slice(&decoder->stem),
+                             &decoder->batch, error))
         return input_reader_locate(&decoder->input, 0, error);
     bool ok = decoder->batch.counts.rejected == 0;
-    if (decoder->batch.counts.skipped > 0) {
-        decoder->request.skips_all = true;
-    } else if (ok) {
+    decoder->request.skips_all = decoder->name.is_skipped;
+    if (ok) {
         take_warnings(decoder);
-        struct event event;
-        struct cursor events = events_of(&decoder->batch);
-        entry_take_event(&events, &event);
-        buffer_add_slice(&decoder->name_context, event.context);
     } else {
         describe(decoder, decoder->batch.rejections, error);
         error_append(error, " (from the name, by --name-fields)");
     }
     release_batch(decoder);
-    return ok;
-}
-
-static bool take_name_context(struct file_decoder *decoder, struct error *error)
-{
-    struct buffer text = {0};
-    bool ok = (name_fields_add_event(&text, buffer_slice(&decoder->stem),
-                                     decoder->settings.job->name_fields, decoder->stream, error) ||
-               input_reader_locate(&decoder->input, 0, error)) &&
-              decode_name_context(decoder, buffer_slice(&text), error);
-    buffer_free(&text);
     return ok;
 }
 
@@ -273,19 +256,23 @@ static bool read_text(struct file_decoder *decoder, struct error *error)
     return status == INPUT_END;
 }
 
-/* Makes an event of one piece of a file's samples, or rejects the file. */
+/* Makes an event of one piece of a file's samples, or rejects the file. The first piece stands for
+ * the whole file in the archive. */
 static bool take_samples(struct file_decoder *decoder, const struct input_map *map,
                          const struct audio_samples *piece, bool keeps, struct error *error)
 {
-    struct audio_request notes = {slice_of_text(""), slice_of_text(""), true, piece};
+    struct audio_request notes = {slice_of_text(""), slice_of_text(decoder->input.media_type), true,
+                                  piece};
     struct decode_request request = decoder->request;
     request.body = map->content;
+    begin_batch(decoder);
     if (decode_audio(decoder->body_decoder, &request, &notes, &decoder->batch, error) !=
         DECODE_DONE)
         return input_reader_locate(&decoder->input, 0, error);
     bool ok = decoder->batch.counts.rejected > 0
                   ? take_rejections(decoder, "files", error)
-                  : (!keeps || take_events(decoder, piece->status == AUDIO_ENDED, error)) &&
+                  : ((!keeps && decoder->batch.counts.skipped == 0) ||
+                     take_events(decoder, piece->status == AUDIO_ENDED, error)) &&
                         progress_meter_advance(decoder->settings.sorting->meter, 0, error);
     release_batch(decoder);
     return ok;
@@ -365,6 +352,11 @@ static bool read_content(struct file_decoder *decoder, struct error *error)
         return error_set(error,
                          "%s: expected events, got TFRecord records; `seqd convert` reads those",
                          decoder->input.name);
+    if (line_file_is_start(buffer_slice(&decoder->input.bytes)))
+        return error_set(error,
+                         "%s: expected events, got lines of the archive or of the rejected folder; "
+                         "`seqd replay` reads those",
+                         decoder->input.name);
     bool is_audio = decoder->input.format == INPUT_AUDIO;
     if (((is_audio || job->has_session_per_file) && !take_stem_as_key(decoder, error)) ||
         (job->name_fields && !take_name_context(decoder, error)))
@@ -396,7 +388,8 @@ static void begin_file(struct file_decoder *decoder, const char *path, int64_t r
     decoder->is_converted = false;
     decoder->request = (struct decode_request){
         .keeps_rejected = true, .received_us = received_us, .reservation = &decoder->reservation};
-    decoder->stem.size = decoder->name_context.size = decoder->steps = 0;
+    decoder->stem.size = decoder->steps = 0;
+    name_context_clear(&decoder->name);
     memset(decoder->defaulted, 0, decoder->stream->step_count * sizeof *decoder->defaulted);
     buffer_add_slice(&decoder->stem, file_name_stem(path));
 }

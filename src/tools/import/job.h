@@ -1,4 +1,4 @@
-/* What an import is asked to do, and the summary of what it did. */
+/* What an import or a replay is asked to do, and the summary of what it did. */
 #pragma once
 
 #include "config/config.h"
@@ -9,11 +9,13 @@ struct import_job {
     const struct stream *stream;
     char *const *operands; /* files, folders, or "-" */
     size_t operand_count;
+    bool is_replay; /* the files hold lines (entry/line.h), not events */
     bool skips_bad;
     bool has_session_per_file;
     const char *name_fields; /* a checked pattern (name_fields.h), or NULL */
     bool has_date;
     int64_t date_us;
+    bool dates_by_event; /* `order_by` is a timestamp, and gives each sequence its day */
 };
 
 struct import_summary {
@@ -32,6 +34,10 @@ struct import_summary {
     uint64_t bad_unkept;
     struct error first_bad;
     struct path bad_path;
+    uint64_t unusable; /* lines of a replay from which no event can be read */
+    struct error first_unusable;
+    uint64_t repeated_bad;  /* rejected or unusable lines that repeat some other line */
+    bool reads_own_archive; /* a replay's input lies in the output_dir that it writes to */
 
     bool is_repeat; /* it had been published before; the rest is then not counted */
     struct path manifest;
@@ -48,4 +54,5 @@ struct import_summary {
     double least_break;
     uint64_t cut_for_memory;
     uint64_t published_files;
+    uint64_t archived;
 };

@@ -4,18 +4,23 @@
  *
  * It sorts the group's steps by `order_by`, and holds them back until the session's context is
  * known, so that every part of a long session gets all of it. Only one session is ever open, so
- * none is cut to make room for another. No time passes, so no timeout applies. */
+ * none is cut to make room for another. No time passes, so no timeout applies; in a replay the
+ * grouper says where a session was idle. */
 #pragma once
 
 #include "entry/entry.h"
 #include "session/sessions.h"
+#include "tools/import/arrival.h"
 #include "tools/import/sorter.h"
 
 struct session_builder_settings {
     const struct stream *stream;
     uint64_t memory_bytes;
     uint64_t first_session;
-    int64_t wall_ms; /* when every sequence closes */
+    /* When every sequence closes, unless one of the next two gives it a time of its own. */
+    int64_t wall_ms;
+    bool dates_by_arrival;
+    bool dates_by_event; /* it comes first, for a sequence that has a step */
     struct sink sink;
 };
 
@@ -31,30 +36,13 @@ void session_builder_close(struct session_builder *builder);
 /* Adds the group's next event. If it `ends`, the session ends at that step's place in the order,
  * and the steps after it start a new one. */
 bool session_builder_add(struct session_builder *builder, const struct event *event,
-                         struct error *error);
+                         int64_t received_us, struct error *error);
 /* Ends the session stream_ending_ms() after the step that was added last, or else after the latest
  * step so far. `order_by` must be a timestamp. */
 void session_builder_end_after_wait(struct session_builder *builder, bool is_at_last_step);
-/* Writes the group. Its last session is closed by `end` if `ends`, and else by `eof`. */
-bool session_builder_finish(struct session_builder *builder, struct slice key, bool ends,
-                            struct error *error);
+/* Writes the group. Its last session is closed for `reason`: end, idle or eof. */
+bool session_builder_finish(struct session_builder *builder, struct slice key,
+                            enum close_reason reason, struct error *error);
 
 /* The figures of all groups so far. Call it once, at the end. */
 struct session_stats session_builder_stats(struct session_builder *builder);
-
-/* Encodes an event as a sorter's payload, which lies in `scratch`, and decodes it again. */
-
-static inline struct slice event_pack(struct buffer *scratch, const struct event *event)
-{
-    scratch->size = 0;
-    entry_add_event(scratch, event);
-    return buffer_slice(scratch);
-}
-
-static inline struct event event_unpack(struct slice payload)
-{
-    struct event event;
-    struct cursor from = cursor_of(payload);
-    entry_take_event(&from, &event);
-    return event;
-}

@@ -66,7 +66,7 @@ void trial_run(struct trial *trial, const struct plan *plan, const struct config
     struct sort_settings sorting = {.meter = &meter, .memory_bytes = SIZE_MAX}; /* never spills */
     struct file_decoder_settings decoding = {.job = &job,
                                              .sorting = &sorting,
-                                             .grouper = grouper_new(stream, &sorting),
+                                             .grouper = grouper_new(&job, &sorting, NULL),
                                              .summary = &trial->summary};
     struct file_decoder *decoder = file_decoder_new(decoding);
     progress_meter_start(&meter);

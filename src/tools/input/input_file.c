@@ -118,6 +118,11 @@ bool input_file_read(struct input_file *file, struct buffer *to, struct error *e
     return !file->decompressor || progress_meter_advance(file->meter, 0, error);
 }
 
+bool input_file_is_compressed(const struct input_file *file)
+{
+    return file->decompressor != NULL;
+}
+
 bool input_file_has_ended(const struct input_file *file)
 {
     return file->has_ended;

@@ -25,6 +25,7 @@ void input_file_close(struct input_file *file);
 
 /* Adds a piece to `to`, or less if the content ends. */
 bool input_file_read(struct input_file *file, struct buffer *to, struct error *error);
+bool input_file_is_compressed(const struct input_file *file);
 bool input_file_has_ended(const struct input_file *file);
 /* The hash of the decompressed content that has been read so far. */
 XXH128_hash_t input_file_hash(const struct input_file *file);

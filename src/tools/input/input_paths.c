@@ -1,6 +1,7 @@
 #include "tools/input/input_paths.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "record/paths.h"
@@ -15,7 +16,7 @@ bool input_paths_stat(const char *path, struct stat *status, struct error *error
     return result == 0 || error_system(error, errno, "cannot read %s", input_file_name(path));
 }
 
-bool input_paths_add(struct names *paths, char *const *operand, struct error *error)
+static bool add(struct names *paths, char *const *operand, struct error *error)
 {
     struct stat status;
     if (!input_paths_stat(*operand, &status, error))
@@ -25,14 +26,51 @@ bool input_paths_add(struct names *paths, char *const *operand, struct error *er
         return true;
     }
     struct names found;
-    size_t before = paths->count;
     if (!paths_find(operand, 1, &found, error))
         return false;
     for (size_t i = 0; i < found.count; i++)
         if (!strstr(found.items[i] + strlen(*operand) - 1, "/."))
             names_add(paths, found.items[i]);
     names_free(&found);
-    return paths->count > before || error_set(error, "%s holds no files to import", *operand);
+    return true;
+}
+
+bool input_paths_add(struct names *paths, char *const *operand, struct error *error)
+{
+    size_t before = paths->count;
+    return add(paths, operand, error) &&
+           (paths->count > before || error_set(error, "%s holds no files to import", *operand));
+}
+
+/* A line does not name its stream, so the streams of such a folder must not be mixed. */
+static bool holds_streams(const char *path)
+{
+    char *real = realpath(path, NULL);
+    const char *name = real ? strrchr(real, '/') + 1 : "";
+    bool is_found = strcmp(name, "_raw") == 0 || strcmp(name, "rejected") == 0;
+    free(real);
+    return is_found;
+}
+
+bool input_paths_add_lines(struct names *paths, char *operand, const char *stream,
+                           struct error *error)
+{
+    struct names names = {0};
+    if (holds_streams(operand) && !folder_list(operand, &names, error))
+        return false;
+    bool has_own = names_contain(&names, stream);
+    bool is_plain = names.count == 0;
+    for (size_t i = 0; i < names.count; i++)
+        is_plain |= strstr(names.items[i], ".ndjson") || strstr(names.items[i], "dt=");
+    names_free(&names);
+    if (is_plain)
+        return add(paths, &operand, error);
+    struct path own = path_format("%s/%s", operand, stream);
+    return has_own
+               ? add(paths, &(char *){own.text}, error)
+               : error_set(error,
+                           "%s has no folder %s; name the folders in it that are to be replayed",
+                           operand, stream);
 }
 
 bool input_paths_drop_repeats(struct names *paths, struct error *error)

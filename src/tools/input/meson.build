@@ -6,5 +6,6 @@ sources += files(
   'input_paths.c',
   'input_reader.c',
   'json_pieces.c',
+  'line_file.c',
   'progress_meter.c',
 )

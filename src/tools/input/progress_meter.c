@@ -78,6 +78,11 @@ bool progress_meter_advance(struct progress_meter *meter, uint64_t amount, struc
     return wait_for(meter, -1, 0, error);
 }
 
+bool progress_meter_sleep(struct progress_meter *meter, int duration_ms, struct error *error)
+{
+    return wait_for(meter, -1, duration_ms, error);
+}
+
 bool progress_meter_wait(struct progress_meter *meter, int descriptor, struct error *error)
 {
     return wait_for(meter, descriptor, -1, error);

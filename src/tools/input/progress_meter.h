@@ -28,5 +28,7 @@ void progress_meter_stop(struct progress_meter *meter);
 void progress_meter_begin_stage(struct progress_meter *meter, const char *name, uint64_t total);
 /* Counts work as done, and fails after a signal. It makes a system call. */
 bool progress_meter_advance(struct progress_meter *meter, uint64_t amount, struct error *error);
+/* Sleeps, or fails after a signal. */
+bool progress_meter_sleep(struct progress_meter *meter, int duration_ms, struct error *error);
 /* Waits until the descriptor can be read, or fails after a signal. */
 bool progress_meter_wait(struct progress_meter *meter, int descriptor, struct error *error);
