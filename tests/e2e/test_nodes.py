@@ -1,17 +1,21 @@
 """Several nodes with no broker: a real HAProxy in front, and rclone behind."""
 
+import fcntl
 import json
 import os
+import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 
 from harness import records
 from harness.client import EVENTS, Client
-from harness.common import ROOT, seqd, stream, wait_until
+from harness.clock import Clock, markers
+from harness.common import ROOT, events, seqd, stream, wait_until
 from harness.programs import free_port, run, running
 
 pytestmark = pytest.mark.systems
@@ -144,3 +148,29 @@ def test_files_are_shipped_once_while_the_nodes_write(nodes, proxy, bucket):
     assert sorted(folder / json.loads(line)["file"] for line in manifests.splitlines()) == files
     assert sorted(os.listdir(folder)) == ["_meta", "s"]
     assert seqd("verify", folder / "s").returncode == 0
+
+
+def test_the_archive_is_shipped_too_and_a_marker_goes_last(serve, bucket, tmp_path):
+    folder, environment = bucket
+    clock = Clock(tmp_path, "2030-06-01")
+    node = serve(stream(archive=True), clock.environment, node="n1")
+    node.send(events("a", [1], end=True))
+    clock.set("2030-06-02")
+    expected = wait_until(lambda: markers(node.output_dir), "the marker")
+    command = [ROOT / "deploy/rclone/ship", node.output_dir, "s3:bucket", "--verbose"]
+    with (node.output_dir / "_tmp/erase.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        shipping = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+        waiting = f":{os.fstat(lock.fileno()).st_ino} "
+        wait_until(lambda: Path("/proc/locks").read_text().count(waiting) == 2, "ship to wait")
+        assert os.listdir(folder) == []
+    copied = re.findall(r"INFO  : (\S+): Copied", shipping.communicate()[1])
+    assert shipping.returncode == 0
+    kinds = [path.split("/")[2] if path.startswith("_meta") else path[:2] for path in copied]
+    assert [kinds[0], set(kinds[1:4]), set(kinds[4:6]), kinds[6:]] == [
+        "schemas",
+        {"s/", "_r", "index"},
+        {"manifest", "raw_manifest"},
+        ["done"],
+    ]
+    assert markers(folder) == expected

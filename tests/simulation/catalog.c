@@ -50,6 +50,12 @@ void listing_add(struct listing *listing, const struct scenario *scenario,
 void catalog_expect(struct catalog *catalog, struct listing *listing)
 {
     const char *path = listing->path;
+    if (slice_starts_with(slice_of_text(path), "_raw/"))
+        ARRAY_ADD(catalog->expected,
+                  alloc_format("_meta/%c/raw_manifest: {\"file\": \"%s\", \"events\": %" PRIu64
+                               ", \"bytes\": %zu, \"crc32c\": %" PRIu32 "}",
+                               path[strlen("_raw/")], path, listing->records, listing->bytes.size,
+                               checksum_add(0, listing->bytes)));
     if (path[0] != '_')
         ARRAY_ADD(catalog->expected,
                   alloc_format("_meta/%c/manifest: {\"file\": \"%s\", \"records\": %" PRIu64
@@ -79,7 +85,7 @@ static void find_lines(struct catalog *catalog, const char *path, struct slice b
 void catalog_find(struct catalog *catalog, const char *path, struct slice bytes)
 {
     EXPECT(bytes.size > 0, "%s is empty", path);
-    if (strstr(path, "/manifest/")) {
+    if (strstr(path, "manifest/")) {
         find_lines(catalog, path, bytes);
     } else if (!strstr(path, "/schemas/")) {
         ARRAY_ADD(catalog->found, alloc_format("%s: %.*s", path, SLICE_PRINTF(bytes)));

@@ -52,6 +52,12 @@ void trace_turn_on(void);
     X(manifest_lines)                                                                              \
     X(indexes)                                                                                     \
     X(records_in_splits)                                                                           \
+    X(archived_events)                                                                             \
+    X(erasures)                                                                                    \
+    X(steps_erased)                                                                                \
+    X(markers)                                                                                     \
+    X(markers_of_empty_days)                                                                       \
+    X(ticks_in_an_earlier_day)                                                                     \
     X(records)                                                                                     \
     X(steps)
 

@@ -17,6 +17,8 @@ void consumer_release(struct consumer *consumer)
     }
     free(consumer->files.items);
     free(consumer->records.items);
+    free(consumer->archive.lines.items);
+    markers_release(&consumer->markers);
     catalog_release(&consumer->catalog);
 }
 
@@ -72,7 +74,8 @@ static void read_records(struct consumer *consumer, struct listing *listing, str
 
 static void read_file(struct consumer *consumer, const char *path, struct slice bytes)
 {
-    const char *suffix = strstr(path, ".tfrecord");
+    bool is_archive = slice_starts_with(slice_of_text(path), "_raw/");
+    const char *suffix = strstr(path, is_archive ? ".ndjson.zst" : ".tfrecord");
     EXPECT(suffix && bytes.size > 0, "%s is empty or no record file", path);
     struct listing listing = {.path = path, .bytes = bytes};
     struct buffer unpacked = {0};
@@ -80,7 +83,11 @@ static void read_file(struct consumer *consumer, const char *path, struct slice 
         unpack(path, strstr(suffix, ".gz") ? COMPRESSED_GZIP : COMPRESSED_ZSTD, bytes, &unpacked);
         bytes = buffer_slice(&unpacked);
     }
-    read_records(consumer, &listing, bytes);
+    if (is_archive)
+        archive_read(&consumer->archive, &listing, bytes);
+    else
+        read_records(consumer, &listing, bytes);
+    markers_see_file(&consumer->markers, &listing);
     catalog_expect(&consumer->catalog, &listing);
     figures.files++;
     buffer_free(&unpacked);
@@ -101,7 +108,9 @@ static struct published *look_at(struct consumer *consumer, const char *path, st
                "%s was taken away, and has been published again", path);
         return file;
     }
-    if (strncmp(path, "_meta/", strlen("_meta/")) == 0)
+    if (strstr(path, "/done/"))
+        markers_see_marker(&consumer->markers, path, bytes);
+    else if (strncmp(path, "_meta/", strlen("_meta/")) == 0)
         catalog_find(&consumer->catalog, path, bytes);
     else
         read_file(consumer, path, bytes);
@@ -148,6 +157,21 @@ void consumer_visit(struct consumer *consumer, uint64_t take_percent)
         volume_find(&consumer->machine->volume, consumer->scenario->output_dir);
     if (folder)
         visit(consumer, folder, "", take_percent);
+    markers_check_new(&consumer->markers, &consumer->catalog);
+}
+
+void consumer_check_marked_files(const struct consumer *consumer)
+{
+    const struct volume *volume = &consumer->machine->volume;
+    for (size_t i = 0; i < consumer->files.count; i++) {
+        const struct published *file = &consumer->files.items[i];
+        EXPECT(
+            file->is_taken || strstr(file->path, "/done/") ||
+                !markers_cover(consumer->scenario, volume, file->path) ||
+                volume_find(volume,
+                            path_format("%s/%s", consumer->scenario->output_dir, file->path).text),
+            "the marker of %s has outlasted it", file->path);
+    }
 }
 
 static void expect_no_files(const struct inode *folder)

@@ -4,7 +4,8 @@
  * loss may hide a file for a while, but each must be there in the end unless it was taken. */
 #pragma once
 
-#include "catalog.h"
+#include "archive.h"
+#include "markers.h"
 
 struct record {
     struct buffer message;
@@ -25,11 +26,15 @@ struct consumer {
     ARRAY(struct published) files;
     ARRAY(struct record) records;
     struct catalog catalog;
+    struct archive archive;
+    struct markers markers;
 };
 
 void consumer_release(struct consumer *consumer);
 
 /* Reads what is new, and takes this share of the files and of the folders that are empty. */
 void consumer_visit(struct consumer *consumer, uint64_t take_percent);
+/* After a power loss, no marker may be there without the files of its day. */
+void consumer_check_marked_files(const struct consumer *consumer);
 /* Takes everything, and checks that nothing has gone missing or stayed behind. */
 void consumer_finish(struct consumer *consumer);

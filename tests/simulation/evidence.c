@@ -9,7 +9,7 @@ struct timeline {
 
 static void place_event(struct model *model, size_t index, struct timeline *timeline)
 {
-    const struct sent_event *event = &model->senders->events.items[index];
+    const struct made_event *event = &model->senders->events.items[index];
     model->events[index] = (struct event_place){++timeline->events, timeline->ends};
     timeline->ends += event->ends;
     for (size_t n = event->first_step; n < event->first_step + event->step_count; n++) {
@@ -171,7 +171,7 @@ size_t check_step(struct model *model, const struct part *part, size_t index)
         model->steps[n].part = part;
     }
 
-    const struct sent_step *step = &model->senders->steps.items[n];
+    const struct made_step *step = &model->senders->steps.items[n];
     struct slice pad = text_at(lists, "pad", index);
     bool is_intact = number_at(lists, "ts", index) == step->ts && pad.size == step->pad_size;
     for (size_t i = 0; i < pad.size; i++)
@@ -190,7 +190,7 @@ void check_neighbours(const struct model *model, const struct part *part, size_t
                       bool is_divided)
 {
     const struct rules *rules = rules_of(model, part);
-    const struct sent_step *steps = model->senders->steps.items;
+    const struct made_step *steps = model->senders->steps.items;
     int64_t rise = rules->is_ordered ? steps[n].ts - steps[before].ts : 0;
     check_order(model, part, before, n);
     EXPECT_OF(part, is_divided == (rules->gap > 0 && rise > (int64_t)rules->gap),

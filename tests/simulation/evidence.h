@@ -124,7 +124,7 @@ static inline bool arrived_before(const struct model *model, size_t a, size_t b)
 static inline bool sorts_before(const struct model *model, const struct part *part, size_t a,
                                 size_t b)
 {
-    const struct sent_step *steps = model->senders->steps.items;
+    const struct made_step *steps = model->senders->steps.items;
     return rules_of(model, part)->is_ordered && steps[a].ts != steps[b].ts
                ? steps[a].ts < steps[b].ts
                : arrived_before(model, a, b);

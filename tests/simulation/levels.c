@@ -14,7 +14,7 @@ static int64_t level_at(const struct part *part, size_t index)
 
 static bool applies(const struct model *model, const struct part *part, size_t row, size_t n)
 {
-    const struct sent_step *steps = model->senders->steps.items;
+    const struct made_step *steps = model->senders->steps.items;
     return rules_of(model, part)->is_ordered ? steps[row].ts <= steps[n].ts
                                              : arrived_before(model, row, n);
 }

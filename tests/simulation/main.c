@@ -6,7 +6,9 @@
  *   content   bytes, cached and durable           model     the promise
  *   senders   requests, retries and answers       run       the turns, and the verdict
  *   catalog   manifests, indexes and splits       evidence  what the model goes by
- *   windows   the model's part for `window`       levels    its part for held values */
+ *   windows   the model's part for `window`       levels    its part for held values
+ *   archive   its part for the archive            markers   days that are complete
+ *   erasures  its part for erased keys */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>

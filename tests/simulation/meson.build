@@ -2,14 +2,17 @@
 simulation = executable(
   'simulation',
   files(
+    'archive.c',
     'catalog.c',
     'common.c',
     'consumer.c',
     'content.c',
+    'erasures.c',
     'evidence.c',
     'levels.c',
     'machine.c',
     'main.c',
+    'markers.c',
     'model.c',
     'process.c',
     'run.c',

@@ -90,7 +90,16 @@ static void check_session(struct model *model, const struct part *parts, size_t 
         levels_check(model, parts, count, progress.first_step);
 }
 
-void model_check(const struct senders *senders, const struct consumer *consumer)
+/* An erase leaves holes in a session, so its steps are only checked one by one. */
+static void check_erased_session(struct model *model, const struct part *parts, size_t count)
+{
+    for (const struct part *part = parts; part < parts + count; part++)
+        for (size_t i = 0; i < part->length; i++)
+            check_step(model, part, i);
+}
+
+void model_check(const struct senders *senders, const struct consumer *consumer,
+                 const struct erasures *erasures)
 {
     struct model model;
     check_answers(senders);
@@ -99,13 +108,19 @@ void model_check(const struct senders *senders, const struct consumer *consumer)
     for (size_t end = 1, start = 0; end <= model.parts.count; end++) {
         if (end < model.parts.count && are_of_one_session(&parts[start], &parts[end]))
             continue;
-        check_session(&model, parts + start, end - start);
+        bool is_erased =
+            parts[start].key == ERASED_KEY && erasures->arrivals_before[parts[start].stream] > 0;
+        (is_erased ? check_erased_session : check_session)(&model, parts + start, end - start);
         start = end;
     }
-    for (size_t n = 0; n < senders->steps.count; n++)
-        EXPECT(model.steps[n].part || senders->steps.items[n].is_only_level ||
-                   rank_of(&model, event_of(&model, n)) == 0,
+    for (size_t n = 0; n < senders->steps.count; n++) {
+        if (model.steps[n].part || senders->steps.items[n].is_only_level ||
+            rank_of(&model, event_of(&model, n)) == 0)
+            continue;
+        EXPECT(erasures_cover(erasures, senders, n),
                "step %zu was stored, and is not in the output", n);
+        figures.steps_erased++;
+    }
     figures.records += model.parts.count;
     evidence_release(&model);
 }

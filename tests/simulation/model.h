@@ -3,7 +3,8 @@
 #pragma once
 
 #include "consumer.h"
-#include "senders.h"
+#include "erasures.h"
 
 /* Once every session has ended and all is published. */
-void model_check(const struct senders *senders, const struct consumer *consumer);
+void model_check(const struct senders *senders, const struct consumer *consumer,
+                 const struct erasures *erasures);

@@ -15,6 +15,7 @@ struct run {
     struct consumer consumer;
     struct process process;
     ARRAY(struct config *) configs; /* one for each version so far */
+    uint64_t answered_position;     /* a flush or erase before this would have had its reply */
 };
 
 static const struct config *latest_config(const struct run *run)
@@ -69,9 +70,33 @@ static bool flush(struct run *run, const char *stream, bool closes_all)
     return is_stored;
 }
 
+static void erase(struct run *run)
+{
+    const char *stream =
+        run->scenario.streams[dice_between(&run->dice, 0, run->scenario.stream_count - 1)].name;
+    struct submission submission = {.stream = stream, .is_flush = true};
+    trace("erase from %s", stream);
+    entry_begin_erase(&submission.entry, stream);
+    entry_add_erased_key(&submission.entry,
+                         erased_key_hash(slice_of_text(stream), slice_of_text(ERASED_KEY_TEXT)));
+    process_commit(&run->process, &submission);
+    buffer_free(&submission.entry);
+}
+
+static void check_erase(const struct run *run)
+{
+    const struct erasures *erasures = &run->witness.erasures;
+    if (erasures->position > 0 && erasures->position <= run->answered_position)
+        erasures_check_disk(erasures, &run->machine.volume);
+}
+
 static void apply(struct run *run)
 {
-    if (!process_apply(&run->process) || run->process.applied < run->witness.flush_position)
+    if (!process_apply(&run->process))
+        return;
+    run->answered_position = MAX(run->answered_position, run->process.applied);
+    check_erase(run);
+    if (run->process.applied < run->witness.flush_position)
         return;
     consumer_visit(&run->consumer, 0);
     EXPECT(run->consumer.records.count >= run->witness.flush_records,
@@ -97,6 +122,8 @@ static void restart_machine(struct run *run, bool loses_power)
     process_end(&run->process);
     machine_restart(&run->machine, loses_power);
     consumer_visit(&run->consumer, 0);
+    consumer_check_marked_files(&run->consumer);
+    check_erase(run);
 }
 
 static void end_process(struct run *run)
@@ -105,13 +132,25 @@ static void end_process(struct run *run)
     machine_pass_time(&run->machine, DICE_PICK(&run->dice, 1000, 1000, 500000, 60000000));
 }
 
+/* To just before midnight; by days, either way; or by more than markers catch up. */
+static void move_clock(struct run *run)
+{
+    struct dice *dice = &run->dice;
+    int64_t *wall_us = &run->machine.now.wall_us;
+    if (dice_one_in(dice, 100))
+        *wall_us += DAY_US - *wall_us % DAY_US - (int64_t)dice_between(dice, 0, 300000);
+    if (dice_one_in(dice, 100))
+        *wall_us += (int64_t)dice_between(dice, 0, 4 * DAY_US) - 2 * DAY_US;
+    if (dice_one_in(dice, 2000))
+        *wall_us += (dice_one_in(dice, 2) ? 40 : -40) * DAY_US;
+}
+
 static void change_surroundings(struct run *run)
 {
     struct dice *dice = &run->dice;
     struct machine *machine = &run->machine;
     machine_pass_time(machine, dice_one_in(dice, 40) ? 6000000 : dice_between(dice, 0, 100000));
-    if (dice_one_in(dice, 100))
-        machine->now.wall_us += (int64_t)dice_between(dice, 0, 4 * DAY_US) - 2 * DAY_US;
+    move_clock(run);
     /* Another program fills the disk, and later frees it. */
     if (run->scenario.capacity_bytes < GIB && dice_one_in(dice, 40))
         machine->capacity_bytes = machine->volume.used_bytes + dice_between(dice, 0, 2 * KIB);
@@ -130,6 +169,8 @@ static bool serve(struct run *run)
     }
     if (dice_one_in(dice, 30))
         flush(run, NULL, dice_one_in(dice, 3));
+    if (dice_one_in(dice, run->scenario.erase_odds))
+        erase(run);
     if (dice_one_in(dice, 60))
         flush(run, run->scenario.streams[0].name, dice_one_in(dice, 2));
     else if (dice_one_in(dice, 8))
@@ -166,6 +207,7 @@ static void finish(struct run *run)
     bool is_flushed = false;
     for (int tries = 0; tries < 64 && !is_flushed; tries++)
         is_flushed = process_catch_up(process) && flush(run, NULL, true);
+    run->machine.now.wall_us = (run->witness.last_day + 1) * DAY_US;
     EXPECT(is_flushed && process_stop(process), "it does not recover: %s",
            process->failure.message);
     restart_machine(run, true);
@@ -227,7 +269,10 @@ void run_seed(uint64_t seed)
     for (uint64_t turn = 0; turn < run.scenario.turns; turn++)
         take_turn(&run);
     finish(&run);
-    model_check(&run.senders, &run.consumer);
+    model_check(&run.senders, &run.consumer, &run.witness.erasures);
+    archive_check(&run.consumer.archive, &run.senders);
+    markers_check_all(&run.consumer.markers, &run.scenario, run.witness.first_day,
+                      run.witness.last_day);
     check_against_witness(&run);
     tear_down(&run);
 }

@@ -39,6 +39,9 @@ static void choose_rules(struct rules *rules, struct dice *dice)
     rules->is_windowed = dice_percent(dice, 45);
     if (rules->is_windowed)
         choose_windows(rules, dice);
+    uint64_t archive_percent = DICE_PICK(dice, 0, 70, 100);
+    for (size_t version = 1; version <= VERSIONS_MAX; version++)
+        rules->is_archived[version] = dice_percent(dice, archive_percent);
 }
 
 void scenario_choose(struct scenario *scenario, struct dice *dice)
@@ -70,6 +73,7 @@ void scenario_choose(struct scenario *scenario, struct dice *dice)
     scenario->take_percent = DICE_PICK(dice, 0, 30, 100);
     scenario->power_percent = DICE_PICK(dice, 30, 50, 90);
     scenario->reload_odds = DICE_PICK(dice, 0, 20, 150);
+    scenario->erase_odds = DICE_PICK(dice, 0, 0, 15, 100);
 }
 
 static void add_schema(struct buffer *yaml, const struct rules *rules, uint64_t version)
@@ -82,6 +86,8 @@ static void add_schema(struct buffer *yaml, const struct rules *rules, uint64_t 
                   rules->has_level ? ", level: {type: int64, default: -1, hold: true}" : "");
     if (rules->is_ordered)
         buffer_add_text(yaml, "    order_by: ts\n");
+    if (rules->is_archived[version])
+        buffer_add_text(yaml, "    archive: true\n");
     if (rules->has_event_ids)
         buffer_add_text(yaml, "    dedupe_by: id\n");
 }

@@ -28,6 +28,7 @@ struct rules {
     bool has_level;
     bool is_windowed;                        /* in some version */
     struct window windows[VERSIONS_MAX + 1]; /* by version */
+    bool is_archived[VERSIONS_MAX + 1];      /* likewise */
     uint64_t gap;                            /* or 0 */
     uint64_t min_steps;
     uint64_t max_steps;
@@ -64,6 +65,7 @@ struct scenario {
     uint64_t take_percent;  /* of the files that the consumer comes across */
     uint64_t power_percent; /* of the restarts */
     uint64_t reload_odds;
+    uint64_t erase_odds;
 };
 
 void scenario_choose(struct scenario *scenario, struct dice *dice);

@@ -30,14 +30,14 @@ uint8_t pad_letter(size_t step, size_t at)
 static void make_event(struct senders *senders, const struct rules *rules, bool needs_step)
 {
     struct dice *dice = senders->dice;
-    struct sent_event event = {senders->requests.count, .first_step = senders->steps.count};
+    struct made_event event = {senders->requests.count, .first_step = senders->steps.count};
     event.key = dice_between(dice, 1, senders->scenario->keys);
     event.step_count = needs_step ? 1 : DICE_PICK(dice, 0, 1, 1, 1, 2, STEPS_MAX);
     event.ends = dice_one_in(dice, (event.step_count > 0 ? 10 : 2) * (rules->is_windowed ? 4 : 1));
     event.has_label = dice_one_in(dice, 4) || (event.step_count == 0 && !event.ends);
     for (size_t i = 0; i < event.step_count; i++) {
         /* Roughly rising, with ties and stragglers. */
-        struct sent_step step = {.event = senders->events.count};
+        struct made_step step = {.event = senders->events.count};
         step.ts = (int64_t)(senders->steps.count / 4 + dice_between(dice, 0, 6));
         step.pad_size = dice_between(dice, 0, senders->scenario->pad_bytes);
         step.has_level = rules->has_level && dice_one_in(dice, 3);
@@ -89,7 +89,7 @@ static size_t choose_request(struct senders *senders, uint64_t now_us)
 static void write_step(const struct senders *senders, size_t n, const struct stream *stream,
                        struct buffer *body)
 {
-    const struct sent_step *step = &senders->steps.items[n];
+    const struct made_step *step = &senders->steps.items[n];
     if (step->has_level)
         buffer_format(body, "\"level\":%zu%s", n, step->is_only_level ? "" : ",");
     if (step->is_only_level) {
@@ -105,11 +105,13 @@ static void write_step(const struct senders *senders, size_t n, const struct str
     buffer_add_byte(body, '"');
 }
 
-static void write_event(const struct senders *senders, size_t index, const struct stream *stream,
+static void write_event(struct senders *senders, size_t index, const struct stream *stream,
                         struct buffer *body)
 {
-    const struct sent_event *event = &senders->events.items[index];
-    buffer_format(body, "{\"key\":%zu%s", event->key, event->ends ? ",\"_end\":true" : "");
+    struct made_event *event = &senders->events.items[index];
+    size_t start = body->size;
+    buffer_format(body, "{\"key\":%zu,\"undeclared\":%zu%s", event->key, index,
+                  event->ends ? ",\"_end\":true" : "");
     if (stream->dedupe_by)
         buffer_format(body, ",\"id\":%zu", index);
     if (event->has_label)
@@ -118,11 +120,12 @@ static void write_event(const struct senders *senders, size_t index, const struc
         buffer_add_text(body, event->step_count == 1 ? "," : i == 0 ? ",\"_steps\":[{" : "},{");
         write_step(senders, event->first_step + i, stream, body);
     }
-    buffer_add_text(body, event->step_count > 1 ? "}]}\n" : "}\n");
+    buffer_add_text(body, event->step_count > 1 ? "}]}" : "}");
+    event->hash = XXH3_64bits(body->data + start, body->size - start);
+    buffer_add_byte(body, '\n');
 }
 
-static struct buffer decode(const struct senders *senders, size_t index,
-                            const struct stream *stream)
+static struct buffer decode(struct senders *senders, size_t index, const struct stream *stream)
 {
     const struct request *request = &senders->requests.items[index];
     struct buffer body = {0};
@@ -133,6 +136,8 @@ static struct buffer decode(const struct senders *senders, size_t index,
     struct budget budget = {.limit = GIB};
     struct reservation reservation = {.budget = &budget};
     struct decode_request input = {.body = buffer_slice(&body), .reservation = &reservation};
+    /* As in the commit queue, no two requests have one time. */
+    input.received_us = machine_clock().wall_us + (int64_t)senders->attempts.count;
     if (request->has_idempotency_key)
         input.idempotency_key = slice_of_text(key);
 
@@ -209,5 +214,6 @@ void senders_witness(struct senders *senders, struct slice entry)
         return;
     }
     request->logged_version = attempt->version;
+    request->arrival = senders->arrivals.count;
     ARRAY_ADD(senders->arrivals, attempt->request);
 }

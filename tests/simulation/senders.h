@@ -9,7 +9,7 @@
 
 /* Steps, events and requests are known by their index. A step's is its `n`. The rows that only
  * set `level` are numbered among the steps. */
-struct sent_step {
+struct made_step {
     size_t event;
     int64_t ts;
     size_t pad_size;
@@ -17,13 +17,14 @@ struct sent_step {
     bool is_only_level;
 };
 
-struct sent_event {
+struct made_event {
     size_t request;
     size_t key;
     size_t first_step;
     size_t step_count;
     bool has_label;
     bool ends;
+    uint64_t hash; /* of its text */
 };
 
 struct request {
@@ -39,6 +40,7 @@ struct request {
     uint64_t ids_before;
 
     uint64_t logged_version; /* under which it first reached the log; 0 if it never did */
+    size_t arrival;          /* its index in `arrivals`, if it did */
 };
 
 struct attempt {
@@ -50,8 +52,8 @@ struct attempt {
 struct senders {
     const struct scenario *scenario;
     struct dice *dice;
-    ARRAY(struct sent_step) steps;
-    ARRAY(struct sent_event) events;
+    ARRAY(struct made_step) steps;
+    ARRAY(struct made_event) events;
     ARRAY(struct request) requests;
     ARRAY(struct attempt) attempts;
     ARRAY(size_t) arrivals; /* requests, in the order in which they first reached the log */

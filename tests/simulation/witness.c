@@ -12,6 +12,7 @@ static void take(void *context, const struct sequence *sequence)
     struct encoder *encoder = encoder_new(sequence->stream);
     encoder_add(encoder, sequence, &record);
     ARRAY_ADD(witness->record_hashes, XXH3_64bits(record.data, record.size));
+    erasures_witness_record(&witness->erasures, witness->senders, sequence, buffer_slice(&record));
     encoder_free(encoder);
     buffer_free(&record);
     figures.cuts_for_memory += sequence->closed_by == CLOSED_BY_MEMORY;
@@ -34,14 +35,22 @@ void witness_release(struct witness *witness)
 {
     sessions_free(witness->sessions);
     free(witness->record_hashes.items);
+    erasures_release(&witness->erasures);
 }
 
 static void apply(struct witness *witness, struct slice entry)
 {
     struct error error;
-    EXPECT(sessions_apply(witness->sessions, entry, &error), "%s", error.message);
     if (entry.data[0] == ENTRY_BATCH)
         senders_witness(witness->senders, entry);
+    erasures_witness_entry(&witness->erasures, witness->senders, entry, witness->position);
+    EXPECT(sessions_apply(witness->sessions, entry, &error), "%s", error.message);
+    if (entry.data[0] == ENTRY_TICK) {
+        int64_t day = sessions_wall_ms(witness->sessions) / DAY_MS;
+        witness->first_day = witness->first_day ? witness->first_day : day;
+        witness->last_day = MAX(witness->last_day, day);
+        figures.ticks_in_an_earlier_day += day < witness->last_day;
+    }
     if (entry.data[0] == ENTRY_FLUSH) {
         witness->flush_position = witness->position;
         witness->flush_records = witness->record_hashes.count;

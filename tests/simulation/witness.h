@@ -2,7 +2,7 @@
  * that never crash and never see a checkpoint. The output must hold exactly their records. */
 #pragma once
 
-#include "senders.h"
+#include "erasures.h"
 #include "session/sessions.h"
 #include "wal/reader.h"
 
@@ -13,6 +13,9 @@ struct witness {
     uint64_t position;
     uint64_t largest_frame_bytes;
     ARRAY(uint64_t) record_hashes;
+    struct erasures erasures;
+    int64_t first_day; /* of the ticks; 0 before the first */
+    int64_t last_day;  /* the latest of them all */
 
     /* Of the latest flush: the end of its frame, and how many records it must publish. */
     uint64_t flush_position;

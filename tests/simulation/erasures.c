@@ -1,0 +1,91 @@
+#include "erasures.h"
+
+#include "entry/entry.h"
+
+#define BATCHES_KEPT 8
+/* A shorter batch could be mistaken for other bytes. */
+#define BATCH_BYTES_MIN 24
+
+void erasures_release(struct erasures *erasures)
+{
+    for (size_t i = 0; i < erasures->batches.count; i++)
+        buffer_free(&erasures->batches.items[i]);
+    for (size_t i = 0; i < erasures->condemned.count; i++)
+        buffer_free(&erasures->condemned.items[i]);
+    free(erasures->batches.items);
+    free(erasures->condemned.items);
+}
+
+static void note_batch(struct erasures *erasures, struct slice entry, size_t number)
+{
+    for (size_t i = 0; i < erasures->condemned.count; i++)
+        if (slice_equal(buffer_slice(&erasures->condemned.items[i]), entry))
+            erasures->condemned.items[i].size = 0;
+    if (erasures->batches.count < BATCHES_KEPT)
+        ARRAY_ADD(erasures->batches, (struct buffer){0});
+    struct buffer *kept = &erasures->batches.items[number % erasures->batches.count];
+    kept->size = 0;
+    buffer_add_slice(kept, entry);
+}
+
+void erasures_witness_entry(struct erasures *erasures, const struct senders *senders,
+                            struct slice entry, uint64_t position)
+{
+    if (entry.data[0] == ENTRY_BATCH)
+        note_batch(erasures, entry, senders->arrivals.count);
+    if (!entry_is_erase(entry))
+        return;
+    struct cursor from = cursor_of(entry);
+    erasures->arrivals_before[entry_take_erase(&from).stream.data[0] - 'a'] =
+        senders->arrivals.count;
+    erasures->position = position;
+    for (; erasures->condemned.count > 0; erasures->condemned.count--)
+        buffer_free(&erasures->condemned.items[erasures->condemned.count - 1]);
+    for (; erasures->batches.count > 0; erasures->batches.count--)
+        ARRAY_ADD(erasures->condemned, erasures->batches.items[erasures->batches.count - 1]);
+    figures.erasures++;
+}
+
+bool erasures_cover(const struct erasures *erasures, const struct senders *senders, size_t step)
+{
+    const struct made_event *event = &senders->events.items[senders->steps.items[step].event];
+    const struct request *request = &senders->requests.items[event->request];
+    return event->key == ERASED_KEY &&
+           request->arrival < erasures->arrivals_before[request->stream];
+}
+
+void erasures_witness_record(const struct erasures *erasures, const struct senders *senders,
+                             const struct sequence *sequence, struct slice record)
+{
+    struct example example = {0};
+    struct error error;
+    if (!slice_is(sequence->key, ERASED_KEY_TEXT) || !example_parse(&example, record, &error))
+        return;
+    const struct column *numbers = columns_find(&example.lists, slice_of_text("n"));
+    for (size_t i = 0; i < numbers->count; i++) {
+        size_t step = (size_t)numbers->features[i].integers[0];
+        EXPECT(!erasures_cover(erasures, senders, step), "step %zu was written after its erase",
+               step);
+    }
+    example_release(&example);
+}
+
+static void check_folder(const struct erasures *erasures, const struct inode *folder)
+{
+    for (size_t i = 0; i < folder->cached.count; i++) {
+        struct name name = folder->cached.items[i];
+        const struct content *content = &name.inode->content;
+        for (size_t j = 0; j < erasures->condemned.count && content->size > 0; j++) {
+            const struct buffer *batch = &erasures->condemned.items[j];
+            EXPECT(batch->size < BATCH_BYTES_MIN ||
+                       !memmem(content->cached, content->size, batch->data, batch->size),
+                   "%s still holds a batch from before an erase", name.text);
+        }
+    }
+}
+
+void erasures_check_disk(const struct erasures *erasures, const struct volume *volume)
+{
+    check_folder(erasures, volume_find(volume, DATA_DIR));
+    check_folder(erasures, volume_find(volume, DATA_DIR "/log"));
+}
