@@ -1,4 +1,4 @@
-/* seqd verify: checks record files, and goes on after a bad one. */
+/* seqd verify: checks record files and the archive, and goes on after a bad one. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -14,6 +14,7 @@ struct verify_totals {
     uint64_t records;
     uint64_t steps;
     uint64_t overlap_steps;
+    uint64_t archived_events;
 };
 
 static void note_fault(void *context, const struct error *error)
@@ -33,19 +34,21 @@ static void visit_file(struct verify_totals *totals, char *path)
     const struct listing *listing = manifests_find(&totals->manifests, path, &has_manifests);
     struct verify_counts counts;
     struct error error;
-    if (!verify_file(path, listing, &counts, &error)) {
+    bool is_archive = verify_is_archive(path);
+    if (is_archive ? !verify_archive_file(path, listing, &counts, &error)
+                   : !verify_file(path, listing, &counts, &error)) {
         note_fault(totals, &error);
         return;
     }
     totals->files++;
     totals->listed += listing != NULL;
-    totals->records += counts.records;
+    *(is_archive ? &totals->archived_events : &totals->records) += counts.records;
     totals->steps += counts.steps;
     totals->overlap_steps += counts.overlap_steps;
     if (has_manifests && !listing)
         warn(path, "no manifest of its stream lists it");
     if (counts.records == 0)
-        warn(path, "it has no records");
+        warn(path, is_archive ? "it has no events" : "it has no records");
     if (counts.gzip_members > 1)
         warn(path, "it has several gzip members, and TensorFlow silently drops records from some "
                    "such files; decompress it and compress it again");
@@ -82,6 +85,9 @@ static enum exit_status run(const struct invocation *invocation)
            plural(totals.records), totals.steps, plural(totals.steps));
     if (totals.overlap_steps > 0)
         printf(" (%" PRIu64 " without the overlap)", totals.steps - totals.overlap_steps);
+    if (totals.archived_events > 0)
+        printf(", %" PRIu64 " archived event%s", totals.archived_events,
+               plural(totals.archived_events));
     putchar('\n');
     return totals.faults > 0 ? EXIT_FAILED : EXIT_DONE;
 }
@@ -91,6 +97,7 @@ const struct command command_verify = {
     .summary = "Check that record files are whole",
     .details = "Checks framing, checksums, that a record's feature lists have one length, and\n"
                "manifests where there are any. PATH is a file or a folder, as for `seqd cat`.\n"
+               "Name _raw to check the archive: that it decompresses, and has whole lines.\n"
                "Names the first fault in each file, with record and offset, and exits with 1.",
     .operands = "PATH...",
     .run = run,

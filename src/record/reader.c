@@ -19,6 +19,7 @@ struct reader {
     uint64_t file_offset;
     uint32_t file_crc;
 
+    enum compression_format format;
     struct decompressor *decompressor; /* NULL for a plain file */
     struct buffer compressed;
     struct slice compressed_left;
@@ -33,6 +34,7 @@ struct reader {
     uint64_t number;
     uint64_t offset;
     size_t framed_size; /* of the record last given out */
+    bool is_by_lines;
 };
 
 static bool read_chunk(struct reader *reader, struct buffer *to, struct error *error)
@@ -61,9 +63,9 @@ struct reader *reader_new(struct reader_source source, struct error *error)
         reader_close(reader);
         return NULL;
     }
-    enum compression_format compression_format = detect_format(buffer_slice(&reader->plain));
-    if (compression_format != COMPRESSED_NONE) {
-        reader->decompressor = decompressor_new(compression_format, WINDOW_MAX_BYTES);
+    reader->format = detect_format(buffer_slice(&reader->plain));
+    if (reader->format != COMPRESSED_NONE) {
+        reader->decompressor = decompressor_new(reader->format, WINDOW_MAX_BYTES);
         reader->compressed = reader->plain;
         reader->compressed_left = buffer_slice(&reader->compressed);
         reader->plain = (struct buffer){0};
@@ -139,14 +141,31 @@ static bool fail_short(const struct reader *reader, const char *part, size_t siz
     return false;
 }
 
+enum compression_format reader_format(const struct reader *reader)
+{
+    return reader->format;
+}
+
+bool reader_holds_lines(struct reader *reader)
+{
+    const uint8_t *start = peek(reader, FRAMING_HEADER_SIZE);
+    return start && slice_starts_with(slice_of(start, FRAMING_HEADER_SIZE), "{\"order\":");
+}
+
 static bool read_size(struct reader *reader, size_t *size, struct error *error)
 {
     const uint8_t *header = peek(reader, FRAMING_HEADER_SIZE);
     if (!header)
         return fail_short(reader, "the record's head", FRAMING_HEADER_SIZE, error);
-    if (!framing_header_is_valid(header))
+    if (!framing_header_is_valid(header)) {
+        if (reader->number == 1 && reader_holds_lines(reader))
+            return error_set(error,
+                             "this file holds no records, but events as lines of JSON, from the "
+                             "archive or the rejected folder: `zstd -dcf` prints them, and `seqd "
+                             "replay` makes records of them");
         return error_set(error, "the checksum of the record's length is wrong%s",
                          reader->number == 1 ? "; is this a TFRecord file?" : "");
+    }
     uint64_t length = u64_get(header);
     if (length > MESSAGE_MAX_BYTES)
         return error_set(error, "a length of %" PRIu64 " bytes is beyond protobuf's limit of 2 GiB",
@@ -171,6 +190,23 @@ static bool read_record(struct reader *reader, struct record *record, struct err
     return true;
 }
 
+static bool read_line(struct reader *reader, struct record *line, struct error *error)
+{
+    const uint8_t *start, *end = NULL;
+    size_t size = 0;
+    while (!end && (start = peek(reader, size + 1))) {
+        end = memchr(start + size, '\n', available(reader) - size);
+        size = end ? (size_t)(end + 1 - start) : available(reader);
+    }
+    if (!end && reader->has_fault) {
+        *error = reader->fault;
+        return false;
+    }
+    reader->framed_size = size;
+    *line = (struct record){slice_of(peek(reader, size), size), reader->number, reader->offset};
+    return true;
+}
+
 enum read_result reader_next(struct reader *reader, struct record *record, struct error *error)
 {
     reader->plain_used += reader->framed_size;
@@ -179,16 +215,22 @@ enum read_result reader_next(struct reader *reader, struct record *record, struc
     if (!peek(reader, 1) && !reader->has_fault)
         return READ_END;
     reader->number++;
-    if (read_record(reader, record, error))
+    if (reader->is_by_lines ? read_line(reader, record, error) : read_record(reader, record, error))
         return READ_RECORD;
     reader_locate_error(reader, error);
     return READ_FAILED;
 }
 
+enum read_result reader_next_line(struct reader *reader, struct record *line, struct error *error)
+{
+    reader->is_by_lines = true;
+    return reader_next(reader, line, error);
+}
+
 static bool locate(const struct reader *reader, uint64_t number, struct error *error)
 {
-    return error_prefix(error, "%s: record %" PRIu64 " at offset %" PRIu64 "%s",
-                        reader->source.name, number, reader->offset,
+    return error_prefix(error, "%s: %s %" PRIu64 " at offset %" PRIu64 "%s", reader->source.name,
+                        reader->is_by_lines ? "line" : "record", number, reader->offset,
                         reader->decompressor ? " (after decompression)" : "");
 }
 

@@ -3,14 +3,15 @@
  * The file may be plain, gzip, zlib or zstd; the reader tells from its content. Both checksums of a
  * record are checked before it is returned, and every whole record before a fault is returned
  * before the fault is reported. Memory grows with the largest record that is really there, never
- * with the file or with a length field alone. One thread at a time. */
+ * with the file or with a length field alone. One thread at a time.
+ *
+ * It can also read a file as lines, for the commands that meet the archive beside the records. */
 #pragma once
 
-#include "util/buffer.h"
-#include "util/error.h"
+#include "util/decompress.h"
 
 struct record {
-    struct slice message; /* valid until the next read */
+    struct slice message; /* valid until the next read, as is the framing around it */
     uint64_t number;      /* from 1 */
     uint64_t offset;      /* of its framing, after decompression */
 };
@@ -37,6 +38,13 @@ struct reader *reader_new(struct reader_source source, struct error *error);
 void reader_close(struct reader *reader);
 
 enum read_result reader_next(struct reader *reader, struct record *record, struct error *error);
+
+/* Whether the file starts as one of the archive does. Ask before the first read. */
+bool reader_holds_lines(struct reader *reader);
+/* In place of reader_next(). `message` is a line with its line break, which the last may lack. */
+enum read_result reader_next_line(struct reader *reader, struct record *line, struct error *error);
+/* COMPRESSED_NONE for a plain file. */
+enum compression_format reader_format(const struct reader *reader);
 
 /* Prefixes the message with the file, and the number and offset of the last record. Returns false.
  */

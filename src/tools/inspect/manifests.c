@@ -5,11 +5,14 @@
 
 #include "codec/json/escape.h"
 #include "codec/json/split.h"
+#include "output/temp_file.h"
 #include "schema/number.h"
 
 void manifests_release(struct manifests *manifests)
 {
     intern_table_release(&manifests->listings);
+    names_free(&manifests->names);
+    manifests->folder.text[0] = '\0';
 }
 
 static bool find_member(struct slice line, const char *name, struct slice *value)
@@ -30,17 +33,24 @@ static bool read_count(struct slice line, const char *name, uint64_t *count, str
     return true;
 }
 
-static bool add_line(struct intern_table *listings, struct slice line, struct error *error)
+static bool read_counts(struct slice line, bool is_archive, struct listing *listing,
+                        struct error *error)
+{
+    return read_count(line, is_archive ? "events" : "records", &listing->records, error) &&
+           (is_archive || read_count(line, "steps", &listing->steps, error)) &&
+           read_count(line, "bytes", &listing->bytes, error) &&
+           read_count(line, "crc32c", &listing->crc32c, error) &&
+           (is_archive || read_count(line, "schema_version", &listing->schema_version, error));
+}
+
+static bool add_line(struct manifests *manifests, size_t index, struct slice line,
+                     struct error *error)
 {
     struct slice file;
     if (!find_member(line, "file", &file))
         return error_set(error, "it is not one JSON object");
-    struct listing listing;
-    if (!read_count(line, "records", &listing.records, error) ||
-        !read_count(line, "steps", &listing.steps, error) ||
-        !read_count(line, "bytes", &listing.bytes, error) ||
-        !read_count(line, "crc32c", &listing.crc32c, error) ||
-        !read_count(line, "schema_version", &listing.schema_version, error))
+    struct listing listing = {.manifest = index};
+    if (!read_counts(line, manifests->is_archive, &listing, error))
         return false;
     struct buffer name = {0};
     uint8_t *end = NULL;
@@ -48,13 +58,14 @@ static bool add_line(struct intern_table *listings, struct slice line, struct er
         end =
             json_unescape(slice_of(file.data + 1, file.size - 2), buffer_reserve(&name, file.size));
     if (end)
-        *(struct listing *)intern_table_add(listings, slice_between(name.data, end)) = listing;
+        *(struct listing *)intern_table_add(&manifests->listings, slice_between(name.data, end)) =
+            listing;
     buffer_free(&name);
     return end || error_set(error, "it has no `file`");
 }
 
-static bool add_lines(struct intern_table *listings, struct slice text, const char *path,
-                      struct error *error)
+static bool add_lines(struct manifests *manifests, size_t index, struct slice text,
+                      const char *path, struct error *error)
 {
     const uint8_t *at = text.data, *end = at + text.size;
     bool ok = true;
@@ -62,7 +73,7 @@ static bool add_lines(struct intern_table *listings, struct slice text, const ch
         const uint8_t *newline = memchr(at, '\n', (size_t)(end - at));
         struct slice line = split_trim(slice_between(at, newline ? newline : end));
         struct error fault;
-        if (line.size > 0 && !add_line(listings, line, &fault) && ok)
+        if (line.size > 0 && !add_line(manifests, index, line, &fault) && ok)
             ok = error_set(error, "%s:%zu: this line of the manifest is damaged: %s", path, number,
                            fault.message);
         at = newline ? newline + 1 : end;
@@ -70,8 +81,9 @@ static bool add_lines(struct intern_table *listings, struct slice text, const ch
     return ok;
 }
 
-static void load_file(struct manifests *manifests, const char *name)
+static void load_file(struct manifests *manifests, size_t index)
 {
+    const char *name = manifests->names.items[index];
     const char *extension = strrchr(name, '.');
     if (!extension || strcmp(extension, ".jsonl") != 0)
         return;
@@ -79,23 +91,22 @@ static void load_file(struct manifests *manifests, const char *name)
     struct buffer text = {0};
     struct error error;
     if (!file_load(path.text, &text, &error) ||
-        !add_lines(&manifests->listings, buffer_slice(&text), path.text, &error))
+        !add_lines(manifests, index, buffer_slice(&text), path.text, &error))
         manifests->complain(manifests->context, &error);
     buffer_free(&text);
 }
 
 static void load_folder(struct manifests *manifests, const struct path *folder)
 {
-    intern_table_release(&manifests->listings);
+    manifests_release(manifests);
     manifests->listings.item_size = sizeof(struct listing);
     manifests->folder = *folder;
-    struct names names = {0};
+    manifests->is_archive = strcmp(strrchr(folder->text, '/'), "/raw_manifest") == 0;
     struct error error;
-    if (!folder_list(folder->text, &names, &error))
+    if (!folder_list(folder->text, &manifests->names, &error))
         manifests->complain(manifests->context, &error);
-    for (size_t i = 0; i < names.count; i++)
-        load_file(manifests, names.items[i]);
-    names_free(&names);
+    for (size_t i = 0; i < manifests->names.count; i++)
+        load_file(manifests, i);
 }
 
 /* Returns the part of `path` that lies within output_dir, or NULL if there are no manifests. */
@@ -104,8 +115,13 @@ static const char *locate(const char *path, struct path *folder)
     for (const char *end = strrchr(path, '/'); end && end > path;) {
         const char *slash = memrchr(path, '/', (size_t)(end - path));
         const char *stream = slash ? slash + 1 : path;
-        *folder = path_format("%.*s_meta/%.*s/manifest", (int)(stream - path), path,
-                              (int)(end - stream), stream);
+        int root_size = (int)(stream - path);
+        if (slice_is(slice_of(stream, (size_t)(end - stream)), ARCHIVE_FOLDER))
+            *folder = path_format("%.*s_meta/%.*s/raw_manifest", root_size, path,
+                                  (int)strcspn(end + 1, "/"), end + 1);
+        else
+            *folder = path_format("%.*s_meta/%.*s/manifest", root_size, path, (int)(end - stream),
+                                  stream);
         struct stat status;
         if (stat(folder->text, &status) == 0 && S_ISDIR(status.st_mode))
             return stream;

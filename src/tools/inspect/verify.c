@@ -1,7 +1,9 @@
 #include "tools/inspect/verify.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
+#include "codec/json/scan.h"
 #include "record/iterator.h"
 #include "tools/inspect/overlap.h"
 #include "util/text.h"
@@ -84,4 +86,39 @@ bool verify_file(char *path, const struct listing *listing, struct verify_counts
     iterator_close(&records);
     counts->gzip_members = totals.gzip_members;
     return !listing || check_listing(path, listing, counts, &totals, error);
+}
+
+bool verify_is_archive(const char *path)
+{
+    return fnmatch("*.ndjson.zst", path, 0) == 0;
+}
+
+static bool check_line(struct slice line, struct error *error)
+{
+    const uint8_t *last = line.data + line.size - 1;
+    if (*last != '\n')
+        return error_set(error, "the file is cut short within this line");
+    return (line.data[0] == '{' && json_scan_value(line.data, last) == last) ||
+           error_set(error, "it is not one JSON object");
+}
+
+bool verify_archive_file(const char *path, const struct listing *listing,
+                         struct verify_counts *counts, struct error *error)
+{
+    *counts = (struct verify_counts){0};
+    struct reader *reader = reader_open(path, error);
+    if (!reader)
+        return false;
+    struct record line;
+    enum read_result result;
+    while ((result = reader_next_line(reader, &line, error)) == READ_RECORD &&
+           (check_line(line.message, error) || reader_locate_error(reader, error)))
+        counts->records++;
+    struct reader_totals totals = reader_totals(reader);
+    reader_close(reader);
+    if (result != READ_END || !listing)
+        return result == READ_END;
+    if (!check_total("number of events", counts->records, listing->records, error))
+        return error_prefix(error, "%s", path);
+    return check_listing(path, listing, counts, &totals, error);
 }

@@ -15,3 +15,10 @@ struct verify_counts {
 /* `listing` may be NULL. It stops at the first fault, and names file, record and offset. */
 bool verify_file(char *path, const struct listing *listing, struct verify_counts *counts,
                  struct error *error);
+
+/* Tells by the name, so that a file whose start is damaged is still checked as what it is. */
+bool verify_is_archive(const char *path);
+/* The same for a file of the archive: it decompresses, and each line is one whole object. Its lines
+ * are counted as `records`. */
+bool verify_archive_file(const char *path, const struct listing *listing,
+                         struct verify_counts *counts, struct error *error);
