@@ -74,6 +74,7 @@ extern const struct command command_replay;
 extern const struct command command_convert;
 extern const struct command command_compare;
 extern const struct command command_salvage;
+extern const struct command command_erase;
 
 /* The last argument given to a flag, or NULL. */
 const char *cli_value(const struct invocation *invocation, size_t flag);

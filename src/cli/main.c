@@ -10,9 +10,9 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-    &command_serve,  &command_check,   &command_cat,     &command_verify,
-    &command_stats,  &command_spec,    &command_infer,   &command_import,
-    &command_replay, &command_convert, &command_compare, &command_salvage,
+    &command_serve,   &command_check,   &command_cat,    &command_verify, &command_stats,
+    &command_spec,    &command_infer,   &command_import, &command_replay, &command_convert,
+    &command_compare, &command_salvage, &command_erase,
 };
 
 static void print_overview(FILE *to)

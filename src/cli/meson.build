@@ -7,6 +7,7 @@ seqd = executable(
     'compare.c',
     'config_summary.c',
     'convert.c',
+    'erase.c',
     'import.c',
     'import_summary.c',
     'infer.c',

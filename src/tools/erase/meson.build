@@ -1,1 +1,17 @@
-sources += files('admin_client.c', 'state.c')
+sources += files(
+  'admin_client.c',
+  'change.c',
+  'day_sums.c',
+  'erase.c',
+  'job.c',
+  'keys.c',
+  'leftovers.c',
+  'manifest_edit.c',
+  'mentions.c',
+  'published.c',
+  'rejected_lines.c',
+  'rewrite.c',
+  'sieve.c',
+  'state.c',
+  'stream_files.c',
+)
