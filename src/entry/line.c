@@ -15,19 +15,23 @@ static int64_t clamp_order(int64_t order)
     return MIN(MAX(order, 0), ORDER_MAX);
 }
 
+/* Inlined, this has each line load both times at once. The caller has just stored them one by one,
+ * so that load would wait for all earlier stores, the sessions' included. */
+NEVER_INLINE void print_start(struct line_writer *writer, int64_t order, int64_t received_us)
+{
+    writer->order = order;
+    writer->received_us = received_us;
+    writer->size = (size_t)snprintf(
+        writer->start, sizeof writer->start,
+        ORDER_FORMAT ",\"version\":%d,\"time\":\"%.24s\",\"received_us\":%" PRId64 ",\"index\":",
+        clamp_order(order), LINE_VERSION, clock_format(received_us / 1000).text, received_us);
+}
+
 static void add_start(struct line_writer *writer, struct buffer *to, const struct raw_event *event)
 {
     if (writer->size == 0 || writer->order != event->order ||
-        writer->received_us != event->received_us) {
-        writer->order = event->order;
-        writer->received_us = event->received_us;
-        writer->size = (size_t)snprintf(
-            writer->start, sizeof writer->start,
-            ORDER_FORMAT ",\"version\":%d,\"time\":\"%.24s\",\"received_us\":%" PRId64
-                         ",\"index\":",
-            clamp_order(event->order), LINE_VERSION, clock_format(event->received_us / 1000).text,
-            event->received_us);
-    }
+        writer->received_us != event->received_us)
+        print_start(writer, event->order, event->received_us);
     buffer_add(to, writer->start, writer->size);
 }
 

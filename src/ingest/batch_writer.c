@@ -8,6 +8,9 @@
 #include "util/text.h"
 
 #define LINES_BEYOND_BODY MIB
+/* Up to this size, memory for the entry may be reserved ahead. For a larger body, a guess that is
+ * too high could take memory that the decoding then lacks. */
+#define PRESIZED_BODY_MAX MIB
 /* More than the names, punctuation, reason and line number of a rejection take, with the extra that
  * buffer_format() asks for. */
 #define REJECTION_FRAME_BYTES 192
@@ -33,12 +36,21 @@ void batch_writer_begin(struct batch_writer *writer, const struct decode_request
     writer->batch = batch;
     writer->keeps_lines = true;
     writer->archives = writer->stream->archive && !request->replayed;
+    writer->has_lines = writer->archives || request->replayed;
     writer->has_id = false;
     writer->members.request = request;
     writer->line = request->first_line;
     memset(writer->defaulted, 0, writer->stream->step_count * sizeof *writer->defaulted);
     memset(batch, 0, offsetof(struct batch, rejections));
     batch->defaulted = writer->defaulted;
+}
+
+void batch_writer_expect(struct batch_writer *writer, size_t entry_bytes)
+{
+    struct reservation *reservation = writer->request->reservation;
+    if (writer->request->body.size <= PRESIZED_BODY_MAX)
+        budget_buffer_make_room(reservation, &writer->batch->entry, entry_bytes);
+    reservation->never_fits = false;
 }
 
 static inline bool add_event(struct batch_writer *writer, const struct event *event)
@@ -216,17 +228,29 @@ static bool add_archived(struct batch_writer *writer, struct event event,
            add_event(writer, &event);
 }
 
+static inline bool add_plain(struct batch_writer *writer, const struct event *event,
+                             const struct sent_event *sent)
+{
+    return (writer->batch->entry.size > 0 || begin_entry(writer, sent)) && add_event(writer, event);
+}
+
+/* Kept out of batch_writer_accept(), which most streams pass without it. */
+NEVER_INLINE bool add_for_line(struct batch_writer *writer, const struct event *event,
+                               const struct sent_event *sent)
+{
+    if (writer->archives)
+        return add_archived(writer, *event, sent);
+    buffer_add_slice(writer->request->key_found, event->key);
+    return add_plain(writer, event, sent);
+}
+
 bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked,
                          const struct sent_event *sent)
 {
     struct batch *batch = writer->batch;
     const struct event *event = &checked->event;
-    if (writer->archives
-            ? !add_archived(writer, *event, sent)
-            : (batch->entry.size == 0 && !begin_entry(writer, sent)) || !add_event(writer, event))
+    if (!(writer->has_lines ? add_for_line(writer, event, sent) : add_plain(writer, event, sent)))
         return false;
-    if (writer->request->replayed)
-        buffer_add_slice(writer->request->key_found, event->key);
     if (event_rules_is_stepless(checked) && writer->stream->stepless == STEPLESS_WARN)
         warn(writer, WARNING_STEPLESS, checked->unknown->first, EVENT_RULES_STEPLESS_MESSAGE);
     else if (checked->warning.advice)
@@ -250,8 +274,7 @@ bool batch_writer_skip(struct batch_writer *writer, const struct sent_event *sen
     if (writer->archives)
         return add_archived(writer, (struct event){.key = sent->key, .is_skipped = true}, sent);
     return !has_origin(writer->request) ||
-           ((writer->batch->entry.size > 0 || begin_entry(writer, sent)) &&
-            add_event(writer, &(struct event){.elsewhere_count = 1}));
+           add_plain(writer, &(struct event){.elsewhere_count = 1}, sent);
 }
 
 bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refusal,

@@ -17,7 +17,8 @@ struct batch_writer {
     struct batch *batch;
     bool keeps_lines;
     bool archives;
-    uint64_t line; /* of the current event, for a format that sets it */
+    bool has_lines; /* it archives, or its event is read from a line */
+    uint64_t line;  /* of the current event, for a format that sets it */
 
     /* The rest is private. */
     struct line_members members;
@@ -32,8 +33,10 @@ void batch_writer_release(struct batch_writer *writer);
 /* Starts an empty batch. */
 void batch_writer_begin(struct batch_writer *writer, const struct decode_request *request,
                         struct batch *batch);
+/* Reserves so much for the entry ahead, if the body is small and memory allows. */
+void batch_writer_expect(struct batch_writer *writer, size_t entry_bytes);
 /* These fail only for lack of memory, which includes a refusal that says so. The first two
- * look at `sent` only if the writer `archives`, or the event is replayed. */
+ * look at `sent` only if the writer `has_lines`. */
 bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked,
                          const struct sent_event *sent);
 bool batch_writer_skip(struct batch_writer *writer, const struct sent_event *sent);

@@ -118,7 +118,7 @@ static bool reject(struct decoder *decoder, bool is_open, struct slice raw, bool
 
 static bool skip(struct decoder *decoder, struct slice raw)
 {
-    if (decoder->writer.archives || decoder->writer.request->replayed)
+    if (decoder->writer.has_lines)
         decoder->sent = describe(decoder, true, raw);
     return batch_writer_skip(&decoder->writer, &decoder->sent);
 }
@@ -249,6 +249,9 @@ enum decode_status decode_json(struct decoder *decoder, const struct decode_requ
                                struct batch *batch, struct error *error)
 {
     batch_writer_begin(&decoder->writer, request, batch);
+    /* The copies make the entry larger than the body, and this saves moving it as it grows. */
+    if (decoder->writer.archives)
+        batch_writer_expect(&decoder->writer, request->body.size * 3 / 2);
     decoder->counted = request->body.data;
     enum decode_status status = read_body(decoder, request, error);
     json_index_end(&decoder->reader.index, request->reservation);

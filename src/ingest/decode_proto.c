@@ -6,10 +6,6 @@
 #include "util/alloc.h"
 #include "util/budget_buffer.h"
 
-/* Up to this size, memory for the entry is reserved ahead. For a larger Batch, a guess that is too
- * high could take memory that the decoding then lacks. */
-#define PRESIZED_BODY_MAX MIB
-
 struct proto_decoder {
     struct proto_builder *builder;
     struct batch_writer writer;
@@ -149,11 +145,9 @@ enum decode_status decode_proto(struct proto_decoder *decoder, const struct deco
     batch_writer_begin(&decoder->writer, request, batch);
     /* Rows are about the size of their Columns, so this saves moving the entry as it grows. The
      * archive's base64 is four thirds of that again. */
-    if (request->body.size <= PRESIZED_BODY_MAX)
-        budget_buffer_make_room(reservation, &batch->entry,
-                                request->body.size * (decoder->writer.archives ? 7 : 3) / 3 +
-                                    request->body.size / 64);
-    reservation->never_fits = false;
+    batch_writer_expect(&decoder->writer,
+                        request->body.size * (decoder->writer.archives ? 7 : 3) / 3 +
+                            request->body.size / 64);
 
     enum decode_status status = read_chunks(decoder, request->body, error);
     batch_writer_end(&decoder->writer, decoder->scratch, status);

@@ -21,3 +21,4 @@
 
 /* For the steps of a hot loop, which must not depend on the compiler's inlining budget. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE static __attribute__((noinline))

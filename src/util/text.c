@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "util/wire.h"
+
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd" /* U+FFFD */
 
 size_t text_character_size(struct slice text)
@@ -94,19 +96,32 @@ void text_add_quoted(struct buffer *to, struct slice text, enum quote_style styl
     buffer_add_byte(to, '"');
 }
 
-/* The size of the start of `text` that is ASCII, and needs no escape in JSON. */
-static size_t plain_size(struct slice text)
+/* Whether eight bytes are ASCII, and need no escape in JSON. Each term sets the top bit of some
+ * byte if there is one of its kind: a control character, DEL or above, a quote, a backslash. */
+static inline bool is_plain_word(uint64_t word)
 {
-    size_t size = 0;
-    while (size < text.size && text.data[size] >= ' ' && text.data[size] < 0x7f &&
-           text.data[size] != '"' && text.data[size] != '\\')
-        size++;
-    return size;
+    const uint64_t each = UINT64_C(0x0101010101010101);
+    return !(((word - ' ' * each) | word | (word + each) | ((word ^ '"' * each) - each) |
+              ((word ^ '\\' * each) - each)) &
+             0x80 * each);
+}
+
+static bool is_plain(struct slice text)
+{
+    if (text.size < 8) {
+        uint8_t word[8] = "        ";
+        slice_put(word, text);
+        return is_plain_word(u64_get(word));
+    }
+    for (size_t at = 0; at + 8 < text.size; at += 8)
+        if (!is_plain_word(u64_get(text.data + at)))
+            return false;
+    return is_plain_word(u64_get(text.data + text.size - 8));
 }
 
 void text_add_json(struct buffer *to, struct slice text)
 {
-    if (plain_size(text) < text.size) {
+    if (!is_plain(text)) {
         text_add_quoted(to, text, QUOTE_JSON);
         return;
     }
@@ -148,12 +163,12 @@ void text_add_printable(struct buffer *to, struct slice text)
 
 uint8_t *text_put_number(uint8_t *to, uint64_t number)
 {
-    uint8_t digits[20];
-    uint8_t *first = digits + sizeof digits;
-    do
-        *--first = (uint8_t)('0' + number % 10);
-    while (number /= 10);
-    return slice_put(to, slice_between(first, digits + sizeof digits));
+    uint8_t *end = to + 1;
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        end++;
+    for (uint8_t *at = end; at > to; number /= 10)
+        *--at = (uint8_t)('0' + number % 10);
+    return end;
 }
 
 struct number_text text_of_integer(int64_t value)

@@ -4,25 +4,26 @@
 
 #include "codec/json/grammar.h"
 #include "util/text.h"
+#include "util/wire.h"
 
 /* Each skip function returns the end of what starts at `at`, or NULL if that is malformed. The text
  * ends with a brace, at which numbers, words and hex digits stop. */
 
-static inline bool is_digit(uint8_t c)
+/* Looks at eight bytes at once. A carry can spoil only bytes after the first that is no digit. */
+ALWAYS_INLINE const uint8_t *skip_digits(const uint8_t *start)
 {
-    return c >= '0' && c <= '9';
+    const uint64_t each = UINT64_C(0x0101010101010101);
+    for (const uint8_t *at = start;; at += 8) {
+        uint64_t values = u64_get(at) ^ '0' * each;
+        uint64_t others = (values | (values + (0x80 - 10) * each)) & 0x80 * each;
+        if (others) {
+            at += (unsigned)__builtin_ctzll(others) / 8;
+            return at > start ? at : NULL;
+        }
+    }
 }
 
-static inline const uint8_t *skip_digits(const uint8_t *at)
-{
-    if (!is_digit(*at))
-        return NULL;
-    while (is_digit(*at))
-        at++;
-    return at;
-}
-
-static inline const uint8_t *skip_number(const uint8_t *at)
+ALWAYS_INLINE const uint8_t *skip_number(const uint8_t *at)
 {
     at += *at == '-';
     at = *at == '0' ? at + 1 : skip_digits(at);
@@ -41,7 +42,7 @@ static const uint8_t *skip_literal(const uint8_t *at)
     return at;
 }
 
-static inline const uint8_t *skip_word(const uint8_t *at)
+ALWAYS_INLINE const uint8_t *skip_word(const uint8_t *at)
 {
     at = *at <= '9' ? skip_number(at) : skip_literal(at);
     return at && (json_is_punctuation(*at) || json_is_space(*at)) ? at : NULL;
@@ -104,21 +105,23 @@ static bool has_strict_escapes(const uint8_t *at, const uint8_t *end)
 /* The tokenizer has checked the strings but for their escapes, and the reader the grammar. */
 bool json_is_strict_event(const struct json_text *text)
 {
-    size_t depth = 0;
-    for (uint32_t i = 0; i < text->last; i++) {
-        const uint8_t *at = text->bytes + text->starts[i];
-        if (*at == '"') {
-            i++; /* a colon, a comma or a closing bracket follows */
-            depth -= json_is_closing(text->bytes[text->starts[i]]);
-        } else if (!json_is_punctuation(*at)) {
+    const uint8_t *bytes = text->bytes;
+    size_t depth = 1;
+    for (const uint32_t *start = text->starts + 1, *last = text->starts + text->last;
+         start < last;) {
+        const uint8_t *at = bytes + *start++;
+        if (*at != '"') {
+            if (json_is_punctuation(*at)) {
+                depth += (size_t)json_is_opening(*at) - json_is_closing(*at);
+                if (depth > GRAMMAR_DEPTH)
+                    return false;
+                continue;
+            }
             if (!skip_word(at))
                 return false;
-        } else if (json_is_opening(*at)) {
-            if (++depth > GRAMMAR_DEPTH)
-                return false;
-        } else {
-            depth -= json_is_closing(*at);
         }
+        /* A colon, a comma or a closing bracket follows. Only the brackets are above ':'. */
+        depth -= bytes[*start++] > ':';
     }
     return !text->mirror || has_strict_escapes(text->bytes, text->bytes + text->starts[text->last]);
 }

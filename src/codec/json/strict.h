@@ -7,7 +7,8 @@
 
 #include "codec/json/index.h"
 
-/* For any text. It must be one object, with no white space at either end. */
+/* For any text. It must be one object, with no white space at either end, and
+ * BUFFER_PADDING readable bytes must follow it. */
 bool json_is_strict_object(struct slice text);
 /* The same, but faster, for an event that json_reader_open_event() has taken. */
 bool json_is_strict_event(const struct json_text *text);

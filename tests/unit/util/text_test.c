@@ -102,8 +102,26 @@ START_TEST(each_float_style_keeps_its_spelling)
 }
 END_TEST
 
+START_TEST(the_fast_path_for_json_misses_no_byte_in_any_place)
+{
+    struct buffer fast = {0}, slow = {0};
+    uint8_t text[18];
+    for (size_t size = 1; size <= sizeof text; size++) {
+        for (size_t change = 0; change < 256 * size; change++) {
+            memset(text, 'a', size);
+            text[change / 256] = (uint8_t)change;
+            text_add_json(&fast, slice_of(text, size));
+            text_add_quoted(&slow, slice_of(text, size), QUOTE_JSON);
+        }
+    }
+    ck_assert(slice_equal(buffer_slice(&fast), buffer_slice(&slow)));
+    buffer_free(&fast);
+    buffer_free(&slow);
+}
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, the_fast_path_for_json_misses_no_byte_in_any_place);
     tcase_add_test(tests, each_quote_style_escapes_what_its_reader_would_act_on);
     tcase_add_test(tests, each_float_style_keeps_its_spelling);
     tcase_add_test(tests, utf8_is_checked_at_every_edge);
