@@ -220,8 +220,9 @@ static bool stage_file_and_index(struct file_change *state, struct error *error)
         path_format("index/%s.idx", strrchr(full_path(job, state->name).text, '/') + 1).text);
     struct path from = full_path(job, state->name), index_from = full_path(job, index.text),
                 index_to;
-    bool has_index;
-    if (!file_exists(index_from.text, &has_index, error))
+    /* An index goes by its file's name alone, and only the stream's own folder has them. */
+    bool has_index = state->name[stream_files_root_size(state->name)] != '_';
+    if (has_index && !file_exists(index_from.text, &has_index, error))
         return false;
     struct path to = change_add(&state->change, action, state->name);
     if (has_index)
