@@ -15,6 +15,7 @@ shared_module(
 )
 
 shared_module('clock', 'e2e/harness/clock.c', build_by_default: false)
+shared_module('crash_at', 'e2e/harness/crash_at.c', build_by_default: false)
 
 # Likewise, since a build that has librdkafka leaves it out.
 static_library(
