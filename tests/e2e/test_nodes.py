@@ -174,3 +174,8 @@ def test_the_archive_is_shipped_too_and_a_marker_goes_last(serve, bucket, tmp_pa
         ["done"],
     ]
     assert markers(folder) == expected
+
+    (node.output_dir / "_tmp/erase").mkdir()
+    (node.output_dir / "_tmp/erase/journal").touch()
+    refused = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (refused.returncode, refused.stderr[:29]) == (1, "ship: an erase was cut short,")
