@@ -21,11 +21,11 @@
     "\x0a\x01s\x10\x01\x1a\x09\x0a\x01"                                                            \
     "a\x1a\x04\0\0\xc0\x3f"
 
-static struct buffer requoted(struct slice text, char from, char to)
+static struct buffer requoted(struct slice text, uint8_t from, uint8_t to)
 {
     struct buffer copy = {0};
     for (size_t i = 0; i < text.size; i++)
-        buffer_add_byte(&copy, text.data[i] == from ? (uint8_t)to : text.data[i]);
+        buffer_add_byte(&copy, text.data[i] == from ? to : text.data[i]);
     return copy;
 }
 
@@ -39,13 +39,13 @@ static void assert_holds(const struct buffer *lines, const char *part)
 static const struct sending {
     const char *stream;
     enum sent_format format;
+    bool closes;
     struct slice body;
     const char *archived; /* a part of the lines, as is the next */
     const char *rejected;
     const char *key;
     struct slice fields;
     const char *events_at;
-    bool closes;
 } sendings[] = {
     {STREAM, SENT_JSON,
      .body = BYTES("{'k':'s', 'a':1,'x':[-0.1e+5,{'y':null}],'e':'\\ud83d\\ude00'}"),
