@@ -6,6 +6,20 @@
 #include "codec/json/grammar.h"
 #include "util/text.h"
 
+/* A token is long from this size on, and a little earlier if it has both letters and digits. */
+#define LONG_BYTES 12
+#define LONG_MIXED_BYTES 10
+
+static bool is_long_token(const char *token)
+{
+    bool has_letter = false, has_digit = false;
+    for (const char *at = token; *at; at++) {
+        has_letter |= isalpha((uint8_t)*at) != 0;
+        has_digit |= isdigit((uint8_t)*at) != 0;
+    }
+    return strlen(token) >= (has_letter && has_digit ? LONG_MIXED_BYTES : LONG_BYTES);
+}
+
 bool tokens_may_be_in(const struct stream *stream, struct slice text)
 {
     const struct names *tokens = &stream->access.tokens;
@@ -20,9 +34,9 @@ bool tokens_may_be_in(const struct stream *stream, struct slice text)
 bool tokens_are_in_key(const struct stream *stream, struct slice key)
 {
     const struct names *tokens = &stream->access.tokens;
-    for (size_t i = 0; key.size >= TOKEN_LONG_BYTES && i < tokens->count; i++) {
-        size_t length = strlen(tokens->items[i]);
-        if (length >= TOKEN_LONG_BYTES && memmem(key.data, key.size, tokens->items[i], length))
+    for (size_t i = 0; key.size >= LONG_MIXED_BYTES && i < tokens->count; i++) {
+        const char *token = tokens->items[i];
+        if (memmem(key.data, key.size, token, strlen(token)) && is_long_token(token))
             return true;
     }
     return false;
@@ -130,7 +144,7 @@ void tokens_hide_in_text(const struct stream *stream, uint8_t *text, size_t size
     const struct names *tokens = &stream->access.tokens;
     const uint8_t *end = text + size;
     for (size_t i = 0; i < tokens->count; i++) {
-        bool is_long = strlen(tokens->items[i]) >= TOKEN_LONG_BYTES;
+        bool is_long = is_long_token(tokens->items[i]);
         size_t backslashes = 0;
         for (uint8_t *at = text; at < end; backslashes = *at++ == '\\' ? backslashes + 1 : 0) {
             uint8_t *after = skip_token(at, end, tokens->items[i]);

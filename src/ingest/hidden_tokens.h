@@ -9,8 +9,6 @@
 
 #include "schema/stream.h"
 
-#define TOKEN_LONG_BYTES 12
-
 /* If this is false, the functions for events would change nothing. */
 bool tokens_may_be_in(const struct stream *stream, struct slice text);
 bool tokens_are_in_key(const struct stream *stream, struct slice key);
