@@ -53,16 +53,18 @@ bool line_read_text(struct slice value, const char *name, struct buffer *to, str
 bool line_read_base64(struct slice value, const char *name, struct buffer *to, struct slice *bytes,
                       struct error *error)
 {
-    /* A program that rewrites JSON may have escaped a slash. The bytes take the text's place. */
-    struct slice text = {0};
-    if (!line_read_text(value, name, to, &text, error))
-        return false;
-    to->size -= text.size;
-    *bytes = slice_of(text.data, base64_decoded_size(text));
-    if (!base64_decode(text, to->data + to->size))
-        return refuse_member(value, name, "base64", error);
+    struct slice text;
+    bool is_read = unquote(value, &text);
+    /* A program that rewrites JSON may have escaped a slash. */
+    struct buffer plain = {0};
+    if (is_read && memchr(text.data, '\\', text.size))
+        is_read = line_read_text(value, name, &plain, &text, error);
+    uint8_t *start = buffer_reserve(to, value.size);
+    is_read = is_read && base64_decode(text, start);
+    *bytes = slice_of(start, is_read ? base64_decoded_size(text) : 0);
     to->size += bytes->size;
-    return true;
+    buffer_free(&plain);
+    return is_read || refuse_member(value, name, "base64", error);
 }
 
 static struct slice *find_place(struct line_values *values, struct slice quoted)

@@ -90,6 +90,7 @@ static const struct sending {
      .key = "s",
      .fields = BYTES("\1c\1"
                      "5\3x y\2\xff&")},
+    {AUDIO, SENT_AUDIO, .body = BYTES("===="), "'audio':'PT09PQ=='", .key = "s"},
     {AUDIO, SENT_AUDIO, .body = BYTES(WAV_OF_TWO_SAMPLES), "'audio':'UklGR", .key = "s"},
     {AUDIO, SENT_AUDIO, .body = BYTES("abcd"), "'query':'bot=1'", .key = "s",
      .fields = BYTES("\3bot\1"
@@ -262,6 +263,7 @@ static const char *const readings[][3] = {
      "\\'name\\':\\'c\\',\\'strings\\':[{\\'base64\\':\\'/w==\\'}]}],\\'end\\':true}'}",
      "s{\xff}(0.1 -1)(1e+20 2,3)$"},
 
+    {PLAIN, NEW "'raw_base64':'eyJrIjoiPz8\\/IiwiYSI6MX0='}", "\?\?\?(1)"},
     {PLAIN, NEW "'event':{'k':'s'", "cut short"},
     {PLAIN, "{'k':'s','a':1}", "`seqd import` takes plain events"},
     {PLAIN, "{'version':3}", "newer seqd"},
