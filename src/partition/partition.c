@@ -24,7 +24,7 @@ struct partition {
     uint64_t dirty_since_us; /* when the log first went beyond the checkpoint */
     bool has_spares;
     bool has_shrunk;      /* new settings made the state smaller than a replay would find it */
-    bool has_newer_entry; /* an entry newer than version 1 has come since the checkpoint */
+    bool has_newer_entry; /* a control entry newer than version 1 has come since the checkpoint */
     bool has_erased;      /* the checkpoint and the log before it still hold erased sessions */
 
     uint64_t free_bytes; /* on the fuller disk, when last measured */
@@ -223,8 +223,9 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
         if (entry.data[0] == ENTRY_SETTINGS || entry.data[0] == ENTRY_NODE_SETTINGS ||
             entry.data[0] == ENTRY_RULES)
             partition->has_shrunk |= sessions_memory_bytes(partition->sessions) < state_bytes;
-        partition->has_newer_entry |= entry_version(entry) > 1;
         partition->ends_with_batch = entry.data[0] == ENTRY_BATCH;
+        /* A newer batch comes only from a config that older nodes could not run. */
+        partition->has_newer_entry |= !partition->ends_with_batch && entry_version(entry) > 1;
         if (partition->ends_with_batch)
             partition->batch_us = now.steady_us;
         if (entry_is_flush(entry))

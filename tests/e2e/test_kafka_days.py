@@ -26,6 +26,7 @@ def test_the_archive_and_the_markers_go_through_a_handover(cluster, tmp_path):
         senders.wait_for_progress()
     cluster.wait_until_shared(nodes[1])
     nodes[1].flush(close_all=True)
+    assert nodes[1].metrics()["seqd_checkpoints_total"] < 30, "not one for each archived batch"
     clock.set("2030-06-03")
     wait_until(lambda: len(markers(cluster.output_dir).get(SECOND, [])) == 6, "the markers")
 
