@@ -18,6 +18,11 @@ struct day_totals {
     uint64_t steps;
 };
 
+static inline struct day_totals day_totals_add(struct day_totals a, struct day_totals b)
+{
+    return (struct day_totals){a.files + b.files, a.records + b.records, a.steps + b.steps};
+}
+
 /* What one stream has in a day that is not marked. */
 struct open_day {
     char *stream;

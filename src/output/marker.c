@@ -3,8 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "codec/json/scan.h"
-#include "schema/scalar.h"
+#include "codec/json/member.h"
 #include "util/clock.h"
 
 #define MARKER_VERSION 1
@@ -39,20 +38,39 @@ void marker_print(struct buffer *to, const struct marker *marker)
     buffer_add_text(to, "}\n");
 }
 
-/* Empty if the line lacks it. */
-static struct slice find_member(struct slice line, const char *name)
+static bool read_totals(struct slice object, struct day_totals *totals)
 {
-    struct json_scan scan = json_scan_of(line);
-    struct slice value;
-    return json_scan_find_member(&scan, slice_of_text(name), &value) ? value : slice_of_text("");
+    return json_member_count(object, "files", &totals->files) &&
+           json_member_count(object, "records", &totals->records) &&
+           json_member_count(object, "steps", &totals->steps);
 }
 
-static uint64_t find_count(struct slice line, const char *name)
+static bool parse(struct slice text, const char *path, struct marker *marker, struct error *error)
 {
-    int64_t count;
-    struct error ignored;
-    struct scalar scalar = {SCALAR_NUMBER, find_member(line, name)};
-    return scalar_to_int64(scalar, &count, &ignored) ? (uint64_t)count : 0;
+    *marker = (struct marker){0};
+    uint64_t version;
+    bool has_version = json_member_count(text, "version", &version);
+    if (has_version && version > MARKER_VERSION)
+        return error_newer_format(error, path, (unsigned)version, MARKER_VERSION);
+    struct day_totals left;
+    struct slice erased = json_member(text, "erased");
+    if (!has_version || !read_totals(text, &left) ||
+        (erased.size > 0 && !read_totals(erased, &marker->erased)))
+        return error_of_kind(error, ERROR_DAMAGE, "%s is not a day's marker", path);
+    json_member_count(text, "partitions", &marker->partitions);
+    marker->published = day_totals_add(left, marker->erased);
+    return true;
+}
+
+bool marker_load(const char *output_dir, struct day_place place, struct marker *marker,
+                 struct error *error)
+{
+    struct path path = path_format("%s/%s", output_dir, marker_path(place).text);
+    struct buffer text = {0};
+    bool done =
+        file_load(path.text, &text, error) && parse(buffer_slice(&text), path.text, marker, error);
+    buffer_free(&text);
+    return done;
 }
 
 static void count_lines(struct days *days, int64_t first, const char *stream, struct slice text)
@@ -61,13 +79,13 @@ static void count_lines(struct days *days, int64_t first, const char *stream, st
          text = slice_between(end + 1, text.data + text.size)) {
         struct slice line = slice_between(text.data, end);
         int64_t day =
-            day_of_path(path_format("%.*s", SLICE_PRINTF(find_member(line, "file"))).text);
+            day_of_path(path_format("%.*s", SLICE_PRINTF(json_member(line, "file"))).text);
         if (day == DAY_NONE || day < first || days_next_open(days, day) != day)
             continue;
-        struct day_totals *totals = days_totals(days, stream, day);
-        totals->files++;
-        totals->records += find_count(line, "records");
-        totals->steps += find_count(line, "steps");
+        struct day_totals listed = {.files = 1}, *totals = days_totals(days, stream, day);
+        json_member_count(line, "records", &listed.records);
+        json_member_count(line, "steps", &listed.steps);
+        *totals = day_totals_add(*totals, listed);
     }
 }
 
@@ -112,9 +130,7 @@ static bool add_erased(struct days *days, const char *output_dir, const char *no
         if (!erased_load(output_dir, (struct day_place){open->stream, open->day, node}, &erased,
                          error))
             return false;
-        open->totals.files += erased.files;
-        open->totals.records += erased.records;
-        open->totals.steps += erased.steps;
+        open->totals = day_totals_add(open->totals, erased);
     }
     return true;
 }

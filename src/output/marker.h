@@ -13,6 +13,8 @@ struct marker {
 /* Within output_dir. */
 struct path marker_path(struct day_place place);
 void marker_print(struct buffer *to, const struct marker *marker);
+bool marker_load(const char *output_dir, struct day_place place, struct marker *marker,
+                 struct error *error);
 
 /* For a writer whose own counts are lost: adds up what its manifests list for the days from `first`
  * on. Manifests that were moved away are missing from the sums. */

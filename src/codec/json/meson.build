@@ -3,6 +3,7 @@ sources += files(
   'envelope.c',
   'escape.c',
   'index.c',
+  'member.c',
   'path_follow.c',
   'reader.c',
   'scan.c',

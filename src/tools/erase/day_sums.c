@@ -2,12 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "codec/json/split.h"
 #include "output/marker.h"
-#include "schema/scalar.h"
-
-/* The one whose members are known here. */
-#define MARKER_VERSION_KNOWN 1
 
 /* A file is named <stream>-<node>-<shard>-<serial>. A server's serial starts with a time, as in
  * 20261225T10, while an import's is all hex digits. `place` borrows `node`. */
@@ -26,67 +21,13 @@ static bool find_place(const char *stream, const char *file, struct path *node,
     return place->day != DAY_NONE;
 }
 
-/* An absent member is empty. */
-static bool find_member(struct slice object, const char *name, struct slice *value)
-{
-    if (object.size == 0 || object.data[0] != '{')
-        return false;
-    struct json_scan scan = json_scan_of(object);
-    return json_scan_find_member(&scan, slice_of_text(name), value);
-}
-
-static bool read_count(struct slice object, const char *name, uint64_t *count)
-{
-    struct scalar scalar = {.kind = SCALAR_NUMBER};
-    struct error ignored;
-    int64_t value;
-    if (!find_member(object, name, &scalar.text) || scalar.text.size == 0 ||
-        !scalar_to_int64(scalar, &value, &ignored) || value < 0)
-        return false;
-    *count = (uint64_t)value;
-    return true;
-}
-
-static bool read_totals(struct slice object, struct day_totals *totals)
-{
-    return read_count(object, "files", &totals->files) &&
-           read_count(object, "records", &totals->records) &&
-           read_count(object, "steps", &totals->steps);
-}
-
-static struct day_totals add_totals(struct day_totals a, struct day_totals b)
-{
-    return (struct day_totals){a.files + b.files, a.records + b.records, a.steps + b.steps};
-}
-
-static bool parse_marker(struct slice text, const char *path, struct marker *marker,
-                         struct error *error)
-{
-    uint64_t version;
-    struct slice erased;
-    bool has_version = read_count(text, "version", &version);
-    if (has_version && version > MARKER_VERSION_KNOWN)
-        return error_newer_format(error, path, (unsigned)version, MARKER_VERSION_KNOWN);
-    if (!has_version || !read_totals(text, &marker->published) ||
-        !find_member(text, "erased", &erased) ||
-        (erased.size > 0 && !read_totals(erased, &marker->erased)))
-        return error_of_kind(error, ERROR_DAMAGE, "%s is not a day's marker", path);
-    read_count(text, "partitions", &marker->partitions);
-    marker->published = add_totals(marker->published, marker->erased);
-    return true;
-}
-
 /* Gives the marker's text for that sum. It gives none if there is no marker, or it states that sum.
  */
 static bool correct_marker(const char *output_dir, struct day_place place, struct day_totals sum,
                            struct buffer *corrected, struct error *error)
 {
-    struct path path = path_format("%s/%s", output_dir, marker_path(place).text);
-    struct buffer text = {0};
-    struct marker marker = {0};
-    bool is_read = file_load(path.text, &text, error) &&
-                   parse_marker(split_trim(buffer_slice(&text)), path.text, &marker, error);
-    buffer_free(&text);
+    struct marker marker;
+    bool is_read = marker_load(output_dir, place, &marker, error);
     if (is_read && marker.erased.records < sum.records) {
         marker.erased = sum;
         marker_print(corrected, &marker);
@@ -129,7 +70,7 @@ bool day_sums_add(struct change *change, const char *stream, const char *file,
         return true;
     if (!erased_load(change->output_dir, place, &sum, error))
         return false;
-    sum = add_totals(sum, taken);
+    sum = day_totals_add(sum, taken);
     struct path target = erased_path(place);
     struct path folder = path_format("%s/%s", change->output_dir, path_parent(target.text).text);
     return folder_make(folder.text, error) &&

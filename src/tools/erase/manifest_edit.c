@@ -1,24 +1,13 @@
 #include "tools/erase/manifest_edit.h"
 
 #include "codec/json/escape.h"
+#include "codec/json/member.h"
 #include "codec/json/split.h"
-#include "schema/scalar.h"
 #include "util/text.h"
-
-/* Empty if the line lacks it. */
-static struct slice find_member(struct slice line, const char *name)
-{
-    struct slice value;
-    line = split_trim(line);
-    if (line.size == 0)
-        return line;
-    struct json_scan scan = json_scan_of(line);
-    return json_scan_find_member(&scan, slice_of_text(name), &value) ? value : slice_of_text("");
-}
 
 static bool lists(struct slice line, const char *file)
 {
-    struct slice quoted = find_member(line, "file");
+    struct slice quoted = json_member(line, "file");
     uint8_t name[sizeof(struct path)];
     if (quoted.size < 2 || quoted.size > sizeof name)
         return false;
@@ -38,17 +27,10 @@ struct slice manifest_find_line(struct slice text, const char *file)
     return slice_of(text.data, 0);
 }
 
-static bool read_time(struct slice line, const char *name, int64_t *time_us)
-{
-    struct error ignored;
-    struct scalar scalar = {SCALAR_NUMBER, find_member(line, name)};
-    return scalar.text.size > 0 && scalar_to_int64(scalar, time_us, &ignored);
-}
-
 bool manifest_read_times(struct slice line, struct time_range *times)
 {
-    return read_time(line, "first_time", &times->first_us) &&
-           read_time(line, "last_time", &times->last_us);
+    return json_member_integer(line, "first_time", &times->first_us) &&
+           json_member_integer(line, "last_time", &times->last_us);
 }
 
 void manifest_correct_line(struct buffer *to, struct slice line, const struct rewrite *rewrite)

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "codec/json/escape.h"
+#include "codec/json/member.h"
 #include "codec/json/split.h"
 #include "output/temp_file.h"
-#include "schema/number.h"
 
 void manifests_release(struct manifests *manifests)
 {
@@ -15,22 +15,10 @@ void manifests_release(struct manifests *manifests)
     manifests->folder.text[0] = '\0';
 }
 
-static bool find_member(struct slice line, const char *name, struct slice *value)
-{
-    struct json_scan scan = json_scan_of(line);
-    return json_scan_find_member(&scan, slice_of_text(name), value);
-}
-
 static bool read_count(struct slice line, const char *name, uint64_t *count, struct error *error)
 {
-    struct slice value;
-    struct number number;
-    int64_t integer;
-    if (!find_member(line, name, &value) || value.size == 0 || !number_parse(value, &number) ||
-        number_to_int64(&number, 0, &integer) != NUMBER_EXACT || integer < 0)
-        return error_set(error, "it has no number for `%s`", name);
-    *count = (uint64_t)integer;
-    return true;
+    return json_member_count(line, name, count) ||
+           error_set(error, "it has no number for `%s`", name);
 }
 
 static bool read_counts(struct slice line, bool is_archive, struct listing *listing,
@@ -46,17 +34,15 @@ static bool read_counts(struct slice line, bool is_archive, struct listing *list
 static bool add_line(struct manifests *manifests, size_t index, struct slice line,
                      struct error *error)
 {
-    struct slice file;
-    if (!find_member(line, "file", &file))
-        return error_set(error, "it is not one JSON object");
+    struct slice file = json_member(line, "file");
+    if (file.size == 0 || file.data[0] != '"')
+        return error_set(error, "it is not one JSON object with a `file`");
     struct listing listing = {.manifest = index};
     if (!read_counts(line, manifests->is_archive, &listing, error))
         return false;
     struct buffer name = {0};
-    uint8_t *end = NULL;
-    if (file.size > 0 && file.data[0] == '"')
-        end =
-            json_unescape(slice_of(file.data + 1, file.size - 2), buffer_reserve(&name, file.size));
+    uint8_t *end =
+        json_unescape(slice_of(file.data + 1, file.size - 2), buffer_reserve(&name, file.size));
     if (end)
         *(struct listing *)intern_table_add(&manifests->listings, slice_between(name.data, end)) =
             listing;
