@@ -2,6 +2,7 @@
 #include "tools/erase/erase.h"
 
 #include "cli/cli.h"
+#include "config/schemas.h"
 
 enum {
     FLAG_KEY = FLAG_STREAM + 1,
@@ -38,11 +39,14 @@ static bool read_keys(const struct invocation *invocation, struct erase_keys *ke
 
 static enum exit_status run(const struct invocation *invocation)
 {
+    struct error error;
+    /* With another session_key than the files have, a key would be found in only some of them. */
+    if (!schemas_check_import(invocation->config, invocation->stream, &error))
+        return cli_fail_config(invocation, &error);
     struct erase_keys keys;
     erase_keys_init(&keys, invocation->stream);
     struct erase_job job = {invocation->config, invocation->stream, &keys,
                             invocation->counts[FLAG_DRY_RUN] > 0, .report = stdout};
-    struct error error;
     enum exit_status status = EXIT_DONE;
     if (!read_keys(invocation, &keys, &error))
         status = EXIT_USAGE;

@@ -25,7 +25,8 @@ const struct stream *const *schemas_versions(const struct schemas *schemas, cons
 /* Checks the streams against the history, and versions that are new to it against output_dir too.
  * It changes nothing. An ERROR_INPUT is a refusal of the config; other kinds are about a file. */
 bool schemas_check(const struct config *config, struct error *error);
-/* The same for an import, which adds nothing to the history, and writes only `stream`. */
+/* The same for an import or an erase, which adds nothing to the history, and writes only `stream`.
+ */
 bool schemas_check_import(const struct config *config, const struct stream *stream,
                           struct error *error);
 

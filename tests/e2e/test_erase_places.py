@@ -269,3 +269,14 @@ def test_salvaged_records_are_cleaned_once_salvages_copies_are_gone(server):
     assert holders(salvaged, "other")
     assert_adds_up(salvaged)
     assert_adds_up(server.output_dir)
+
+
+def test_a_config_that_names_another_key_stops_it(tmp_path):
+    """The records would be found by that feature, but the archive's lines would not."""
+    rows = [{"id": "visit", "who": KEY, "n": 1}]
+    run_import(tmp_path, stream(context={"who": "string"}, archive=True), rows)
+    changed = stream(session_key="who", context={"id": "string"}, archive=True)
+    (tmp_path / "seqd.yaml").write_text(json.dumps({"data_dir": "data", "streams": {"s": changed}}))
+    before = snapshot(tmp_path / "data")
+    assert "session_key: this is who" in erase(tmp_path, "--key", KEY, status=2).stderr
+    assert snapshot(tmp_path / "data") == before
