@@ -58,8 +58,11 @@ bool change_add_content(struct change *change, const char *target, struct slice 
     return done;
 }
 
+/* The staged names are made durable first, since one that is missing counts as renamed. */
 static bool save_journal(const struct change *change, struct error *error)
 {
+    if (!folder_sync(own_path(change->output_dir, "").text, error))
+        return false;
     struct block_writer writer;
     block_writer_start(&writer, own_path(change->output_dir, "journal").text, &format, error);
     for (size_t i = 0; i < change->count; i++) {
