@@ -248,6 +248,21 @@ def test_a_kill_at_each_step_beside_a_running_server(serve, tmp_path):
     assert len(server.drain()) == step
 
 
+def test_a_manifest_that_a_killed_server_still_owed_is_corrected(serve, tmp_path):
+    server = serve(clicks_stream())
+    server.send(clicks(KEY, 2) + others(2))
+    server.kill()
+    library = preload("crash_at", tmp_path)
+    # An erase publishes as the server would, so it can be killed between a file and its manifest.
+    for _ in sweep(server.folder, "KILL_AT", library):
+        if server.files():
+            break
+    assert listings(server.output_dir) == {}
+    erase(server.folder, "--key", KEY, environment=library)
+    assert holders(server.data_dir, KEY, SECRET) == []
+    assert_adds_up(server.output_dir)
+
+
 def test_a_disk_that_fills_at_any_write_leaves_all_adding_up(stopped, tmp_path):
     library, data = preload("crash_at", tmp_path), stopped / "data"
     before = all_items(data)

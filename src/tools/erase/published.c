@@ -19,6 +19,7 @@
 struct surveyed_file {
     uint64_t size;
     struct sieve_counts counts;
+    struct reader_totals totals;
     char *manifest; /* within output_dir; NULL if none lists it, or it holds no key */
 };
 
@@ -86,8 +87,7 @@ static const struct listing *find_listing(struct file_survey *survey, const char
 }
 
 /* A new line in the manifest would hide that the file was not as listed. */
-static void check_listing(struct file_survey *survey, const char *name, struct reader_totals totals,
-                          struct surveyed_file *file)
+static void check_listing(struct file_survey *survey, const char *name, struct surveyed_file *file)
 {
     struct erase_job *job = survey->job;
     const struct manifests *manifests = &survey->manifests;
@@ -98,7 +98,7 @@ static void check_listing(struct file_survey *survey, const char *name, struct r
                                    manifests->names.items[listing->manifest]);
     file->manifest = alloc_text(meta_path(job, name, rest.text).text);
     erase_job_check_replaceable(job, full_path(job, file->manifest).text);
-    if ((listing->bytes != totals.bytes || listing->crc32c != totals.crc) &&
+    if ((listing->bytes != file->totals.bytes || listing->crc32c != file->totals.crc) &&
         !survey->has_pending_change)
         erase_job_refuse(job,
                          "%s is not as its manifest lists it (see `seqd verify`). Restore it or "
@@ -133,6 +133,7 @@ static void survey_file(struct file_survey *survey, const char *name, struct sur
     }
     job->totals.files_read++;
     file->counts = sieve.counts;
+    file->totals = sieve.totals;
     if (file->counts.erased == 0)
         return;
     erase_job_check_replaceable(job, path.text);
@@ -148,7 +149,18 @@ static void survey_file(struct file_survey *survey, const char *name, struct sur
     if (!day_sums_check(job->config->output_dir, job->stream->name, name, &error))
         erase_job_refuse(job, "%s%s", error.message,
                          error.kind == ERROR_DAMAGE ? ". Restore it or delete it" : "");
-    check_listing(survey, name, sieve.totals, file);
+    check_listing(survey, name, file);
+}
+
+/* A writer that had published a file but not yet its manifest, or was killed just then, has done so
+ * since the last survey. */
+static void find_late_listings(struct published *published, struct file_survey *survey)
+{
+    for (size_t i = 0; i < published->surveyed_count; i++) {
+        struct surveyed_file *file = intern_table_item(&published->files, i);
+        if (file->counts.erased > 0 && !file->manifest)
+            check_listing(survey, name_of(published, i).text, file);
+    }
 }
 
 static void note_file(void *context, const char *name, uint64_t size)
@@ -160,13 +172,13 @@ static void note_file(void *context, const char *name, uint64_t size)
 bool published_survey(struct published *published, struct error *error)
 {
     struct erase_job *job = published->job;
-    struct file_survey survey = {job,
-                                 {.complain = refuse_manifest, .context = job},
-                                 .manifest_tries = published->has_surveyed ? MANIFEST_TRIES : 0};
-    published->has_surveyed = true;
+    struct file_survey survey = {job, .manifests = {.complain = refuse_manifest, .context = job}};
     if (!change_is_pending(job->config->output_dir, &survey.has_pending_change, error) ||
         !stream_files_visit(job, note_file, published, error))
         return false;
+    find_late_listings(published, &survey);
+    survey.manifest_tries = published->has_surveyed ? MANIFEST_TRIES : 0;
+    published->has_surveyed = true;
     uint64_t bytes = 0;
     for (size_t i = published->surveyed_count; i < published->files.count; i++)
         bytes += ((struct surveyed_file *)intern_table_item(&published->files, i))->size;
