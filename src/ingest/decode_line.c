@@ -262,6 +262,19 @@ static enum decode_status decode_sent(struct line_decoder *decoder,
     return DECODE_UNREADABLE;
 }
 
+/* A line has no `key` if that held a token. Its event would go to a key that nobody sent. */
+static enum decode_status check_key(struct line_decoder *decoder, struct batch *batch,
+                                    struct error *error)
+{
+    if (batch->counts.accepted == 0 || decoder->head.version == 1 || decoder->head.key.size > 0 ||
+        !tokens_were_in_key(buffer_slice(&decoder->key_found)))
+        return DECODE_DONE;
+    budget_buffer_free(decoder->request.reservation, &batch->entry);
+    batch->counts = (struct batch_counts){0};
+    error_set(error, "the session key held a token, and so was not kept");
+    return DECODE_UNREADABLE;
+}
+
 /* The most that read_request() adds to `text`. */
 static size_t text_size_bound(const struct line_decoder *decoder, struct slice line,
                               const struct line_values *values)
@@ -300,7 +313,7 @@ enum decode_status decode_line(struct line_decoder *decoder, struct slice line,
     }
     if (status == DECODE_NO_MEMORY)
         error_set(error, "the line needs more memory than `limits.memory` leaves");
-    return status;
+    return status == DECODE_DONE ? check_key(decoder, batch, error) : status;
 }
 
 bool line_decoder_add_archived(struct line_decoder *decoder, struct reservation *reservation,

@@ -42,6 +42,14 @@ bool tokens_are_in_key(const struct stream *stream, struct slice key)
     return false;
 }
 
+bool tokens_were_in_key(struct slice key)
+{
+    size_t run = 0;
+    for (size_t i = 0; i < key.size && run < LONG_MIXED_BYTES; i++)
+        run = key.data[i] == '*' ? run + 1 : 0;
+    return run == LONG_MIXED_BYTES;
+}
+
 /* Spellings */
 
 static bool is_hex_of(const uint8_t *at, const uint8_t *end, uint8_t c)

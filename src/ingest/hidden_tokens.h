@@ -12,6 +12,8 @@
 /* If this is false, the functions for events would change nothing. */
 bool tokens_may_be_in(const struct stream *stream, struct slice text);
 bool tokens_are_in_key(const struct stream *stream, struct slice key);
+/* Whether a key that was read from a line has the asterisks that such a token leaves. */
+bool tokens_were_in_key(struct slice key);
 
 /* For text whose fields are not known. */
 void tokens_hide_in_text(const struct stream *stream, uint8_t *text, size_t size);

@@ -17,6 +17,7 @@ from harness import records
 from harness import server as server_module
 from harness.common import PATIENCE_S, ROOT, SEQD, events, ndjson, sample, seqd, stream
 from harness.guides import run_blocks
+from harness.tcp import TcpClient, batch, chunk
 from test_import import SPEECH, Folder, wav
 
 DAY = 86400
@@ -398,6 +399,32 @@ def test_windows_and_held_values_replay_alike(serve, folder):
         change = [{"id": f"k{t % 3}", "t": t - 1, "mode": f"m{t}"}] if t % 5 == 0 else []
         server.send(ndjson([*change, *({"id": f"k{k}", "t": t, "x": t * k} for k in range(3))]))
     assert_replays_alike(server, folder, settings)
+
+
+def test_chunks_replay_alike_with_their_skipped_repeated_and_rejected_steps(serve, folder):
+    steps = {"n": {"type": "int64", "max": 90}, "at": {"type": "timestamp", "from": "_received"}}
+    settings = stream(archive=True, steps=steps, dedupe_by="n", skip={"bot": [1]})
+    server = serve(settings)
+    dice = random.Random(3)
+    with TcpClient(server) as client:
+        for serial in range(1, 30):
+            columns = {"n": dice.choices(range(99), k=3), "bot": dice.choices([0, 0, 1], k=3)}
+            sent = batch(serial, chunk(f"k{serial % 3}", 3, end=serial == 9, **columns))
+            assert client.call(sent).accepted == client.call(sent).accepted
+    assert_replays_alike(server, folder, settings)
+
+
+def test_a_key_that_held_a_token_is_not_replayed_as_asterisks(serve, folder):
+    token, masked = "wk7f3a9c1e5b2d", "4111************"
+    settings = stream(archive=True, tokens=[token])
+    server = serve(settings)
+    sent = [*events(masked, [1]), *events(f"u-{token}", [2])]
+    assert server.post(sent, headers={"Authorization": f"Bearer {token}"}).outcome == (200, 1, 1)
+    server.drain()
+    server.stop()
+    folder.configure(settings)
+    assert "the session key held a token" in folder.load(*both_folders(server))
+    assert folder.table("id", "n") == [(masked, [1])]
 
 
 def test_the_rejected_lines_of_the_first_release_replay(
