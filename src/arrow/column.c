@@ -73,13 +73,13 @@ static bool add_run(struct arrow_column *column, const struct cells *cells, size
     enum list_kind kind = payload_list_kind(feature);
     const struct values *first = &cells->items[*index];
     size_t count = 0, item_size = values_item_size(kind);
-    do {
-        size_t more = cells->items[(*index)++].count;
-        if (feature->is_ragged)
-            add_item(&column->ragged_offsets, more / feature->width);
-        count += more;
-    } while (count > 0 && *index < cells->count &&
-             cells->items[*index].start == first->start + count * item_size);
+    const struct values *next = first, *end = cells->items + cells->count;
+    do
+        count += next++->count;
+    while (count > 0 && next < end && next->start == first->start + count * item_size);
+    *index += (size_t)(next - first);
+    for (const struct values *each = first; feature->is_ragged && each < next; each++)
+        add_item(&column->ragged_offsets, each->count / feature->width);
 
     if (kind != LIST_OF_BYTES)
         buffer_add(&column->data, first->start, count * item_size);

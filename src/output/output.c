@@ -348,9 +348,14 @@ void output_add_raw(struct output *output, const struct raw_event *event)
     if (event->order != output->logged_order)
         *order = MAX(event->order, *order + 1);
     output->logged_order = event->order;
-    struct raw_event raised = *event;
-    raised.order = *order;
-    output->failed = !write_buffers_add_raw(&output->buffers, temp, &raised, &output->failure);
+    /* The copy is rarely needed, and would wait for the sessions' stores to reach memory. */
+    struct raw_event raised;
+    if (event->order != *order) {
+        raised = *event;
+        raised.order = *order;
+        event = &raised;
+    }
+    output->failed = !write_buffers_add_raw(&output->buffers, temp, event, &output->failure);
     finish_adding(output, temp, archive_rotation(event->stream));
 }
 

@@ -23,42 +23,53 @@
 #define FEATURE_FIELD 1
 
 #define SHORT_HEAD_SIZE 6
+#define SHORT_STRETCH_BYTES (4 * KIB)
 
-static inline bool add_integers(struct buffer *pool, struct values *values, struct slice varints)
+/* The most memory that the values in so many bytes of a list can take. */
+static inline size_t values_size_bound(enum list_kind kind, size_t size)
 {
-    uint8_t *to = buffer_reserve(pool, varints.size * sizeof(int64_t));
-    struct cursor from = cursor_of(varints);
-    for (; cursor_left(&from) > 0; values->count++)
-        to = u64_put(to, cursor_varint(&from));
-    buffer_commit(pool, to);
-    return !from.failed;
+    if (kind == LIST_OF_BYTES)
+        return (1 + size / 2) * sizeof(struct slice);
+    return kind == LIST_OF_INT64 ? size * sizeof(int64_t) : size;
 }
 
-/* Adds one field of a list. A number that is not packed has the bytes of a packed list of one. */
-static inline bool add_values(struct example *example, struct values *values, enum proto_type type,
-                              struct slice bytes)
+/* Writes the values in one field of a list, and returns their end; or NULL if the field is wrong. A
+ * number that is not packed has the bytes of a packed list of one. */
+static inline uint8_t *put_values(uint8_t *to, enum list_kind kind, struct slice bytes)
 {
-    struct buffer *pool = &example->pools[values->kind];
-    if (values->kind == LIST_OF_INT64)
-        return (type == PROTO_SIZED || type == PROTO_VARINT) && add_integers(pool, values, bytes);
-    if (values->kind == LIST_OF_BYTES) {
-        *(struct slice *)buffer_reserve(pool, sizeof bytes) = bytes;
-        pool->size += sizeof bytes;
-        values->count++;
-        return type == PROTO_SIZED;
+    if (kind == LIST_OF_BYTES) {
+        *(struct slice *)to = bytes;
+        return to + sizeof bytes;
     }
-    buffer_add_slice(pool, bytes);
-    values->count += (uint32_t)(bytes.size / sizeof(float));
-    return (type == PROTO_SIZED || type == PROTO_FIXED32) && bytes.size % sizeof(float) == 0;
+    if (kind == LIST_OF_FLOAT && bytes.size == sizeof(float))
+        return u32_put(to, u32_get(bytes.data));
+    if (kind == LIST_OF_FLOAT)
+        return bytes.size % sizeof(float) == 0 ? slice_put(to, bytes) : NULL;
+    struct cursor from = cursor_of(bytes);
+    while (cursor_left(&from) > 0)
+        to = u64_put(to, cursor_varint(&from));
+    return from.failed ? NULL : to;
 }
 
 static bool read_list(struct example *example, struct values *values, struct slice list)
 {
+    static const enum proto_type unpacked[] = {[LIST_OF_BYTES] = PROTO_SIZED,
+                                               [LIST_OF_FLOAT] = PROTO_FIXED32,
+                                               [LIST_OF_INT64] = PROTO_VARINT};
+    enum list_kind kind = values->kind;
+    struct buffer *pool = &example->pools[kind];
     struct cursor from = cursor_of(list);
-    for (struct proto_field field; proto_next(&from, &field);)
+    for (struct proto_field field; proto_next(&from, &field);) {
         if (field.number != LIST_VALUE_FIELD ||
-            !add_values(example, values, field.type, field.bytes))
+            (field.type != PROTO_SIZED && field.type != unpacked[kind]))
             return false;
+        size_t room = values_size_bound(kind, kind == LIST_OF_BYTES ? 0 : field.bytes.size);
+        uint8_t *end = put_values(buffer_reserve(pool, room), kind, field.bytes);
+        if (!end)
+            return false;
+        buffer_commit(pool, end);
+    }
+    values->count = (uint32_t)((pool->size - values->offset) / values_item_size(kind));
     return !from.failed;
 }
 
@@ -92,41 +103,60 @@ static struct values *add_feature(struct example *example)
 }
 
 /* Most steps are short: a Feature, its list and the list's one field, each with a tag and a length
- * of one byte. Returns the list's kind for such a step, and LIST_NONE for any other. */
-static enum list_kind match_short_step(const struct cursor *from)
+ * of one byte. Those six bytes follow from the kind and the last of them. */
+static inline bool is_short_step(const uint8_t *at, const uint8_t *end, enum list_kind kind)
 {
-    const uint8_t *at = from->at;
-    if (cursor_left(from) < SHORT_HEAD_SIZE)
-        return LIST_NONE;
-    unsigned size = at[5], kind = at[2] >> 3;
-    bool is_short = at[0] == proto_tag(FEATURE_FIELD, PROTO_SIZED) && at[1] == size + 4 &&
-                    at[2] == proto_tag(kind, PROTO_SIZED) && at[3] == size + 2 &&
-                    at[4] == proto_tag(LIST_VALUE_FIELD, PROTO_SIZED) && at[1] < 0x80 &&
-                    kind <= LIST_OF_INT64 && SHORT_HEAD_SIZE + size <= cursor_left(from);
-    return is_short ? kind : LIST_NONE;
+    if (end - at < SHORT_HEAD_SIZE)
+        return false;
+    uint32_t size = at[SHORT_HEAD_SIZE - 1];
+    uint32_t tags = proto_tag(FEATURE_FIELD, PROTO_SIZED) | proto_tag(kind, PROTO_SIZED) << 16;
+    return size + 4 < 0x80 && u32_get(at) == (tags | (size + 4) << 8 | (size + 2) << 24) &&
+           at[4] == proto_tag(LIST_VALUE_FIELD, PROTO_SIZED) && size <= end - at - SHORT_HEAD_SIZE;
 }
 
-static bool read_step(struct example *example, struct cursor *from)
+/* Takes short steps of one kind, as far as they come within a stretch for which room is made at
+ * once. It leaves a step that is wrong for the general way to refuse. It is inlined once for each
+ * kind. */
+static inline __attribute__((always_inline)) void
+read_short_steps(struct example *example, struct cursor *from, enum list_kind kind)
 {
-    struct values *values = add_feature(example);
-    enum list_kind kind = match_short_step(from);
-    if (kind == LIST_NONE) {
-        struct proto_field field;
-        return proto_next(from, &field) && field.type == PROTO_SIZED &&
-               field.number == FEATURE_FIELD && read_feature(example, values, field.bytes);
-    }
-    struct slice bytes = slice_of(from->at + SHORT_HEAD_SIZE, from->at[SHORT_HEAD_SIZE - 1]);
-    from->at = bytes.data + bytes.size;
-    *values = (struct values){kind, .offset = example->pools[kind].size};
-    return add_values(example, values, PROTO_SIZED, bytes);
+    size_t size = MIN(cursor_left(from), SHORT_STRETCH_BYTES);
+    const uint8_t *at = from->at, *end = at + size;
+    if (!is_short_step(at, end, kind))
+        return;
+    struct buffer *pool = &example->pools[kind];
+    struct values *step =
+        (struct values *)buffer_reserve(&example->features, size / SHORT_HEAD_SIZE * sizeof *step);
+    uint8_t *to = buffer_reserve(pool, values_size_bound(kind, size));
+    const uint8_t *pool_start = pool->data;
+    do {
+        struct slice bytes = slice_of(at + SHORT_HEAD_SIZE, at[SHORT_HEAD_SIZE - 1]);
+        uint8_t *next = put_values(to, kind, bytes);
+        if (!next)
+            break;
+        *step++ = (struct values){kind, (uint32_t)((size_t)(next - to) / values_item_size(kind)),
+                                  .offset = (size_t)(to - pool_start)};
+        to = next;
+        at = bytes.data + bytes.size;
+    } while (is_short_step(at, end, kind));
+    buffer_commit(pool, to);
+    buffer_commit(&example->features, (uint8_t *)step);
+    from->at = at;
 }
 
 static bool read_feature_list(struct example *example, struct slice list)
 {
-    for (struct cursor from = cursor_of(list); cursor_left(&from) > 0;)
-        if (!read_step(example, &from))
+    for (struct cursor from = cursor_of(list);;) {
+        read_short_steps(example, &from, LIST_OF_INT64);
+        read_short_steps(example, &from, LIST_OF_FLOAT);
+        read_short_steps(example, &from, LIST_OF_BYTES);
+        struct proto_field field;
+        if (!proto_next(&from, &field))
+            return !from.failed;
+        if (field.type != PROTO_SIZED || field.number != FEATURE_FIELD ||
+            !read_feature(example, add_feature(example), field.bytes))
             return false;
-    return true;
+    }
 }
 
 static void add_column(struct columns *columns, struct column column)
@@ -224,11 +254,14 @@ static void finish_columns(struct example *example, struct columns *columns)
 {
     if (!is_sorted(columns))
         sort_columns(columns);
+    const uint8_t *pools[COUNT_OF(example->pools)];
+    for (size_t i = 0; i < COUNT_OF(pools); i++)
+        pools[i] = buffer_slice(&example->pools[i]).data;
     for (size_t i = 0; i < columns->count; i++) {
         struct column *column = &columns->items[i];
         struct values *features = (struct values *)example->features.data + column->first;
-        for (struct values *each = features; each < features + column->count; each++)
-            each->start = buffer_slice(&example->pools[each->kind]).data + each->offset;
+        for (struct values *each = features, *end = each + column->count; each < end; each++)
+            each->start = pools[each->kind] + each->offset;
         column->features = features;
     }
 }

@@ -135,13 +135,14 @@ static bool read_list(struct cells *cells, const struct example *example, struct
     cells->is_present = true;
     cells->items = list->features;
     cells->count = list->count;
-    /* A step of the same kind and size as the one before needs no second check. */
-    for (size_t i = 0; i < list->count; i++) {
-        const struct values *step = &list->features[i];
-        bool is_alike = i > 0 && step->kind == step[-1].kind && step->count == step[-1].count;
-        if (!is_alike && !check_cell(cells, step, error))
+    /* Only a step that is not one value of the right kind and width needs a closer look. */
+    enum list_kind kind = payload_list_kind(cells->feature);
+    size_t width = cells->feature->width;
+    const struct values *steps = list->features;
+    for (size_t i = 0, count = list->count; i < count; i++)
+        if ((steps[i].kind != kind || steps[i].count != width) &&
+            !check_cell(cells, &steps[i], error))
             return error_prefix(error, "step %zu", i);
-    }
     return true;
 }
 

@@ -78,6 +78,9 @@ class Clicks:
         """Steps for each CPU-second, in the records that this build wrote."""
         if not self.records(Seqd).exists():
             self.import_rate(Seqd)
+        # seqd writes past the page cache, and no reader should be the one that pays for filling it.
+        for path in self.records(Seqd).rglob("*.tfrecord"):
+            path.read_bytes()
         command = [python, Path(__file__).with_name("readers.py"), reader, self.records(Seqd)]
         found = json.loads(output_of(*command, cwd=self.folder))
         expected = {"steps": self.rows, "dwell_ms": self.dwell_ms, "features": FEATURES}
