@@ -2,6 +2,9 @@
 
 #include "util/text.h"
 
+#define SHORT_STRING_BYTES 32
+_Static_assert(SHORT_STRING_BYTES <= BUFFER_PADDING, "a short copy stays within the padding");
+
 void arrow_column_release(struct arrow_column *column)
 {
     buffer_free(&column->validity);
@@ -50,7 +53,12 @@ static bool add_strings(struct arrow_column *column, const struct feature *featu
     uint8_t *offsets = buffer_reserve(&column->string_offsets, count * sizeof end);
     uint8_t *start = buffer_reserve(&column->data, size), *to = start;
     for (size_t i = 0; i < count; i++) {
-        to = slice_put(to, strings[i]);
+        /* Both sides are padded, and a copy of a fixed size needs no call. */
+        if (strings[i].size <= SHORT_STRING_BYTES)
+            memcpy(to, strings[i].data, SHORT_STRING_BYTES);
+        else
+            memcpy(to, strings[i].data, strings[i].size);
+        to += strings[i].size;
         end += (uint32_t)strings[i].size;
         offsets = u32_put(offsets, end);
     }

@@ -17,6 +17,7 @@ struct submission {
     struct buffer entry;          /* may be empty, if there are only rejected events */
     struct buffer rejected_lines; /* for <data_dir>/rejected/<stream>/ */
     const char *stream;           /* NULL for a flush of all streams */
+    size_t largest_context_bytes; /* of the entry's events */
     bool is_flush;                /* or an erase: it is answered once it has been applied */
     /* The time of arrival. The backend raises it to the submission's place in the order, and writes
      * that into the rejected lines and an archived batch (schema/raw_event.h). */

@@ -10,6 +10,9 @@
 #define ORDER_FORMAT "{\"order\":%16" PRId64
 #define ORDER_MAX INT64_C(9999999999999999)
 
+/* More than a member's name takes, with its punctuation. */
+#define NAME_BYTES 16
+
 static int64_t clamp_order(int64_t order)
 {
     return MIN(MAX(order, 0), ORDER_MAX);
@@ -27,54 +30,48 @@ NEVER_INLINE void print_start(struct line_writer *writer, int64_t order, int64_t
         clamp_order(order), LINE_VERSION, clock_format(received_us / 1000).text, received_us);
 }
 
-static void add_start(struct line_writer *writer, struct buffer *to, const struct raw_event *event)
+ALWAYS_INLINE uint8_t *put_text(uint8_t *to, const char *text)
 {
-    if (writer->size == 0 || writer->order != event->order ||
-        writer->received_us != event->received_us)
-        print_start(writer, event->order, event->received_us);
-    buffer_add(to, writer->start, writer->size);
+    return slice_put(to, slice_of_text(text));
 }
 
-static void add_number(struct buffer *to, uint64_t number)
-{
-    buffer_commit(to, text_put_number(buffer_reserve(to, 20), number));
-}
-
-static void add_id(struct buffer *to, const struct raw_event *event)
+static uint8_t *put_id(uint8_t *to, const struct raw_event *event)
 {
     static const char digits[] = "0123456789abcdef";
-    buffer_add_text(to, ",\"id\":\"");
+    to = put_text(to, ",\"id\":\"");
     for (size_t i = 0; i < event->request_id.size; i++) {
-        uint8_t byte = event->request_id.data[i];
-        buffer_add(to, (char[]){digits[byte >> 4], digits[byte & 15]}, 2);
+        *to++ = (uint8_t)digits[event->request_id.data[i] >> 4];
+        *to++ = (uint8_t)digits[event->request_id.data[i] & 15];
     }
-    if (event->serial > 0) {
-        buffer_add_byte(to, '-');
-        add_number(to, event->serial);
-    }
-    buffer_add_byte(to, '-');
-    add_number(to, event->index);
-    buffer_add_byte(to, '"');
+    if (event->serial > 0)
+        to = text_put_number(put_text(to, "-"), event->serial);
+    return put_text(text_put_number(put_text(to, "-"), event->index), "\"");
 }
 
 void line_begin(struct line_writer *writer, struct buffer *to, const struct raw_event *event)
 {
-    add_start(writer, to, event);
-    add_number(to, event->index);
+    if (writer->size == 0 || writer->order != event->order ||
+        writer->received_us != event->received_us)
+        print_start(writer, event->order, event->received_us);
+    uint8_t *at = buffer_reserve(to, LINE_FRAME_BYTES);
+    memcpy(at, writer->start, sizeof writer->start); /* a fixed size needs no call */
+    at = text_put_number(at + writer->size, event->index);
     if (event->request_id.size > 0)
-        add_id(to, event);
+        at = put_id(at, event);
+    buffer_commit(to, at);
     if (event->id.size > 0) {
         buffer_add_text(to, ",\"id\":");
         text_add_json(to, event->id);
     }
     if (event->key.size > 0) {
-        buffer_add_text(to, ",\"key\":");
+        buffer_commit(to, put_text(buffer_reserve(to, NAME_BYTES), ",\"key\":"));
         text_add_json(to, event->key);
     }
-    buffer_add_slice(to, event->shared);
+    at = slice_put(buffer_reserve(to, event->shared.size + NAME_BYTES + event->own.size),
+                   event->shared);
     if (event->own.size > 0 && event->own.data[0] == '{')
-        buffer_add_text(to, ",\"event\":");
-    buffer_add_slice(to, event->own);
+        at = put_text(at, ",\"event\":");
+    buffer_commit(to, slice_put(at, event->own));
 }
 
 void lines_set_order(struct buffer *lines, int64_t order)

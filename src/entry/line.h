@@ -48,7 +48,7 @@ void line_begin(struct line_writer *writer, struct buffer *to, const struct raw_
 
 static inline void line_end(struct buffer *to)
 {
-    buffer_add_text(to, "}\n");
+    buffer_commit(to, slice_put(buffer_reserve(to, 2), slice_of_text("}\n")));
 }
 
 /* Changes `order` in each of these lines, in place. */

@@ -46,6 +46,7 @@ struct batch_counts {
     size_t steps; /* rows that only set held values are none */
     size_t skipped_steps;
     size_t stepless;
+    size_t largest_context_bytes;
     size_t warned;
     size_t warned_by[WARNING_REASON_COUNT];
 };

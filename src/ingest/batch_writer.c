@@ -258,6 +258,8 @@ bool batch_writer_accept(struct batch_writer *writer, const struct checked_event
     batch->counts.accepted++;
     batch->counts.steps += checked_event_steps(checked);
     batch->counts.stepless += event->step_count == 0 && event->samples.size == 0;
+    batch->counts.largest_context_bytes =
+        MAX(batch->counts.largest_context_bytes, event->context.size);
     batch->counts.unknown_fields += checked->unknown->count;
     for (size_t i = 0; checked->has_defaulted && i < writer->stream->step_count; i++)
         writer->defaulted[i] += checked->defaulted[i];

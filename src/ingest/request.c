@@ -77,6 +77,7 @@ static enum ingest_status take_body(struct ingest_request *request, const struct
     request->stream_decoders = stream;
     request->counts = batch.counts;
     request->submission.entry = batch.entry;
+    request->submission.largest_context_bytes = batch.counts.largest_context_bytes;
     request->submission.rejected_lines = batch.rejected_lines;
     request->reserved_bytes = reservation->held - held_before;
     if (!has_memory) {

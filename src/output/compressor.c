@@ -58,13 +58,18 @@ static void compress_gzip(struct compressor *compressor, struct compression_stat
     state->gzip_crc = crc32_gzip_refl(state->gzip_crc, piece.data, piece.size);
 }
 
-static void compress_zstd(struct compressor *compressor, struct slice piece)
+/* A line mostly repeats the one before it, in long stretches. A small table finds those, and is the
+ * faster for staying in the cache. A parameter of 0 is the level's own. */
+static void compress_zstd(struct compressor *compressor, bool is_lines, struct slice piece)
 {
     if (!compressor->zstd)
         compressor->zstd = ZSTD_createCCtx();
     size_t capacity = ZSTD_compressBound(piece.size);
     uint8_t *to = buffer_reserve(&compressor->output, capacity);
-    size_t size = ZSTD_compressCCtx(compressor->zstd, to, capacity, piece.data, piece.size, 1);
+    ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_minMatch, is_lines ? 7 : 0);
+    ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_hashLog, is_lines ? 9 : 0);
+    size_t size = ZSTD_compress2(compressor->zstd, to, capacity, piece.data, piece.size);
     assert(!ZSTD_isError(size));
     buffer_commit(&compressor->output, to + size);
 }
@@ -77,7 +82,7 @@ struct slice compressor_add(struct compressor *compressor, struct compression_st
     if (state->compression == COMPRESSION_GZIP)
         compress_gzip(compressor, state, piece);
     else if (state->compression == COMPRESSION_ZSTD)
-        compress_zstd(compressor, piece);
+        compress_zstd(compressor, state->is_lines, piece);
     state->raw_bytes += piece.size;
     return state->compression == COMPRESSION_NONE ? piece : buffer_slice(&compressor->output);
 }

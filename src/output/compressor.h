@@ -13,6 +13,7 @@ struct compression_state {
     enum compression compression;
     uint64_t raw_bytes;
     uint32_t gzip_crc;
+    bool is_lines; /* of the archive, for which zstd is tuned apart */
 };
 
 struct compressor;

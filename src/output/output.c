@@ -230,6 +230,7 @@ static void open_temp_file(struct output *output, const struct stream *stream, c
     temp->version = stream->version;
     temp->day = day_of_path(stem);
     temp->compressed.compression = compression;
+    temp->compressed.is_lines = temp_file_is_archive(temp);
     temp->knows_sizes = compression == COMPRESSION_NONE;
     temp->opened_us = output->now.steady_us;
     temp->due_us = temp->opened_us + stream->output.rotate.max_age_ms * 1000;

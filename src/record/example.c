@@ -33,6 +33,21 @@ static inline size_t values_size_bound(enum list_kind kind, size_t size)
     return kind == LIST_OF_INT64 ? size * sizeof(int64_t) : size;
 }
 
+/* Reads bytes that are one varint of up to 8 bytes, without a branch for each. */
+static inline bool read_one_varint(struct slice bytes, uint64_t *value)
+{
+    const uint64_t tops = UINT64_C(0x8080808080808080);
+    if (bytes.size - 1 >= sizeof *value)
+        return false;
+    uint64_t mask = UINT64_MAX >> (64 - 8 * bytes.size), bits = u64_get(bytes.data) & mask;
+    if ((bits & tops) != (mask >> 8 & tops))
+        return false;
+    bits = (bits & UINT64_C(0x007f007f007f007f)) | (bits & UINT64_C(0x7f007f007f007f00)) >> 1;
+    bits = (bits & UINT64_C(0x00003fff00003fff)) | (bits & UINT64_C(0x3fff00003fff0000)) >> 2;
+    *value = (bits & UINT64_C(0x000000000fffffff)) | (bits & UINT64_C(0x0fffffff00000000)) >> 4;
+    return true;
+}
+
 /* Writes the values in one field of a list, and returns their end; or NULL if the field is wrong. A
  * number that is not packed has the bytes of a packed list of one. */
 static inline uint8_t *put_values(uint8_t *to, enum list_kind kind, struct slice bytes)
@@ -45,6 +60,9 @@ static inline uint8_t *put_values(uint8_t *to, enum list_kind kind, struct slice
         return u32_put(to, u32_get(bytes.data));
     if (kind == LIST_OF_FLOAT)
         return bytes.size % sizeof(float) == 0 ? slice_put(to, bytes) : NULL;
+    uint64_t value;
+    if (read_one_varint(bytes, &value))
+        return u64_put(to, value);
     struct cursor from = cursor_of(bytes);
     while (cursor_left(&from) > 0)
         to = u64_put(to, cursor_varint(&from));
@@ -117,8 +135,8 @@ static inline bool is_short_step(const uint8_t *at, const uint8_t *end, enum lis
 /* Takes short steps of one kind, as far as they come within a stretch for which room is made at
  * once. It leaves a step that is wrong for the general way to refuse. It is inlined once for each
  * kind. */
-static inline __attribute__((always_inline)) void
-read_short_steps(struct example *example, struct cursor *from, enum list_kind kind)
+ALWAYS_INLINE void read_short_steps(struct example *example, struct cursor *from,
+                                    enum list_kind kind)
 {
     size_t size = MIN(cursor_left(from), SHORT_STRETCH_BYTES);
     const uint8_t *at = from->at, *end = at + size;
@@ -219,7 +237,11 @@ static bool read_message(struct example *example, struct slice message)
 
 static int compare_names(const void *left, const void *right)
 {
-    return slice_compare(((const struct column *)left)->name, ((const struct column *)right)->name);
+    struct slice a = ((const struct column *)left)->name, b = ((const struct column *)right)->name;
+    /* Most names differ in their first letter, which saves a call. */
+    if (a.size > 0 && b.size > 0 && a.data[0] != b.data[0])
+        return a.data[0] - b.data[0];
+    return slice_compare(a, b);
 }
 
 static int compare_columns(const void *left, const void *right)

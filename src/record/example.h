@@ -50,7 +50,8 @@ struct example {
     struct buffer pools[LIST_OF_INT64 + 1]; /* the values of each kind */
 };
 
-/* Names and strings point into `message`, which is under 2 GiB. The rest lasts until the next
+/* Names and strings point into `message`, which is under 2 GiB and is followed by BUFFER_PADDING
+ * readable bytes. The rest lasts until the next
  * parse. */
 bool example_parse(struct example *example, struct slice message, struct error *error);
 /* Leaves it zeroed. */

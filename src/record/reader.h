@@ -11,9 +11,11 @@
 #include "util/decompress.h"
 
 struct record {
-    struct slice message; /* valid until the next read, as is the framing around it */
-    uint64_t number;      /* from 1 */
-    uint64_t offset;      /* of its framing, after decompression */
+    /* Valid until the next read, as is the framing around it. BUFFER_PADDING readable bytes follow.
+     */
+    struct slice message;
+    uint64_t number; /* from 1 */
+    uint64_t offset; /* of its framing, after decompression */
 };
 
 enum read_result {

@@ -135,13 +135,13 @@ static bool read_list(struct cells *cells, const struct example *example, struct
     cells->is_present = true;
     cells->items = list->features;
     cells->count = list->count;
-    /* Only a step that is not one value of the right kind and width needs a closer look. */
-    enum list_kind kind = payload_list_kind(cells->feature);
-    size_t width = cells->feature->width;
-    const struct values *steps = list->features;
-    for (size_t i = 0, count = list->count; i < count; i++)
-        if ((steps[i].kind != kind || steps[i].count != width) &&
-            !check_cell(cells, &steps[i], error))
+    /* Steps that all have the feature's kind and width need no closer look. */
+    uint32_t kind = payload_list_kind(cells->feature), width = (uint32_t)cells->feature->width;
+    uint32_t differences = 0;
+    for (size_t i = 0; i < list->count; i++)
+        differences |= (list->features[i].kind ^ kind) | (list->features[i].count ^ width);
+    for (size_t i = 0; differences != 0 && i < list->count; i++)
+        if (!check_cell(cells, &list->features[i], error))
             return error_prefix(error, "step %zu", i);
     return true;
 }

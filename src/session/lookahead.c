@@ -1,5 +1,7 @@
 #include "session/lookahead.h"
 
+#define RAW_AHEAD_BYTES (4 * KIB)
+
 static void prefetch_links_and_steps(const struct session *session)
 {
     __builtin_prefetch(session->in_state.next, 1);
@@ -15,6 +17,7 @@ bool lookahead_fill(struct lookahead *ahead, const struct stream_state *stream_s
 {
     const struct table *table = &stream_state->table;
     size_t count = 0;
+    const uint8_t *start = entry->at;
     for (; count < LOOKAHEAD_EVENTS && cursor_left(entry) > 0; count++) {
         struct event *event = &ahead->events[count];
         entry_take_event(entry, event);
@@ -26,6 +29,13 @@ bool lookahead_fill(struct lookahead *ahead, const struct stream_state *stream_s
         table_prefetch(table, ahead->hashes[count]);
         if (event->id_count > 0)
             ids_prefetch(&stream_state->ids, event->ids);
+    }
+
+    /* The processor fetches ahead by itself only if the reads leave no holes, as raw events do. */
+    if (count > 0 && ahead->events[0].raw.size > 0) {
+        size_t size = MIN((size_t)(entry->at - start), MIN(cursor_left(entry), RAW_AHEAD_BYTES));
+        for (size_t at = 0; at < size; at += CACHE_LINE)
+            __builtin_prefetch(entry->at + at);
     }
 
     const struct session *likely[LOOKAHEAD_EVENTS];

@@ -11,16 +11,19 @@
 #include "util/text.h"
 
 #define ROWS 9
-#define DEFAULT(payload)                                                                           \
-    .has_default = true, .default_payload = {(uint8_t *)(payload), .size = sizeof(payload) - 1}
+#define DEFAULT(payload, bytes)                                                                    \
+    .has_default = true, .default_payload = {(uint8_t *)(payload), .size = (bytes)}
+
+static const char padded_text[3 + BUFFER_PADDING] = "\n\1x";
 
 static const struct arrow_field declared[] = {
-    {{"a", FEATURE_INT64, .rank = 1, .shape = {-1}, .width = 1, .is_ragged = true, DEFAULT("\1\2")},
+    {{"a", FEATURE_INT64, .rank = 1, .shape = {-1}, .width = 1, .is_ragged = true,
+      DEFAULT("\1\2", 2)},
      true},
     {{"b", FEATURE_BYTES, .rank = 2, .shape = {1, 2}, .width = 2}, false},
     {{"c", FEATURE_FLOAT, .rank = 2, .shape = {-1, 2}, .width = 2, .is_ragged = true}, false},
-    {{"d", FEATURE_STRING, .width = 1, DEFAULT("\n\1x")}, true},
-    {{"seqd_length", FEATURE_INT64, .width = 1, DEFAULT("\0")}, false},
+    {{"d", FEATURE_STRING, .width = 1, DEFAULT(padded_text, 3)}, true},
+    {{"seqd_length", FEATURE_INT64, .width = 1, DEFAULT("\0", 1)}, false},
 };
 
 /* Returns the last offset. */
@@ -111,12 +114,14 @@ static void check_message(struct slice message)
 {
     struct example example = {0};
     struct error error;
-    if (example_parse(&example, message, &error)) {
+    struct buffer padded = padded_copy(message);
+    if (example_parse(&example, buffer_slice(&padded), &error)) {
         check_printing(&example);
         check_survey(&example);
         check_batch(&example, declared, COUNT_OF(declared), 1);
     }
     example_release(&example);
+    buffer_free(&padded);
 }
 
 /* Returns how many of the file's records are `wanted`. */

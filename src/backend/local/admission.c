@@ -62,7 +62,7 @@ void admission_wait(struct admission *admission, struct commit_group *group)
     for (struct submission *each = group->submissions.first; each; each = each->next) {
         struct slice entry = buffer_slice(&each->entry);
         uint64_t repeated = forecast_repeated_bytes(
-            admission->forecast, entry, &admission->report.partition.prospect, is_tight);
+            admission->forecast, each, &admission->report.partition.prospect, is_tight);
         /* Half of LOG_GROWTH already allows for what records repeat. */
         each->room_bytes = MAX(entry.size, entry.size / 2 + repeated / LOG_GROWTH);
         needed_bytes += each->room_bytes;

@@ -13,6 +13,8 @@
 #define PLAIN_OVERHEAD_BYTES_MAX (2 * KIB)
 #define PLAIN_PART_STEPS_MIN 1000
 #define PLAIN_PART_BYTES_MIN MIB
+/* Shorter parts will do if each repeats no more than this for each of its steps. */
+#define PLAIN_REPEATED_BYTES_MAX 16
 
 /* More than any disk, and little enough to add up. */
 #define FORECAST_BYTES_MAX 0x1p50
@@ -50,11 +52,13 @@ void forecast_free(struct forecast *forecast)
     free(forecast);
 }
 
-static bool is_plain(const struct stream *stream, uint64_t overhead_bytes)
+static bool is_plain(const struct stream *stream, uint64_t overhead_bytes, uint64_t context_bytes)
 {
+    uint64_t repeated_bytes = overhead_bytes + STREAM_KEY_MAX + context_bytes;
     return !stream->close.gap.is_set && !stream_has_window(stream) && stream->held_count == 0 &&
            overhead_bytes <= PLAIN_OVERHEAD_BYTES_MAX &&
-           stream->close.max_steps >= PLAIN_PART_STEPS_MIN &&
+           stream->close.max_steps >=
+               MIN(PLAIN_PART_STEPS_MIN, repeated_bytes / PLAIN_REPEATED_BYTES_MAX) &&
            stream->close.max_bytes >= PLAIN_PART_BYTES_MIN;
 }
 
@@ -174,9 +178,12 @@ static uint64_t sum_lines(const struct batch_head *head, struct cursor from)
     return bytes;
 }
 
-uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice entry,
-                                 const struct prospect *open, bool is_tight)
+uint64_t forecast_repeated_bytes(const struct forecast *forecast,
+                                 const struct submission *submission, const struct prospect *open,
+                                 bool is_tight)
 {
+    struct slice entry = buffer_slice(&submission->entry);
+    uint64_t context_bytes = open->largest_context_bytes + submission->largest_context_bytes;
     struct cursor from = cursor_of(entry);
     if (entry.size == 0 || cursor_varint(&from) != ENTRY_BATCH)
         return 0;
@@ -187,7 +194,7 @@ uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice e
     for (size_t i = 0; i < forecast->config->stream_count; i++) {
         const struct stream *stream = forecast->config->streams[i];
         if (stream->version == head.version && slice_is(head.stream, stream->name) &&
-            (is_tight || !is_plain(stream, forecast->overhead_bytes[i])))
+            (is_tight || !is_plain(stream, forecast->overhead_bytes[i], context_bytes)))
             return line_bytes + sum_events(stream, forecast->overhead_bytes[i], &from, open);
     }
     return line_bytes;

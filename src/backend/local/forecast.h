@@ -7,6 +7,7 @@
  * sessions, which are another thread's. It belongs to one thread. */
 #pragma once
 
+#include "backend/submission.h"
 #include "config/config.h"
 #include "session/sessions.h"
 
@@ -19,5 +20,6 @@ void forecast_free(struct forecast *forecast);
 /* The bytes that the records of this entry will repeat; 0 unless it is a batch. `open` describes
  * the open sessions. Reading a batch takes time, so this is also 0 for a stream whose records
  * cannot be much larger than its log, unless the disk `is_tight`. */
-uint64_t forecast_repeated_bytes(const struct forecast *forecast, struct slice entry,
-                                 const struct prospect *open, bool is_tight);
+uint64_t forecast_repeated_bytes(const struct forecast *forecast,
+                                 const struct submission *submission, const struct prospect *open,
+                                 bool is_tight);
