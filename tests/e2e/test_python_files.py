@@ -112,6 +112,7 @@ def test_odd_characters_in_a_path_are_no_pattern(tmp_path):
     [
         ({"since": "2001-01-01"}, FileNotFoundError, "no record files in .* since 2001-01-01"),
         ({"since": "25.12.2000"}, ValueError, "since: expected a day"),
+        ({"since": 20001225}, ValueError, "since: expected a day"),
         ({"until": datetime.datetime(2000, 12, 25, 12)}, ValueError, "until: expected a day"),
         ({"split": "train"}, FileNotFoundError, "s/train"),
         ({"columns": ["m"]}, ValueError, "no column 'm', only .*'n'"),

@@ -1,5 +1,6 @@
 """Finds the record files that a path stands for."""
 
+import contextlib
 import datetime
 import os
 import posixpath
@@ -86,10 +87,12 @@ class _Days:
 
 def _read_day(argument: str, day: Day | None) -> str | None:
     """A datetime is refused, since it would not say whose midnight ends the day."""
-    try:
-        return None if day is None else datetime.date.fromisoformat(str(day)).isoformat()
-    except ValueError:
-        raise ValueError(f'{argument}: expected a day such as "2026-12-25", got {day!r}') from None
+    if day is None:
+        return None
+    with contextlib.suppress(ValueError):
+        if datetime.date.fromisoformat(str(day)).isoformat() == str(day):
+            return str(day)
+    raise ValueError(f'{argument}: expected a day such as "2026-12-25", got {day!r}')
 
 
 def _find_root(system: AbstractFileSystem, path: str, split: str | None) -> dict[str, Any]:
