@@ -145,8 +145,9 @@ def test_a_start_on_a_full_disk(serve_on_disk, disk, small, stop):
     getattr(server, stop)()
     ballast = fill(disk)
     server.start()
-    assert not server.is_accepting()
     assert not sender.post()
+    # Readiness follows once the log that a kill left has been applied.
+    wait_until(lambda: not server.is_accepting(), "the server to say that it is not ready")
     ballast.unlink()
     sender.expect_recovery()
     assert_drains_to(server, sender.acknowledged)
