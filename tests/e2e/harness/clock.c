@@ -1,4 +1,4 @@
-/* Preloaded into seqd, this moves its wall clock by the seconds that the link $CLOCK_SHIFT names. */
+/* Preloaded into seqd, this moves its clock by the seconds that the link $CLOCK_SHIFT names. */
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <time.h>
