@@ -39,6 +39,7 @@ int64_t days_next_open(const struct days *days, int64_t day)
 
 static struct open_day *add_open_day(struct days *days, struct slice stream, int64_t day)
 {
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that DAYS_EMPTY clears the pointer
     days->open = alloc_resize(days->open, days->open_count + 1, sizeof *days->open);
     struct open_day *added = &days->open[days->open_count++];
     *added = (struct open_day){alloc_format("%.*s", SLICE_PRINTF(stream)), .day = day};

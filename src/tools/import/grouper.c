@@ -115,8 +115,10 @@ bool grouper_add(struct grouper *grouper, const struct event *event, struct arri
     /* Each step carries the context and the end, which count if any of the steps is new. */
     single.step_count = 1;
     const uint8_t *at = event->steps.data;
-    for (size_t i = 0; i < event->step_count; i++, at += single.steps.size) {
-        single.steps = slice_between(at, row_skip_step(at, grouper->stream->step_count));
+    for (size_t i = 0; i < event->step_count; i++) {
+        const uint8_t *start = at;
+        at = row_skip_step(start, grouper->stream->step_count);
+        single.steps = slice_between(start, at);
         if (!add_by_id(grouper, single, &event->ids[i], arrival, i + 1, error))
             return false;
     }

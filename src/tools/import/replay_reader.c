@@ -152,20 +152,20 @@ static bool add_taken(struct replay_reader *reader, struct decoded_line *line, s
 }
 
 /* `error` says why it failed. */
-static bool add_failed(struct replay_reader *reader, struct decoded_line *line, struct slice text,
+static bool add_failed(struct replay_reader *reader, struct decoded_line line, struct slice text,
                        bool was_accepted, struct error *error)
 {
     locate(reader, error);
     if (was_accepted && !reader->settings.job->skips_bad)
         return error_append(error, " (it was accepted once; --skip-bad leaves such events out)");
     struct error reason = *error;
-    if (line->outcome == LINE_REJECTED && reader->batch.rejected_lines.size > 0)
-        text = line->rejected =
-            finish_line(reader, buffer_slice(&reader->batch.rejected_lines), line->index);
-    line->hash = XXH3_128bits(text.data, text.size);
-    line->file = slice_of_text(reader->file.input.name);
-    line->message = slice_of_text(reason.message);
-    return line_sorter_add(reader->sorter, line, error);
+    if (line.outcome == LINE_REJECTED && reader->batch.rejected_lines.size > 0)
+        text = line.rejected =
+            finish_line(reader, buffer_slice(&reader->batch.rejected_lines), line.index);
+    line.hash = XXH3_128bits(text.data, text.size);
+    line.file = slice_of_text(reader->file.input.name);
+    line.message = slice_of_text(reason.message);
+    return line_sorter_add(reader->sorter, &line, error);
 }
 
 static bool take_line(struct replay_reader *reader, struct slice text, const struct line_head *head,
@@ -190,7 +190,7 @@ static bool take_line(struct replay_reader *reader, struct slice text, const str
     }
     bool ok = line.outcome == LINE_TAKEN
                   ? add_taken(reader, &line, error)
-                  : add_failed(reader, &line, text, !has_reason(text), error);
+                  : add_failed(reader, line, text, !has_reason(text), error);
     batch_release(&reader->batch, &reader->reservation);
     return ok;
 }

@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     static int (*_Atomic real)(clockid_t, struct timespec *);

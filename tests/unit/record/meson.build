@@ -10,7 +10,6 @@ example_proto = custom_target(
   input: 'example.proto',
   output: ['example.pb-c.c', 'example.pb-c.h'],
   command: [protoc_c, '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'],
-  build_by_default: true,
 )
 encoder_test = executable(
   'encoder_test',
