@@ -91,7 +91,11 @@ def described(tensors):
 
 
 @pytest.mark.parametrize("flags", [[], ["--dual"]])
-def test_batches_of_mixed_versions_and_layouts_are_the_releases(mixed, release, flags, tmp_path):
+def test_batches_of_mixed_versions_and_layouts_are_the_releases(
+    mixed, release, flags, tmp_path, pytestconfig
+):
+    if flags and not pytestconfig.getoption("long"):
+        pytest.skip("takes over a minute, so it needs --long")
     server, raws = mixed
     raws = [raw for raw in raws if flags or not is_flat(raw)]
     write_records(tmp_path / "a", raws[:9])
