@@ -188,9 +188,8 @@ static bool take_line(struct replay_reader *reader, struct slice text, const str
         line.outcome = LINE_REJECTED;
         batch_describe(reader->batch.rejections, error);
     }
-    bool ok = line.outcome == LINE_TAKEN
-                  ? add_taken(reader, &line, error)
-                  : add_failed(reader, line, text, !has_reason(text), error);
+    bool ok = line.outcome == LINE_TAKEN ? add_taken(reader, &line, error)
+                                         : add_failed(reader, line, text, !has_reason(text), error);
     batch_release(&reader->batch, &reader->reservation);
     return ok;
 }
