@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from harness import records
 from harness.common import ROOT, SEQD, events, example_config, is_sanitized, sample, seqd, stream
+from harness.readers import write_records
 
 KINDS = {int: "int64", float: "float", bytes: "bytes"}
 EXACT_DISTINCT_MAX = 2048
@@ -33,13 +34,6 @@ def sequence(context=None, **lists):
         for values in steps:
             fill(message.feature_lists.feature_list[name].feature.add(), values)
     return message.SerializeToString()
-
-
-def write(path, messages):
-    with tf.io.TFRecordWriter(str(path)) as writer:
-        for message in messages:
-            writer.write(message)
-    return path
 
 
 def succeed(*arguments):
@@ -149,7 +143,7 @@ def test_overlap_is_counted_once_and_is_no_fault(serve, layout):
     ],
 )
 def test_an_impossible_overlap_is_a_fault_and_hides_no_value(tmp_path, context, fault):
-    path = write(tmp_path / "a", [sequence(context, n=[[1], [2]])])
+    path = write_records(tmp_path / "a", [sequence(context, n=[[1], [2]])])
     assert fault in faults(path)[0]
     assert stats(path)["feature_lists"]["n"]["values"] == 2
 
@@ -167,7 +161,7 @@ def small_file(tmp_path_factory):
     places = []
     for number, message in enumerate(messages, 1):
         places += [f"record {number} at offset {len(places)}"] * (len(message) + 16)
-    return write(tmp_path_factory.mktemp("small") / "file", messages).read_bytes(), places
+    return write_records(tmp_path_factory.mktemp("small") / "file", messages).read_bytes(), places
 
 
 def test_verify_notices_a_cut_inside_any_record(small_file, tmp_path):
@@ -212,8 +206,8 @@ def test_verify_notices_cuts_in_another_writers_records(tmp_path):
 
 def test_verify_names_lists_that_do_not_line_up(tmp_path):
     good = sequence(a=[[1]], b=[[1]])
-    write(tmp_path / "1", [good, sequence(a=[[1]], b=[[1], [2]])])
-    write(tmp_path / "2", [sequence({"seqd_length": [2]}, a=[[1]])])
+    write_records(tmp_path / "1", [good, sequence(a=[[1]], b=[[1], [2]])])
+    write_records(tmp_path / "2", [sequence({"seqd_length": [2]}, a=[[1]])])
     uneven, misstated = faults(tmp_path)
     assert f"record 2 at offset {len(good) + 16}: " in uneven
     assert "a has 1 and b has 2" in uneven
@@ -266,7 +260,7 @@ def test_a_manifest_reveals_what_framing_cannot(serve):
         ([first, second, first], "the manifest lists only 2 records"),
         ([second, first], "its crc32c is"),
     ]:
-        (line,) = faults(write(path, messages))
+        (line,) = faults(write_records(path, messages))
         assert complaint in line
 
     path.unlink()
@@ -280,7 +274,7 @@ def test_a_manifest_reveals_what_framing_cannot(serve):
 
 
 def test_lengths_fall_into_buckets_that_double(tmp_path):
-    path = write(tmp_path / "file", [sequence(n=[[0]] * n) for n in [1, 2, 3, 4, 7, 20]])
+    path = write_records(tmp_path / "file", [sequence(n=[[0]] * n) for n in [1, 2, 3, 4, 7, 20]])
     found = stats(path)
     assert found["length"] == {"min": 1, "max": 20, "mean": pytest.approx(37 / 6)}
     buckets = [(each["min"], each["max"], each["records"]) for each in found["histogram"]]
@@ -293,7 +287,9 @@ def test_lengths_fall_into_buckets_that_double(tmp_path):
 def test_stats_of_awkward_values(tmp_path):
     name = '\x1b[2J"\u202e'
     first = {"x": [math.nan, -math.inf, -0.0, 0.0, 2.5], "n": [-(2**63), 2**63 - 1], name: [1]}
-    path = write(tmp_path / "file", [sequence(first), sequence({name: [b"ab"], "unset": []})])
+    path = write_records(
+        tmp_path / "file", [sequence(first), sequence({name: [b"ab"], "unset": []})]
+    )
     found = stats(path)["context"]
     assert [found["x"][key] for key in ["min", "max", "not_finite", "distinct"]] == [0, 2.5, 2, 4]
     assert [found["n"]["min"], found["n"]["max"]] == first["n"]
@@ -303,7 +299,7 @@ def test_stats_of_awkward_values(tmp_path):
 
 def test_a_vocabulary_lists_frequent_values_first(tmp_path):
     steps = [[b"b", b"a\n"], [b"\xff"], [b"b"]]
-    path = write(tmp_path / "file", [sequence(word=steps, n=[[10], [9], [-1]])])
+    path = write_records(tmp_path / "file", [sequence(word=steps, n=[[10], [9], [-1]])])
     assert stats("--vocab", "word", path)["values"] == [
         {"value": "b", "count": 2},
         {"value": "a\n", "count": 1},
@@ -326,7 +322,7 @@ def test_a_vocabulary_agrees_with_tensorflow():
 
 def test_a_vocabulary_too_large_for_memory_keeps_the_frequent_values(tmp_path):
     rare = (b"%016d" % n * 4096 for n in range(1400))
-    path = write(tmp_path / "file", (sequence({"word": [word, b"the"]}) for word in rare))
+    path = write_records(tmp_path / "file", (sequence({"word": [word, b"the"]}) for word in rare))
     done = seqd("stats", "--vocab", "word", path)
     assert done.returncode == 0
     assert done.stdout.startswith("1400\tthe\n")
@@ -339,7 +335,7 @@ def test_a_file_larger_than_the_memory_allowed(tmp_path):
     messages = (
         sequence(word=[[b"%0512d" % (n * width + i) for i in range(width)]]) for n in range(count)
     )
-    path = write(tmp_path / "file", messages)
+    path = write_records(tmp_path / "file", messages)
     assert path.stat().st_size > 2 * limit_bytes
 
     def within_limit(*arguments):
