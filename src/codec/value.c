@@ -42,6 +42,8 @@ bool refuse_value(struct refusal *refusal, enum reject_reason reason, const char
         return refuse(refusal, reason, field, "expected %s, but the field is absent", what);
     if (value->kind == VALUE_NOT_JSON || value->kind == VALUE_NOT_BASE64)
         return refuse_undecoded(refusal, field, value);
+    if (value->kind == VALUE_NOT_UTF8)
+        return refuse(refusal, reason, field, "expected text, got bytes that are not UTF-8");
     const char *quote = value->kind == VALUE_TEXT || value->kind == VALUE_BAD_ESCAPE ? "\"" : "";
     return refuse(refusal, reason, field, "expected %s, got %s%s%s", what, quote,
                   text_excerpt(value->text).text, quote);

@@ -18,6 +18,7 @@ enum value_kind {
     VALUE_OBJECT,
     /* Text that cannot be read, which matters only if something reads it. */
     VALUE_BAD_ESCAPE,
+    VALUE_NOT_UTF8, /* of a field that came with the body */
     VALUE_NOT_JSON, /* on the way of a path, as is the next */
     VALUE_NOT_BASE64,
 };

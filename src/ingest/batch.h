@@ -74,10 +74,22 @@ struct batch {
     struct remark warnings[BATCH_REMARKS_MAX];
 };
 
+/* A body comes with at most this many fields. */
+#define GIVEN_FIELDS_MAX 16
+
 struct decode_request {
     struct slice body; /* followed by BUFFER_PADDING readable bytes */
     struct slice key;  /* from the URL, percent-decoded; `data` is NULL if events carry their own */
     bool closes;       /* the close route: the body is empty or one object of context */
+    /* Fields that come with a JSON body, such as the levels of a topic. Each event and each of its
+     * steps has them in place of its own, as text. Those that the stream does not read are not
+     * unknown fields, but lines keep them all. This is a name, a text, a name and so on, as
+     * buffer_add_sized() writes them, and BUFFER_PADDING readable bytes follow. */
+    struct slice given_fields;
+    /* For a JSON body whose sender cannot be turned away. If it is empty, or is not JSON as a
+     * whole, it counts as one rejected event, and the status is never DECODE_UNREADABLE. */
+    bool rejects_unreadable;
+    bool is_too_large;            /* with that: it is rejected unread, so its start is enough */
     const char *events_at;        /* the field of the body that holds the events, or NULL */
     struct slice idempotency_key; /* `data` is NULL if there is none */
     /* If not 0, each line is one event, so that it does not matter where a flow of lines was

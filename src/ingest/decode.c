@@ -10,8 +10,8 @@
 #include "ingest/decode_csv.h"
 #include "util/alloc.h"
 
-/* How much is kept of a line that is too long: enough to tell who sent it. */
-#define LONG_LINE_KEPT_BYTES 256
+/* How much is kept of a line or a message that is too long: enough to tell who sent it. */
+#define LONG_TEXT_KEPT_BYTES 256
 
 /* The memory of a decoder's tables: a fixed part, and parts for each feature and each field. */
 #define BASE_BYTES (4 * KIB)
@@ -182,15 +182,19 @@ static enum decode_status read_one(struct decoder *decoder, const struct decode_
     return enter_event(decoder, is_open, text) ? DECODE_DONE : DECODE_NO_MEMORY;
 }
 
+static bool reject_too_long(struct decoder *decoder, struct slice text, const char *noun)
+{
+    refuse(&decoder->refusal, REJECT_SYNTAX, NULL,
+           "the %s is too long for limits.body or limits.memory", noun);
+    return reject(decoder, false, slice_of(text.data, MIN(text.size, LONG_TEXT_KEPT_BYTES)),
+                  text.size > LONG_TEXT_KEPT_BYTES || decoder->writer.request->is_too_large);
+}
+
 static bool enter_line(struct decoder *decoder, const struct decode_request *request,
                        struct slice line)
 {
-    if (line.size > request->line_max_bytes) {
-        refuse(&decoder->refusal, REJECT_SYNTAX, NULL,
-               "the line is too long for limits.body or limits.memory");
-        return reject(decoder, false, slice_of(line.data, MIN(line.size, LONG_LINE_KEPT_BYTES)),
-                      line.size > LONG_LINE_KEPT_BYTES);
-    }
+    if (line.size > request->line_max_bytes)
+        return reject_too_long(decoder, line, "line");
     struct slice text = split_trim(line);
     return text.size == 0 || read_one(decoder, request, text) == DECODE_DONE;
 }
@@ -237,6 +241,8 @@ static enum decode_status read_body(struct decoder *decoder, const struct decode
         error_set(error, "the session key in the URL: %s", decoder->refusal.error.message);
         return DECODE_UNREADABLE;
     }
+    if (request->is_too_large)
+        return reject_too_long(decoder, request->body, "message") ? DECODE_DONE : DECODE_NO_MEMORY;
     if (request->line_max_bytes > 0)
         return read_lines(decoder, request);
     if (request->closes || request->is_one_event)
@@ -245,15 +251,47 @@ static enum decode_status read_body(struct decoder *decoder, const struct decode
                               : read_events(decoder, request, request->body, error);
 }
 
+/* Whether a body that was read line by line has turned out to be empty, or of another format. Each
+ * line of that would otherwise count as an event. */
+static bool is_not_json(struct slice body, const struct batch_counts *counts, struct error *error)
+{
+    if (batch_counts_acknowledged(counts) > 0)
+        return false;
+    if (split_trim(body).size == 0)
+        error_set(error, "expected JSON, but the message is empty");
+    else if (counts->rejected > 1 && counts->rejected == counts->rejected_by[REJECT_SYNTAX] &&
+             !split_looks_like_json(body))
+        error_set(error, "expected JSON, but the message has another format");
+    else
+        return false;
+    return true;
+}
+
+/* If the body was unreadable, empties the batch, and enters the body as one rejected event. */
+static enum decode_status reject_if_unreadable(struct decoder *decoder, enum decode_status status,
+                                               struct error *error)
+{
+    struct batch_writer *writer = &decoder->writer;
+    struct slice body = writer->request->body;
+    if (status == DECODE_NO_MEMORY ||
+        (status == DECODE_DONE && !is_not_json(body, &writer->batch->counts, error)))
+        return status;
+    batch_writer_end(writer, decoder->scratch, DECODE_UNREADABLE);
+    refuse(&decoder->refusal, REJECT_SYNTAX, NULL, "%s", error->message);
+    return reject(decoder, false, body, false) ? DECODE_DONE : DECODE_NO_MEMORY;
+}
+
 enum decode_status decode_json(struct decoder *decoder, const struct decode_request *request,
                                struct batch *batch, struct error *error)
 {
     batch_writer_begin(&decoder->writer, request, batch);
     /* The copies make the entry larger than the body, and this saves moving it as it grows. */
-    if (decoder->writer.archives)
+    if (decoder->writer.archives && !request->is_too_large)
         batch_writer_expect(&decoder->writer, request->body.size * 3 / 2);
     decoder->counted = request->body.data;
     enum decode_status status = read_body(decoder, request, error);
+    if (request->rejects_unreadable && !request->is_too_large)
+        status = reject_if_unreadable(decoder, status, error);
     json_index_end(&decoder->reader.index, request->reservation);
     batch_writer_end(&decoder->writer, decoder->scratch, status);
     if (status == DECODE_NO_MEMORY)

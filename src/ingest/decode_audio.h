@@ -9,9 +9,7 @@
 
 /* What comes with the samples. */
 struct audio_request {
-    /* A name, a text, a name and so on, each after its size, as buffer_add_sized() writes them.
-     * BUFFER_PADDING readable bytes follow. */
-    struct slice fields;
+    struct slice fields;       /* in the form of a request's `given_fields` */
     struct slice content_type; /* may be empty */
     bool ends;                 /* a file ends its session anyway */
     /* What came of the body, if it is a file that the caller has decoded: on another thread, say,

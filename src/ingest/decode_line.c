@@ -85,7 +85,7 @@ static int hex_value(uint8_t c)
     return isdigit(c) ? c - '0' : tolower(c) - 'a' + 10;
 }
 
-/* Adds the query's next name or value after its size, as struct audio_request has them. */
+/* Adds the query's next name or value after its size, as in `given_fields`. */
 static void add_query_part(struct buffer *to, struct slice *query, uint8_t separator)
 {
     const uint8_t *end = query->data + query->size;
@@ -103,6 +103,30 @@ static void add_query_part(struct buffer *to, struct slice *query, uint8_t separ
     *query = slice_between(stop ? stop + 1 : end, end);
 }
 
+static bool read_query(struct slice value, const char *name, struct buffer *text,
+                       struct slice *fields, size_t *count, struct error *error)
+{
+    struct slice query;
+    if (!line_read_text(value, name, text, &query, error))
+        return false;
+    size_t start = text->size;
+    for (*count = 0; query.size > 0; ++*count) {
+        add_query_part(text, &query, '=');
+        add_query_part(text, &query, '&');
+    }
+    *fields = slice_of(text->data + start, text->size - start);
+    return true;
+}
+
+static bool read_given_fields(struct line_decoder *decoder, struct slice value, struct error *error)
+{
+    size_t count;
+    return read_query(value, "fields", &decoder->text, &decoder->request.given_fields, &count,
+                      error) &&
+           (count <= GIVEN_FIELDS_MAX ||
+            error_set(error, "\"fields\": expected at most %d, got %zu", GIVEN_FIELDS_MAX, count));
+}
+
 static bool read_audio(struct line_decoder *decoder, const struct line_values *values,
                        struct error *error)
 {
@@ -113,20 +137,11 @@ static bool read_audio(struct line_decoder *decoder, const struct line_values *v
     if (values->audio.size == 0 || values->url_key.size == 0 || decoder->request.closes)
         return error_set(error,
                          "a line of audio needs \"audio\" and \"url_key\", and no \"closes\"");
-    struct slice query;
-    if (!line_read_base64(values->audio, "audio", text, &sent->bytes, error) ||
-        !line_read_text(values->content_type, "content_type", text, &sent->audio.content_type,
-                        error) ||
-        !line_read_text(values->query, "query", text, &query, error))
-        return false;
-    size_t start = text->size;
-    while (query.size > 0) {
-        add_query_part(text, &query, '=');
-        add_query_part(text, &query, '&');
-    }
-    sent->audio.fields = slice_of(text->data + start, text->size - start);
     sent->audio.ends = slice_is(values->end, "true");
-    return true;
+    return line_read_base64(values->audio, "audio", text, &sent->bytes, error) &&
+           line_read_text(values->content_type, "content_type", text, &sent->audio.content_type,
+                          error) &&
+           read_query(values->query, "query", text, &sent->audio.fields, &(size_t){0}, error);
 }
 
 static bool is_audio_description(struct slice raw)
@@ -202,6 +217,7 @@ static bool read_request(struct line_decoder *decoder, const struct line_values 
     if (!line_read_number(values->line, "line", &request->first_line, error) ||
         (values->url_key.size > 0 &&
          !line_read_text(values->url_key, "url_key", &decoder->text, &request->key, error)) ||
+        (values->fields.size > 0 && !read_given_fields(decoder, values->fields, error)) ||
         !read_event(decoder, values, error))
         return false;
     request->body = decoder->sent.bytes;
@@ -279,7 +295,7 @@ static enum decode_status check_key(struct line_decoder *decoder, struct batch *
 static size_t text_size_bound(const struct line_decoder *decoder, struct slice line,
                               const struct line_values *values)
 {
-    return line.size + 2 * values->query.size + 4 * VARINT_MAX +
+    return line.size + 2 * (values->query.size + values->fields.size) + 4 * VARINT_MAX +
            (decoder->head.version == 1 ? chunk_parse_bound(line) : 0);
 }
 

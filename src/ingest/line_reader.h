@@ -17,6 +17,7 @@
     X(key)                                                                                         \
     X(event)                                                                                       \
     X(url_key)                                                                                     \
+    X(fields)                                                                                      \
     X(closes)                                                                                      \
     X(format)                                                                                      \
     X(csv)                                                                                         \

@@ -53,14 +53,14 @@ static bool keep_defaulted(struct ingest_request *request, const struct batch *b
 
 /* Takes all of the body or nothing. */
 static enum ingest_status take_body(struct ingest_request *request, const struct ingest_body *body,
-                                    struct error *error)
+                                    int64_t wall_us, struct error *error)
 {
     struct stream_decoders *stream = body->stream_decoders;
     struct reservation *reservation = body->decode.reservation;
     size_t held_before = reservation->held;
     *request = (struct ingest_request){
         .submission.stream = stream->stream->name,
-        .submission.order = body->decode.received_us,
+        .submission.order = wall_us,
         .body_bytes = body->decode.body.size,
         .reservation = reservation,
         .received_us = clock_steady_us(),
@@ -93,7 +93,7 @@ static enum ingest_status take_body(struct ingest_request *request, const struct
 
 /* Halves the body, at the end of a line, until it fits. */
 static enum ingest_status take_lines(struct ingest_request *request, struct ingest_body body,
-                                     struct error *error)
+                                     int64_t wall_us, struct error *error)
 {
     /* Kafka may keep part of a batch that it refuses, so the source's own retry needs an id. */
     uint64_t random[2];
@@ -102,7 +102,7 @@ static enum ingest_status take_lines(struct ingest_request *request, struct inge
         body.decode.idempotency_key = slice_of(random, sizeof random);
     }
     struct slice *text = &body.decode.body;
-    while (take_body(request, &body, error) != INGEST_READY) {
+    while (take_body(request, &body, wall_us, error) != INGEST_READY) {
         const uint8_t *end = memrchr(text->data, '\n', text->size / 2);
         if (!end)
             end = memchr(text->data, '\n', text->size - 1);
@@ -116,20 +116,38 @@ static enum ingest_status take_lines(struct ingest_request *request, struct inge
     return INGEST_READY;
 }
 
+/* A body that is too large would come back for ever, so it is rejected. */
+static enum ingest_status take_or_reject(struct ingest_request *request, struct ingest_body *body,
+                                         int64_t wall_us, struct error *error)
+{
+    struct decode_request *decode = &body->decode;
+    decode->is_too_large |=
+        decode->body.size > body->stream_decoders->decoders->config->limits.body_bytes;
+    enum ingest_status status = take_body(request, body, wall_us, error);
+    if (status != INGEST_NO_MEMORY || !decode->reservation->never_fits)
+        return status;
+    decode->is_too_large = true;
+    return take_body(request, body, wall_us, error);
+}
+
 enum ingest_status ingest_request_prepare(struct ingest_request *request, struct intake *intake,
                                           const struct ingest_body *body, struct error *error)
 {
     assert(!request->stream_decoders);
     struct ingest_body timed = *body;
-    timed.decode.received_us = clock_wall_us();
+    int64_t wall_us = clock_wall_us();
+    if (!body->has_received_us)
+        timed.decode.received_us = wall_us;
     if (body->memory_policy == MEMORY_TAKE_FEWER_LINES)
-        return take_lines(request, timed, error);
+        return take_lines(request, timed, wall_us, error);
     const char *refusal = intake->refusal(intake);
     if (refusal) {
         error_set(error, "%s", refusal);
         return INGEST_REFUSED;
     }
-    enum ingest_status status = take_body(request, &timed, error);
+    enum ingest_status status = body->decode.rejects_unreadable
+                                    ? take_or_reject(request, &timed, wall_us, error)
+                                    : take_body(request, &timed, wall_us, error);
     return status == INGEST_NO_MEMORY && body->memory_policy == MEMORY_WAIT ? INGEST_WAIT : status;
 }
 

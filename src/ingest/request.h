@@ -60,7 +60,12 @@ struct ingest_body {
     struct stream_decoders *stream_decoders;
     enum body_format format;
     enum memory_policy memory_policy;
-    struct decode_request decode;      /* all but `received_us` */
+    /* With `rejects_unreadable`, a body that is larger than `limits.body`, or could never fit in
+     * memory, is one rejected event too. */
+    struct decode_request decode;
+    /* The source has set `decode.received_us`, which is otherwise the time of the call. The order
+     * is always that of the calls. */
+    bool has_received_us;
     const struct audio_request *audio; /* for BODY_AUDIO */
     /* May be NULL. Lets the source amend the decoded batch, and fill `request->remarks` at the
      * reservation's expense (BODY_PROTO fills them by itself). False if memory is short. */

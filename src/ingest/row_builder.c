@@ -23,6 +23,12 @@ struct sign_field {
     struct source source;
 };
 
+/* The value of a field that comes with the body. */
+struct given_value {
+    uint32_t field;
+    struct value value;
+};
+
 struct builder {
     struct event_rules rules;
     const struct stream *stream;
@@ -42,7 +48,8 @@ struct builder {
 
     /* Of the current body. */
     const struct decode_request *request;
-    struct value url_key;
+    size_t given_count;
+    struct given_value given[1 + GIVEN_FIELDS_MAX]; /* the URL's key, and those that are read */
     uint8_t url_key_text[STREAM_KEY_MAX + BUFFER_PADDING];
 
     /* Of the current event. */
@@ -153,8 +160,30 @@ static bool take_url_key(struct builder *builder, struct slice text)
     if (!event_rules_set_key(&builder->rules, &value, builder->stream->key.from[0]))
         return false;
     value.text = slice_between(builder->url_key_text, slice_put(builder->url_key_text, text));
-    builder->url_key = value;
+    builder->given[builder->given_count++] = (struct given_value){builder->keys[0].key, value};
     return true;
+}
+
+static void take_given_fields(struct builder *builder, struct slice fields)
+{
+    for (struct cursor from = cursor_of(fields); cursor_left(&from) > 0;) {
+        uint32_t field = fields_find(builder->fields, FIELD_NONE, cursor_sized(&from));
+        struct slice text = cursor_sized(&from);
+        if (!builder->fields->items[field].is_read)
+            continue;
+        assert(builder->given_count < COUNT_OF(builder->given));
+        builder->given[builder->given_count++] = (struct given_value){
+            field, {text, text_is_utf8(text) ? VALUE_TEXT : VALUE_NOT_UTF8, 0}};
+    }
+}
+
+/* NULL unless the field comes with the body. */
+static const struct value *find_given(const struct builder *builder, uint32_t field)
+{
+    for (size_t i = builder->given_count; i-- > 0;)
+        if (builder->given[i].field == field)
+            return &builder->given[i].value;
+    return NULL;
 }
 
 bool row_builder_begin(struct builder *builder, const struct decode_request *request,
@@ -163,7 +192,9 @@ bool row_builder_begin(struct builder *builder, const struct decode_request *req
     builder->request = request;
     builder->rules.setting = (struct cell_setting){
         request->reservation, lists, refusal, request->received_us, &builder->rules.result.warning};
-    builder->url_key.kind = VALUE_ABSENT;
+    builder->given_count = 0;
+    if (request->given_fields.size > 0)
+        take_given_fields(builder, request->given_fields);
     return !request->key.data || take_url_key(builder, request->key);
 }
 
@@ -365,12 +396,17 @@ static void note_sent_context(struct builder *builder, const struct value *value
         builder->rules.has_sent_context |= is_sent(builder, &builder->context[i].binding, values);
 }
 
+static inline void fill_from_request(const struct builder *builder, struct value *values)
+{
+    values[FIELD_RECEIVED].kind = VALUE_RECEIVED;
+    for (size_t i = 0; i < builder->given_count; i++)
+        values[builder->given[i].field] = builder->given[i].value;
+}
+
 /* Fills in the values that come from the request, and applies `close.when` to plain fields. */
 static inline void prepare_values(struct builder *builder, struct value *values)
 {
-    values[FIELD_RECEIVED].kind = VALUE_RECEIVED;
-    if (builder->url_key.kind != VALUE_ABSENT)
-        values[builder->keys[0].key] = builder->url_key;
+    fill_from_request(builder, values);
     for (size_t i = 0; i < builder->end_field_count; i++)
         event_rules_match_field(&builder->rules, builder->end_fields[i].rule,
                                 source_read(builder->end_fields[i].source, values));
@@ -378,9 +414,7 @@ static inline void prepare_values(struct builder *builder, struct value *values)
 
 bool row_builder_skips(const struct builder *builder, struct value *values)
 {
-    values[FIELD_RECEIVED].kind = VALUE_RECEIVED;
-    if (builder->url_key.kind != VALUE_ABSENT)
-        values[builder->keys[0].key] = builder->url_key;
+    fill_from_request(builder, values);
     return builder->request->skips_all || skip_rules_match(&builder->skip, values);
 }
 
@@ -395,12 +429,14 @@ static size_t choose_key(const struct builder *builder, const struct value *valu
     return 0;
 }
 
-struct slice row_builder_find_key(struct builder *builder, const struct value *values)
+struct slice row_builder_find_key(struct builder *builder, struct value *values)
 {
-    const struct value *value = &builder->url_key;
-    if (value->kind == VALUE_ABSENT && values)
-        value = source_read(builder->keys[choose_key(builder, values)], values);
-    return event_rules_find_key(&builder->rules, value);
+    if (values)
+        fill_from_request(builder, values);
+    const struct value *value =
+        values ? source_read(builder->keys[choose_key(builder, values)], values)
+               : find_given(builder, builder->keys[0].key);
+    return value ? event_rules_find_key(&builder->rules, value) : slice_of(NULL, 0);
 }
 
 /* Takes the key, `_end`, the context, and an id that is no feature. */
@@ -458,7 +494,8 @@ bool row_builder_take_head(struct builder *builder, struct value *values)
         const struct binding *binding = &builder->steps[i].binding;
         for (size_t j = 0; j < binding->feature->from_count; j++)
             if (cell_is_present(binding->feature, source_read(binding->sources[j], values)) &&
-                is_only_for_steps(builder, binding->sources[j]))
+                is_only_for_steps(builder, binding->sources[j]) &&
+                !find_given(builder, binding->sources[j].key))
                 return refuse(builder->rules.setting.refusal, REJECT_SHAPE,
                               binding->feature->from[j],
                               "expected only the key, context, an id and _end beside %s, "

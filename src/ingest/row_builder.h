@@ -32,7 +32,7 @@ bool row_builder_skips(const struct builder *builder, struct value *values);
 
 /* The key of an event that is skipped or rejected, or nothing if it cannot be read. `values` is
  * NULL if the event has none. The result lasts until the next call, or as long as the values. */
-struct slice row_builder_find_key(struct builder *builder, const struct value *values);
+struct slice row_builder_find_key(struct builder *builder, struct value *values);
 
 /* The event that is being built, for a format that adds audio to it. */
 struct event *row_builder_event(struct builder *builder);

@@ -82,6 +82,41 @@ static bool add_text(struct line_members *members, struct buffer *to, const char
     return true;
 }
 
+/* Fields that come with a body */
+
+static void add_url_encoded(struct buffer *to, struct slice text)
+{
+    static const char digits[] = "0123456789ABCDEF";
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t c = text.data[i];
+        if (c > ' ' && c < 0x7f && !strchr("%&=+#\"\\", c))
+            buffer_add_byte(to, c);
+        else
+            buffer_add(to, (char[]){'%', digits[c >> 4], digits[c & 15]}, 3);
+    }
+}
+
+/* Adds name=value&name=value, in up to three times the fields' size. */
+static bool add_query(struct line_members *members, struct buffer *to, struct slice fields,
+                      void (*add)(struct buffer *, struct slice))
+{
+    uint8_t *copy = copy_bytes(members, &fields);
+    if (!copy || !make_room(members, to, 3 * fields.size))
+        return false;
+    for (struct cursor from = cursor_of(fields); cursor_left(&from) > 0;) {
+        buffer_add_text(to, from.at == copy ? "" : "&");
+        struct slice name = cursor_sized(&from);
+        struct slice value = cursor_sized(&from);
+        tokens_hide_in_value(members->stream, members->blamed, name, copy + (value.data - copy),
+                             value.size);
+        tokens_hide_in_text(members->stream, copy + (name.data - copy), name.size);
+        add(to, name);
+        buffer_add_byte(to, '=');
+        add(to, value);
+    }
+    return true;
+}
+
 /* What a request's lines share */
 
 static bool add_csv_names(struct line_members *members, const struct csv_dialect *dialect)
@@ -115,11 +150,25 @@ static bool add_csv_dialect(struct line_members *members, const struct csv_rows 
     return true;
 }
 
+static bool add_given_fields(struct line_members *members)
+{
+    struct buffer *to = &members->shared;
+    if (!make_room(members, to, 0))
+        return false;
+    buffer_add_text(to, ",\"fields\":\"");
+    if (!add_query(members, to, members->request->given_fields, add_url_encoded))
+        return false;
+    buffer_add_byte(to, '"');
+    return true;
+}
+
 static bool add_shared(struct line_members *members, const struct sent_event *sent)
 {
     const struct decode_request *request = members->request;
     struct buffer *to = &members->shared;
     if (request->key.data && !add_text(members, to, ",\"url_key\":", request->key))
+        return false;
+    if (request->given_fields.size > 0 && !add_given_fields(members))
         return false;
     if (sent->format == SENT_CSV)
         return add_csv_dialect(members, sent->csv.rows);
@@ -137,6 +186,7 @@ bool line_members_share(struct line_members *members, const struct sent_event *s
 {
     if (!members->has_shared) {
         members->shared.size = 0;
+        members->blamed = NULL;
         members->has_shared = add_shared(members, sent);
     }
     return members->has_shared;
@@ -211,39 +261,6 @@ static bool hide_tokens(struct line_members *members, const struct sent_event *s
 }
 
 /* Audio */
-
-static void add_url_encoded(struct buffer *to, struct slice text)
-{
-    static const char digits[] = "0123456789ABCDEF";
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t c = text.data[i];
-        if (c > ' ' && c < 0x7f && !strchr("%&=+#\"\\", c))
-            buffer_add_byte(to, c);
-        else
-            buffer_add(to, (char[]){'%', digits[c >> 4], digits[c & 15]}, 3);
-    }
-}
-
-/* Adds name=value&name=value, in up to three times the fields' size. */
-static bool add_query(struct line_members *members, struct buffer *to, struct slice fields,
-                      void (*add)(struct buffer *, struct slice))
-{
-    uint8_t *copy = copy_bytes(members, &fields);
-    if (!copy || !make_room(members, to, 3 * fields.size))
-        return false;
-    for (struct cursor from = cursor_of(fields); cursor_left(&from) > 0;) {
-        buffer_add_text(to, from.at == copy ? "" : "&");
-        struct slice name = cursor_sized(&from);
-        struct slice value = cursor_sized(&from);
-        tokens_hide_in_value(members->stream, members->blamed, name, copy + (value.data - copy),
-                             value.size);
-        tokens_hide_in_text(members->stream, copy + (name.data - copy), name.size);
-        add(to, name);
-        buffer_add_byte(to, '=');
-        add(to, value);
-    }
-    return true;
-}
 
 static bool add_audio_notes(struct line_members *members, const struct sent_audio *audio)
 {

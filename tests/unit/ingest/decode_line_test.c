@@ -64,6 +64,12 @@ static const struct sending {
      .closes = true},
     {STREAM, SENT_JSON, .body = BYTES("{'b':[{'k':'s','a':1}],'x':1}"), "'event':{'k':'s','a':1}}",
      .events_at = "b"},
+    {STREAM, SENT_JSON, .body = BYTES("{'k':'own','a':1}\n{'a':'x'}\nbroken"),
+     "'key':'s','fields':'k=s&c=a%20b&_key=%FF%00','event':{'k':'own','a':1}",
+     "'index':2,'key':'s','fields':'k=s&c=a%20b&_key=%FF%00'",
+     .fields = BYTES("\1k\1s\1c\3a b\4_key\2\xff\0")},
+    {STREAM TOKENS, SENT_JSON, .body = BYTES("{'k':'s','a':1}"),
+     "'fields':'w=***&u=x********************'", .fields = BYTES("\1w\3web\1u\x15x" LONG_TOKEN)},
 
     {STREAM, SENT_CSV, .body = BYTES("title\n\nk;a;c\ns;1.234,5;'x\ny'\ns;1.234;\nt;x;\ns;1\n"),
      "'csv':{'delimiter':';','header':'k;a;c'},'marks_seen':6,'raw':'s;1.234;'}",
@@ -128,6 +134,8 @@ static struct round_trip archive_body(struct harness *harness, const struct send
         .audio = {.fields = buffer_slice(&fields), slice_of_text("")},
         .memory_bytes = memory_bytes,
     };
+    if (sending->format == SENT_JSON)
+        trip.request.given_fields = buffer_slice(&fields);
     if (sending->key)
         trip.request.key = slice_of_text(sending->key);
     round_trip_run(&trip);

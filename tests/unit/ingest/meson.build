@@ -6,6 +6,7 @@ units += [
   'ingest/decode_proto_test',
   'ingest/envelope_test',
   'ingest/event_id_test',
+  'ingest/given_fields_test',
   'ingest/held_test',
   'ingest/request_test',
   'ingest/rules_test',

@@ -4,6 +4,7 @@
 #include "config/load.h"
 #include "support/unit.h"
 #include "util/budget_buffer.h"
+#include "util/clock.h"
 
 #define GOOD_LINE "{\"k\": \"a\", \"m\": 1}\n"
 #define BAD_LINE "{\"k\": \"a\", \"m\": 1, \"n\": \"x\"}\n"
@@ -138,8 +139,73 @@ START_TEST(fewer_lines_are_taken_when_memory_is_short)
 }
 END_TEST
 
+START_TEST(a_source_sets_the_time_of_arrival_but_not_the_order)
+{
+    struct sender sender;
+    open_sender(&sender, MEMORY_REFUSE, BAD_LINE);
+    sender.body.has_received_us = true;
+    sender.body.decode.received_us = 1000;
+    int64_t before_us = clock_wall_us();
+    ck_assert_int_eq(prepare(&sender), INGEST_READY);
+    ck_assert_int_ge(sender.request.submission.order, before_us);
+    struct buffer *lines = &sender.request.submission.rejected_lines;
+    ck_assert(memmem(lines->data, lines->size, "\"received_us\":1000,", 19));
+    close_sender(&sender);
+}
+END_TEST
+
+static const struct {
+    const char *body;
+    const char *kept;
+} unreadable[] = {
+    {"", "the message is empty"},
+    {" \n", "the message is empty"},
+    {"[" GOOD_LINE "," GOOD_LINE, "the JSON array is cut short"},
+    {"k,m\na,1\n", "\"raw\":\"k,m\\na,1\\n\""},
+};
+
+static void assert_one_rejected(struct sender *sender, const char *kept)
+{
+    sender->body.decode.rejects_unreadable = true;
+    ck_assert_int_eq(prepare(sender), INGEST_READY);
+    ck_assert_uint_eq(sender->request.counts.rejected, 1);
+    ck_assert_uint_eq(sender->request.counts.accepted + sender->request.submission.entry.size, 0);
+    struct buffer *lines = &sender->request.submission.rejected_lines;
+    ck_assert(memmem(lines->data, lines->size, kept, strlen(kept)));
+    ck_assert_ptr_eq(memchr(lines->data, '\n', lines->size), lines->data + lines->size - 1);
+}
+
+START_TEST(an_unreadable_message_is_one_rejected_event)
+{
+    struct sender sender;
+    open_sender(&sender, MEMORY_REFUSE, unreadable[_i].body);
+    assert_one_rejected(&sender, unreadable[_i].kept);
+    close_sender(&sender);
+}
+END_TEST
+
+START_TEST(a_message_that_is_too_large_is_one_rejected_event)
+{
+    struct sender sender;
+    open_sender(&sender, MEMORY_REFUSE, GOOD_LINE);
+    for (size_t i = 1; i < 20000; i++)
+        buffer_add_text(&sender.text, GOOD_LINE);
+    sender.body.decode.body = buffer_slice(&sender.text);
+    if (_i == 0)
+        sender.budget.limit = 32 * KIB;
+    else
+        sender.config->limits.body_bytes = KIB;
+    assert_one_rejected(&sender, "\"omitted\":\"rest\"");
+    close_sender(&sender);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_source_sets_the_time_of_arrival_but_not_the_order);
+    tcase_add_loop_test(tests, an_unreadable_message_is_one_rejected_event, 0,
+                        COUNT_OF(unreadable));
+    tcase_add_loop_test(tests, a_message_that_is_too_large_is_one_rejected_event, 0, 2);
     tcase_add_loop_test(tests, a_rejection_is_reported_once_however_often_memory_fails, 0, 2);
     tcase_add_test(tests, nothing_is_counted_before_the_outcome);
     tcase_add_test(tests, the_backends_refusal_reaches_only_a_sender_that_can_retry);
