@@ -27,7 +27,7 @@ static bool remember(struct stream_state *state, const struct id *id)
 {
     if (!ids_add(&state->ids, id, state->all->now_ms))
         return false;
-    state->all->id_bytes += state->all->rules.id_bytes;
+    stream_state_count_ids(state);
     return true;
 }
 
@@ -51,11 +51,10 @@ static bool remember_origin(struct stream_state *state, struct origin origin)
     if (origin.serial == 0)
         return remember(state, origin.id);
     struct producers *producers = &state->producers;
-    state->all->id_bytes -= producers_bytes(producers, &state->all->rules);
     bool is_new =
         producers_add_serial(producers, producers_touch(producers, origin.id, state->all->now_ms),
                              origin.serial, state->all->rules.producer_ranges_max);
-    state->all->id_bytes += producers_bytes(producers, &state->all->rules);
+    stream_state_count_ids(state);
     return is_new;
 }
 

@@ -26,9 +26,9 @@ static void move_to_phase(struct stream_state *state, struct session *session,
                           enum session_phase phase)
 {
     if (session->phase == SESSION_RESTING)
-        state->all->resting_bytes -= session_bytes(session, &state->all->rules);
+        stream_state_count_resting(state, -session_bytes(session, &state->all->rules));
     if (phase == SESSION_RESTING)
-        state->all->resting_bytes += session_bytes(session, &state->all->rules);
+        stream_state_count_resting(state, session_bytes(session, &state->all->rules));
     list_remove(&session->in_state);
     list_append(&state->by_phase[phase], &session->in_state);
     session->phase = (uint8_t)phase;

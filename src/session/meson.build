@@ -23,5 +23,6 @@ sources += files(
   'stream_state.c',
   'table.c',
   'translate.c',
+  'usage.c',
   'windows.c',
 )

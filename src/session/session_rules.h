@@ -7,10 +7,14 @@
  * A log starts under version 1. An ENTRY_RULES changes over to a later version, and a checkpoint
  * records the one in force. Version 1 is never written down, so 0.1.0 can read what uses it.
  *
+ *   1  When memory is short, what is oldest or quietest gives way, whichever stream has it.
+ *   2  The stream that holds the most gives way (memory.h).
+ *
  * To change a size, or any code in this folder that decides when or in which order sessions close:
  *
- *   1. Raise ENTRY_VERSION, FRAME_VERSION with it, and add a row of that version to the table.
- *   2. Where the behaviour differs, branch on `rules.version` and keep the old branch.
+ *   1. Raise ENTRY_VERSION and FRAME_VERSION if they have been released, and add a row of that
+ *      version to the table.
+ *   2. Where the behaviour differs, branch on a field of the row and keep the old branch.
  *   3. Add an archive to tests/fixtures. Those that are there must pass as they are.
  *
  * Both backends then write the entry by themselves: the local one with its settings, and Kafka's
@@ -23,6 +27,10 @@
  * of a struct or the allocator in use. */
 struct session_rules {
     uint8_t version;
+    /* With fewer streams, it cuts just as the version before. Such a config does not change over,
+     * since that would shut out the older release for nothing. */
+    uint8_t streams_min;
+    bool largest_gives_way;
 
     /* limits.memory is divided by these to get the most that each use may take. */
     uint32_t state_divisor;   /* sessions and ids together */
@@ -56,9 +64,19 @@ static inline const struct session_rules *session_rules_newest(void)
     return &session_rules_table[session_rules_count - 1];
 }
 
-/* Adds the entry that changes over to the newest version, or nothing if that is version 1. */
-static inline void session_rules_add_entry(struct buffer *entry)
+/* The version that a config of so many streams changes over to. */
+static inline uint8_t session_rules_version_for(size_t stream_count)
 {
-    if (session_rules_newest()->version > 1)
-        entry_add_rules(entry, session_rules_newest()->version);
+    const struct session_rules *rules = session_rules_newest();
+    while (stream_count < rules->streams_min)
+        rules--;
+    return rules->version;
+}
+
+/* Adds the entry that changes over to that version, or nothing if it is version 1. */
+static inline void session_rules_add_entry(struct buffer *entry, size_t stream_count)
+{
+    uint8_t version = session_rules_version_for(stream_count);
+    if (version > 1)
+        entry_add_rules(entry, version);
 }

@@ -13,6 +13,8 @@ struct sessions *sessions_new(struct sink sink)
     struct sessions *all = alloc_zeroed(1, sizeof *all);
     all->sink = sink;
     all->rules = session_rules_table[0];
+    usage_init(&all->session_usage);
+    usage_init(&all->id_usage);
     return all;
 }
 

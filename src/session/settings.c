@@ -21,11 +21,11 @@ static bool places_differently(const struct stream *from, const struct stream *t
     return (stream_has_window(from) || from->held_count > 0) && !stream_orders_alike(from, to);
 }
 
-/* Whether the defaults of added features leave the session within the limits. */
-static bool fits(const struct stream_state *state, const struct session *session,
-                 const struct translation *translation)
+/* Whether the defaults of added features leave the session within the limits, once streams that
+ * hold more have given way. */
+static bool can_grow(struct stream_state *state, const struct session *session,
+                     const struct translation *translation)
 {
-    const struct sessions *all = state->all;
     const struct runs *runs = session_runs(session);
     uint64_t added = (runs ? runs->step_count : session->step_count) * translation->added_bytes;
     uint64_t record_bytes =
@@ -33,7 +33,7 @@ static bool fits(const struct stream_state *state, const struct session *session
     return added == 0 ||
            (record_bytes <= translation->to->close.max_bytes &&
             !stream_state_part_is_too_large(state, record_bytes, session->step_count) &&
-            memory_used_bytes(all) + added <= all->state_max_bytes);
+            memory_make_room(state, added));
 }
 
 static void translate_part(struct sessions *all, struct session *session,
@@ -84,7 +84,7 @@ static void translate_session(struct stream_state *state, struct session *sessio
 {
     struct sessions *all = state->all;
     const struct stream *to = translation->to;
-    if (must_cut || !fits(state, session, translation))
+    if (must_cut || !can_grow(state, session, translation))
         lifecycle_cut(state, session, CLOSED_BY_SCHEMA);
     stream_state_uncount(state, session);
     if (!translation->is_identity)

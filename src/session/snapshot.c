@@ -170,9 +170,10 @@ static void restore_ids(struct stream_state *state, struct cursor *from)
     for (uint64_t ms = 0; cursor_left(from) > 0;) {
         ms += cursor_varint(from);
         const struct id *id = (const struct id *)cursor_bytes(from, sizeof *id).data;
-        if (!from->failed && ids_add(&state->ids, id, ms))
-            state->all->id_bytes += state->all->rules.id_bytes;
+        if (!from->failed)
+            ids_add(&state->ids, id, ms);
     }
+    stream_state_count_ids(state);
 }
 
 static void save_producer(const struct producer *producer, struct buffer *to)
@@ -191,14 +192,13 @@ static void restore_producer(struct stream_state *state, struct cursor *from)
     const struct id *id = (const struct id *)cursor_bytes(from, sizeof *id).data;
     if (from->failed)
         return;
-    state->all->id_bytes -= producers_bytes(producers, &state->all->rules);
     struct producer *producer = producers_touch(producers, id, cursor_varint(from));
     while (cursor_left(from) > 0) {
         uint64_t first = cursor_varint(from);
         producers_insert_range(producers, producer, producer->range_count,
                                (struct serial_range){first, cursor_varint(from)});
     }
-    state->all->id_bytes += producers_bytes(producers, &state->all->rules);
+    stream_state_count_ids(state);
 }
 
 void snapshot_save_rest(struct sessions *all, next_item *next, void *context)

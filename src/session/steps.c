@@ -40,20 +40,22 @@ static bool place_step(struct stream_state *state, struct session *session, stru
  * one large event could overrun it by far. It gets as much leeway as an open part has. */
 static void set_ceiling(struct sessions *all)
 {
-    all->ceiling_bytes = MAX(all->session_bytes, all->state_max_bytes) + all->record_max_bytes;
+    all->ceiling_bytes =
+        MAX(all->session_usage.bytes, all->state_max_bytes) + all->record_max_bytes;
 }
 
 static void stay_below_ceiling(struct stream_state *state, struct session *session)
 {
     struct sessions *all = state->all;
-    while (all->session_bytes > all->ceiling_bytes && windows_quiet_since_ms(state) != UINT64_MAX)
+    while (all->session_usage.bytes > all->ceiling_bytes &&
+           windows_quiet_since_ms(state) != UINT64_MAX)
         windows_give_way(state);
-    if (all->session_bytes > all->ceiling_bytes && session->step_count > 0) {
+    if (all->session_usage.bytes > all->ceiling_bytes && session->step_count > 0) {
         part_close(state, session, CLOSED_BY_MEMORY, 0);
         stream_state_trim(state, session);
     }
     /* Cutting every further step would not free what is left. */
-    if (all->session_bytes > all->ceiling_bytes)
+    if (all->session_usage.bytes > all->ceiling_bytes)
         set_ceiling(all);
 }
 

@@ -17,6 +17,8 @@ struct stream_state *stream_state_new(struct sessions *all, struct stream *strea
         list_init(&state->by_phase[phase]);
     list_init(&state->by_age);
     list_init(&state->runs_by_idle);
+    usage_join(&all->session_usage, &state->session_share);
+    usage_join(&all->id_usage, &state->id_share);
     all->streams = alloc_resize(all->streams, all->stream_count + 1, sizeof(struct stream_state *));
     return all->streams[all->stream_count++] = state;
 }
@@ -75,8 +77,9 @@ static void add_extras_to_sums(struct stream_state *state, const struct session 
 static void add_to_sums(struct stream_state *state, const struct session *session, uint64_t sign)
 {
     size_t bytes = sign * session_bytes(session, &state->all->rules);
-    state->all->session_bytes += bytes;
-    state->all->resting_bytes += session->phase == SESSION_RESTING ? bytes : 0;
+    usage_add(&state->all->session_usage, &state->session_share, bytes);
+    if (session->phase == SESSION_RESTING)
+        stream_state_count_resting(state, bytes);
     state->stats.steps_open += sign * session->step_count;
     state->record_bytes +=
         sign * (session->record_bytes + (session->gap_count + 1) * session_repeated_bytes(session));

@@ -10,6 +10,7 @@
 #include "session/session_stats.h"
 #include "session/sink.h"
 #include "session/table.h"
+#include "session/usage.h"
 
 /* What all streams share. */
 struct sessions {
@@ -29,9 +30,9 @@ struct sessions {
     uint64_t ids_max_bytes;
     uint64_t record_max_bytes;
     uint64_t ceiling_bytes; /* for the sessions, while the current event is added */
-    size_t session_bytes;
-    size_t resting_bytes; /* the part of those that resting sessions hold */
-    size_t id_bytes;      /* producers included */
+    struct usage session_usage;
+    size_t resting_bytes;  /* the part of that which resting sessions hold */
+    struct usage id_usage; /* producers included */
 
     struct pool pool;
     struct order order;
@@ -58,6 +59,11 @@ struct stream_state {
     struct tree window_queue; /* the runs that have a full window, by when it is due */
     struct ids ids;
     struct producers producers;
+
+    /* Its part of the totals of memory in `all`. */
+    struct share session_share;
+    size_t resting_bytes;
+    struct share id_share;
 
     /* Totals from which the disk space for the open sessions is reserved. */
     struct gap_rule gap;
@@ -90,6 +96,21 @@ static inline struct session *stream_state_first(const struct stream_state *stat
 /* These keep the totals right: uncount a session before changing its size, and count it after. */
 void stream_state_count(struct stream_state *state, const struct session *session);
 void stream_state_uncount(struct stream_state *state, const struct session *session);
+
+/* For a session that comes to rest; or with the negated number, for one that rests no more. */
+static inline void stream_state_count_resting(struct stream_state *state, size_t bytes)
+{
+    state->resting_bytes += bytes;
+    state->all->resting_bytes += bytes;
+}
+
+/* Call this after any change to the ids or the producers. */
+static inline void stream_state_count_ids(struct stream_state *state)
+{
+    const struct session_rules *rules = &state->all->rules;
+    usage_set(&state->all->id_usage, &state->id_share,
+              ids_count(&state->ids) * rules->id_bytes + producers_bytes(&state->producers, rules));
+}
 
 /* Frees what the session no longer needs, and keeps the totals right. */
 void stream_state_trim(struct stream_state *state, struct session *session);

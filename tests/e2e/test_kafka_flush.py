@@ -20,12 +20,10 @@ def steps_of_t(node):
 
 
 def test_one_stream_is_flushed_only_while_every_node_knows_how(cluster, release, monkeypatch):
-    def add_old():
-        with monkeypatch.context() as patch:
-            patch.setattr("harness.server.SEQD", release)
-            return cluster.add(streams=STREAMS, node="veteran")
-
-    old = add_old()
+    with monkeypatch.context() as patch:
+        patch.setattr("harness.server.SEQD", release)
+        old = cluster.add(streams=STREAMS, node="veteran")
+    cluster.wait_until_shared(old)
     cluster.kafka["options"] = HASTE | {"client.id": "the+operators"}
     new = cluster.add(streams=STREAMS)
     cluster.kafka["options"] = HASTE
@@ -42,11 +40,19 @@ def test_one_stream_is_flushed_only_while_every_node_knows_how(cluster, release,
     wait_until(lambda: flush_t(new).status == 200, "the old node to leave the group")
     assert (steps_of_t(new), new.records()) == (each_has([1]), [])
 
-    # The old release takes over from a checkpoint that is past the flush.
+
+def test_the_first_release_takes_over_from_a_checkpoint_that_is_past_such_a_flush(
+    cluster, release, monkeypatch
+):
+    """With a second stream, later rules for the sessions would shut it out."""
+    new = cluster.add(streams={"t": stream()})
+    new.send(for_all_keys(1), "t")
+    wait_until(lambda: flush_t(new).status == 200, "the flush")
     new.kill()
-    old = add_old()
+    monkeypatch.setattr("harness.server.SEQD", release)
+    old = cluster.add(streams=STREAMS)
     old.send(for_all_keys(2))
-    assert steps_by_key(old) == each_has([1, 2])
+    assert steps_by_key(old) == each_has([2])
     assert steps_of_t(old) == each_has([1])
 
 

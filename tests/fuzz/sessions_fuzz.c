@@ -217,7 +217,8 @@ void fuzz(struct slice input)
         struct buffer flush = {0};
         entry_add_flush(&flush, true);
         apply_and_free(twins, flush);
-        assert(twins[0].sessions->session_bytes == 0 && twins[0].sessions->resting_bytes == 0);
+        assert(twins[0].sessions->session_usage.bytes == 0 &&
+               twins[0].sessions->resting_bytes == 0);
         assert(sessions_prospect(twins[0].sessions).bytes == 0);
     }
     for (size_t i = 0; i < 2; i++) {

@@ -35,7 +35,9 @@ void trace_turn_on(void);
     X(checkpoints)                                                                                 \
     X(compactions)                                                                                 \
     X(recoveries)                                                                                  \
-    X(cuts_for_memory)                                                                             \
+    X(cuts_by_the_first_rules)                                                                     \
+    X(cuts_by_later_rules)                                                                         \
+    X(change_overs_with_sessions)                                                                  \
     X(cuts_for_schema)                                                                             \
     X(windows)                                                                                     \
     X(overlapping_windows)                                                                         \

@@ -41,6 +41,13 @@ static void shrink(struct data_dir *data_dir, const struct scenario *scenario)
     data_dir->output.file_bytes = 0; /* the simulated disk has no blocks */
 }
 
+void process_configure(struct process *process, const struct config *config)
+{
+    committer_configure(&process->committer, config);
+    if (process->witness->position < process->scenario->upgrade_position)
+        buffer_free(&process->committer.rules);
+}
+
 bool process_start(struct process *process, const struct config *config)
 {
     struct error error;
@@ -59,7 +66,7 @@ bool process_start(struct process *process, const struct config *config)
            "the log was durable up to %" PRIu64 ", and now ends at %" PRIu64,
            process->witness->position, process->runner.counted_from);
     process->committer = (struct committer){writer, .ticked_us = process->machine->now.steady_us};
-    committer_configure(&process->committer, config);
+    process_configure(process, config);
     if (!commit_chain(process, NULL) && process->failure.code != ENOSPC)
         return false;
     process->has_recovered = process_catch_up(process) || process->failure.code == ENOSPC;

@@ -31,6 +31,8 @@ struct process {
 
 /* False if it gave up; then end it. The config must outlive it. */
 bool process_start(struct process *process, const struct config *config);
+/* Has the next frame bring this config, which must outlive the process. */
+void process_configure(struct process *process, const struct config *config);
 /* Frees it, and writes nothing. */
 void process_end(struct process *process);
 /* As on SIGTERM. False if something failed. Either way, end it next. */

@@ -37,7 +37,7 @@ static void maybe_reload(struct run *run)
         return;
     add_version(run);
     if (run->process.committer.writer)
-        committer_configure(&run->process.committer, latest_config(run));
+        process_configure(&run->process, latest_config(run));
     figures.reloads++;
 }
 

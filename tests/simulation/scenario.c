@@ -74,6 +74,7 @@ void scenario_choose(struct scenario *scenario, struct dice *dice)
     scenario->power_percent = DICE_PICK(dice, 30, 50, 90);
     scenario->reload_odds = DICE_PICK(dice, 0, 20, 150);
     scenario->erase_odds = DICE_PICK(dice, 0, 0, 15, 100);
+    scenario->upgrade_position = DICE_PICK(dice, 0, 0, 4 * KIB, 16 * KIB);
 }
 
 static void add_schema(struct buffer *yaml, const struct rules *rules, uint64_t version)

@@ -66,11 +66,13 @@ static bool is_safe_to_retry(const struct senders *senders, const struct request
     const struct scenario *scenario = senders->scenario;
     if (!request->may_be_stored)
         return true;
+    /* A stream may lose ids once it has more than an equal part of their memory. */
+    uint64_t ids_sure_bytes =
+        scenario->memory_bytes / session_rules_newest()->ids_divisor / scenario->stream_count;
     uint64_t ids_since = senders->ids_sent - request->ids_before + GROUP_IDS_MAX;
     return (request->has_idempotency_key || scenario->streams[request->stream].has_event_ids) &&
            now_us + FLIGHT_US < request->first_us + 1000 * scenario->dedupe_window_ms &&
-           ids_since * session_rules_newest()->id_bytes <=
-               scenario->memory_bytes / session_rules_newest()->ids_divisor;
+           ids_since * session_rules_newest()->id_bytes <= ids_sure_bytes;
 }
 
 static size_t choose_request(struct senders *senders, uint64_t now_us)

@@ -15,7 +15,9 @@ static void take(void *context, const struct sequence *sequence)
     erasures_witness_record(&witness->erasures, witness->senders, sequence, buffer_slice(&record));
     encoder_free(encoder);
     buffer_free(&record);
-    figures.cuts_for_memory += sequence->closed_by == CLOSED_BY_MEMORY;
+    bool has_first_rules = sessions_rules(witness->sessions)->version == 1;
+    figures.cuts_by_the_first_rules += sequence->closed_by == CLOSED_BY_MEMORY && has_first_rules;
+    figures.cuts_by_later_rules += sequence->closed_by == CLOSED_BY_MEMORY && !has_first_rules;
     figures.cuts_for_schema += sequence->closed_by == CLOSED_BY_SCHEMA;
 }
 
@@ -44,6 +46,9 @@ static void apply(struct witness *witness, struct slice entry)
     if (entry.data[0] == ENTRY_BATCH)
         senders_witness(witness->senders, entry);
     erasures_witness_entry(&witness->erasures, witness->senders, entry, witness->position);
+    figures.change_overs_with_sessions += entry.data[0] == ENTRY_RULES &&
+                                          sessions_rules(witness->sessions)->version == 1 &&
+                                          sessions_prospect(witness->sessions).bytes > 0;
     EXPECT(sessions_apply(witness->sessions, entry, &error), "%s", error.message);
     if (entry.data[0] == ENTRY_TICK) {
         int64_t day = sessions_wall_ms(witness->sessions) / DAY_MS;

@@ -15,7 +15,7 @@
 /* librdkafka must be polled, for the reports on the owner's ticks and for its errors. */
 #define POLL_US 100000
 #define RETRY_US 500000
-#define RULES_RETRY_US 5000000
+#define RULES_RETRY_US 2000000
 /* A write that takes longer has events refused, however long message.timeout.ms lets it go on. */
 #define STALL_US 10000000
 
@@ -25,7 +25,11 @@ struct sender {
     bool has_reported;           /* that events are being refused */
     struct outgoing outgoing;
     struct rejected *rejected;
-    uint64_t rules_due_us; /* when to try changing over to the newest rules; UINT64_MAX if done */
+
+    /* Changing over to later rules for the sessions. */
+    uint8_t rules_sent; /* their version */
+    uint64_t rules_due_us;
+    bool has_named_older_node;
 
     /* Of the round in flight. */
     size_t unconfirmed;
@@ -87,7 +91,7 @@ bool sender_open(struct kafka *kafka, struct error *error)
     sender->kafka = kafka;
     sender->config = config_hold(config);
     sender->rejected = rejected_open(config);
-    sender->rules_due_us = session_rules_newest()->version > 1 ? 0 : UINT64_MAX;
+    sender->rules_sent = session_rules_table[0].version;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_opaque(conf, sender);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
@@ -191,19 +195,25 @@ static bool send_settings(struct sender *sender, struct error *error)
     return is_sent;
 }
 
-/* Has every partition change over to the newest rules, once all members of the group know them.
- * Until then the partitions go on under their old rules. Sending it again does no harm. */
+/* Has every partition change over to the rules for this config, once all members of the group know
+ * them. Until then the partitions go on under their old rules. Sending it again does no harm. */
 static void send_rules(struct sender *sender)
 {
+    uint8_t version = session_rules_version_for(sender->config->stream_count);
+    if (version <= sender->rules_sent || clock_steady_us() < sender->rules_due_us)
+        return;
     struct error error;
     struct buffer entry = {0};
-    session_rules_add_entry(&entry);
-    bool is_sent = topic_check_readers(sender->kafka->producer, sender->config,
-                                       entry_version(buffer_slice(&entry)), &error) &&
-                   send_to_all(sender, buffer_slice(&entry), &error);
-    if (!is_sent && sender->rules_due_us == 0)
+    entry_add_rules(&entry, version);
+    if (topic_check_settled_readers(sender->kafka->producer, sender->config, version, &error) &&
+        send_to_all(sender, buffer_slice(&entry), &error)) {
+        log_message(LEVEL_INFO, "sessions are cut by version %u of the rules", version);
+        sender->rules_sent = version;
+    } else if (error.kind == ERROR_VERSION && !sender->has_named_older_node) {
         log_message(LEVEL_INFO, "sessions are cut by the earlier rules for now: %s", error.message);
-    sender->rules_due_us = is_sent ? UINT64_MAX : clock_steady_us() + RULES_RETRY_US;
+        sender->has_named_older_node = true;
+    }
+    sender->rules_due_us = clock_steady_us() + RULES_RETRY_US;
     buffer_free(&entry);
 }
 
@@ -408,7 +418,7 @@ void *sender_run(void *argument)
             send_some(sender, &group.submissions);
         if (group.is_last)
             return NULL;
-        if (!kafka->is_refusing && clock_steady_us() >= sender->rules_due_us)
+        if (!kafka->is_refusing)
             send_rules(sender);
         if (kafka->wants_probe)
             probe(sender);

@@ -331,6 +331,24 @@ bool topic_check_readers(rd_kafka_t *client, const struct config *config, unsign
     return all_know;
 }
 
+static bool is_settled(const rd_kafka_ConsumerGroupDescription_t *group)
+{
+    return rd_kafka_ConsumerGroupDescription_state(group) == RD_KAFKA_CONSUMER_GROUP_STATE_STABLE;
+}
+
+bool topic_check_settled_readers(rd_kafka_t *client, const struct config *config, unsigned version,
+                                 struct error *error)
+{
+    struct admin_request request = admin_begin(client);
+    const rd_kafka_ConsumerGroupDescription_t *group =
+        describe_group(client, config->kafka.topic_prefix, &request, error);
+    bool all_know =
+        group && check_members(group, version, error) &&
+        (is_settled(group) || error_of_kind(error, ERROR_SYSTEM, "the group is still forming"));
+    admin_end(&request);
+    return all_know;
+}
+
 static bool has_partition_of(const rd_kafka_MemberDescription_t *member, const char *topic)
 {
     const rd_kafka_topic_partition_list_t *list =
@@ -347,8 +365,7 @@ bool topic_is_unassigned(rd_kafka_t *client, const struct config *config)
     struct admin_request request = admin_begin(client);
     const rd_kafka_ConsumerGroupDescription_t *group =
         describe_group(client, config->kafka.topic_prefix, &request, &ignored);
-    bool is_unassigned = group && rd_kafka_ConsumerGroupDescription_state(group) ==
-                                      RD_KAFKA_CONSUMER_GROUP_STATE_STABLE;
+    bool is_unassigned = group && is_settled(group);
     size_t count = is_unassigned ? rd_kafka_ConsumerGroupDescription_member_count(group) : 0;
     for (size_t i = 0; i < count; i++)
         is_unassigned &= !has_partition_of(rd_kafka_ConsumerGroupDescription_member(group, i),

@@ -32,5 +32,9 @@ bool topic_is_used(rd_kafka_t *client, const char *name, size_t partition_count,
  * ERROR_VERSION that names it. Ask before writing any entry of a version above 1. */
 bool topic_check_readers(rd_kafka_t *client, const struct config *config, unsigned version,
                          struct error *error);
+/* The same, for an entry that shuts older nodes out for good. It also fails unless the group has
+ * finished a rebalance, since a group that is still forming may be about to gain such a node. */
+bool topic_check_settled_readers(rd_kafka_t *client, const struct config *config, unsigned version,
+                                 struct error *error);
 /* Whether the group is known to have finished a rebalance with no partition for any member. */
 bool topic_is_unassigned(rd_kafka_t *client, const struct config *config);

@@ -28,3 +28,12 @@ model_test = executable(
   build_by_default: false,
 )
 test('session/model_test', model_test, suite: 'unit', timeout: 300)
+
+neighbours_test = executable(
+  'session_neighbours_test',
+  files('model/driver.c', 'model/neighbours_test.c', 'model/script.c'),
+  include_directories: tests_include,
+  dependencies: unit_support,
+  build_by_default: false,
+)
+test('session/neighbours_test', neighbours_test, suite: 'unit', timeout: 300)

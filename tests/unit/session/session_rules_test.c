@@ -25,7 +25,7 @@ static void open_three_sessions(struct bench *bench)
 
 static void change_over(struct bench *bench)
 {
-    session_rules_add_entry(&bench->entry);
+    session_rules_add_entry(&bench->entry, 1);
     bench_apply(bench);
 }
 

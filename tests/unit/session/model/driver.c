@@ -261,6 +261,14 @@ void driver_apply(struct driver *driver, const struct entries *entries, size_t a
 #undef X
 }
 
+void driver_change_rules(struct driver *driver, uint8_t version)
+{
+    struct buffer entry = {0};
+    entry_add_rules(&entry, version);
+    apply(driver->sessions, &entry);
+    buffer_free(&entry);
+}
+
 struct copy {
     struct sessions *sessions;
     struct buffer item;
@@ -278,7 +286,7 @@ static struct buffer *restore_item(void *context)
     return &copy->item;
 }
 
-static struct sessions *copy_by_snapshot(struct sessions *sessions, struct sink sink)
+struct sessions *copy_by_snapshot(struct sessions *sessions, struct sink sink)
 {
     struct copy copy = {.sessions = sessions_new(sink)};
     struct error error;

@@ -26,7 +26,10 @@ void driver_init(struct driver *driver, const struct script *script);
 void driver_release(struct driver *driver);
 
 void driver_apply(struct driver *driver, const struct entries *entries, size_t action);
+void driver_change_rules(struct driver *driver, uint8_t version);
 /* Replaces the sessions by what their snapshot restores. */
 void driver_restore(struct driver *driver);
+/* New sessions, restored from a snapshot of these. */
+struct sessions *copy_by_snapshot(struct sessions *sessions, struct sink sink);
 /* The bytes of all the records that a flush would write now. It flushes a copy. */
 uint64_t driver_weigh_flush(struct driver *driver);

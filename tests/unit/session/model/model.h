@@ -2,7 +2,8 @@
  *
  * It shares no code with the engine. It keeps plain arrays, sorts and divides a session's steps
  * afresh whenever one arrives, and finds what is due by looking at everything. It knows nothing of
- * the memory limit, and does not say in which order different sessions write. */
+ * the memory limit, which neighbours_test.c models, and does not say in which order different
+ * sessions write. */
 #pragma once
 
 #include "script.h"

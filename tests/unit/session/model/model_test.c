@@ -4,7 +4,8 @@
  *   driver   runs it through the engine        promise   says what must hold if memory is short
  *
  * Every case also runs through a second engine, which is now and then restored from a snapshot.
- * SEEDS="FIRST COUNT" in the environment runs other seeds, and counts what they met. */
+ * That one changes over to version 2 of the rules on the way, which must not matter to a lone
+ * stream. SEEDS="FIRST COUNT" in the environment runs other seeds, and counts what they met. */
 #include <stdio.h>
 
 #include "driver.h"
@@ -138,6 +139,8 @@ static void take_action(struct trial *trial)
     driver_apply(&trial->restored, &trial->entries, trial->action);
     if (wants_snapshot(trial))
         driver_restore(&trial->restored);
+    if (trial->action == trial->seed % trial->script.actions.count)
+        driver_change_rules(&trial->restored, 2);
     check_restored(trial);
     check_budgets(trial);
     if (action->kind != ACTION_TICK)
