@@ -227,6 +227,10 @@ static void add_stream(struct buffer *to, const struct stream *stream, const str
     add_rules(to, stream);
     if (stream->archive)
         buffer_format(to, "  archive  each event as it came, in _raw/%s\n", stream->name);
+    if (stream_has_rate(stream))
+        buffer_format(
+            to, "  rate     %" PRIu64 " steps a second for each key, in bursts of %" PRIu64 "\n",
+            stream->rate.per_second, stream->rate.burst);
     add_csv(to, &stream->csv);
     add_senders(to, &stream->access, config);
     buffer_add_byte(to, '\n');

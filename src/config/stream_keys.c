@@ -257,6 +257,14 @@ static const struct key output_keys[] = {
     {0},
 };
 
+/* A step is charged in whole nanoseconds, which is within 1% even at the highest rate. */
+static const struct key rate_keys[] = {
+    {"per_second", .read = read_count, FIELD(rate.per_second), .required = "2000",
+     KEY_RANGE(1, 10000000)},
+    {"burst", .read = read_count, FIELD(rate.burst), .required = "20000", KEY_RANGE(1, 1000000000)},
+    {0},
+};
+
 static const struct key stream_keys[] = {
     {"version", .read = read_count, FIELD(version), .fallback = "1", KEY_RANGE(1, INT64_MAX)},
     {"session_key", .read = read_session_key, FIELD(key), .required = "session_id"},
@@ -270,6 +278,7 @@ static const struct key stream_keys[] = {
     {"stepless", .read = read_choice, FIELD(stepless), .choices = stepless_choices,
      .is_unlogged = true},
     {"archive", .read = read_boolean, FIELD(archive), .is_unlogged = true},
+    {"rate", .read = read_section, .section = rate_keys, .is_optional = true, .is_unlogged = true},
     {"steps_at", .read = read_text, .check = check_steps_at, FIELD(steps_at), .fallback = "_steps"},
     {"dedupe_by", .read = read_text, .check = check_dedupe_by, FIELD(dedupe_by)},
     {"skip", .read = read_match_rules, .check = check_skip, FIELD(skip)},

@@ -12,6 +12,7 @@
 
 #include "entry/batch.h"
 #include "entry/line.h"
+#include "ingest/rate_limit.h"
 #include "schema/reject.h"
 #include "schema/stream.h"
 #include "schema/warning.h"
@@ -40,6 +41,7 @@ struct batch_counts {
     size_t rejected;
     size_t rejected_by[REJECT_REASON_COUNT];
     size_t rejected_unkept; /* left out of `rejected_lines`, which is bounded */
+    uint64_t retry_after_s; /* the longest wait of a key that is over its rate */
 
     /* Of the accepted events. */
     size_t unknown_fields;
@@ -55,6 +57,13 @@ struct batch_counts {
 static inline size_t batch_counts_acknowledged(const struct batch_counts *counts)
 {
     return counts->accepted + counts->skipped;
+}
+
+/* Whether nothing was accepted, and waiting would put that right. */
+static inline bool batch_counts_are_over_rate(const struct batch_counts *counts)
+{
+    return batch_counts_acknowledged(counts) == 0 && counts->rejected > 0 &&
+           counts->rejected == counts->rejected_by[REJECT_RATE];
 }
 
 /* What came of one body. */
@@ -102,6 +111,8 @@ struct decode_request {
     struct origin producer; /* of a TCP Batch; `id` is NULL if there is none */
     size_t rejections_max;  /* how many to describe, if more than BATCH_REMARKS_MAX */
     int64_t received_us;
+    const struct rate_limit *rate_limit; /* or NULL */
+    uint64_t steady_us;                  /* the time for that */
     /* Of the line from which the event is read again, or NULL. Such a batch is never archived. */
     const struct line_head *replayed;
     struct buffer *key_found; /* with `replayed`: gets the key of an accepted or skipped event */

@@ -1,5 +1,6 @@
 #include "ingest/batch_writer.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "ingest/hidden_tokens.h"
@@ -244,13 +245,31 @@ NEVER_INLINE bool add_for_line(struct batch_writer *writer, const struct event *
     return add_plain(writer, event, sent);
 }
 
+bool batch_writer_charge(struct batch_writer *writer, const struct event *event,
+                         struct refusal *refusal)
+{
+    const struct decode_request *request = writer->request;
+    uint64_t wait_s = rate_limit_charge(request->rate_limit, event, request->steady_us);
+    if (wait_s == 0)
+        return true;
+    struct batch_counts *counts = &writer->batch->counts;
+    counts->retry_after_s = MAX(counts->retry_after_s, wait_s);
+    return refuse(refusal, REJECT_RATE, NULL,
+                  "the session key is over the stream's rate of %" PRIu64
+                  " steps a second, in bursts of %" PRIu64 "; wait %" PRIu64 "s",
+                  writer->stream->rate.per_second, writer->stream->rate.burst, wait_s);
+}
+
 bool batch_writer_accept(struct batch_writer *writer, const struct checked_event *checked,
                          const struct sent_event *sent)
 {
     struct batch *batch = writer->batch;
     const struct event *event = &checked->event;
-    if (!(writer->has_lines ? add_for_line(writer, event, sent) : add_plain(writer, event, sent)))
+    if (!(writer->has_lines ? add_for_line(writer, event, sent) : add_plain(writer, event, sent))) {
+        if (writer->request->rate_limit)
+            rate_limit_refund(writer->request->rate_limit, event);
         return false;
+    }
     if (event_rules_is_stepless(checked) && writer->stream->stepless == STEPLESS_WARN)
         warn(writer, WARNING_STEPLESS, checked->unknown->first, EVENT_RULES_STEPLESS_MESSAGE);
     else if (checked->warning.advice)
@@ -298,8 +317,10 @@ bool batch_writer_reject(struct batch_writer *writer, const struct refusal *refu
         return false;
     batch->counts.rejected++;
     batch->counts.rejected_by[refusal->reason]++;
-    writer->keeps_lines = writer->keeps_lines && keep_line(writer, rejection, sent);
-    batch->counts.rejected_unkept += !writer->keeps_lines;
+    if (refusal->reason != REJECT_RATE) {
+        writer->keeps_lines = writer->keeps_lines && keep_line(writer, rejection, sent);
+        batch->counts.rejected_unkept += !writer->keeps_lines;
+    }
     return batch->entry.size == 0 || add_placeholders(writer, 1);
 }
 
@@ -319,6 +340,7 @@ void batch_writer_end(struct batch_writer *writer, struct scratch *scratch,
         writer->batch->entry.size = 0;
     if (status == DECODE_DONE)
         return;
+    rate_limit_refund_all(writer->request->rate_limit, buffer_slice(&writer->batch->entry));
     budget_buffer_free(reservation, &writer->batch->entry);
     budget_buffer_free(reservation, &writer->batch->rejected_lines);
     budget_buffer_free(reservation, &writer->batch->more_rejections);

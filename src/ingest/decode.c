@@ -89,7 +89,9 @@ static const struct checked_event *build_event(struct decoder *decoder)
                         ? row_builder_take_head(decoder->builder, decoder->values) &&
                               json_steps_add(&decoder->steps, steps)
                         : row_builder_take_event(decoder->builder, decoder->values);
-    return row_builder_finish(decoder->builder, is_built, &decoder->reader.unknown);
+    const struct checked_event *event =
+        row_builder_finish(decoder->builder, is_built, &decoder->reader.unknown);
+    return batch_writer_admit(&decoder->writer, event, &decoder->refusal);
 }
 
 /* Lines are counted only up to an event that may be rejected or warned of, and only in a file. */

@@ -102,8 +102,9 @@ static enum decode_status read_body(struct decoder *decoder, const struct decode
     const struct checked_event *event = row_builder_finish(
         decoder->builder, has_fields && take_body(decoder, request, notes, &samples),
         &decoder->reader.unknown);
-    bool is_entered = event ? batch_writer_accept(&decoder->writer, event, &sent)
-                            : batch_writer_reject(&decoder->writer, &decoder->refusal, &sent);
+    bool is_entered = batch_writer_admit(&decoder->writer, event, &decoder->refusal)
+                          ? batch_writer_accept(&decoder->writer, event, &sent)
+                          : batch_writer_reject(&decoder->writer, &decoder->refusal, &sent);
     budget_buffer_free(request->reservation, &samples.floats);
     return is_entered ? DECODE_DONE : DECODE_NO_MEMORY;
 }

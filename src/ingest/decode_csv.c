@@ -106,7 +106,7 @@ static bool enter_row(struct csv_reader *reader, const struct csv_row *row, bool
     bool is_built = is_read && row_builder_take_event(reader->builder, reader->values);
     const struct checked_event *event =
         row_builder_finish(reader->builder, is_built, &reader->columns.unknown);
-    if (event)
+    if (batch_writer_admit(writer, event, &reader->refusal))
         return batch_writer_accept(writer, event, sent);
     sent->key = row_builder_find_key(reader->builder, reader->values);
     return batch_writer_reject(writer, &reader->refusal, sent);

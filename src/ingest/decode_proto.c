@@ -39,13 +39,14 @@ void proto_decoder_free(struct proto_decoder *decoder)
 
 /* Adds a Rejection message to the Reply's field `list`. */
 static bool list_remark(struct proto_decoder *decoder, unsigned list, size_t index,
-                        struct slice field, const char *message)
+                        struct slice field, const char *message, bool is_over_rate)
 {
     field.size = MIN(field.size, sizeof decoder->writer.batch->rejections->field);
     struct buffer remark = {0};
     proto_add_number(&remark, REJECTION_INDEX, index);
     proto_add_text(&remark, REJECTION_FIELD, field);
     proto_add_text(&remark, REJECTION_MESSAGE, slice_of_text(message));
+    proto_add_number(&remark, REJECTION_OVER_RATE, is_over_rate);
     bool has_room = budget_buffer_make_room(decoder->setting.reservation, decoder->rejections,
                                             1 + VARINT_MAX + remark.size);
     if (has_room)
@@ -60,7 +61,7 @@ static bool list_warnings(struct proto_decoder *decoder)
     for (size_t i = 0; i < MIN(batch->counts.warned, BATCH_REMARKS_MAX); i++) {
         const struct remark *warning = &batch->warnings[i];
         if (!list_remark(decoder, REPLY_WARNINGS, warning->index, slice_of_text(warning->field),
-                         warning->message))
+                         warning->message, false))
             return false;
     }
     return true;
@@ -80,7 +81,8 @@ static bool reject_chunk(struct proto_decoder *decoder, const struct chunk *chun
 {
     const struct refusal *refusal = &decoder->refusal;
     struct sent_event sent = describe(decoder, chunk);
-    return list_remark(decoder, REPLY_REJECTED, index, refusal->field, refusal->error.message) &&
+    return list_remark(decoder, REPLY_REJECTED, index, refusal->field, refusal->error.message,
+                       refusal->reason == REJECT_RATE) &&
            batch_writer_reject(&decoder->writer, refusal, &sent);
 }
 
@@ -112,7 +114,7 @@ static bool enter_chunk(struct proto_decoder *decoder, const struct chunk *chunk
         return skip_chunk(decoder, chunk);
     const struct checked_event *built =
         proto_builder_take(decoder->builder, &decoder->setting, chunk, &mask);
-    if (!built)
+    if (!batch_writer_admit(&decoder->writer, built, &decoder->refusal))
         return !decoder->refusal.is_out_of_memory && reject_chunk(decoder, chunk, index);
     decoder->writer.batch->counts.skipped_steps += mask.skipped_count;
     return accept_chunk(decoder, chunk, built);

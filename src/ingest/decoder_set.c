@@ -14,6 +14,28 @@ struct decoder_set *decoder_set_new(const struct config *config, struct metrics 
     return decoder_set_hold(decoders);
 }
 
+/* Among the first so many streams. */
+static size_t count_rates(const struct config *config, size_t stream_count)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < stream_count; i++)
+        count += stream_has_rate(config->streams[i]);
+    return count;
+}
+
+struct decoder_set *decoder_set_new_with_rates(const struct config *config, struct metrics *metrics,
+                                               size_t loop_count, struct rate_table **rate_table)
+{
+    struct decoder_set *decoders = decoder_set_new(config, metrics, loop_count);
+    size_t table_bytes = quota_for_rates(config->limits.memory_bytes);
+    if (!*rate_table && count_rates(config, config->stream_count) > 0)
+        *rate_table = rate_table_new(table_bytes);
+    decoders->rate_table = *rate_table;
+    if (decoders->rate_table)
+        decoders->decoder_max_bytes -= table_bytes / loop_count;
+    return decoders;
+}
+
 struct decoder_set *decoder_set_hold(struct decoder_set *decoders)
 {
     decoders->holders++;
@@ -38,8 +60,10 @@ void decoder_set_release(struct decoder_set *decoders)
         return;
     drop_decoders(decoders);
     scratch_release(&decoders->scratch);
-    for (size_t i = 0; i < decoders->config->stream_count; i++)
+    for (size_t i = 0; i < decoders->config->stream_count; i++) {
         free(decoders->streams[i].defaults);
+        free(decoders->streams[i].rate_limit);
+    }
     config_free(decoders->config);
     free(decoders);
 }
@@ -51,6 +75,17 @@ void decoder_set_retire(struct decoder_set *decoders)
     decoder_set_release(decoders);
 }
 
+static struct rate_limit *new_rate_limit(const struct decoder_set *decoders, size_t index)
+{
+    const struct config *config = decoders->config;
+    if (!decoders->rate_table || !stream_has_rate(config->streams[index]))
+        return NULL;
+    struct rate_limit *limit = alloc_bytes(sizeof *limit);
+    *limit = rate_limit_of(decoders->rate_table, config->streams[index], count_rates(config, index),
+                           count_rates(config, config->stream_count));
+    return limit;
+}
+
 static void init_stream(struct decoder_set *decoders, size_t index)
 {
     const struct stream *stream = decoders->config->streams[index];
@@ -60,6 +95,7 @@ static void init_stream(struct decoder_set *decoders, size_t index)
         .decoders = decoders,
         .metrics = metrics_of_stream(decoders->metrics, stream->name),
         .defaults = alloc_zeroed(stream->step_count, sizeof(struct default_metrics *)),
+        .rate_limit = new_rate_limit(decoders, index),
     };
     for (size_t i = 0; i < stream->step_count; i++)
         stream_decoders->defaults[i] =

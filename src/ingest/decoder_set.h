@@ -27,6 +27,7 @@ struct stream_decoders {
     struct decoder_set *decoders;
     struct stream_metrics *metrics;
     struct default_metrics **defaults; /* for each step feature; NULL for one that has no default */
+    struct rate_limit *rate_limit;     /* NULL if none applies */
 
     /* NULL until they are built. See decoder_set_build(). */
     struct decoder *decoder;
@@ -36,6 +37,7 @@ struct stream_decoders {
 struct decoder_set {
     const struct config *config;
     struct metrics *metrics;
+    struct rate_table *rate_table; /* or NULL */
     size_t holders;
     struct scratch scratch;
     size_t decoder_bytes;
@@ -47,6 +49,10 @@ struct decoder_set {
  */
 struct decoder_set *decoder_set_new(const struct config *config, struct metrics *metrics,
                                     size_t loop_count);
+/* The same for senders, to whom each stream's `rate` applies. All their loops share `*rate_table`,
+ * which this makes when a config first needs it. The caller frees it after the last decoder set. */
+struct decoder_set *decoder_set_new_with_rates(const struct config *config, struct metrics *metrics,
+                                               size_t loop_count, struct rate_table **rate_table);
 struct decoder_set *decoder_set_hold(struct decoder_set *decoders);
 void decoder_set_release(struct decoder_set *decoders);
 /* Releases a decoder set that has been replaced. A slow request may hold it for long, so its

@@ -21,6 +21,7 @@ sources += files(
   'proto_column.c',
   'proto_paths.c',
   'proto_skip.c',
+  'rate_limit.c',
   'request.c',
   'row_builder.c',
   'sent_event.c',

@@ -63,7 +63,7 @@ static enum ingest_status take_body(struct ingest_request *request, const struct
         .submission.order = wall_us,
         .body_bytes = body->decode.body.size,
         .reservation = reservation,
-        .received_us = clock_steady_us(),
+        .received_us = body->decode.steady_us,
     };
     struct batch batch;
     enum decode_status status = decode(body, &batch, &request->remarks, error);
@@ -81,6 +81,7 @@ static enum ingest_status take_body(struct ingest_request *request, const struct
     request->submission.rejected_lines = batch.rejected_lines;
     request->reserved_bytes = reservation->held - held_before;
     if (!has_memory) {
+        request->submission.outcome = OUTCOME_REFUSED;
         ingest_request_release(request);
         return INGEST_NO_MEMORY;
     }
@@ -135,6 +136,8 @@ enum ingest_status ingest_request_prepare(struct ingest_request *request, struct
 {
     assert(!request->stream_decoders);
     struct ingest_body timed = *body;
+    timed.decode.rate_limit = body->stream_decoders->rate_limit;
+    timed.decode.steady_us = clock_steady_us();
     int64_t wall_us = clock_wall_us();
     if (!body->has_received_us)
         timed.decode.received_us = wall_us;
@@ -149,6 +152,14 @@ enum ingest_status ingest_request_prepare(struct ingest_request *request, struct
                                     ? take_or_reject(request, &timed, wall_us, error)
                                     : take_body(request, &timed, wall_us, error);
     return status == INGEST_NO_MEMORY && body->memory_policy == MEMORY_WAIT ? INGEST_WAIT : status;
+}
+
+void ingest_body_drop_accepted(const struct ingest_body *body, struct batch *batch)
+{
+    rate_limit_refund_all(body->decode.rate_limit, buffer_slice(&batch->entry));
+    buffer_free(&batch->entry);
+    batch->counts.accepted = batch->counts.skipped = 0;
+    batch->counts.logged = batch->counts.warned = 0;
 }
 
 /* After the outcome */
@@ -196,6 +207,9 @@ void ingest_request_release(struct ingest_request *request)
 {
     if (!request->stream_decoders)
         return;
+    if (request->submission.outcome != OUTCOME_STORED)
+        rate_limit_refund_all(request->stream_decoders->rate_limit,
+                              buffer_slice(&request->submission.entry));
     buffer_free(&request->submission.entry);
     buffer_free(&request->submission.rejected_lines);
     buffer_free(&request->defaulted);

@@ -11,7 +11,8 @@
  *
  * A body may come more than once: a sender retries, or a source waits for memory and offers it
  * again. So rejections and warnings reach the log and the status page only once step 1 can no
- * longer fail, and nothing is counted before step 3.
+ * longer fail, and nothing is counted before step 3. The stream's `rate` is charged in step 1, and
+ * refunded whenever the events turn out not to be stored.
  *
  * A request belongs to the thread of its decoder set. */
 #pragma once
@@ -76,11 +77,15 @@ struct ingest_body {
 enum ingest_status ingest_request_prepare(struct ingest_request *request, struct intake *intake,
                                           const struct ingest_body *body, struct error *error);
 
+/* For `on_decoded`: nothing of the batch is stored or counted but its rejections. */
+void ingest_body_drop_accepted(const struct ingest_body *body, struct batch *batch);
+
 /* Adds the request's events to the metrics. */
 void ingest_request_count(const struct ingest_request *request);
 /* The same for a sender that gets a reply. It also records how long that sender waited. */
 void ingest_request_acknowledge(const struct ingest_request *request);
-/* Leaves the submission's outcome readable. Harmless if the request holds nothing. */
+/* Refunds the events unless the submission's outcome is OUTCOME_STORED, and leaves that readable.
+ * Harmless if the request holds nothing. */
 void ingest_request_release(struct ingest_request *request);
 
 /* For a source that cannot ask its sender for fewer events when the backend says `was_too_much`.

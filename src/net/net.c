@@ -45,6 +45,7 @@ struct net {
     struct sender_loop *loops;
     size_t loop_count;
     size_t next_loop;
+    struct rate_table *rate_table; /* NULL until a stream has a `rate` */
 
     size_t deliveries_left;
     void (*on_configured)(void *context);
@@ -144,20 +145,26 @@ static void add_stream_metrics(struct net *net, const struct config *config)
         metrics_add_stream(net->metrics, config->streams[i]);
 }
 
+static struct decoder_set *new_decoders(struct net *net, const struct config *config,
+                                        size_t loop_count)
+{
+    return decoder_set_new_with_rates(config, net->metrics, loop_count, &net->rate_table);
+}
+
 static bool make_workers(struct net *net, const struct config *config, struct error *error)
 {
     size_t count = config->threads > 0 ? config->threads : uv_available_parallelism();
     add_stream_metrics(net, config);
     net->loops = alloc_zeroed(count, sizeof *net->loops);
     for (; net->loop_count < count; net->loop_count++) {
-        struct decoder_set *decoders = decoder_set_new(config, net->metrics, count);
+        struct decoder_set *decoders = new_decoders(net, config, count);
         struct worker *worker = worker_new(NULL, decoders, &net->memory.budget, error);
         if (!worker)
             return false;
         net->loops[net->loop_count] = (struct sender_loop){.net = net, .worker = worker};
     }
-    net->main_worker = worker_new(net->loop, decoder_set_new(config, net->metrics, count),
-                                  &net->memory.budget, error);
+    net->main_worker =
+        worker_new(net->loop, new_decoders(net, config, count), &net->memory.budget, error);
     return net->main_worker != NULL;
 }
 
@@ -219,11 +226,11 @@ void net_configure(struct net *net, const struct config *config, void (*on_done)
     net->context = context;
     net->senders_max = descriptors_connections_max(config, net->partition_count);
     add_stream_metrics(net, config);
-    worker_set_decoders(net->main_worker, decoder_set_new(config, net->metrics, net->loop_count));
+    worker_set_decoders(net->main_worker, new_decoders(net, config, net->loop_count));
     net->deliveries_left = net->loop_count;
     for (size_t i = 0; i < net->loop_count; i++) {
         struct sender_loop *loop = &net->loops[i];
-        loop->decoders = decoder_set_new(config, net->metrics, net->loop_count);
+        loop->decoders = new_decoders(net, config, net->loop_count);
         loop->message.handle = on_delivery;
         mailbox_post(&loop->worker->mailbox, &loop->message);
     }
@@ -251,6 +258,7 @@ void net_free(struct net *net)
     for (size_t i = 0; i < net->loop_count; i++)
         worker_free(net->loops[i].worker);
     free(net->loops);
+    rate_table_free(net->rate_table);
     for (struct endpoint *endpoint; (endpoint = net->endpoints);) {
         net->endpoints = endpoint->next;
         free(endpoint->listener.name);

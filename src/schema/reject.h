@@ -8,6 +8,7 @@
     X(REJECT_VALUE, "value")       /* the wrong type, or out of range */                           \
     X(REJECT_SHAPE, "shape")       /* the wrong number of values, or columns of unequal length */  \
     X(REJECT_UNKNOWN, "unknown")   /* an undeclared field, with `unknown: reject` */               \
+    X(REJECT_RATE, "rate")         /* its key is over the stream's `rate`; it is not kept */       \
     X(REJECT_STEPLESS, "stepless") /* no step and an undeclared field, with `stepless: reject` */
 
 enum reject_reason {

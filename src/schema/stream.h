@@ -94,6 +94,12 @@ struct audio {
     bool converts; /* whole files; this acts before the log, so a stored stream never has it */
 };
 
+/* In steps of each session key. Both are 0 in a stream without `rate`. */
+struct rate {
+    uint64_t per_second;
+    uint64_t burst;
+};
+
 struct stream {
     char *name;
     uint64_t version;
@@ -130,11 +136,17 @@ struct stream {
     struct access access;
     enum stepless stepless;
     bool archive;
+    struct rate rate;
 };
 
 static inline bool stream_has_window(const struct stream *stream)
 {
     return stream->window.steps > 0;
+}
+
+static inline bool stream_has_rate(const struct stream *stream)
+{
+    return stream->rate.per_second > 0;
 }
 
 /* How long a session that was told to end still takes events. */

@@ -98,6 +98,11 @@ static bool same_access(const struct access *a, const struct access *b)
            same_texts(&a->origins, &b->origins) && a->is_public == b->is_public;
 }
 
+static bool same_rate(const struct rate *a, const struct rate *b)
+{
+    return a->per_second == b->per_second && a->burst == b->burst;
+}
+
 bool changes_concern_backend(const struct config *running, const struct config *next)
 {
     if (running->stream_count != next->stream_count)
@@ -119,6 +124,7 @@ bool changes_exist(const struct config *running, const struct config *next)
     for (size_t i = 0; i < next->stream_count; i++)
         if (!same_access(&running->streams[i]->access, &next->streams[i]->access) ||
             running->streams[i]->audio.converts != next->streams[i]->audio.converts ||
+            !same_rate(&running->streams[i]->rate, &next->streams[i]->rate) ||
             running->streams[i]->archive != next->streams[i]->archive ||
             running->streams[i]->stepless != next->streams[i]->stepless)
             return true;

@@ -33,3 +33,9 @@ static inline uint64_t quota_for_decoders(uint64_t memory_bytes)
 {
     return memory_bytes / 16;
 }
+
+/* The table of rate limits. If there is one, it takes this from the decoders. */
+static inline uint64_t quota_for_rates(uint64_t memory_bytes)
+{
+    return memory_bytes / 64;
+}

@@ -60,7 +60,7 @@ def test_the_first_release_takes_over_from_a_checkpoint_that_is_past_such_a_flus
 def test_a_node_outlives_a_question_to_the_group_that_it_gave_up(broker, cluster, stops):
     cluster.kafka["options"] = HASTE | {"session.timeout.ms": 100_000}
     node = cluster.add(streams=STREAMS)
-    cluster.wait_until_shared(node)
+    wait_until(lambda: "version 2 of the rules" in node.log(), "its own question to be answered")
     node.send(for_all_keys(1), "t")
     with broker.paused():
         assert flush_t(node).status == 503

@@ -8,7 +8,7 @@ from harness.common import PATIENCE_S, is_sanitized, stream, wait_until
 from harness.kafka import expect_exit, owned_by
 from harness.reloading import contents, reload
 
-STREAMS = {name: stream(dedupe_by="event") for name in ["loud", "quiet"]}
+STREAMS = {name: stream(dedupe_by="event") for name in ["quiet", "loud"]}
 QUIET_KEYS = [f"person-{number}" for number in range(100)]
 DROPPED = "seqd_dedupe_ids_dropped_total"
 CLOSED = "seqd_sequences_closed_total"
@@ -18,7 +18,9 @@ def flood(server, count, event=1):
     """Each event has a key and an id of its own."""
     with server.connect() as client:
         for first in range(0, count, 5000):
-            lines = (f'{{"id":{key},"n":1,"event":{event}}}\n' for key in range(first, first + 5000))
+            lines = (
+                f'{{"id":{key},"n":1,"event":{event}}}\n' for key in range(first, first + 5000)
+            )
             reply = client.call("POST", "/v1/streams/loud/events", "".join(lines))
             assert reply.outcome == (200, 5000, 0)
     server.flush()
@@ -85,7 +87,7 @@ def test_with_kafka_it_starts_once_the_first_release_has_left_the_group(
     # Both nodes still cut as 0.1.0 does, so a partition could pass from either to the other.
     send_quietly(new, 1)
     flood(new, 120_000)
-    assert [node.metric(DROPPED, "quiet") > 0 for node in (old, new)] == [True, True]
+    assert all(node.metric(CLOSED, "quiet", reason="memory") for node in (old, new))
     assert quiet_records(new) == [(key, [1]) for key in sorted(QUIET_KEYS)]
 
     old.stop()

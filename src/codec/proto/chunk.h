@@ -39,7 +39,8 @@ enum {
 enum {
     REJECTION_INDEX = 1,
     REJECTION_FIELD,
-    REJECTION_MESSAGE
+    REJECTION_MESSAGE,
+    REJECTION_OVER_RATE
 };
 
 struct chunk {

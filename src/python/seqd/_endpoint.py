@@ -22,6 +22,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 BATCH_EVENTS_MAX = 1000
 # No server refuses a body this small for its size without saying so.
 _SMALL_BODY_BYTES = 64 << 10
+_DOUBT = ", though an earlier try may have been stored"
 _NETWORK_ERRORS = (OSError, http.client.HTTPException, urllib3.exceptions.HTTPError)
 
 
@@ -45,9 +46,11 @@ class Remark:
     index: int
     field: str
     message: str
+    is_over_rate: bool = False
 
     def __str__(self) -> str:
-        return f"{self.field}: {self.message}" if self.field else self.message
+        subject = "rate" if self.is_over_rate else self.field
+        return f"{subject}: {self.message}" if subject else self.message
 
 
 @dataclass
@@ -122,7 +125,7 @@ class Endpoint:
             return Failure(f"no reply to a request of {batch.size} bytes: {error!r}")
         if not is_sent:
             self.close()
-        return _interpret(response, batch)
+        return _interpret(response, batch, self._timeout)
 
     def close(self) -> None:
         """Closes the connection. The next post opens another."""
@@ -177,10 +180,17 @@ def _parse_url(url: str) -> urllib3.util.Url:
     return parts
 
 
-def _interpret(response: urllib3.BaseHTTPResponse, batch: Batch) -> Receipt | TooLarge | Failure:
+def _interpret(
+    response: urllib3.BaseHTTPResponse, batch: Batch, timeout: float
+) -> Receipt | TooLarge | Failure:
     status = response.status
     reply = _parse_object(response.data)
-    if status in (200, 400) and (receipt := _parse_receipt(reply, len(batch.lines))):
+    # So long a wait for one session key would make the client unavailable for all the others.
+    is_final = status in (200, 400) or (status == 429 and _parse_retry_after(response) >= timeout)
+    if is_final and (receipt := _parse_receipt(reply, len(batch.lines))):
+        for error in receipt.errors:
+            if error.is_over_rate and batch.may_be_stored:
+                error.message += _DOUBT
         return receipt
     text = str(reply.get("error") or response.data[:200].decode(errors="replace"))
     cause = f"status {status}: {text!r}"
@@ -202,7 +212,7 @@ def _interpret_too_large(batch: Batch, cause: str) -> Receipt | TooLarge | Failu
     """This try stored nothing, but an earlier one may have met a higher limit. The server would
     not know the parts of that batch for retries, whatever their keys."""
     if len(batch.lines) == 1:
-        doubt = ", though an earlier try may have been stored" if batch.may_be_stored else ""
+        doubt = _DOUBT if batch.may_be_stored else ""
         message = f"the event is too large ({batch.size} bytes){doubt}: {cause}"
         return Receipt(1, [Remark(0, "", message)], [])
     if not batch.may_be_stored:
@@ -222,11 +232,17 @@ def _parse_object(body: bytes) -> dict[str, Any]:
     return reply if isinstance(reply, dict) else {}
 
 
+def _parse_remark(remark: dict[str, Any]) -> Remark:
+    return Remark(
+        remark["index"], remark["field"], remark["message"], remark.get("reason") == "rate"
+    )
+
+
 def _parse_receipt(reply: dict[str, Any], count: int) -> Receipt | None:
     """None unless the reply accounts for exactly `count` events."""
     try:
         errors, warnings = (
-            [Remark(each["index"], each["field"], each["message"]) for each in remarks]
+            [_parse_remark(each) for each in remarks]
             for remarks in (reply["errors"], reply.get("warnings", []))
         )
         is_sound = (

@@ -13,7 +13,8 @@ class Rejected(Exception):
     Attributes:
         count: How many were rejected.
         events: Those events as they were sent, in order. Times and bytes are text.
-        reasons: For each of `events`, why: `price: expected a number, got "free"`.
+        reasons: For each of `events`, why: `price: expected a number, got "free"`. It starts
+            with `rate:` for an event that may be taken later, and that the server has not kept.
         unsure: Empty unless the server is 0.1.0, which names only the first 20 rejections of a
             batch. Any further ones are among these events, of which the rest were stored.
     """

@@ -14,6 +14,9 @@ static void add_remark(struct buffer *to, const struct remark *remark)
     buffer_format(to, "{\"index\": %zu, ", remark->index);
     if (remark->line > 0)
         buffer_format(to, "\"line\": %" PRIu64 ", ", remark->line);
+    /* This is the one reason for which the same event may be taken later. */
+    if (strcmp(remark->reason, reject_reason_name(REJECT_RATE)) == 0)
+        buffer_format(to, "\"reason\": \"%s\", ", remark->reason);
     buffer_add_text(to, "\"field\": ");
     text_add_json(to, slice_of_text(remark->field));
     buffer_add_text(to, ", \"message\": ");
@@ -67,11 +70,8 @@ static bool on_decoded(struct ingest_request *ingest, const struct ingest_body *
         !body->decode.events_at &&
         looks_like_csv(body->decode.body, &exchange->events.stream_decoders->stream->csv))
         suggest_csv(&batch->rejections[0]);
-    if (batch->counts.rejected > 0 && exchange->events.is_atomic) {
-        buffer_free(&batch->entry);
-        batch->counts.accepted = batch->counts.skipped = 0;
-        batch->counts.logged = batch->counts.warned = 0;
-    }
+    if (batch->counts.rejected > 0 && exchange->events.is_atomic)
+        ingest_body_drop_accepted(body, batch);
 
     struct buffer *text = exchange_reply_body(exchange);
     add_remarks(text, "errors", batch->rejections, (struct remark *)batch->more_rejections.data,
@@ -81,7 +81,7 @@ static bool on_decoded(struct ingest_request *ingest, const struct ingest_body *
         add_remarks(text, "warnings", batch->warnings, NULL,
                     MIN(batch->counts.warned, BATCH_REMARKS_MAX));
     }
-    if (is_unreadable) {
+    if (is_unreadable || batch_counts_are_over_rate(&batch->counts)) {
         buffer_add_text(text, ", \"error\": ");
         text_add_json(text, slice_of_text(batch->rejections[0].message));
     }
@@ -99,6 +99,13 @@ void event_request_reply_pixel(struct exchange *exchange)
     buffer_add_slice(exchange_reply_body(exchange),
                      slice_of(transparent_gif, sizeof transparent_gif - 1));
     exchange_reply(exchange, 200, "Content-Type: image/gif\r\nCache-Control: no-store\r\n");
+}
+
+static void reply_over_rate(struct exchange *exchange, uint64_t retry_after_s)
+{
+    char headers[sizeof CONTENT_JSON "Retry-After: 18446744073709551615\r\n"];
+    snprintf(headers, sizeof headers, CONTENT_JSON "Retry-After: %" PRIu64 "\r\n", retry_after_s);
+    exchange_reply(exchange, 429, headers);
 }
 
 /* The memory goes back before the reply, or the sender's next request may find it still taken. */
@@ -130,7 +137,10 @@ static void answer(struct connection_request *request)
     buffer_add_text(body, "}\n");
     int status = batch_counts_acknowledged(counts) == 0 && counts->rejected > 0 ? 400 : 200;
     ingest_request_release(ingest);
-    exchange_reply(exchange, status, CONTENT_JSON);
+    if (batch_counts_are_over_rate(counts))
+        reply_over_rate(exchange, counts->retry_after_s);
+    else
+        exchange_reply(exchange, status, CONTENT_JSON);
 }
 
 /* The body */

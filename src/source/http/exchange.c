@@ -19,6 +19,7 @@ static const char *const status_lines[] = {
     [409] = "HTTP/1.1 409 Conflict\r\n",
     [413] = "HTTP/1.1 413 Content Too Large\r\n",
     [415] = "HTTP/1.1 415 Unsupported Media Type\r\n",
+    [429] = "HTTP/1.1 429 Too Many Requests\r\n",
     [431] = "HTTP/1.1 431 Request Header Fields Too Large\r\n",
     [503] = "HTTP/1.1 503 Service Unavailable\r\n",
 };

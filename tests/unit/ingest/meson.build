@@ -8,6 +8,7 @@ units += [
   'ingest/event_id_test',
   'ingest/given_fields_test',
   'ingest/held_test',
+  'ingest/rate_limit_test',
   'ingest/request_test',
   'ingest/rules_test',
 ]

@@ -6,6 +6,7 @@
 #include "util/budget_buffer.h"
 #include "util/clock.h"
 
+#define SCHEMA "session_key: k, steps: {m: int64, n: {type: int64, default: 7}}"
 #define GOOD_LINE "{\"k\": \"a\", \"m\": 1}\n"
 #define BAD_LINE "{\"k\": \"a\", \"m\": 1, \"n\": \"x\"}\n"
 
@@ -14,6 +15,7 @@ struct sender {
     const char *refusal;
     struct config *config;
     struct metrics *metrics;
+    struct rate_table *rate_table;
     struct decoder_set *decoders;
     struct budget budget;
     struct reservation reservation;
@@ -28,16 +30,16 @@ static const char *refusal_of(struct intake *intake)
     return CONTAINER_OF(intake, struct sender, intake)->refusal;
 }
 
-static void open_sender(struct sender *sender, enum memory_policy policy, const char *text)
+static void open_sender_to(struct sender *sender, const char *yaml, enum memory_policy policy,
+                           const char *text)
 {
     *sender = (struct sender){.intake.refusal = refusal_of, .budget.limit = GIB};
-    const char *yaml =
-        "streams: {s: {session_key: k, steps: {m: int64, n: {type: int64, default: 7}}}}";
     sender->config = config_parse("test.yaml", slice_of_text(yaml), &sender->error);
     ck_assert_msg(sender->config, "%s", sender->error.message);
     sender->metrics = metrics_new();
     metrics_add_stream(sender->metrics, sender->config->streams[0]);
-    sender->decoders = decoder_set_new(sender->config, sender->metrics, 1);
+    sender->decoders =
+        decoder_set_new_with_rates(sender->config, sender->metrics, 1, &sender->rate_table);
     sender->reservation.budget = &sender->budget;
     buffer_add_text(&sender->text, text);
     sender->body = (struct ingest_body){
@@ -48,6 +50,11 @@ static void open_sender(struct sender *sender, enum memory_policy policy, const 
     };
 }
 
+static void open_sender(struct sender *sender, enum memory_policy policy, const char *text)
+{
+    open_sender_to(sender, "streams: {s: {" SCHEMA "}}", policy, text);
+}
+
 static void close_sender(struct sender *sender)
 {
     ingest_request_release(&sender->request);
@@ -55,6 +62,7 @@ static void close_sender(struct sender *sender)
     ck_assert_uint_eq(sender->decoders->holders, 1);
     buffer_free(&sender->text);
     decoder_set_release(sender->decoders);
+    rate_table_free(sender->rate_table);
     metrics_free(sender->metrics);
     config_free(sender->config);
 }
@@ -91,6 +99,34 @@ START_TEST(a_rejection_is_reported_once_however_often_memory_fails)
             ck_abort_msg("status %d, holding %zu bytes", status, sender.reservation.held);
     ck_assert_uint_gt(sender.budget.limit, 8 * KIB);
     ck_assert_uint_eq(metrics_of(&sender)->rejections.latest.added, 1);
+    close_sender(&sender);
+}
+END_TEST
+
+/* The burst is just enough for the body, so any step that is charged twice is rejected. */
+START_TEST(a_body_is_charged_once_however_often_memory_or_the_backend_fails)
+{
+    struct buffer lines = {0};
+    for (size_t i = 0; i < 300; i++)
+        buffer_add_text(&lines, GOOD_LINE);
+    struct sender sender;
+    open_sender_to(&sender, "streams: {s: {" SCHEMA ", rate: {per_second: 1, burst: 300}}}",
+                   MEMORY_WAIT, buffer_text(&lines));
+    sender.body.on_decoded = keep_long_remarks;
+    for (sender.budget.limit = 0; prepare(&sender) != INGEST_READY; sender.budget.limit += 64)
+        continue;
+    ck_assert_uint_eq(sender.request.counts.accepted, 300);
+
+    sender.budget.limit = GIB;
+    sender.request.submission.outcome = OUTCOME_REFUSED;
+    ingest_request_release(&sender.request);
+    ck_assert_int_eq(prepare(&sender), INGEST_READY);
+    ck_assert_uint_eq(sender.request.counts.accepted, 300);
+
+    ingest_request_release(&sender.request);
+    ck_assert_int_eq(prepare(&sender), INGEST_READY);
+    ck_assert_uint_gt(sender.request.counts.rejected_by[REJECT_RATE], 250);
+    buffer_free(&lines);
     close_sender(&sender);
 }
 END_TEST
@@ -207,6 +243,7 @@ void unit_add_tests(TCase *tests)
                         COUNT_OF(unreadable));
     tcase_add_loop_test(tests, a_message_that_is_too_large_is_one_rejected_event, 0, 2);
     tcase_add_loop_test(tests, a_rejection_is_reported_once_however_often_memory_fails, 0, 2);
+    tcase_add_test(tests, a_body_is_charged_once_however_often_memory_or_the_backend_fails);
     tcase_add_test(tests, nothing_is_counted_before_the_outcome);
     tcase_add_test(tests, the_backends_refusal_reaches_only_a_sender_that_can_retry);
     tcase_add_test(tests, fewer_lines_are_taken_when_memory_is_short);
