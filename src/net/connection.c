@@ -1,11 +1,10 @@
 #include "net/connection.h"
 
-#include <poll.h>
 #include <unistd.h>
 
+#include "net/connection_input.h"
 #include "net/tls.h"
 #include "util/alloc.h"
-#include "util/budget_buffer.h"
 
 /* How long a peer may take to read a reply, or go on sending after the last one. */
 #define GRACE_MS 30000
@@ -13,7 +12,6 @@
 /* A lingering connection closes after this much silence. */
 #define LINGER_MS 2000
 #define ENCRYPTED_KEEP_BYTES (64 * KIB)
-#define READ_MIN_BYTES (4 * KIB)
 /* The work of one connection in one turn, and what a reply counts for beyond its size. */
 #define TURN_WORK_BYTES (512 * KIB)
 #define SEND_WORK_BYTES (16 * KIB)
@@ -38,13 +36,6 @@ static uint64_t now_ms(const struct connection *connection)
     return uv_now(connection->worker->loop);
 }
 
-static bool is_busy(const struct connection *connection)
-{
-    return connection->writes > 0 || connection->is_resting || connection->is_paused ||
-           connection->is_yielding ||
-           connection->in_flight >= connection->group->protocol->in_flight_max;
-}
-
 static bool owes_reply(const struct connection *connection)
 {
     return connection->writes > 0 || connection->in_flight > 0 || connection->is_resting;
@@ -54,22 +45,6 @@ static bool owes_reply(const struct connection *connection)
 static bool is_idle(const struct connection *connection)
 {
     return !owes_reply(connection) && !connection->is_yielding;
-}
-
-static bool is_lossless(const struct connection *connection)
-{
-    return connection->group->protocol->is_lossless;
-}
-
-bool connection_is_open(const struct connection *connection)
-{
-    return connection->state == CONNECTION_OPEN;
-}
-
-bool connection_is_ready(const struct connection *connection)
-{
-    return connection->state == CONNECTION_OPEN && !is_busy(connection) &&
-           (!connection->worker->is_stopping || is_lossless(connection));
 }
 
 static void count_memory(struct connection *connection, size_t connection_bytes,
@@ -83,6 +58,26 @@ static void count_memory(struct connection *connection, size_t connection_bytes,
     request_memory_count(&memory->unread_bytes, &connection->counted.unread_bytes, unread_bytes);
 }
 
+/* What it holds however idle it is. */
+static size_t own_bytes(const struct connection *connection)
+{
+    return connection->group->protocol->size + connection->tls_bytes + connection->lasting_bytes;
+}
+
+bool connection_set_lasting_bytes(struct connection *connection, size_t size)
+{
+    struct request_memory *memory = connection->group->memory;
+    size_t before = connection->lasting_bytes, *counted = &connection->counted.connection_bytes;
+    request_memory_count(&memory->connection_bytes, counted, own_bytes(connection) - before + size);
+    if (size <= before)
+        reservation_give(&connection->reservation, before - size);
+    else if (!request_memory_admit(memory, false) ||
+             !reservation_take(&connection->reservation, size - before))
+        return false; /* update_state() corrects the count */
+    connection->lasting_bytes = size;
+    return true;
+}
+
 /* Closing */
 
 static void free_if_done(struct connection *connection)
@@ -93,9 +88,9 @@ static void free_if_done(struct connection *connection)
     const struct connection_group *group = connection->group;
     if (group->protocol->release)
         group->protocol->release(connection);
-    budget_buffer_free(&connection->reservation, &connection->input);
+    connection_input_drop(connection);
     tls_free(connection->tls);
-    reservation_give(&connection->reservation, group->protocol->size + connection->tls_bytes);
+    reservation_give(&connection->reservation, own_bytes(connection));
     count_memory(connection, 0, 0, 0);
     assert(connection->reservation.held == 0);
     atomic_fetch_sub(group->open, 1);
@@ -172,10 +167,16 @@ void connection_rest(struct connection *connection)
     connection->is_resting = true;
 }
 
+void connection_interrupt(struct connection *connection)
+{
+    atomic_store(&connection->is_interrupted, true);
+}
+
 static void check_deadline(struct link *link)
 {
     struct connection *connection = CONTAINER_OF(link, struct connection, link);
-    bool is_late = !owes_reply(connection) && now_ms(connection) >= connection->deadline_ms;
+    bool is_late = !owes_reply(connection) && (now_ms(connection) >= connection->deadline_ms ||
+                                               connection_is_interrupted(connection));
     bool is_in_grace_period = connection->state == CONNECTION_LINGERING || connection->writes > 0 ||
                               (connection->is_resting && connection->worker->is_stopping);
     if ((is_late && connection->state != CONNECTION_OPEN) ||
@@ -285,61 +286,6 @@ void connection_send(struct connection *connection, struct slice bytes)
 
 /* Reading */
 
-static void drop_input(struct connection *connection)
-{
-    budget_buffer_free(&connection->reservation, &connection->input);
-    connection->input_taken = 0;
-}
-
-static void keep_input(struct connection *connection, struct slice bytes)
-{
-    /* With one spare byte the last read does not fill the buffer, so libuv does not try another. */
-    size_t expected = connection->expected_bytes + 1;
-    if (!budget_buffer_add(&connection->reservation, &connection->input, bytes, expected)) {
-        drop_input(connection);
-        connection->is_starved = true;
-    }
-}
-
-/* Offers the input that was kept, and gives back the memory of what the protocol takes. */
-static void offer_kept_input(struct connection *connection)
-{
-    struct buffer *input = &connection->input;
-    struct slice all =
-        input->data ? buffer_slice(input) : slice_of(connection->worker->read_space.data, 0);
-    struct slice left = slice_between(all.data + connection->input_taken, all.data + all.size);
-    connection->group->protocol->receive(connection, &left);
-    connection->input_taken = all.size - left.size;
-
-    /* Moving the rest down after each of many pipelined messages would take quadratic time. */
-    bool worth_moving = connection->input_taken >= left.size || !is_busy(connection);
-    if (left.size == 0) {
-        drop_input(connection);
-    } else if (connection->input_taken > 0 && worth_moving) {
-        memmove(input->data, left.data, left.size);
-        input->size = left.size;
-        connection->input_taken = 0;
-        budget_buffer_trim(&connection->reservation, input);
-    }
-}
-
-static void take_input(struct connection *connection, struct slice bytes)
-{
-    if (!connection->input.data) {
-        if (connection_is_ready(connection))
-            connection->group->protocol->receive(connection, &bytes);
-        if (connection->state == CONNECTION_OPEN)
-            keep_input(connection, bytes);
-        return;
-    }
-    if (bytes.data == connection->worker->read_space.data)
-        keep_input(connection, bytes);
-    else
-        connection->input.size += bytes.size;
-    if (connection_is_ready(connection) && !connection->is_starved)
-        offer_kept_input(connection);
-}
-
 static void end_handshake(struct connection *connection)
 {
     reservation_give(&connection->reservation, connection->tls_bytes - TLS_ESTABLISHED_BYTES);
@@ -360,92 +306,19 @@ static void take_encrypted_input(struct connection *connection, struct slice enc
     else if (status != TLS_HANDSHAKING && connection->state == CONNECTION_HANDSHAKING)
         end_handshake(connection);
     if (plain.size > 0 && connection->state == CONNECTION_OPEN)
-        take_input(connection, buffer_slice(&plain));
+        connection_input_take(connection, buffer_slice(&plain));
     connection->peer_is_done = status == TLS_ENDED;
-}
-
-/* The bytes were read into space that was reserved for them. `size` is 0 at the end of the
- * input. */
-static void take_lossless_input(struct connection *connection, size_t size)
-{
-    connection->input.size += size;
-    if (connection->input.size > 0)
-        budget_buffer_trim(&connection->reservation, &connection->input);
-    else
-        drop_input(connection);
-    if (connection_is_ready(connection))
-        offer_kept_input(connection);
-}
-
-static uv_buf_t spare_space(const struct buffer *buffer, size_t most)
-{
-    return (uv_buf_t){.base = (char *)buffer->data + buffer->size,
-                      .len = MIN(buffer->capacity - buffer->size, most)};
-}
-
-/* How much a lossless connection can read and be sure to free again soon. */
-static size_t finishing_size(struct connection *connection)
-{
-    /* Once the peer has ended its side, all of it has arrived. */
-    struct pollfd socket = {.fd = connection->descriptor, .events = POLLRDHUP};
-    if (poll(&socket, 1, 0) > 0)
-        return WORKER_READ_BYTES;
-    uint8_t *waiting = connection->worker->read_space.data;
-    ssize_t size = recv(connection->descriptor, waiting, WORKER_READ_BYTES, MSG_PEEK);
-    if (size <= 0)
-        return 0;
-    return connection->group->protocol->finishing_size(connection, slice_of(waiting, (size_t)size));
-}
-
-/* Reserves the memory for a read. Returns an empty buffer if the connection must wait. */
-static uv_buf_t reserve_lossless_read(struct connection *connection)
-{
-    struct request_memory *memory = connection->group->memory;
-    struct reservation *reservation = &connection->reservation;
-    struct buffer *input = &connection->input;
-    size_t *counted = &connection->counted.lossless_bytes;
-    size_t size = WORKER_READ_BYTES;
-    request_memory_count(&memory->lossless_bytes, counted, input->size + size);
-    if (!request_memory_allow_reading(memory, reservation, *counted, input->size > 0))
-        size = request_memory_allow_finishing(memory, reservation) ? finishing_size(connection) : 0;
-    if (size == 0 || !budget_buffer_reserve(reservation, input, size, 0))
-        return (uv_buf_t){0};
-    return spare_space(input, size);
-}
-
-/* What is known to be needed, or else as much as the protocol has been keeping up with. */
-static size_t read_size(const struct connection *connection)
-{
-    size_t kept = connection->input.size - connection->input_taken;
-    size_t expected = connection->expected_bytes + 1; /* as in keep_input() */
-    return MAX(connection->read_bytes, expected > kept ? expected - kept : 0);
 }
 
 static void on_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *space)
 {
     (void)suggested;
-    struct connection *connection = handle->data;
-    struct worker *worker = connection->worker;
-    struct buffer *input = &connection->input;
-    if (connection->tls) {
-        space->len = MIN(read_size(connection), WORKER_READ_BYTES - TLS_SURPLUS_BYTES);
-        space->base = (char *)buffer_reserve(&worker->encrypted_input, space->len);
-    } else if (is_lossless(connection)) {
-        *space = reserve_lossless_read(connection);
-    } else {
-        *space = spare_space(input->size < input->capacity ? input : &worker->read_space,
-                             read_size(connection));
-    }
+    *space = connection_input_space(handle->data);
 }
 
-/* Adapts the size of the next read, after the bytes of this one have been offered. */
 static void note_read(struct connection *connection, size_t size)
 {
-    bool is_ahead = is_busy(connection) && connection->input.size > connection->input_taken;
-    if (is_ahead)
-        connection->read_bytes = MAX(connection->read_bytes / 2, READ_MIN_BYTES);
-    else if (size >= connection->read_bytes)
-        connection->read_bytes = MIN(2 * connection->read_bytes, WORKER_READ_BYTES);
+    connection_input_adapt(connection, size);
     connection_count_work(connection, size);
     /* The connection that has been silent longest stays first in the list, to be evicted first. */
     if (connection->group->evicts) {
@@ -463,14 +336,14 @@ static void on_read(uv_stream_t *stream, ssize_t status, const uv_buf_t *space)
         connection_rest(connection);
     else if (status < 0 && status != UV_EOF)
         close_socket(connection);
-    else if (is_lossless(connection))
-        take_lossless_input(connection, bytes.size);
+    else if (connection_is_lossless(connection))
+        connection_input_take_lossless(connection, bytes.size);
     else if (bytes.size > 0 && connection->state == CONNECTION_LINGERING)
         connection_set_deadline(connection, LINGER_MS);
     else if (bytes.size > 0 && connection->tls)
         take_encrypted_input(connection, bytes);
     else if (bytes.size > 0)
-        take_input(connection, bytes);
+        connection_input_take(connection, bytes);
     if (bytes.size > 0)
         note_read(connection, bytes.size);
     update_state(connection);
@@ -490,7 +363,7 @@ static void set_reading(struct connection *connection, bool reads)
 /* An orderly end would tell a lossless peer that all it has sent was taken. */
 static void end_for_stop(struct connection *connection)
 {
-    if (is_lossless(connection))
+    if (connection_is_lossless(connection))
         connection_close(connection);
     else
         connection_finish(connection);
@@ -504,8 +377,8 @@ static bool is_backed_up(const struct connection *connection)
     if (connection->is_yielding)
         return true;
     return connection->state == CONNECTION_OPEN && !connection_is_ready(connection) &&
-           (connection->input.size > 0 || connection->is_starved || is_lossless(connection) ||
-            (connection->tls && connection->writes > 0));
+           (connection->input.size > 0 || connection->is_starved ||
+            connection_is_lossless(connection) || (connection->tls && connection->writes > 0));
 }
 
 /* Updates its parts of the counts in request_memory. False if it holds too much for a peer that
@@ -516,8 +389,8 @@ static bool is_within_memory_limits(struct connection *connection)
     size_t unread =
         connection->writes > 0 ? kept + uv_stream_get_write_queue_size(stream_of(connection)) : 0;
     bool has_grown = unread > connection->counted.unread_bytes;
-    count_memory(connection, connection->group->protocol->size + connection->tls_bytes,
-                 is_lossless(connection) ? kept : 0, unread);
+    count_memory(connection, own_bytes(connection), connection_is_lossless(connection) ? kept : 0,
+                 unread);
     return !has_grown || request_memory_allow_unread(connection->group->memory, unread);
 }
 
@@ -535,7 +408,7 @@ static void update_state(struct connection *connection)
     if (connection->peer_is_done && is_idle(connection))
         connection_close(connection);
     if (connection->state != CONNECTION_OPEN)
-        drop_input(connection);
+        connection_input_drop(connection);
     if (!is_within_memory_limits(connection))
         close_socket(connection);
     if (connection->state < CONNECTION_CLOSING)
@@ -545,7 +418,7 @@ static void update_state(struct connection *connection)
 void connection_resume(struct connection *connection)
 {
     if (connection_is_ready(connection) && !connection->is_starved)
-        offer_kept_input(connection);
+        connection_input_offer(connection);
     update_state(connection);
     free_if_done(connection);
 }
@@ -591,7 +464,7 @@ void connection_open(const struct connection_group *group, struct worker *worker
     connection->tls =
         group->identity ? tls_new(group->identity, group->protocol->add_tls_required_reply) : NULL;
     connection->tls_bytes = reservation.held - group->protocol->size;
-    connection->read_bytes = READ_MIN_BYTES;
+    connection->read_bytes = CONNECTION_READ_MIN_BYTES;
     connection->message.handle = on_arrival;
     /* The very next connection may need this one to make way. */
     if (group->evicts)

@@ -1,8 +1,13 @@
 #include "net/connection_request.h"
 
+static struct connection_request *request_of(struct submission *submission)
+{
+    return CONTAINER_OF(submission, struct connection_request, ingest.submission);
+}
+
 static struct mailbox_message *message_of(struct submission *submission)
 {
-    return &CONTAINER_OF(submission, struct connection_request, ingest.submission)->message;
+    return &request_of(submission)->message;
 }
 
 static void on_outcome(struct mailbox_message *message)
@@ -34,4 +39,20 @@ void connection_request_submit(struct connection_request *request, struct connec
     request->ingest.submission.done_context = &connection->worker->mailbox;
     connection->in_flight++;
     worker_submit(connection->worker, &request->ingest.submission);
+}
+
+/* Pipelines keep to half of the budget. The rest is for connections that have nothing in flight and
+ * so cannot wait, and for input that was read before a pause. */
+bool connection_request_should_wait(const struct connection *connection, size_t message_bytes)
+{
+    const struct budget *budget = connection->reservation.budget;
+    size_t used = atomic_load_explicit(&budget->used, memory_order_relaxed);
+    return connection->in_flight > 0 && used + 2 * message_bytes > budget->limit / 2;
+}
+
+/* on_done() has posted the outcomes in the order of their chain. */
+bool connection_request_is_followed(const struct connection_request *request)
+{
+    struct submission *next = request->ingest.submission.next;
+    return next && request_of(next)->connection == request->connection;
 }

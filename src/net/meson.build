@@ -1,6 +1,7 @@
 sources += files(
   'admission.c',
   'connection.c',
+  'connection_input.c',
   'connection_job.c',
   'connection_request.c',
   'descriptors.c',

@@ -41,6 +41,7 @@ void worker_free(struct worker *worker)
     }
     decoder_set_release(worker->decoders);
     buffer_free(&worker->read_space);
+    buffer_free(&worker->given_fields);
     buffer_free(&worker->reply_body);
     buffer_free(&worker->reply);
     buffer_free(&worker->encrypted_input);

@@ -35,6 +35,7 @@ struct worker {
 
     /* Scratch space, whose content lasts for one callback. */
     struct buffer read_space;
+    struct buffer given_fields;
     struct buffer reply_body;
     struct buffer reply;
     struct buffer encrypted_input; /* these two stay unallocated without TLS */

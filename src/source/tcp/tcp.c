@@ -268,15 +268,6 @@ static bool check_size(struct tcp *tcp, const uint8_t *prefix)
     return false;
 }
 
-/* Pipelines keep to half of the budget. The rest is for connections that have nothing in flight and
- * so cannot wait, and for input that was read before a pause. */
-static bool should_wait(const struct tcp *tcp, size_t message_bytes)
-{
-    const struct budget *budget = tcp->connection.reservation.budget;
-    size_t used = atomic_load_explicit(&budget->used, memory_order_relaxed);
-    return tcp->connection.in_flight > 0 && used + 2 * message_bytes > budget->limit / 2;
-}
-
 static void set_timed(struct tcp *tcp, bool is_timed)
 {
     if (is_timed != tcp->is_timed)
@@ -295,7 +286,7 @@ static bool take_frame(struct tcp *tcp, struct slice *input)
         return true;
     struct slice message = slice_of(input->data + TCP_PREFIX_BYTES, tcp_read_prefix(input->data));
     size_t size = TCP_PREFIX_BYTES + message.size;
-    bool waits = should_wait(tcp, message.size);
+    bool waits = connection_request_should_wait(&tcp->connection, message.size);
     if (!waits && input->size < size) {
         tcp->connection.expected_bytes = size;
         return false;
