@@ -83,6 +83,6 @@ bool json_index_build(struct json_index *index, struct slice event, struct reser
     if (index->large)
         shrink_reservation(index, tokens.count, reservation);
     index->text = (struct json_text){event.data, tokens.starts, tokens.count - 1,
-                                     has_escapes ? mirror->data : NULL};
+                                     has_escapes ? mirror->data : NULL, false};
     return true;
 }

@@ -17,6 +17,7 @@ struct json_text {
     /* A buffer as large as the text, or NULL if the text has no backslash. A string with escapes is
      * resolved to its own offset there, so strings can be read in any order, and more than once. */
     uint8_t *mirror;
+    bool is_flat; /* it was read without an index (flat.h), so the rest is not set */
 };
 
 /* Set `scratch` and `refusal`, and leave the rest zero. */

@@ -2,6 +2,7 @@ sources += files(
   'cursor.c',
   'envelope.c',
   'escape.c',
+  'flat.c',
   'index.c',
   'member.c',
   'path_follow.c',

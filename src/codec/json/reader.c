@@ -162,16 +162,35 @@ void json_reader_init(struct json_reader *reader, const struct fields *fields,
         .lists = {read_list}, .fields = fields, .index = {.scratch = scratch, .refusal = refusal}};
 }
 
-bool json_reader_open_event(struct json_reader *reader, struct slice event,
-                            struct reservation *reservation, struct value *values)
+static inline void begin_event(struct json_reader *reader, struct reservation *reservation,
+                               struct value *values)
 {
-    const unsigned uses = FIELD_FOR_EVENT | FIELD_FOR_STEP;
-    if (!json_index_build(&reader->index, event, reservation))
-        return false;
     if (reader->fields->json_starts.count > 0)
         begin_paths(reader, reservation);
     reader->unknown.count = 0;
     fields_clear_values(reader->fields, values);
+}
+
+bool json_reader_open_event(struct json_reader *reader, struct slice event,
+                            struct reservation *reservation, struct value *values)
+{
+    if (flat_is_worth_trying(&reader->flat)) {
+        begin_event(reader, reservation, values);
+        if (flat_read(&reader->flat, reader->fields, event, values, &reader->unknown)) {
+            reader->index.text.is_flat = true;
+            return follow_paths(reader, SCOPE_JSON, FIELD_FOR_EVENT | FIELD_FOR_STEP, values);
+        }
+    }
+    return json_reader_index_event(reader, event, reservation, values);
+}
+
+bool json_reader_index_event(struct json_reader *reader, struct slice event,
+                             struct reservation *reservation, struct value *values)
+{
+    const unsigned uses = FIELD_FOR_EVENT | FIELD_FOR_STEP;
+    if (!json_index_build(&reader->index, event, reservation))
+        return false;
+    begin_event(reader, reservation, values);
     uint32_t next = read_object(reader, JSON_ROOT, FIELD_NONE, uses, values);
     if (next && next <= reader->index.text.last)
         return json_cursor_refuse(&reader->index, next, "nothing after the object");

@@ -3,7 +3,8 @@
  * JSON is read in two layers. The splitter (split.h, on scan.h) works on raw bytes, and cuts a body
  * into events without looking into them, so that a fault in one event costs no other. Each event is
  * then tokenized (index.h) and walked with a cursor (cursor.h). The reader is that walk for the
- * decoder: it looks each key up, and notes where the value is. It converts nothing.
+ * decoder: it looks each key up, and notes where the value is. It converts nothing. A flat
+ * event takes a shorter way (flat.h).
  *
  * The value of any other field is counted as unknown and skipped, in the event and in each object
  * of a chain of keys (fields.h); past that, a path picks what it wants (path_follow.h). Of two
@@ -11,7 +12,7 @@
  * belongs to one thread, whose owner calls json_index_end() on its index after each body. */
 #pragma once
 
-#include "codec/fields.h"
+#include "codec/json/flat.h"
 #include "codec/json/index.h"
 
 struct json_reader {
@@ -19,6 +20,7 @@ struct json_reader {
     const struct fields *fields;
     struct json_index index;
     struct unknown_fields unknown; /* since the event was opened */
+    struct flat_reader flat;
 };
 
 void json_reader_init(struct json_reader *reader, const struct fields *fields,
@@ -27,6 +29,9 @@ void json_reader_init(struct json_reader *reader, const struct fields *fields,
 /* Checks the syntax of the whole event, and fills `values`. They last until the next event. */
 bool json_reader_open_event(struct json_reader *reader, struct slice event,
                             struct reservation *reservation, struct value *values);
+/* The same, but even a flat event is indexed, so that a cursor can walk it. */
+bool json_reader_index_event(struct json_reader *reader, struct slice event,
+                             struct reservation *reservation, struct value *values);
 /* Fills `values` from an object within the event. Only step fields are wanted there. */
 bool json_reader_read_step(struct json_reader *reader, const struct value *object,
                            struct value *values);

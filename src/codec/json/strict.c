@@ -3,48 +3,15 @@
 #include <ctype.h>
 
 #include "codec/json/grammar.h"
+#include "codec/json/word.h"
 #include "util/text.h"
-#include "util/wire.h"
 
 /* Each skip function returns the end of what starts at `at`, or NULL if that is malformed. The text
  * ends with a brace, at which numbers, words and hex digits stop. */
 
-/* Looks at eight bytes at once. A carry can spoil only bytes after the first that is no digit. */
-ALWAYS_INLINE const uint8_t *skip_digits(const uint8_t *start)
-{
-    const uint64_t each = UINT64_C(0x0101010101010101);
-    for (const uint8_t *at = start;; at += 8) {
-        uint64_t values = u64_get(at) ^ '0' * each;
-        uint64_t others = (values | (values + (0x80 - 10) * each)) & 0x80 * each;
-        if (others) {
-            at += (unsigned)__builtin_ctzll(others) / 8;
-            return at > start ? at : NULL;
-        }
-    }
-}
-
-ALWAYS_INLINE const uint8_t *skip_number(const uint8_t *at)
-{
-    at += *at == '-';
-    at = *at == '0' ? at + 1 : skip_digits(at);
-    if (at && *at == '.')
-        at = skip_digits(at + 1);
-    if (at && (*at | 0x20) == 'e')
-        at = skip_digits(at + 1 + (at[1] == '+' || at[1] == '-'));
-    return at;
-}
-
-static const uint8_t *skip_literal(const uint8_t *at)
-{
-    for (const char *word = *at == 't' ? "true" : *at == 'f' ? "false" : "null"; *word; word++)
-        if (*at++ != (uint8_t)*word)
-            return NULL;
-    return at;
-}
-
 ALWAYS_INLINE const uint8_t *skip_word(const uint8_t *at)
 {
-    at = *at <= '9' ? skip_number(at) : skip_literal(at);
+    at = *at <= '9' ? json_skip_number(at) : json_skip_literal(at);
     return at && (json_is_punctuation(*at) || json_is_space(*at)) ? at : NULL;
 }
 
@@ -105,6 +72,8 @@ static bool has_strict_escapes(const uint8_t *at, const uint8_t *end)
 /* The tokenizer has checked the strings but for their escapes, and the reader the grammar. */
 bool json_is_strict_event(const struct json_text *text)
 {
+    if (text->is_flat)
+        return true;
     const uint8_t *bytes = text->bytes;
     size_t depth = 1;
     for (const uint32_t *start = text->starts + 1, *last = text->starts + text->last;

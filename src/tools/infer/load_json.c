@@ -53,7 +53,7 @@ void load_json_free(struct events *events)
 /* Checks the syntax of an event, so that cursors can walk it. */
 static bool open_event(struct events *events, struct slice text)
 {
-    return json_reader_open_event(&events->reader, text, &events->reservation, events->values);
+    return json_reader_index_event(&events->reader, text, &events->reservation, events->values);
 }
 
 static struct json_cursor enter(const struct events *events, uint32_t position)

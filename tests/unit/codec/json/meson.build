@@ -1,1 +1,1 @@
-units += ['codec/json/cursor_test']
+units += ['codec/json/cursor_test', 'codec/json/flat_test']
