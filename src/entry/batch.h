@@ -103,18 +103,18 @@ static inline void entry_add_event(struct buffer *entry, const struct event *eve
 {
     uint8_t *to = buffer_reserve(entry, event_size_bound(event));
     to = varint_put(to, event_flags(event));
-    to = slice_put(varint_put(to, event->key.size), event->key);
+    to = slice_put_short(varint_put(to, event->key.size), event->key);
     if (event->elsewhere_count > 0)
         to = varint_put(to, event->elsewhere_count);
     if (event->raw.size > 0)
         to = slice_put(varint_put(to, event->raw.size), event->raw);
     if (event->context.size > 0)
-        to = slice_put(varint_put(to, event->context.size), event->context);
+        to = slice_put_short(varint_put(to, event->context.size), event->context);
     if (event->step_count > 1)
         to = varint_put(to, event->step_count);
     if (event->step_count > 0) {
         to = varint_put(to, event->steps.size);
-        to = event->steps.data ? slice_put(to, event->steps) : to + event->steps.size;
+        to = event->steps.data ? slice_put_short(to, event->steps) : to + event->steps.size;
     }
     if (event->samples.size > 0)
         to = slice_put(varint_put(to, event->samples.size), event->samples);

@@ -323,6 +323,12 @@ static bool add_raw(struct line_members *members, struct slice raw)
     return true;
 }
 
+/* A flat event is strict, and on one line. */
+static bool is_flat(const struct sent_event *sent, struct slice bytes)
+{
+    return sent->json.index && sent->json.index->is_flat && bytes.data == sent->bytes.data;
+}
+
 static bool is_strict(const struct sent_event *sent, struct slice bytes)
 {
     return sent->json.index && bytes.data == sent->bytes.data
@@ -355,6 +361,8 @@ bool line_members_for_archive(struct line_members *members, const struct sent_ev
                    add_bytes(members, ",\"audio\":", sent->bytes);
     else if (!hide_tokens(members, sent, own))
         return false;
+    else if (sent->format == SENT_JSON && is_flat(sent, *own))
+        return true;
     else if (sent->format == SENT_JSON && is_strict(sent, *own))
         return join_lines(members, own);
     else if (sent->format == SENT_CHUNK)

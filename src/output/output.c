@@ -54,7 +54,7 @@ static void seal(struct output *output, struct temp_file *temp)
     struct path name = path_format("%s%s.%s%s", temp->stem, next_serial(output).text,
                                    temp_file_is_archive(temp) ? "ndjson" : "tfrecord",
                                    compression_suffix(compression));
-    output->buffers.unwritten_bytes -= temp->unwritten.capacity;
+    output->buffers.unwritten_bytes -= temp_file_buffer_bytes(temp);
     output->failed = !temp_file_seal(temp, output->file_writer, name.text, &output->failure) ||
                      (compression == COMPRESSION_NONE && temp_file_is_for_manifest(temp) &&
                       !meta_add_index(output->meta, temp, &output->failure));
@@ -473,7 +473,7 @@ uint64_t output_owed_bytes(const struct output *output)
     LEDGER_EACH (temp, &output->ledger) {
         if (temp->name)
             continue;
-        bytes += temp->unwritten.size + output->settings.file_bytes;
+        bytes += temp->unwritten.size + temp->packed.size + output->settings.file_bytes;
         if (temp->compressed.compression == COMPRESSION_NONE)
             bytes += temp->records * INDEX_LINE_BYTES;
     }

@@ -7,6 +7,8 @@
 
 /* Bounds the compressor's buffer, however large a record is. */
 #define PIECE_MAX (MIB + 32 * KIB)
+/* A write costs much the same at any size, and 512 KiB of lines shrink to a tenth. */
+#define WRITE_BYTES_MIN (256 * KIB)
 
 struct file_writer *file_writer_new(void)
 {
@@ -27,6 +29,7 @@ void temp_file_free(struct temp_file *temp)
     list_remove(&temp->link);
     file_close(&temp->file);
     buffer_free(&temp->unwritten);
+    buffer_free(&temp->packed);
     buffer_free(&temp->sizes);
     free(temp->stream);
     free(temp->stem);
@@ -84,11 +87,26 @@ bool temp_file_check(const struct temp_file *temp, struct error *error)
     return is_read && (crc == temp->crc || is_lost(temp, temp->file.path, "damaged", error));
 }
 
+static bool write_packed(struct temp_file *temp, struct file_writer *file_writer,
+                         struct error *error)
+{
+    bool is_written = spool_add(&temp->spool, &temp->file, &file_writer->staging,
+                                buffer_slice(&temp->packed), error);
+    buffer_free(&temp->packed);
+    return is_written;
+}
+
 static bool append(struct temp_file *temp, struct file_writer *file_writer, struct slice bytes,
                    struct error *error)
 {
-    if (!spool_add(&temp->spool, &temp->file, &file_writer->staging, bytes, error))
-        return false;
+    if (temp->packed.size == 0 && bytes.size >= WRITE_BYTES_MIN) {
+        if (!spool_add(&temp->spool, &temp->file, &file_writer->staging, bytes, error))
+            return false;
+    } else {
+        buffer_add_slice(&temp->packed, bytes);
+        if (temp->packed.size >= WRITE_BYTES_MIN && !write_packed(temp, file_writer, error))
+            return false;
+    }
     temp->size += bytes.size;
     temp->crc = checksum_add(temp->crc, bytes);
     temp->is_unsynced = true;
@@ -96,7 +114,7 @@ static bool append(struct temp_file *temp, struct file_writer *file_writer, stru
     return true;
 }
 
-bool temp_file_write(struct temp_file *temp, struct file_writer *file_writer, struct error *error)
+bool temp_file_pack(struct temp_file *temp, struct file_writer *file_writer, struct error *error)
 {
     struct buffer *unwritten = &temp->unwritten;
     for (size_t at = 0; at < unwritten->size; at += PIECE_MAX) {
@@ -107,6 +125,11 @@ bool temp_file_write(struct temp_file *temp, struct file_writer *file_writer, st
     }
     buffer_reset(unwritten, 2 * PIECE_MAX);
     return true;
+}
+
+bool temp_file_write(struct temp_file *temp, struct file_writer *file_writer, struct error *error)
+{
+    return temp_file_pack(temp, file_writer, error) && write_packed(temp, file_writer, error);
 }
 
 bool temp_file_sync(struct temp_file *temp, struct file_writer *file_writer, struct error *error)
@@ -124,7 +147,7 @@ bool temp_file_seal(struct temp_file *temp, struct file_writer *file_writer, con
                     struct error *error)
 {
     if ((temp->is_unchecked && !temp_file_check(temp, error)) ||
-        !temp_file_write(temp, file_writer, error) ||
+        !temp_file_pack(temp, file_writer, error) ||
         !append(temp, file_writer, compressor_finish(file_writer->compressor, &temp->compressed),
                 error) ||
         !temp_file_sync(temp, file_writer, error))

@@ -35,6 +35,7 @@ struct temp_file {
     struct file file;
     struct spool spool;
     struct buffer unwritten; /* framed records; counted in `records`, but not yet in `size` */
+    struct buffer packed;    /* compressed and counted in `size`, but too little for a write */
     struct buffer sizes;     /* of its records, as varints, for the index */
     bool knows_sizes;
     bool is_unsynced;
@@ -72,12 +73,21 @@ static inline bool temp_file_is_archive(const struct temp_file *temp)
     return temp->stem && slice_starts_with(slice_of_text(temp->stem), ARCHIVE_FOLDER "/");
 }
 
+/* What it holds in memory, and has yet to write. */
+static inline size_t temp_file_buffer_bytes(const struct temp_file *temp)
+{
+    return temp->unwritten.capacity + temp->packed.capacity;
+}
+
 bool temp_file_create(struct temp_file *temp, const char *folder, struct error *error);
 /* Opens the file of a temp file that the ledger lists, and cuts off what was never committed. */
 bool temp_file_reopen(struct temp_file *temp, const char *folder, struct error *error);
 /* Reads the file back, and compares its checksum. */
 bool temp_file_check(const struct temp_file *temp, struct error *error);
 
+/* Compresses the records that were added, and writes them if that makes a large write. */
+bool temp_file_pack(struct temp_file *temp, struct file_writer *file_writer, struct error *error);
+/* Writes all that was added. */
 bool temp_file_write(struct temp_file *temp, struct file_writer *file_writer, struct error *error);
 /* Writes, and makes durable all that has been added. */
 bool temp_file_sync(struct temp_file *temp, struct file_writer *file_writer, struct error *error);

@@ -41,8 +41,8 @@ static bool finish_adding(struct write_buffers *buffers, struct temp_file *temp,
     buffers->added_bytes += temp->unwritten.size - start;
     temp->records++;
     bool done =
-        temp->unwritten.size < WRITE_BYTES || temp_file_write(temp, buffers->file_writer, error);
-    buffers->unwritten_bytes += temp->unwritten.capacity;
+        temp->unwritten.size < WRITE_BYTES || temp_file_pack(temp, buffers->file_writer, error);
+    buffers->unwritten_bytes += temp_file_buffer_bytes(temp);
     return done &&
            (buffers->unwritten_bytes <= buffers->max_bytes || write_buffers_drain(buffers, error));
 }
@@ -61,7 +61,7 @@ bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
                        struct encoder *encoder, const struct sequence *sequence,
                        struct error *error)
 {
-    buffers->unwritten_bytes -= temp->unwritten.capacity;
+    buffers->unwritten_bytes -= temp_file_buffer_bytes(temp);
     size_t start = framing_begin(&temp->unwritten);
     encoder_add(encoder, sequence, &temp->unwritten);
     framing_end(&temp->unwritten, start);
@@ -75,7 +75,7 @@ bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
 bool write_buffers_add_raw(struct write_buffers *buffers, struct temp_file *temp,
                            const struct raw_event *event, struct error *error)
 {
-    buffers->unwritten_bytes -= temp->unwritten.capacity;
+    buffers->unwritten_bytes -= temp_file_buffer_bytes(temp);
     size_t start = temp->unwritten.size;
     line_begin(&buffers->line_writer, &temp->unwritten, event);
     line_end(&temp->unwritten);
@@ -85,7 +85,7 @@ bool write_buffers_add_raw(struct write_buffers *buffers, struct temp_file *temp
 bool write_buffers_add_line(struct write_buffers *buffers, struct temp_file *temp,
                             struct slice line, struct error *error)
 {
-    buffers->unwritten_bytes -= temp->unwritten.capacity;
+    buffers->unwritten_bytes -= temp_file_buffer_bytes(temp);
     size_t start = temp->unwritten.size;
     buffer_add_slice(&temp->unwritten, line);
     return finish_adding(buffers, temp, start, error);

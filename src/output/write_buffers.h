@@ -14,8 +14,8 @@ struct write_buffers {
     struct ledger *ledger;
     struct file_writer *file_writer;
     size_t max_bytes;
-    size_t unwritten_bytes; /* the capacity of all files' `unwritten` */
-    size_t sizes_bytes;     /* and of their `sizes` */
+    size_t unwritten_bytes; /* of temp_file_buffer_bytes() for all files */
+    size_t sizes_bytes;     /* the capacity of their `sizes` */
     uint64_t added_bytes;   /* of all records so far, before compression */
     struct line_writer line_writer;
 };

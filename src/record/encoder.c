@@ -333,28 +333,6 @@ static void measure_flat_lists(struct encoder *encoder, const struct sequence *s
     }
 }
 
-/* Most payloads are a few bytes, for which a call to memcpy costs more than the copy. The word
- * copies overlap and never write past the end, where the next list's bytes may already be. */
-static inline uint8_t *put_short(uint8_t *to, struct slice bytes)
-{
-    const uint8_t *from = bytes.data;
-    size_t size = bytes.size;
-    if (size > 16) {
-        memcpy(to, from, size);
-    } else if (size >= 8) {
-        u64_put(to, u64_get(from));
-        u64_put(to + size - 8, u64_get(from + size - 8));
-    } else if (size >= 4) {
-        u32_put(to, u32_get(from));
-        u32_put(to + size - 4, u32_get(from + size - 4));
-    } else if (size > 0) {
-        to[0] = from[0];
-        to[size / 2] = from[size / 2];
-        to[size - 1] = from[size - 1];
-    }
-    return to + size;
-}
-
 /* All of a Feature that comes before its payload. */
 static uint8_t *put_feature_header(uint8_t *to, unsigned number, enum list_kind kind,
                                    size_t payload_size)
@@ -379,7 +357,7 @@ static inline uint8_t *put_feature(uint8_t *to, unsigned number, enum list_kind 
         *to++ = proto_tag(LIST_VALUE_FIELD, PROTO_SIZED);
         *to++ = (uint8_t)payload.size;
     }
-    return put_short(to, payload);
+    return slice_put_short(to, payload);
 }
 
 void encoder_add_feature(struct buffer *to, unsigned number, enum list_kind kind,
@@ -395,7 +373,8 @@ void encoder_add_feature(struct buffer *to, unsigned number, enum list_kind kind
 
 static inline uint8_t *put_entry_start(uint8_t *to, size_t entry_size, struct slice name)
 {
-    return put_short(proto_put_header(proto_put_header(to, 1, entry_size), 1, name.size), name);
+    return slice_put_short(proto_put_header(proto_put_header(to, 1, entry_size), 1, name.size),
+                           name);
 }
 
 static uint8_t *put_context(uint8_t *to, const struct encoder *encoder)
@@ -443,7 +422,7 @@ static void add_flat(struct encoder *encoder, const struct sequence *sequence, s
     for (size_t step = 0; step < sequence->step_count; step++) {
         const uint8_t *at = sequence->steps[step];
         for (struct list_entry *list = first; list < end; list++)
-            list->to = put_short(list->to, row_take_cell(&at));
+            list->to = slice_put_short(list->to, row_take_cell(&at));
     }
 }
 

@@ -111,7 +111,7 @@ void part_add_step(struct stream_state *state, struct session *session, struct s
         session_reserve_steps(&state->all->pool, session, session->steps_size + step.size);
         stream_state_count(state, session);
     }
-    slice_put(session->steps + session->steps_size, step);
+    slice_put_short(session->steps + session->steps_size, step);
     if (state->gap.width.is_set)
         count_gap(state, session, session->steps_size);
     session->steps_size += (uint32_t)step.size;

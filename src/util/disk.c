@@ -14,7 +14,7 @@
 #include "util/macros.h"
 
 #define DIRECT_ALIGNMENT 4096
-#define DIRECT_BYTES_MIN (32 * KIB) /* a compressed piece of the archive is about 50 KiB */
+#define DIRECT_BYTES_MIN (64 * KIB)
 
 static int64_t or_errno(int64_t result)
 {

@@ -70,3 +70,36 @@ static inline uint8_t *slice_put(uint8_t *to, struct slice slice)
         memcpy(to, slice.data, slice.size);
     return to + slice.size;
 }
+
+/* Copies `size` bytes as two blocks that may overlap: the first `block` of them, and the last. */
+static inline void slice_copy_ends(uint8_t *to, const uint8_t *from, size_t size, size_t block)
+{
+    memcpy(to, from, block);
+    memcpy(to + size - block, from + size - block, block);
+}
+
+/* As slice_put(), for a hot loop whose slices are mostly so short that a call to memcpy() would
+ * cost more than the copy. It touches no byte beyond either end. */
+static inline uint8_t *slice_put_short(uint8_t *to, struct slice slice)
+{
+    const uint8_t *from = slice.data;
+    size_t size = slice.size;
+    if (size < 4) {
+        if (size > 0) {
+            to[0] = from[0];
+            to[size / 2] = from[size / 2];
+            to[size - 1] = from[size - 1];
+        }
+    } else if (size < 8) {
+        slice_copy_ends(to, from, size, 4);
+    } else if (size <= 16) {
+        slice_copy_ends(to, from, size, 8);
+    } else if (size <= 32) {
+        slice_copy_ends(to, from, size, 16);
+    } else if (size <= 64) {
+        slice_copy_ends(to, from, size, 32);
+    } else {
+        memcpy(to, from, size);
+    }
+    return to + size;
+}

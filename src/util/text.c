@@ -127,7 +127,7 @@ void text_add_json(struct buffer *to, struct slice text)
     }
     uint8_t *at = buffer_reserve(to, text.size + 2);
     *at = '"';
-    at = slice_put(at + 1, text);
+    at = slice_put_short(at + 1, text);
     *at = '"';
     buffer_commit(to, at + 1);
 }

@@ -72,8 +72,7 @@ static bool has_strict_escapes(const uint8_t *at, const uint8_t *end)
 /* The tokenizer has checked the strings but for their escapes, and the reader the grammar. */
 bool json_is_strict_event(const struct json_text *text)
 {
-    if (text->is_flat)
-        return true;
+    assert(!text->is_flat);
     const uint8_t *bytes = text->bytes;
     size_t depth = 1;
     for (const uint32_t *start = text->starts + 1, *last = text->starts + text->last;

@@ -10,5 +10,5 @@
 /* For any text. It must be one object, with no white space at either end, and
  * BUFFER_PADDING readable bytes must follow it. */
 bool json_is_strict_object(struct slice text);
-/* The same, but faster, for an event that json_reader_open_event() has taken. */
+/* The same, but faster, for an event that the reader has indexed and taken. */
 bool json_is_strict_event(const struct json_text *text);
