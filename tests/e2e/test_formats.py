@@ -11,7 +11,7 @@ import pytest
 from harness import records
 from harness.common import ROOT, seqd
 from harness.reloading import contents, hang_up, reload
-from harness.replay import replay
+from harness.replay import replay, replay_gauges
 from harness.server import Server
 
 ARCHIVES = sorted((ROOT / "tests/fixtures").glob("data_dir-*.tar.gz"))
@@ -82,9 +82,13 @@ def test_an_archived_data_dir_remembers_its_schemas(old):
 
 
 @pytest.mark.parametrize("old", PRESSED, ids=lambda path: path.name, indirect=True)
-def test_a_log_written_under_memory_pressure_is_cut_as_its_writer_cut_it(old):
+def test_a_log_written_under_memory_pressure_is_cut_as_its_writer_cut_it(old, request):
     """If this fails, a rule has changed without a new version: see src/session/session_rules.h."""
     expected = json.loads((old.folder / "expected.json").read_text())
+    # Reading the records takes most of the time, and a cut that has moved shows in the gauges too.
+    if "0.1.0" not in request.node.name and not request.config.getoption("long"):
+        assert replay_gauges(old) == expected["gauges"]
+        return
     found = replay(old)
     assert found["records"] == expected["records"]
     assert found["gauges"] == expected["gauges"]

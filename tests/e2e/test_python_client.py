@@ -110,6 +110,15 @@ def python(program, *arguments):
 # Delivery
 
 
+def test_a_retry_that_is_over_the_rate_is_reported_as_perhaps_stored(serve, relay):
+    server = serve(stream(rate={"per_second": 1, "burst": 1}))
+    with seqd.Client(relay(server, lose).url, "s") as client:
+        client.send({"id": "a", "_steps": {"n": [0] * NEVER_S}})
+        with pytest.raises(seqd.Rejected, match=r"rate: .* an earlier try may have been stored"):
+            client.flush()
+    assert [len(record["n"]) for record in server.drain()] == [NEVER_S]
+
+
 def test_each_event_arrives_once_and_in_order_while_the_server_is_killed_again_and_again(serve):
     server = serve(listen=on_port(free_port()))
     is_over = threading.Event()

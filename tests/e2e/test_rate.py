@@ -3,6 +3,8 @@
 No test waits for the clock, nor races it. A key that must be over its rate sends one event that
 takes an hour to pay for, and exact counts are taken within one request."""
 
+import json
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +14,9 @@ import seqd as package
 from harness import records, tcp
 from harness.client import EVENTS
 from harness.common import PATIENCE_S, events, ndjson, seqd, stream
+from harness.programs import manual_block, run
 from harness.reloading import reload
+from harness.server import ANY_PORT
 
 RATE = {"per_second": 1, "burst": 5}
 HOUR = 3600
@@ -129,6 +133,15 @@ def test_check_shows_it_and_an_import_ignores_it(serve):
     result = seqd("import", "-c", server.config, "--stream", "s", "a.ndjson", cwd=server.folder)
     assert result.returncode == 0, result.stderr
     assert [record["n"] for record in server.records()] == [list(range(20))]
+
+
+def test_the_manuals_example(serve):
+    server = serve(
+        f"listen: {json.dumps(ANY_PORT)}\n" + manual_block("neighbours.md", "# rate.yaml")
+    )
+    commands = manual_block("neighbours.md", r"post\(\)")
+    printed = run("bash", "-c", commands.replace(":8470", f":{server.ports['http']}"))
+    assert printed.split() == re.findall(r"# (\d+)", commands) == ["200", "429", "200"]
 
 
 def client_of(server, **options):

@@ -16,13 +16,19 @@ def describe(record):
     return " ".join(map(str, fields)) + f" {zlib.crc32(content.encode()):08x}"
 
 
-def replay(server):
-    """Starts the server, and ends all sessions. Each stream's records are in closing order."""
+def replay_gauges(server):
+    """Starts the server, and returns what it holds once it has replayed its log."""
     server.start()
     server.flush()
     metrics = server.metrics()
     gauges = {name: value for name, value in metrics.items() if name.split("{")[0] in GAUGES}
     assert {name.split("{")[0] for name in gauges} == set(GAUGES)
+    return gauges
+
+
+def replay(server):
+    """Also ends all sessions. Each stream's records are in closing order."""
+    gauges = replay_gauges(server)
     server.flush(close_all=True)
     streams = json.loads(server.config.read_text())["streams"]
     found = {name: list(map(describe, records.read(server.files(name)))) for name in streams}
