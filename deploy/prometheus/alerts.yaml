@@ -174,3 +174,18 @@ groups:
         annotations:
           summary: Partition {{ $labels.partition }} of {{ $labels.topic }} is over 5 minutes behind.
           runbook: docs/runbook.md#seqdkafkalagging
+
+      - alert: SeqdSourceStopped
+        expr: seqd_source_stopped == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Stream {{ $labels.stream }} has stopped reading its topic, which has a gap.
+          runbook: docs/runbook.md#seqdsourcestopped
+
+      - alert: SeqdSourceLagging
+        expr: seqd_source_lag_seconds > 300 unless seqd_source_stopped == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Stream {{ $labels.stream }} is over 5 minutes behind its topic.
+          runbook: docs/runbook.md#seqdsourcelagging

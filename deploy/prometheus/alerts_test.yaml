@@ -218,3 +218,19 @@ tests:
         exp_samples:
           - {labels: '{alertname="SeqdKafkaPartitionUnowned", partition="0"}', value: 1}
           - {labels: '{alertname="SeqdKafkaLagging", partition="2"}', value: 1}
+
+  - name: a source that lags or has stopped, each with one alert, but not one that catches up
+    interval: 1m
+    input_series:
+      - {series: 'seqd_source_lag_seconds{stream="slow"}', values: 100+60x10}
+      - {series: 'seqd_source_stopped{stream="slow"}', values: 0x10}
+      - {series: 'seqd_source_lag_seconds{stream="gap"}', values: 100+60x10}
+      - {series: 'seqd_source_stopped{stream="gap"}', values: 1x10}
+      - {series: 'seqd_source_lag_seconds{stream="burst"}', values: 1x6 400x3}
+      - {series: 'seqd_source_stopped{stream="burst"}', values: 0x10}
+    promql_expr_test:
+      - expr: count by (alertname, stream) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="SeqdSourceLagging", stream="slow"}', value: 1}
+          - {labels: '{alertname="SeqdSourceStopped", stream="gap"}', value: 1}

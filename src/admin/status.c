@@ -102,6 +102,19 @@ static void add_window(struct buffer *to, const struct window_rules *window,
     buffer_add_byte(to, '}');
 }
 
+static void add_source(struct buffer *to, const char *topic, struct source_metrics *counts)
+{
+    struct source_status status = source_metrics_status(counts);
+    buffer_add_byte(member(to, "source"), '{');
+    add_text(to, "topic", topic);
+    add_text(to, "state", source_state_name(status.state));
+    add_text(to, "cause", status.cause[0] ? status.cause : NULL);
+    add_count(to, "tombstones", counts->tombstones);
+    add_count(to, "lag_messages", counts->lag_messages);
+    buffer_format(member(to, "lag_seconds"), "%.1f}",
+                  (double)metrics_age_us(counts->current_us) / 1e6);
+}
+
 static void add_stream(struct buffer *to, const struct stream *stream, struct metrics *metrics)
 {
     struct stream_metrics *counts = metrics_of_stream(metrics, stream->name);
@@ -132,6 +145,8 @@ static void add_stream(struct buffer *to, const struct stream *stream, struct me
     buffer_add_byte(to, '}');
     if (stream_has_window(stream))
         add_window(to, &stream->window, counts);
+    if (stream->access.source.topic)
+        add_source(to, stream->access.source.topic, &counts->source);
     add_schema(to, stream, metrics);
     recent_print(&counts->latest_files, member(to, "latest_files"));
     recent_print(&counts->rejections.latest, member(to, "latest_rejections"));

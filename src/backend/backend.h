@@ -5,6 +5,7 @@
 
 #include "backend/submission.h"
 #include "config/config.h"
+#include "entry/offsets.h"
 #include "metrics/metrics.h"
 
 /* What a backend is opened with. The config and the metrics must outlive it. */
@@ -33,4 +34,9 @@ struct backend {
     /* Once nothing more will be submitted: publishes what is closed, keeps the open sessions, and
      * frees the backend. */
     bool (*close)(struct backend *backend, struct error *error);
+
+    /* The sources' offsets at the durable end of the log, as it was when the backend was opened.
+     * They are NULL until that much has been replayed, which a full disk can delay. Any thread may
+     * call it. Kafka's backend has no sources, and so no such function. */
+    const struct offset_table *(*offsets_at_start)(struct backend *backend);
 };

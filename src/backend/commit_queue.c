@@ -1,6 +1,6 @@
 #include "backend/commit_queue.h"
 
-#include "entry/batch.h"
+#include "entry/bundle.h"
 
 static bool has_awaited_group(const struct commit_queue *queue)
 {
@@ -13,8 +13,7 @@ void commit_queue_submit(struct commit_queue *queue, struct submission *first)
     for (struct submission *submission = first, *next; submission; submission = next) {
         next = submission->next;
         submission->order = queue->order = MAX(submission->order, queue->order + 1);
-        if (entry_is_archived(buffer_slice(&submission->entry)))
-            entry_set_order(&submission->entry, submission->order);
+        entry_order_batches(&submission->entry, submission->order);
         queue->count++;
         queue->bytes += submission->entry.size;
         queue_push(&queue->submissions, submission);

@@ -9,6 +9,7 @@
 #include "config/units.h"
 #include "net/tls_identity.h"
 #include "server/footprint.h"
+#include "source/kafka/sources.h"
 
 /* An idle run ends at once, so it cannot wait any longer for its stragglers. */
 static void warn_of_short_idle(const struct stream *stream)
@@ -46,7 +47,7 @@ static enum exit_status run(const struct invocation *invocation)
     if (!config_check_doubts(config, &error))
         return cli_fail(EXIT_USAGE, &error);
     if (!schemas_check(config, &error) || !tls_identity_check(config, &error) ||
-        !kafka_check(config, &error))
+        !kafka_check(config, &error) || !kafka_sources_check(config, &error))
         return cli_fail_config(invocation, &error);
     print_warnings(config);
     config_summary_print(config, cli_value(invocation, FLAG_CONFIG));

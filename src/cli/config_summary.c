@@ -213,6 +213,16 @@ static void add_senders(struct buffer *to, const struct access *access, const st
         buffer_format(to, "  lines    %s\n", access->lines.text);
 }
 
+/* The options may hold passwords. */
+static void add_source(struct buffer *to, const struct kafka_source *source)
+{
+    if (!source->topic)
+        return;
+    buffer_format(to, "  source   the Kafka topic %s at ", source->topic);
+    text_add_printable(to, slice_of_text(source->brokers));
+    buffer_format(to, ", at first from its %s\n", source->starts_at_latest ? "end" : "beginning");
+}
+
 static void add_stream(struct buffer *to, const struct stream *stream, const struct config *config)
 {
     buffer_format(to, "%s, version %" PRIu64 "%s\n", stream->name, stream->version,
@@ -232,6 +242,7 @@ static void add_stream(struct buffer *to, const struct stream *stream, const str
             to, "  rate     %" PRIu64 " steps a second for each key, in bursts of %" PRIu64 "\n",
             stream->rate.per_second, stream->rate.burst);
     add_csv(to, &stream->csv);
+    add_source(to, &stream->access.source);
     add_senders(to, &stream->access, config);
     buffer_add_byte(to, '\n');
 }

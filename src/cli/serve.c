@@ -6,6 +6,7 @@
 #include "net/tls_identity.h"
 #include "server/reload.h"
 #include "server/server.h"
+#include "source/kafka/sources.h"
 #include "util/log.h"
 
 enum {
@@ -31,7 +32,7 @@ static enum exit_status serve(const char *path, const struct config *config, boo
     struct error error;
     /* The server checks these again. Checking here lets a bad config exit with EXIT_USAGE. */
     bool is_allowed = schemas_check(config, &error) && tls_identity_check(config, &error) &&
-                      kafka_check(config, &error);
+                      kafka_check(config, &error) && kafka_sources_check(config, &error);
     if (!is_allowed && error.kind == ERROR_INPUT) {
         error_prefix(&error, "%s", path);
         return refuse_config(is_json, &error);

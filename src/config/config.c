@@ -29,8 +29,7 @@ void config_free(const struct config *held)
     free(config->kafka.brokers);
     free(config->kafka.topic_prefix);
     free(config->kafka.topic);
-    names_free(&config->kafka.option_names);
-    names_free(&config->kafka.option_values);
+    kafka_options_release(&config->kafka.options);
     free(config);
 }
 

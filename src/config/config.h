@@ -17,8 +17,7 @@ struct kafka_settings {
     char *topic_prefix;
     char *topic;
     uint64_t partitions;
-    struct names option_names;
-    struct names option_values;
+    struct kafka_options options;
 };
 
 struct config {

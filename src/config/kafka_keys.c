@@ -3,7 +3,8 @@
 #include "util/alloc.h"
 
 #define PREFIX_MAX 100
-#define PREFIX_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
+#define TOPIC_MAX 249
+#define TOPIC_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
 
 /* Users may not set these, since exactly-once output or the memory bound depends on them. */
 static const char *const fixed_options[] = {
@@ -29,6 +30,12 @@ static const char *const fixed_options[] = {
     "enable.partition.eof",
 };
 
+/* Nor these, in a source. */
+static const char *const fixed_source_options[] = {
+    "isolation.level",         "queued.min.messages",       "max.partition.fetch.bytes",
+    "fetch.message.max.bytes", "receive.message.max.bytes",
+};
+
 static bool read_brokers(struct setting setting, struct error *error)
 {
     struct names brokers = {0};
@@ -44,18 +51,30 @@ static bool read_brokers(struct setting setting, struct error *error)
     return is_read;
 }
 
-static bool read_prefix(struct setting setting, struct error *error)
+/* The key's `most` bounds its length. */
+static bool read_topic_name(struct setting setting, struct error *error)
 {
     if (!read_text(setting, error))
         return false;
-    const char *prefix = setting.node->text;
-    return (strlen(prefix) <= PREFIX_MAX && !prefix[strspn(prefix, PREFIX_CHARACTERS)]) ||
-           node_expected(setting.node, "up to 100 letters, digits, dots, _ or -", error);
+    const char *name = setting.node->text;
+    size_t most = setting.key->most;
+    return (strlen(name) <= most && !name[strspn(name, TOPIC_CHARACTERS)]) ||
+           node_expected(setting.node,
+                         path_format("up to %zu letters, digits, dots, _ or -", most).text, error);
+}
+
+static bool check_not_fixed(const struct node *map, const char *const *fixed, size_t count,
+                            struct error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (node_find(map, fixed[i]))
+            return node_fail(node_find(map, fixed[i]), error, "seqd sets this itself; remove it");
+    return true;
 }
 
 static bool read_options(struct setting setting, struct error *error)
 {
-    struct kafka_settings *kafka = setting.field;
+    struct kafka_options *options = setting.field;
     struct node *map = setting.node;
     if (!keys_expect_map(map, "librdkafka's options, such as {security.protocol: ssl}", error))
         return false;
@@ -63,22 +82,51 @@ static bool read_options(struct setting setting, struct error *error)
         const struct node *option = map->items[i];
         if (option->kind != NODE_SCALAR)
             return node_expected(option, "one value", error);
-        for (size_t j = 0; j < COUNT_OF(fixed_options); j++)
-            if (strcmp(option->key, fixed_options[j]) == 0)
-                return node_fail(option, error, "seqd sets this itself; remove it");
-        names_add(&kafka->option_names, option->key);
-        names_add(&kafka->option_values, option->text);
+        names_add(&options->names, option->key);
+        names_add(&options->values, option->text);
     }
-    return true;
+    return check_not_fixed(map, fixed_options, COUNT_OF(fixed_options), error);
+}
+
+static bool check_source_options(struct setting setting, struct error *error)
+{
+    return check_not_fixed(setting.node, fixed_source_options, COUNT_OF(fixed_source_options),
+                           error);
+}
+
+static const char *const starts[] = {"earliest", "latest", NULL};
+
+#define SOURCE_FIELD(member) .offset = offsetof(struct kafka_source, member)
+
+static const struct key source_keys[] = {
+    {"brokers", .read = read_brokers, SOURCE_FIELD(brokers), .required = "[kafka-1:9092]"},
+    {"topic", .read = read_topic_name, SOURCE_FIELD(topic), .required = "clicks",
+     .most = TOPIC_MAX},
+    {"start", .read = read_either, SOURCE_FIELD(starts_at_latest), .choices = starts},
+    {"options", .read = read_options, .check = check_source_options, SOURCE_FIELD(options)},
+    {0},
+};
+
+bool read_source(struct setting setting, struct error *error)
+{
+    const struct node *root = setting.node;
+    while (root->parent)
+        root = root->parent;
+    if (node_find(root, "kafka"))
+        return node_fail(setting.node, error,
+                         "a source is read by one node, so it cannot stand beside the top-level "
+                         "`kafka`; give this stream a seqd of its own");
+    return keys_read(source_keys, setting.node, setting.field, error);
 }
 
 #define FIELD(member) .offset = offsetof(struct kafka_settings, member)
 
 static const struct key kafka_keys[] = {
     {"brokers", .read = read_brokers, FIELD(brokers), .required = "[kafka-1:9092]"},
-    {"topic_prefix", .read = read_prefix, FIELD(topic_prefix), .fallback = "seqd"},
+    {"topic_prefix", .read = read_topic_name, FIELD(topic_prefix), .fallback = "seqd",
+     .most = PREFIX_MAX},
     {"partitions", .read = read_count, FIELD(partitions), .fallback = "12", KEY_RANGE(1, 4096)},
-    {"options", .read = read_options},
+    {"options", .read = read_options, FIELD(options)},
     {0},
 };
 

@@ -1,4 +1,4 @@
-/* The `kafka` section. */
+/* The `kafka` section, and a stream's `source`. */
 #pragma once
 
 #include "config/config.h"
@@ -6,3 +6,5 @@
 
 /* The field is the whole config, whose output_dir has been read. */
 bool read_kafka(struct setting setting, struct error *error);
+/* The field is a struct kafka_source. */
+bool read_source(struct setting setting, struct error *error);

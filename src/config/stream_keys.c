@@ -7,6 +7,7 @@
 #include "config/document.h"
 #include "config/doubts.h"
 #include "config/feature_keys.h"
+#include "config/kafka_keys.h"
 #include "config/keys.h"
 #include "config/names.h"
 #include "config/stream_checks.h"
@@ -289,6 +290,7 @@ static const struct key stream_keys[] = {
     {"output", .read = read_section, .section = output_keys},
     {"routes", .read = read_routes, FIELD(access), .is_unlogged = true},
     {"lines", .read = read_address, FIELD(access.lines), .is_unlogged = true},
+    {"source", .read = read_source, FIELD(access.source), .is_unlogged = true},
     {"tokens", .read = read_tokens, FIELD(access.tokens), .is_unlogged = true},
     {"public", .read = read_boolean, FIELD(access.is_public), .is_unlogged = true},
     {"origins", .read = read_origins, FIELD(access.origins), .is_unlogged = true},

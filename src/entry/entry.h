@@ -7,6 +7,7 @@
  *
  *   type.h     the types, and the version that each needs
  *   batch.h    the events of one request
+ *   bundle.h   the events of many Kafka messages, with their offsets (offsets.h)
  *   control.h  ticks, settings, flushes and the other entries without events
  *   line.h     an event as it came, for the archive and the rejected folder
  *   id.h       the ids by which retries are recognised
@@ -16,4 +17,5 @@
 #pragma once
 
 #include "entry/batch.h"
+#include "entry/bundle.h"
 #include "entry/control.h"

@@ -1,1 +1,1 @@
-sources += files('batch.c', 'control.c', 'id.c', 'line.c')
+sources += files('batch.c', 'bundle.c', 'control.c', 'id.c', 'line.c', 'offsets.c')

@@ -13,6 +13,7 @@ enum entry_type {
     ENTRY_STREAM_FLUSH = 7,
     ENTRY_RULES = 8,
     ENTRY_ERASE = 9,
+    ENTRY_BUNDLE = 10,
 };
 
 enum batch_flag {
@@ -40,7 +41,8 @@ static inline uint8_t entry_version(struct slice entry)
 {
     if (entry.data[0] == ENTRY_RULES && entry.size > 1)
         return entry.data[1];
-    if (entry.data[0] == ENTRY_STREAM_FLUSH || entry.data[0] == ENTRY_ERASE)
+    if (entry.data[0] == ENTRY_STREAM_FLUSH || entry.data[0] == ENTRY_ERASE ||
+        entry.data[0] == ENTRY_BUNDLE)
         return 2;
     return entry_is_archived(entry) ? 2 : 1;
 }

@@ -105,6 +105,7 @@ struct decode_request {
      * divided into bodies. A line that is longer than this is rejected unread. */
     size_t line_max_bytes;
     uint64_t first_line;    /* of a JSON body that is a piece of a file; else 0 */
+    uint64_t first_index;   /* for rejected lines, if it joins a bundle (bundle.h); else 0 */
     bool is_one_event;      /* a JSON body is one event, whatever it holds */
     bool skips_all;         /* `skip` has matched context that the events get from elsewhere */
     bool keeps_rejected;    /* keep every rejected event that the reservation can pay for */

@@ -143,7 +143,7 @@ static struct raw_event place_rejected(struct batch_writer *writer, size_t index
     return (struct raw_event){
         .received_us = writer->request->received_us,
         .order = first ? first->order : writer->request->received_us,
-        .index = first ? first->index : index,
+        .index = first ? first->index : writer->request->first_index + index,
         .request_id = slice_of(origin.id, origin.id ? sizeof *origin.id : 0),
         .serial = origin.serial,
         .id = first ? first->id : slice_of(NULL, 0),

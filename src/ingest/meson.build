@@ -1,5 +1,6 @@
 sources += files(
   'batch_writer.c',
+  'bundle.c',
   'cell.c',
   'csv_columns.c',
   'decode.c',

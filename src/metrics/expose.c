@@ -54,13 +54,15 @@ static void expose_defaults(struct buffer *to, const struct stream_metrics *stre
         }
 }
 
-static void expose_ages(struct buffer *to, const struct stream_metrics *streams)
+/* The time since the moment at `offset` in each stream's metrics. */
+static void expose_age(struct buffer *to, const struct stream_metrics *streams, const char *name,
+                       const char *help, size_t offset)
 {
-    const char *name = "seqd_oldest_unpublished_age_seconds";
-    exposition_add_head(to, name, "gauge", "Time since the oldest unpublished sequence closed.");
+    exposition_add_head(to, name, "gauge", help);
     for (const struct stream_metrics *stream = streams; stream; stream = stream->next) {
         begin_series(to, name, stream, NULL, NULL);
-        exposition_add_seconds(to, metrics_age_us(stream->oldest_unpublished_us));
+        exposition_add_seconds(to,
+                               metrics_age_us(*(const metric *)((const char *)stream + offset)));
     }
 }
 
@@ -85,6 +87,11 @@ static void expose_streams(struct buffer *to, struct stream_metrics *streams)
     expose_field(to, streams, name, offsetof(struct stream_metrics, field));
     STREAM_METRICS(X)
 #undef X
+#define X(field, name, type, help)                                                                 \
+    exposition_add_head(to, name, type, help);                                                     \
+    expose_field(to, streams, name, offsetof(struct stream_metrics, source.field));
+    SOURCE_METRICS(X)
+#undef X
 #define REASON(constant, name) name,
 #define X(field, REASONS, name, help)                                                              \
     exposition_add_head(to, name, "counter", help);                                                \
@@ -94,7 +101,12 @@ static void expose_streams(struct buffer *to, struct stream_metrics *streams)
 #undef X
     expose_defaults(to, streams, false);
     expose_defaults(to, streams, true);
-    expose_ages(to, streams);
+    expose_age(to, streams, "seqd_oldest_unpublished_age_seconds",
+               "Time since the oldest unpublished sequence closed.",
+               offsetof(struct stream_metrics, oldest_unpublished_us));
+    expose_age(to, streams, "seqd_source_lag_seconds",
+               "How long ago the topic held nothing that is not stored by now.",
+               offsetof(struct stream_metrics, source.current_us));
     expose_gaps(to, streams, false);
     expose_gaps(to, streams, true);
 }

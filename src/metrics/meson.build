@@ -5,4 +5,5 @@ sources += files(
   'metrics.c',
   'process.c',
   'recent.c',
+  'source_metrics.c',
 )

@@ -7,6 +7,7 @@
 #include "metrics/gap_check.h"
 #include "metrics/pace.h"
 #include "metrics/recent.h"
+#include "metrics/source_metrics.h"
 #include "schema/reject.h"
 #include "schema/sequence.h"
 #include "schema/warning.h"
@@ -49,6 +50,13 @@ typedef _Atomic uint64_t metric;
       "Events in published files of the archive.")                                                 \
     X(rotate_age_s, "seqd_rotate_age_seconds", "gauge", "The value of output.rotate.age.")
 
+/* The same for the fields of `source`. They stay 0 in a stream that has none. */
+#define SOURCE_METRICS(X)                                                                          \
+    X(lag_messages, "seqd_source_lag_messages", "gauge",                                           \
+      "Offsets of the topic that are not yet stored.")                                             \
+    X(is_stopped, "seqd_source_stopped", "gauge", "1 while a gap in the topic awaits a salvage.")  \
+    X(tombstones, "seqd_source_tombstones_total", "counter", "Messages that had no value.")
+
 /*      field, the table of its `reason` label, name, help */
 #define REASON_METRICS(X)                                                                          \
     X(rejected, REJECT_REASONS, "seqd_events_rejected_total", "Events rejected.")                  \
@@ -88,5 +96,6 @@ struct stream_metrics {
     struct remark_history rejections;
     struct remark_history warnings;
     struct gap_check gap_check;
+    struct source_metrics source;
     struct pace pace; /* of `accepted`; only for the thread that calls metrics_sample() */
 };

@@ -124,6 +124,11 @@ uint16_t net_port(const struct net *net, const char *name)
     return 0;
 }
 
+struct request_memory *net_request_memory(struct net *net)
+{
+    return &net->memory;
+}
+
 void net_set_partition_count(struct net *net, size_t count)
 {
     if (count == 0 || count == net->partition_count)

@@ -13,6 +13,7 @@
 
 struct net;
 struct protocol;
+struct request_memory;
 struct tls_identity;
 
 struct net_listener {
@@ -38,6 +39,9 @@ bool net_listen(struct net *net, const struct net_listener *setting, struct erro
 
 /* The port that the listener with this name was bound to; 0 if there is none. */
 uint16_t net_port(const struct net *net, const char *name);
+
+/* The budget that its requests share, for a source that has no listener. */
+struct request_memory *net_request_memory(struct net *net);
 
 /* Starts the loops, and reports each listener's address. */
 void net_start(struct net *net, struct intake *intake);

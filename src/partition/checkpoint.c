@@ -3,10 +3,12 @@
 #include "session/session_rules.h"
 #include "session/snapshot.h"
 
-/* The file's version is that of the rules by which its sessions were cut. */
-static struct block_format format_of(const struct session_rules *rules)
+/* The file's version is that of the rules by which its sessions were cut, and at least 2 if it has
+ * a source's offsets. */
+static struct block_format format_of(const struct session_rules *rules, bool has_offsets)
 {
-    return (struct block_format){{'s', 'e', 'q', 'd', '-', 'c', 'k', 'p'}, rules->version};
+    return (struct block_format){{'s', 'e', 'q', 'd', '-', 'c', 'k', 'p'},
+                                 MAX(rules->version, has_offsets ? 2 : 1)};
 }
 
 /* The first byte of the head item. Salvage cannot do without the head, so it is stored twice, first
@@ -31,7 +33,8 @@ static void save_head(struct buffer *to, const struct checkpoint *checkpoint,
 bool checkpoint_save(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
                      struct error *error)
 {
-    struct block_format format = format_of(sessions_rules(sessions));
+    struct block_format format =
+        format_of(sessions_rules(sessions), sessions_offsets(sessions)->first != NULL);
     struct block_writer writer;
     block_writer_start(&writer, path, &format, error);
     save_head(block_writer_next(&writer), checkpoint, sessions);
@@ -64,7 +67,7 @@ static void restore_item(struct cursor *from, struct sessions *sessions)
 bool checkpoint_load(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
                      struct error *error)
 {
-    struct block_format format = format_of(session_rules_newest());
+    struct block_format format = format_of(session_rules_newest(), true);
     struct block_reader reader;
     struct error unreadable;
     *checkpoint = (struct checkpoint){0};
@@ -111,7 +114,7 @@ static bool finish_salvage(struct block_reader *reader, const struct error *erro
 bool checkpoint_salvage(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
                         size_t *lost_bytes, struct error *error)
 {
-    struct block_format format = format_of(session_rules_newest());
+    struct block_format format = format_of(session_rules_newest(), true);
     struct block_reader reader;
     struct error unreadable;
     block_reader_start(&reader, path, &format, error);

@@ -223,7 +223,7 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
         if (entry.data[0] == ENTRY_SETTINGS || entry.data[0] == ENTRY_NODE_SETTINGS ||
             entry.data[0] == ENTRY_RULES)
             partition->has_shrunk |= sessions_memory_bytes(partition->sessions) < state_bytes;
-        partition->ends_with_batch = entry.data[0] == ENTRY_BATCH;
+        partition->ends_with_batch = entry.data[0] == ENTRY_BATCH || entry.data[0] == ENTRY_BUNDLE;
         /* A newer batch comes only from a config that older nodes could not run. */
         partition->has_newer_entry |= !partition->ends_with_batch && entry_version(entry) > 1;
         if (partition->ends_with_batch)
@@ -357,6 +357,11 @@ struct partition_report partition_report(const struct partition *partition)
 uint64_t partition_position(const struct partition *partition)
 {
     return partition->options.tail->next.position;
+}
+
+const struct offset_table *partition_offsets(const struct partition *partition)
+{
+    return sessions_offsets(partition->sessions);
 }
 
 uint64_t partition_tick_due_us(const struct partition *partition)

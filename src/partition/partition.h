@@ -54,6 +54,9 @@ bool partition_is_oversized(const struct partition *partition);
  */
 uint64_t partition_position(const struct partition *partition);
 
+/* How far the sources had read by then. */
+const struct offset_table *partition_offsets(const struct partition *partition);
+
 struct partition_report {
     uint64_t applied;      /* its position */
     uint64_t checkpointed; /* where a replay would start */

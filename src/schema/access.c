@@ -21,4 +21,7 @@ void access_release(struct access *access)
     }
     free(access->routes);
     free(access->lines.text);
+    free(access->source.topic);
+    free(access->source.brokers);
+    kafka_options_release(&access->source.options);
 }

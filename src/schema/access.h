@@ -3,7 +3,7 @@
 
 #include <netinet/in.h>
 
-#include "util/files.h"
+#include "schema/kafka_source.h"
 
 #define ACCESS_TOKEN_MAX 256
 #define ACCESS_ANY_ORIGIN "*"
@@ -37,6 +37,7 @@ struct access {
     size_t route_count;
     struct address lines; /* on only if there are no tokens */
     bool is_public;
+    struct kafka_source source;
 };
 
 /* NULL if there is none. */

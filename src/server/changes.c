@@ -21,11 +21,21 @@ static bool same_texts(const struct names *a, const struct names *b)
     return a->count == b->count;
 }
 
+static bool same_options(const struct kafka_options *a, const struct kafka_options *b)
+{
+    return same_texts(&a->names, &b->names) && same_texts(&a->values, &b->values);
+}
+
+static bool same_source(const struct kafka_source *a, const struct kafka_source *b)
+{
+    return same_text(a->brokers, b->brokers) && same_text(a->topic, b->topic) &&
+           a->starts_at_latest == b->starts_at_latest && same_options(&a->options, &b->options);
+}
+
 static bool same_kafka(const struct kafka_settings *a, const struct kafka_settings *b)
 {
     return same_text(a->brokers, b->brokers) && same_text(a->topic, b->topic) &&
-           a->partitions == b->partitions && same_texts(&a->option_names, &b->option_names) &&
-           same_texts(&a->option_values, &b->option_values);
+           a->partitions == b->partitions && same_options(&a->options, &b->options);
 }
 
 static bool check_fixed_keys(const struct config *a, const struct config *b, struct error *error)
@@ -95,7 +105,8 @@ static bool same_access(const struct access *a, const struct access *b)
             a->routes[i].is_pixel != b->routes[i].is_pixel)
             return false;
     return a->route_count == b->route_count && same_texts(&a->tokens, &b->tokens) &&
-           same_texts(&a->origins, &b->origins) && a->is_public == b->is_public;
+           same_texts(&a->origins, &b->origins) && a->is_public == b->is_public &&
+           same_source(&a->source, &b->source);
 }
 
 static bool same_rate(const struct rate *a, const struct rate *b)

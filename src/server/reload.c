@@ -25,6 +25,7 @@ struct reloader {
     struct metrics *metrics;
     struct backend *backend;
     struct net *net;
+    struct kafka_sources *sources;
     int signals;
     uv_poll_t poll;
     bool is_running;
@@ -92,7 +93,7 @@ static enum reload_result check_config(struct reloader *reloader, const struct c
 {
     if (!config_check_doubts(next, error))
         log_message(LEVEL_WARNING, "%s", error->message);
-    if (changes_check(reloader->config, next, error) &&
+    if (changes_check(reloader->config, next, error) && kafka_sources_check(next, error) &&
         tls_identity_load(next, &reloader->identity, error)) {
         if (!changes_exist(reloader->config, next))
             return RELOAD_UNCHANGED;
@@ -151,6 +152,7 @@ static void adopt(struct reloader *reloader, struct config *config)
     config_free(reloader->config);
     reloader->config = config;
     footprint_report(config);
+    kafka_sources_configure(reloader->sources, config);
     net_configure(reloader->net, config, finish, reloader);
 }
 
@@ -183,10 +185,11 @@ static void on_signal(uv_poll_t *poll, int status, int events)
 }
 
 void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct backend *backend,
-                    struct net *net)
+                    struct net *net, struct kafka_sources *sources)
 {
     reloader->backend = backend;
     reloader->net = net;
+    reloader->sources = sources;
     int result = uv_poll_init(loop, &reloader->poll, reloader->signals);
     reloader->is_running = result == 0;
     if (reloader->is_running)

@@ -1,10 +1,10 @@
 /* Reloading: SIGHUP to a new config in force, or to one report of why not.
  *
  * One reload runs at a time. The file is read and checked and its schemas are saved on libuv's
- * thread pool; then the backend is told, and only then the event loops, so that the log has a
- * version before it has a batch of that version. The backend is left out if no stream's data is
- * affected, so a token can be revoked while the disk is full. The certificate is read again every
- * time.
+ * thread pool; then the backend is told, and only then the sources and the event loops, so that the
+ * log has a version before it has a batch of that version. The backend is left out if no stream's
+ * data is affected, so a token can be revoked while the disk is full. The certificate is read again
+ * every time.
  *
  * SIGHUP stays blocked in every thread and is read from a descriptor. So it can never end the
  * process, and one that comes during recovery or during a reload waits its turn.
@@ -14,6 +14,7 @@
 
 #include "backend/backend.h"
 #include "net/net.h"
+#include "source/kafka/sources.h"
 
 struct reloader;
 
@@ -24,7 +25,7 @@ void reloader_block_signal(void);
 struct reloader *reloader_new(const char *path, const struct config *config,
                               struct metrics *metrics, struct error *error);
 void reloader_start(struct reloader *reloader, uv_loop_t *loop, struct backend *backend,
-                    struct net *net);
+                    struct net *net, struct kafka_sources *sources);
 /* Call before net_stop(). A reload that is under way is dropped, but may use the backend until
  * `loop` has run dry. Harmless before reloader_start(). */
 void reloader_stop(struct reloader *reloader);

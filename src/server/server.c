@@ -11,6 +11,7 @@
 #include "server/listeners.h"
 #include "server/notify.h"
 #include "server/reload.h"
+#include "source/kafka/sources.h"
 #include "util/log.h"
 #include "util/quota.h"
 
@@ -25,6 +26,7 @@ struct server {
     struct metrics *metrics;
     struct net *net;
     struct backend *backend;
+    struct kafka_sources *sources;
     struct reloader *reloader;
     bool is_stopping;
 };
@@ -101,7 +103,11 @@ static bool serve(struct server *server, const struct config *config, struct err
             admin_port_publish(&admin_port, config, net_port(server->net, "admin"));
         net_set_partition_count(server->net, server->metrics->partition_count);
         net_start(server->net, &server->backend->intake);
-        reloader_start(server->reloader, &server->loop, server->backend, server->net);
+        server->sources =
+            kafka_sources_new(server->backend, net_request_memory(server->net), server->metrics);
+        kafka_sources_configure(server->sources, config);
+        reloader_start(server->reloader, &server->loop, server->backend, server->net,
+                       server->sources);
         metrics_sample(server->metrics);
         uv_timer_start(&server->each_second, on_second, 1000, 1000);
         log_message(LEVEL_INFO, "ready");
@@ -111,6 +117,7 @@ static bool serve(struct server *server, const struct config *config, struct err
     }
     uv_run(&server->loop, UV_RUN_DEFAULT);
     admin_port_withdraw(&admin_port);
+    kafka_sources_free(server->sources);
     bool is_clean = server->backend && server->backend->close(server->backend, error);
     net_free(server->net);
     return is_clean;

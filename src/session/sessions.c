@@ -25,6 +25,7 @@ void sessions_free(struct sessions *all)
     for (size_t i = 0; i < all->stream_count; i++)
         stream_state_free(all->streams[i]);
     free(all->streams);
+    offset_table_release(&all->offsets);
     pool_release(&all->pool);
     order_release(&all->order);
     buffer_free(&all->scratch);
@@ -80,6 +81,19 @@ static bool apply_erase(struct sessions *all, struct slice bytes)
     return !entry.failed;
 }
 
+static void apply_bundle(struct sessions *all, struct cursor *entry)
+{
+    for (struct slice bytes; (bytes = bundle_take_batch(entry)).size > 0;) {
+        struct cursor batch = cursor_of(bytes);
+        bool is_batch = cursor_varint(&batch) == ENTRY_BATCH;
+        if (is_batch)
+            batch_apply(all, &batch);
+        if (!is_batch || batch.failed)
+            cursor_fail(entry);
+    }
+    offset_table_take(&all->offsets, entry);
+}
+
 bool sessions_apply(struct sessions *all, struct slice bytes, struct error *error)
 {
     struct cursor entry = cursor_of(bytes);
@@ -87,6 +101,8 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
     bool is_readable = true;
     if (type == ENTRY_BATCH)
         batch_apply(all, &entry);
+    else if (type == ENTRY_BUNDLE)
+        apply_bundle(all, &entry);
     else if (type == ENTRY_TICK)
         apply_tick(all, &entry);
     else if (type == ENTRY_FLUSH || type == ENTRY_STREAM_FLUSH)
@@ -129,6 +145,11 @@ void sessions_list_streams(const struct sessions *all, struct names *streams)
     for (size_t i = 0; i < all->stream_count; i++)
         if (!all->streams[i]->is_removed)
             names_add(streams, all->streams[i]->stream->name);
+}
+
+const struct offset_table *sessions_offsets(const struct sessions *all)
+{
+    return &all->offsets;
 }
 
 const struct session_rules *sessions_rules(const struct sessions *all)

@@ -49,6 +49,8 @@ uint64_t sessions_next_due_ms(const struct sessions *all);
 int64_t sessions_wall_ms(const struct sessions *all);
 /* Adds the names of the streams that the settings have. */
 void sessions_list_streams(const struct sessions *all, struct names *streams);
+/* How far the sources have read. */
+const struct offset_table *sessions_offsets(const struct sessions *all);
 /* The rules that are in force. */
 const struct session_rules *sessions_rules(const struct sessions *all);
 /* The memory of sessions and ids, as those rules count it. */

@@ -201,8 +201,19 @@ static void restore_producer(struct stream_state *state, struct cursor *from)
     stream_state_count_ids(state);
 }
 
+static void save_offsets(const struct sessions *all, next_item *next, void *context)
+{
+    for (const struct offset_table_row *row = all->offsets.first; row; row = row->next) {
+        struct buffer *to = next(context);
+        buffer_add_byte(to, SNAPSHOT_OFFSETS);
+        offsets_add(to, row->stream, row->topic, &row->offsets, NULL);
+    }
+}
+
+/* The offsets come first and last. If damage took them, their topics would be read again. */
 void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
 {
+    save_offsets(all, next, context);
     for (size_t i = 0; i < all->stream_count; i++) {
         struct stream_state *state = all->streams[i];
         struct snapshot_writer writer = {next, context, i};
@@ -224,11 +235,16 @@ void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
             save_producer(CONTAINER_OF(link, struct producer, link),
                           snapshot_begin_item(&writer, SNAPSHOT_PRODUCER));
     }
+    save_offsets(all, next, context);
 }
 
 void snapshot_restore_item(struct sessions *all, struct cursor *from)
 {
     uint64_t type = cursor_varint(from);
+    if (type == SNAPSHOT_OFFSETS) {
+        offset_table_take(&all->offsets, from);
+        return;
+    }
     uint64_t index = cursor_varint(from);
     struct stream_state *state = index < all->stream_count ? all->streams[index] : NULL;
     if (type == SNAPSHOT_SESSION && state)

@@ -14,6 +14,7 @@ enum snapshot_item {
     SNAPSHOT_SPANS = 4,
     SNAPSHOT_RUN = 5,
     SNAPSHOT_HISTORY = 6,
+    SNAPSHOT_OFFSETS = 7, /* it names its stream, and so has no index */
 };
 
 /* For the items of one stream. */

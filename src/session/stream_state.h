@@ -22,6 +22,7 @@ struct sessions {
     uint64_t now_ms; /* the sum of all ticks: time spent serving */
     int64_t wall_ms;
     uint64_t next_session;
+    struct offset_table offsets; /* of the sources; no budget counts them, so none are forgotten */
     struct session_rules rules;
     uint64_t memory_limit_bytes;
 

@@ -4,8 +4,6 @@
 
 #include "partition/checkpoint.h"
 
-#define WAIT_MS 3000
-
 #define ADVICE " (see \"A gap in the log\" in docs/kafka.md)"
 
 /* The offsets that a partition has: from `low` up to, but without, `high`. */
@@ -31,7 +29,7 @@ static bool query_range(struct gap_search search, struct range *range, struct er
     int64_t low = 0;
     int64_t high = 0;
     rd_kafka_resp_err_t code = rd_kafka_query_watermark_offsets(
-        search.reader, search.topic, search.partition, &low, &high, WAIT_MS);
+        search.reader, search.topic, search.partition, &low, &high, CLIENT_WAIT_MS);
     *range = (struct range){(uint64_t)low, (uint64_t)high};
     return !code || client_fail(error, code, "read the topic's offsets");
 }
@@ -40,15 +38,11 @@ static bool query_range(struct gap_search search, struct range *range, struct er
 static bool query_first_after(struct gap_search search, int64_t time_ms, uint64_t *offset,
                               struct error *error)
 {
-    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_topic_partition_t *item =
-        rd_kafka_topic_partition_list_add(list, search.topic, search.partition);
-    item->offset = time_ms + 1;
-    rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(search.reader, list, WAIT_MS);
-    code = code ? code : item->err;
-    if (!code && item->offset >= 0)
-        *offset = MIN(*offset, (uint64_t)item->offset);
-    rd_kafka_topic_partition_list_destroy(list);
+    int64_t found;
+    rd_kafka_resp_err_t code = client_query_offsets(
+        search.reader, search.topic, (size_t)search.partition, 1, time_ms + 1, &found);
+    if (!code && found >= 0)
+        *offset = MIN(*offset, (uint64_t)found);
     return !code || client_fail(error, code, "look for the topic's new messages");
 }
 
@@ -156,7 +150,7 @@ void gap_withdraw_commit(struct gap_search search)
     rd_kafka_topic_partition_list_add(list, search.topic, search.partition)->offset = 0;
     rd_kafka_queue_t *replies = rd_kafka_queue_new(search.reader);
     if (!rd_kafka_commit_queue(search.reader, list, replies, NULL, NULL))
-        rd_kafka_event_destroy(rd_kafka_queue_poll(replies, WAIT_MS));
+        rd_kafka_event_destroy(rd_kafka_queue_poll(replies, CLIENT_WAIT_MS));
     rd_kafka_queue_destroy(replies);
     rd_kafka_topic_partition_list_destroy(list);
 }

@@ -4,8 +4,8 @@
  * returned as an ERROR_DAMAGE. These calls block, and belong to the owner's thread. */
 #pragma once
 
-#include "backend/kafka/client.h"
 #include "backend/kafka/follower.h"
+#include "backend/kafka/roles.h"
 
 struct gap_search {
     rd_kafka_t *reader;

@@ -11,7 +11,6 @@
 
 #define LOCK_TRIES 500
 #define LOCK_RETRY_US 20000
-#define LEAVE_S 3
 
 static struct kafka *kafka_of(struct backend *backend)
 {
@@ -91,21 +90,6 @@ static void *close_clients(void *argument)
     return NULL;
 }
 
-/* librdkafka waits minutes for a broker that is paused, and before 2.4 for ever if partitions are
- * assigned just then. Nothing depends on it, and the process is about to end. */
-static bool close_clients_in_time(struct kafka *kafka)
-{
-    pthread_t thread;
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += LEAVE_S;
-    thread_start(&thread, "seqd-leave", close_clients, kafka);
-    if (pthread_timedjoin_np(thread, NULL, &until) == 0)
-        return true;
-    pthread_detach(thread);
-    return false;
-}
-
 /* The partitions are published and checkpointed before the group hears that they are free. */
 static void kafka_free(struct kafka *kafka)
 {
@@ -120,7 +104,8 @@ static void kafka_free(struct kafka *kafka)
         rd_kafka_purge(kafka->producer, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
         rd_kafka_poll(kafka->producer, 0);
     }
-    if (!close_clients_in_time(kafka))
+    /* Nothing depends on it, and the process is about to end. */
+    if (!client_end_in_time(close_clients, kafka))
         return;
     sender_free(kafka->sender);
     free(kafka->statuses);
@@ -153,19 +138,22 @@ static bool check_no_local_log(const struct config *config, struct error *error)
 
 bool kafka_check(const struct config *config, struct error *error)
 {
-    return !config->kafka.brokers || client_check_options(config, error);
+    return !config->kafka.brokers || client_check_options(&config->kafka.options, error) ||
+           error_prefix(error, "kafka.options");
 }
 
 struct backend *kafka_open(struct backend_setting setting, struct error *error)
 {
     struct kafka *kafka = alloc_zeroed(1, sizeof *kafka);
-    kafka->backend = (struct backend){{submit, refusal}, prepare, configure, compact, close_kafka};
+    kafka->backend =
+        (struct backend){{submit, refusal}, prepare, configure, compact, close_kafka, NULL};
     kafka->setting = setting;
     kafka->latest_config = setting.config;
     kafka->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     kafka->queue = COMMIT_QUEUE_EMPTY;
     if (check_no_local_log(setting.config, error) && sender_open(kafka, error) &&
-        (kafka->reader = client_open(CLIENT_READER, rd_kafka_conf_new(), setting.config, error)) &&
+        (kafka->reader =
+             role_open_client(ROLE_READER, rd_kafka_conf_new(), setting.config, error)) &&
         member_open_client(kafka, error) && record_schemas(setting.config, error) &&
         (sender_connect(kafka->sender, error) || error->kind == ERROR_SYSTEM)) {
         thread_start(&kafka->sender_thread, "seqd-sender", sender_run, kafka->sender);

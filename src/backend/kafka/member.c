@@ -39,7 +39,7 @@ bool member_open_client(struct kafka *kafka, struct error *error)
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_opaque(conf, kafka);
     rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
-    kafka->member = client_open(CLIENT_MEMBER, conf, kafka->setting.config, error);
+    kafka->member = role_open_client(ROLE_MEMBER, conf, kafka->setting.config, error);
     return kafka->member != NULL;
 }
 

@@ -8,7 +8,7 @@ sources += files(
   'salvage.c',
 )
 if rdkafka.found()
-  sources += files('client.c', 'gap.c', 'kafka.c', 'member.c', 'owner.c', 'sender.c', 'shared.c', 'topic.c')
+  sources += files('gap.c', 'kafka.c', 'member.c', 'owner.c', 'roles.c', 'sender.c', 'shared.c', 'topic.c')
 else
   sources += files('absent.c')
 endif

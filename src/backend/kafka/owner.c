@@ -312,7 +312,7 @@ static rd_kafka_message_t *next_message(struct owner *owner)
 {
     rd_kafka_message_t *message = rd_kafka_consumer_poll(owner->kafka->reader, 0);
     if (!message) {
-        if (owner->run_bytes >= client_queue_bytes(owner->config))
+        if (owner->run_bytes >= role_queue_bytes(owner->config))
             wake_reader(owner);
         owner->run_bytes = 0;
         message = rd_kafka_consumer_poll(owner->kafka->reader, STEP_US / 1000);

@@ -96,7 +96,7 @@ bool sender_open(struct kafka *kafka, struct error *error)
     rd_kafka_conf_set_opaque(conf, sender);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     rd_kafka_conf_set_error_cb(conf, on_error);
-    kafka->producer = client_open(CLIENT_PRODUCER, conf, config, error);
+    kafka->producer = role_open_client(ROLE_PRODUCER, conf, config, error);
     return kafka->producer != NULL;
 }
 

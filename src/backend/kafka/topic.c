@@ -285,7 +285,7 @@ static bool check_members(const rd_kafka_ConsumerGroupDescription_t *group, unsi
         const rd_kafka_MemberDescription_t *member =
             rd_kafka_ConsumerGroupDescription_member(group, i);
         const char *id = rd_kafka_MemberDescription_client_id(member);
-        if (client_announced_version(id) < version)
+        if (role_announced_version(id) < version)
             return error_of_kind(error, ERROR_VERSION,
                                  "the node %s at %s does not know version %u of the log's entries",
                                  id, rd_kafka_MemberDescription_host(member), version);

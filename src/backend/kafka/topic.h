@@ -4,7 +4,7 @@
  * These block until the brokers answer, for a few seconds at most for each request. */
 #pragma once
 
-#include "backend/kafka/client.h"
+#include "backend/kafka/roles.h"
 
 struct topic {
     size_t partition_count;

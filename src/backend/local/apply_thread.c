@@ -37,6 +37,17 @@ static void handle_failure(struct apply_thread *thread, bool is_stopping)
         thread->setting.on_fatal(thread->setting.context);
 }
 
+/* No source reads before it has these, so any later entry has left them as they were. */
+static void note_start_offsets(struct apply_thread *thread)
+{
+    const struct partition *partition = thread->runner.partition;
+    if (thread->has_start_offsets || !partition ||
+        partition_position(partition) < thread->start_end)
+        return;
+    offset_table_copy(&thread->start_offsets, partition_offsets(partition));
+    thread->has_start_offsets = true;
+}
+
 /* Returns whether the step came to an end: that of the log, or a failure. */
 static bool step(struct apply_thread *thread, bool is_stopping)
 {
@@ -45,6 +56,7 @@ static bool step(struct apply_thread *thread, bool is_stopping)
     if (!thread->has_given_up &&
         !runner_step(runner, log_end, !thread->refusals->bits, &thread->failure))
         handle_failure(thread, is_stopping);
+    note_start_offsets(thread);
     if (!runner->is_recovering)
         refusals_end(thread->refusals, REFUSAL_OUTPUT);
     uint64_t room_bytes = progress_set_applied(thread->progress, runner->partition);

@@ -26,6 +26,7 @@ struct apply_thread {
     struct refusals *refusals;
     struct backend_setting setting;
     struct runner runner;
+    uint64_t start_end; /* of the log, as the start found it */
 
     pthread_t id;
     sem_t replayed;
@@ -33,6 +34,11 @@ struct apply_thread {
     uint64_t tick_asked_us;
     bool has_given_up;
     struct error failure; /* the latest */
+
+    /* The sources' offsets at `start_end`. Once the flag is set, any thread may read them. The
+     * caller releases them. */
+    struct offset_table start_offsets;
+    _Atomic bool has_start_offsets;
 };
 
 /* Returns once the log has been replayed. That is done on the new thread, so that the sessions'

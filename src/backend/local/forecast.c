@@ -178,15 +178,10 @@ static uint64_t sum_lines(const struct batch_head *head, struct cursor from)
     return bytes;
 }
 
-uint64_t forecast_repeated_bytes(const struct forecast *forecast,
-                                 const struct submission *submission, const struct prospect *open,
-                                 bool is_tight)
+static uint64_t sum_batch(const struct forecast *forecast, struct slice batch,
+                          uint64_t context_bytes, const struct prospect *open, bool is_tight)
 {
-    struct slice entry = buffer_slice(&submission->entry);
-    uint64_t context_bytes = open->largest_context_bytes + submission->largest_context_bytes;
-    struct cursor from = cursor_of(entry);
-    if (entry.size == 0 || cursor_varint(&from) != ENTRY_BATCH)
-        return 0;
+    struct cursor from = cursor_of(slice_of(batch.data + 1, batch.size - 1));
     struct batch_head head;
     entry_take_batch_head(&from, &head);
     uint64_t line_bytes = is_tight || head.shared.size > 0 ? sum_lines(&head, from) : 0;
@@ -198,4 +193,15 @@ uint64_t forecast_repeated_bytes(const struct forecast *forecast,
             return line_bytes + sum_events(stream, forecast->overhead_bytes[i], &from, open);
     }
     return line_bytes;
+}
+
+uint64_t forecast_repeated_bytes(const struct forecast *forecast,
+                                 const struct submission *submission, const struct prospect *open,
+                                 bool is_tight)
+{
+    uint64_t context_bytes = open->largest_context_bytes + submission->largest_context_bytes;
+    uint64_t bytes = 0;
+    for (struct slice batch = {0}; entry_next_batch(buffer_slice(&submission->entry), &batch);)
+        bytes += sum_batch(forecast, batch, context_bytes, open, is_tight);
+    return bytes;
 }

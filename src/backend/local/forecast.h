@@ -17,7 +17,7 @@ struct forecast;
 struct forecast *forecast_new(const struct config *config);
 void forecast_free(struct forecast *forecast);
 
-/* The bytes that the records of this entry will repeat; 0 unless it is a batch. `open` describes
+/* The bytes that the records of this entry will repeat; 0 unless it has events. `open` describes
  * the open sessions. Reading a batch takes time, so this is also 0 for a stream whose records
  * cannot be much larger than its log, unless the disk `is_tight`. */
 uint64_t forecast_repeated_bytes(const struct forecast *forecast,

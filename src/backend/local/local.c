@@ -83,8 +83,15 @@ static void compact(struct backend *backend)
     local_of(backend)->apply.runner.wants_compaction = true;
 }
 
+static const struct offset_table *offsets_at_start(struct backend *backend)
+{
+    const struct apply_thread *apply = &local_of(backend)->apply;
+    return apply->has_start_offsets ? &apply->start_offsets : NULL;
+}
+
 static void local_free(struct local_backend *local)
 {
+    offset_table_release(&local->apply.start_offsets);
     rejected_close(local->commit.rejected);
     forecast_free(local->commit.admission.forecast);
     committer_release(&local->commit.committer);
@@ -114,8 +121,12 @@ static bool open_log(struct local_backend *local, struct backend_setting setting
         (struct commit_thread){&local->queue, &local->progress, &local->refusals, setting.metrics,
                                .committer = {writer, .ticked_us = clock_steady_us()}};
     local->apply = (struct apply_thread){
-        &local->queue, &local->progress, &local->refusals, setting,
-        .runner = data_dir_runner(local->data_dir, end, clock_now, setting.metrics)};
+        &local->queue,
+        &local->progress,
+        &local->refusals,
+        setting,
+        .runner = data_dir_runner(local->data_dir, end, clock_now, setting.metrics),
+        .start_end = end};
     return (data_dir_lock_output(local->data_dir, error) || is_disk_full(error)) &&
            data_dir_spare_foreign_temp_files(local->data_dir, end, error) &&
            schemas_record(setting.config, error) &&
@@ -126,8 +137,8 @@ struct backend *local_open(struct backend_setting setting, struct error *error)
 {
     uint64_t started_us = clock_steady_us();
     struct local_backend *local = alloc_zeroed(1, sizeof *local);
-    local->backend =
-        (struct backend){{submit, refusal}, prepare, configure, compact, close_backend};
+    local->backend = (struct backend){{submit, refusal}, prepare,       configure,
+                                      compact,           close_backend, offsets_at_start};
     local->refusals = (struct refusals){setting.metrics, .mutex = PTHREAD_MUTEX_INITIALIZER};
     local->queue = COMMIT_QUEUE_EMPTY;
     local->progress =

@@ -145,6 +145,11 @@ static void print_unreached(const struct erase_job *job)
                 "  the Kafka topic %s, until its retention has passed\n"
                 "  other nodes' rejected lines and status pages: run this command on each node\n",
                 config->kafka.topic);
+    if (job->stream->access.source.topic)
+        fprintf(
+            to,
+            "  the Kafka topic %s, which is the stream's source, until its retention has passed\n",
+            job->stream->access.source.topic);
     for (size_t i = 0; i < job->unreached.count; i++)
         fprintf(to, "  %s\n", job->unreached.items[i]);
 }

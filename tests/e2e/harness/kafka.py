@@ -45,6 +45,7 @@ class Broker:
             "default.replication.factor": count,
             "offsets.topic.replication.factor": count,
             "min.insync.replicas": count // 2 + 1,
+            "log.cleaner.backoff.ms": 200,  # so that a compaction need not be waited for long
         }
 
     def __enter__(self):

@@ -3,6 +3,7 @@ units += [
   'session/erase_test',
   'session/memory_test',
   'session/nonsense_test',
+  'session/offsets_test',
   'session/order_test',
   'session/partial_step_test',
   'session/pending_output_test',

@@ -1,0 +1,3 @@
+if rdkafka.found()
+  sources += files('client.c')
+endif
