@@ -17,7 +17,10 @@ shared_module(
 shared_module('clock', 'e2e/harness/clock.c', build_by_default: false)
 shared_module('crash_at', 'e2e/harness/crash_at.c', build_by_default: false)
 
-# Likewise, since a build that has librdkafka leaves it out.
+# The benchmark builds it itself.
+executable('mqtt_load', 'bench/mqtt_load.c', build_by_default: false)
+
+# For clang-tidy too, since a build that has librdkafka leaves it out.
 static_library(
   'no_kafka',
   '../src/backend/kafka/absent.c',

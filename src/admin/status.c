@@ -192,6 +192,17 @@ static void add_kafka(struct buffer *to, const struct config *config, const stru
     buffer_add_text(to, "]}");
 }
 
+static void add_mqtt(struct buffer *to, struct metrics *metrics)
+{
+    buffer_add_byte(member(to, "mqtt"), '{');
+    add_count(to, "clients", metrics->mqtt_clients);
+    add_count(to, "unmatched", metrics->mqtt_unmatched);
+    add_count(to, "disconnects", metrics->mqtt_disconnects);
+    recent_print(&metrics->latest_unmatched, member(to, "latest_unmatched"));
+    recent_print(&metrics->latest_disconnects, member(to, "latest_disconnects"));
+    buffer_add_byte(to, '}');
+}
+
 void status_describe(const struct config *config, struct metrics *metrics, const char *refusal,
                      struct buffer *to)
 {
@@ -205,6 +216,8 @@ void status_describe(const struct config *config, struct metrics *metrics, const
     add_resources(to, config, metrics);
     if (config->kafka.brokers)
         add_kafka(to, config, metrics);
+    if (config->mqtt.is_on)
+        add_mqtt(to, metrics);
     recent_print(&metrics->latest_failures, member(to, "latest_failures"));
     buffer_add_byte(member(to, "streams"), '[');
     for (size_t i = 0; i < config->stream_count; i++)

@@ -4,6 +4,7 @@
 
 #include "entry/control.h"
 #include "entry/line.h"
+#include "schema/topic.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 #include "util/files.h"
@@ -52,8 +53,8 @@ static int64_t time_of_name_ms(const char *name)
     return timegm(&fields) * 1000 + strtol(fraction, NULL, 10) / 1000;
 }
 
-bool rejected_list_closed(const struct config *config, const char *stream, int64_t until_ms,
-                          struct names *paths, struct error *error)
+static bool list_closed(const struct config *config, const char *stream, int64_t until_ms,
+                        struct names *paths, struct error *error)
 {
     struct path folder = path_format("%s/rejected/%s", config->data_dir, stream);
     struct names names;
@@ -63,6 +64,13 @@ bool rejected_list_closed(const struct config *config, const char *stream, int64
             names_add(paths, path_format("%s/%s", folder.text, names.items[i]).text);
     names_free(&names);
     return is_listed;
+}
+
+bool rejected_list_closed(const struct config *config, const char *stream, int64_t until_ms,
+                          struct names *paths, struct error *error)
+{
+    return list_closed(config, stream, until_ms, paths, error) &&
+           list_closed(config, TOPIC_UNMATCHED_FOLDER, until_ms, paths, error);
 }
 
 static void find_files(struct rejected *rejected, const char *stream)
@@ -206,7 +214,8 @@ static size_t add_lines(struct rejected *rejected, const char *stream, struct sl
 static void close_files(struct rejected *rejected, struct submission *erase)
 {
     for (size_t i = 0; i < rejected->count; i++)
-        if (strcmp(rejected->files[i].stream, erase->stream) == 0)
+        if (strcmp(rejected->files[i].stream, erase->stream) == 0 ||
+            strcmp(rejected->files[i].stream, TOPIC_UNMATCHED_FOLDER) == 0)
             rejected->files[i].is_current = false;
     erase->rejected_until_ms = rejected->named_ms = MAX(rejected->named_ms, clock_wall_us() / 1000);
 }

@@ -1,5 +1,6 @@
 /* The rejected folder: <data_dir>/rejected/<stream>/<time>.ndjson, the oldest files making room
- * for the newest.
+ * for the newest. MQTT's unmatched messages have a folder there too. They may have been meant for
+ * any stream, so for an erase their files count as that stream's.
  *
  * These events were not acknowledged, so they are written without a sync. Users may delete the
  * files at any time. It belongs to one thread. */

@@ -209,6 +209,10 @@ static void add_senders(struct buffer *to, const struct access *access, const st
         add_labelled(to, i == 0 ? "origins" : "", access->origins.items[i]);
         buffer_add_byte(to, '\n');
     }
+    for (size_t i = 0; i < access->topics.count; i++) {
+        add_labelled(to, i == 0 ? "mqtt" : "", access->topics.items[i]);
+        buffer_add_text(to, config->mqtt.is_on ? "\n" : " (not served: listen.mqtt is off)\n");
+    }
     if (access->lines.is_on)
         buffer_format(to, "  lines    %s\n", access->lines.text);
 }
@@ -258,9 +262,12 @@ void config_summary_print(const struct config *config, const char *path)
     for (size_t i = 0; i < config->stream_count; i++)
         add_stream(&text, config->streams[i], config);
     text_add_printable(&text, slice_of_text(path));
-    buffer_format(&text, " is valid: http %s%s, tcp %s%s, admin %s, records in ", config->http.text,
-                  tls_note(config, &config->http), config->tcp.text, tls_note(config, &config->tcp),
-                  config->admin.text);
+    buffer_format(&text, " is valid: http %s%s, tcp %s%s, ", config->http.text,
+                  tls_note(config, &config->http), config->tcp.text,
+                  tls_note(config, &config->tcp));
+    if (config->mqtt.is_on)
+        buffer_format(&text, "mqtt %s%s, ", config->mqtt.text, tls_note(config, &config->mqtt));
+    buffer_format(&text, "admin %s, records in ", config->admin.text);
     text_add_printable(&text, slice_of_text(config->output_dir));
     puts(buffer_text(&text));
     buffer_free(&text);

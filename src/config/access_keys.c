@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "config/address.h"
+#include "config/mqtt_keys.h"
 #include "schema/path.h"
 #include "util/alloc.h"
 
@@ -135,6 +136,8 @@ static bool check_exposure(const struct config *config, const struct access *acc
                          "allow that, or listen on 127.0.0.1",
                          access->lines.text);
     const struct address *exposed = is_exposed(&config->http) ? &config->http : &config->tcp;
+    if (!is_exposed(exposed) && access->topics.count > 0)
+        exposed = &config->mqtt;
     return !is_exposed(exposed) || access->is_public || access->tokens.count > 0 ||
            node_fail(node, error,
                      "anyone who reaches %s could post to this stream; add `tokens`, or "
@@ -178,11 +181,12 @@ bool access_check(const struct config *config, const struct access *access, cons
 {
     const struct address *lines = &access->lines;
     if (address_overlaps(lines, &config->http) || address_overlaps(lines, &config->tcp) ||
-        address_overlaps(lines, &config->admin))
+        address_overlaps(lines, &config->admin) || address_overlaps(lines, &config->mqtt))
         return node_fail(node_find(node, "lines"), error,
                          "a listener under `listen` has that port; choose another");
     for (size_t i = 0; i < config->stream_count; i++)
         if (!check_against(access, config->streams[i], node, error))
             return false;
-    return check_exposure(config, access, node, error);
+    return mqtt_keys_check_overlap(config, access, node, error) &&
+           check_exposure(config, access, node, error);
 }

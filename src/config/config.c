@@ -19,9 +19,11 @@ void config_free(const struct config *held)
     free(config->http.text);
     free(config->tcp.text);
     free(config->admin.text);
+    free(config->mqtt.text);
     free(config->tls_cert);
     free(config->tls_key);
     names_free(&config->admin_tokens);
+    names_free(&config->sender_tokens);
     free(config->data_dir);
     free(config->output_dir);
     free(config->state_dir);
@@ -45,6 +47,15 @@ const struct stream *config_find_stream(const struct config *config, struct slic
 {
     for (size_t i = 0; i < config->stream_count; i++)
         if (slice_is(name, config->streams[i]->name))
+            return config->streams[i];
+    return NULL;
+}
+
+const struct stream *config_find_topic(const struct config *config, struct slice topic,
+                                       const char **pattern)
+{
+    for (size_t i = 0; i < config->stream_count; i++)
+        if ((*pattern = access_find_topic(&config->streams[i]->access, topic)))
             return config->streams[i];
     return NULL;
 }

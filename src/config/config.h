@@ -24,9 +24,11 @@ struct config {
     struct address http;
     struct address tcp;
     struct address admin;
+    struct address mqtt;
     char *tls_cert; /* paths; both or neither are NULL */
     char *tls_key;
     struct names admin_tokens;
+    struct names sender_tokens; /* of all streams */
     char *data_dir;
     char *output_dir;
     /* What must outlive the node: data_dir or, with Kafka, a folder in output_dir. */
@@ -50,3 +52,6 @@ bool config_check_doubts(const struct config *config, struct error *error);
 
 /* NULL if there is none. */
 const struct stream *config_find_stream(const struct config *config, struct slice name);
+/* The stream that takes an MQTT topic, and its pattern that matches; NULL if there is none. */
+const struct stream *config_find_topic(const struct config *config, struct slice topic,
+                                       const char **pattern);

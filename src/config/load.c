@@ -21,7 +21,8 @@ static bool read_listen(struct setting setting, struct error *error)
     const struct config *config = setting.field;
     if (!read_section(setting, error))
         return false;
-    const struct address *addresses[] = {&config->http, &config->tcp, &config->admin};
+    const struct address *addresses[] = {&config->http, &config->tcp, &config->admin,
+                                         &config->mqtt};
     const struct key *keys = setting.key->section;
     for (size_t i = 0; i < COUNT_OF(addresses); i++)
         for (size_t j = 0; j < i; j++)
@@ -80,6 +81,8 @@ static bool read_streams(struct setting setting, struct error *error)
         if (!stream)
             return false;
         config->streams[config->stream_count++] = stream;
+        for (size_t j = 0; j < stream->access.tokens.count; j++)
+            names_add(&config->sender_tokens, stream->access.tokens.items[j]);
     }
     qsort(config->streams, config->stream_count, sizeof(struct stream *), compare_streams);
     return true;
@@ -91,6 +94,7 @@ static const struct key listen_keys[] = {
     {"http", .read = read_address, FIELD(http), .fallback = "127.0.0.1:8470"},
     {"tcp", .read = read_address, FIELD(tcp), .fallback = "127.0.0.1:8471"},
     {"admin", .read = read_address, FIELD(admin), .fallback = "127.0.0.1:8472"},
+    {"mqtt", .read = read_address, FIELD(mqtt), .fallback = "off"},
     {0},
 };
 

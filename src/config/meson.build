@@ -12,6 +12,7 @@ sources += files(
   'kafka_keys.c',
   'keys.c',
   'load.c',
+  'mqtt_keys.c',
   'names.c',
   'node.c',
   'released_time.c',

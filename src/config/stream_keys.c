@@ -9,6 +9,7 @@
 #include "config/feature_keys.h"
 #include "config/kafka_keys.h"
 #include "config/keys.h"
+#include "config/mqtt_keys.h"
 #include "config/names.h"
 #include "config/stream_checks.h"
 #include "config/units.h"
@@ -291,6 +292,7 @@ static const struct key stream_keys[] = {
     {"routes", .read = read_routes, FIELD(access), .is_unlogged = true},
     {"lines", .read = read_address, FIELD(access.lines), .is_unlogged = true},
     {"source", .read = read_source, FIELD(access.source), .is_unlogged = true},
+    {"mqtt", .read = read_section, .section = mqtt_keys, .is_optional = true, .is_unlogged = true},
     {"tokens", .read = read_tokens, FIELD(access.tokens), .is_unlogged = true},
     {"public", .read = read_boolean, FIELD(access.is_public), .is_unlogged = true},
     {"origins", .read = read_origins, FIELD(access.origins), .is_unlogged = true},

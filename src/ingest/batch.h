@@ -98,8 +98,9 @@ struct decode_request {
     /* For a JSON body whose sender cannot be turned away. If it is empty, or is not JSON as a
      * whole, it counts as one rejected event, and the status is never DECODE_UNREADABLE. */
     bool rejects_unreadable;
-    bool is_too_large;            /* with that: it is rejected unread, so its start is enough */
-    const char *events_at;        /* the field of the body that holds the events, or NULL */
+    bool is_too_large;     /* with that: it is rejected unread, so its start is enough */
+    bool is_unmatched;     /* its lines say that no stream had its topic (decode_unmatched.h) */
+    const char *events_at; /* the field of the body that holds the events, or NULL */
     struct slice idempotency_key; /* `data` is NULL if there is none */
     /* If not 0, each line is one event, so that it does not matter where a flow of lines was
      * divided into bodies. A line that is longer than this is rejected unread. */

@@ -10,9 +10,6 @@
 #include "ingest/decode_csv.h"
 #include "util/alloc.h"
 
-/* How much is kept of a line or a message that is too long: enough to tell who sent it. */
-#define LONG_TEXT_KEPT_BYTES 256
-
 /* The memory of a decoder's tables: a fixed part, and parts for each feature and each field. */
 #define BASE_BYTES (4 * KIB)
 #define FEATURE_BYTES 192
@@ -188,8 +185,8 @@ static bool reject_too_long(struct decoder *decoder, struct slice text, const ch
 {
     refuse(&decoder->refusal, REJECT_SYNTAX, NULL,
            "the %s is too long for limits.body or limits.memory", noun);
-    return reject(decoder, false, slice_of(text.data, MIN(text.size, LONG_TEXT_KEPT_BYTES)),
-                  text.size > LONG_TEXT_KEPT_BYTES || decoder->writer.request->is_too_large);
+    return reject(decoder, false, slice_of(text.data, MIN(text.size, SENT_START_BYTES)),
+                  text.size > SENT_START_BYTES || decoder->writer.request->is_too_large);
 }
 
 static bool enter_line(struct decoder *decoder, const struct decode_request *request,

@@ -12,6 +12,7 @@
 #include "ingest/hidden_tokens.h"
 #include "ingest/line_dialect.h"
 #include "ingest/line_reader.h"
+#include "schema/topic.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -25,6 +26,7 @@ struct line_decoder {
     /* Of the last line. They last until the next, for line_decoder_add_archived(). */
     struct buffer head_text;
     struct buffer text; /* what its members hold. Only this may grow large. */
+    struct buffer topic_fields;
     struct line_head head;
     struct decode_request request;
     struct sent_event sent;
@@ -57,6 +59,7 @@ void line_decoder_free(struct line_decoder *decoder)
     line_dialect_release(&decoder->dialect);
     buffer_free(&decoder->head_text);
     buffer_free(&decoder->text);
+    buffer_free(&decoder->topic_fields);
     buffer_free(&decoder->key_found);
     free(decoder);
 }
@@ -118,13 +121,39 @@ static bool read_query(struct slice value, const char *name, struct buffer *text
     return true;
 }
 
-static bool read_given_fields(struct line_decoder *decoder, struct slice value, struct error *error)
+/* `data` is NULL if there is none. */
+static struct slice find_topic(struct slice fields)
 {
+    for (struct cursor from = cursor_of(fields); cursor_left(&from) > 0;) {
+        struct slice name = cursor_sized(&from), text = cursor_sized(&from);
+        if (slice_is(name, TOPIC_FIELD))
+            return text;
+    }
+    return slice_of(NULL, 0);
+}
+
+/* A topic is read by today's patterns, so that a wrong one can be corrected. If none matches, the
+ * line keeps its fields: it is from before the stream moved to other topics. */
+static bool read_given_fields(struct line_decoder *decoder, const struct line_values *values,
+                              struct error *error)
+{
+    struct slice *fields = &decoder->request.given_fields;
     size_t count;
-    return read_query(value, "fields", &decoder->text, &decoder->request.given_fields, &count,
-                      error) &&
-           (count <= GIVEN_FIELDS_MAX ||
-            error_set(error, "\"fields\": expected at most %d, got %zu", GIVEN_FIELDS_MAX, count));
+    if (!read_query(values->fields, "fields", &decoder->text, fields, &count, error))
+        return false;
+    if (count > GIVEN_FIELDS_MAX)
+        return error_set(error, "\"fields\": expected at most %d, got %zu", GIVEN_FIELDS_MAX,
+                         count);
+    struct slice topic = find_topic(*fields);
+    const char *pattern = topic.data ? access_find_topic(&decoder->stream->access, topic) : NULL;
+    if (!pattern)
+        return !slice_is(values->unmatched, "true") ||
+               error_set(error, "the stream's mqtt.topic does not match \"%s\"",
+                         text_excerpt(topic).text);
+    buffer_reset(&decoder->topic_fields, SCRATCH_KEPT_BYTES);
+    topic_add_fields(&decoder->topic_fields, pattern, topic);
+    *fields = buffer_slice(&decoder->topic_fields);
+    return true;
 }
 
 static bool read_audio(struct line_decoder *decoder, const struct line_values *values,
@@ -217,7 +246,7 @@ static bool read_request(struct line_decoder *decoder, const struct line_values 
     if (!line_read_number(values->line, "line", &request->first_line, error) ||
         (values->url_key.size > 0 &&
          !line_read_text(values->url_key, "url_key", &decoder->text, &request->key, error)) ||
-        (values->fields.size > 0 && !read_given_fields(decoder, values->fields, error)) ||
+        (values->fields.size > 0 && !read_given_fields(decoder, values, error)) ||
         !read_event(decoder, values, error))
         return false;
     request->body = decoder->sent.bytes;

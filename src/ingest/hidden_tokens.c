@@ -105,11 +105,11 @@ static bool is_in_path(const char *path, struct slice name)
 
 static bool features_read(const struct feature *features, size_t count, struct slice name)
 {
-    for (const struct feature *feature = features; feature < features + count; feature++) {
-        for (size_t i = 0; i < feature->from_count; i++)
-            if (is_in_path(feature->from[i], name))
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < features[i].from_count; j++)
+            if (is_in_path(features[i].from[j], name))
                 return true;
-        if (slice_is(name, feature->name))
+        if (slice_is(name, features[i].name))
             return true;
     }
     return false;
@@ -128,7 +128,7 @@ static bool is_read(const struct stream *stream, struct slice name)
     return name.size > 0 &&
            (features_read(&stream->key, 1, name) ||
             features_read(stream->steps, stream->step_count, name) ||
-            (stream->context && features_read(stream->context, stream->context_count, name)) ||
+            features_read(stream->context, stream->context_count, name) ||
             is_in_path(stream->dedupe_by, name) || rules_read(&stream->skip, name) ||
             rules_read(&stream->close.when, name) || slice_is(name, "_end"));
 }

@@ -18,6 +18,7 @@
     X(event)                                                                                       \
     X(url_key)                                                                                     \
     X(fields)                                                                                      \
+    X(unmatched)                                                                                   \
     X(closes)                                                                                      \
     X(format)                                                                                      \
     X(csv)                                                                                         \

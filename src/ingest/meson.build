@@ -8,6 +8,7 @@ sources += files(
   'decode_csv.c',
   'decode_line.c',
   'decode_proto.c',
+  'decode_unmatched.c',
   'decoder_set.c',
   'end_rules.c',
   'event_rules.c',

@@ -1,5 +1,7 @@
 #include "ingest/request.h"
 
+#include <stdio.h>
+
 #include "entry/entry.h"
 #include "util/budget_buffer.h"
 #include "util/log.h"
@@ -117,7 +119,8 @@ static enum ingest_status take_lines(struct ingest_request *request, struct inge
     return INGEST_READY;
 }
 
-/* A body that is too large would come back for ever, so it is rejected. */
+/* A body that is too large would come back for ever, so it is rejected. While earlier requests
+ * share its reservation, it may only seem never to fit. */
 static enum ingest_status take_or_reject(struct ingest_request *request, struct ingest_body *body,
                                          int64_t wall_us, struct error *error)
 {
@@ -125,7 +128,8 @@ static enum ingest_status take_or_reject(struct ingest_request *request, struct 
     decode->is_too_large |=
         decode->body.size > body->stream_decoders->decoders->config->limits.body_bytes;
     enum ingest_status status = take_body(request, body, wall_us, error);
-    if (status != INGEST_NO_MEMORY || !decode->reservation->never_fits)
+    if (status != INGEST_NO_MEMORY || !decode->reservation->never_fits ||
+        body->memory_policy == MEMORY_WAIT)
         return status;
     decode->is_too_large = true;
     return take_body(request, body, wall_us, error);
@@ -169,6 +173,21 @@ static void add(metric *to, uint64_t amount)
 {
     if (amount > 0)
         atomic_fetch_add_explicit(to, amount, memory_order_relaxed);
+}
+
+void ingest_request_reject_all(struct ingest_request *request)
+{
+    struct batch_counts *counts = &request->counts;
+    struct stream_decoders *stream = request->stream_decoders;
+    size_t count = batch_counts_acknowledged(counts);
+    struct remark remark = {.reason = reject_reason_name(REJECT_SYNTAX)};
+    snprintf(remark.message, sizeof remark.message, "%s", request->submission.refusal);
+    report_remarks(stream, &stream->metrics->rejections, "rejected", &remark, 1);
+    counts->rejected += count;
+    counts->rejected_by[REJECT_SYNTAX] += count;
+    counts->rejected_unkept = counts->rejected - counts->rejected_by[REJECT_RATE];
+    counts->accepted = counts->skipped = counts->logged = 0;
+    request->defaulted.size = request->remarks.size = 0;
 }
 
 void ingest_request_count(const struct ingest_request *request)

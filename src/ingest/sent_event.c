@@ -158,7 +158,7 @@ static bool add_given_fields(struct line_members *members)
     buffer_add_text(to, ",\"fields\":\"");
     if (!add_query(members, to, members->request->given_fields, add_url_encoded))
         return false;
-    buffer_add_byte(to, '"');
+    buffer_add_text(to, members->request->is_unmatched ? "\",\"unmatched\":true" : "\"");
     return true;
 }
 

@@ -9,6 +9,9 @@
 #include "codec/proto/chunk.h"
 #include "ingest/batch.h"
 
+/* How much is kept of a line or a message that is too long: enough to tell who sent it. */
+#define SENT_START_BYTES 256
+
 enum sent_format {
     SENT_JSON,
     SENT_CSV,

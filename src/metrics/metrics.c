@@ -36,6 +36,8 @@ void metrics_free(struct metrics *metrics)
     }
     pthread_mutex_destroy(&metrics->lock);
     recent_release(&metrics->latest_failures);
+    recent_release(&metrics->latest_unmatched);
+    recent_release(&metrics->latest_disconnects);
     free(metrics->partitions);
     free(metrics);
 }
@@ -147,6 +149,8 @@ void metrics_sum_gauges(struct metrics *metrics, struct metrics *const *parts, s
 void metrics_forget_samples(struct metrics *metrics, struct slice stream)
 {
     recent_clear(&metrics->latest_failures);
+    recent_clear(&metrics->latest_unmatched);
+    recent_clear(&metrics->latest_disconnects);
     pthread_mutex_lock(&metrics->lock);
     for (struct stream_metrics *each = metrics->streams; each; each = each->next) {
         if (slice_is(stream, each->name)) {

@@ -28,6 +28,11 @@
     X(session_memory_limit_bytes, "seqd_session_memory_limit_bytes", "gauge",                      \
       "Their share of the limit, at which sessions are cut.")                                      \
     X(connections_open, "seqd_connections_open", "gauge", "Open connections of senders.")          \
+    X(mqtt_clients, "seqd_mqtt_clients", "gauge", "MQTT clients that are connected.")              \
+    X(mqtt_unmatched, "seqd_mqtt_unmatched_total", "counter",                                      \
+      "MQTT messages whose topic matched no stream.")                                              \
+    X(mqtt_disconnects, "seqd_mqtt_disconnects_total", "counter",                                  \
+      "MQTT connections that seqd refused or closed.")                                             \
     X(ready, "seqd_ready", "gauge", "1 while events are accepted, else 0.")
 
 /* The statuses with which a request to listen.http can fail. */
@@ -65,6 +70,8 @@ struct metrics {
     struct histogram sync_duration;
     metric failures[COUNT_OF(failure_statuses)];
     struct recent latest_failures;
+    struct recent latest_unmatched; /* of MQTT, as is the next */
+    struct recent latest_disconnects;
     struct partition_metrics *partitions;
     _Atomic size_t partition_count; /* read it first: it is 0 until the topic is known */
     const char *topic;
@@ -93,7 +100,7 @@ void metrics_sum_gauges(struct metrics *metrics, struct metrics *const *parts, s
 
 void metrics_count_failure(struct metrics *metrics, int status, const char *message);
 /* Clears the messages that may quote this stream's events: its latest rejections and warnings, and
- * the latest failed requests, which are kept for all streams together. */
+ * the latest failed requests and those of MQTT, which are kept for all streams together. */
 void metrics_forget_samples(struct metrics *metrics, struct slice stream);
 /* Call once a second, for each stream's `pace` and `gap_check`. It may log a warning. */
 void metrics_sample(struct metrics *metrics);

@@ -69,6 +69,15 @@ void recent_add_failure(struct recent *recent, int64_t wall_us, int status, cons
     end(recent, item);
 }
 
+void recent_add_about_client(struct recent *recent, int64_t wall_us, const char *client,
+                             const char *name, const char *text)
+{
+    struct buffer *item = begin(recent, wall_us);
+    add_text(item, "client", client);
+    add_text(item, name, text);
+    end(recent, item);
+}
+
 void recent_print(struct recent *recent, struct buffer *to)
 {
     pthread_mutex_lock(&recent->lock);

@@ -24,6 +24,9 @@ void recent_add_file(struct recent *recent, int64_t wall_us, const char *file, u
 void recent_add_remark(struct recent *recent, int64_t wall_us, const char *reason,
                        const char *field, const char *message);
 void recent_add_failure(struct recent *recent, int64_t wall_us, int status, const char *message);
+/* The item has the members `client` and `name`. */
+void recent_add_about_client(struct recent *recent, int64_t wall_us, const char *client,
+                             const char *name, const char *text);
 
 /* Adds a JSON array, the latest first. */
 void recent_print(struct recent *recent, struct buffer *to);

@@ -36,12 +36,16 @@ struct access {
     struct sender_route *routes;
     size_t route_count;
     struct address lines; /* on only if there are no tokens */
+    struct names topics;  /* patterns (topic.h); no two in a config overlap */
     bool is_public;
     struct kafka_source source;
 };
 
 /* NULL if there is none. */
 const struct sender_route *access_find_route(const struct access *access, struct slice path);
+
+/* The pattern that an MQTT topic matches, or NULL. */
+const char *access_find_topic(const struct access *access, struct slice topic);
 
 /* Frees what the struct points to. */
 void access_release(struct access *access);

@@ -11,4 +11,5 @@ sources += files(
   'time_format.c',
   'time_scan.c',
   'timestamp.c',
+  'topic.c',
 )

@@ -47,6 +47,7 @@ static bool check_fixed_keys(const struct config *a, const struct config *b, str
         {"listen.http", same_address(&a->http, &b->http)},
         {"listen.tcp", same_address(&a->tcp, &b->tcp)},
         {"listen.admin", same_address(&a->admin, &b->admin)},
+        {"listen.mqtt", same_address(&a->mqtt, &b->mqtt)},
         {"tls", !a->tls_cert == !b->tls_cert},
         {"data_dir", same_text(a->data_dir, b->data_dir)},
         {"output_dir", same_text(a->output_dir, b->output_dir)},
@@ -105,8 +106,8 @@ static bool same_access(const struct access *a, const struct access *b)
             a->routes[i].is_pixel != b->routes[i].is_pixel)
             return false;
     return a->route_count == b->route_count && same_texts(&a->tokens, &b->tokens) &&
-           same_texts(&a->origins, &b->origins) && a->is_public == b->is_public &&
-           same_source(&a->source, &b->source);
+           same_texts(&a->origins, &b->origins) && same_texts(&a->topics, &b->topics) &&
+           a->is_public == b->is_public && same_source(&a->source, &b->source);
 }
 
 static bool same_rate(const struct rate *a, const struct rate *b)

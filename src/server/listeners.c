@@ -4,6 +4,7 @@
 #include "admin/waiting.h"
 #include "source/http/http.h"
 #include "source/lines/lines.h"
+#include "source/mqtt/mqtt.h"
 #include "source/tcp/tcp.h"
 #include "util/alloc.h"
 
@@ -22,11 +23,13 @@ static bool bind_lines(struct net *net, const struct stream *stream, struct erro
     return is_bound;
 }
 
-bool listeners_bind(struct net *net, const struct config *config, struct error *error)
+bool listeners_bind(struct net *net, const struct config *config, struct mqtt_listener *mqtt,
+                    struct error *error)
 {
     const struct net_listener fixed[] = {
         {"http", "listen.http", &config->http, &http_protocol, &events_site, .uses_tls = true},
         {"tcp", "listen.tcp", &config->tcp, &tcp_protocol, .uses_tls = true},
+        {"mqtt", "listen.mqtt", &config->mqtt, &mqtt_protocol, mqtt, .uses_tls = true},
         {"admin", "listen.admin", &config->admin, &http_protocol, &admin_site,
          .operators_max = ADMIN_CONNECTIONS_MAX},
     };

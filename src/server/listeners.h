@@ -3,6 +3,8 @@
 #pragma once
 
 #include "net/net.h"
+#include "source/mqtt/mqtt.h"
 
 /* The config must outlive the net. */
-bool listeners_bind(struct net *net, const struct config *config, struct error *error);
+bool listeners_bind(struct net *net, const struct config *config, struct mqtt_listener *mqtt,
+                    struct error *error);

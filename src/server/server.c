@@ -95,7 +95,8 @@ static bool serve(struct server *server, const struct config *config, struct err
     watch_signals(server);
     uv_timer_init(&server->loop, &server->each_second);
     struct backend_setting setting = {config, server->metrics, wake, &server->fatal};
-    if (listeners_bind(server->net, config, error))
+    struct mqtt_listener *mqtt = mqtt_listener_new(config);
+    if (listeners_bind(server->net, config, mqtt, error))
         server->backend = (config->kafka.brokers ? kafka_open : local_open)(setting, error);
     struct file admin_port = {0};
     if (server->backend) {
@@ -120,6 +121,7 @@ static bool serve(struct server *server, const struct config *config, struct err
     kafka_sources_free(server->sources);
     bool is_clean = server->backend && server->backend->close(server->backend, error);
     net_free(server->net);
+    mqtt_listener_free(mqtt);
     return is_clean;
 }
 

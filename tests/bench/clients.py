@@ -30,6 +30,17 @@ def run_wrk(server, seconds):
     return answered * workload.batch
 
 
+def publish(server, seconds):
+    """Unlike wrk, this client waits for its last replies."""
+    workload, program = server.workload, server.folder / "mqtt_load"
+    source = Path(__file__).with_name("mqtt_load.c")
+    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-o", program, source], check=True)
+    numbers = [server.mqtt_port, workload.connections, workload.sessions, seconds]
+    templates = "".join(body + "\0" for body in workload.templates())
+    command = [program, *map(str, numbers)]
+    return int(subprocess.check_output(command, input=templates, text=True))
+
+
 def connect(port):
     connection = socket.create_connection(("127.0.0.1", port), 60)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

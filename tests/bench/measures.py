@@ -7,9 +7,20 @@ import tempfile
 import time
 
 import offline
-from clients import post_all, post_paced, run_wrk, send_frames
+from clients import post_all, post_paced, publish, run_wrk, send_frames
 from servers import FluentBit, Nginx, Python, Release, Seqd, SeqdOnKafka, wait_until
-from workloads import ARCHIVE, CLICK, DEDUPE, FRAMES, MILLION, SINGLE, TENSOR, WINDOW, click_bodies
+from workloads import (
+    ARCHIVE,
+    CLICK,
+    DEDUPE,
+    FRAMES,
+    MILLION,
+    MQTT,
+    SINGLE,
+    TENSOR,
+    WINDOW,
+    click_bodies,
+)
 
 PEERS = {"release": Release, "python": Python, "nginx": Nginx}
 
@@ -29,12 +40,13 @@ def check_output(server, acknowledged, wrk_runs=0):
 def rate(kind, workload, options):
     """Events for each CPU-second of the server, the last flush included; and for each second."""
     seconds = options.seconds * workload.time_factor
+    client = publish if workload is MQTT else run_wrk if workload.event else send_frames
     with kind(workload, options) as server:
         cpu_before, started = server.cpu_seconds(), time.monotonic()
-        events = (run_wrk if workload.event else send_frames)(server, seconds)
+        events = client(server, seconds)
         server.flush()
         cpu_s, wall_s = server.cpu_seconds() - cpu_before, time.monotonic() - started
-        events = check_output(server, events, wrk_runs=1 if workload.event else 0)
+        events = check_output(server, events, wrk_runs=int(client is run_wrk))
     name = f"{workload.name} {kind.name}"
     return {name: events / cpu_s, f"{name} wall": events / wall_s}
 
@@ -150,6 +162,7 @@ MEASURES = {
     "kafka": lambda options, _: on_kafka(options),
     "latency": reply_time,
     "single": beside_peers(SINGLE),
+    "mqtt": alone(MQTT),
     "tensor": beside_peers(TENSOR),
     "frames": alone(FRAMES),
     "window": alone(WINDOW),

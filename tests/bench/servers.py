@@ -99,7 +99,7 @@ class Seqd(Server):
 
     def __init__(self, workload, options):
         super().__init__(workload, options)
-        self.tcp_port, self.admin_port = free_port(), free_port()
+        self.tcp_port, self.admin_port, self.mqtt_port = free_port(), free_port(), free_port()
 
     @staticmethod
     def program():
@@ -107,6 +107,8 @@ class Seqd(Server):
 
     def command(self):
         ports = {"http": self.port, "tcp": self.tcp_port, "admin": self.admin_port}
+        if "mqtt" in self.workload.stream:
+            ports["mqtt"] = self.mqtt_port
         config = {
             "listen": {name: f"127.0.0.1:{port}" for name, port in ports.items()},
             "limits": {"memory": self.workload.memory},

@@ -74,6 +74,7 @@ class Workload:
 
 CLICK = Workload("click", CLICK_STREAM, click, 500, 16, 10_000)
 SINGLE = replace(CLICK, name="single", batch=1, connections=64)
+MQTT = replace(SINGLE, name="MQTT", stream={**CLICK_STREAM, "mqtt": {"topic": "s"}})
 TENSOR = Workload("tensor", TENSOR_STREAM, tensor, 50, 16, 1000)
 FRAMES = replace(TENSOR, name="frames", event=None, batch=500, steps=50, time_factor=0.6)
 WINDOW = replace(

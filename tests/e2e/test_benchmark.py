@@ -21,11 +21,12 @@ def benchmark(folder, release, *arguments):
 
 def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path, release):
     # The Python server is left out, since TensorFlow takes longer to load than all of this.
-    rows = ["--only", "single", "frames", "window", "--peers", "nginx", "release"]
+    rows = ["--only", "single", "mqtt", "frames", "window", "--peers", "nginx", "release"]
     chart = tmp_path / "chart.svg"
     tables = benchmark(tmp_path, release, *rows, "--seconds", "0.1", "--chart", chart)
     assert "| single, to nginx |" in tables
     assert "| single, to 0.1.0 |" in tables
+    assert "| MQTT, to single |" in tables
     assert "| frames |" in tables
     assert "| frames with a window, to frames |" in tables
     assert "<rect x=" in chart.read_text()

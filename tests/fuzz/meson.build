@@ -7,7 +7,7 @@ fuzz_support = static_library(
 )
 
 fuzzers = []
-foreach name : ['audio', 'config', 'csv', 'events', 'files', 'http', 'lines', 'paths', 'records', 'sessions', 'tcp', 'unpack']
+foreach name : ['audio', 'config', 'csv', 'events', 'files', 'http', 'lines', 'mqtt', 'paths', 'records', 'sessions', 'tcp', 'unpack']
   fuzzers += executable(
     name + '_fuzz',
     name + '_fuzz.c',

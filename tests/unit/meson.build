@@ -15,6 +15,7 @@ subdir('backend/local')
 subdir('backend/kafka')
 subdir('ingest')
 subdir('source/http')
+subdir('source/mqtt')
 subdir('tools/input')
 subdir('tools/infer')
 

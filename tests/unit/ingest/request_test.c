@@ -227,10 +227,15 @@ START_TEST(a_message_that_is_too_large_is_one_rejected_event)
     for (size_t i = 1; i < 20000; i++)
         buffer_add_text(&sender.text, GOOD_LINE);
     sender.body.decode.body = buffer_slice(&sender.text);
-    if (_i == 0)
+    if (_i == 0) {
         sender.budget.limit = 32 * KIB;
-    else
+        sender.body.decode.rejects_unreadable = true;
+        sender.body.memory_policy = MEMORY_WAIT;
+        ck_assert_int_eq(prepare(&sender), INGEST_WAIT);
+        sender.body.memory_policy = MEMORY_REFUSE;
+    } else {
         sender.config->limits.body_bytes = KIB;
+    }
     assert_one_rejected(&sender, "\"omitted\":\"rest\"");
     close_sender(&sender);
 }

@@ -1,0 +1,134 @@
+#include "source/mqtt/clients.h"
+
+#include "util/alloc.h"
+#include "util/random.h"
+
+/* One absent client is remembered for so much of limits.memory. They then take under 1% of it. */
+#define MEMORY_FOR_EACH_ABSENT_BYTES (8 * KIB)
+
+struct mqtt_client {
+    struct mqtt_client *next; /* in its bucket */
+    struct id key;
+    uint32_t session_expiry_s;
+    struct connection *connection; /* NULL while it is absent */
+    struct link absence;
+    uint64_t left_ms;
+};
+
+struct mqtt_clients {
+    pthread_mutex_t lock;
+    uint64_t secret[2]; /* since clients choose their ids */
+    struct link absent; /* the longest absent first */
+    size_t absent_count;
+    size_t absent_max;
+    size_t bucket_count;
+    struct mqtt_client *buckets[];
+};
+
+struct mqtt_clients *mqtt_clients_new(const struct limits *limits)
+{
+    size_t most = MIN(limits->connections, limits->memory_bytes / MEMORY_FOR_EACH_ABSENT_BYTES);
+    struct mqtt_clients *clients =
+        alloc_zeroed(1, sizeof *clients + most * sizeof(struct mqtt_client *));
+    pthread_mutex_init(&clients->lock, NULL);
+    random_fill(clients->secret, sizeof clients->secret);
+    list_init(&clients->absent);
+    clients->absent_max = clients->bucket_count = most;
+    return clients;
+}
+
+/* The pointer to the client with this key, or the NULL that ends its bucket. */
+static struct mqtt_client **find_place(struct mqtt_clients *clients, struct id key)
+{
+    struct mqtt_client **place = &clients->buckets[u64_get(key.bytes) % clients->bucket_count];
+    while (*place && memcmp(&(*place)->key, &key, sizeof key) != 0)
+        place = &(*place)->next;
+    return place;
+}
+
+static void end_absence(struct mqtt_clients *clients, struct mqtt_client *client)
+{
+    clients->absent_count -= !list_is_empty(&client->absence);
+    list_remove(&client->absence);
+}
+
+static void forget(struct mqtt_clients *clients, struct mqtt_client *client)
+{
+    *find_place(clients, client->key) = client->next;
+    end_absence(clients, client);
+    free(client);
+}
+
+static void forget_absent(struct mqtt_clients *clients, size_t kept_count)
+{
+    while (clients->absent_count > kept_count)
+        forget(clients, CONTAINER_OF(clients->absent.next, struct mqtt_client, absence));
+}
+
+void mqtt_clients_free(struct mqtt_clients *clients)
+{
+    forget_absent(clients, 0);
+    pthread_mutex_destroy(&clients->lock);
+    free(clients);
+}
+
+struct id mqtt_clients_key(const struct mqtt_clients *clients, struct slice token,
+                           struct slice client_id)
+{
+    struct id name = id_of(token, client_id);
+    return id_of(slice_of(clients->secret, sizeof clients->secret), slice_of(&name, sizeof name));
+}
+
+static bool has_session(const struct mqtt_client *client, uint64_t now_ms)
+{
+    return client->session_expiry_s > 0 &&
+           (client->connection ||
+            now_ms < client->left_ms + 1000 * (uint64_t)client->session_expiry_s);
+}
+
+bool mqtt_clients_join(struct mqtt_clients *clients, struct id key, struct connection *connection,
+                       uint32_t session_expiry_s, uint64_t now_ms)
+{
+    pthread_mutex_lock(&clients->lock);
+    struct mqtt_client **place = find_place(clients, key);
+    if (!*place) {
+        *place = alloc_zeroed(1, sizeof **place);
+        (*place)->key = key;
+        list_init(&(*place)->absence);
+    }
+    struct mqtt_client *client = *place;
+    bool had_session = has_session(client, now_ms);
+    /* That connection cannot be freed meanwhile, since it has to leave first. */
+    if (client->connection)
+        connection_interrupt(client->connection);
+    end_absence(clients, client);
+    client->connection = connection;
+    client->session_expiry_s = session_expiry_s;
+    pthread_mutex_unlock(&clients->lock);
+    return had_session;
+}
+
+static void begin_absence(struct mqtt_clients *clients, struct mqtt_client *client,
+                          uint32_t session_expiry_s, uint64_t now_ms)
+{
+    client->connection = NULL;
+    client->session_expiry_s = session_expiry_s;
+    client->left_ms = now_ms;
+    list_append(&clients->absent, &client->absence);
+    clients->absent_count++;
+    forget_absent(clients, clients->absent_max);
+}
+
+void mqtt_clients_leave(struct mqtt_clients *clients, struct id key,
+                        const struct connection *connection, uint32_t session_expiry_s,
+                        uint64_t now_ms)
+{
+    pthread_mutex_lock(&clients->lock);
+    struct mqtt_client *client = *find_place(clients, key);
+    bool is_current = client && client->connection == connection;
+    if (is_current && session_expiry_s > 0)
+        begin_absence(clients, client, session_expiry_s, now_ms);
+    else if (is_current)
+        forget(clients, client);
+    pthread_mutex_unlock(&clients->lock);
+}

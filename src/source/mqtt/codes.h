@@ -1,0 +1,76 @@
+/* The numbers of the OASIS specifications, as far as a publisher needs them. */
+#pragma once
+
+enum mqtt_version {
+    MQTT_3_1_1 = 4,
+    MQTT_5 = 5,
+};
+
+enum mqtt_type {
+    MQTT_CONNECT = 1,
+    MQTT_CONNACK = 2,
+    MQTT_PUBLISH = 3,
+    MQTT_PUBACK = 4,
+    MQTT_SUBSCRIBE = 8,
+    MQTT_SUBACK = 9,
+    MQTT_UNSUBSCRIBE = 10,
+    MQTT_UNSUBACK = 11,
+    MQTT_PINGREQ = 12,
+    MQTT_PINGRESP = 13,
+    MQTT_DISCONNECT = 14,
+};
+
+/* The reason codes of MQTT 5. Those from 0x80 on are failures. */
+enum mqtt_reason {
+    MQTT_SUCCESS = 0x00,
+    MQTT_NO_SUBSCRIBERS = 0x10,
+    MQTT_NO_SUBSCRIPTION = 0x11,
+    MQTT_UNSPECIFIED_ERROR = 0x80,
+    MQTT_MALFORMED = 0x81,
+    MQTT_PROTOCOL_ERROR = 0x82,
+    MQTT_NOT_IMPLEMENTED = 0x83,
+    MQTT_BAD_VERSION = 0x84,
+    MQTT_BAD_CLIENT_ID = 0x85,
+    MQTT_NOT_AUTHORIZED = 0x87,
+    MQTT_SERVER_BUSY = 0x89,
+    MQTT_BAD_AUTHENTICATION_METHOD = 0x8c,
+    MQTT_KEEP_ALIVE_TIMEOUT = 0x8d,
+    MQTT_TAKEN_OVER = 0x8e,
+    MQTT_BAD_TOPIC = 0x90,
+    MQTT_BAD_ALIAS = 0x94,
+    MQTT_TOO_LARGE = 0x95,
+    MQTT_QUOTA_EXCEEDED = 0x97,
+    MQTT_BAD_PAYLOAD = 0x99,
+    MQTT_BAD_QOS = 0x9b,
+    MQTT_REASON_LIMIT,
+};
+
+enum mqtt_property {
+    MQTT_PAYLOAD_FORMAT = 0x01,
+    MQTT_MESSAGE_EXPIRY = 0x02,
+    MQTT_CONTENT_TYPE = 0x03,
+    MQTT_RESPONSE_TOPIC = 0x08,
+    MQTT_CORRELATION_DATA = 0x09,
+    MQTT_SUBSCRIPTION_ID = 0x0b,
+    MQTT_SESSION_EXPIRY = 0x11,
+    MQTT_ASSIGNED_CLIENT_ID = 0x12,
+    MQTT_AUTHENTICATION_METHOD = 0x15,
+    MQTT_AUTHENTICATION_DATA = 0x16,
+    MQTT_REQUEST_PROBLEM_INFORMATION = 0x17,
+    MQTT_WILL_DELAY = 0x18,
+    MQTT_REQUEST_RESPONSE_INFORMATION = 0x19,
+    MQTT_SERVER_REFERENCE = 0x1c,
+    MQTT_REASON_STRING = 0x1f,
+    MQTT_RECEIVE_MAXIMUM = 0x21,
+    MQTT_TOPIC_ALIAS_MAXIMUM = 0x22,
+    MQTT_TOPIC_ALIAS = 0x23,
+    MQTT_MAXIMUM_QOS = 0x24,
+    MQTT_USER_PROPERTY = 0x26,
+    MQTT_MAXIMUM_PACKET_SIZE = 0x27,
+    MQTT_PROPERTY_LIMIT,
+};
+
+/* The largest number that the four bytes of a variable-length integer can hold. */
+#define MQTT_VARINT_MAX 268435455
+/* The session expiry that never comes. */
+#define MQTT_FOR_EVER_S UINT32_MAX

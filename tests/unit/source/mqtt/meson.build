@@ -1,0 +1,1 @@
+units += ['source/mqtt/clients_test', 'source/mqtt/packets_test']
