@@ -48,6 +48,14 @@ groups:
           summary: Over 5% of the events of stream {{ $labels.stream }} are rejected.
           runbook: docs/runbook.md#seqdrejectionsrising
 
+      - alert: SeqdMqttUnmatched
+        expr: rate(seqd_mqtt_unmatched_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: MQTT messages keep arriving on topics that no stream has.
+          runbook: docs/runbook.md#seqdmqttunmatched
+
       - alert: SeqdWarningsRising
         expr: |
           rate(seqd_events_warned_total[5m])

@@ -72,6 +72,17 @@ tests:
           - {labels: '{alertname="SeqdRejectionsRising", instance="all"}', value: 1}
           - {labels: '{alertname="SeqdRequestsFailing", instance="bad"}', value: 1}
 
+  - name: unmatched MQTT messages that keep coming, but not a single one
+    interval: 1m
+    input_series:
+      - {series: 'seqd_mqtt_unmatched_total{instance="bad"}', values: 0+1x20}
+      - {series: 'seqd_mqtt_unmatched_total{instance="once"}', values: 0x17 1x2}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="SeqdMqttUnmatched", instance="bad"}', value: 1}
+
   - name: warnings above 1%
     interval: 1m
     input_series:
