@@ -3,6 +3,7 @@
 #include <syslog.h>
 #include <time.h>
 
+#include "util/alloc.h"
 #include "util/log.h"
 #include "util/thread.h"
 
@@ -144,5 +145,14 @@ rd_kafka_resp_err_t client_query_offsets(rd_kafka_t *client, const char *topic, 
             code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
     }
     rd_kafka_topic_partition_list_destroy(list);
+    return code;
+}
+
+rd_kafka_resp_err_t client_wake(rd_kafka_t *client, const char *topic, size_t first, size_t count)
+{
+    int64_t *ignored = alloc_zeroed(count, sizeof *ignored);
+    rd_kafka_resp_err_t code =
+        client_query_offsets(client, topic, first, count, RD_KAFKA_OFFSET_END, ignored);
+    free(ignored);
     return code;
 }

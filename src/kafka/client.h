@@ -49,6 +49,11 @@ void client_destroy(rd_kafka_t *client);
 rd_kafka_resp_err_t client_query_offsets(rd_kafka_t *client, const char *topic, size_t first,
                                          size_t count, int64_t time_ms, int64_t *offsets);
 
+/* Before 2.2, a consumer's threads sleep for up to a second when they have nothing to fetch, and
+ * may miss that its queue has room again or that a partition was assigned. Any request wakes them,
+ * so this sends one to the leaders of those partitions, and waits for the answers. */
+rd_kafka_resp_err_t client_wake(rd_kafka_t *client, const char *topic, size_t first, size_t count);
+
 /* Sets an ERROR_SYSTEM, "cannot <action>: <cause>", and returns false. */
 bool client_fail(struct error *error, rd_kafka_resp_err_t code, const char *action);
 /* The same with the broker's own words, which may be NULL. */

@@ -6,9 +6,9 @@
 
 /* What librdkafka allocates for a message, beyond its bytes. */
 #define MESSAGE_OVERHEAD_BYTES 512
-/* librdkafka unpacks a fetch whole, whatever its queue holds. This allows for messages that are
- * compressed to an eighth, and then are about a third of their own overhead. */
-#define FETCH_GROWTH 32
+/* librdkafka unpacks a fetch whole, whatever its queue holds. This allows for messages that take
+ * as little as 6 bytes each when they are compressed. */
+#define FETCH_GROWTH 128
 #define FETCH_BYTES_MIN (4 * KIB)
 #define LAST_COMMIT_WAIT_MS 1000
 /* A busy fetcher looks at the clock once for so many messages. */
@@ -75,15 +75,9 @@ static void fetcher_free(struct fetcher *fetcher)
     free(fetcher);
 }
 
-/* Any request to the partitions' leaders would do. */
 static rd_kafka_resp_err_t wake_leaders(const struct fetcher *fetcher)
 {
-    int64_t *ignored = alloc_zeroed(fetcher->partition_count, sizeof *ignored);
-    rd_kafka_resp_err_t code =
-        client_query_offsets(fetcher->client, fetcher->names.source->topic, 0,
-                             fetcher->partition_count, RD_KAFKA_OFFSET_END, ignored);
-    free(ignored);
-    return code;
+    return client_wake(fetcher->client, fetcher->names.source->topic, 0, fetcher->partition_count);
 }
 
 static bool assign(struct fetcher *fetcher, const struct topic_offsets *from, struct error *error)
@@ -112,8 +106,7 @@ struct fetcher *fetcher_open(struct source_client client, const struct topic_off
 
 /* Messages */
 
-/* Before 2.2, librdkafka sleeps for a second once its queue is full, however soon that empties. A
- * backlog would thus be read at one queue a second. */
+/* Without the waking, a backlog would be read at one queue a second. */
 static rd_kafka_message_t *await_message(struct fetcher *fetcher, uint64_t until_us)
 {
     if (fetcher->run_messages >= fetcher->queue_max_messages ||

@@ -1,6 +1,10 @@
 #include "source/kafka/probe.h"
 
 #include "util/alloc.h"
+#include "util/clock.h"
+
+/* How long a fetch may take before the client is suspected of sleeping. */
+#define WAKE_AFTER_MS 2
 
 struct probe {
     rd_kafka_t *client;
@@ -123,11 +127,24 @@ static rd_kafka_resp_err_t assign(const struct probe *probe, size_t partition, u
     return code;
 }
 
+/* NULL if none comes in time. */
+static rd_kafka_message_t *await_message(const struct probe *probe, size_t partition)
+{
+    uint64_t until_us = clock_steady_us() + UINT64_C(1000) * CLIENT_WAIT_MS;
+    for (int wait_ms = WAKE_AFTER_MS; clock_steady_us() < until_us; wait_ms *= 2) {
+        rd_kafka_message_t *message = rd_kafka_consumer_poll(probe->client, wait_ms);
+        if (message)
+            return message;
+        client_wake(probe->client, probe->topic, partition, 1);
+    }
+    return NULL;
+}
+
 /* The first that comes is the message at the offset, a later one, or the partition's end. */
-static rd_kafka_resp_err_t take_mark(const struct probe *probe, uint64_t offset,
+static rd_kafka_resp_err_t take_mark(const struct probe *probe, size_t partition, uint64_t offset,
                                      struct message_mark *mark)
 {
-    rd_kafka_message_t *first = rd_kafka_consumer_poll(probe->client, CLIENT_WAIT_MS);
+    rd_kafka_message_t *first = await_message(probe, partition);
     if (!first)
         return RD_KAFKA_RESP_ERR__TIMED_OUT;
     rd_kafka_resp_err_t code = first->err;
@@ -145,7 +162,7 @@ bool probe_mark(struct probe *probe, size_t partition, uint64_t offset, struct m
     drain(probe);
     rd_kafka_resp_err_t code =
         *probe->is_interrupted ? RD_KAFKA_RESP_ERR__INTR : assign(probe, partition, offset);
-    code = code ? code : take_mark(probe, offset, mark);
+    code = code ? code : take_mark(probe, partition, offset, mark);
     rd_kafka_assign(probe->client, NULL);
     drain(probe);
     return !code ||
