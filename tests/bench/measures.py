@@ -7,6 +7,7 @@ import tempfile
 import time
 
 import offline
+import topic
 from clients import post_all, post_paced, publish, run_wrk, send_frames
 from servers import FluentBit, Nginx, Python, Release, Seqd, SeqdOnKafka, wait_until
 from workloads import (
@@ -163,6 +164,7 @@ MEASURES = {
     "latency": reply_time,
     "single": beside_peers(SINGLE),
     "mqtt": alone(MQTT),
+    "source": topic.reading,
     "tensor": beside_peers(TENSOR),
     "frames": alone(FRAMES),
     "window": alone(WINDOW),

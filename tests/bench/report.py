@@ -18,6 +18,7 @@ WORKLOADS = [
     "Kafka+broker",
     "single",
     "MQTT",
+    "Kafka source",
     "tensor",
     "frames",
     "window",

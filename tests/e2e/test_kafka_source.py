@@ -241,6 +241,19 @@ def test_bad_messages_are_kept_and_block_nothing_and_all_can_be_replayed_and_era
     assert steps_by_key(server) == [("bob-2", [9]), ("bob-2", [10])]
 
 
+def test_a_message_that_memory_could_never_hold_is_rejected_and_not_waited_for(broker, serve):
+    topic = Topic(broker, 1)
+    producer = topic.new_producer(**{"compression.type": "zstd", "message.max.bytes": 8 * MIB})
+    # The first is too large to decode, and the second even to copy.
+    for count in (MIB, 3 * MIB):
+        topic.produce([{"value": '{"id": "p0", "n": 0, "x": [' + count * "0," + "0]}"}], producer)
+    topic.send([1])
+    server = serve(topic.stream(), limits={"memory": "16MiB"})
+    wait_for_steps(server, 1)
+    assert steps_by_key(server) == topic.each_has([1])
+    assert ["too long" in line["message"] for line in server.rejected()] == [True, True]
+
+
 def test_windows_are_cut_from_the_messages_of_several_partitions(broker, serve):
     topic = Topic(broker)
     topic.produce({"value": json.dumps({"id": "a", "n": n}), "partition": n % 3} for n in range(12))
@@ -354,6 +367,27 @@ def test_a_start_on_a_full_disk_does_not_read_again_what_it_has_not_replayed(
         server.stop()
 
 
+def test_a_tight_disk_gets_fewer_messages_at_a_time(broker, serve, tmp_path):
+    topic = Topic(broker, 1)
+    topic.produce({"value": json.dumps({"id": "a", "n": 1000 * "x"})} for _ in range(500))
+    with small_disk(tmp_path, "4m") as disk:
+        settings = topic.stream(steps={"n": "string"})
+        server = serve(settings, data_dir=str(disk / "data"))
+        wait_for_steps(server, 500)
+        assert "too little room for a request this large" in server.log()
+        assert steps_by_key(server) == [("a", 500 * [1000 * "x"])]
+        server.stop()
+
+
+def test_a_salvage_says_when_the_offsets_are_lost(serve):
+    server = serve(stream(source={"brokers": [f"127.0.0.1:{free_port()}"], "topic": "t"}))
+    server.send(events("a", [1]))
+    erase(server.folder, "--key", "a")  # which writes a checkpoint, and deletes the earlier log
+    server.kill()
+    (server.data_dir / "checkpoint").write_bytes(bytes(100))
+    assert "lost: any offsets of stream s, which may read" in salvage(server)
+
+
 def test_a_compressed_backlog_of_small_messages_is_read_within_the_memory_limit(broker, serve):
     """librdkafka would unpack all of it at once, and needs more for each than its size."""
     topic = Topic(broker)
@@ -366,7 +400,6 @@ def test_a_compressed_backlog_of_small_messages_is_read_within_the_memory_limit(
     server = serve(topic.stream(), limits={"memory": "64MiB"})
     server.wait_for_metric("seqd_steps_accepted_total", count)
     assert server.metrics()["seqd_memory_bytes"] >= 6 * MIB
-    print("PEAK", server.memory_bytes() / MIB)
     assert is_sanitized() or server.memory_bytes() < 1.5 * 64 * MIB
 
 

@@ -196,6 +196,19 @@ bool salvage_checkpoint(const char *path, struct checkpoint *checkpoint, struct 
     return true;
 }
 
+static void note_lost_offsets(const struct local_salvage *state)
+{
+    for (size_t i = 0; i < state->config->stream_count; i++) {
+        const struct stream *stream = state->config->streams[i];
+        const char *topic = stream->access.source.topic;
+        if (topic && !offset_table_find(sessions_offsets(state->sessions), stream->name, topic))
+            buffer_format(
+                state->account,
+                "lost: any offsets of stream %s, which may read messages of the topic %s again\n",
+                stream->name, topic);
+    }
+}
+
 /* Restores the sessions, and sets the position from which to replay. */
 static bool restore(struct local_salvage *state, struct error *error)
 {
@@ -214,6 +227,8 @@ static bool restore(struct local_salvage *state, struct error *error)
     if (!salvage_checkpoint(data_dir->checkpoint_path, &checkpoint, state->sessions,
                             &state->is_exact, state->account, error))
         return false;
+    if (!state->is_exact)
+        note_lost_offsets(state);
     state->position = checkpoint.position;
     state->sequences = checkpoint.sequences;
     return true;

@@ -10,7 +10,7 @@
  * as little as 6 bytes each when they are compressed. */
 #define FETCH_GROWTH 128
 #define FETCH_BYTES_MIN (4 * KIB)
-#define LAST_COMMIT_WAIT_MS 1000
+#define LAST_COMMIT_WAIT_MS 500
 /* A busy fetcher looks at the clock once for so many messages. */
 #define MESSAGES_PER_CLOCK 64
 
@@ -205,6 +205,7 @@ void fetcher_commit(struct fetcher *fetcher, const struct topic_offsets *stored)
 void fetcher_close(struct fetcher *fetcher, const struct topic_offsets *stored)
 {
     fetcher->has_warned = true; /* whatever has ended the reading is the news */
+    await_commit(fetcher, LAST_COMMIT_WAIT_MS);
     fetcher_commit(fetcher, stored);
     await_commit(fetcher, LAST_COMMIT_WAIT_MS);
     fetcher_free(fetcher);

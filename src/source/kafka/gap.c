@@ -119,22 +119,35 @@ static bool plan(struct probe *probe, const enum partition_finding *findings, bo
     return true;
 }
 
+/* A topic never loses partitions. But a broker may not yet have heard of those that were added. */
+static bool judge_lost_partitions(size_t count, size_t had_count, bool is_same_topic,
+                                  struct gap_note *note, struct error *error)
+{
+    if (is_same_topic)
+        return error_of_kind(error, ERROR_SYSTEM, "a broker knows only %zu of its %zu partitions",
+                             count, had_count);
+    buffer_format(&note->cause, "it has %zu partitions, but had %zu, so it was made anew", count,
+                  had_count);
+    return true;
+}
+
 static bool search(struct probe *probe, const struct topic_offsets *offsets, struct gap_note *note,
                    struct error *error)
 {
     size_t count = MIN(offsets->count, probe_extent(probe)->count);
-    bool is_replaced = count < offsets->count;
-    if (is_replaced)
-        buffer_format(&note->cause, "it has %zu partitions, but had %zu, so it was made anew",
-                      count, offsets->count);
     offsets_copy(&note->resume, offsets);
     offsets_resize(&note->resume, count);
     enum partition_finding *findings = alloc_zeroed(count, sizeof *findings);
+    bool is_replaced = count < offsets->count;
+    bool is_any_sound = false;
     bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         done = examine(probe, i, &offsets->partitions[i], &findings[i], error);
         is_replaced |= findings[i] == FOUND_REPLACED;
+        is_any_sound |= findings[i] == FOUND_SOUND;
     }
+    if (done && count < offsets->count)
+        done = judge_lost_partitions(count, offsets->count, is_any_sound, note, error);
     done = done && plan(probe, findings, is_replaced, note, error);
     free(findings);
     return done;
