@@ -1,6 +1,7 @@
 /* A source's offsets, through entries and checkpoints. */
 #include "partition/checkpoint.h"
 #include "session/bench.h"
+#include "util/clock.h"
 
 static struct partition_offsets read_up_to(uint64_t next)
 {
