@@ -26,7 +26,8 @@ struct defaults {
 static void add_defaults(struct defaults *sum, const struct stream *stream,
                          const struct feature *features, size_t count)
 {
-    for (const struct feature *feature = features; feature < features + count; feature++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct feature *feature = &features[i];
         sum->bytes += feature->default_payload.size;
         if (!sum->largest || feature->default_payload.size > sum->largest->default_payload.size) {
             sum->largest = feature;

@@ -61,8 +61,11 @@ static void forget(struct mqtt_clients *clients, struct mqtt_client *client)
 
 static void forget_absent(struct mqtt_clients *clients, size_t kept_count)
 {
-    while (clients->absent_count > kept_count)
-        forget(clients, CONTAINER_OF(clients->absent.next, struct mqtt_client, absence));
+    for (struct link *link = clients->absent.next; clients->absent_count > kept_count;) {
+        struct mqtt_client *client = CONTAINER_OF(link, struct mqtt_client, absence);
+        link = link->next;
+        forget(clients, client);
+    }
 }
 
 void mqtt_clients_free(struct mqtt_clients *clients)

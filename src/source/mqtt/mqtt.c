@@ -215,7 +215,6 @@ static void start(struct connection *connection)
     socklen_t size = sizeof address;
     getpeername(connection->descriptor, (struct sockaddr *)&address, &size);
     uv_ip_name((struct sockaddr *)&address, peer->name.text, sizeof peer->name.text);
-    list_init(&peer->refused);
     peer->is_within_packet = true;
     mqtt_peer_restart_deadline(peer);
 }
@@ -223,11 +222,10 @@ static void start(struct connection *connection)
 static void release(struct connection *connection)
 {
     struct mqtt_peer *peer = mqtt_peer_of(connection);
-    if (!peer->is_accepted)
-        return;
     mqtt_drop_refused(peer);
     mqtt_aliases_release(&peer->aliases);
-    mqtt_leave(peer);
+    if (peer->is_accepted)
+        mqtt_leave(peer);
 }
 
 /* It has no busy reply: that would have to be in the client's version, which only a CONNECT tells.

@@ -2,6 +2,7 @@
  * ending with a reason. Private to this folder. */
 #pragma once
 
+#include "backend/queue.h"
 #include "net/connection.h"
 #include "source/mqtt/aliases.h"
 #include "source/mqtt/clients.h"
@@ -36,7 +37,7 @@ struct mqtt_peer {
     size_t skipped_bytes;  /* still to come, of a packet that is too large */
 
     struct mqtt_aliases aliases;
-    struct link refused;   /* messages that are to be submitted again, in order */
+    struct queue refused;  /* messages that are to be submitted again, in order */
     bool is_broken;        /* the backend's: see submission.h */
     unsigned memory_waits; /* of the next message */
 };

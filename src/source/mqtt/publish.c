@@ -19,8 +19,7 @@ _Static_assert(TOPIC_NAMES_MAX + 1 <= GIVEN_FIELDS_MAX, "the topic itself is a f
 
 struct pending_message {
     struct connection_request request;
-    struct link link; /* in the peer's `refused` */
-    uint16_t id;      /* 0 with QoS 0 */
+    uint16_t id; /* 0 with QoS 0 */
     bool is_unmatched;
 };
 
@@ -75,7 +74,7 @@ static void keep_refused(struct mqtt_peer *peer, struct pending_message *message
     struct submission *submission = &message->request.ingest.submission;
     if (submission->entry.size == 0)
         submission->rejected_lines.size = 0;
-    list_append(&peer->refused, &message->link);
+    queue_push(&peer->refused, submission);
 }
 
 static void answer(struct connection_request *request)
@@ -103,7 +102,7 @@ static void answer(struct connection_request *request)
     if (connection->in_flight > 0)
         return;
     peer->is_broken = false;
-    if (!list_is_empty(&peer->refused))
+    if (peer->refused.first)
         connection_rest(connection);
 }
 
@@ -115,35 +114,28 @@ static void submit(struct mqtt_peer *peer, struct pending_message *message)
 
 /* Refused messages */
 
-static struct pending_message *first_refused(struct mqtt_peer *peer)
-{
-    return CONTAINER_OF(peer->refused.next, struct pending_message, link);
-}
-
 static struct pending_message *take_refused(struct mqtt_peer *peer)
 {
-    struct pending_message *message = first_refused(peer);
-    list_remove(&message->link);
-    return message;
+    return CONTAINER_OF(queue_pop(&peer->refused), struct pending_message,
+                        request.ingest.submission);
 }
 
 bool mqtt_retry_refused(struct mqtt_peer *peer)
 {
     struct connection *connection = &peer->connection;
     struct intake *intake = connection->worker->intake;
-    if (list_is_empty(&peer->refused))
+    if (!peer->refused.first)
         return true;
     /* The local log keeps nothing that it has not confirmed. Kafka may, and only the client may
      * decide to repeat a message. */
     if (mqtt_peer_config(peer)->kafka.brokers)
-        return mqtt_peer_fail(peer, MQTT_SERVER_BUSY, "%s",
-                              first_refused(peer)->request.ingest.submission.refusal);
+        return mqtt_peer_fail(peer, MQTT_SERVER_BUSY, "%s", peer->refused.first->refusal);
     if (connection->in_flight > 0) {
         connection_pause(connection);
     } else if (intake->refusal(intake)) {
         connection_rest(connection);
     } else {
-        while (!list_is_empty(&peer->refused))
+        while (peer->refused.first)
             submit(peer, take_refused(peer));
         connection_pause(connection);
     }
@@ -152,7 +144,7 @@ bool mqtt_retry_refused(struct mqtt_peer *peer)
 
 void mqtt_drop_refused(struct mqtt_peer *peer)
 {
-    while (!list_is_empty(&peer->refused))
+    while (peer->refused.first)
         free_message(peer, take_refused(peer));
 }
 
