@@ -57,6 +57,7 @@ enum event_flag {
     EVENT_ELSEWHERE = 512,
     EVENT_RAW = 1024,
     EVENT_SKIPPED = 2048,
+    EVENT_HAS_RATE = 4096,
 };
 
 /* A checked event. Context and steps are rows (schema/row.h); either may be empty. */
@@ -78,6 +79,7 @@ struct event {
     struct slice raw; /* for the archive, as `own` in schema/raw_event.h; else empty */
     bool ends;
     bool is_rejected; /* a placeholder, in a batch that has an origin or is archived */
+    bool has_rate;    /* such a placeholder, from a stream with a `rate` (session/marks.h) */
     bool is_skipped;  /* only for the archive: it has `raw`, and its key if that could be read */
 };
 
@@ -96,7 +98,8 @@ static inline unsigned event_flags(const struct event *event)
            (event->step_count > 1 ? EVENT_STEPS : 0) | (event->id_count == 1 ? EVENT_ID : 0) |
            (event->id_count > 1 ? EVENT_STEP_IDS : 0) | (event->is_rejected ? EVENT_REJECTED : 0) |
            (event->samples.size ? samples : 0) | (event->elsewhere_count ? EVENT_ELSEWHERE : 0) |
-           (event->raw.size ? EVENT_RAW : 0) | (event->is_skipped ? EVENT_SKIPPED : 0);
+           (event->raw.size ? EVENT_RAW : 0) | (event->is_skipped ? EVENT_SKIPPED : 0) |
+           (event->has_rate ? EVENT_HAS_RATE : 0);
 }
 
 static inline void entry_add_event(struct buffer *entry, const struct event *event)
@@ -138,6 +141,7 @@ static inline void entry_take_event(struct cursor *from, struct event *event)
     event->id_count = flags & EVENT_STEP_IDS ? event->step_count : (flags & EVENT_ID) != 0;
     event->ids = (const struct id *)cursor_bytes(from, event->id_count * sizeof(struct id)).data;
     event->is_rejected = flags & EVENT_REJECTED;
+    event->has_rate = flags & EVENT_HAS_RATE;
     event->is_skipped = flags & EVENT_SKIPPED;
 }
 

@@ -72,8 +72,10 @@ static bool has_origin(const struct decode_request *request)
  * the archive's lines have theirs. So a rejected event leaves a placeholder in the entry. */
 static bool add_placeholders(struct batch_writer *writer, size_t count)
 {
+    const struct event placeholder = {.is_rejected = true,
+                                      .has_rate = writer->request->rate_limit != NULL};
     for (size_t i = 0; (writer->archives || has_origin(writer->request)) && i < count; i++)
-        if (!add_event(writer, &(struct event){.is_rejected = true}))
+        if (!add_event(writer, &placeholder))
             return false;
     return true;
 }

@@ -121,7 +121,8 @@ bool changes_concern_backend(const struct config *running, const struct config *
         return true;
     for (size_t i = 0; i < next->stream_count; i++)
         if (!same_text(running->streams[i]->name, next->streams[i]->name) ||
-            !same_text(running->streams[i]->source, next->streams[i]->source))
+            !same_text(running->streams[i]->source, next->streams[i]->source) ||
+            stream_has_rate(running->streams[i]) != stream_has_rate(next->streams[i]))
             return true;
     return false;
 }

@@ -9,5 +9,6 @@ bool changes_check(const struct config *running, const struct config *next, stru
 
 /* After changes_check(): whether `next` would make any difference. */
 bool changes_exist(const struct config *running, const struct config *next);
-/* Whether the backend must be told. It need not be if only access or routes have changed. */
+/* Whether the backend must be told. It need not be if only access or routes have changed. A first
+ * `rate` concerns it, since that brings later rules for the sessions. */
 bool changes_concern_backend(const struct config *running, const struct config *next);

@@ -3,6 +3,7 @@
 #include "schema/row.h"
 #include "session/lifecycle.h"
 #include "session/lookahead.h"
+#include "session/marks.h"
 #include "session/memory.h"
 #include "session/translate.h"
 #include "session/windows.h"
@@ -13,6 +14,7 @@ struct batch_reader {
     const struct batch_head *head;
     struct origin origin;
     bool is_retry;
+    struct marks marks;
     uint64_t index; /* of the event in its request */
     uint64_t hash;  /* of its key */
 
@@ -23,48 +25,16 @@ struct batch_reader {
     struct buffer rows[2];
 };
 
-static bool remember(struct stream_state *state, const struct id *id)
-{
-    if (!ids_add(&state->ids, id, state->all->now_ms))
-        return false;
-    stream_state_count_ids(state);
-    return true;
-}
-
-/* The events of a retried request are all duplicates, except one that was rejected the first
- * time and that a new config accepts. To tell it apart, a mark for its position in the request
- * is remembered among the ids when it is rejected, and another when a retry gets it stored. */
-enum mark {
-    MARK_REJECTED,
-    MARK_STORED,
-};
-
-static struct id mark_of(const struct batch_reader *reader, enum mark mark)
-{
-    uint64_t which[] = {2 * reader->index + mark, reader->origin.serial};
-    return id_of(slice_of(reader->origin.id, sizeof(struct id)),
-                 slice_of(which, reader->origin.serial ? sizeof which : sizeof which[0]));
-}
-
 static bool remember_origin(struct stream_state *state, struct origin origin)
 {
     if (origin.serial == 0)
-        return remember(state, origin.id);
+        return stream_state_remember(state, origin.id);
     struct producers *producers = &state->producers;
     bool is_new =
         producers_add_serial(producers, producers_touch(producers, origin.id, state->all->now_ms),
                              origin.serial, state->all->rules.producer_ranges_max);
     stream_state_count_ids(state);
     return is_new;
-}
-
-static bool is_new_in_request(struct batch_reader *reader)
-{
-    if (!reader->is_retry)
-        return true;
-    struct id rejected = mark_of(reader, MARK_REJECTED);
-    struct id stored = mark_of(reader, MARK_STORED);
-    return ids_contain(&reader->state->ids, &rejected) && remember(reader->state, &stored);
 }
 
 /* The event must have at most one step. */
@@ -107,7 +77,7 @@ static bool add_by_step(struct batch_reader *reader, const struct event *event,
         single.steps = slice_between(at, row_skip_step(at, feature_count));
         at += single.steps.size;
         if (event->id_count > 1 && memcmp(&event->ids[i], &none, sizeof none) != 0 &&
-            !remember(reader->state, &event->ids[i]))
+            !stream_state_remember(reader->state, &event->ids[i]))
             continue;
         add(reader, &single);
         single.context.size = 0;
@@ -121,8 +91,8 @@ static bool add_by_step(struct batch_reader *reader, const struct event *event,
 /* False for a duplicate, which has no effect at all. */
 static bool add_event(struct batch_reader *reader, const struct event *event, size_t feature_count)
 {
-    if (!is_new_in_request(reader) ||
-        (event->id_count == 1 && !remember(reader->state, event->ids)))
+    if ((reader->is_retry && !marks_claim(&reader->marks, reader->index)) ||
+        (event->id_count == 1 && !stream_state_remember(reader->state, event->ids)))
         return false;
     if (event->is_skipped)
         return true;
@@ -162,8 +132,7 @@ static void take_event(struct batch_reader *reader, const struct event *event, s
         else if (event->raw.size > 0)
             archive(reader, event);
     } else if (reader->origin.id && !reader->is_retry) {
-        struct id rejected = mark_of(reader, MARK_REJECTED);
-        remember(state, &rejected);
+        marks_add_rejected(&reader->marks, reader->index, event->has_rate);
     }
     memory_enforce(state->all);
 }
@@ -171,6 +140,7 @@ static void take_event(struct batch_reader *reader, const struct event *event, s
 static void add_events(struct batch_reader *reader, struct cursor *entry, size_t feature_count)
 {
     reader->is_retry = reader->origin.id && !remember_origin(reader->state, reader->origin);
+    reader->marks = (struct marks){.state = reader->state, .origin = reader->origin};
     for (struct lookahead ahead; lookahead_fill(&ahead, reader->state, entry);) {
         for (size_t i = 0; i < ahead.count; i++) {
             const struct event *event = &ahead.events[i];
@@ -180,6 +150,8 @@ static void add_events(struct batch_reader *reader, struct cursor *entry, size_t
             reader->index += MAX(event->elsewhere_count, 1);
         }
     }
+    if (marks_finish(&reader->marks))
+        memory_enforce(reader->state->all);
 }
 
 void batch_apply(struct sessions *all, struct cursor *entry)

@@ -14,8 +14,9 @@
  *      has no steps, but keeps its context, its held values and its number. One that was waiting
  *      out its grace is ended. But a run (windows.h) that has been quiet as long gives way before
  *      that session.
- *   3. Once that stream's resting sessions hold more than half of what all its sessions do, they
- * are ended instead, quietest first. Otherwise a flood of keys would leave no room for any steps.
+ *   3. Once that stream's resting sessions hold more than half of what all its sessions do,
+ *      they are ended instead, quietest first. Otherwise a flood of keys would leave no room for
+ *      any steps.
  *
  * Ids and sessions are ranked apart, or a stream with many ids would have its few sessions cut at
  * every step. So whatever the others do, each of N streams can count on a quarter of the limit

@@ -6,6 +6,7 @@ sources += files(
   'ids.c',
   'lifecycle.c',
   'lookahead.c',
+  'marks.c',
   'memory.c',
   'order.c',
   'part.c',

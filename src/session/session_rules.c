@@ -23,8 +23,9 @@ const struct session_rules session_rules_table[] = {
     },
     {
         .version = 2,
-        .streams_min = 2,
+        .is_for_neighbours = true,
         .largest_gives_way = true,
+        .marks_stretches = true,
         .state_divisor = 2,
         .ids_divisor = 4,
         .record_divisor = 8,

@@ -8,7 +8,8 @@
  * records the one in force. Version 1 is never written down, so 0.1.0 can read what uses it.
  *
  *   1  When memory is short, what is oldest or quietest gives way, whichever stream has it.
- *   2  The stream that holds the most gives way (memory.h).
+ *   2  The stream that holds the most gives way (memory.h), and a stretch of events that a
+ *      `rate` rejects takes only two ids (marks.h).
  *
  * To change a size, or any code in this folder that decides when or in which order sessions close:
  *
@@ -21,16 +22,18 @@
  * once every member of the group knows the version. */
 #pragma once
 
+#include "config/config.h"
 #include "entry/entry.h"
 
 /* The sizes are estimates that were true when the version was made. They must not follow the size
  * of a struct or the allocator in use. */
 struct session_rules {
     uint8_t version;
-    /* With fewer streams, it cuts just as the version before. Such a config does not change over,
+    /* Only a config with several streams or a `rate` needs it. Any other does not change over,
      * since that would shut out the older release for nothing. */
-    uint8_t streams_min;
+    bool is_for_neighbours;
     bool largest_gives_way;
+    bool marks_stretches;
 
     /* limits.memory is divided by these to get the most that each use may take. */
     uint32_t state_divisor;   /* sessions and ids together */
@@ -64,19 +67,21 @@ static inline const struct session_rules *session_rules_newest(void)
     return &session_rules_table[session_rules_count - 1];
 }
 
-/* The version that a config of so many streams changes over to. */
-static inline uint8_t session_rules_version_for(size_t stream_count)
+/* The version that the config changes over to. */
+static inline uint8_t session_rules_version_for(const struct config *config)
 {
+    bool has_neighbours = config->stream_count > 1 ||
+                          (config->stream_count == 1 && stream_has_rate(config->streams[0]));
     const struct session_rules *rules = session_rules_newest();
-    while (stream_count < rules->streams_min)
+    while (rules->is_for_neighbours && !has_neighbours)
         rules--;
     return rules->version;
 }
 
 /* Adds the entry that changes over to that version, or nothing if it is version 1. */
-static inline void session_rules_add_entry(struct buffer *entry, size_t stream_count)
+static inline void session_rules_add_entry(struct buffer *entry, const struct config *config)
 {
-    uint8_t version = session_rules_version_for(stream_count);
+    uint8_t version = session_rules_version_for(config);
     if (version > 1)
         entry_add_rules(entry, version);
 }

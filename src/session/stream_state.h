@@ -113,6 +113,15 @@ static inline void stream_state_count_ids(struct stream_state *state)
               ids_count(&state->ids) * rules->id_bytes + producers_bytes(&state->producers, rules));
 }
 
+/* False if the stream has that id already. */
+static inline bool stream_state_remember(struct stream_state *state, const struct id *id)
+{
+    if (!ids_add(&state->ids, id, state->all->now_ms))
+        return false;
+    stream_state_count_ids(state);
+    return true;
+}
+
 /* Frees what the session no longer needs, and keeps the totals right. */
 void stream_state_trim(struct stream_state *state, struct session *session);
 /* Frees the session, and writes nothing. Its runs must have been ended or abandoned. */

@@ -124,6 +124,24 @@ def test_a_retry_is_charged_and_stores_only_what_was_over_the_rate_and_a_reload_
     assert steps_of(server) == {"a": [0] * HOUR + [1, 2]}
 
 
+def test_a_bots_rejected_events_do_not_push_out_a_persons_id(serve):
+    """The limit has room for about 105,000 ids. The `rate` comes by a reload."""
+    top = {"limits": {"memory": "16MiB"}}
+    server = serve(stream(), **top)
+    reload(server, limited(), **top)
+    person = {"headers": {"Idempotency-Key": "person"}}
+    assert server.post(events("person", [1]), **person).outcome == (200, 1, 0)
+    server.send(many_steps("bot"))
+    for number in range(6):
+        body = ndjson(events(f"passer-{number}", [1])) + ndjson(events("bot", [1])) * 20_000
+        reply = server.post(body, headers={"Idempotency-Key": str(number)})
+        assert reply.outcome == (200, 1, 20_000)
+    server.kill()
+    server.start()
+    assert server.post(events("person", [1]), **person).outcome == (200, 1, 0)
+    assert steps_of(server)["person"] == [1]
+
+
 def test_check_shows_it_and_an_import_ignores_it(serve):
     server = serve(limited())
     server.stop()

@@ -199,7 +199,7 @@ static bool send_settings(struct sender *sender, struct error *error)
  * them. Until then the partitions go on under their old rules. Sending it again does no harm. */
 static void send_rules(struct sender *sender)
 {
-    uint8_t version = session_rules_version_for(sender->config->stream_count);
+    uint8_t version = session_rules_version_for(sender->config);
     if (version <= sender->rules_sent || clock_steady_us() < sender->rules_due_us)
         return;
     struct error error;

@@ -19,7 +19,7 @@ void committer_configure(struct committer *committer, const struct config *confi
     uint64_t first_session;
     random_fill(&first_session, sizeof first_session);
     committer->rules.size = committer->settings.size = 0;
-    session_rules_add_entry(&committer->rules, config->stream_count);
+    session_rules_add_entry(&committer->rules, config);
     entry_add_settings(&committer->settings, config->streams, config->stream_count,
                        config->limits.memory_bytes, first_session);
 }

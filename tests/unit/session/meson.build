@@ -1,6 +1,7 @@
 units += [
   'session/emit_test',
   'session/erase_test',
+  'session/marks_test',
   'session/memory_test',
   'session/nonsense_test',
   'session/offsets_test',

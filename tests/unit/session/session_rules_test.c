@@ -25,7 +25,7 @@ static void open_three_sessions(struct bench *bench)
 
 static void change_over(struct bench *bench)
 {
-    session_rules_add_entry(&bench->entry, 1);
+    session_rules_add_entry(&bench->entry, &(struct config){0});
     bench_apply(bench);
 }
 
