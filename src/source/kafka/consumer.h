@@ -2,8 +2,8 @@
  *
  * It works in rounds, and has one under way at a time:
  *
- *   1. Read. Messages are decoded into a bundle (ingest/bundle.h) until that is full, or a moment
- *      has passed.
+ *   1. Read. Messages are decoded into a bundle (round.h) until that is full, or a moment has
+ *      passed.
  *   2. Check. A topic can be made anew between two fetches, and librdkafka would read on in the new
  *      one without a word. So it asks the brokers whether they still have a message of an earlier
  *      round (gap.h). Since it asks after reading, the answer covers all that was read.

@@ -4,7 +4,8 @@
  * that Kafka's tools show the lag, and are never read back. It belongs to one thread. */
 #pragma once
 
-#include "source/kafka/common.h"
+#include "source/kafka/message.h"
+#include "source/kafka/source_client.h"
 
 struct fetcher;
 

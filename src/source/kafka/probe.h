@@ -6,7 +6,8 @@
  * ERROR_SYSTEM. It belongs to one thread. */
 #pragma once
 
-#include "source/kafka/common.h"
+#include "source/kafka/message.h"
+#include "source/kafka/source_client.h"
 
 struct probe;
 

@@ -102,7 +102,8 @@ struct kafka_sources *kafka_sources_new(struct backend *backend, struct request_
                                         struct metrics *metrics)
 {
     struct kafka_sources *sources = alloc_bytes(sizeof *sources);
-    *sources = (struct kafka_sources){.common = {backend, memory, metrics}};
+    *sources = (struct kafka_sources){
+        .common = {.backend = backend, .memory = memory, .metrics = metrics}};
     return sources;
 }
 

@@ -5,6 +5,7 @@
  * The thread itself lasts until the stop, since it keeps the stream's offsets meanwhile.
  *
  *   consumer.h   the loop: read, check, store
+ *   round.h      messages to one entry of the log
  *   fetcher.h    the client that fetches the messages, and tells the group how far we are
  *   probe.h      the client that asks what the topic holds now
  *   gap.h        whether that still continues what was read
