@@ -44,10 +44,12 @@ struct submission {
     uint64_t room_bytes; /* the disk space that it needs, counted as bytes of log */
 };
 
-/* Any thread may call these. Neither waits for the disk. */
+/* Any thread may call these. None waits for the disk. */
 struct intake {
     /* Takes a chain of submissions, linked by `next`. */
     void (*submit)(struct intake *intake, struct submission *first);
     /* Why events are being refused, as static text; NULL if they are not. */
     const char *(*refusal)(struct intake *intake);
+    /* A batch up to this size is not too large, as far as is known now. NULL if none ever is. */
+    size_t (*batch_max_bytes)(struct intake *intake);
 };

@@ -141,16 +141,28 @@ static void derive_folders(struct config *config)
                                               : alloc_text(config->data_dir);
 }
 
+static bool read_config(struct node *root, struct config *config, struct error *error)
+{
+    /* Reading adds the defaults to the tree. */
+    bool has_own_limit = node_find(node_find(root, "limits"), "connections") != NULL;
+    if (!keys_read(config_keys, root, config, error))
+        return false;
+    /* Devices stay connected. A fleet as large as the usual limit must leave room for other
+     * senders, and for a device that connects again before its dead connection has gone. */
+    if (config->mqtt.is_on && !has_own_limit)
+        config->limits.connections *= 2;
+    derive_folders(config);
+    return true;
+}
+
 struct config *config_parse(const char *name, struct slice yaml, struct error *error)
 {
     struct node *root = document_parse(name, yaml, error);
     struct config *config = alloc_zeroed(1, sizeof *config);
     config->holders = 1;
-    if (!root || !document_expand(root, error) || !keys_read(config_keys, root, config, error)) {
+    if (!root || !document_expand(root, error) || !read_config(root, config, error)) {
         config_free(config);
         config = NULL;
-    } else {
-        derive_folders(config);
     }
     node_free(root);
     return config;

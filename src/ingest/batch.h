@@ -100,6 +100,7 @@ struct decode_request {
     bool rejects_unreadable;
     bool is_too_large;     /* with that: it is rejected unread, so its start is enough */
     bool is_unmatched;     /* its lines say that no stream had its topic (decode_unmatched.h) */
+    bool exceeds_log;      /* its batch was too large for Kafka, so each event is rejected */
     const char *events_at; /* the field of the body that holds the events, or NULL */
     struct slice idempotency_key; /* `data` is NULL if there is none */
     /* If not 0, each line is one event, so that it does not matter where a flow of lines was

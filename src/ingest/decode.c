@@ -146,9 +146,19 @@ static bool skip_accept_or_reject(struct decoder *decoder, struct slice raw)
     return is_entered;
 }
 
+static bool reject_for_log(struct decoder *decoder, struct slice raw)
+{
+    refuse(&decoder->refusal, REJECT_SYNTAX, NULL,
+           "the message's events are larger than Kafka takes in one message: send fewer at a "
+           "time, or raise the topic's max.message.bytes");
+    return reject(decoder, true, raw, false);
+}
+
 /* Enters an event in the batch, after an attempt to open it. Fails only for lack of memory. */
 static bool enter_event(struct decoder *decoder, bool is_open, struct slice raw)
 {
+    if (is_open && decoder->writer.request->exceeds_log)
+        return reject_for_log(decoder, raw);
     return decoder->steps.skipped_count && is_open ? skip_accept_or_reject(decoder, raw)
                                                    : accept_or_reject(decoder, is_open, raw);
 }

@@ -119,15 +119,31 @@ static enum ingest_status take_lines(struct ingest_request *request, struct inge
     return INGEST_READY;
 }
 
+/* Once a batch is divided, the place of a rejected event may take a few bytes more. */
+static bool exceeds_log(const struct ingest_request *request, struct intake *intake)
+{
+    return intake->batch_max_bytes &&
+           request->submission.entry.size + VARINT_MAX * request->counts.rejected >
+               intake->batch_max_bytes(intake) &&
+           request->counts.logged > 0;
+}
+
 /* A body that is too large would come back for ever, so it is rejected. While earlier requests
  * share its reservation, it may only seem never to fit. */
-static enum ingest_status take_or_reject(struct ingest_request *request, struct ingest_body *body,
-                                         int64_t wall_us, struct error *error)
+static enum ingest_status take_or_reject(struct ingest_request *request, struct intake *intake,
+                                         struct ingest_body *body, int64_t wall_us,
+                                         struct error *error)
 {
     struct decode_request *decode = &body->decode;
     decode->is_too_large |=
         decode->body.size > body->stream_decoders->decoders->config->limits.body_bytes;
     enum ingest_status status = take_body(request, body, wall_us, error);
+    if (status == INGEST_READY && exceeds_log(request, intake)) {
+        request->submission.outcome = OUTCOME_REFUSED;
+        ingest_request_release(request);
+        decode->exceeds_log = decode->keeps_rejected = true;
+        status = take_body(request, body, wall_us, error);
+    }
     if (status != INGEST_NO_MEMORY || !decode->reservation->never_fits ||
         body->memory_policy == MEMORY_WAIT)
         return status;
@@ -153,7 +169,7 @@ enum ingest_status ingest_request_prepare(struct ingest_request *request, struct
         return INGEST_REFUSED;
     }
     enum ingest_status status = body->decode.rejects_unreadable
-                                    ? take_or_reject(request, &timed, wall_us, error)
+                                    ? take_or_reject(request, intake, &timed, wall_us, error)
                                     : take_body(request, &timed, wall_us, error);
     return status == INGEST_NO_MEMORY && body->memory_policy == MEMORY_WAIT ? INGEST_WAIT : status;
 }
@@ -173,21 +189,6 @@ static void add(metric *to, uint64_t amount)
 {
     if (amount > 0)
         atomic_fetch_add_explicit(to, amount, memory_order_relaxed);
-}
-
-void ingest_request_reject_all(struct ingest_request *request)
-{
-    struct batch_counts *counts = &request->counts;
-    struct stream_decoders *stream = request->stream_decoders;
-    size_t count = batch_counts_acknowledged(counts);
-    struct remark remark = {.reason = reject_reason_name(REJECT_SYNTAX)};
-    snprintf(remark.message, sizeof remark.message, "%s", request->submission.refusal);
-    report_remarks(stream, &stream->metrics->rejections, "rejected", &remark, 1);
-    counts->rejected += count;
-    counts->rejected_by[REJECT_SYNTAX] += count;
-    counts->rejected_unkept = counts->rejected - counts->rejected_by[REJECT_RATE];
-    counts->accepted = counts->skipped = counts->logged = 0;
-    request->defaulted.size = request->remarks.size = 0;
 }
 
 void ingest_request_count(const struct ingest_request *request)

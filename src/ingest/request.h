@@ -62,7 +62,8 @@ struct ingest_body {
     enum body_format format;
     enum memory_policy memory_policy;
     /* With `rejects_unreadable`, a body that is larger than `limits.body`, or could never fit in
-     * memory, is one rejected event too. MEMORY_WAIT puts off the second of these verdicts. */
+     * memory, is one rejected event too. MEMORY_WAIT puts off the second of these verdicts. If
+     * its events are more than the backend takes in one batch, each of them is rejected. */
     struct decode_request decode;
     /* The source has set `decode.received_us`, which is otherwise the time of the call. The order
      * is always that of the calls. */
@@ -80,9 +81,6 @@ enum ingest_status ingest_request_prepare(struct ingest_request *request, struct
 /* For `on_decoded`: nothing of the batch is stored or counted but its rejections. */
 void ingest_body_drop_accepted(const struct ingest_body *body, struct batch *batch);
 
-/* After OUTCOME_TOO_LARGE, for a sender that would only send the body again: makes all its events
- * rejected ones, which are reported but not kept. */
-void ingest_request_reject_all(struct ingest_request *request);
 /* Adds the request's events to the metrics. */
 void ingest_request_count(const struct ingest_request *request);
 /* The same for a sender that gets a reply. It also records how long that sender waited. */

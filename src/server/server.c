@@ -103,6 +103,7 @@ static bool serve(struct server *server, const struct config *config, struct err
         if (config->admin.is_on && config->admin.ipv4.sin_port == 0)
             admin_port_publish(&admin_port, config, net_port(server->net, "admin"));
         net_set_partition_count(server->net, server->metrics->partition_count);
+        mqtt_listener_start(mqtt, config);
         net_start(server->net, &server->backend->intake);
         server->sources =
             kafka_sources_new(server->backend, net_request_memory(server->net), server->metrics);
@@ -118,6 +119,7 @@ static bool serve(struct server *server, const struct config *config, struct err
     }
     uv_run(&server->loop, UV_RUN_DEFAULT);
     admin_port_withdraw(&admin_port);
+    mqtt_listener_stop(mqtt);
     kafka_sources_free(server->sources);
     bool is_clean = server->backend && server->backend->close(server->backend, error);
     net_free(server->net);

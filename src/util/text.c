@@ -147,13 +147,19 @@ size_t text_json_size_bound(struct slice text, bool is_utf8)
     return size;
 }
 
+static bool is_printable(unsigned point)
+{
+    bool is_control = point < 0x20 || (point >= 0x7f && point < 0xa0);
+    bool is_noncharacter = (point >= 0xfdd0 && point <= 0xfdef) || (point & 0xffff) >= 0xfffe;
+    return !is_control && !is_noncharacter;
+}
+
 void text_add_printable(struct buffer *to, struct slice text)
 {
     while (text.size > 0) {
         bool valid;
         struct slice character = take_character(&text, &valid);
-        uint8_t first = character.data[0];
-        if (valid && first >= 0x20 && first != 0x7f && (first != 0xc2 || character.data[1] >= 0xa0))
+        if (valid && is_printable(code_point_of(character)))
             buffer_add_slice(to, character);
         else
             for (size_t i = 0; i < character.size; i++)

@@ -24,8 +24,8 @@ void text_add_quoted(struct buffer *to, struct slice text, enum quote_style styl
 void text_add_json(struct buffer *to, struct slice text);
 /* No less than that adds between its quotes. `is_utf8` may be false if it is not known. */
 size_t text_json_size_bound(struct slice text, bool is_utf8);
-/* Adds `text` for one line of a terminal or log: control characters and bytes that are not UTF-8
- * become \xNN. */
+/* Adds `text` for one line of a terminal or log: control characters, Unicode's noncharacters and
+ * bytes that are not UTF-8 become \xNN. */
 void text_add_printable(struct buffer *to, struct slice text);
 /* Writes up to 20 digits, far faster than printf, and returns their end. */
 uint8_t *text_put_number(uint8_t *to, uint64_t number);

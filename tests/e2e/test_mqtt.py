@@ -101,6 +101,27 @@ def test_mqtt_5_is_told_why_if_it_wants_that_and_has_room_for_it(serve):
             assert peer.puback.properties(3).isEmpty()
 
 
+def test_a_reason_quotes_nothing_that_a_client_takes_for_a_malformed_packet(server):
+    flags = ["-V", "5", "-q", "1", "-t", "plant/north/a", "-m", '{"n": "é\x85\ufdd0\uffff"}']
+    done = mosquitto_pub(server.ports["mqtt"], *flags)
+    assert "Payload format invalid" in done.stderr
+    assert r"é\xc2\x85\xef\xb7\x90\xef\xbf\xbf" in done.stderr
+
+
+@each_version
+def test_a_device_over_its_rate_is_acknowledged_and_leaves_the_others_theirs(serve, version):
+    server = serve(plant(rate={"per_second": 1, "burst": 5}), listen=LISTEN)
+    over = 0x97 if version == 5 else 0
+    with connected(server, version) as bridge:
+        assert bridge.publish("plant/north/bot", {"_steps": {"n": [0] * 1000}}) == 0
+        for n in range(3):
+            assert bridge.publish("plant/north/bot", [{"n": 1}, {"n": 2}]) == over
+            assert bridge.publish("plant/north/a", {"n": n}) == 0
+    assert steps(server) == {"bot": [0] * 1000, "a": [0, 1, 2]}
+    assert server.metric("seqd_events_rejected_total", reason="rate") == 6
+    assert server.rejected() == []
+
+
 @each_version
 def test_qos_0_is_stored_with_no_reply_even_if_the_client_leaves_at_once(server, version):
     with Peer(server, version) as peer:
@@ -199,6 +220,37 @@ def test_a_new_connection_takes_over_its_clients_id_and_session(server, version)
             assert new.publish("plant/north/a", {"n": 1}) == 0
     wait_until(lambda: status(server)["clients"] == 0, "both to be gone")
     assert [has_session(**lasting), has_session(clean=True), has_session(**lasting)] == [1, 0, 0]
+
+
+@pytest.mark.threaded
+def test_a_lasting_session_outlasts_a_kill_and_a_stop(server):
+    def has_session(client, clean=False):
+        with connected(server, 4, client, clean=clean) as peer:
+            return peer.connack.body[0]
+
+    saved = server.data_dir / "mqtt-clients"
+    with connected(server, 5, "first", clean=False, SessionExpiryInterval=600):
+        wait_until(saved.exists, "the session to be saved")
+        server.kill()
+    server.start()
+    assert [has_session(each) for each in ("first", "second", "ended")] == [1, 0, 0]
+    has_session("ended", clean=True)
+    server.stop()
+    server.start()
+    assert [has_session(each) for each in ("first", "second", "ended")] == [1, 1, 0]
+    server.stop()
+    saved.write_bytes(saved.read_bytes()[:-20])
+    server.start()
+    assert not has_session("first")
+    assert "earlier sessions are forgotten" in server.log()
+
+
+def test_unmatched_events_that_are_not_kept_are_counted(server):
+    with connected(server) as peer:
+        assert peer.publish("elsewhere", [{}] * 20_000) == 0x10
+    kept = len(server.rejected("_mqtt"))
+    assert 0 < kept < 20_000
+    assert server.metrics()['seqd_rejected_unkept_total{stream="_mqtt"}'] == 20_000 - kept
 
 
 def test_a_will_is_never_stored_and_the_log_says_so(server):

@@ -1,5 +1,6 @@
 """Real MQTT senders lose and repeat nothing, through kills, full disks and a lack of memory."""
 
+import json
 import resource
 import select
 from contextlib import ExitStack
@@ -124,12 +125,13 @@ def test_a_stop_does_not_wait_for_messages_that_are_being_refused(serve, failing
     server = serve(plant(), failing.environment, listen=LISTEN)
     with connected(server) as peer:
         with failing.fault("write", server.data_dir / "log"):
-            peer.send(peer.message("plant/north/a", {"n": 1}))
+            peer.send(*(peer.message("plant/north/a", {"n": qos}, qos=qos) for qos in (0, 1)))
             wait_until(lambda: not server.is_accepting(), "the refusal")
             server.process.terminate()
             assert peer.receive() is None
         peer.socket.close()
         server.stop(is_signalled=True)
+    assert "before 1 events that it sent at QoS 0 were stored" in server.log()
 
 
 def test_large_messages_from_many_devices_stay_within_the_memory_limit(serve):
@@ -184,6 +186,8 @@ def test_ten_thousand_idle_devices_fit_in_the_default_limits(serve):
         print(f"{grown / count:.0f} bytes resident for each device")
         assert is_sanitized() or grown < 2048 * count
         assert peers[0].publish("plant/north/a", {"n": 1}) == 0
+        with connected(server, 4, "device-0"):
+            assert peers[0].receive() is None
 
 
 @pytest.mark.systems
@@ -194,10 +198,13 @@ def test_with_kafka_as_the_log_a_kill_repeats_nothing_and_a_huge_event_blocks_no
     broker.order("create_topics", NewTopic(cluster.topic, 6, config={"max.message.bytes": MIB}))
     node = cluster.add(settings, listen=fixed_port())
     with Device("a", node.ports["mqtt"], paho.MQTTv311) as device:
-        device.client.publish("plant/north/huge", ndjson([{"n": 0, "pad": "x" * 2 * MIB}]), qos=1)
+        huge = [{"n": 0, "pad": "x" * 2 * MIB}, {"n": 1}]
+        device.client.publish("plant/north/huge", ndjson(huge), qos=1)
         device.publish(10)
         wait_until(lambda: device.acknowledged == 11, "the first PUBACKs")
-        assert node.metric("seqd_events_rejected_total", reason="syntax") == 1
+        assert node.metric("seqd_events_rejected_total", reason="syntax") == 2
+        assert [json.loads(line["raw"]) for line in node.rejected()] == huge
+        assert status(node)["disconnects"] == 0
         assert "max.message.bytes" in node.log()
         device.acknowledged -= 1
         device.publish(500)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "backend/kafka/member.h"
+#include "backend/kafka/messages.h"
 #include "backend/kafka/sender.h"
 #include "config/schemas.h"
 #include "util/alloc.h"
@@ -27,6 +28,12 @@ static const char *refusal(struct intake *intake)
     return CONTAINER_OF(intake, struct kafka, backend.intake)->is_refusing
                ? "Kafka's brokers cannot be written to"
                : NULL;
+}
+
+static size_t batch_max_bytes(struct intake *intake)
+{
+    return message_entry_max_bytes(
+        CONTAINER_OF(intake, struct kafka, backend.intake)->message_max_bytes);
 }
 
 static bool await_lock(const struct file *lock, struct error *error)
@@ -145,8 +152,8 @@ bool kafka_check(const struct config *config, struct error *error)
 struct backend *kafka_open(struct backend_setting setting, struct error *error)
 {
     struct kafka *kafka = alloc_zeroed(1, sizeof *kafka);
-    kafka->backend =
-        (struct backend){{submit, refusal}, prepare, configure, compact, close_kafka, NULL};
+    kafka->backend = (struct backend){
+        {submit, refusal, batch_max_bytes}, prepare, configure, compact, close_kafka, NULL};
     kafka->setting = setting;
     kafka->latest_config = setting.config;
     kafka->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

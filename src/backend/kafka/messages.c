@@ -20,6 +20,11 @@ size_t partition_of_key(struct slice key, size_t partition_count)
     return XXH64(key.data, key.size, 2) % partition_count;
 }
 
+size_t message_entry_max_bytes(size_t message_max_bytes)
+{
+    return MAX(message_max_bytes, MESSAGE_OVERHEAD) - MESSAGE_OVERHEAD;
+}
+
 void message_begin(struct buffer *message, uint64_t elapsed_ms, int64_t wall_ms)
 {
     buffer_add(message, (uint8_t[]){1, 0}, 2);
@@ -82,7 +87,7 @@ void outgoing_release(struct outgoing *outgoing)
 
 static bool fits(const struct outgoing *outgoing, size_t entry_size)
 {
-    return entry_size + MESSAGE_OVERHEAD <= outgoing->message_max_bytes;
+    return entry_size <= message_entry_max_bytes(outgoing->message_max_bytes);
 }
 
 static void add_entry(struct outgoing *outgoing, struct partition_messages *to, struct slice entry)

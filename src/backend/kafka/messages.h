@@ -50,6 +50,8 @@ uint64_t outgoing_cost_of_rejected(const struct outgoing *outgoing, struct slice
 
 size_t partition_of_key(struct slice key, size_t partition_count);
 
+/* The largest entry that a message of this size can hold. */
+size_t message_entry_max_bytes(size_t message_max_bytes);
 /* Starts a message with its tick. That alone is a valid message. */
 void message_begin(struct buffer *message, uint64_t elapsed_ms, int64_t wall_ms);
 void message_add(struct buffer *message, struct slice entry);

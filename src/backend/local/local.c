@@ -137,8 +137,8 @@ struct backend *local_open(struct backend_setting setting, struct error *error)
 {
     uint64_t started_us = clock_steady_us();
     struct local_backend *local = alloc_zeroed(1, sizeof *local);
-    local->backend = (struct backend){{submit, refusal}, prepare,       configure,
-                                      compact,           close_backend, offsets_at_start};
+    local->backend = (struct backend){{submit, refusal, NULL}, prepare,         configure, compact,
+                                      close_backend,           offsets_at_start};
     local->refusals = (struct refusals){setting.metrics, .mutex = PTHREAD_MUTEX_INITIALIZER};
     local->queue = COMMIT_QUEUE_EMPTY;
     local->progress =

@@ -18,6 +18,7 @@ struct mqtt_client {
 struct mqtt_clients {
     pthread_mutex_t lock;
     uint64_t secret[2]; /* since clients choose their ids */
+    _Atomic uint64_t change_count;
     struct link absent; /* the longest absent first */
     size_t absent_count;
     size_t absent_max;
@@ -44,6 +45,17 @@ static struct mqtt_client **find_place(struct mqtt_clients *clients, struct id k
     while (*place && memcmp(&(*place)->key, &key, sizeof key) != 0)
         place = &(*place)->next;
     return place;
+}
+
+static struct mqtt_client *find_or_add(struct mqtt_clients *clients, struct id key)
+{
+    struct mqtt_client **place = find_place(clients, key);
+    if (!*place) {
+        *place = alloc_zeroed(1, sizeof **place);
+        (*place)->key = key;
+        list_init(&(*place)->absence);
+    }
+    return *place;
 }
 
 static void end_absence(struct mqtt_clients *clients, struct mqtt_client *client)
@@ -93,14 +105,10 @@ bool mqtt_clients_join(struct mqtt_clients *clients, struct id key, struct conne
                        uint32_t session_expiry_s, uint64_t now_ms)
 {
     pthread_mutex_lock(&clients->lock);
-    struct mqtt_client **place = find_place(clients, key);
-    if (!*place) {
-        *place = alloc_zeroed(1, sizeof **place);
-        (*place)->key = key;
-        list_init(&(*place)->absence);
-    }
-    struct mqtt_client *client = *place;
+    struct mqtt_client *client = find_or_add(clients, key);
     bool had_session = has_session(client, now_ms);
+    if (session_expiry_s != (had_session ? client->session_expiry_s : 0))
+        clients->change_count++;
     /* That connection cannot be freed meanwhile, since it has to leave first. */
     if (client->connection)
         connection_interrupt(client->connection);
@@ -129,9 +137,53 @@ void mqtt_clients_leave(struct mqtt_clients *clients, struct id key,
     pthread_mutex_lock(&clients->lock);
     struct mqtt_client *client = *find_place(clients, key);
     bool is_current = client && client->connection == connection;
+    if (is_current && session_expiry_s != client->session_expiry_s)
+        clients->change_count++;
     if (is_current && session_expiry_s > 0)
         begin_absence(clients, client, session_expiry_s, now_ms);
     else if (is_current)
         forget(clients, client);
     pthread_mutex_unlock(&clients->lock);
+}
+
+/* Across a restart */
+
+uint64_t mqtt_clients_change_count(const struct mqtt_clients *clients)
+{
+    return clients->change_count;
+}
+
+static void save_session(const struct mqtt_client *client, struct buffer *to, uint64_t now_ms)
+{
+    if (!has_session(client, now_ms))
+        return;
+    buffer_add(to, &client->key, sizeof client->key);
+    buffer_add_varint(to, client->session_expiry_s);
+}
+
+/* Those who are connected come last, so that they are the last to be forgotten. */
+void mqtt_clients_save(struct mqtt_clients *clients, struct buffer *to, uint64_t now_ms)
+{
+    pthread_mutex_lock(&clients->lock);
+    buffer_add(to, clients->secret, sizeof clients->secret);
+    LIST_EACH (link, &clients->absent)
+        save_session(CONTAINER_OF(link, struct mqtt_client, absence), to, now_ms);
+    for (size_t i = 0; i < clients->bucket_count; i++)
+        for (const struct mqtt_client *client = clients->buckets[i]; client; client = client->next)
+            if (client->connection)
+                save_session(client, to, now_ms);
+    pthread_mutex_unlock(&clients->lock);
+}
+
+void mqtt_clients_restore(struct mqtt_clients *clients, struct cursor *from, uint64_t now_ms)
+{
+    slice_put((uint8_t *)clients->secret, cursor_bytes(from, sizeof clients->secret));
+    while (cursor_left(from) > 0) {
+        struct id key = {0};
+        slice_put(key.bytes, cursor_bytes(from, sizeof key));
+        struct mqtt_client *client = find_or_add(clients, key);
+        end_absence(clients, client);
+        begin_absence(clients, client, (uint32_t)cursor_varint(from), now_ms);
+        clients->change_count++;
+    }
 }

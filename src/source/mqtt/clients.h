@@ -5,8 +5,9 @@
  *
  * A client may also ask for its MQTT session to outlast the connection. A publisher at QoS 1 leaves
  * nothing in such a session, but some clients discard their unacknowledged messages unless they are
- * told that it is still present. So their ids are remembered for as long as they ask: in memory
- * only, and the longest absent are forgotten first when there are too many. */
+ * told that it is still present. So their ids are remembered for as long as they ask, also
+ * across a restart (client_file.h). The longest absent are forgotten first when there are too many.
+ */
 #pragma once
 
 #include "config/config.h"
@@ -33,3 +34,12 @@ bool mqtt_clients_join(struct mqtt_clients *clients, struct id key, struct conne
 void mqtt_clients_leave(struct mqtt_clients *clients, struct id key,
                         const struct connection *connection, uint32_t session_expiry_s,
                         uint64_t now_ms);
+
+/* For client_file.h. */
+
+/* Grows whenever a lasting session begins or is ended, but not when its client comes and goes. */
+uint64_t mqtt_clients_change_count(const struct mqtt_clients *clients);
+/* Adds the sessions that last, and the secret that their keys need. */
+void mqtt_clients_save(struct mqtt_clients *clients, struct buffer *to, uint64_t now_ms);
+/* Before any other call. Each of the saved clients counts as having left just now. */
+void mqtt_clients_restore(struct mqtt_clients *clients, struct cursor *from, uint64_t now_ms);

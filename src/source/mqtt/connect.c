@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "net/tokens.h"
+#include "util/clock.h"
 #include "util/random.h"
 
 enum mqtt_admission {
@@ -11,11 +12,6 @@ enum mqtt_admission {
     ADMISSION_OPEN, /* only by a stream that needs no token */
     ADMISSION_BY_TOKEN,
 };
-
-static uint64_t now_ms(const struct mqtt_peer *peer)
-{
-    return uv_now(peer->connection.worker->loop);
-}
 
 /* While no stream has a topic, no stream says who may send, so only this machine is let in. */
 static enum mqtt_admission find_admission(const struct config *config, struct slice token)
@@ -99,7 +95,7 @@ static void accept_client(struct mqtt_peer *peer, const struct mqtt_connect *con
     struct mqtt_clients *clients = mqtt_peer_listener(peer)->clients;
     peer->key = mqtt_clients_key(clients, token, client_id);
     bool had_session = mqtt_clients_join(clients, peer->key, &peer->connection,
-                                         peer->session_expiry_s, now_ms(peer));
+                                         peer->session_expiry_s, clock_steady_us() / 1000);
     terms.is_session_present = had_session && !connect->is_clean_start;
     peer->is_accepted = true;
     mqtt_peer_metrics(peer)->mqtt_clients++;
@@ -147,6 +143,6 @@ bool mqtt_take_disconnect(struct mqtt_peer *peer, struct slice body)
 void mqtt_leave(struct mqtt_peer *peer)
 {
     mqtt_clients_leave(mqtt_peer_listener(peer)->clients, peer->key, &peer->connection,
-                       peer->session_expiry_s, now_ms(peer));
+                       peer->session_expiry_s, clock_steady_us() / 1000);
     mqtt_peer_metrics(peer)->mqtt_clients--;
 }

@@ -1,5 +1,6 @@
 sources += files(
   'aliases.c',
+  'client_file.c',
   'clients.c',
   'connect.c',
   'fields.c',

@@ -23,6 +23,18 @@ struct mqtt_listener *mqtt_listener_new(const struct config *config)
     return listener;
 }
 
+void mqtt_listener_start(struct mqtt_listener *listener, const struct config *config)
+{
+    if (config->mqtt.is_on)
+        listener->client_file = mqtt_client_file_open(config->data_dir, listener->clients);
+}
+
+void mqtt_listener_stop(struct mqtt_listener *listener)
+{
+    mqtt_client_file_close(listener->client_file);
+    listener->client_file = NULL;
+}
+
 void mqtt_listener_free(struct mqtt_listener *listener)
 {
     mqtt_clients_free(listener->clients);

@@ -5,7 +5,7 @@
 #include "backend/queue.h"
 #include "net/connection.h"
 #include "source/mqtt/aliases.h"
-#include "source/mqtt/clients.h"
+#include "source/mqtt/client_file.h"
 #include "source/mqtt/replies.h"
 #include "util/text.h"
 
@@ -15,6 +15,7 @@
 /* What the connections of a listener share. */
 struct mqtt_listener {
     struct mqtt_clients *clients;
+    struct mqtt_client_file *client_file; /* or NULL */
     /* For the log. Each reason has its own, so that a frequent one cannot hide a rare one. */
     _Atomic uint64_t quiet_until_us[MQTT_REASON_LIMIT];
 };

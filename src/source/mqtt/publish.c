@@ -55,11 +55,19 @@ static enum mqtt_reason reason_of(const struct pending_message *message)
                                                                 : MQTT_BAD_PAYLOAD;
 }
 
+static void count_unmatched(struct metrics *metrics, const struct batch_counts *counts)
+{
+    metrics->mqtt_unmatched++;
+    if (counts->rejected_unkept > 0)
+        metrics_of_stream(metrics, TOPIC_UNMATCHED_FOLDER)->rejected_unkept +=
+            counts->rejected_unkept;
+}
+
 static void acknowledge(struct mqtt_peer *peer, const struct pending_message *message)
 {
     const struct ingest_request *ingest = &message->request.ingest;
     if (message->is_unmatched)
-        mqtt_peer_metrics(peer)->mqtt_unmatched++;
+        count_unmatched(mqtt_peer_metrics(peer), &ingest->counts);
     else if (ingest->stream_decoders)
         (message->id > 0 ? ingest_request_acknowledge : ingest_request_count)(ingest);
     if (message->id > 0)
@@ -69,8 +77,8 @@ static void acknowledge(struct mqtt_peer *peer, const struct pending_message *me
 
 static void keep_refused(struct mqtt_peer *peer, struct pending_message *message)
 {
-    /* Those of a message with nothing to store are kept whatever its outcome (backend/rejected.c).
-     */
+    /* If there is nothing to store, the backend has kept the rejected lines in spite of its
+     * refusal (backend/rejected.c). They must not be kept twice. */
     struct submission *submission = &message->request.ingest.submission;
     if (submission->entry.size == 0)
         submission->rejected_lines.size = 0;
@@ -82,12 +90,8 @@ static void answer(struct connection_request *request)
     struct pending_message *message = CONTAINER_OF(request, struct pending_message, request);
     struct connection *connection = request->connection;
     struct mqtt_peer *peer = mqtt_peer_of(connection);
-    enum outcome outcome = request->ingest.submission.outcome;
     bool is_followed = connection_request_is_followed(request);
-    /* It would come back for ever. */
-    if (outcome == OUTCOME_TOO_LARGE)
-        ingest_request_reject_all(&request->ingest);
-    if (outcome == OUTCOME_STORED || outcome == OUTCOME_TOO_LARGE) {
+    if (request->ingest.submission.outcome == OUTCOME_STORED) {
         acknowledge(peer, message);
         free_message(peer, message);
     } else {
@@ -127,7 +131,8 @@ bool mqtt_retry_refused(struct mqtt_peer *peer)
     if (!peer->refused.first)
         return true;
     /* The local log keeps nothing that it has not confirmed. Kafka may, and only the client may
-     * decide to repeat a message. */
+     * decide to repeat a message. One that was too large for a limit that had just been lowered
+     * comes again too, and ingest then rejects it. */
     if (mqtt_peer_config(peer)->kafka.brokers)
         return mqtt_peer_fail(peer, MQTT_SERVER_BUSY, "%s", peer->refused.first->refusal);
     if (connection->in_flight > 0) {
@@ -144,8 +149,16 @@ bool mqtt_retry_refused(struct mqtt_peer *peer)
 
 void mqtt_drop_refused(struct mqtt_peer *peer)
 {
-    while (peer->refused.first)
-        free_message(peer, take_refused(peer));
+    size_t lost = 0;
+    while (peer->refused.first) {
+        struct pending_message *message = take_refused(peer);
+        lost += message->id == 0 ? message->request.ingest.counts.logged : 0;
+        free_message(peer, message);
+    }
+    if (lost > 0)
+        mqtt_peer_warn(peer, MQTT_UNSPECIFIED_ERROR,
+                       "its connection ended before %zu events that it sent at QoS 0 were stored",
+                       lost);
 }
 
 /* Preparing */
@@ -203,6 +216,7 @@ static void prepare_unmatched(struct mqtt_peer *peer, struct pending_message *me
     decode.received_us = clock_wall_us();
     decode_unmatched(mqtt_peer_config(peer), decode, &batch);
     message->is_unmatched = true;
+    message->request.ingest.counts = batch.counts;
     message->request.ingest.submission = (struct submission){
         .stream = TOPIC_UNMATCHED_FOLDER,
         .rejected_lines = batch.rejected_lines,
