@@ -119,13 +119,14 @@ static enum ingest_status take_lines(struct ingest_request *request, struct inge
     return INGEST_READY;
 }
 
-/* Once a batch is divided, the place of a rejected event may take a few bytes more. */
+/* An archived batch keeps the place of each rejected event, which may take a few bytes more once
+ * the batch is divided among partitions. */
 static bool exceeds_log(const struct ingest_request *request, struct intake *intake)
 {
-    return intake->batch_max_bytes &&
-           request->submission.entry.size + VARINT_MAX * request->counts.rejected >
-               intake->batch_max_bytes(intake) &&
-           request->counts.logged > 0;
+    if (!intake->batch_max_bytes || request->counts.logged == 0)
+        return false;
+    size_t places = request->stream_decoders->stream->archive ? request->counts.rejected : 0;
+    return request->submission.entry.size + VARINT_MAX * places > intake->batch_max_bytes(intake);
 }
 
 /* A body that is too large would come back for ever, so it is rejected. While earlier requests

@@ -5,9 +5,8 @@
  *
  * A client may also ask for its MQTT session to outlast the connection. A publisher at QoS 1 leaves
  * nothing in such a session, but some clients discard their unacknowledged messages unless they are
- * told that it is still present. So their ids are remembered for as long as they ask, also
- * across a restart (client_file.h). The longest absent are forgotten first when there are too many.
- */
+ * told that it is still present. So their ids are remembered for as long as they ask, also across a
+ * restart (client_file.h). When there are too many, the longest absent are forgotten first. */
 #pragma once
 
 #include "config/config.h"
