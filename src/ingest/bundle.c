@@ -92,12 +92,14 @@ static enum ingest_status try_to_add(struct ingest_bundle *bundle, struct intake
 enum ingest_status ingest_bundle_add(struct ingest_bundle *bundle, struct intake *intake,
                                      struct ingest_body *body, struct error *error)
 {
-    assert(body->decode.rejects_unreadable && body->memory_policy == MEMORY_REFUSE);
+    assert(body->decode.rejects_unreadable);
+    bool is_alone = ingest_bundle_bytes(bundle) == 0;
+    body->memory_policy = is_alone ? MEMORY_REFUSE : MEMORY_WAIT;
     const struct batch_counts *counts = &bundle->sum.counts;
     begin(&bundle->sum, body->stream_decoders, body->decode.reservation);
     body->decode.first_index = batch_counts_acknowledged(counts) + counts->rejected;
     enum ingest_status status = try_to_add(bundle, intake, body, error);
-    if (status != INGEST_NO_MEMORY || !body->decode.reservation->never_fits)
+    if (status != INGEST_NO_MEMORY || !is_alone || !body->decode.reservation->never_fits)
         return status;
     /* Its events fit in memory, but not beside their copy. */
     body->decode.is_too_large = true;

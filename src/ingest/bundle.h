@@ -17,7 +17,8 @@ struct ingest_bundle {
 };
 
 /* The body must be one that `rejects_unreadable`. Unless this returns INGEST_READY, the bundle is
- * as it was. */
+ * as it was. It sets the body's memory policy: a body is rejected for lack of memory only by an
+ * empty bundle, since earlier ones share its reservation. */
 enum ingest_status ingest_bundle_add(struct ingest_bundle *bundle, struct intake *intake,
                                      struct ingest_body *body, struct error *error);
 

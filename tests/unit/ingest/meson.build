@@ -1,5 +1,6 @@
 units += [
   'ingest/body_test',
+  'ingest/bundle_test',
   'ingest/decode_audio_test',
   'ingest/decode_csv_test',
   'ingest/decode_line_test',
