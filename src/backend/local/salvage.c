@@ -29,7 +29,8 @@ struct local_salvage {
     uint64_t emptied_position;
     bool holds_all;
 
-    bool is_exact;      /* the replay has missed nothing so far */
+    bool is_exact; /* the replay has missed nothing so far */
+    bool has_lost_log;
     uint64_t sequences; /* yielded while it was exact */
     uint64_t position;
     uint64_t fresh_position; /* beyond all of the old log */
@@ -209,6 +210,19 @@ static void note_lost_offsets(const struct local_salvage *state)
     }
 }
 
+/* The offsets in a later frame pass over a lost one. Without one, reading goes back. */
+static void note_lost_messages(const struct local_salvage *state)
+{
+    for (size_t i = 0; i < state->config->stream_count; i++) {
+        const struct stream *stream = state->config->streams[i];
+        if (stream->access.source.topic)
+            buffer_format(state->account,
+                          "note: stream %s may skip the messages of the topic %s that were in the "
+                          "lost log, or read them again\n",
+                          stream->name, stream->access.source.topic);
+    }
+}
+
 /* Restores the sessions, and sets the position from which to replay. */
 static bool restore(struct local_salvage *state, struct error *error)
 {
@@ -274,6 +288,7 @@ static void note_gap(struct local_salvage *state, const struct wal_reader *reade
     if (wall_ms > 0)
         buffer_format(state->account, ", acknowledged after %s", clock_format(wall_ms).text);
     buffer_format(state->account, " (%s)\n", where.message);
+    state->has_lost_log = true;
     state->is_exact = false;
     if (state->sequences < state->held_sequences && reader->position < state->held_position)
         buffer_add_text(state->account,
@@ -309,6 +324,8 @@ static bool replay(struct local_salvage *state, struct wal_reader *reader, struc
         buffer_format(state->account,
                       "lost: any events acknowledged after %s, since the log is gone\n",
                       clock_format(sessions_wall_ms(state->sessions)).text);
+    if (state->has_lost_log || !reader->segment.path)
+        note_lost_messages(state);
     return true;
 }
 
