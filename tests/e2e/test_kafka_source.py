@@ -4,11 +4,13 @@ import json
 import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from confluent_kafka.admin import NewPartitions
 
 from harness import records
+from harness.client import head
 from harness.common import PATIENCE_S, ROOT, events, is_sanitized, seqd, stream, wait_until
 from harness.disks import FailingDisk, fill, small_disk
 from harness.erasing import erase, holders
@@ -124,23 +126,31 @@ def test_a_topic_made_anew_stops_its_source_alone_until_a_salvage(
 
 
 def test_a_partition_that_lost_its_end_goes_on_with_its_new_messages(broker, serve):
-    def messages(numbers):
-        return (
-            {"value": json.dumps({"id": "p0", "n": n}), "timestamp": 4_000_000_000_000 + n}
+    """Another has lost all that it had, which must not make the topic seem new."""
+
+    def send(partition, numbers):
+        topic.produce(
+            {
+                "value": json.dumps({"id": f"p{partition}", "n": n}),
+                "timestamp": 4_000_000_000_000 + n,
+                "partition": partition,
+            }
             for n in numbers
         )
 
-    topic = Topic(broker, 1)
-    topic.produce(messages(range(10)))
+    topic = Topic(broker, 2)
+    send(0, range(10))
+    send(1, range(10))
     server = serve(topic.stream())
-    wait_for_steps(server, 10)
+    wait_for_steps(server, 20)
     server.stop()
-    topic.make_anew(1)
-    topic.produce(messages([*range(6), *range(10, 20)]))
+    topic.make_anew(2)
+    send(0, [*range(6), *range(10, 20)])
+    send(1, range(10, 20))
     server.start()
     wait_for_state(server, "stopped")
     assert "partition 0 was read up to offset 10, and goes on at 6" in salvage(server)
-    wait_for_steps(server, 20)
+    wait_for_steps(server, 40)
     assert steps_by_key(server) == topic.each_has(range(20))
 
 
@@ -164,9 +174,12 @@ def test_expired_offsets_stop_the_source_and_a_salvage_accepts_only_that_loss(br
     topic.delete_before(20)
     server.start()
     assert "offsets 15 to 19" in wait_for_state(server, "stopped")
+    topic.delete_before(25)
     salvage(server)
-    wait_for_steps(server, 60)
-    assert steps_by_key(server) == topic.each_has([*range(10), *range(20, 30)])
+    wait_until(lambda: "offsets 20 to 24" in server.log(), "the next gap to be logged")
+    salvage(server)
+    wait_for_steps(server, 45)
+    assert steps_by_key(server) == topic.each_has([*range(10), *range(25, 30)])
 
 
 @pytest.mark.parametrize("fate", ["expired", "compacted"])
@@ -180,6 +193,32 @@ def test_a_last_message_that_is_merely_gone_is_no_gap(broker, serve, fate):
         compact_away(topic, 0, "k")
     else:
         topic.delete_before(1)
+    topic.send([1])
+    server.start()
+    wait_for_steps(server, 2)
+    assert steps_by_key(server) == topic.each_has([0, 1])
+
+
+def test_markers_that_compaction_left_after_the_last_message_hold_up_nothing(broker, serve):
+    topic = Topic(broker, 1, **COMPACTED | {"segment.ms": "3600000"})
+    topic.send([0], key="k")
+    server = serve(topic.stream())
+    wait_for_steps(server, 1)
+    server.kill()
+
+    def transact(name):
+        settings = {"transactional.id": f"{topic.name}-{name}", "retry.backoff.ms": 2}
+        producer = topic.new_producer(**settings)
+        producer.init_transactions(PATIENCE_S)
+        for _ in range(60):
+            producer.begin_transaction()
+            topic.produce([{"key": "k", "value": "[]"}], producer)
+            producer.commit_transaction(PATIENCE_S)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(transact, range(8)))
+    broker.set_topic(topic.name, "segment.ms", "1")
+    compact_away(topic, 900, "k")
     topic.send([1])
     server.start()
     wait_for_steps(server, 2)
@@ -252,6 +291,22 @@ def test_a_message_that_memory_could_never_hold_is_rejected_and_not_waited_for(b
     wait_for_steps(server, 1)
     assert steps_by_key(server) == topic.each_has([1])
     assert ["too long" in line["message"] for line in server.rejected()] == [True, True]
+
+
+def test_a_source_says_when_it_waits_for_memory(broker, serve):
+    topic = Topic(broker, 1)
+    server = serve(topic.stream(steps={"n": "string"}), limits={"memory": "16MiB"})
+    wait_for_state(server, "reading")
+    before = server.metrics()["seqd_memory_bytes"]
+    with ExitStack() as uploads:
+        for _ in range(3):
+            upload = uploads.enter_context(server.connect_raw())
+            upload.send(head(f"Content-Length: {MIB + 1}") + MIB * b" ")
+        wait_until(lambda: server.metrics()["seqd_memory_bytes"] >= before + 3 * MIB, "the uploads")
+        topic.send([600_000 * "x"], key="k")
+        assert "limits.memory" in wait_for_state(server, "waiting")
+    wait_for_steps(server, 1)
+    wait_for_state(server, "reading")
 
 
 def test_windows_are_cut_from_the_messages_of_several_partitions(broker, serve):
@@ -386,6 +441,16 @@ def test_a_salvage_says_when_the_offsets_are_lost(serve):
     server.kill()
     (server.data_dir / "checkpoint").write_bytes(bytes(100))
     assert "lost: any offsets of stream s, which may read" in salvage(server)
+
+
+def test_a_salvage_says_what_a_damaged_log_means_for_a_source(serve):
+    server = serve(stream(source={"brokers": [f"127.0.0.1:{free_port()}"], "topic": "t"}))
+    server.send(events("victim", [1]))
+    server.send(events("later", [1]))
+    server.kill()
+    (segment,) = holders(server.data_dir / "log", "victim")
+    segment.write_bytes(segment.read_bytes().replace(b"victim", b"broken"))
+    assert "stream s may skip the messages of the topic t" in salvage(server)
 
 
 def test_a_compressed_backlog_of_small_messages_is_read_within_the_memory_limit(broker, serve):

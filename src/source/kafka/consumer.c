@@ -9,6 +9,7 @@
 
 #define MEASURE_US 1000000
 #define RETRY_US 500000
+#define MEMORY_RETRY_US 50000
 
 /* The budget for requests is divided by this to get what all sources take for their queues. */
 #define QUEUES_DIVISOR 4
@@ -35,6 +36,7 @@ struct consumer {
 
     int32_t witness; /* the partition of the last message that was stored, or -1 */
     bool has_warned;
+    bool has_logged_gap; /* the one that now stops it */
     _Atomic uint64_t quiet_until_us;
 };
 
@@ -129,12 +131,16 @@ static struct source_client client_of(const struct consumer *consumer)
                                   consumer->config->node};
 }
 
+static bool fail_for_memory(struct error *error)
+{
+    return error_of_kind(error, ERROR_SYSTEM, "requests have used up their share of limits.memory");
+}
+
 static bool open_probe(struct consumer *consumer, struct error *error)
 {
     if (consumer->for_queue.held == 0) {
         if (!reservation_take(&consumer->for_queue, consumer->queue_bytes))
-            return error_of_kind(error, ERROR_SYSTEM,
-                                 "requests have used up their share of limits.memory");
+            return fail_for_memory(error);
         consumer->setting->memory->connection_bytes += consumer->queue_bytes;
     }
     consumer->probe = probe_open(client_of(consumer), consumer->setting->is_interrupted, error);
@@ -170,6 +176,7 @@ static bool pass_accepted_gap(struct consumer *consumer, struct error *error)
         return false;
     log_message(LEVEL_INFO, "stream %s: a salvage has accepted the gap in the topic %s",
                 consumer->setting->stream, consumer->source->topic);
+    consumer->has_logged_gap = false;
     return true;
 }
 
@@ -264,20 +271,21 @@ static void report_reading(struct consumer *consumer)
     if (source_metrics_set(consumer->metrics, SOURCE_READING, NULL) && consumer->has_warned)
         log_message(LEVEL_INFO, "stream %s: reading the topic %s again", consumer->setting->stream,
                     consumer->source->topic);
-    consumer->has_warned = false;
+    consumer->has_warned = consumer->has_logged_gap = false;
 }
 
 static void report_failure(struct consumer *consumer, const struct error *error)
 {
     bool is_gap = error->kind == ERROR_DAMAGE;
-    bool is_news = source_metrics_set(consumer->metrics, is_gap ? SOURCE_STOPPED : SOURCE_WAITING,
-                                      error->message);
-    if (is_gap ? is_news : !consumer->has_warned && log_limit_allows(&consumer->quiet_until_us)) {
+    source_metrics_set(consumer->metrics, is_gap ? SOURCE_STOPPED : SOURCE_WAITING, error->message);
+    if (is_gap ? !consumer->has_logged_gap
+               : !consumer->has_warned && log_limit_allows(&consumer->quiet_until_us)) {
         log_message(is_gap ? LEVEL_ERROR : LEVEL_WARNING, "stream %s: %s the topic %s: %s",
                     consumer->setting->stream, is_gap ? "stopped reading" : "waiting to read",
                     consumer->source->topic, error->message);
         consumer->has_warned = true;
     }
+    consumer->has_logged_gap = is_gap;
 }
 
 uint64_t consumer_step(struct consumer *consumer)
@@ -285,6 +293,11 @@ uint64_t consumer_step(struct consumer *consumer)
     struct error error;
     bool is_done = get_ready(consumer, &error) && do_round(consumer, &error);
     round_drop(&consumer->round);
+    if (is_done && consumer->round.lacks_memory) { /* the fetcher keeps the message meanwhile */
+        fail_for_memory(&error);
+        report_failure(consumer, &error);
+        return clock_steady_us() + MEMORY_RETRY_US;
+    }
     if (is_done) {
         report_reading(consumer);
         return 0;

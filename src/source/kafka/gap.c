@@ -13,7 +13,6 @@ enum message_fate {
 
 enum partition_finding {
     FOUND_SOUND,
-    FOUND_NO_FAULT, /* but no message that was read, either */
     FOUND_EXPIRED,
     FOUND_TRUNCATED,
     FOUND_REPLACED,
@@ -34,8 +33,9 @@ static bool find_fate(struct probe *probe, size_t partition, struct message_mark
     return true;
 }
 
+/* Sets `*is_same_topic` if the partition still has a message that was read. */
 static bool examine(struct probe *probe, size_t index, const struct partition_offsets *partition,
-                    enum partition_finding *finding, struct error *error)
+                    enum partition_finding *finding, bool *is_same_topic, struct error *error)
 {
     const struct topic_extent *extent = probe_extent(probe);
     enum message_fate last;
@@ -43,6 +43,7 @@ static bool examine(struct probe *probe, size_t index, const struct partition_of
     if (!find_fate(probe, index, partition->last, &last, error) ||
         (last != FATE_KEPT && !find_fate(probe, index, partition->first, &first, error)))
         return false;
+    *is_same_topic |= last == FATE_KEPT || first == FATE_KEPT;
     if (first == FATE_LOST)
         *finding = FOUND_REPLACED;
     else if (partition->next < (uint64_t)extent->lows[index])
@@ -50,7 +51,7 @@ static bool examine(struct probe *probe, size_t index, const struct partition_of
     else if (last == FATE_LOST || partition->next > (uint64_t)extent->highs[index])
         *finding = FOUND_TRUNCATED;
     else
-        *finding = last == FATE_KEPT || first == FATE_KEPT ? FOUND_SOUND : FOUND_NO_FAULT;
+        *finding = FOUND_SOUND;
     return true;
 }
 
@@ -96,17 +97,17 @@ static bool skip_loss(struct probe *probe, size_t index, enum partition_finding 
 }
 
 /* Fills the note, if there is any gap. Its `resume` starts as the offsets that were examined. */
-static bool plan(struct probe *probe, const enum partition_finding *findings, bool is_replaced,
+static bool plan(struct probe *probe, const enum partition_finding *findings, bool is_new_topic,
                  struct gap_note *note, struct error *error)
 {
     for (size_t i = 0; i < note->resume.count; i++) {
         struct partition_offsets *partition = &note->resume.partitions[i];
         enum partition_finding finding = findings[i];
-        if (finding >= FOUND_EXPIRED && note->cause.size == 0)
+        if (finding != FOUND_SOUND && note->cause.size == 0)
             describe(&note->cause, probe_extent(probe), i, partition);
-        if (is_replaced && finding != FOUND_SOUND)
+        if (is_new_topic)
             finding = FOUND_REPLACED;
-        if (finding < FOUND_EXPIRED)
+        if (finding == FOUND_SOUND)
             continue;
         uint64_t next = partition->next;
         if (!skip_loss(probe, i, finding, partition, error))
@@ -139,16 +140,15 @@ static bool search(struct probe *probe, const struct topic_offsets *offsets, str
     offsets_resize(&note->resume, count);
     enum partition_finding *findings = alloc_zeroed(count, sizeof *findings);
     bool is_replaced = count < offsets->count;
-    bool is_any_sound = false;
+    bool is_same_topic = false;
     bool done = true;
     for (size_t i = 0; done && i < count; i++) {
-        done = examine(probe, i, &offsets->partitions[i], &findings[i], error);
+        done = examine(probe, i, &offsets->partitions[i], &findings[i], &is_same_topic, error);
         is_replaced |= findings[i] == FOUND_REPLACED;
-        is_any_sound |= findings[i] == FOUND_SOUND;
     }
     if (done && count < offsets->count)
-        done = judge_lost_partitions(count, offsets->count, is_any_sound, note, error);
-    done = done && plan(probe, findings, is_replaced, note, error);
+        done = judge_lost_partitions(count, offsets->count, is_same_topic, note, error);
+    done = done && plan(probe, findings, is_replaced && !is_same_topic, note, error);
     free(findings);
     return done;
 }

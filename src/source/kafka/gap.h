@@ -10,9 +10,9 @@
  *   expired     At the oldest message that is left.
  *   truncated   The partition has lost its end, and may have been refilled. At the first message
  *               that is later than all that were read.
- *   replaced    Even the first message that was read is not there, so none is. The topic was most
- *               likely made anew. Every partition goes on at its oldest message, unless it shows a
- *               message that was read. */
+ *   replaced    Even the first message that was read is not there, so none is. At the oldest
+ *               message. If no partition has a message that was read, the topic was most likely
+ *               made anew, and all of them go on there. */
 #pragma once
 
 #include "source/kafka/gap_note.h"

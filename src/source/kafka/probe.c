@@ -127,27 +127,43 @@ static rd_kafka_resp_err_t assign(const struct probe *probe, size_t partition, u
     return code;
 }
 
-/* NULL if none comes in time. */
-static rd_kafka_message_t *await_message(const struct probe *probe, size_t partition)
+/* The offset after the last message or marker that polling has passed; negative if there is none.
+ * librdkafka forgets it only some time after the partition is unassigned. */
+static int64_t position_in(const struct probe *probe, size_t partition)
 {
-    uint64_t until_us = clock_steady_us() + UINT64_C(1000) * CLIENT_WAIT_MS;
-    for (int wait_ms = WAKE_AFTER_MS; clock_steady_us() < until_us; wait_ms *= 2) {
-        rd_kafka_message_t *message = rd_kafka_consumer_poll(probe->client, wait_ms);
-        if (message)
-            return message;
-        client_wake(probe->client, probe->topic, partition, 1);
-    }
-    return NULL;
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, probe->topic, (int32_t)partition);
+    int64_t position = rd_kafka_position(probe->client, list) ? -1 : list->elems->offset;
+    rd_kafka_topic_partition_list_destroy(list);
+    return position;
 }
 
-/* The first that comes is the message at the offset, a later one, or the partition's end. */
+/* Waits for the first that comes: a message, a transaction's marker, or the partition's end. It
+ * does not go on after a marker, since compaction may have left any number of them in a row.
+ * librdkafka hands out no markers, so `*message` is then NULL. */
+static rd_kafka_resp_err_t await_first(const struct probe *probe, size_t partition,
+                                       rd_kafka_message_t **message)
+{
+    int64_t old_position = position_in(probe, partition);
+    uint64_t until_us = clock_steady_us() + UINT64_C(1000) * CLIENT_WAIT_MS;
+    for (int wait_ms = WAKE_AFTER_MS; clock_steady_us() < until_us; wait_ms *= 2) {
+        *message = rd_kafka_consumer_poll(probe->client, wait_ms);
+        int64_t position = position_in(probe, partition);
+        if (*message || (position >= 0 && position != old_position))
+            return RD_KAFKA_RESP_ERR_NO_ERROR;
+        client_wake(probe->client, probe->topic, partition, 1);
+    }
+    return RD_KAFKA_RESP_ERR__TIMED_OUT;
+}
+
 static rd_kafka_resp_err_t take_mark(const struct probe *probe, size_t partition, uint64_t offset,
                                      struct message_mark *mark)
 {
-    rd_kafka_message_t *first = await_message(probe, partition);
+    rd_kafka_message_t *first = NULL;
+    rd_kafka_resp_err_t code = await_first(probe, partition, &first);
     if (!first)
-        return RD_KAFKA_RESP_ERR__TIMED_OUT;
-    rd_kafka_resp_err_t code = first->err;
+        return code;
+    code = first->err;
     struct source_message message = source_message_of(first);
     if (!code && message.offset == offset)
         *mark = source_message_mark(&message);

@@ -2,14 +2,12 @@
 
 #include <errno.h>
 #include <semaphore.h>
-#include <unistd.h>
 
 #include "util/budget_buffer.h"
 #include "util/clock.h"
 
 /* No sender waits for a round, so it may last long enough to make its check and its sync cheap. */
 #define ROUND_US 100000
-#define MEMORY_RETRY_US 10000
 /* A rejected line shows less than this of a message that is too large. */
 #define SHOWN_BYTES KIB
 
@@ -92,12 +90,13 @@ static size_t most_bytes(const struct round *round)
 static bool has_room_for(const struct round *round, const struct source_message *message)
 {
     size_t bytes = ingest_bundle_bytes(&round->bundle);
-    return bytes == 0 || bytes + message->value.size <= most_bytes(round);
+    return bytes == 0 || bytes + message->key.size + message->value.size <= most_bytes(round);
 }
 
 bool round_read(struct round *round, struct fetcher *fetcher, struct error *error)
 {
     uint64_t until_us = clock_steady_us() + ROUND_US;
+    round->lacks_memory = false;
     for (;; fetcher_pop(fetcher)) {
         struct source_message message;
         enum fetcher_status status = fetcher_peek(fetcher, until_us, &message, error);
@@ -117,7 +116,7 @@ bool round_read(struct round *round, struct fetcher *fetcher, struct error *erro
         if (added == INGEST_REFUSED)
             return error_prefix(error, REFUSED);
         if (added != INGEST_READY) {
-            usleep(MEMORY_RETRY_US);
+            round->lacks_memory = ingest_bundle_bytes(&round->bundle) == 0;
             return true;
         }
         round->tombstones += !message.value.data;

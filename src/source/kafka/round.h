@@ -16,6 +16,8 @@ struct round {
     /* Where the partitions will be once it is stored. The caller starts it, and may move it. */
     struct topic_offsets offsets;
     int32_t last_partition; /* of the latest message, in this round or an earlier one */
+    bool
+        lacks_memory; /* the last read found no memory for a message, though the bundle was empty */
 
     struct ingest_bundle bundle;
     size_t spared_bytes; /* by which bundles are smaller than usual, while the disk is tight */
