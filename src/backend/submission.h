@@ -26,6 +26,8 @@ struct submission {
      * this flag is not stored, all later ones with it are refused, so a pipeline never has a
      * gap. */
     bool *is_broken;
+    /* Of a live read (live_read.h). For a snapshot's entry, it is the read that gave the record. */
+    struct live_read *live;
 
     /* Called on one of the backend's threads, with a chain of submissions that have the same
      * `done_context`, so that a thread is woken once for all of its own. Submissions other than
@@ -52,4 +54,6 @@ struct intake {
     const char *(*refusal)(struct intake *intake);
     /* A batch up to this size is not too large, as far as is known now. NULL if none ever is. */
     size_t (*batch_max_bytes)(struct intake *intake);
+    /* Takes one live read. Kafka's backend has no such function. */
+    void (*read)(struct intake *intake, struct submission *submission);
 };

@@ -118,6 +118,38 @@ bool read_routes(struct setting setting, struct error *error)
     return true;
 }
 
+bool check_live(struct setting setting, struct error *error)
+{
+    const struct stream *stream = setting.target;
+    const struct node *root = setting.node;
+    while (root->parent)
+        root = root->parent;
+    if (node_find(root, "kafka"))
+        return node_fail(setting.node, error,
+                         "a session is open on one node only, so `live` does not work beside "
+                         "`kafka`; give this stream a seqd of its own");
+    return stream->access.read_tokens.count > 0 ||
+           node_fail(setting.node, error,
+                     "reading a session needs a token; add `tokens: [\"${READ_TOKEN}\"]`");
+}
+
+bool access_check_readers(const struct config *config, const struct node *streams,
+                          struct error *error)
+{
+    for (size_t i = 0; i < config->stream_count; i++) {
+        const struct names *tokens = &config->streams[i]->access.read_tokens;
+        for (size_t j = 0; j < tokens->count; j++)
+            if (names_contain(&config->sender_tokens, tokens->items[j]))
+                return node_fail(
+                    node_find(node_find(node_find(streams, config->streams[i]->name), "live"),
+                              "tokens"),
+                    error,
+                    "one of these is also a sender's token, which may stand in a web page; give "
+                    "readers tokens of their own");
+    }
+    return true;
+}
+
 static bool is_exposed(const struct address *address)
 {
     return address->is_on && !address->is_loopback;

@@ -85,7 +85,7 @@ static bool read_streams(struct setting setting, struct error *error)
             names_add(&config->sender_tokens, stream->access.tokens.items[j]);
     }
     qsort(config->streams, config->stream_count, sizeof(struct stream *), compare_streams);
-    return true;
+    return access_check_readers(config, map, error);
 }
 
 #define FIELD(member) .offset = offsetof(struct config, member)

@@ -267,6 +267,12 @@ static const struct key rate_keys[] = {
     {0},
 };
 
+static const struct key live_keys[] = {
+    {"steps", .read = read_count, FIELD(live_steps), .required = "50", KEY_RANGE(1, 10000)},
+    {"tokens", .read = read_tokens, FIELD(access.read_tokens)},
+    {0},
+};
+
 static const struct key stream_keys[] = {
     {"version", .read = read_count, FIELD(version), .fallback = "1", KEY_RANGE(1, INT64_MAX)},
     {"session_key", .read = read_session_key, FIELD(key), .required = "session_id"},
@@ -289,6 +295,7 @@ static const struct key stream_keys[] = {
     {"window", .read = read_window},
     {"close", .read = read_close, .check = check_close, .section = close_keys},
     {"output", .read = read_section, .section = output_keys},
+    {"live", .read = read_section, .check = check_live, .section = live_keys, .is_optional = true},
     {"routes", .read = read_routes, FIELD(access), .is_unlogged = true},
     {"lines", .read = read_address, FIELD(access.lines), .is_unlogged = true},
     {"source", .read = read_source, FIELD(access.source), .is_unlogged = true},
@@ -320,6 +327,8 @@ struct stream *stream_read(const struct config *config, const char *name, struct
     for (const struct key *key = stream_keys; key->name; key++)
         if (key->is_unlogged)
             node_remove(map, key->name);
+    if (stream->live_steps > 0)
+        node_remove(node_find(map, "live"), "tokens");
     stream->source = document_print(map);
     return stream;
 }

@@ -9,6 +9,7 @@
  *   batch.h    the events of one request
  *   bundle.h   the events of many Kafka messages, with their offsets (offsets.h)
  *   control.h  ticks, settings, flushes and the other entries without events
+ *   served.h   a live session's record, to be kept as it was served
  *   line.h     an event as it came, for the archive and the rejected folder
  *   id.h       the ids by which retries are recognised
  *
@@ -19,3 +20,4 @@
 #include "entry/batch.h"
 #include "entry/bundle.h"
 #include "entry/control.h"
+#include "entry/served.h"

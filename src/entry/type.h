@@ -14,6 +14,7 @@ enum entry_type {
     ENTRY_RULES = 8,
     ENTRY_ERASE = 9,
     ENTRY_BUNDLE = 10,
+    ENTRY_SERVED = 11,
 };
 
 enum batch_flag {
@@ -42,7 +43,7 @@ static inline uint8_t entry_version(struct slice entry)
     if (entry.data[0] == ENTRY_RULES && entry.size > 1)
         return entry.data[1];
     if (entry.data[0] == ENTRY_STREAM_FLUSH || entry.data[0] == ENTRY_ERASE ||
-        entry.data[0] == ENTRY_BUNDLE)
+        entry.data[0] == ENTRY_BUNDLE || entry.data[0] == ENTRY_SERVED)
         return 2;
     return entry_is_archived(entry) ? 2 : 1;
 }

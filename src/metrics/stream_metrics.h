@@ -48,6 +48,8 @@ typedef _Atomic uint64_t metric;
     X(files_published, "seqd_files_published_total", "counter", "Files published.")                \
     X(events_archived, "seqd_events_archived_total", "counter",                                    \
       "Events in published files of the archive.")                                                 \
+    X(live_reads, "seqd_live_reads_total", "counter", "Open sessions served, snapshots included.") \
+    X(snapshots, "seqd_snapshots_total", "counter", "Snapshots acknowledged.")                     \
     X(rotate_age_s, "seqd_rotate_age_seconds", "gauge", "The value of output.rotate.age.")
 
 /* The same for the fields of `source`. They stay 0 in a stream that has none. */

@@ -29,8 +29,8 @@ static void on_done(struct submission *first)
     mailbox_post_chain(first->done_context, message_of(first), message_of(last));
 }
 
-void connection_request_submit(struct connection_request *request, struct connection *connection,
-                               void (*answer)(struct connection_request *request))
+static void begin(struct connection_request *request, struct connection *connection,
+                  void (*answer)(struct connection_request *request))
 {
     request->connection = connection;
     request->answer = answer;
@@ -38,7 +38,21 @@ void connection_request_submit(struct connection_request *request, struct connec
     request->ingest.submission.done = on_done;
     request->ingest.submission.done_context = &connection->worker->mailbox;
     connection->in_flight++;
+}
+
+void connection_request_submit(struct connection_request *request, struct connection *connection,
+                               void (*answer)(struct connection_request *request))
+{
+    begin(request, connection, answer);
     worker_submit(connection->worker, &request->ingest.submission);
+}
+
+void connection_request_read(struct connection_request *request, struct connection *connection,
+                             void (*answer)(struct connection_request *request))
+{
+    struct intake *intake = connection->worker->intake;
+    begin(request, connection, answer);
+    intake->read(intake, &request->ingest.submission);
 }
 
 /* Pipelines keep to half of the budget. The rest is for connections that have nothing in flight and

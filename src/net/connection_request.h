@@ -19,6 +19,10 @@ struct connection_request {
 void connection_request_submit(struct connection_request *request, struct connection *connection,
                                void (*answer)(struct connection_request *request));
 
+/* The same for a live read, which goes to the backend at once. */
+void connection_request_read(struct connection_request *request, struct connection *connection,
+                             void (*answer)(struct connection_request *request));
+
 /* For a protocol with several requests in flight. */
 
 /* Whether to leave a message of this size in the input until an earlier one has been answered. */

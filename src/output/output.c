@@ -328,6 +328,25 @@ void output_add(struct output *output, const struct sequence *sequence)
     finish_adding(output, temp, sequence->stream->output.rotate);
 }
 
+void output_add_served(struct output *output, const struct stream *stream,
+                       const struct served_record *record, int64_t wall_ms)
+{
+    if (!is_to_be_added(output))
+        return;
+    size_t split = naming_split(&stream->output, record->key);
+    struct temp_file **slot =
+        &stream_output_for(output, stream)->open_files[stream_output_served_slot(stream, split)];
+    int64_t day = turn_to_day(output, slot, wall_ms);
+    if (!*slot && !output->failed)
+        open_temp_file(output, stream,
+                       naming_served_stem(stream, split, day, output->settings.node),
+                       stream->output.compression, slot);
+    if (output->failed)
+        return;
+    output->failed = !write_buffers_add_served(&output->buffers, *slot, record, &output->failure);
+    finish_adding(output, *slot, stream->output.rotate);
+}
+
 /* A line is far less than a record, so `rotate.records` would give tiny files. */
 static struct rotation archive_rotation(const struct stream *stream)
 {
@@ -376,7 +395,7 @@ void output_retire(struct output *output, const struct stream *stream)
     struct stream_output **at = find_stream(output, stream);
     if (!*at)
         return;
-    for (size_t i = 0; i < output_rules_open_files(&stream->output); i++)
+    for (size_t i = 0; i < stream_output_slot_count(stream); i++)
         if ((*at)->open_files[i])
             seal(output, (*at)->open_files[i]);
     if ((*at)->archive)
@@ -489,7 +508,8 @@ struct backlog output_backlog(const struct output *output, const char *stream)
 {
     struct backlog backlog = {0};
     LEDGER_EACH (temp, &output->ledger) {
-        if (strcmp(temp->stream, stream) != 0 || temp_file_is_archive(temp))
+        if (strcmp(temp->stream, stream) != 0 || temp_file_is_archive(temp) ||
+            temp_file_is_served(temp))
             continue;
         backlog.steps += temp->steps - temp->overlap_steps;
         if (backlog.oldest_us == 0)

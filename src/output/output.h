@@ -9,8 +9,8 @@
  * After a crash the log is replayed from its checkpoint, and yields the same sequences again.
  * The output numbers them as they come, and drops those that the ledger has already counted.
  *
- * The archive takes the same way. Its lines are numbered together with the sequences, and each
- * stream has one temp file for them.
+ * The archive's lines and the snapshots of live sessions take the same way. They are numbered
+ * together with the sequences, and have temp files of their own.
  *
  * Nothing is added to a day that has been marked (day_end.h): it goes to the next that has not.
  *
@@ -21,6 +21,7 @@
 
 #include "metrics/metrics.h"
 #include "output/place.h"
+#include "schema/live.h"
 #include "schema/raw_event.h"
 #include "schema/sequence.h"
 #include "util/clock.h"
@@ -45,6 +46,8 @@ void output_close(struct output *output);
 void output_advance(struct output *output, struct moment now, uint64_t log_position);
 void output_add(struct output *output, const struct sequence *sequence);
 void output_add_raw(struct output *output, const struct raw_event *event);
+void output_add_served(struct output *output, const struct stream *stream,
+                       const struct served_record *record, int64_t wall_ms);
 /* For an import: adds a whole line, with its line break, to the archive's file for that time. */
 void output_add_line(struct output *output, const struct stream *stream, int64_t wall_ms,
                      struct slice line);
@@ -65,7 +68,7 @@ bool output_needs_commit(const struct output *output);
 /* Makes all that was added durable, and publishes what is sealed. */
 bool output_commit(struct output *output, struct error *error);
 
-/* How many sequences and archived events the log has yielded so far. */
+/* How many sequences, snapshots and archived events the log has yielded so far. */
 uint64_t output_sequence_count(const struct output *output);
 /* When the next temp file is old enough to be sealed, or UINT64_MAX. */
 uint64_t output_due_us(const struct output *output);

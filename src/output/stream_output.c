@@ -5,8 +5,8 @@
 
 struct stream_output *stream_output_new(const struct stream *stream, struct metrics *metrics)
 {
-    struct stream_output *out = alloc_zeroed(
-        1, sizeof *out + output_rules_open_files(&stream->output) * sizeof(struct temp_file *));
+    struct stream_output *out = alloc_zeroed(1, sizeof *out + stream_output_slot_count(stream) *
+                                                                  sizeof(struct temp_file *));
     out->stream = stream;
     out->encoder = encoder_new(stream);
     out->metrics = metrics_of_stream(metrics, stream->name);

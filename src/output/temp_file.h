@@ -10,6 +10,7 @@
 #include "util/spool.h"
 
 #define ARCHIVE_FOLDER "_raw"
+#define SERVED_FOLDER "_served"
 
 struct temp_file {
     struct link link;
@@ -71,6 +72,11 @@ static inline bool temp_file_is_for_manifest(const struct temp_file *temp)
 static inline bool temp_file_is_archive(const struct temp_file *temp)
 {
     return temp->stem && slice_starts_with(slice_of_text(temp->stem), ARCHIVE_FOLDER "/");
+}
+
+static inline bool temp_file_is_served(const struct temp_file *temp)
+{
+    return temp->stem && slice_starts_with(slice_of_text(temp->stem), SERVED_FOLDER "/");
 }
 
 /* What it holds in memory, and has yet to write. */

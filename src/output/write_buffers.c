@@ -72,6 +72,18 @@ bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
     return finish_adding(buffers, temp, start, error);
 }
 
+bool write_buffers_add_served(struct write_buffers *buffers, struct temp_file *temp,
+                              const struct served_record *record, struct error *error)
+{
+    buffers->unwritten_bytes -= temp_file_buffer_bytes(temp);
+    size_t start = framing_begin(&temp->unwritten);
+    buffer_add_slice(&temp->unwritten, record->bytes);
+    framing_end(&temp->unwritten, start);
+    note_size(buffers, temp, temp->unwritten.size - start);
+    temp->steps += record->step_count;
+    return finish_adding(buffers, temp, start, error);
+}
+
 bool write_buffers_add_raw(struct write_buffers *buffers, struct temp_file *temp,
                            const struct raw_event *event, struct error *error)
 {

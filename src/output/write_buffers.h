@@ -9,6 +9,7 @@
 #include "entry/line.h"
 #include "output/ledger.h"
 #include "record/encoder.h"
+#include "schema/live.h"
 
 struct write_buffers {
     struct ledger *ledger;
@@ -23,6 +24,8 @@ struct write_buffers {
 bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
                        struct encoder *encoder, const struct sequence *sequence,
                        struct error *error);
+bool write_buffers_add_served(struct write_buffers *buffers, struct temp_file *temp,
+                              const struct served_record *record, struct error *error);
 /* These add a line of the archive: one that is made here, or one that is ready. */
 bool write_buffers_add_raw(struct write_buffers *buffers, struct temp_file *temp,
                            const struct raw_event *event, struct error *error);

@@ -48,6 +48,12 @@ static void archive_event(void *context, const struct raw_event *event)
     output_add_raw(((struct partition *)context)->output, event);
 }
 
+static void keep_served(void *context, const struct stream *stream,
+                        const struct served_record *record, int64_t wall_ms)
+{
+    output_add_served(((struct partition *)context)->output, stream, record, wall_ms);
+}
+
 static void retire_stream(void *context, const struct stream *stream)
 {
     struct partition *partition = context;
@@ -104,8 +110,8 @@ struct partition *partition_open(const struct partition_options *options, uint64
     partition->counted_from = counted_from;
     partition->today = day_of_ms(now.wall_us / 1000);
     partition->ticked_us = partition->batch_us = now.steady_us;
-    partition->sessions =
-        sessions_new((struct sink){take_sequence, retire_stream, partition, archive_event});
+    partition->sessions = sessions_new(
+        (struct sink){take_sequence, retire_stream, partition, archive_event, keep_served});
     if (recover(partition, now, error))
         return partition;
     partition_close(partition);
@@ -223,7 +229,8 @@ static bool apply_frame(struct partition *partition, uint64_t log_end, struct mo
         if (entry.data[0] == ENTRY_SETTINGS || entry.data[0] == ENTRY_NODE_SETTINGS ||
             entry.data[0] == ENTRY_RULES)
             partition->has_shrunk |= sessions_memory_bytes(partition->sessions) < state_bytes;
-        partition->ends_with_batch = entry.data[0] == ENTRY_BATCH || entry.data[0] == ENTRY_BUNDLE;
+        partition->ends_with_batch = entry.data[0] == ENTRY_BATCH ||
+                                     entry.data[0] == ENTRY_BUNDLE || entry.data[0] == ENTRY_SERVED;
         /* A newer batch comes only from a config that older nodes could not run. */
         partition->has_newer_entry |= !partition->ends_with_batch && entry_version(entry) > 1;
         if (partition->ends_with_batch)
@@ -352,6 +359,12 @@ struct partition_report partition_report(const struct partition *partition)
     return (struct partition_report){partition_position(partition), partition->checkpoint.position,
                                      room_bytes(partition), partition->measured_us,
                                      sessions_prospect(partition->sessions)};
+}
+
+bool partition_read(struct partition *partition, const struct live_query *query, struct buffer *to,
+                    uint64_t *step_count)
+{
+    return sessions_read(partition->sessions, query, to, step_count);
 }
 
 uint64_t partition_position(const struct partition *partition)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "output/output.h"
+#include "session/live.h"
 #include "session/sessions.h"
 #include "wal/tail.h"
 
@@ -56,6 +57,10 @@ uint64_t partition_position(const struct partition *partition);
 
 /* How far the sources had read by then. */
 const struct offset_table *partition_offsets(const struct partition *partition);
+
+/* Reads an open session as sessions_read() does. */
+bool partition_read(struct partition *partition, const struct live_query *query, struct buffer *to,
+                    uint64_t *step_count);
 
 struct partition_report {
     uint64_t applied;      /* its position */

@@ -30,6 +30,7 @@ enum value_origin {
     ORIGIN_SESSION,
     ORIGIN_PART,
     ORIGIN_CLOSED_BY,
+    ORIGIN_REQUEST,
     ORIGIN_OVERLAP,
     ORIGIN_PADDING,
     ORIGIN_STEPS,
@@ -127,7 +128,7 @@ static int compare_entries(const void *a, const void *b)
     return strcmp(((const struct context_entry *)a)->name, ((const struct context_entry *)b)->name);
 }
 
-static void lay_out_context(struct encoder *encoder, const struct stream *stream)
+static void lay_out_context(struct encoder *encoder, const struct stream *stream, bool is_live)
 {
     for (size_t i = 0; i < stream->context_count; i++) {
         const struct feature *feature = &stream->context[i];
@@ -146,13 +147,15 @@ static void lay_out_context(struct encoder *encoder, const struct stream *stream
     add_entry(encoder, "seqd_session", LIST_OF_INT64, ORIGIN_SESSION);
     add_entry(encoder, "seqd_part", LIST_OF_INT64, ORIGIN_PART);
     add_entry(encoder, "seqd_closed_by", LIST_OF_BYTES, ORIGIN_CLOSED_BY);
+    if (is_live)
+        add_entry(encoder, "seqd_request", LIST_OF_BYTES, ORIGIN_REQUEST);
     if (stream_has_window(stream))
         add_entry(encoder, "seqd_overlap", LIST_OF_INT64, ORIGIN_OVERLAP);
     add_constant(encoder, "seqd_schema_version", &(int64_t){(int64_t)stream->version}, 1);
     qsort(encoder->context, encoder->context_count, sizeof *encoder->context, compare_entries);
 }
 
-struct encoder *encoder_new(const struct stream *stream)
+static struct encoder *make_encoder(const struct stream *stream, bool is_live)
 {
     struct encoder *encoder = alloc_zeroed(1, sizeof *encoder);
     encoder->is_flat = stream->output.is_flat;
@@ -162,8 +165,18 @@ struct encoder *encoder_new(const struct stream *stream)
         encoder->lists[i].name = slice_of_text(stream->steps[i].name);
         encoder->lists[i].kind = payload_list_kind(&stream->steps[i]);
     }
-    lay_out_context(encoder, stream);
+    lay_out_context(encoder, stream, is_live);
     return encoder;
+}
+
+struct encoder *encoder_new(const struct stream *stream)
+{
+    return make_encoder(stream, false);
+}
+
+struct encoder *encoder_new_for_live(const struct stream *stream)
+{
+    return make_encoder(stream, true);
 }
 
 void encoder_free(struct encoder *encoder)
@@ -245,6 +258,8 @@ static struct slice find_payload(struct context_entry *entry, const struct seque
         return make_number(entry, sequence->part);
     case ORIGIN_CLOSED_BY:
         return make_text(entry, slice_of_text(close_reason_name(sequence->closed_by)));
+    case ORIGIN_REQUEST:
+        return sequence->request.data ? make_text(entry, sequence->request) : sequence->request;
     case ORIGIN_OVERLAP:
         return make_number(entry, sequence->overlap);
     case ORIGIN_PADDING:

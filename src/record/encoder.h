@@ -14,6 +14,8 @@ struct encoder;
 
 /* The stream must outlive the encoder. */
 struct encoder *encoder_new(const struct stream *stream);
+/* This one also writes a sequence's `request`. */
+struct encoder *encoder_new_for_live(const struct stream *stream);
 void encoder_free(struct encoder *encoder);
 
 /* Adds the message to `to`, without TFRecord framing. */

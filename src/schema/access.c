@@ -23,6 +23,7 @@ const char *access_find_topic(const struct access *access, struct slice topic)
 void access_release(struct access *access)
 {
     names_free(&access->tokens);
+    names_free(&access->read_tokens);
     names_free(&access->origins);
     names_free(&access->topics);
     for (size_t i = 0; i < access->route_count; i++) {

@@ -30,8 +30,9 @@ struct sender_route {
 };
 
 struct access {
-    struct names tokens;  /* if there are any, a sender needs one */
-    struct names origins; /* as browsers write them, or ACCESS_ANY_ORIGIN */
+    struct names tokens;      /* if there are any, a sender needs one */
+    struct names read_tokens; /* those of `live`; none of them is a sender's */
+    struct names origins;     /* as browsers write them, or ACCESS_ANY_ORIGIN */
     /* Streams share a path only if they all have tokens, none in common, and one method. */
     struct sender_route *routes;
     size_t route_count;

@@ -22,13 +22,14 @@ enum close_reason {
 #define X(constant, name) constant,
     CLOSE_REASONS(X)
 #undef X
-    CLOSE_REASON_COUNT
+    CLOSE_REASON_COUNT,
+    CLOSED_BY_LIVE = CLOSE_REASON_COUNT, /* nothing was closed, so it is not counted */
 };
 
 static inline const char *close_reason_name(enum close_reason reason)
 {
 #define X(constant, name) name,
-    static const char *const names[] = {CLOSE_REASONS(X)};
+    static const char *const names[] = {CLOSE_REASONS(X) "live"};
 #undef X
     return names[reason];
 }
@@ -47,4 +48,5 @@ struct sequence {
     enum close_reason closed_by;
     int64_t closed_wall_ms;
     bool is_incomplete;
+    struct slice request; /* the id of a snapshot; else `data` is NULL */
 };

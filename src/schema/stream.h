@@ -126,6 +126,7 @@ struct stream {
     struct window_rules window;
     struct close_rules close;
     struct output_rules output;
+    uint64_t live_steps; /* 0 in a stream without `live` */
 
     /* All of the above as YAML that config_parse_stream() reads back: what the log stores. The
      * environment is already filled in, and nothing about access is in it. */

@@ -2,6 +2,7 @@
 
 #include "record/encoder.h"
 #include "schema/row.h"
+#include "session/past.h"
 
 static bool lacks_context(const struct stream *stream, struct slice context)
 {
@@ -13,12 +14,12 @@ static bool lacks_context(const struct stream *stream, struct slice context)
     return false;
 }
 
-void emit_sequence(struct stream_state *state, struct session *session, size_t first, size_t end,
-                   struct closing closing)
+struct sequence emit_describe(const struct stream_state *state, const struct session *session,
+                              size_t first, size_t end, struct closing closing)
 {
     const struct stream *stream = state->stream;
-    struct sessions *all = state->all;
-    struct sequence sequence = {
+    const struct sessions *all = state->all;
+    return (struct sequence){
         .stream = stream,
         .key = session_key(session),
         .context = session_context(session),
@@ -27,18 +28,26 @@ void emit_sequence(struct stream_state *state, struct session *session, size_t f
         .overlap = closing.overlap,
         .padding = closing.padding,
         .session = (int64_t)(session->id & INT64_MAX),
-        .part = session->part++,
+        .part = session->part,
         .closed_by = closing.reason,
         .closed_wall_ms = all->wall_ms,
         .is_incomplete = closing.is_incomplete || end - first < stream->close.min_steps ||
                          lacks_context(stream, session_context(session)),
     };
+}
+
+void emit_sequence(struct stream_state *state, struct session *session, size_t first, size_t end,
+                   struct closing closing)
+{
+    struct sessions *all = state->all;
+    struct sequence sequence = emit_describe(state, session, first, end, closing);
+    session->part++;
     state->stats.recent.closed[closing.reason]++;
     state->stats.recent.incomplete += sequence.is_incomplete;
     all->sink.take(all->sink.context, &sequence);
 
     struct held *held = session_held(session);
-    if (held && stream->order_by && end > first)
+    if (held && state->stream->order_by && end > first)
         held_note_written(held, all->order.keys[end - 1]);
 }
 
@@ -123,6 +132,9 @@ void emit_late_steps(struct stream_state *state, struct session *session)
     if (all->late_count == 0)
         return;
     order_sort(&all->order, state->stream, all->late.data, all->late_count);
+    stream_state_uncount(state, session);
+    past_add(state, session, all->late_count);
+    stream_state_count(state, session);
     emit_in_pieces(state, session, 0, all->late_count,
                    (struct closing){CLOSED_BY_LATE, .is_incomplete = true});
     emit_finish(all);

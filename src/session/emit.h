@@ -19,7 +19,10 @@ struct closing {
  * in `all->order`, and are valid until the next call. `*limit` is what stopped it, if anything. */
 size_t emit_prepare(struct stream_state *state, const struct session *session, size_t first,
                     size_t end, enum close_reason *limit);
-/* Emits these steps as they are, as one sequence. */
+/* The sequence that these steps make as they are. */
+struct sequence emit_describe(const struct stream_state *state, const struct session *session,
+                              size_t first, size_t end, struct closing closing);
+/* Emits that sequence. */
 void emit_sequence(struct stream_state *state, struct session *session, size_t first, size_t end,
                    struct closing closing);
 /* Both, for as many sequences as the steps need. */

@@ -54,8 +54,10 @@ static void add_context(struct stream_state *state, struct session *session, str
 
 void lifecycle_end(struct stream_state *state, struct session *session, enum close_reason reason)
 {
+    state->all->ending = session;
     uint32_t padding = steps_pad(state, session);
     close_steps(state, session, session->phase == SESSION_ENDING ? CLOSED_BY_END : reason, padding);
+    state->all->ending = NULL;
     stream_state_remove(state, session);
 }
 

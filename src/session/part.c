@@ -3,6 +3,7 @@
 #include "record/encoder.h"
 #include "schema/row.h"
 #include "session/emit.h"
+#include "session/past.h"
 
 #define PREFETCH_BYTES (32 * KIB)
 
@@ -58,6 +59,8 @@ void part_close(struct stream_state *state, struct session *session, enum close_
 
     part_prefetch(session);
     order_sort(&all->order, state->stream, session->steps, count);
+    stream_state_uncount(state, session);
+    past_add(state, session, count);
     struct held *held = session_held(session);
     size_t first = 0;
     do {
@@ -73,7 +76,6 @@ void part_close(struct stream_state *state, struct session *session, enum close_
     if (held)
         held->lowest_in_part = INT64_MAX;
 
-    stream_state_uncount(state, session);
     /* A session that has filled one part is likely to fill the next, so it keeps its buffer. */
     bool is_full = reason == CLOSED_BY_MAX_STEPS || reason == CLOSED_BY_MAX_BYTES;
     session_drop_steps(&all->pool, session,

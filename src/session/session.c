@@ -35,6 +35,7 @@ void session_free(struct pool *pool, struct session *session)
         free(session->context);
     if (session->extras) {
         free(session->extras->partial);
+        free(session->extras->past);
         runs_free(session->extras->runs, pool);
         held_free(session->extras->held, pool);
         free(session->extras);
@@ -56,6 +57,8 @@ static size_t extras_bytes(const struct session_extras *extras, const struct ses
                  runs->step_count * rules->item_bytes + runs->step_bytes;
     if (held)
         bytes += (held->count + 1 + held->change_count) * rules->item_bytes + held->change_bytes;
+    if (extras->past)
+        bytes += rules->item_bytes + extras->past->size;
     return bytes;
 }
 

@@ -18,11 +18,19 @@ enum session_phase {
     SESSION_PHASE_COUNT,
 };
 
+/* See past.h. */
+struct past {
+    uint32_t count;
+    uint32_t size;
+    uint8_t rows[];
+};
+
 /* What only the sessions of some streams have. Each pointer is NULL until it is needed. */
 struct session_extras {
     struct partial_step *partial; /* with `audio` */
     struct runs *runs;            /* with `window`, in place of the open part */
     struct held *held;            /* with held features */
+    struct past *past;            /* with `live` */
     uint64_t saved_place_count;   /* while a snapshot is restored: see snapshot_places.h */
 };
 
@@ -100,6 +108,11 @@ static inline struct runs *session_runs(const struct session *session)
 static inline struct held *session_held(const struct session *session)
 {
     return session->extras ? session->extras->held : NULL;
+}
+
+static inline struct past *session_past(const struct session *session)
+{
+    return session->extras ? session->extras->past : NULL;
 }
 
 /* These make one if the session has none. */

@@ -47,10 +47,11 @@ struct session_rules {
     uint32_t sample_bytes;
     uint32_t step_work_bytes; /* to sort and encode one step, beyond the record itself */
     uint32_t run_bytes;       /* for each run or span, and once for a session that has any */
-    uint32_t item_bytes;      /* for each step of a run, held value and history, beyond its bytes */
-    uint32_t id_bytes;        /* in the queue and the table together */
-    uint32_t producer_bytes;  /* its struct, its node in the tree, and malloc's overhead */
-    uint32_t range_bytes;     /* one range of a producer's serials */
+    uint32_t
+        item_bytes;    /* for each step of a run, held value, history and past, beyond its bytes */
+    uint32_t id_bytes; /* in the queue and the table together */
+    uint32_t producer_bytes; /* its struct, its node in the tree, and malloc's overhead */
+    uint32_t range_bytes;    /* one range of a producer's serials */
 
     /* A sender has only so many batches unanswered, so its lowest ranges beyond these can go. */
     uint32_t producer_ranges_max;

@@ -46,7 +46,7 @@ static void apply_tick(struct sessions *all, struct cursor *entry)
     all->wall_ms = (int64_t)cursor_varint(entry);
     for (size_t i = 0; i < all->stream_count; i++) {
         while (lifecycle_expire_next(all->streams[i]))
-            if (stream_has_window(all->streams[i]->stream))
+            if (stream_has_window(all->streams[i]->stream) || all->streams[i]->live_steps > 0)
                 memory_enforce(all);
         memory_expire_ids(all->streams[i]);
     }
@@ -94,6 +94,16 @@ static void apply_bundle(struct sessions *all, struct cursor *entry)
     offset_table_take(&all->offsets, entry);
 }
 
+static void apply_served(struct sessions *all, struct cursor *entry)
+{
+    struct served_record record = entry_take_served(entry);
+    const struct stream_state *state = stream_state_find(all, record.stream);
+    if (!state)
+        cursor_fail(entry);
+    else if (!entry->failed && all->sink.serve)
+        all->sink.serve(all->sink.context, state->stream, &record, all->wall_ms);
+}
+
 bool sessions_apply(struct sessions *all, struct slice bytes, struct error *error)
 {
     struct cursor entry = cursor_of(bytes);
@@ -103,6 +113,8 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
         batch_apply(all, &entry);
     else if (type == ENTRY_BUNDLE)
         apply_bundle(all, &entry);
+    else if (type == ENTRY_SERVED)
+        apply_served(all, &entry);
     else if (type == ENTRY_TICK)
         apply_tick(all, &entry);
     else if (type == ENTRY_FLUSH || type == ENTRY_STREAM_FLUSH)
@@ -176,6 +188,7 @@ struct prospect sessions_prospect(const struct sessions *all)
                          cuts * (STREAM_KEY_MAX + state->largest_context_bytes);
         pending.files += MIN(records, output_rules_open_files(&stream->output)) +
                          records / stream->output.rotate.max_records;
+        pending.files += state->live_steps > 0 ? MAX(stream->output.split_count, 1) : 0;
         pending.largest_context_bytes =
             MAX(pending.largest_context_bytes, state->largest_context_bytes);
         pending.largest_growth_bytes =

@@ -13,6 +13,7 @@
  *     part.c         appends it to the open part, and sorts that when it closes (order.h)
  *     windows.c      puts it in its run (runs.h), and writes the windows that are due
  *   emit.c           makes the sequences, which go to the sink
+ *   past.c           with `live`, keeps the last of their steps, for live.h
  *   memory.c         after each event, makes room if the sessions have outgrown their budget
  *   erase.c          drops the sessions of erased keys
  *   settings.c       brings a new config to the open sessions (translate.h)

@@ -5,6 +5,7 @@
 #include "session/lifecycle.h"
 #include "session/memory.h"
 #include "session/part.h"
+#include "session/past.h"
 #include "session/translate.h"
 #include "util/alloc.h"
 
@@ -86,7 +87,14 @@ static void translate_session(struct stream_state *state, struct session *sessio
     const struct stream *to = translation->to;
     if (must_cut || !can_grow(state, session, translation))
         lifecycle_cut(state, session, CLOSED_BY_SCHEMA);
+    const struct past *past = session_past(session);
+    bool keeps_past = past && (translation->added_bytes == 0 ||
+                               memory_make_room(state, past->count * translation->added_bytes));
     stream_state_uncount(state, session);
+    if (keeps_past)
+        past_translate(state, session, translation);
+    else
+        past_drop(session);
     if (!translation->is_identity)
         translate_part(all, session, translation);
     if (session_runs(session))
@@ -104,7 +112,9 @@ static void translate_sessions(struct stream_state *state, const struct stream *
     struct translation translation;
     translation_init(&translation, state->stream, to);
     bool must_cut = translation.is_lossy || places_differently(state->stream, to);
-    bool has_work = must_cut || !translation.is_identity || to->held_count > 0;
+    bool has_work = must_cut || !translation.is_identity || to->held_count > 0 ||
+                    to->live_steps < state->live_steps ||
+                    (state->live_steps > 0 && !stream_orders_alike(state->stream, to));
     for (size_t phase = 0; phase < SESSION_PHASE_COUNT && has_work; phase++)
         LIST_EACH (link, &state->by_phase[phase])
             translate_session(state, CONTAINER_OF(link, struct session, in_state), &translation,

@@ -2,6 +2,7 @@
  * applied. */
 #pragma once
 
+#include "schema/live.h"
 #include "schema/raw_event.h"
 #include "schema/sequence.h"
 
@@ -13,4 +14,7 @@ struct sink {
     void *context;
     /* Like `take`, for each event of an archived batch that is no duplicate. It may be NULL. */
     void (*archive)(void *context, const struct raw_event *event);
+    /* Like `take`, for a snapshot that was stored at that time. It may be NULL. */
+    void (*serve)(void *context, const struct stream *stream, const struct served_record *record,
+                  int64_t wall_ms);
 };

@@ -2,6 +2,7 @@
 
 #include "session/memory.h"
 #include "session/part.h"
+#include "session/past.h"
 #include "session/settings.h"
 #include "session/snapshot_places.h"
 
@@ -201,6 +202,17 @@ static void restore_producer(struct stream_state *state, struct cursor *from)
     stream_state_count_ids(state);
 }
 
+static void save_pasts(const struct stream_state *state, const struct snapshot_writer *writer)
+{
+    for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++) {
+        LIST_EACH (link, &state->by_phase[phase]) {
+            const struct session *session = CONTAINER_OF(link, struct session, in_state);
+            if (session_past(session))
+                past_save(session, snapshot_begin_item(writer, SNAPSHOT_PAST));
+        }
+    }
+}
+
 static void save_offsets(const struct sessions *all, next_item *next, void *context)
 {
     for (const struct offset_table_row *row = all->offsets.first; row; row = row->next) {
@@ -229,6 +241,8 @@ void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
         part_recount_gaps(state);
         if (state->places_steps)
             snapshot_save_places(state, &writer);
+        if (state->live_steps > 0)
+            save_pasts(state, &writer);
         for (size_t first = 0; first < ids_count(&state->ids); first += IDS_IN_ITEM)
             save_ids(&state->ids, first, snapshot_begin_item(&writer, SNAPSHOT_IDS));
         LIST_EACH (link, &state->producers.by_time)
@@ -249,6 +263,8 @@ void snapshot_restore_item(struct sessions *all, struct cursor *from)
     struct stream_state *state = index < all->stream_count ? all->streams[index] : NULL;
     if (type == SNAPSHOT_SESSION && state)
         restore_session(state, from);
+    else if (type == SNAPSHOT_PAST && state)
+        past_restore(state, from);
     else if (type == SNAPSHOT_IDS && state)
         restore_ids(state, from);
     else if (type == SNAPSHOT_PRODUCER && state)

@@ -15,6 +15,7 @@ enum snapshot_item {
     SNAPSHOT_RUN = 5,
     SNAPSHOT_HISTORY = 6,
     SNAPSHOT_OFFSETS = 7, /* it names its stream, and so has no index */
+    SNAPSHOT_PAST = 8,
 };
 
 /* For the items of one stream. */

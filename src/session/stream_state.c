@@ -28,6 +28,7 @@ void stream_state_free(struct stream_state *state)
     for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++)
         for (struct session *session; (session = stream_state_first(state, phase));)
             session_free(&state->all->pool, session);
+    encoder_free(state->live_encoder);
     table_release(&state->table);
     ids_release(&state->ids);
     producers_release(&state->producers);
@@ -41,6 +42,9 @@ void stream_state_set_stream(struct stream_state *state, const struct stream *st
 {
     state->stream = stream;
     state->places_steps = stream_has_window(stream) || stream->held_count > 0;
+    state->live_steps = state->all->is_input_sorted ? 0 : stream->live_steps;
+    encoder_free(state->live_encoder);
+    state->live_encoder = NULL;
     state->gap = gap_rule_of(stream);
     state->overhead_bytes = encoder_overhead_bytes(stream);
 }

@@ -35,6 +35,8 @@ struct sessions {
     size_t resting_bytes;  /* the part of that which resting sessions hold */
     struct usage id_usage; /* producers included */
 
+    const struct session *ending; /* the one that is being ended, or NULL */
+
     struct pool pool;
     struct order order;
     struct buffer scratch;
@@ -52,6 +54,9 @@ struct stream_state {
     const struct stream *stream;
     bool is_removed;   /* from the config */
     bool places_steps; /* it has `window` or held features, so a step is more than appended */
+
+    uint64_t live_steps;          /* the stream's, but 0 in an import, which nobody can read */
+    struct encoder *live_encoder; /* NULL until the first read */
 
     struct table table;
     struct link by_phase[SESSION_PHASE_COUNT];

@@ -4,6 +4,7 @@
 
 #include "schema/row.h"
 #include "session/emit.h"
+#include "session/past.h"
 
 /* The queue */
 
@@ -79,6 +80,13 @@ static void list_steps(struct order *order, const struct run *run, size_t first,
     }
 }
 
+size_t windows_list_last_steps(struct order *order, const struct run *run, size_t most)
+{
+    size_t count = MIN(tree_count(&run->steps), most);
+    list_steps(order, run, tree_count(&run->steps) - count, count);
+    return count;
+}
+
 /* A step keeps the held values with which it was first written. */
 static void keep_filled_steps(struct stream_state *state, struct run *run)
 {
@@ -108,6 +116,7 @@ static bool write_window(struct stream_state *state, struct run *run, uint32_t p
         (struct closing){CLOSED_BY_WINDOW, .overlap = run->overlap,
                          .padding = tree_count(&run->steps) == window->steps ? padding : 0});
     session->has_new_context = false;
+    past_add(state, session, window->stride);
     if (session_held(session) && state->stream->order_by)
         keep_filled_steps(state, run);
     struct run_setting setting = stream_state_run_setting(state);
@@ -122,6 +131,9 @@ static void write_rest(struct stream_state *state, struct run *run, enum close_r
     size_t count = tree_count(&run->steps) - run->overlap;
     if (reason == CLOSED_BY_MEMORY && (is_full(state, run) || !tree_next(&run->in_session)))
         state->stats.recent.cut_runs++;
+    if (past_is_kept(state, session))
+        past_add(state, session,
+                 windows_list_last_steps(&state->all->order, run, state->live_steps));
     if (count > 0) {
         list_steps(&state->all->order, run, run->overlap, count);
         emit_in_pieces(state, session, 0, count,

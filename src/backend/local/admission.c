@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "backend/live_read.h"
+#include "entry/control.h"
 #include "util/log.h"
 
 /* Asking for more than was missing keeps a disk at the edge from flapping. */
@@ -95,6 +97,16 @@ static const char *refuse_for_size(struct admission *admission, const struct sub
     return "the disk has too little room for a request this large: send fewer events at a time";
 }
 
+void admission_outdate_reads(struct admission *admission)
+{
+    admission->reads_from = UINT64_MAX;
+}
+
+void admission_note_log_end(struct admission *admission, uint64_t log_end)
+{
+    admission->reads_from = MIN(admission->reads_from, log_end);
+}
+
 bool admission_decide(struct admission *admission, struct commit_group *group,
                       unsigned refusal_bits)
 {
@@ -107,10 +119,16 @@ bool admission_decide(struct admission *admission, struct commit_group *group,
         each->was_too_much = !refusal && is_batch && each->room_bytes > room_bytes;
         if (each->was_too_much)
             submission_admit(each, refuse_for_size(admission, each));
+        else if (!refusal && each->live && each->live->position < admission->reads_from)
+            submission_admit(
+                each,
+                "a reload or an erase came between reading the session and keeping it; ask again");
         else
             submission_admit(each, each->is_flush && takes_flush ? NULL : refusal);
         if (each->refusal)
             continue;
+        if (entry_is_erase(buffer_slice(&each->entry)))
+            admission_outdate_reads(admission);
         room_bytes -= MIN(each->room_bytes, room_bytes);
         admission->surplus_bytes += each->room_bytes - each->entry.size;
         has_entries |= each->entry.size > 0;

@@ -36,6 +36,7 @@ struct admission {
     struct progress_report report; /* the latest that it has read */
     uint64_t surplus_bytes;        /* the room that the unapplied log needs beyond its own size */
     uint64_t stalled_at;    /* REFUSAL_BEHIND ends when the apply thread moves on from here */
+    uint64_t reads_from;    /* a snapshot that was read before this position is refused */
     uint64_t warn_after_us; /* of a request that is too large for the disk */
 };
 
@@ -51,3 +52,10 @@ void admission_wait(struct admission *admission, struct commit_group *group);
  * Returns whether any has something for the log. */
 bool admission_decide(struct admission *admission, struct commit_group *group,
                       unsigned refusal_bits);
+
+/* A snapshot is logged some time after its session was read. If new settings came between, its
+ * record might not fit the file that it goes to; if an erase did, it might bring a key back. So
+ * call the first function when either is about to be logged, and the second after each commit that
+ * works. */
+void admission_outdate_reads(struct admission *admission);
+void admission_note_log_end(struct admission *admission, uint64_t log_end);

@@ -1,5 +1,7 @@
 #include "backend/local/apply_thread.h"
 
+#include "backend/local/reads.h"
+
 /* Sessions that fall due within this of each other share a tick. */
 #define TICK_SPACING_US 20000
 /* On a busy server, small frames collect for this long rather than each waking the thread. */
@@ -60,6 +62,7 @@ static bool step(struct apply_thread *thread, bool is_stopping)
     if (!runner->is_recovering)
         refusals_end(thread->refusals, REFUSAL_OUTPUT);
     uint64_t room_bytes = progress_set_applied(thread->progress, runner->partition);
+    reads_answer(thread->progress, runner->partition);
     if (thread->refusals->bits || room_bytes < ROOM_BYTES_MIN)
         commit_queue_request(thread->queue, COMMIT_CHECK, NULL);
     return !runner->partition || partition_position(runner->partition) >= log_end;

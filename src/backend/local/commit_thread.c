@@ -13,6 +13,7 @@ static bool commit(struct commit_thread *thread, struct submission *first, struc
         refusals_begin_for_error(thread->refusals, REFUSAL_LOG, error);
         return false;
     }
+    admission_note_log_end(&thread->admission, thread->committer.end);
     thread->sync_us = clock_steady_us() - now.steady_us;
     histogram_observe(&thread->metrics->sync_duration, thread->sync_us);
     refusals_end(thread->refusals, REFUSAL_LOG);
@@ -22,6 +23,7 @@ static bool commit(struct commit_thread *thread, struct submission *first, struc
 static void configure(struct commit_thread *thread, const struct config *config)
 {
     committer_configure(&thread->committer, config);
+    admission_outdate_reads(&thread->admission);
     forecast_free(thread->admission.forecast);
     thread->admission.forecast = forecast_new(config);
 }
@@ -119,7 +121,7 @@ bool commit_thread_prepare(struct commit_thread *thread, const struct config *co
 void commit_thread_start(struct commit_thread *thread)
 {
     committer_skip_time(&thread->committer, clock_now());
-    watchdog_start(&thread->watchdog, thread->refusals);
+    watchdog_start(&thread->watchdog, thread->refusals, thread->progress);
     thread_start(&thread->id, "seqd-commit", run, thread);
 }
 

@@ -5,6 +5,7 @@
 #include "backend/local/apply_thread.h"
 #include "backend/local/commit_thread.h"
 #include "backend/local/data_dir.h"
+#include "backend/local/reads.h"
 #include "config/schemas.h"
 #include "entry/entry.h"
 #include "util/alloc.h"
@@ -33,6 +34,11 @@ static void submit(struct intake *intake, struct submission *first)
 static const char *refusal(struct intake *intake)
 {
     return refusals_text(CONTAINER_OF(intake, struct local_backend, backend.intake)->refusals.bits);
+}
+
+static void read_live(struct intake *intake, struct submission *submission)
+{
+    reads_submit(&CONTAINER_OF(intake, struct local_backend, backend.intake)->progress, submission);
 }
 
 static void advise(struct error *error)
@@ -137,8 +143,14 @@ struct backend *local_open(struct backend_setting setting, struct error *error)
 {
     uint64_t started_us = clock_steady_us();
     struct local_backend *local = alloc_zeroed(1, sizeof *local);
-    local->backend = (struct backend){{submit, refusal, NULL}, prepare,         configure, compact,
-                                      close_backend,           offsets_at_start};
+    local->backend = (struct backend){
+        .intake = {submit, refusal, .read = read_live},
+        .prepare = prepare,
+        .configure = configure,
+        .compact = compact,
+        .close = close_backend,
+        .offsets_at_start = offsets_at_start,
+    };
     local->refusals = (struct refusals){setting.metrics, .mutex = PTHREAD_MUTEX_INITIALIZER};
     local->queue = COMMIT_QUEUE_EMPTY;
     local->progress =

@@ -7,6 +7,7 @@ sources += files(
   'forecast.c',
   'local.c',
   'progress.c',
+  'reads.c',
   'refusals.c',
   'salvage.c',
   'stopped.c',

@@ -78,7 +78,8 @@ uint64_t progress_set_applied(struct progress *progress, const struct partition 
 
 static bool has_work(const struct progress *progress)
 {
-    return progress_lag_bytes(&progress->report) > 0 || progress->is_stopping;
+    return progress_lag_bytes(&progress->report) > 0 || progress->has_reads ||
+           progress->is_stopping;
 }
 
 bool progress_await_log(struct progress *progress, uint64_t until_us, bool is_polling)

@@ -1,7 +1,7 @@
 /* Progress: how far the commit thread and the apply thread have come, as they tell each other.
  *
- * No events pass through here: the apply thread reads them from the log. Only flushes do, since a
- * flush is answered once it has been applied. */
+ * No events pass through here: the apply thread reads them from the log. Only flushes and live
+ * reads do, since they are answered once the log before them has been applied. */
 #pragma once
 
 #include "backend/queue.h"
@@ -21,6 +21,8 @@ struct progress {
     pthread_mutex_t mutex; /* guards the rest */
     struct progress_report report;
     struct queue flushes;     /* in the log, and waiting to be applied */
+    struct queue reads;       /* see reads.h */
+    _Atomic bool has_reads;   /* may be read without the mutex */
     bool is_polling;          /* the apply thread will soon look at the log without being woken */
     _Atomic bool is_stopping; /* the log will grow no more; may be read without the mutex */
 };
@@ -43,7 +45,7 @@ void progress_await_apply(struct progress *progress, uint64_t applied, uint64_t 
 /* For the apply thread. The first answers the flushes that the partition has passed, or refuses
  * them all if it is NULL after a failure. Returns the room for more log. */
 uint64_t progress_set_applied(struct progress *progress, const struct partition *partition);
-/* Returns whether there is log to apply, or a stop. It may return early. */
+/* Returns whether there is log to apply, a read, or a stop. It may return early. */
 bool progress_await_log(struct progress *progress, uint64_t until_us, bool is_polling);
 /* Returns at that time, or for a flush or a stop. */
 void progress_await_flush(struct progress *progress, uint64_t until_us);

@@ -64,6 +64,14 @@ static void archive_event(void *context, const struct raw_event *event)
         output_add_raw(output, event);
 }
 
+static void keep_served(void *context, const struct stream *stream,
+                        const struct served_record *record, int64_t wall_ms)
+{
+    struct output *output = choose_output(context);
+    if (output)
+        output_add_served(output, stream, record, wall_ms);
+}
+
 static void retire_stream(void *context, const struct stream *stream)
 {
     struct local_salvage *state = context;
@@ -434,8 +442,8 @@ bool salvage(const struct config *config, struct buffer *account, struct error *
         return false;
     struct local_salvage state = {config,  data_dir,          metrics_new(),
                                   account, .holds_all = true, .is_exact = true};
-    state.sessions =
-        sessions_new((struct sink){take_sequence, retire_stream, &state, archive_event});
+    state.sessions = sessions_new(
+        (struct sink){take_sequence, retire_stream, &state, archive_event, keep_served});
     bool done = data_dir_lock_output(data_dir, error) && rebuild_if_damaged(&state, error);
     output_close(state.doubtful);
     output_close(state.output);

@@ -1,5 +1,6 @@
 #include "backend/local/watchdog.h"
 
+#include "backend/local/reads.h"
 #include "util/clock.h"
 
 #define CHECK_US 500000
@@ -13,14 +14,15 @@ static void *run(void *argument)
         if (watchdog->is_writing && ++watchdog->checks > REFUSAL_TIMEOUT_US / CHECK_US)
             refusals_begin(watchdog->refusals, REFUSAL_HANG,
                            "a write or a sync has not returned; is data_dir blocked?");
+        reads_expire(watchdog->progress);
     }
     pthread_mutex_unlock(&watchdog->mutex);
     return NULL;
 }
 
-void watchdog_start(struct watchdog *watchdog, struct refusals *refusals)
+void watchdog_start(struct watchdog *watchdog, struct refusals *refusals, struct progress *progress)
 {
-    *watchdog = (struct watchdog){refusals, .wake = PTHREAD_COND_INITIALIZER,
+    *watchdog = (struct watchdog){refusals, progress, .wake = PTHREAD_COND_INITIALIZER,
                                   .mutex = PTHREAD_MUTEX_INITIALIZER};
     thread_start(&watchdog->thread, "seqd-watchdog", run, watchdog);
 }

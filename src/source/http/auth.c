@@ -193,6 +193,24 @@ bool auth_check_body(struct exchange *exchange, struct slice body)
     return true;
 }
 
+bool auth_check_reader(struct exchange *exchange, const struct http_request *request,
+                       struct addressee addressee)
+{
+    struct stream_decoders *of_stream = decoder_set_find(exchange->decoders, addressee.text);
+    const struct stream *stream = of_stream->stream;
+    if (stream->live_steps == 0)
+        return exchange_fail(
+            exchange, 404, "stream %s has no `live`, so its sessions cannot be read", stream->name);
+    struct credential credential;
+    struct slice token =
+        credential_read(&credential, request->head->authorization, request->url.query);
+    assert(stream->access.read_tokens.count > 0);
+    if (!tokens_admit(&stream->access.read_tokens, token))
+        return refuse_token(exchange, token, "the stream's `live.tokens`");
+    exchange->events.stream_decoders = of_stream;
+    return true;
+}
+
 /* Any web page can make its visitor's browser post to loopback. */
 bool auth_check_admin_origin(struct exchange *exchange, const struct http_request *request)
 {

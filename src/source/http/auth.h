@@ -35,6 +35,11 @@ bool auth_check_sender(struct exchange *exchange, const struct http_request *req
  * with asterisks, so that no later stage can store or show it, however it was escaped. */
 bool auth_check_body(struct exchange *exchange, struct slice body);
 
+/* Sets `stream_decoders` if the stream, which must exist, has `live` and takes this token for it.
+ */
+bool auth_check_reader(struct exchange *exchange, const struct http_request *request,
+                       struct addressee addressee);
+
 bool auth_check_admin_origin(struct exchange *exchange, const struct http_request *request);
 /* Without `admin_tokens`, allows only a request that names this machine as its Host, or none. */
 bool auth_check_admin_host(struct exchange *exchange, const struct http_request *request);

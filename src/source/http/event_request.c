@@ -182,7 +182,7 @@ void event_request_submit(struct exchange *exchange, struct slice bytes, enum bo
 
 /* The head */
 
-static bool read_key(struct exchange *exchange, struct slice encoded)
+bool event_request_read_key(struct exchange *exchange, struct slice encoded)
 {
     struct event_request *events = &exchange->events;
     enum url_status status =
@@ -207,7 +207,7 @@ bool event_request_begin(struct exchange *exchange, const struct http_request *r
     events->has_idempotency_key = request->head->idempotency_key.size > 0;
     if (events->has_idempotency_key)
         events->idempotency_key = id_of(slice_of(NULL, 0), request->head->idempotency_key);
-    return (!has_key || read_key(exchange, request->captures[1])) &&
+    return (!has_key || event_request_read_key(exchange, request->captures[1])) &&
            exchange_check_intake(exchange);
 }
 

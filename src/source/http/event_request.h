@@ -24,3 +24,6 @@ void event_request_submit(struct exchange *exchange, struct slice bytes, enum bo
 
 /* The reply of a pixel route that has no fault to report: an image that is not to be cached. */
 void event_request_reply_pixel(struct exchange *exchange);
+
+/* Decodes the URL's session key into `exchange->events`. Replies if it fails. */
+bool event_request_read_key(struct exchange *exchange, struct slice encoded);

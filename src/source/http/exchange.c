@@ -36,7 +36,8 @@ void exchange_release(struct exchange *exchange)
     exchange->decoders = NULL;
     budget_buffer_free(&exchange->connection.reservation, &exchange->events.notes);
     exchange->take_body = NULL;
-    exchange->omits_body = exchange->is_probe = exchange->takes_samples = false;
+    exchange->omits_body = exchange->is_probe = exchange->is_private = exchange->takes_samples =
+        false;
     exchange->origin_size = 0;
 }
 
@@ -59,6 +60,8 @@ void exchange_reply(struct exchange *exchange, int status, const char *headers)
     buffer_add_text(reply, headers);
     if (exchange->origin_size > 0)
         cors_add_headers(reply, slice_of(exchange->origin, exchange->origin_size));
+    if (exchange->is_private)
+        buffer_add_text(reply, "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n");
     /* Offering Basic would have browsers ask a page's visitor for a password. */
     if (status == 401)
         buffer_add_text(reply, "WWW-Authenticate: Bearer realm=\"seqd\"\r\n");

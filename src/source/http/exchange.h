@@ -46,7 +46,8 @@ struct exchange {
     struct connection connection;
     struct decoder_set *decoders; /* held from the head to the reply, and else NULL */
     bool is_senders;              /* it came to listen.http */
-    bool is_probe;                /* so a 503 is no failure */
+    bool is_probe;                /* so an error is no failure */
+    bool is_private;              /* no reply may be cached */
     bool omits_body;              /* the method is HEAD */
     bool is_http_1_0;
     bool keeps_alive;

@@ -13,6 +13,7 @@ sources += files(
   'reply.c',
   'route_audio.c',
   'route_events.c',
+  'route_live.c',
   'route_pixel.c',
   'routes.c',
   'unpack.c',

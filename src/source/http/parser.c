@@ -59,6 +59,8 @@ static void take_header(struct http_parser *parser, struct slice name, struct sl
         head->host = value;
     } else if (http_token_is(name, "content-type")) {
         head->content_type = value;
+    } else if (http_token_is(name, "accept")) {
+        head->accept = value;
     } else if (http_token_is(name, "expect")) {
         head->expects_continue = http_token_is(value, "100-continue");
     } else if (http_token_is(name, "idempotency-key")) {

@@ -21,6 +21,7 @@ struct http_head {
     bool expects_continue;
     bool is_chunked;
     uint64_t content_length; /* 0 if chunked */
+    struct slice accept;
     struct slice content_encoding;
     struct slice content_type;
     struct slice idempotency_key;

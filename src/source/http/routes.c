@@ -3,6 +3,7 @@
 #include "source/http/auth.h"
 #include "source/http/route_audio.h"
 #include "source/http/route_events.h"
+#include "source/http/route_live.h"
 #include "source/http/route_pixel.h"
 
 static const struct route event_routes[] = {
@@ -10,12 +11,21 @@ static const struct route event_routes[] = {
     {"/v1/streams/*/sessions/*/events", HTTP_POST, SITE_EVENTS, route_session_events, FOR_SENDERS},
     {"/v1/streams/*/sessions/*/audio", HTTP_POST, SITE_EVENTS, route_session_audio, FOR_SENDERS},
     {"/v1/streams/*/sessions/*/close", HTTP_POST, SITE_EVENTS, route_session_close, FOR_SENDERS},
+    {"/v1/streams/*/sessions/*", HTTP_GET, SITE_EVENTS | SITE_ADMIN, route_session_read,
+     FOR_READERS},
+    {"/v1/streams/*/sessions/*/snapshot", HTTP_POST, SITE_EVENTS, route_session_snapshot,
+     FOR_READERS},
     {0},
 };
 
 /* These stand for every path in the streams' `routes`. */
 static const struct route configured = {NULL, HTTP_POST, SITE_EVENTS, route_events, FOR_SENDERS};
 static const struct route pixel = {NULL, HTTP_GET, SITE_EVENTS, route_pixel, FOR_SENDERS};
+
+static bool is_for_one_stream(const struct route *route)
+{
+    return route->audience == FOR_SENDERS || route->audience == FOR_READERS;
+}
 
 static const struct route *match(const struct route *table, struct http_request *request)
 {
@@ -32,7 +42,7 @@ static const struct route *find_route(const struct config *config, const struct 
     const struct route *route = match(event_routes, request);
     if (!route)
         route = match(site->more_routes, request);
-    if (route && route->audience == FOR_SENDERS)
+    if (route && is_for_one_stream(route))
         *addressee = (struct addressee){ADDRESSEE_BY_NAME, request->captures[0]};
     if (route && route->sites & site->kind)
         return route;
@@ -57,7 +67,8 @@ static bool check_route(struct exchange *exchange, enum site site,
     if (!(route->sites & site))
         return exchange_fail(exchange, 404, "this route is served at the address in listen.%s",
                              site == SITE_EVENTS ? "admin" : "http");
-    if (route->audience == FOR_OPERATORS && !config->admin.is_loopback &&
+    bool is_guarded = route->audience == FOR_OPERATORS || route->audience == FOR_READERS;
+    if (site == SITE_ADMIN && is_guarded && !config->admin.is_loopback &&
         config->admin_tokens.count == 0)
         return exchange_fail(
             exchange, 404,
@@ -65,7 +76,7 @@ static bool check_route(struct exchange *exchange, enum site site,
             "are admin_tokens");
     if (route->method != (method == HTTP_HEAD ? HTTP_GET : method))
         return exchange_fail_method(exchange, route->method == HTTP_POST);
-    if (route->audience == FOR_SENDERS && !addressee_exists(addressee, config))
+    if (is_for_one_stream(route) && !addressee_exists(addressee, config))
         return exchange_fail(exchange, 404, "there is no stream \"%s\"",
                              url_excerpt(addressee.text).text);
     return true;
@@ -76,6 +87,8 @@ static bool check_audience(struct exchange *exchange, const struct http_request 
 {
     if (route->audience == FOR_SENDERS)
         return auth_check_sender(exchange, request, addressee);
+    if (route->audience == FOR_READERS)
+        return auth_check_reader(exchange, request, addressee);
     if (route->audience == FOR_OPERATORS && route->method == HTTP_GET &&
         !auth_check_admin_host(exchange, request))
         return false;
@@ -98,6 +111,7 @@ void routes_dispatch(struct exchange *exchange, const struct http_site *site,
     struct http_request request = {.head = head, .url = url_split(head->target)};
     struct addressee addressee = {.kind = ADDRESSEE_NONE};
     const struct route *route = find_route(exchange->decoders->config, site, &request, &addressee);
+    exchange->is_private = route && route->audience == FOR_READERS;
 
     if (!(site->kind == SITE_EVENTS ? auth_check_origin(exchange, &request, addressee)
                                     : auth_check_admin_origin(exchange, &request)))

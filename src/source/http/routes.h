@@ -11,6 +11,7 @@ enum site {
 
 enum audience {
     FOR_SENDERS,   /* those of one stream, which the first capture names */
+    FOR_READERS,   /* likewise, by its `live.tokens` */
     FOR_OPERATORS, /* by `admin_tokens`; without any, only on loopback */
     FOR_MONITORS,  /* by `admin_tokens`, if there are any */
     FOR_ANYONE,

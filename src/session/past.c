@@ -1,0 +1,141 @@
+#include "session/past.h"
+
+#include "record/encoder.h"
+#include "schema/row.h"
+#include "util/alloc.h"
+
+/* A read holds the past, the open steps and the record at once, and all within the memory that is
+ * set aside for one record. */
+#define RECORD_DIVISOR 4
+
+size_t rows_find_last(const struct stream_state *state, const struct stream *stream,
+                      const struct order *order, size_t end, size_t most, uint64_t growth_bytes)
+{
+    size_t feature_count = stream->step_count;
+    uint64_t bytes = 0;
+    size_t first = end;
+    for (; first > 0 && end - first < most; first--) {
+        const uint8_t *step = order->steps[first - 1];
+        bytes += growth_bytes + state->all->rules.step_work_bytes +
+                 encoder_step_size(slice_between(step, row_skip_step(step, feature_count)),
+                                   feature_count);
+        if (first < end && bytes > state->all->record_max_bytes / RECORD_DIVISOR)
+            break;
+    }
+    return first;
+}
+
+static void add_row(struct buffer *to, const struct stream *stream, const uint8_t *step)
+{
+    buffer_add_slice(to, slice_between(step, row_skip_step(step, stream->step_count)));
+}
+
+size_t rows_add_last(struct rows *to, const struct stream_state *state,
+                     const struct session *session, const struct order *order, size_t end,
+                     size_t most)
+{
+    const struct held *held = state->stream->order_by ? session_held(session) : NULL;
+    size_t first =
+        rows_find_last(state, state->stream, order, end, most, held ? held->growth_bytes : 0);
+    for (size_t i = first; i < end; i++) {
+        if (held)
+            held_fill(held, state->stream, order->steps[i], order->keys[i], &to->bytes);
+        else
+            add_row(&to->bytes, state->stream, order->steps[i]);
+    }
+    to->count += end - first;
+    return end - first;
+}
+
+void rows_add_past(struct rows *to, const struct session *session)
+{
+    const struct past *past = session_past(session);
+    if (!past)
+        return;
+    buffer_add(&to->bytes, past->rows, past->size);
+    to->count += past->count;
+}
+
+void past_drop(struct session *session)
+{
+    if (!session_past(session))
+        return;
+    free(session->extras->past);
+    session->extras->past = NULL;
+}
+
+static void set_past(struct session *session, struct slice rows, size_t count)
+{
+    struct past *past = alloc_resize(session_past(session), 1, sizeof *past + rows.size);
+    *past = (struct past){(uint32_t)count, (uint32_t)rows.size};
+    slice_put(past->rows, rows);
+    session_make_extras(session)->past = past;
+}
+
+/* Sorts rows of `stream`, and makes the last of them the past. Frees the rows. */
+static void keep_last(struct stream_state *state, const struct stream *stream,
+                      struct session *session, struct rows *rows)
+{
+    struct order order = {0};
+    struct buffer kept = {0};
+    order_sort(&order, stream, rows->bytes.data, rows->count);
+    size_t first = rows_find_last(state, stream, &order, rows->count, stream->live_steps, 0);
+    buffer_reserve(&kept, rows->bytes.size);
+    for (size_t i = first; i < rows->count; i++)
+        add_row(&kept, stream, order.steps[i]);
+    set_past(session, buffer_slice(&kept), rows->count - first);
+    buffer_free(&kept);
+    order_release(&order);
+    buffer_free(&rows->bytes);
+}
+
+void past_add(struct stream_state *state, struct session *session, size_t count)
+{
+    if (count == 0 || !past_is_kept(state, session))
+        return;
+    struct rows rows = {0};
+    rows_add_past(&rows, session);
+    rows_add_last(&rows, state, session, &state->all->order, count, state->live_steps);
+    keep_last(state, state->stream, session, &rows);
+}
+
+void past_translate(struct stream_state *state, struct session *session,
+                    struct translation *translation)
+{
+    const struct past *past = session_past(session);
+    if (translation->to->live_steps == 0 || translation->lacks_value) {
+        past_drop(session);
+        return;
+    }
+    struct rows rows = {.count = past->count};
+    const uint8_t *at = past->rows;
+    for (size_t i = 0; i < past->count; i++)
+        at = translate_step(translation, at, &rows.bytes);
+    keep_last(state, translation->to, session, &rows);
+}
+
+void past_save(const struct session *session, struct buffer *to)
+{
+    const struct past *past = session_past(session);
+    buffer_add_sized(to, session_key(session));
+    buffer_add(to, past->rows, past->size);
+}
+
+/* It passes over an item whose session was lost to damage. */
+void past_restore(struct stream_state *state, struct cursor *from)
+{
+    struct slice key = cursor_sized(from);
+    struct slice rows = slice_of(from->at, cursor_left(from));
+    size_t count = 0;
+    for (; cursor_left(from) > 0; count++)
+        for (size_t i = 0; i < state->stream->step_count; i++)
+            cursor_sized(from);
+    if (count == 0 || count > state->live_steps)
+        cursor_fail(from);
+    struct session *session = table_find(&state->table, table_hash(&state->table, key), key);
+    if (!session || from->failed)
+        return;
+    stream_state_uncount(state, session);
+    set_past(session, rows, count);
+    stream_state_count(state, session);
+}
