@@ -140,12 +140,11 @@ bool access_check_readers(const struct config *config, const struct node *stream
         const struct names *tokens = &config->streams[i]->access.read_tokens;
         for (size_t j = 0; j < tokens->count; j++)
             if (names_contain(&config->sender_tokens, tokens->items[j]))
-                return node_fail(
-                    node_find(node_find(node_find(streams, config->streams[i]->name), "live"),
-                              "tokens"),
-                    error,
-                    "one of these is also a sender's token, which may stand in a web page; give "
-                    "readers tokens of their own");
+                return node_fail(node_find(node_find(streams, config->streams[i]->name), "live"),
+                                 error,
+                                 "one of its `tokens` is also a sender's token, which may stand in "
+                                 "a web page; give "
+                                 "readers tokens of their own");
     }
     return true;
 }

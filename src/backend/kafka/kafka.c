@@ -153,7 +153,7 @@ struct backend *kafka_open(struct backend_setting setting, struct error *error)
 {
     struct kafka *kafka = alloc_zeroed(1, sizeof *kafka);
     kafka->backend = (struct backend){
-        {submit, refusal, batch_max_bytes}, prepare, configure, compact, close_kafka, NULL};
+        {submit, refusal, batch_max_bytes, NULL}, prepare, configure, compact, close_kafka, NULL};
     kafka->setting = setting;
     kafka->latest_config = setting.config;
     kafka->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
