@@ -241,6 +241,10 @@ static void add_stream(struct buffer *to, const struct stream *stream, const str
     add_rules(to, stream);
     if (stream->archive)
         buffer_format(to, "  archive  each event as it came, in _raw/%s\n", stream->name);
+    if (stream->live_steps > 0)
+        buffer_format(
+            to, "  live     the last %" PRIu64 " steps can be read; snapshots in _served/%s\n",
+            stream->live_steps, stream->name);
     if (stream_has_rate(stream))
         buffer_format(
             to, "  rate     %" PRIu64 " steps a second for each key, in bursts of %" PRIu64 "\n",

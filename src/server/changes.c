@@ -106,8 +106,9 @@ static bool same_access(const struct access *a, const struct access *b)
             a->routes[i].is_pixel != b->routes[i].is_pixel)
             return false;
     return a->route_count == b->route_count && same_texts(&a->tokens, &b->tokens) &&
-           same_texts(&a->origins, &b->origins) && same_texts(&a->topics, &b->topics) &&
-           a->is_public == b->is_public && same_source(&a->source, &b->source);
+           same_texts(&a->read_tokens, &b->read_tokens) && same_texts(&a->origins, &b->origins) &&
+           same_texts(&a->topics, &b->topics) && a->is_public == b->is_public &&
+           same_source(&a->source, &b->source);
 }
 
 static bool same_rate(const struct rate *a, const struct rate *b)

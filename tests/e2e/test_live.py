@@ -23,7 +23,9 @@ from harness.live import (
     session_path,
     snapshot,
 )
+from harness.programs import manual_block, run
 from harness.reloading import reload
+from harness.server import ANY_PORT
 
 HELD = {"n": "int64", "x": "int64", "mode": {"type": "string", "hold": True, "default": "off"}}
 
@@ -69,6 +71,16 @@ def test_json_is_a_line_of_cat(serve, count):
     server.flush()
     assert seqd("cat", server.output_dir / "_served/s").stdout.encode() == reply.body
     assert records.parse(served(server)[0]).context["seqd_request"] == [b"r\n1 \xff"]
+
+
+def test_the_manuals_example(serve):
+    config = f"listen: {json.dumps(ANY_PORT)}\n" + manual_block("live.md", "# live.yaml")
+    server = serve(config, {"READ_TOKEN": READ_TOKEN})
+    commands = manual_block("live.md", "clicks=").replace(":8470", f":{server.ports['http']}")
+    printed = run("bash", "-c", f"READ_TOKEN={READ_TOKEN}\n{commands}")
+    _, whole, last = map(json.loads, printed.splitlines())
+    assert whole["feature_lists"] == {"item": [[7], [12]]}
+    assert (last["feature_lists"], last["context"]["seqd_request"]) == ({"item": [[12]]}, ["r-1"])
 
 
 def test_a_label_that_has_not_come_is_left_out_and_joins_later(serve):
@@ -178,6 +190,13 @@ def test_only_a_read_token_reads_and_a_wrong_one_learns_nothing(serve):
     server.stop()
     stored = b"".join(path.read_bytes() for path in records.files(server.folder / "data"))
     assert READ_TOKEN.encode() not in stored + server.log().encode()
+
+
+def test_a_reload_revokes_a_read_token(serve):
+    server = serve(live_stream())
+    reload(server, stream(live={"steps": 5, "tokens": ["another"]}))
+    assert server.call("GET", session_path("a"), headers=READER).status == 401
+    assert server.call("GET", session_path("a") + "?token=another").status == 404
 
 
 @pytest.mark.parametrize(
@@ -315,15 +334,15 @@ def test_no_read_lacks_an_acknowledged_event_and_each_snapshot_is_kept_once(serv
             try:
                 wait_until(
                     lambda runs=runs, goal=400 * life: (
-                        any(run.done() for run in runs)
+                        any(each.done() for each in runs)
                         or sum(len(visitor.steps) for visitor in visitors) >= goal
                     ),
                     "more rounds",
                 )
             finally:
                 server.stop() if life == 2 else server.kill()
-            for run in runs:
-                run.result()
+            for each in runs:
+                each.result()
             server.start()
     assert sum(len(visitor.steps) for visitor in visitors) >= 1600
     server.flush()
