@@ -2,16 +2,16 @@
 
 import os
 import re
-import selectors
 import socket
 import struct
 import subprocess
 import time
-from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from workloads import field, frame_batches, varint
+
+CONTENT_LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
 
 
 def run_wrk(server, seconds):
@@ -82,12 +82,24 @@ def http_request(server, body):
     return head.encode() + body
 
 
+def receive(connection):
+    if received := connection.recv(65536):
+        return received
+    raise RuntimeError("the server closed a connection")
+
+
 def read_reply(connection):
+    """Returns its body."""
     reply = b""
-    while not reply.rstrip().endswith(b"}"):
-        reply += connection.recv(4096) or b"the connection closed}"
-    if not reply.startswith(b"HTTP/1.1 200"):
-        raise RuntimeError(f"a request failed: {reply!r}")
+    while b"\r\n\r\n" not in reply:
+        reply += receive(connection)
+    head, _, body = reply.partition(b"\r\n\r\n")
+    size = int(CONTENT_LENGTH.search(head)[1])
+    while len(body) < size:
+        body += receive(connection)
+    if not head.startswith(b"HTTP/1.1 200"):
+        raise RuntimeError(f"a request failed: {head!r} {body!r}")
+    return body
 
 
 def post_all(server, bodies):
@@ -95,28 +107,3 @@ def post_all(server, bodies):
         for body in bodies:
             connection.sendall(http_request(server, body))
             read_reply(connection)
-
-
-def post_paced(server, bodies, per_second, seconds):
-    """Returns each reply's delay, counted from when its request was due and not from when a
-    connection was free for it, so that a stall counts in full."""
-    requests = [http_request(server, body) for body in bodies]
-    idle = deque(connect(server.port) for _ in range(server.workload.connections))
-    total, sent, delays = int(per_second * seconds), 0, []
-    with selectors.SelectSelector() as busy:
-        start = time.monotonic()
-        while len(delays) < total:
-            due = start + sent / per_second
-            can_send = idle and sent < total
-            if can_send and time.monotonic() >= due:
-                idle[0].sendall(requests[sent % len(requests)])
-                busy.register(idle.popleft(), selectors.EVENT_READ, due)
-                sent += 1
-                due = start + sent / per_second
-            for key, _ in busy.select(max(0, due - time.monotonic()) if can_send else 60):
-                read_reply(key.fileobj)
-                delays.append(time.monotonic() - key.data)
-                idle.append(busy.unregister(key.fileobj).fileobj)
-    for connection in idle:
-        connection.close()
-    return delays

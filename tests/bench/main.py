@@ -30,8 +30,9 @@ def parse_options():
     add("--folder", type=Path, default=ROOT / "build", help="on the disk to be measured")
     add("--chart", type=Path, metavar="FILE.svg", help="where to draw the chart")
     options = parser.parse_args()
-    if "latency" in options.only and "click" not in options.only:
-        parser.error("latency is measured at half of click's rate, so add click")
+    for row in ("latency", "live"):
+        if row in options.only and "click" not in options.only:
+            parser.error(f"{row} is measured at half of click's rate, so add click")
     options.folder = options.folder.resolve()
     options.folder.mkdir(parents=True, exist_ok=True)
     return options

@@ -5,22 +5,30 @@ import random
 import statistics
 import tempfile
 import time
+from collections import Counter
 
 import offline
+import paced
 import topic
-from clients import post_all, post_paced, publish, run_wrk, send_frames
+from checkpoints import CheckpointWatch
+from clients import post_all, publish, run_wrk, send_frames
+from records import check_live_replies
 from servers import FluentBit, Nginx, Python, Release, Seqd, SeqdOnKafka, wait_until
 from workloads import (
     ARCHIVE,
     CLICK,
     DEDUPE,
     FRAMES,
+    LIVE,
+    LIVE_READS_PER_SECOND,
+    MAX_STEPS,
     MILLION,
     MQTT,
     SINGLE,
     TENSOR,
     WINDOW,
     click_bodies,
+    live_read,
 )
 
 PEERS = {"release": Release, "python": Python, "nginx": Nginx}
@@ -86,20 +94,57 @@ def sync_seconds(options):
     return statistics.median(times)
 
 
-def reply_time(options, figures):
+def paced_keys():
     rng = random.Random(1)
-    bodies = click_bodies(rng.randrange(CLICK.sessions) for _ in range(100_000))
-    per_second = figures["click seqd wall"] / CLICK.batch / 2
+    return [rng.randrange(CLICK.sessions) for _ in range(100_000)]
+
+
+def half_of_clicks_requests(figures):
+    return figures["click seqd wall"] / CLICK.batch / 2
+
+
+def reply_time(options, figures):
+    bodies = click_bodies(paced_keys())
     allowed_s = 10 * sync_seconds(options) + 0.005
     with Seqd(CLICK, options) as server:
-        delays = post_paced(server, bodies, per_second, 2 * options.seconds)
+        writes = paced.posts(server, bodies, half_of_clicks_requests(figures), 2 * options.seconds)
+        paced.run(writes)
         checkpoints = server.metric("seqd_checkpoints_total")
         server.flush()
-        check_output(server, len(delays) * CLICK.batch)
+        check_output(server, writes.total * CLICK.batch)
     return {
-        "p99 seqd": 1000 * statistics.quantiles(delays, n=100)[98],
+        "p99 seqd": paced.p99_ms(writes.replies),
         "p99 allowed": 1000 * allowed_s,
         "p99 checkpoints": checkpoints,
+    }
+
+
+def live_read_time(options, figures):
+    """Sessions are filled first, and only full ones are read, so each read is of `live.steps`."""
+    keys, passes, seconds = paced_keys(), 5, 2 * options.seconds
+    bodies = click_bodies(keys)
+    full_keys = [key for key, count in Counter(keys).items() if passes * count >= MAX_STEPS]
+    random.Random(1).shuffle(full_keys)
+    requests = [live_read(key) for key in full_keys]
+    with Seqd(LIVE, options) as server:
+        post_all(server, passes * bodies)
+        wait_until(lambda: server.metric("seqd_log_lag_bytes") == 0, "the sessions")
+        writes = paced.posts(server, bodies, half_of_clicks_requests(figures), seconds)
+        reads = paced.Schedule(server, requests, LIVE_READS_PER_SECOND, seconds)
+        with CheckpointWatch(server.folder / "data") as checkpoints:
+            paced.run(writes, reads, watch=checkpoints)
+        server.flush()
+        check_output(server, passes * len(keys) + writes.total * LIVE.batch)
+    check_live_replies([reply.body for reply in reads.replies], LIVE.stream["steps"], MAX_STEPS)
+    groups = {"write": writes.replies, "any read": reads.replies, "read": [], "checkpoint read": []}
+    for reply in reads.replies:
+        has_met_one = checkpoints.overlaps(reply.due, reply.answered)
+        groups["checkpoint read" if has_met_one else "read"].append(reply)
+    return {
+        **{f"live {name} p99": paced.p99_ms(group) for name, group in groups.items() if group},
+        "live reads": reads.total,
+        "live checkpoint reads": len(groups["checkpoint read"]),
+        "live checkpoints": len(checkpoints.spans),
     }
 
 
@@ -162,6 +207,7 @@ MEASURES = {
     "million": alone(MILLION),
     "kafka": lambda options, _: on_kafka(options),
     "latency": reply_time,
+    "live": live_read_time,
     "single": beside_peers(SINGLE),
     "mqtt": alone(MQTT),
     "source": topic.reading,

@@ -50,18 +50,33 @@ def steps_with_values(record):
     }
 
 
+def stated_length(record):
+    return take_varint(record, LENGTH.search(record).end())[0]
+
+
 def count_steps(paths, names):
     """Adds up the lengths that the records state, and checks a sample of them against the lists."""
     total = 0
     for path in paths:
         for number, record in enumerate(records(path)):
-            length, _ = take_varint(record, LENGTH.search(record).end())
+            length = stated_length(record)
             total += length
             if number % SAMPLE_EVERY == 0:
                 found = steps_with_values(record)
                 if found != dict.fromkeys(names, length):
                     raise RuntimeError(f"a record of {length} steps in {path} holds {found}")
     return total
+
+
+def check_live_replies(replies, names, length):
+    """Each must state that length, and a sample of them must have it in every list."""
+    for number, record in enumerate(replies):
+        if (stated := stated_length(record)) != length:
+            raise RuntimeError(f"a live read gave {stated} steps, and not {length}")
+        if number % SAMPLE_EVERY == 0:
+            found = steps_with_values(record)
+            if found != dict.fromkeys(names, length):
+                raise RuntimeError(f"a live read of {length} steps holds {found}")
 
 
 def count_lines(paths):

@@ -47,6 +47,17 @@ TARGETS = [
     Target("frames, to Python's tensor", "frames seqd", "tensor Python", 25),
     Target("frames with a window, to frames", "window seqd", "frames seqd", 0.8),
     Target("99th-percentile reply, to 10 syncs + 5 ms", "p99 seqd", "p99 allowed", 1, " ms"),
+    *(
+        Target(f"99th-percentile {label}, to a write's", ours, "live write p99", ratio, " ms")
+        for label, ours, ratio in (
+            ("live read that meets no checkpoint", "live read p99", 2),
+            ("live read that meets a checkpoint", "live checkpoint read p99", None),
+            ("live read of either kind", "live any read p99", None),
+        )
+    ),
+    Target(
+        "live reads that meet a checkpoint, to all", "live checkpoint reads", "live reads", None
+    ),
     Target("memory for a session, to Python", "memory seqd", "memory Python", 0.25, " B"),
     Target(
         "restart, to one with a tenth of the history", "restart long", "restart short", 1.5, " ms"
@@ -102,15 +113,16 @@ def verdict(target, ratio):
 def targets_table(rounds):
     rows = [["Measure", "seqd", "Beside", "Ratio", "Lowest to highest", "Target", "Met"]]
     for target in TARGETS:
-        if not {target.ours, target.theirs} <= rounds[0].keys():
+        measured = [each for each in rounds if {target.ours, target.theirs} <= each.keys()]
+        if not measured:
             continue
-        ratios = [figures[target.ours] / figures[target.theirs] for figures in rounds]
+        ratios = [figures[target.ours] / figures[target.theirs] for figures in measured]
         ratio = median(ratios)
         rows.append(
             [
                 target.label,
                 *(
-                    short(middle(rounds, name)) + target.unit
+                    short(middle(measured, name)) + target.unit
                     for name in (target.ours, target.theirs)
                 ),
                 short(ratio),

@@ -14,6 +14,8 @@ KINDS = ["view", "view", "view", "click", "cart", "purchase"]
 CATEGORIES = ["shoes/running", "books/fiction", "home/kitchen", "toys", "garden/tools", "audio"]
 LOCALE = "en-US"
 IMPORT_ROWS_PER_SESSION = 30
+READ_TOKEN = "bench-reader"
+LIVE_READS_PER_SECOND = 1000
 
 CLICK_STREAM = {
     "session_key": "session_id",
@@ -88,6 +90,11 @@ DEDUPE = replace(
     time_factor=3,  # so that the ids fill their share, and the oldest are being dropped
 )
 ARCHIVE = replace(CLICK, name="archive", stream={**CLICK_STREAM, "archive": True})
+LIVE = replace(
+    CLICK,
+    name="live",
+    stream={**CLICK_STREAM, "live": {"steps": MAX_STEPS, "tokens": [READ_TOKEN]}},
+)
 # Longer, so that nearly every key is drawn; and with the memory to hold them all.
 MILLION = replace(CLICK, name="million", sessions=1_000_000, memory="8GiB", time_factor=4)
 
@@ -99,6 +106,13 @@ def click_bodies(keys):
     return [
         "".join(events[at : at + CLICK.batch]).encode() for at in range(0, len(events), CLICK.batch)
     ]
+
+
+def live_read(key):
+    return (
+        f"GET /v1/streams/s/sessions/s-{key:08d} HTTP/1.1\r\nHost: bench\r\n"
+        f"Authorization: Bearer {READ_TOKEN}\r\nAccept: application/x-protobuf\r\n\r\n"
+    ).encode()
 
 
 def write_click_csv(path, rows):

@@ -32,11 +32,11 @@ def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path, release
     assert "<rect x=" in chart.read_text()
 
 
-def test_the_archive_is_set_against_the_release(tmp_path, release):
-    rows = ["--only", "click", "archive", "--peers", "release"]
-    assert "| click with archive, to 0.1.0's click |" in benchmark(
-        tmp_path, release, *rows, "--seconds", "1"
-    )
+def test_the_rows_that_are_set_against_click(tmp_path, release):
+    rows = ["--only", "click", "archive", "live", "--peers", "release"]
+    tables = benchmark(tmp_path, release, *rows, "--seconds", "0.1")
+    assert "| click with archive, to 0.1.0's click |" in tables
+    assert "| 99th-percentile live read of either kind, to a write's |" in tables
 
 
 def test_every_reader_sees_every_row_that_was_imported(tmp_path, release):
