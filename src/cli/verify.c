@@ -12,6 +12,7 @@ struct verify_totals {
     size_t listed;
     size_t faults;
     uint64_t records;
+    uint64_t snapshots;
     uint64_t steps;
     uint64_t overlap_steps;
     uint64_t archived_events;
@@ -43,6 +44,7 @@ static void visit_file(struct verify_totals *totals, char *path)
     totals->files++;
     totals->listed += listing != NULL;
     *(is_archive ? &totals->archived_events : &totals->records) += counts.records;
+    totals->snapshots += counts.snapshots;
     totals->steps += counts.steps;
     totals->overlap_steps += counts.overlap_steps;
     if (has_manifests && !listing)
@@ -80,9 +82,11 @@ static enum exit_status run(const struct invocation *invocation)
     manifests_release(&totals.manifests);
     if (totals.faults > 0)
         printf("%zu fault%s; ", totals.faults, plural(totals.faults));
-    printf("%zu good file%s (%zu in manifests), %" PRIu64 " record%s, %" PRIu64 " step%s",
-           totals.files, plural(totals.files), totals.listed, totals.records,
-           plural(totals.records), totals.steps, plural(totals.steps));
+    printf("%zu good file%s (%zu in manifests), %" PRIu64 " record%s", totals.files,
+           plural(totals.files), totals.listed, totals.records, plural(totals.records));
+    if (totals.snapshots > 0)
+        printf(" (%" PRIu64 " snapshot%s)", totals.snapshots, plural(totals.snapshots));
+    printf(", %" PRIu64 " step%s", totals.steps, plural(totals.steps));
     if (totals.overlap_steps > 0)
         printf(" (%" PRIu64 " without the overlap)", totals.steps - totals.overlap_steps);
     if (totals.archived_events > 0)
@@ -98,6 +102,7 @@ const struct command command_verify = {
     .details = "Checks framing, checksums, that a record's feature lists have one length, and\n"
                "manifests where there are any. PATH is a file or a folder, as for `seqd cat`.\n"
                "Name _raw to check the archive: that it decompresses, and has whole lines.\n"
+               "Name _served to check the snapshots of live sessions.\n"
                "Names the first fault in each file, with record and offset, and exits with 1.",
     .operands = "PATH...",
     .run = run,

@@ -4,6 +4,21 @@
 #include "schema/timestamp.h"
 #include "util/alloc.h"
 
+void day_totals_count(struct day_totals *totals, enum file_kind kind, struct file_counts counts)
+{
+    if (kind >= COUNTED_KINDS)
+        return;
+    totals->of[kind].files += counts.files;
+    totals->of[kind].records += counts.records;
+    totals->of[kind].steps += counts.steps;
+}
+
+void day_totals_add(struct day_totals *totals, const struct day_totals *more)
+{
+    for (enum file_kind kind = 0; kind < COUNTED_KINDS; kind++)
+        day_totals_count(totals, kind, more->of[kind]);
+}
+
 int64_t day_of_path(const char *path)
 {
     const char *folder = strstr(path, "/dt=");
@@ -99,6 +114,24 @@ void days_mark(struct days *days, int64_t day)
     days->open_count = kept;
 }
 
+void day_totals_save(const struct day_totals *totals, struct buffer *to)
+{
+    for (enum file_kind kind = 0; kind < COUNTED_KINDS; kind++) {
+        buffer_add_varint(to, totals->of[kind].files);
+        buffer_add_varint(to, totals->of[kind].records);
+        buffer_add_varint(to, totals->of[kind].steps);
+    }
+}
+
+void day_totals_load(struct day_totals *totals, struct cursor *from)
+{
+    for (enum file_kind kind = 0; kind < COUNTED_KINDS; kind++) {
+        totals->of[kind].files = cursor_varint(from);
+        totals->of[kind].records = cursor_varint(from);
+        totals->of[kind].steps = cursor_varint(from);
+    }
+}
+
 void days_save(const struct days *days, struct buffer *to)
 {
     buffer_add_varint(to, (uint64_t)days->first);
@@ -112,9 +145,7 @@ void days_save(const struct days *days, struct buffer *to)
         const struct open_day *each = &days->open[i];
         buffer_add_sized(to, slice_of_text(each->stream));
         buffer_add_varint(to, (uint64_t)each->day);
-        buffer_add_varint(to, each->totals.files);
-        buffer_add_varint(to, each->totals.records);
-        buffer_add_varint(to, each->totals.steps);
+        day_totals_save(&each->totals, to);
     }
 }
 
@@ -132,8 +163,6 @@ void days_load(struct days *days, struct cursor *from)
     for (uint64_t left = cursor_varint(from); !from->failed && left > 0; left--) {
         struct slice stream = cursor_sized(from);
         struct open_day *added = add_open_day(days, stream, (int64_t)cursor_varint(from));
-        added->totals.files = cursor_varint(from);
-        added->totals.records = cursor_varint(from);
-        added->totals.steps = cursor_varint(from);
+        day_totals_load(&added->totals, from);
     }
 }

@@ -4,6 +4,7 @@
  * since a clock that jumps a year ahead and comes back must not close the days between. Pure. */
 #pragma once
 
+#include "output/file_kind.h"
 #include "util/clock.h"
 #include "util/wire.h"
 
@@ -12,16 +13,19 @@
 #define DAY_RANGES_MAX 16
 #define DAY_NONE INT64_MAX
 
-struct day_totals {
+struct file_counts {
     uint64_t files;
     uint64_t records;
     uint64_t steps;
 };
 
-static inline struct day_totals day_totals_add(struct day_totals a, struct day_totals b)
-{
-    return (struct day_totals){a.files + b.files, a.records + b.records, a.steps + b.steps};
-}
+struct day_totals {
+    struct file_counts of[COUNTED_KINDS];
+};
+
+/* Does nothing for a kind that markers do not count. */
+void day_totals_count(struct day_totals *totals, enum file_kind kind, struct file_counts counts);
+void day_totals_add(struct day_totals *totals, const struct day_totals *more);
 
 /* What one stream has in a day that is not marked. */
 struct open_day {
@@ -65,6 +69,8 @@ int64_t days_find_due(const struct days *days, int64_t today);
 /* Drops its totals too. */
 void days_mark(struct days *days, int64_t day);
 
-/* As part of a stored format (supplement.h). The caller checks `from->failed`. */
+/* As parts of stored formats (supplement.h, erased.h). The caller checks `from->failed`. */
+void day_totals_save(const struct day_totals *totals, struct buffer *to);
+void day_totals_load(struct day_totals *totals, struct cursor *from);
 void days_save(const struct days *days, struct buffer *to);
 void days_load(struct days *days, struct cursor *from);

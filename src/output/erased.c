@@ -27,16 +27,21 @@ struct path erased_path(struct day_place place)
 bool erased_load(const char *output_dir, struct day_place place, struct day_totals *erased,
                  struct error *error)
 {
-    uint64_t numbers[3];
     struct path path = path_format("%s/%s", output_dir, erased_path(place).text);
-    bool is_read = block_file_load(path.text, &format, numbers, COUNT_OF(numbers), error);
-    *erased =
-        is_read ? (struct day_totals){numbers[0], numbers[1], numbers[2]} : (struct day_totals){0};
-    return is_read || error_is_missing_file(error);
+    struct block_reader reader;
+    block_reader_start(&reader, path.text, &format, error);
+    block_reader_next(&reader);
+    day_totals_load(erased, &reader.item);
+    if (block_reader_finish(&reader))
+        return true;
+    *erased = (struct day_totals){0};
+    return error_is_missing_file(error);
 }
 
 bool erased_save(const char *path, struct day_totals erased, struct error *error)
 {
-    uint64_t numbers[] = {erased.files, erased.records, erased.steps};
-    return block_file_save(path, &format, numbers, COUNT_OF(numbers), error);
+    struct block_writer writer;
+    block_writer_start(&writer, path, &format, error);
+    day_totals_save(&erased, block_writer_next(&writer));
+    return block_writer_finish(&writer);
 }

@@ -14,35 +14,53 @@ struct path marker_path(struct day_place place)
                        clock_format(place.day * DAY_MS).text, place.node);
 }
 
-static void print_totals(struct buffer *to, struct day_totals totals)
+static void print_counts(struct buffer *to, struct file_counts counts)
 {
     buffer_format(to, "\"files\": %" PRIu64 ", \"records\": %" PRIu64 ", \"steps\": %" PRIu64,
-                  totals.files, totals.records, totals.steps);
+                  counts.files, counts.records, counts.steps);
+}
+
+/* The members for one kind of file: what is left of it, and what was erased. */
+static void print_kind(struct buffer *to, const struct marker *marker, enum file_kind kind)
+{
+    struct file_counts left = marker->published.of[kind], erased = marker->erased.of[kind];
+    left.files -= MIN(left.files, erased.files);
+    left.records -= MIN(left.records, erased.records);
+    left.steps -= MIN(left.steps, erased.steps);
+    print_counts(to, left);
+    if (erased.records > 0) {
+        buffer_add_text(to, ", \"erased\": {");
+        print_counts(to, erased);
+        buffer_add_text(to, "}");
+    }
 }
 
 void marker_print(struct buffer *to, const struct marker *marker)
 {
-    struct day_totals left = marker->published, erased = marker->erased;
-    left.files -= MIN(left.files, erased.files);
-    left.records -= MIN(left.records, erased.records);
-    left.steps -= MIN(left.steps, erased.steps);
     buffer_format(to, "{\"version\": %d, ", MARKER_VERSION);
-    print_totals(to, left);
-    if (marker->partitions > 0)
-        buffer_format(to, ", \"partitions\": %" PRIu64, marker->partitions);
-    if (erased.records > 0) {
-        buffer_add_text(to, ", \"erased\": {");
-        print_totals(to, erased);
+    print_kind(to, marker, FILE_RECORDS);
+    if (marker->published.of[FILE_SERVED].records + marker->erased.of[FILE_SERVED].records > 0) {
+        buffer_add_text(to, ", \"served\": {");
+        print_kind(to, marker, FILE_SERVED);
         buffer_add_text(to, "}");
     }
+    if (marker->partitions > 0)
+        buffer_format(to, ", \"partitions\": %" PRIu64, marker->partitions);
     buffer_add_text(to, "}\n");
 }
 
-static bool read_totals(struct slice object, struct day_totals *totals)
+static bool read_counts(struct slice object, struct file_counts *counts)
 {
-    return json_member_count(object, "files", &totals->files) &&
-           json_member_count(object, "records", &totals->records) &&
-           json_member_count(object, "steps", &totals->steps);
+    return json_member_count(object, "files", &counts->files) &&
+           json_member_count(object, "records", &counts->records) &&
+           json_member_count(object, "steps", &counts->steps);
+}
+
+static bool read_kind(struct slice object, struct marker *marker, enum file_kind kind)
+{
+    struct slice erased = json_member(object, "erased");
+    return read_counts(object, &marker->published.of[kind]) &&
+           (erased.size == 0 || read_counts(erased, &marker->erased.of[kind]));
 }
 
 static bool parse(struct slice text, const char *path, struct marker *marker, struct error *error)
@@ -52,13 +70,12 @@ static bool parse(struct slice text, const char *path, struct marker *marker, st
     bool has_version = json_member_count(text, "version", &version);
     if (has_version && version > MARKER_VERSION)
         return error_newer_format(error, path, (unsigned)version, MARKER_VERSION);
-    struct day_totals left;
-    struct slice erased = json_member(text, "erased");
-    if (!has_version || !read_totals(text, &left) ||
-        (erased.size > 0 && !read_totals(erased, &marker->erased)))
+    struct slice served = json_member(text, "served");
+    if (!has_version || !read_kind(text, marker, FILE_RECORDS) ||
+        (served.size > 0 && !read_kind(served, marker, FILE_SERVED)))
         return error_of_kind(error, ERROR_DAMAGE, "%s is not a day's marker", path);
     json_member_count(text, "partitions", &marker->partitions);
-    marker->published = day_totals_add(left, marker->erased);
+    day_totals_add(&marker->published, &marker->erased);
     return true;
 }
 
@@ -73,7 +90,8 @@ bool marker_load(const char *output_dir, struct day_place place, struct marker *
     return done;
 }
 
-static void count_lines(struct days *days, int64_t first, const char *stream, struct slice text)
+static void count_lines(struct days *days, int64_t first, const char *stream, enum file_kind kind,
+                        struct slice text)
 {
     for (const uint8_t *end; (end = memchr(text.data, '\n', text.size));
          text = slice_between(end + 1, text.data + text.size)) {
@@ -82,10 +100,10 @@ static void count_lines(struct days *days, int64_t first, const char *stream, st
             day_of_path(path_format("%.*s", SLICE_PRINTF(json_member(line, "file"))).text);
         if (day == DAY_NONE || day < first || days_next_open(days, day) != day)
             continue;
-        struct day_totals listed = {.files = 1}, *totals = days_totals(days, stream, day);
+        struct file_counts listed = {.files = 1};
         json_member_count(line, "records", &listed.records);
         json_member_count(line, "steps", &listed.steps);
-        *totals = day_totals_add(*totals, listed);
+        day_totals_count(days_totals(days, stream, day), kind, listed);
     }
 }
 
@@ -100,10 +118,10 @@ static bool may_list(const char *name, const char *node, int64_t first)
            name[size - 1] == 'T' && strcmp(name, earliest.text) >= 0;
 }
 
-static bool recount_stream(struct days *days, int64_t first, const char *meta, const char *stream,
-                           const char *node, struct error *error)
+static bool recount_kind(struct days *days, int64_t first, const char *meta, const char *stream,
+                         enum file_kind kind, const char *node, struct error *error)
 {
-    struct path folder = path_format("%s/%s/manifest", meta, stream);
+    struct path folder = path_format("%s/%s/%s", meta, stream, file_kind_folders(kind).manifests);
     struct names names;
     struct buffer text = {0};
     bool done = folder_list(folder.text, &names, error) || error->code == ENOTDIR;
@@ -113,7 +131,7 @@ static bool recount_stream(struct days *days, int64_t first, const char *meta, c
         text.size = 0;
         done = file_load(path_format("%s/%s", folder.text, names.items[i]).text, &text, error) ||
                error_is_missing_file(error);
-        count_lines(days, first, stream, buffer_slice(&text));
+        count_lines(days, first, stream, kind, buffer_slice(&text));
     }
     buffer_free(&text);
     names_free(&names);
@@ -130,7 +148,7 @@ static bool add_erased(struct days *days, const char *output_dir, const char *no
         if (!erased_load(output_dir, (struct day_place){open->stream, open->day, node}, &erased,
                          error))
             return false;
-        open->totals = day_totals_add(open->totals, erased);
+        day_totals_add(&open->totals, &erased);
     }
     return true;
 }
@@ -143,7 +161,8 @@ bool marker_recount(struct days *days, int64_t first, const char *output_dir, co
     struct names streams;
     bool done = folder_list(meta.text, &streams, error);
     for (size_t i = 0; done && i < streams.count; i++)
-        done = recount_stream(days, first, meta.text, streams.items[i], node, error);
+        for (enum file_kind kind = 0; done && kind < COUNTED_KINDS; kind++)
+            done = recount_kind(days, first, meta.text, streams.items[i], kind, node, error);
     names_free(&streams);
     return done && add_erased(days, output_dir, node, error);
 }

@@ -1,5 +1,6 @@
 /* A day's marker: _meta/<stream>/done/dt=<day>/<node>.json, which says that its writer will add no
- * file to that day, and counts what it has added. */
+ * file to that day, and counts what it has added: its records, and apart from them its snapshots.
+ */
 #pragma once
 
 #include "output/erased.h"

@@ -70,9 +70,17 @@ bool meta_add_index(struct meta_target target, const struct temp_file *temp, str
            temp_file_seal(index, target.file_writer, name.text, error);
 }
 
-struct path meta_manifest_path(const char *stream, const char *name)
+struct path meta_manifest_path(enum file_kind kind, const char *stream, const char *name)
 {
-    return path_format("_meta/%s/manifest/%s.jsonl", stream, name);
+    return path_format("_meta/%s/%s/%s.jsonl", stream, file_kind_folders(kind).manifests, name);
+}
+
+static void print_archive_listing(struct buffer *to, const struct temp_file *temp)
+{
+    buffer_format(to,
+                  "{\"file\": \"%s\", \"events\": %" PRIu64 ", \"bytes\": %" PRIu64
+                  ", \"crc32c\": %" PRIu32 "}\n",
+                  temp->name, temp->records, temp->size, temp->crc);
 }
 
 static void print_listing(struct buffer *to, const struct temp_file *temp)
@@ -87,35 +95,22 @@ static void print_listing(struct buffer *to, const struct temp_file *temp)
     buffer_add_text(to, "}\n");
 }
 
-bool meta_add_manifest(struct meta_target target, const char *stream, const char *name,
-                       struct error *error)
+bool meta_add_manifest(struct meta_target target, enum file_kind kind, const char *stream,
+                       const char *name, struct error *error)
 {
     struct temp_file *manifest = begin(target, stream, error);
     if (!manifest)
         return false;
     LEDGER_EACH (temp, target.ledger) {
-        if (temp_file_is_for_manifest(temp) && strcmp(temp->stream, stream) == 0)
+        if (!temp->name || temp_file_kind(temp) != kind || strcmp(temp->stream, stream) != 0)
+            continue;
+        if (kind == FILE_ARCHIVE)
+            print_archive_listing(&manifest->unwritten, temp);
+        else
             print_listing(&manifest->unwritten, temp);
     }
-    return temp_file_seal(manifest, target.file_writer, meta_manifest_path(stream, name).text,
+    return temp_file_seal(manifest, target.file_writer, meta_manifest_path(kind, stream, name).text,
                           error);
-}
-
-bool meta_add_archive_manifest(struct meta_target target, const char *stream, const char *name,
-                               struct error *error)
-{
-    struct temp_file *manifest = begin(target, stream, error);
-    if (!manifest)
-        return false;
-    LEDGER_EACH (temp, target.ledger) {
-        if (temp->name && temp_file_is_archive(temp) && strcmp(temp->stream, stream) == 0)
-            buffer_format(&manifest->unwritten,
-                          "{\"file\": \"%s\", \"events\": %" PRIu64 ", \"bytes\": %" PRIu64
-                          ", \"crc32c\": %" PRIu32 "}\n",
-                          temp->name, temp->records, temp->size, temp->crc);
-    }
-    struct path path = path_format("_meta/%s/raw_manifest/%s.jsonl", stream, name);
-    return temp_file_seal(manifest, target.file_writer, path.text, error);
 }
 
 bool meta_add_marker(struct meta_target target, struct day_place place, const struct marker *marker,

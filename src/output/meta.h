@@ -16,16 +16,13 @@ struct meta_target {
 
 /* For an uncompressed temp file that has just been sealed: `offset length` for each record. */
 bool meta_add_index(struct meta_target target, const struct temp_file *temp, struct error *error);
-/* A line for each of the stream's sealed temp files, except those under _incomplete. */
-bool meta_add_manifest(struct meta_target target, const char *stream, const char *name,
-                       struct error *error);
-/* The same for its sealed files of the archive, in a folder of their own. */
-bool meta_add_archive_manifest(struct meta_target target, const char *stream, const char *name,
-                               struct error *error);
+/* A line for each of the stream's sealed temp files of this kind. */
+bool meta_add_manifest(struct meta_target target, enum file_kind kind, const char *stream,
+                       const char *name, struct error *error);
 bool meta_add_marker(struct meta_target target, struct day_place place, const struct marker *marker,
                      struct error *error);
 /* The stream's config. If that version has been published before, the earlier file stays. */
 bool meta_add_schema(struct meta_target target, const struct stream *stream, struct error *error);
 
 /* The path within output_dir. */
-struct path meta_manifest_path(const char *stream, const char *name);
+struct path meta_manifest_path(enum file_kind kind, const char *stream, const char *name);

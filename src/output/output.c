@@ -33,17 +33,14 @@ static struct path next_serial(struct output *output)
     return path_format("%s%08x", clock_format_compact(output->ledger.serial_us).text, random);
 }
 
-/* Any file gets its day a marker, but only those in the stream's folder are counted there. */
+/* Any file gets its day a marker, but only records and snapshots are counted there. */
 static void count_in_day(struct output *output, const struct temp_file *temp)
 {
     if (output->settings.run)
         return;
     struct day_totals *totals = days_totals(&output->supplement.days, temp->stream, temp->day);
-    if (!temp_file_is_for_manifest(temp))
-        return;
-    totals->files++;
-    totals->records += temp->records;
-    totals->steps += temp->steps;
+    day_totals_count(totals, temp_file_kind(temp),
+                     (struct file_counts){1, temp->records, temp->steps});
 }
 
 static void seal(struct output *output, struct temp_file *temp)
@@ -56,7 +53,7 @@ static void seal(struct output *output, struct temp_file *temp)
                                    compression_suffix(compression));
     output->buffers.unwritten_bytes -= temp_file_buffer_bytes(temp);
     output->failed = !temp_file_seal(temp, output->file_writer, name.text, &output->failure) ||
-                     (compression == COMPRESSION_NONE && temp_file_is_for_manifest(temp) &&
+                     (compression == COMPRESSION_NONE && temp_file_kind(temp) == FILE_RECORDS &&
                       !meta_add_index(output->meta, temp, &output->failure));
     write_buffers_forget_sizes(&output->buffers, temp);
     count_in_day(output, temp);
@@ -66,14 +63,12 @@ static void seal(struct output *output, struct temp_file *temp)
     temp->slot = NULL;
 }
 
-/* Adds a manifest for each stream that has files to publish: of records, or of the archive. */
-static bool add_manifests(struct output *output, bool is_archive, struct error *error)
+/* Adds a manifest for each stream that has files of this kind to publish. */
+static bool add_manifests(struct output *output, enum file_kind kind, struct error *error)
 {
     struct names streams = {0};
     LEDGER_EACH (temp, &output->ledger) {
-        bool is_listed =
-            is_archive ? temp->name && temp_file_is_archive(temp) : temp_file_is_for_manifest(temp);
-        if (is_listed && !names_contain(&streams, temp->stream))
+        if (temp->name && temp_file_kind(temp) == kind && !names_contain(&streams, temp->stream))
             names_add(&streams, temp->stream);
     }
     bool done = true;
@@ -81,8 +76,7 @@ static bool add_manifests(struct output *output, bool is_archive, struct error *
         struct path name =
             path_format("%s-%s", output->settings.node,
                         output->settings.run ? output->settings.run : next_serial(output).text);
-        done = (is_archive ? meta_add_archive_manifest
-                           : meta_add_manifest)(output->meta, streams.items[i], name.text, error);
+        done = meta_add_manifest(output->meta, kind, streams.items[i], name.text, error);
     }
     names_free(&streams);
     return done;
@@ -91,8 +85,8 @@ static bool add_manifests(struct output *output, bool is_archive, struct error *
 bool output_has_run(const struct output_place *settings, const char *stream, bool *has_run,
                     struct error *error)
 {
-    struct path manifest =
-        meta_manifest_path(stream, path_format("%s-%s", settings->node, settings->run).text);
+    struct path manifest = meta_manifest_path(
+        FILE_RECORDS, stream, path_format("%s-%s", settings->node, settings->run).text);
     return file_exists(path_format("%s/%s", settings->output_dir, manifest.text).text, has_run,
                        error);
 }
@@ -328,7 +322,7 @@ void output_add(struct output *output, const struct sequence *sequence)
     finish_adding(output, temp, sequence->stream->output.rotate);
 }
 
-void output_add_served(struct output *output, const struct stream *stream,
+void output_add_served(struct output *output, const struct stream *stream, uint64_t version,
                        const struct served_record *record, int64_t wall_ms)
 {
     if (!is_to_be_added(output))
@@ -337,12 +331,15 @@ void output_add_served(struct output *output, const struct stream *stream,
     struct temp_file **slot =
         &stream_output_for(output, stream)->open_files[stream_output_served_slot(stream, split)];
     int64_t day = turn_to_day(output, slot, wall_ms);
+    if (*slot && (*slot)->version != version)
+        seal(output, *slot);
     if (!*slot && !output->failed)
         open_temp_file(output, stream,
                        naming_served_stem(stream, split, day, output->settings.node),
                        stream->output.compression, slot);
     if (output->failed)
         return;
+    (*slot)->version = version;
     output->failed = !write_buffers_add_served(&output->buffers, *slot, record, &output->failure);
     finish_adding(output, *slot, stream->output.rotate);
 }
@@ -452,8 +449,11 @@ static bool commit(struct output *output, struct error *error)
             return false;
     ledger->sequences = MAX(ledger->sequences, output->sequence_count);
     output->sealed_count = 0;
-    return add_manifests(output, true, error) && add_manifests(output, false, error) &&
-           (output->settings.run ||
+    /* The records' manifest comes last, since an import's says that all of it is published. */
+    for (enum file_kind kind = FILE_UNLISTED; kind-- > FILE_RECORDS;)
+        if (!add_manifests(output, kind, error))
+            return false;
+    return (output->settings.run ||
             supplement_save(&output->supplement, ledger, output->settings.ledger_path, error)) &&
            publish(&output->publisher, ledger, error);
 }
@@ -509,7 +509,7 @@ struct backlog output_backlog(const struct output *output, const char *stream)
     struct backlog backlog = {0};
     LEDGER_EACH (temp, &output->ledger) {
         if (strcmp(temp->stream, stream) != 0 || temp_file_is_archive(temp) ||
-            temp_file_is_served(temp))
+            temp_file_kind(temp) == FILE_SERVED)
             continue;
         backlog.steps += temp->steps - temp->overlap_steps;
         if (backlog.oldest_us == 0)

@@ -46,7 +46,8 @@ void output_close(struct output *output);
 void output_advance(struct output *output, struct moment now, uint64_t log_position);
 void output_add(struct output *output, const struct sequence *sequence);
 void output_add_raw(struct output *output, const struct raw_event *event);
-void output_add_served(struct output *output, const struct stream *stream,
+/* `version` is the record's schema version. Only in a salvage can it differ from the stream's. */
+void output_add_served(struct output *output, const struct stream *stream, uint64_t version,
                        const struct served_record *record, int64_t wall_ms);
 /* For an import: adds a whole line, with its line break, to the archive's file for that time. */
 void output_add_line(struct output *output, const struct stream *stream, int64_t wall_ms,

@@ -75,7 +75,7 @@ static bool rename_temp_file(const struct publisher *publisher, const struct tem
         return true;
     }
     counters->files_published++;
-    counters->steps_published += temp_file_is_served(temp) ? 0 : temp->steps;
+    counters->steps_published += temp_file_kind(temp) == FILE_SERVED ? 0 : temp->steps;
     recent_add_file(&counters->latest_files, clock_wall_us(), temp->name, temp->records,
                     temp->steps, temp->size);
     if (publisher->ledger_path)

@@ -6,11 +6,9 @@
 #pragma once
 
 #include "output/compressor.h"
+#include "output/file_kind.h"
 #include "util/list.h"
 #include "util/spool.h"
-
-#define ARCHIVE_FOLDER "_raw"
-#define SERVED_FOLDER "_served"
 
 struct temp_file {
     struct link link;
@@ -18,7 +16,7 @@ struct temp_file {
     /* What the ledger keeps. */
     uint64_t number;
     char *stream;
-    char *stem;       /* of a record file or one of the archive: its final path, up to the serial */
+    char *stem;       /* its final path, up to the serial; none for a file under _meta */
     char *name;       /* the final path, within output_dir; NULL until it is sealed */
     uint64_t version; /* of the schema */
     uint64_t size;
@@ -64,19 +62,14 @@ void temp_file_free(struct temp_file *temp);
 struct path temp_file_path(const struct temp_file *temp, const char *folder);
 struct path temp_file_final_path(const struct temp_file *temp, const char *output_dir);
 
-static inline bool temp_file_is_for_manifest(const struct temp_file *temp)
+static inline enum file_kind temp_file_kind(const struct temp_file *temp)
 {
-    return temp->name && temp->records > 0 && temp->name[0] != '_';
+    return temp->stem ? file_kind_of(temp->stem) : FILE_UNLISTED;
 }
 
 static inline bool temp_file_is_archive(const struct temp_file *temp)
 {
-    return temp->stem && slice_starts_with(slice_of_text(temp->stem), ARCHIVE_FOLDER "/");
-}
-
-static inline bool temp_file_is_served(const struct temp_file *temp)
-{
-    return temp->stem && slice_starts_with(slice_of_text(temp->stem), SERVED_FOLDER "/");
+    return temp_file_kind(temp) == FILE_ARCHIVE;
 }
 
 /* What it holds in memory, and has yet to write. */

@@ -51,7 +51,8 @@ static void archive_event(void *context, const struct raw_event *event)
 static void keep_served(void *context, const struct stream *stream,
                         const struct served_record *record, int64_t wall_ms)
 {
-    output_add_served(((struct partition *)context)->output, stream, record, wall_ms);
+    output_add_served(((struct partition *)context)->output, stream, stream->version, record,
+                      wall_ms);
 }
 
 static void retire_stream(void *context, const struct stream *stream)

@@ -348,3 +348,8 @@ const char *values_kind_name(enum list_kind kind)
         return "bytes_list";
     return kind == LIST_OF_FLOAT ? "float_list" : "int64_list";
 }
+
+bool example_is_snapshot(const struct example *example)
+{
+    return columns_find(&example->context, slice_of_text("seqd_request")) != NULL;
+}

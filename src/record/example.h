@@ -66,6 +66,8 @@ bool example_find_int64(const struct example *example, const char *name, int64_t
 /* Finds the number of steps: the length of the longest feature list or, in a flat record, the
  * value of seqd_length. Returns false for a flat record without it. */
 bool example_length(const struct example *example, uint64_t *length);
+/* Whether it was kept as it was served from a live session. */
+bool example_is_snapshot(const struct example *example);
 
 /* The size in memory of one value. */
 static inline size_t values_item_size(enum list_kind kind)

@@ -16,6 +16,7 @@ from harness import records
 from harness.client import EVENTS, Client
 from harness.clock import Clock, markers
 from harness.common import ROOT, events, seqd, stream, wait_until
+from harness.live import live_stream, snapshot
 from harness.programs import free_port, run, running
 
 pytestmark = pytest.mark.systems
@@ -150,11 +151,12 @@ def test_files_are_shipped_once_while_the_nodes_write(nodes, proxy, bucket):
     assert seqd("verify", folder / "s").returncode == 0
 
 
-def test_the_archive_is_shipped_too_and_a_marker_goes_last(serve, bucket, tmp_path):
+def test_the_archive_and_snapshots_are_shipped_too_and_a_marker_goes_last(serve, bucket, tmp_path):
     folder, environment = bucket
     clock = Clock(tmp_path, "2030-06-01")
-    node = serve(stream(archive=True), clock.environment, node="n1")
-    node.send(events("a", [1], end=True))
+    node = serve(live_stream(archive=True), clock.environment, node="n1")
+    node.send(events("a", [1], end=True) + events("b", [1]))
+    snapshot(node, "b", "r1")
     clock.set("2030-06-02")
     expected = wait_until(lambda: markers(node.output_dir), "the marker")
     command = [ROOT / "deploy/rclone/ship", node.output_dir, "s3:bucket", "--verbose"]
@@ -167,10 +169,10 @@ def test_the_archive_is_shipped_too_and_a_marker_goes_last(serve, bucket, tmp_pa
     copied = re.findall(r"INFO  : (\S+): Copied", shipping.communicate()[1])
     assert shipping.returncode == 0
     kinds = [path.split("/")[2] if path.startswith("_meta") else path[:2] for path in copied]
-    assert [kinds[0], set(kinds[1:4]), set(kinds[4:6]), kinds[6:]] == [
+    assert [kinds[0], set(kinds[1:5]), set(kinds[5:8]), kinds[8:]] == [
         "schemas",
-        {"s/", "_r", "index"},
-        {"manifest", "raw_manifest"},
+        {"s/", "_r", "_s", "index"},
+        {"manifest", "raw_manifest", "served_manifest"},
         ["done"],
     ]
     assert markers(folder) == expected

@@ -32,5 +32,7 @@ struct stream *sample_stream(size_t index);
 bool context_is_sound(const struct stream *stream, struct slice context);
 bool steps_are_sound(const struct stream *stream, struct slice steps, size_t count);
 
-/* Adds the sequence's record to `to`, and requires that it parses, with every step. */
+/* Requires that the record parses, with every step. */
+void check_record(const struct stream *stream, struct slice message, size_t step_count);
+/* Adds the sequence's record to `to`, and checks it. */
 void encode_and_check(const struct sequence *sequence, struct buffer *to);

@@ -64,28 +64,32 @@ static size_t count_context_entries(struct slice message)
     return count;
 }
 
-void encode_and_check(const struct sequence *sequence, struct buffer *to)
+void check_record(const struct stream *stream, struct slice message, size_t step_count)
 {
-    size_t start = to->size;
-    struct encoder *encoder = encoder_new(sequence->stream);
-    encoder_add(encoder, sequence, to);
-    encoder_free(encoder);
-
     struct example example = {0};
     struct error error;
-    struct slice message = slice_of(to->data + start, to->size - start);
     bool is_parsed = example_parse(&example, message, &error);
-    assert(is_parsed && example.lists.count == sequence->stream->step_count);
+    assert(is_parsed && example.lists.count == stream->step_count);
     /* A name that was written twice would be counted once here. */
     assert(example.context.count == count_context_entries(message));
     for (size_t i = 0; i < example.lists.count; i++) {
-        const struct feature *feature = &sequence->stream->steps[i];
+        const struct feature *feature = &stream->steps[i];
         const struct column *list = &example.lists.items[i];
-        assert(slice_is(list->name, feature->name) && list->count == sequence->step_count);
+        assert(slice_is(list->name, feature->name) && list->count == step_count);
         for (size_t step = 0; step < list->count; step++) {
             size_t count = list->features[step].count;
             assert(feature->is_ragged ? count % feature->width == 0 : count == feature->width);
         }
     }
     example_release(&example);
+}
+
+void encode_and_check(const struct sequence *sequence, struct buffer *to)
+{
+    size_t start = to->size;
+    struct encoder *encoder = encoder_new(sequence->stream);
+    encoder_add(encoder, sequence, to);
+    encoder_free(encoder);
+    check_record(sequence->stream, slice_of(to->data + start, to->size - start),
+                 sequence->step_count);
 }

@@ -101,7 +101,9 @@ static bool values_are_sound(const struct stream *stream, const struct held *hel
 static bool session_is_sound(const struct stream *stream, const struct session *session)
 {
     struct slice steps = slice_of(session->steps, session->steps_size);
+    const struct past *past = session_past(session);
     return context_is_sound(stream, session_context(session)) &&
+           (!past || steps_are_sound(stream, slice_of(past->rows, past->size), past->count)) &&
            rows_are_sound(stream, steps, session->step_count, ROWS_OF_A_SESSION) &&
            (!session_runs(session) || runs_are_sound(stream, session_runs(session))) &&
            (!session_held(session) || values_are_sound(stream, session_held(session)));

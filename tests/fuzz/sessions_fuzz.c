@@ -1,35 +1,38 @@
 /* The input is a script of log entries and snapshots, both well made and raw. Twin sessions take
  * the same entries, and give the same records although one is now and then restored from a
- * snapshot.
+ * snapshot, and only the other is read as a live session.
  *
  * Rows are trusted (schema/row.h), so a script ends at one that is unsound. Everything around them
  * is arbitrary. */
 #include "config/load.h"
 #include "fuzz.h"
 #include "ingest/decode.h"
+#include "session/live.h"
 #include "session/snapshot.h"
 #include "session/stream_state.h"
 #include "session_rows.h"
 
-/* Further streams, with windows and held values. All but the last are versions of one. */
+/* Further streams, with windows, held values and `live`. All but the last are versions of one. */
 static const char *const windowed_samples[][2] = {
     {"w", "{session_key: k, order_by: t, context: {c: int64},"
           " steps: {h: {type: string, hold: true, default: x}, n: int64, t: int64},"
-          " window: {steps: 3, stride: 2, wait: 20ms}, close: {gap: 2, idle: 100ms}}"},
+          " window: {steps: 3, stride: 2, wait: 20ms}, close: {gap: 2, idle: 100ms},"
+          " live: {steps: 4}}"},
     {"w", "{version: 2, session_key: k, order_by: t, dedupe_by: t, steps: {n: int64, t: int64,"
           " g: {type: float, shape: [-1], hold: true, default: []},"
           " h: {type: string, hold: true, default: x}}, context: {c: int64},"
-          " window: {steps: 3, stride: 2, wait: 20ms}, close: {gap: 2, idle: 50ms, grace: 30ms}}"},
+          " window: {steps: 3, stride: 2, wait: 20ms}, close: {gap: 2, idle: 50ms, grace: 30ms},"
+          " live: {steps: 6}}"},
     {"w",
      "{version: 3, session_key: k, order_by: f, steps: {n: int64,"
      " f: {type: float, allow_nan: true, default: 0}, h: {type: string, hold: true, default: x}},"
      " window: {steps: 2, wait: 0s}, close: {gap: 1.5}}"},
     {"w", "{version: 4, session_key: k, order_by: n, steps: {n: int64,"
           " f: {type: float, default: 0}, h: {type: string, hold: true, default: x}},"
-          " close: {max_steps: 4, max_bytes: 100B, max_age: 70ms, gap: 5}}"},
+          " close: {max_steps: 4, max_bytes: 100B, max_age: 70ms, gap: 5}, live: {steps: 3}}"},
     {"sound", "{session_key: k, audio: {feature: w, sample_rate: 8000}, close: {idle: 100ms},"
               " steps: {w: {type: float, shape: [2]}, h: {type: string, hold: true, default: x}},"
-              " window: {steps: 3, stride: 1}}"},
+              " window: {steps: 3, stride: 1}, live: {steps: 5}}"},
 };
 
 /* In a seed, `a` to `e` stand for those above, and a digit for a sample that all targets share. */
@@ -64,6 +67,14 @@ static void take(void *twin, const struct sequence *sequence)
     encode_and_check(sequence, &((struct twin *)twin)->records);
 }
 
+static void serve(void *twin, const struct stream *stream, const struct served_record *record,
+                  int64_t wall_ms)
+{
+    (void)wall_ms;
+    assert(slice_is(record->stream, stream->name));
+    buffer_add_slice(&((struct twin *)twin)->records, record->bytes);
+}
+
 static void retire(void *context, const struct stream *stream)
 {
     (void)context, (void)stream;
@@ -71,7 +82,7 @@ static void retire(void *context, const struct stream *stream)
 
 static struct sessions *new_sessions(struct twin *twin)
 {
-    return sessions_new((struct sink){take, retire, .context = twin});
+    return sessions_new((struct sink){take, retire, .context = twin, .serve = serve});
 }
 
 static bool apply(struct twin twins[2], struct slice entry)
@@ -185,6 +196,31 @@ static bool apply_and_free(struct twin twins[2], struct buffer entry)
     return goes_on;
 }
 
+/* With `is_kept` both twins are read, and must agree; the record is then logged as a snapshot. */
+static bool read_live(struct twin twins[2], struct slice command, bool is_kept)
+{
+    struct live_query query = {.stream = slice_of_text(choose_stream(&command)->name)};
+    const struct stream_state *state = stream_state_find(twins[0].sessions, query.stream);
+    if (!state || state->live_steps == 0)
+        return true;
+    query.last = state->live_steps - take_choice(&command, state->live_steps);
+    query.key = command;
+    query.id = is_kept ? slice_of_text("request") : query.id;
+    struct buffer records[2] = {0}, entry = {0};
+    uint64_t step_count = 0;
+    for (size_t i = 0; i < 1U + is_kept; i++)
+        if (sessions_read(twins[i].sessions, &query, &records[i], &step_count))
+            check_record(state->stream, buffer_slice(&records[i]), step_count);
+    assert(step_count <= query.last);
+    assert(!is_kept || slice_equal(buffer_slice(&records[0]), buffer_slice(&records[1])));
+    if (records[1].size > 0)
+        entry_add_served(&entry, &(struct served_record){query.stream, query.key, step_count,
+                                                         buffer_slice(&records[1])});
+    buffer_free(&records[0]);
+    buffer_free(&records[1]);
+    return apply_and_free(twins, entry);
+}
+
 static bool run_command(struct twin twins[2], struct slice command)
 {
     switch (take_byte(&command)) {
@@ -192,6 +228,10 @@ static bool run_command(struct twin twins[2], struct slice command)
         return apply_and_free(twins, make_settings(command));
     case 'j':
         return apply_and_free(twins, make_batch(command));
+    case 'r':
+        return read_live(twins, command, false);
+    case 'k':
+        return read_live(twins, command, true);
     case 's':
         return restore(&twins[1], SIZE_MAX, slice_of_text(""));
     case 'l':

@@ -32,6 +32,12 @@ static void check_split(const char *path, const struct rules *rules, struct slic
     figures.records_in_splits += rules->eval_percent > 0;
 }
 
+/* The path from the stream's name on. */
+static const char *skip_served(const char *path)
+{
+    return is_served(path) ? strchr(path, '/') + 1 : path;
+}
+
 void listing_add(struct listing *listing, const struct scenario *scenario,
                  const struct example *example, uint64_t offset, uint64_t size)
 {
@@ -42,8 +48,9 @@ void listing_add(struct listing *listing, const struct scenario *scenario,
     listing->records++;
     listing->steps += (uint64_t)context_of(example, "seqd_length")->integers[0];
     buffer_format(&listing->index, "%" PRIu64 " %" PRIu64 "\n", offset, size);
-    if (listing->path[0] != '_')
-        check_split(listing->path, &scenario->streams[listing->path[0] - 'a'],
+    const char *path = skip_served(listing->path);
+    if (path[0] != '_')
+        check_split(path, &scenario->streams[path[0] - 'a'],
                     context_of(example, "key")->strings[0]);
 }
 
@@ -56,12 +63,13 @@ void catalog_expect(struct catalog *catalog, struct listing *listing)
                                ", \"bytes\": %zu, \"crc32c\": %" PRIu32 "}",
                                path[strlen("_raw/")], path, listing->records, listing->bytes.size,
                                checksum_add(0, listing->bytes)));
-    if (path[0] != '_')
+    if (skip_served(path)[0] != '_')
         ARRAY_ADD(catalog->expected,
-                  alloc_format("_meta/%c/manifest: {\"file\": \"%s\", \"records\": %" PRIu64
+                  alloc_format("_meta/%c/%smanifest: {\"file\": \"%s\", \"records\": %" PRIu64
                                ", \"steps\": %" PRIu64 ", \"bytes\": %zu, \"crc32c\": %" PRIu32
                                ", \"schema_version\": %" PRIu64 "}",
-                               path[0], path, listing->records, listing->steps, listing->bytes.size,
+                               skip_served(path)[0], is_served(path) ? "served_" : "", path,
+                               listing->records, listing->steps, listing->bytes.size,
                                checksum_add(0, listing->bytes), listing->version));
     if (path[0] != '_' && strcmp(strrchr(path, '.'), ".tfrecord") == 0)
         ARRAY_ADD(catalog->expected,

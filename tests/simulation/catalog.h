@@ -21,6 +21,11 @@ struct listing {
     struct buffer index;
 };
 
+static inline bool is_served(const char *path)
+{
+    return slice_starts_with(slice_of_text(path), "_served/");
+}
+
 void catalog_release(struct catalog *catalog);
 
 /* Counts a record of `size` bytes with its framing, and checks that it is in the right split. */
@@ -32,5 +37,6 @@ void catalog_expect(struct catalog *catalog, struct listing *listing);
 /* A file under _meta, seen for the first time. */
 void catalog_find(struct catalog *catalog, const char *path, struct slice bytes);
 
-/* Each file has exactly one manifest line and, if uncompressed, one index; there are no others. */
+/* Each file has exactly one manifest line and, if it has uncompressed records, one index; there are
+ * no others. */
 void catalog_check(struct catalog *catalog);

@@ -55,6 +55,16 @@ void trace_turn_on(void);
     X(indexes)                                                                                     \
     X(records_in_splits)                                                                           \
     X(archived_events)                                                                             \
+    X(reads)                                                                                       \
+    X(reads_of_no_session)                                                                         \
+    X(steps_read_across_cuts)                                                                      \
+    X(steps_read_across_windows)                                                                   \
+    X(steps_read_after_memory_cuts)                                                                \
+    X(steps_beyond_a_reads_gap)                                                                    \
+    X(snapshots)                                                                                   \
+    X(snapshots_outdated)                                                                          \
+    X(snapshots_unanswered_but_kept)                                                               \
+    X(markers_with_snapshots)                                                                      \
     X(erasures)                                                                                    \
     X(steps_erased)                                                                                \
     X(markers)                                                                                     \

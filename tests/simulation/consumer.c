@@ -7,14 +7,21 @@
 #include "util/files.h"
 #include "util/wire.h"
 
+void record_release(struct record *record)
+{
+    example_release(&record->example);
+    buffer_free(&record->message);
+}
+
 void consumer_release(struct consumer *consumer)
 {
     for (size_t i = 0; i < consumer->files.count; i++)
         free(consumer->files.items[i].path);
-    for (size_t i = 0; i < consumer->records.count; i++) {
-        example_release(&consumer->records.items[i].example);
-        buffer_free(&consumer->records.items[i].message);
-    }
+    ARRAY_EACH (record, consumer->records)
+        record_release(record);
+    ARRAY_EACH (record, consumer->snapshots)
+        record_release(record);
+    free(consumer->snapshots.items);
     free(consumer->files.items);
     free(consumer->records.items);
     free(consumer->archive.lines.items);
@@ -66,7 +73,10 @@ static void read_records(struct consumer *consumer, struct listing *listing, str
         buffer_add_slice(&record.message, message);
         EXPECT(example_parse(&record.example, buffer_slice(&record.message), &error), "%s: %s",
                path, error.message);
-        ARRAY_ADD(consumer->records, record);
+        if (is_served(path))
+            ARRAY_ADD(consumer->snapshots, record);
+        else
+            ARRAY_ADD(consumer->records, record);
         listing_add(listing, consumer->scenario, &record.example, (uint64_t)(start - bytes.data),
                     (uint64_t)(from.at - start));
     }

@@ -25,11 +25,13 @@ struct consumer {
     struct machine *machine;
     ARRAY(struct published) files;
     ARRAY(struct record) records;
+    ARRAY(struct record) snapshots;
     struct catalog catalog;
     struct archive archive;
     struct markers markers;
 };
 
+void record_release(struct record *record);
 void consumer_release(struct consumer *consumer);
 
 /* Reads what is new, and takes this share of the files and of the folders that are empty. */

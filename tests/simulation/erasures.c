@@ -46,6 +46,11 @@ void erasures_witness_entry(struct erasures *erasures, const struct senders *sen
     figures.erasures++;
 }
 
+bool erasures_touch(const struct erasures *erasures, size_t stream, size_t key)
+{
+    return key == ERASED_KEY && erasures->arrivals_before[stream] > 0;
+}
+
 bool erasures_cover(const struct erasures *erasures, const struct senders *senders, size_t step)
 {
     const struct made_event *event = &senders->events.items[senders->steps.items[step].event];
@@ -55,16 +60,16 @@ bool erasures_cover(const struct erasures *erasures, const struct senders *sende
 }
 
 void erasures_witness_record(const struct erasures *erasures, const struct senders *senders,
-                             const struct sequence *sequence, struct slice record)
+                             struct slice key, struct slice record)
 {
     struct example example = {0};
     struct error error;
-    if (!slice_is(sequence->key, ERASED_KEY_TEXT) || !example_parse(&example, record, &error))
+    if (!slice_is(key, ERASED_KEY_TEXT) || !example_parse(&example, record, &error))
         return;
     const struct column *numbers = columns_find(&example.lists, slice_of_text("n"));
     for (size_t i = 0; i < numbers->count; i++) {
         size_t step = (size_t)numbers->features[i].integers[0];
-        EXPECT(!erasures_cover(erasures, senders, step), "step %zu was written after its erase",
+        EXPECT(!erasures_cover(erasures, senders, step), "step %zu is in a record after its erase",
                step);
     }
     example_release(&example);

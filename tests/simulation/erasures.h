@@ -8,7 +8,6 @@
 
 #include "machine.h"
 #include "record/example.h"
-#include "schema/sequence.h"
 #include "senders.h"
 
 #define ERASED_KEY 1
@@ -23,14 +22,17 @@ struct erasures {
 
 void erasures_release(struct erasures *erasures);
 
-/* The witness calls these for each entry of the log, and for each record that it makes. */
+/* The witness calls these for each entry of the log, and for each record that it makes. The
+ * second is for live reads and logged snapshots too. */
 void erasures_witness_entry(struct erasures *erasures, const struct senders *senders,
                             struct slice entry, uint64_t position);
 void erasures_witness_record(const struct erasures *erasures, const struct senders *senders,
-                             const struct sequence *sequence, struct slice record);
+                             struct slice key, struct slice record);
 
 /* Call it once the log has been applied up to `position`, and after each restart from then on. */
 void erasures_check_disk(const struct erasures *erasures, const struct volume *volume);
 
+/* Whether the key has been erased from that stream at some time. */
+bool erasures_touch(const struct erasures *erasures, size_t stream, size_t key);
 /* Whether the step may be missing from the output. */
 bool erasures_cover(const struct erasures *erasures, const struct senders *senders, size_t step);

@@ -61,8 +61,7 @@ static bool is_incomplete(const char *path)
     return path[0] == '_';
 }
 
-static struct part read_part(const struct model *model, const struct example *example,
-                             const char *path)
+struct part read_part(const struct model *model, const struct example *example, const char *path)
 {
     const struct columns *context = &example->context;
     struct part part = {

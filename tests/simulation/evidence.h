@@ -56,6 +56,8 @@ void evidence_gather(struct model *model, const struct senders *senders,
                      const struct consumer *consumer);
 void evidence_release(struct model *model);
 
+/* `path` names the stream, and must outlive the part. */
+struct part read_part(const struct model *model, const struct example *example, const char *path);
 bool are_of_one_session(const struct part *a, const struct part *b);
 int64_t number_at(const struct columns *columns, const char *name, size_t index);
 

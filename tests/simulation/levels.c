@@ -44,6 +44,15 @@ static void check_held(const struct levels *levels, const struct part *part, siz
     figures.values_held_from_no_step += model->senders->steps.items[source].is_only_level;
 }
 
+static int64_t first_written_level(const struct model *model, size_t n)
+{
+    const struct part *first = model->steps[n].part;
+    size_t index = 0;
+    while (step_at(first, index) != n)
+        index++;
+    return level_at(first, index);
+}
+
 static void check_part(const struct levels *levels, const struct part *part)
 {
     const struct model *model = levels->model;
@@ -55,29 +64,49 @@ static void check_part(const struct levels *levels, const struct part *part)
         } else if (first == part) {
             check_held(levels, part, n, level_at(part, i));
         } else {
-            size_t index = 0;
-            while (step_at(first, index) != n)
-                index++;
-            EXPECT_OF(part, level_at(part, i) == level_at(first, index),
+            EXPECT_OF(part, level_at(part, i) == first_written_level(model, n),
                       "step %zu has another level than in its first window", n);
         }
     }
 }
 
-void levels_check(const struct model *model, const struct part *parts, size_t count,
-                  size_t first_step)
+static struct levels gather_rows(const struct model *model, const struct part *part,
+                                 size_t first_step)
 {
     struct levels levels = {model, .first_step = first_step, .latest_step = first_step};
     size_t before = model->steps[first_step].previous;
     for (size_t n = 0; n < model->senders->steps.count; n++)
-        if (model->senders->steps.items[n].has_level && belongs(model, event_of(model, n), parts) &&
+        if (model->senders->steps.items[n].has_level && belongs(model, event_of(model, n), part) &&
             (before == NONE || arrived_before(model, before, n)))
             ARRAY_ADD(levels.rows, n);
+    return levels;
+}
+
+void levels_check(const struct model *model, const struct part *parts, size_t count,
+                  size_t first_step)
+{
+    struct levels levels = gather_rows(model, parts, first_step);
     for (const struct part *part = parts; part < parts + count; part++) {
         for (size_t i = 0; i < part->length; i++)
             if (arrived_before(model, levels.latest_step, step_at(part, i)))
                 levels.latest_step = step_at(part, i);
         check_part(&levels, part);
+    }
+    free(levels.rows.items);
+}
+
+void levels_check_read(const struct model *model, const struct part *part, size_t first_step,
+                       size_t latest_step)
+{
+    struct levels levels = gather_rows(model, part, first_step);
+    levels.latest_step = latest_step;
+    for (size_t i = 0; i < part->length; i++) {
+        size_t n = step_at(part, i);
+        if (level_at(part, i) == first_written_level(model, n))
+            continue;
+        EXPECT_OF(part, model->steps[n].part->number >= part->number,
+                  "step %zu has another level than it was written with", n);
+        check_held(&levels, part, n, level_at(part, i));
     }
     free(levels.rows.items);
 }

@@ -8,7 +8,8 @@
  *   catalog   manifests, indexes and splits       evidence  what the model goes by
  *   windows   the model's part for `window`       levels    its part for held values
  *   archive   its part for the archive            markers   days that are complete
- *   erasures  its part for erased keys */
+ *   erasures  its part for erased keys        readers   live reads and snapshots
+ *   live      its part for live reads */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>

@@ -27,11 +27,12 @@ void markers_see_file(struct markers *markers, const struct listing *listing)
 {
     struct seen_day *seen = find_day(markers, stream_of(listing->path), day_of_path(listing->path));
     EXPECT(!seen->is_checked, "%s came after its day's marker", listing->path);
-    if (listing->path[0] == '_')
+    if (listing->path[0] == '_' && !is_served(listing->path))
         return;
-    seen->totals.files++;
-    seen->totals.records += listing->records;
-    seen->totals.steps += listing->steps;
+    struct file_counts *counts = is_served(listing->path) ? &seen->served : &seen->records;
+    counts->files++;
+    counts->records += listing->records;
+    counts->steps += listing->steps;
 }
 
 void markers_see_marker(struct markers *markers, const char *path, struct slice bytes)
@@ -48,16 +49,22 @@ static size_t count_lines(char *const *lines, size_t count, const struct seen_da
     return found;
 }
 
+static struct path print_counts(struct file_counts counts)
+{
+    return path_format("\"files\": %" PRIu64 ", \"records\": %" PRIu64 ", \"steps\": %" PRIu64,
+                       counts.files, counts.records, counts.steps);
+}
+
 void markers_check_new(struct markers *markers, const struct catalog *catalog)
 {
     for (size_t i = 0; i < markers->days.count; i++) {
         struct seen_day *seen = &markers->days.items[i];
         if (seen->is_checked || seen->marker.size == 0)
             continue;
+        struct path served = path_format(", \"served\": {%s}", print_counts(seen->served).text);
         struct path expected =
-            path_format("{\"version\": 1, \"files\": %" PRIu64 ", \"records\": %" PRIu64
-                        ", \"steps\": %" PRIu64 "}\n",
-                        seen->totals.files, seen->totals.records, seen->totals.steps);
+            path_format("{\"version\": 1, %s%s}\n", print_counts(seen->records).text,
+                        seen->served.files > 0 ? served.text : "");
         EXPECT(slice_is(buffer_slice(&seen->marker), expected.text),
                "the marker of day %" PRId64 " says %s, but its files make %s", seen->day,
                buffer_text(&seen->marker), expected.text);
@@ -66,7 +73,8 @@ void markers_check_new(struct markers *markers, const struct catalog *catalog)
                "the marker of day %" PRId64 " came before its manifests", seen->day);
         seen->is_checked = true;
         figures.markers++;
-        figures.markers_of_empty_days += seen->totals.files == 0;
+        figures.markers_of_empty_days += seen->records.files == 0;
+        figures.markers_with_snapshots += seen->served.files > 0;
     }
 }
 

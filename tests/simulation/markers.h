@@ -10,7 +10,8 @@
 struct seen_day {
     char stream;
     int64_t day;
-    struct day_totals totals;
+    struct file_counts records;
+    struct file_counts served;
     struct buffer marker; /* empty until one is seen */
     bool is_checked;      /* the visit that found the marker is over */
 };
@@ -21,7 +22,7 @@ struct markers {
 
 void markers_release(struct markers *markers);
 
-/* A file of records or of the archive, or a marker, seen for the first time. */
+/* A file of records, of snapshots or of the archive, or a marker, seen for the first time. */
 void markers_see_file(struct markers *markers, const struct listing *listing);
 void markers_see_marker(struct markers *markers, const char *path, struct slice bytes);
 /* Call it after each visit, which sees files in no order. */

@@ -1,6 +1,7 @@
 #include "model.h"
 
 #include "levels.h"
+#include "live.h"
 #include "windows.h"
 
 static void check_answers(const struct senders *senders)
@@ -98,8 +99,8 @@ static void check_erased_session(struct model *model, const struct part *parts, 
             check_step(model, part, i);
 }
 
-void model_check(const struct senders *senders, const struct consumer *consumer,
-                 const struct erasures *erasures)
+void model_check(const struct senders *senders, const struct readers *readers,
+                 const struct consumer *consumer, const struct erasures *erasures)
 {
     struct model model;
     check_answers(senders);
@@ -108,8 +109,7 @@ void model_check(const struct senders *senders, const struct consumer *consumer,
     for (size_t end = 1, start = 0; end <= model.parts.count; end++) {
         if (end < model.parts.count && are_of_one_session(&parts[start], &parts[end]))
             continue;
-        bool is_erased =
-            parts[start].key == ERASED_KEY && erasures->arrivals_before[parts[start].stream] > 0;
+        bool is_erased = erasures_touch(erasures, parts[start].stream, parts[start].key);
         (is_erased ? check_erased_session : check_session)(&model, parts + start, end - start);
         start = end;
     }
@@ -121,6 +121,7 @@ void model_check(const struct senders *senders, const struct consumer *consumer,
                "step %zu was stored, and is not in the output", n);
         figures.steps_erased++;
     }
+    live_check(&model, readers, erasures);
     figures.records += model.parts.count;
     evidence_release(&model);
 }

@@ -4,7 +4,8 @@
 
 #include "consumer.h"
 #include "erasures.h"
+#include "readers.h"
 
 /* Once every session has ended and all is published. */
-void model_check(const struct senders *senders, const struct consumer *consumer,
-                 const struct erasures *erasures);
+void model_check(const struct senders *senders, const struct readers *readers,
+                 const struct consumer *consumer, const struct erasures *erasures);

@@ -19,11 +19,14 @@ static bool commit_chain(struct process *process, struct submission *first)
     if (process->is_log_failing || process->runner.is_recovering)
         committer_skip_time(&process->committer, machine->now);
     machine_pass_time(machine, dice_between(machine->dice, 1000, 5000));
+    process->admission.report.partition.room_bytes = UINT64_MAX;
+    admission_decide(&process->admission, &(struct commit_group){.submissions.first = first}, 0);
     process->is_committing = true;
     process->is_log_failing = !committer_commit(&process->committer, first, machine->now, &error);
     process->is_committing = false;
     if (process->is_log_failing)
         return note_failure(process, &error);
+    admission_note_log_end(&process->admission, process->committer.end);
 
     bool was_calm = machine->is_calm;
     machine->is_calm = true;
@@ -44,6 +47,7 @@ static void shrink(struct data_dir *data_dir, const struct scenario *scenario)
 void process_configure(struct process *process, const struct config *config)
 {
     committer_configure(&process->committer, config);
+    admission_outdate_reads(&process->admission);
     if (process->witness->position < process->scenario->upgrade_position)
         buffer_free(&process->committer.rules);
 }
@@ -191,6 +195,12 @@ bool process_catch_up(struct process *process)
         if (process->applied >= log_end)
             return true;
     return false;
+}
+
+bool process_is_caught_up(const struct process *process)
+{
+    return process->runner.partition && process->committer.settings.size == 0 &&
+           process->applied == process->witness->position;
 }
 
 bool process_stop(struct process *process)

@@ -5,6 +5,7 @@
  * error is a false alarm, and fails the run. */
 #pragma once
 
+#include "backend/local/admission.h"
 #include "backend/local/committer.h"
 #include "backend/local/data_dir.h"
 #include "witness.h"
@@ -17,6 +18,7 @@ struct process {
     /* NULL unless it runs. */
     struct data_dir *data_dir;
     struct metrics *metrics;
+    struct admission admission; /* only for snapshots: it is given all the room there is */
     struct committer committer;
     struct runner runner;
 
@@ -44,3 +46,5 @@ bool process_commit(struct process *process, struct submission *first);
 /* The apply thread's turn. False if the partition failed. */
 bool process_apply(struct process *process);
 bool process_catch_up(struct process *process);
+/* Whether all that was logged has been applied, the latest settings included. */
+bool process_is_caught_up(const struct process *process);

@@ -11,6 +11,7 @@ struct run {
     struct scenario scenario;
     struct machine machine;
     struct senders senders;
+    struct readers readers;
     struct witness witness;
     struct consumer consumer;
     struct process process;
@@ -120,6 +121,7 @@ static void meanwhile(void *context)
 static void restart_machine(struct run *run, bool loses_power)
 {
     process_end(&run->process);
+    run->readers.in_flight.count = 0;
     machine_restart(&run->machine, loses_power);
     consumer_visit(&run->consumer, 0);
     consumer_check_marked_files(&run->consumer);
@@ -171,6 +173,8 @@ static bool serve(struct run *run)
         flush(run, NULL, dice_one_in(dice, 3));
     if (dice_one_in(dice, run->scenario.erase_odds))
         erase(run);
+    if (dice_one_in(dice, 2))
+        readers_log_snapshot(&run->readers, &run->process);
     if (dice_one_in(dice, 60))
         flush(run, run->scenario.streams[0].name, dice_one_in(dice, 2));
     else if (dice_one_in(dice, 8))
@@ -181,6 +185,8 @@ static bool serve(struct run *run)
         run->process.runner.wants_compaction = true;
     if (dice_percent(dice, run->scenario.apply_percent))
         apply(run);
+    for (uint64_t left = dice_between(dice, 0, 3); left > 0 && !run->machine.has_crashed; left--)
+        readers_read(&run->readers, &run->process, run->configs.count);
     run->machine.has_crashed |= dice_one_in(dice, run->scenario.odds.crash / 10);
     return true;
 }
@@ -244,6 +250,7 @@ static void set_up(struct run *run, uint64_t seed)
     run->machine.meanwhile = meanwhile;
     run->machine.context = run;
     run->senders = (struct senders){.scenario = &run->scenario, .dice = &run->dice};
+    run->readers = (struct readers){.senders = &run->senders, .dice = &run->dice};
     witness_init(&run->witness, &run->senders);
     run->consumer = (struct consumer){.scenario = &run->scenario, .machine = &run->machine};
     run->process = (struct process){
@@ -258,6 +265,7 @@ static void tear_down(struct run *run)
     free(run->configs.items);
     consumer_release(&run->consumer);
     witness_release(&run->witness);
+    readers_release(&run->readers);
     senders_release(&run->senders);
     machine_release(&run->machine);
 }
@@ -269,7 +277,8 @@ void run_seed(uint64_t seed)
     for (uint64_t turn = 0; turn < run.scenario.turns; turn++)
         take_turn(&run);
     finish(&run);
-    model_check(&run.senders, &run.consumer, &run.witness.erasures);
+    model_check(&run.senders, &run.readers, &run.consumer, &run.witness.erasures);
+    readers_check_served(&run.readers, &run.consumer);
     archive_check(&run.consumer.archive, &run.senders);
     markers_check_all(&run.consumer.markers, &run.scenario, run.witness.first_day,
                       run.witness.last_day);

@@ -18,6 +18,15 @@ static void choose_windows(struct rules *rules, struct dice *dice)
         rules->gap = DICE_PICK(dice, 3, 10, 40);
 }
 
+/* Likewise with `live`. */
+static void choose_live_steps(struct rules *rules, struct dice *dice)
+{
+    for (size_t version = 1; version <= VERSIONS_MAX; version++)
+        rules->live_steps[version] = version > 1 && dice_percent(dice, 70)
+                                         ? rules->live_steps[version - 1]
+                                         : DICE_PICK(dice, 0, 1, 4, 4, 12, 12);
+}
+
 static void choose_rules(struct rules *rules, struct dice *dice)
 {
     rules->is_ordered = dice_percent(dice, 70);
@@ -39,6 +48,8 @@ static void choose_rules(struct rules *rules, struct dice *dice)
     rules->is_windowed = dice_percent(dice, 45);
     if (rules->is_windowed)
         choose_windows(rules, dice);
+    if (dice_percent(dice, 60))
+        choose_live_steps(rules, dice);
     uint64_t archive_percent = DICE_PICK(dice, 0, 70, 100);
     for (size_t version = 1; version <= VERSIONS_MAX; version++)
         rules->is_archived[version] = dice_percent(dice, archive_percent);
@@ -89,6 +100,9 @@ static void add_schema(struct buffer *yaml, const struct rules *rules, uint64_t 
         buffer_add_text(yaml, "    order_by: ts\n");
     if (rules->is_archived[version])
         buffer_add_text(yaml, "    archive: true\n");
+    if (rules->live_steps[version] > 0)
+        buffer_format(yaml, "    live: {steps: %" PRIu64 ", tokens: [reader-0123456789]}\n",
+                      rules->live_steps[version]);
     if (rules->has_event_ids)
         buffer_add_text(yaml, "    dedupe_by: id\n");
 }

@@ -29,6 +29,7 @@ struct rules {
     bool is_windowed;                        /* in some version */
     struct window windows[VERSIONS_MAX + 1]; /* by version */
     bool is_archived[VERSIONS_MAX + 1];      /* likewise */
+    uint64_t live_steps[VERSIONS_MAX + 1];   /* likewise; 0 for no `live` */
     uint64_t gap;                            /* or 0 */
     uint64_t min_steps;
     uint64_t max_steps;

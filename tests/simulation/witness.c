@@ -12,13 +12,22 @@ static void take(void *context, const struct sequence *sequence)
     struct encoder *encoder = encoder_new(sequence->stream);
     encoder_add(encoder, sequence, &record);
     ARRAY_ADD(witness->record_hashes, XXH3_64bits(record.data, record.size));
-    erasures_witness_record(&witness->erasures, witness->senders, sequence, buffer_slice(&record));
+    erasures_witness_record(&witness->erasures, witness->senders, sequence->key,
+                            buffer_slice(&record));
     encoder_free(encoder);
     buffer_free(&record);
     bool has_first_rules = sessions_rules(witness->sessions)->version == 1;
     figures.cuts_by_the_first_rules += sequence->closed_by == CLOSED_BY_MEMORY && has_first_rules;
     figures.cuts_by_later_rules += sequence->closed_by == CLOSED_BY_MEMORY && !has_first_rules;
     figures.cuts_for_schema += sequence->closed_by == CLOSED_BY_SCHEMA;
+}
+
+static void serve(void *context, const struct stream *stream, const struct served_record *record,
+                  int64_t wall_ms)
+{
+    (void)stream, (void)wall_ms;
+    struct witness *witness = context;
+    erasures_witness_record(&witness->erasures, witness->senders, record->key, record->bytes);
 }
 
 static void retire(void *context, const struct stream *stream)
@@ -29,8 +38,8 @@ static void retire(void *context, const struct stream *stream)
 
 void witness_init(struct witness *witness, struct senders *senders)
 {
-    *witness = (struct witness){
-        senders, .sessions = sessions_new((struct sink){take, retire, .context = witness})};
+    *witness = (struct witness){senders, .sessions = sessions_new((struct sink){
+                                             take, retire, .context = witness, .serve = serve})};
 }
 
 void witness_release(struct witness *witness)

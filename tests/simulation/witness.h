@@ -1,5 +1,6 @@
 /* The witness: reads each frame as soon as the log calls it durable, and applies it to sessions
- * that never crash and never see a checkpoint. The output must hold exactly their records. */
+ * that never crash, never see a checkpoint and are never read. The output must hold exactly their
+ * records. */
 #pragma once
 
 #include "erasures.h"

@@ -7,6 +7,7 @@
 #include "entry/entry.h"
 #include "output/ledger.h"
 #include "partition/checkpoint.h"
+#include "record/example.h"
 #include "util/random.h"
 #include "wal/reader.h"
 
@@ -37,7 +38,8 @@ struct local_salvage {
     uint64_t doubtful_count;
 };
 
-/* Where the next sequence or archived event goes. NULL if it is surely published already. */
+/* Where the next sequence, snapshot or archived event goes. NULL if it is surely published already.
+ */
 static struct output *choose_output(struct local_salvage *state)
 {
     bool is_new =
@@ -64,12 +66,26 @@ static void archive_event(void *context, const struct raw_event *event)
         output_add_raw(output, event);
 }
 
+/* If the settings before a snapshot were lost, only its record tells which version it is of. */
+static uint64_t find_version(const struct served_record *record, const struct stream *stream)
+{
+    struct example example = {0};
+    struct error ignored;
+    int64_t version;
+    bool is_stated = example_parse(&example, record->bytes, &ignored) &&
+                     example_find_int64(&example, "seqd_schema_version", &version);
+    example_release(&example);
+    return is_stated ? (uint64_t)version : stream->version;
+}
+
 static void keep_served(void *context, const struct stream *stream,
                         const struct served_record *record, int64_t wall_ms)
 {
-    struct output *output = choose_output(context);
+    struct local_salvage *state = context;
+    struct output *output = choose_output(state);
     if (output)
-        output_add_served(output, stream, record, wall_ms);
+        output_add_served(output, stream, find_version(record, stream), record, wall_ms);
+    state->doubtful_count += output == state->doubtful;
 }
 
 static void retire_stream(void *context, const struct stream *stream)

@@ -9,6 +9,10 @@
 static bool find_place(const char *stream, const char *file, struct path *node,
                        struct day_place *place)
 {
+    enum file_kind kind = file_kind_of(file);
+    if (kind >= COUNTED_KINDS)
+        return false;
+    file += strlen(file_kind_folders(kind).prefix);
     const char *name = strrchr(file, '/') + 1, *serial = strrchr(name, '-');
     size_t size = strlen(stream);
     if (strncmp(file, stream, size) != 0 || file[size] != '/' || strncmp(name, stream, size) != 0 ||
@@ -21,6 +25,14 @@ static bool find_place(const char *stream, const char *file, struct path *node,
     return place->day != DAY_NONE;
 }
 
+static bool is_behind(const struct day_totals *stated, const struct day_totals *sum)
+{
+    for (enum file_kind kind = 0; kind < COUNTED_KINDS; kind++)
+        if (stated->of[kind].records < sum->of[kind].records)
+            return true;
+    return false;
+}
+
 /* Gives the marker's text for that sum. It gives none if there is no marker, or it states that sum.
  */
 static bool correct_marker(const char *output_dir, struct day_place place, struct day_totals sum,
@@ -28,7 +40,7 @@ static bool correct_marker(const char *output_dir, struct day_place place, struc
 {
     struct marker marker;
     bool is_read = marker_load(output_dir, place, &marker, error);
-    if (is_read && marker.erased.records < sum.records) {
+    if (is_read && is_behind(&marker.erased, &sum)) {
         marker.erased = sum;
         marker_print(corrected, &marker);
     }
@@ -61,7 +73,7 @@ static bool add_marker(struct change *change, struct day_place place, struct day
 }
 
 bool day_sums_add(struct change *change, const char *stream, const char *file,
-                  struct day_totals taken, struct error *error)
+                  struct file_counts taken, struct error *error)
 {
     struct path node;
     struct day_place place;
@@ -70,7 +82,7 @@ bool day_sums_add(struct change *change, const char *stream, const char *file,
         return true;
     if (!erased_load(change->output_dir, place, &sum, error))
         return false;
-    sum = day_totals_add(sum, taken);
+    day_totals_count(&sum, file_kind_of(file), taken);
     struct path target = erased_path(place);
     struct path folder = path_format("%s/%s", change->output_dir, path_parent(target.text).text);
     return folder_make(folder.text, error) &&

@@ -107,6 +107,8 @@ static void print_counts(const struct erase *erase)
         fputs("  open sessions    not counted\n", to);
     fprintf(to, "  records          %" PRIu64 " (%" PRIu64 " steps)\n", totals->records,
             totals->steps);
+    if (totals->served > 0 || job->stream->live_steps > 0)
+        fprintf(to, "  live snapshots   %" PRIu64 "\n", totals->served);
     fprintf(to, "  archived events  %" PRIu64 "\n", totals->archived);
     fprintf(to, "  rejected lines   %" PRIu64 "\n", totals->rejected);
     if (totals->mentions > 0)

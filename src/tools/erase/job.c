@@ -38,15 +38,17 @@ void erase_job_count(struct erase_job *job, const char *path, enum content conte
 {
     struct erase_totals *totals = &job->totals;
     totals->files_changed++;
-    totals->steps += counts->erased_steps;
+    totals->steps += content == CONTENT_RECORDS ? counts->erased_steps : 0;
     totals->mentions += counts->mentions;
     *(content == CONTENT_RECORDS   ? &totals->records
+      : content == CONTENT_SERVED  ? &totals->served
       : content == CONTENT_ARCHIVE ? &totals->archived
                                    : &totals->rejected) += counts->erased;
     const char *verb = job->is_dry_run ? (counts->kept > 0 ? "would rewrite" : "would remove")
                                        : (counts->kept > 0 ? "rewrote" : "removed");
     fprintf(job->report, "%s %s: %" PRIu64 " of %" PRIu64 " %s\n", verb, path, counts->erased,
-            counts->erased + counts->kept, content == CONTENT_RECORDS ? "records" : "lines");
+            counts->erased + counts->kept,
+            content == CONTENT_RECORDS || content == CONTENT_SERVED ? "records" : "lines");
     fflush(job->report);
 }
 

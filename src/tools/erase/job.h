@@ -11,6 +11,7 @@ struct erase_totals {
     uint64_t files_changed;
     uint64_t records;
     uint64_t steps;
+    uint64_t served;
     uint64_t archived;
     uint64_t rejected;
     uint64_t mentions; /* of the archived and rejected lines, those that went for their text */

@@ -54,9 +54,10 @@ static struct path full_path(const struct erase_job *job, const char *within)
 
 static enum content content_of(const char *name)
 {
-    return fnmatch("*.ndjson", name, 0) == 0 || fnmatch("*.ndjson.*", name, 0) == 0
-               ? CONTENT_ARCHIVE
-               : CONTENT_RECORDS;
+    if (fnmatch("*.ndjson", name, 0) == 0 || fnmatch("*.ndjson.*", name, 0) == 0)
+        return CONTENT_ARCHIVE;
+    return file_kind_of(name + stream_files_root_size(name)) == FILE_SERVED ? CONTENT_SERVED
+                                                                            : CONTENT_RECORDS;
 }
 
 static struct path meta_path(const struct erase_job *job, const char *name, const char *rest)
@@ -75,7 +76,7 @@ static void refuse_manifest(void *job, const struct error *error)
 static const struct listing *find_listing(struct file_survey *survey, const char *name)
 {
     struct path path = full_path(survey->job, name);
-    bool is_ever_listed = name[0] != '_' || content_of(name) == CONTENT_ARCHIVE, has_manifests;
+    bool is_ever_listed = file_kind_of(name) != FILE_UNLISTED, has_manifests;
     const struct listing *listing;
     while (!(listing = manifests_find(&survey->manifests, path.text, &has_manifests)) &&
            is_ever_listed && survey->manifest_tries > 0) {
@@ -233,7 +234,8 @@ static bool stage_file_and_index(struct file_change *state, struct error *error)
     struct path from = full_path(job, state->name), index_from = full_path(job, index.text),
                 index_to;
     /* An index goes by its file's name alone, and only the stream's own folder has them. */
-    bool has_index = state->name[stream_files_root_size(state->name)] != '_';
+    bool has_index =
+        file_kind_of(state->name + stream_files_root_size(state->name)) == FILE_RECORDS;
     if (has_index && !file_exists(index_from.text, &has_index, error))
         return false;
     struct path to = change_add(&state->change, action, state->name);
@@ -278,7 +280,7 @@ static bool erase_from_file(struct erase_job *job, const char *name,
         load_manifest(&state, error) && stage_file_and_index(&state, error) &&
         stage_manifest(&state, error) &&
         day_sums_add(&state.change, job->stream->name, name,
-                     (struct day_totals){counts->kept == 0, counts->erased, counts->erased_steps},
+                     (struct file_counts){counts->kept == 0, counts->erased, counts->erased_steps},
                      error) &&
         change_commit(&state.change, error);
     buffer_free(&state.manifest);

@@ -1,4 +1,4 @@
-/* Erases from a stream's published files: records and the archive.
+/* Erases from a stream's published files: records, snapshots and the archive.
  *
  * A survey reads each file once and notes those that hold a key. Only they are read again, to be
  * rewritten. Memory is some hundred bytes for each file, whatever their sizes. */

@@ -15,6 +15,7 @@
 
 enum content {
     CONTENT_RECORDS,
+    CONTENT_SERVED, /* records too, but counted apart */
     CONTENT_ARCHIVE,
     CONTENT_REJECTED, /* written without a sync, so its lines may be cut or garbled */
     CONTENT_UNKNOWN,  /* a temp file: records or archived lines, of any stream */

@@ -267,9 +267,9 @@ static bool publish_once(struct import *import, struct error *error)
         .buffer_bytes = quota_for_output(config->limits.memory_bytes),
         .run = run,
     };
-    summary->manifest =
-        path_format("%s/%s", config->output_dir,
-                    meta_manifest_path(stream, path_format("%s-%s", place.node, run).text).text);
+    summary->manifest = path_format(
+        "%s/%s", config->output_dir,
+        meta_manifest_path(FILE_RECORDS, stream, path_format("%s-%s", place.node, run).text).text);
     if (!output_has_run(&place, stream, &summary->is_repeat, error))
         return false;
     if (summary->is_repeat)

@@ -6,7 +6,6 @@
 #include "codec/json/escape.h"
 #include "codec/json/member.h"
 #include "codec/json/split.h"
-#include "output/temp_file.h"
 
 void manifests_release(struct manifests *manifests)
 {
@@ -38,7 +37,7 @@ static bool add_line(struct manifests *manifests, size_t index, struct slice lin
     if (file.size == 0 || file.data[0] != '"')
         return error_set(error, "it is not one JSON object with a `file`");
     struct listing listing = {.manifest = index};
-    if (!read_counts(line, manifests->is_archive, &listing, error))
+    if (!read_counts(line, manifests->kind == FILE_ARCHIVE, &listing, error))
         return false;
     struct buffer name = {0};
     uint8_t *end =
@@ -82,12 +81,12 @@ static void load_file(struct manifests *manifests, size_t index)
     buffer_free(&text);
 }
 
-static void load_folder(struct manifests *manifests, const struct path *folder)
+static void load_folder(struct manifests *manifests, const struct path *folder, enum file_kind kind)
 {
     manifests_release(manifests);
     manifests->listings.item_size = sizeof(struct listing);
     manifests->folder = *folder;
-    manifests->is_archive = strcmp(strrchr(folder->text, '/'), "/raw_manifest") == 0;
+    manifests->kind = kind;
     struct error error;
     if (!folder_list(folder->text, &manifests->names, &error))
         manifests->complain(manifests->context, &error);
@@ -95,22 +94,28 @@ static void load_folder(struct manifests *manifests, const struct path *folder)
         load_file(manifests, i);
 }
 
+/* Whether `within`, which is the end of `path`, has manifests if what precedes it is output_dir. */
+static bool find_folder(const char *path, const char *within, struct path *folder)
+{
+    enum file_kind kind = file_kind_of(within);
+    if (kind == FILE_UNLISTED)
+        return false;
+    struct file_folders folders = file_kind_folders(kind);
+    const char *stream = within + strlen(folders.prefix);
+    *folder = path_format("%.*s_meta/%.*s/%s", (int)(within - path), path,
+                          (int)strcspn(stream, "/"), stream, folders.manifests);
+    struct stat status;
+    return stat(folder->text, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 /* Returns the part of `path` that lies within output_dir, or NULL if there are no manifests. */
 static const char *locate(const char *path, struct path *folder)
 {
     for (const char *end = strrchr(path, '/'); end && end > path;) {
         const char *slash = memrchr(path, '/', (size_t)(end - path));
-        const char *stream = slash ? slash + 1 : path;
-        int root_size = (int)(stream - path);
-        if (slice_is(slice_of(stream, (size_t)(end - stream)), ARCHIVE_FOLDER))
-            *folder = path_format("%.*s_meta/%.*s/raw_manifest", root_size, path,
-                                  (int)strcspn(end + 1, "/"), end + 1);
-        else
-            *folder = path_format("%.*s_meta/%.*s/manifest", root_size, path, (int)(end - stream),
-                                  stream);
-        struct stat status;
-        if (stat(folder->text, &status) == 0 && S_ISDIR(status.st_mode))
-            return stream;
+        const char *within = slash ? slash + 1 : path;
+        if (find_folder(path, within, folder))
+            return within;
         end = slash;
     }
     return NULL;
@@ -126,7 +131,7 @@ const struct listing *manifests_find(struct manifests *manifests, const char *pa
     const char *within = real ? locate(real, &folder) : NULL;
     within = within ? within : locate(path, &folder);
     if (within && strcmp(folder.text, manifests->folder.text) != 0)
-        load_folder(manifests, &folder);
+        load_folder(manifests, &folder, file_kind_of(within));
     *has_manifests = within != NULL;
     const struct listing *listing =
         within ? intern_table_find(&manifests->listings, slice_of_text(within)) : NULL;

@@ -1,10 +1,11 @@
-/* Manifests: what a record file, or one of the archive, held when it was published.
+/* Manifests: what a file of records, of snapshots or of the archive held when it was published.
  *
  * They are found from the file's own path, in the nearest folder above it that has
- * _meta/<stream>/manifest, or raw_manifest for a file under _raw. Only one stream's manifests are
+ * _meta/<stream> with manifests of that file's kind. Only one stream's manifests are
  * in memory at a time, so look files up in the order of their paths. */
 #pragma once
 
+#include "output/file_kind.h"
 #include "util/files.h"
 #include "util/intern_table.h"
 
@@ -24,7 +25,7 @@ struct manifests {
     manifests_complaint *complain; /* set these two, and zero the rest */
     void *context;
     struct path folder;
-    bool is_archive;
+    enum file_kind kind;
     struct names names;           /* in that folder */
     struct intern_table listings; /* by the file's path within output_dir */
 };

@@ -97,6 +97,7 @@ static void add_columns(struct stats *stats, struct intern_table *features,
 void stats_add(struct stats *stats, const struct example *example)
 {
     stats->records++;
+    stats->snapshots += example_is_snapshot(example);
     uint64_t length;
     if (example_length(example, &length)) {
         stats->steps += length;

@@ -41,6 +41,7 @@ struct stats {
     uint64_t files;
     uint64_t bytes;
     uint64_t records;
+    uint64_t snapshots; /* of those */
     uint64_t steps;
     uint64_t overlap_steps; /* of those; the features' figures leave them out */
     bool has_overlap;       /* some record states it, if only as 0 */

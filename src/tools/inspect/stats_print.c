@@ -165,8 +165,12 @@ static bool has_estimate(const struct intern_table *features)
 
 void stats_print_table(struct buffer *to, const struct stats *stats)
 {
-    buffer_format(to, "files    %" PRIu64 "\nbytes    %" PRIu64 "\nrecords  %" PRIu64 "\n",
-                  stats->files, stats->bytes, stats->records);
+    buffer_format(to, "files    %" PRIu64 "\nbytes    %" PRIu64 "\nrecords  %" PRIu64, stats->files,
+                  stats->bytes, stats->records);
+    if (stats->snapshots > 0)
+        buffer_format(to, ", %" PRIu64 " of them snapshots, whose steps may repeat",
+                      stats->snapshots);
+    buffer_add_byte(to, '\n');
     if (stats->lengths.count > 0) {
         buffer_format(to, "steps    %" PRIu64, stats->steps);
         if (stats->has_overlap)
@@ -253,6 +257,8 @@ void stats_print_json(struct buffer *to, const struct stats *stats)
     if (stats->has_overlap)
         buffer_format(to, ", \"steps_without_overlap\": %" PRIu64,
                       stats->steps - stats->overlap_steps);
+    if (stats->snapshots > 0)
+        buffer_format(to, ", \"snapshots\": %" PRIu64, stats->snapshots);
     print_json_summary(to, "length", &stats->lengths);
     print_json_histogram(to, stats);
     print_json_features(to, "context", &stats->context);

@@ -47,6 +47,7 @@ static bool check_example(const struct example *example, const struct listing *l
     uint64_t length;
     example_length(example, &length);
     counts->records++;
+    counts->snapshots += example_is_snapshot(example);
     counts->steps += length;
     counts->overlap_steps += overlap_steps(example);
     return true;

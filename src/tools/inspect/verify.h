@@ -7,6 +7,7 @@
 
 struct verify_counts {
     uint64_t records;
+    uint64_t snapshots; /* of those */
     uint64_t steps;
     uint64_t overlap_steps; /* of those */
     uint64_t gzip_members;  /* 0 unless it is gzip */

@@ -83,7 +83,7 @@ def _assert_listed(root, path, line):
     if "first_time" in line:
         times = [time for raw in found for time in _numbers(raw, "time")]
         assert (line["first_time"], line["last_time"]) == (min(times), max(times))
-    if path.suffix == ".tfrecord":
+    if path.suffix == ".tfrecord" and root / "s" in path.parents:
         index, offset = "", 0
         for raw in found:
             index += f"{offset} {len(raw) + 16}\n"
@@ -91,29 +91,37 @@ def _assert_listed(root, path, line):
         assert (root / f"_meta/s/index/{path.name}.idx").read_text() == index
 
 
+def _assert_counted(counts, listed, day, node):
+    sums = Counter()
+    for name, line in listed.items():
+        is_a_servers = "T" in name.rpartition("-")[2]
+        if f"dt={day}/s-{node}-" in name and is_a_servers:
+            sums.update(files=1, records=line["records"], steps=line["steps"])
+    for count in "files", "records", "steps":
+        assert counts.get(count, 0) == sums[count], (day, counts)
+
+
 def assert_adds_up(root):
     """Manifests, indexes and markers describe just the files that are there. `verify` passes, which
     checks their sizes and checksums."""
     listed, archived = listings(root), listings(root, "raw_manifest")
+    served = listings(root, "served_manifest")
+    assert {root / name for name in served} == set(records.files(root / "_served/s"))
     assert {root / name for name in listed} == set(records.files(root / "s"))
     assert {root / name for name in archived} == set(records.files(root / "_raw/s"))
     assert {path.stem for path in root.glob("_meta/s/index/*")} == {
         path.name for path in root.glob("s/**/*.tfrecord")
     }
-    for name, line in listed.items():
+    for name, line in (listed | served).items():
         _assert_listed(root, root / name, line)
     for name, line in archived.items():
         assert line["events"] == len(items(root / name))
     for day, nodes in markers(root).items():
         for node, marker in nodes.items():
-            sums = Counter()
-            for name, line in listed.items():
-                is_a_servers = "T" in name.rpartition("-")[2]
-                if f"dt={day}/s-{node}-" in name and is_a_servers:
-                    sums.update(files=1, records=line["records"], steps=line["steps"])
-            for count in "files", "records", "steps":
-                assert marker[count] == sums[count], (day, marker)
-    folders = [path for path in (root / "s", root / "_raw", root / "_incomplete") if path.exists()]
+            _assert_counted(marker, listed, day, node)
+            _assert_counted(marker.get("served", {}), served, day, node)
+    names = "s", "_raw", "_served", "_incomplete"
+    folders = [root / name for name in names if (root / name).exists()]
     done = seqd("verify", root, *folders)
     assert done.returncode == 0, done.stderr
     assert "no manifest" not in done.stderr
