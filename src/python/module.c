@@ -2,6 +2,7 @@
  *
  * Files, builders and surveys are capsules. Each is used by one generator, and so by one thread at
  * a time, which is why the GIL can be released while records are read. */
+#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include "arrow/survey.h"
@@ -151,6 +152,24 @@ static PyObject *new_builder(PyObject *Py_UNUSED(module), PyObject *arguments)
     return capsule;
 }
 
+static PyObject *add_record(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *capsule;
+    const char *data;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "Oy#", &capsule, &data, &size))
+        return NULL;
+    const struct batch_maker *maker = PyCapsule_GetPointer(capsule, BUILDER_CAPSULE);
+    if (!maker)
+        return NULL;
+    struct example example = {0};
+    struct error error;
+    bool is_added = example_parse(&example, slice_of(data, (size_t)size), &error) &&
+                    arrow_builder_add(maker->builder, &example, &error);
+    example_release(&example);
+    return is_added ? Py_NewRef(Py_None) : raise_error(&error);
+}
+
 static PyObject *is_full(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     const struct batch_maker *maker = PyCapsule_GetPointer(capsule, BUILDER_CAPSULE);
@@ -186,6 +205,7 @@ static PyObject *finish_survey(PyObject *Py_UNUSED(module), PyObject *capsule)
 }
 
 static PyMethodDef functions[] = {
+    {"add_record", add_record, METH_VARARGS, NULL},
     {"advance", advance, METH_VARARGS, NULL},
     {"finish_batch", finish_batch, METH_O, NULL},
     {"finish_survey", finish_survey, METH_O, NULL},

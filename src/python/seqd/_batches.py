@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,8 +13,8 @@ import pyarrow as pa
 
 from seqd import _records
 from seqd._features import Feature, Schema
-from seqd._files import Day, File, Paths, find_files
-from seqd._meta import find_metas
+from seqd._files import Day, File, Origin, Path, Paths, find_files
+from seqd._meta import find_metas, make_meta_finder
 from seqd._versions import read_versions
 
 ALL = sys.maxsize
@@ -39,7 +40,26 @@ def open_records(
     texts = {path: text for meta in metas for path, text in meta.read_schemas().items()}
     counted = {file.path: file for meta, some in metas.items() for file in meta.add_counts(some)}
     files = [counted.get(file.path, file) for file in files]
-    return files, read_versions(texts) if texts else _survey(files)
+    if not texts:
+        return files, _survey(files)
+    schema = read_versions(texts)
+    served = sum(meta.is_served(file) for meta, some in metas.items() for file in some)
+    if served == len(files):
+        return files, schema.for_snapshots()
+    return files, schema.with_request() if served else schema
+
+
+def open_schema(path: Path) -> Schema:
+    """Finds the schema of a stream's folder, which need not have records or even exist."""
+    origin = Origin(os.fspath(path))
+    origin.system.invalidate_cache()
+    meta = make_meta_finder()(origin.system, origin.path.rstrip("/"))
+    if not (texts := meta.read_schemas() if meta else None):
+        raise FileNotFoundError(
+            f"there are no schemas for {path}: expected <output_dir>/<stream>, where "
+            "<output_dir>/_meta/<stream>/schemas has them"
+        )
+    return read_versions(texts)
 
 
 def count_records(file: File) -> int:
@@ -55,11 +75,23 @@ def read_batches(
     """A batch may span files, and none is empty. The arguments are checked before the first."""
     if batch_size < 1:
         raise ValueError(f"batch_size: expected 1 or more, got {batch_size}")
-    features = [*schema.columns.values(), *schema.hidden]
-    builder = _records.new_builder(features, len(schema.columns), schema.version, batch_size)
+    builder = _new_builder(schema, batch_size)
     arrow_schema = schema.to_arrow()
     arrays = _fill(builder, pieces)
     return filter(len, (pa.record_batch(_Exported(arrow_schema, each)) for each in arrays))
+
+
+def parse_batch(records: Iterable[bytes], schema: Schema) -> pa.RecordBatch:
+    """Makes one batch of serialised records."""
+    builder = _new_builder(schema, ALL)
+    for record in records:
+        _records.add_record(builder, record)
+    return pa.record_batch(_Exported(schema.to_arrow(), _records.finish_batch(builder)))
+
+
+def _new_builder(schema: Schema, rows_max: int) -> _records.Builder:
+    features = [*schema.columns.values(), *schema.hidden]
+    return _records.new_builder(features, len(schema.columns), schema.version, rows_max)
 
 
 def _fill(builder: _records.Builder, pieces: Iterable[Piece]) -> Iterator[object]:

@@ -9,12 +9,13 @@ exit, as does a child of `multiprocessing`, which runs no `atexit` handlers. Onc
 has ended it no longer retries without end, but gives up after `timeout`.
 
 One lock guards the state. It is never held during a request, a callback or a call of `logging`.
+
+Reads of live sessions wait for the queue, and then run in the caller's thread (_live.py).
 """
 
 import itertools
 import math
 import os
-import random
 import ssl
 import threading
 import time
@@ -22,24 +23,23 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Mapping
 from types import TracebackType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, overload
 
-from seqd._endpoint import BATCH_EVENTS_MAX, Batch, Endpoint, Failure, Receipt, TooLarge
+from seqd._connection import Address, Failure, backoff
+from seqd._endpoint import BATCH_EVENTS_MAX, Batch, Endpoint, Receipt, TooLarge
 from seqd._event_json import encode_event
+from seqd._layout import Arrays, Layout
+from seqd._live import Key, LiveRoutes
 from seqd._reporter import Reporter, log
 from seqd._send_errors import Rejected, Unavailable
 
 __all__ = ["Client", "Rejected", "Unavailable"]
 
-_BACKOFF_FIRST_S = 0.05
-_BACKOFF_MAX_S = 2.0
 _EXIT_CHECK_S = 0.2  # nothing announces the end of the main thread
-
-_jitter = random.SystemRandom()  # leaves the sequence of a program that seeds `random` alone
 
 
 class Client:
-    """Sends events to one stream, in batches, exactly once and in order.
+    """Sends events to one stream, in batches, exactly once and in order, and reads its sessions.
 
     Threads may share a client. After a fork, the child's copy starts with an empty queue.
 
@@ -47,7 +47,8 @@ class Client:
         url: The server's `listen.http`, such as `http://localhost:8470`.
         stream: The stream's name.
         token: One of the stream's `tokens`.
-        timeout: Seconds to wait for room in the queue, or for the next acknowledgement.
+        read_token: One of its `live.tokens`, for `read` and `snapshot`.
+        timeout: Seconds to wait for room in the queue, the next acknowledgement, or a record.
         on_reject: Takes a `Rejected` for each batch with rejections, which `flush` then does not
             raise. It runs in the client's thread, and may call `send`.
         linger: Seconds that a batch waits to fill.
@@ -63,6 +64,7 @@ class Client:
         stream: str,
         token: str | None = None,
         *,
+        read_token: str | None = None,
         timeout: float = 30.0,
         on_reject: Callable[[Rejected], object] | None = None,
         linger: float = 0.05,
@@ -81,7 +83,9 @@ class Client:
                 raise ValueError(f"{name}: expected a finite number above 0, got {value!r}")
         if not 0 <= linger < math.inf:
             raise ValueError(f"linger: expected a finite number from 0, got {linger!r}")
-        self._endpoint = Endpoint(url, stream, token, timeout, ssl_context)
+        address = Address(url, stream, ssl_context)
+        self._endpoint = Endpoint(address, token, timeout)
+        self._live = LiveRoutes(address, read_token, timeout)
         self._timeout = timeout
         self._on_reject = on_reject
         self._linger = linger
@@ -102,7 +106,7 @@ class Client:
         self._batch_began = 0.0
         self._failure: Failure | None = None  # of that batch's latest try
         self._retry_at = 0.0
-        self._backoff = _BACKOFF_FIRST_S
+        self._backoff = backoff()
         self._thread: threading.Thread | None = None
         self._waiters = 0
         self._raised: Unavailable | None = None  # since the last answer
@@ -142,8 +146,56 @@ class Client:
         self._wait_for_answers()
         self._reporter.raise_kept()
 
+    @overload
+    def read(self, key: Key, *, last: int | None = None, layout: None = None) -> bytes | None: ...
+    @overload
+    def read(self, key: Key, *, last: int | None = None, layout: Layout) -> Arrays | None: ...
+
+    def read(
+        self, key: Key, *, last: int | None = None, layout: Layout | None = None
+    ) -> bytes | Arrays | None:
+        """Gives the last steps of the key's open session, or None if it has none.
+
+        Events that this client has queued are delivered first, so the record has them.
+
+        Args:
+            key: The session key.
+            last: The most steps to give. The default, and the limit, is the stream's `live.steps`.
+            layout: Makes the result `(context, steps)`: a batch of one record, in NumPy arrays.
+                Without it the result is the serialised record.
+
+        Raises:
+            TypeError, ValueError: An argument is wrong, or the client has no `read_token`.
+            Unavailable: The queue was not delivered, no record came within `timeout`, or the server
+                refuses the client, as for a wrong token or a stream without `live`.
+            RuntimeError: The client is closed.
+        """
+        return self._fetch(key, last, None, layout)
+
+    @overload
+    def snapshot(
+        self, key: Key, id: str, *, last: int | None = None, layout: None = None
+    ) -> bytes | None: ...
+    @overload
+    def snapshot(
+        self, key: Key, id: str, *, last: int | None = None, layout: Layout
+    ) -> Arrays | None: ...
+
+    def snapshot(
+        self, key: Key, id: str, *, last: int | None = None, layout: Layout | None = None
+    ) -> bytes | Arrays | None:
+        """As `read`, and the server keeps that very record under `_served`, with `id` as its
+        `seqd_request`.
+
+        A call never leaves two records. So if a reply is lost it does not try again, but raises
+        `Unavailable`, and the record may or may not have been kept.
+        """
+        if not isinstance(id, str):
+            raise TypeError(f"id: expected text, got {type(id).__name__}")
+        return self._fetch(key, last, id, layout)
+
     def close(self) -> None:
-        """Takes no more events, flushes, and closes the connection. Raises as `flush` does.
+        """Takes no more events, flushes, and closes the connections. Raises as `flush` does.
 
         After `Unavailable` the retries stop, until `close` or `flush` is called again.
         """
@@ -174,7 +226,18 @@ class Client:
 
     # The callers' side
 
+    def _fetch(
+        self, key: Key, last: int | None, snapshot_id: str | None, layout: Layout | None
+    ) -> bytes | Arrays | None:
+        if self._is_closed:
+            raise RuntimeError("the client is closed")
+        request = self._live.make_request(key, last, snapshot_id)
+        self._wait_for_answers()
+        record = self._live.fetch(request)
+        return layout.parse([record]) if layout and record else record
+
     def _stop_taking(self) -> None:
+        self._live.close()
         with self._changed:
             self._is_closed = True
             self._changed.notify_all()
@@ -197,7 +260,7 @@ class Client:
     def _wait_for_answers(self) -> None:
         with self._changed:
             if threading.current_thread() is self._thread:
-                raise RuntimeError("on_reject cannot call flush or close, which wait for it")
+                raise RuntimeError("on_reject cannot call flush, close, read or snapshot")
             if self._is_refused():
                 self._failure, self._retry_at = None, 0  # the cause may have been put right
             goal = self._answered + len(self._queue)
@@ -302,9 +365,7 @@ class Client:
     def _fail(self, failure: Failure) -> None:
         with self._changed:
             is_first, self._failure = self._failure is None, failure
-            pause = max(failure.retry_after, self._backoff * _jitter.uniform(0.5, 1))
-            self._retry_at = time.monotonic() + pause
-            self._backoff = min(2 * self._backoff, _BACKOFF_MAX_S)
+            self._retry_at = time.monotonic() + max(failure.retry_after, next(self._backoff))
             self._changed.notify_all()
         if is_first:
             log.warning("%s: will retry: %s", self._endpoint.url, failure.cause)
@@ -325,7 +386,7 @@ class Client:
                 self._queue_bytes -= len(self._queue.popleft())
             self._answered += len(batch.lines)
             self._batch = self._failure = self._raised = None
-            self._backoff = _BACKOFF_FIRST_S
+            self._backoff = backoff()
             self._changed.notify_all()
 
 
@@ -337,6 +398,7 @@ def _leave_all_to_parent() -> None:
     for client in _clients:
         client._start_empty()
         client._endpoint.leave_to_parent()
+        client._live.leave_to_parent()
 
 
 _clients: "weakref.WeakSet[Client]" = weakref.WeakSet()

@@ -58,6 +58,16 @@ class Schema:
         hidden = tuple(each for each in others if each.is_step and self.version)
         return replace(self, columns=columns, hidden=self.hidden + hidden)
 
+    def with_request(self) -> "Schema":
+        """Adds what only snapshots have, as the last of the context."""
+        request = Feature("seqd_request", False, "string", (), (b"",))
+        columns = {**self.columns, request.name: request}
+        return replace(self, columns=dict(sorted(columns.items(), key=lambda at: at[1].is_step)))
+
+    def for_snapshots(self) -> "Schema":
+        """They are of any length, even in a stream that has windows."""
+        return replace(self.with_request(), window=0)
+
     def to_arrow(self, large: bool = False) -> pa.Schema:
         """With `large`, lists and bytes have offsets of 64 bits."""
         return pa.schema((name, each.arrow_type(large)) for name, each in self.columns.items())

@@ -6,7 +6,7 @@ import logging
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from fsspec import AbstractFileSystem
@@ -40,6 +40,10 @@ class Meta:
                 yield replace(file, listed=records, is_as_listed=size == file.size)
             if not wanted:
                 return
+
+    def is_served(self, file: File) -> bool:
+        """Whether the file holds snapshots."""
+        return self._name_of(file).startswith("_served/")
 
     def _name_of(self, file: File) -> str:
         """As a manifest has it. The file may have been reached through a link from outside."""
@@ -75,8 +79,9 @@ def _prefix_of(system: AbstractFileSystem, folder: str) -> str | None:
     return None if folder.endswith((":", ":/")) else f"{folder}/"
 
 
-def find_metas(files: list[File]) -> dict[Meta, list[File]]:
-    """Groups the files that lie in a stream's folder, or in its twin under `_incomplete`."""
+def make_meta_finder() -> Callable[[AbstractFileSystem, str], Meta | None]:
+    """The function takes a stream's folder, its twin under `_incomplete` or `_served`, or a folder
+    within those. It asks the file system about each folder only once."""
 
     @functools.cache
     def find(system: AbstractFileSystem, folder: str) -> Meta | None:
@@ -88,6 +93,12 @@ def find_metas(files: list[File]) -> dict[Meta, list[File]]:
                 return Meta(system, prefix, name)
         return find(system, above) if above else None
 
+    return find
+
+
+def find_metas(files: list[File]) -> dict[Meta, list[File]]:
+    """Groups the files that have one."""
+    find = make_meta_finder()
     groups = defaultdict(list)
     for file in files:
         system = file.origin.system

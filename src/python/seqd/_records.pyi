@@ -15,6 +15,9 @@ def advance(file: File, limit: int, into: Builder | Survey | None = None, /) -> 
 def new_builder(features: list[Any], column_count: int, version: int, rows_max: int, /) -> Builder:
     """The first `column_count` features become columns. `version` is 0 if they are a survey's."""
 
+def add_record(builder: Builder, record: bytes, /) -> None:
+    """Adds a serialised record as a row, even if the batch is full."""
+
 def is_full(builder: Builder, /) -> bool: ...
 def finish_batch(builder: Builder, /) -> object:
     """Gives the rows so far, as the capsule of an ArrowArray."""

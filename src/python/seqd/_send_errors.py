@@ -39,6 +39,8 @@ class Unavailable(Exception):
     """Events were not acknowledged in time, or cannot be until the cause is put right.
 
     They are still queued, and a later `flush` or `close` goes on with them, exactly once.
+
+    `read` and `snapshot` also raise it when they get no record. It then has no `events`.
     """
 
     def __init__(self, message: str, lines: Iterable[bytes] = ()) -> None:

@@ -17,10 +17,10 @@ import torch.distributed
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from seqd import _shares
+from seqd._arrays import for_arrays, to_arrays
 from seqd._batches import Piece, count_records, open_records, read_batches
-from seqd._features import Feature, Schema
+from seqd._features import Schema
 from seqd._files import Day, File, Paths
-from seqd._tensors import to_tensors
 
 __all__ = ["loader"]
 
@@ -64,6 +64,7 @@ def loader(
             each epoch. A rank keeps its share until `loader.dataset.set_epoch(n)` is called.
         seed: Makes the shuffle repeatable. Without it, `torch.manual_seed` does.
         others: What becomes of a record that is no window, in a stream that has windows.
+            Snapshots, from `_served`, are always padded.
         window: The steps of a window, if `window.steps` was changed within the latest version.
         drop_last: Leaves out the batch that has fewer records.
         rank: With `world_size`, the share to read, in place of asking `torch.distributed`. Each
@@ -82,7 +83,7 @@ def loader(
     def make_plan() -> _Plan:
         files, schema = open_records(path, split, since, until)
         if window and not schema.window:
-            raise ValueError("window: the stream's latest version has no `window`")
+            raise ValueError("window: these are snapshots, or the latest version has no `window`")
         schema = replace(schema, window=window, is_window_given=True) if window else schema
         schema = _for_tensors(schema, columns, others)
         count = (
@@ -104,7 +105,7 @@ def loader(
     batches = _Batches(plan, rank * share, size, batch_size, shuffle, seed, others)
     if seed is not None:
         options.setdefault("generator", torch.Generator().manual_seed(seed))
-    collate = functools.partial(to_tensors, plan.schema)
+    collate = functools.partial(_to_tensors, plan.schema)
     return DataLoader(batches, batch_size=None, collate_fn=collate, **options)
 
 
@@ -135,18 +136,12 @@ def _from_first_rank(make_plan: Any) -> _Plan:
 
 
 def _for_tensors(schema: Schema, columns: Sequence[str] | None, others: Others) -> Schema:
-    """Types become those that are stored, and the length is always among the columns."""
-    stored = {"string": "bytes", "timestamp": "int64"}
-    features = {
-        name: each._replace(type=stored.get(each.type, each.type))
-        for name, each in schema.columns.items()
-    }
-    features.setdefault("seqd_length", Feature("seqd_length", False, "int64", (), (0,)))
-    schema = replace(schema, columns=features, window=0 if others == "pad" else schema.window)
-    if columns is None:
-        return schema
-    needed = _WINDOW_COLUMNS if schema.window else ["seqd_length"]
-    return schema.select([*schema.select(columns).columns, *needed])
+    schema = replace(schema, window=0) if others == "pad" else schema
+    return for_arrays(schema, columns, _WINDOW_COLUMNS if schema.window else ())
+
+
+def _to_tensors(schema: Schema, batch: pa.RecordBatch) -> Any:
+    return to_arrays(schema, batch, torch.from_numpy)
 
 
 def _skips(schema: Schema, others: Others) -> bool:

@@ -9,7 +9,7 @@ for context, steps in dataset("data/out/" + STREAM, batch_size=32):
 import contextlib
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date
 from typing import Any, Literal, NamedTuple
 
@@ -49,6 +49,7 @@ CONTEXT: list[Feature] = []
 STEPS: list[Feature] = []
 # fmt: on
 
+_REQUEST = Feature("seqd_request", BYTES, (), default=[b""])
 _NO_WINDOW = (
     f"this record is not a window of {WINDOW} steps: it is from _incomplete, or from before "
     '`window` was set as it is. Pass others="skip" or "pad" to `dataset`, or any_length=True to '
@@ -56,15 +57,21 @@ _NO_WINDOW = (
 )
 
 
-def parse(record: Any, *, any_length: bool = False) -> tuple[Tensors, Tensors]:
+def parse(
+    record: Any, *, any_length: bool = False, served: bool = False, without: Collection[str] = ()
+) -> tuple[Tensors, Tensors]:
     """Gives `(context, steps)` for one serialised record, eagerly or in `Dataset.map`.
 
     A step feature has the shape `[steps, *shape]`, and is a RaggedTensor if `shape` starts with -1.
     If the stream has windows, `steps` is `WINDOW` and any other record is an error, unless
     `any_length` is set.
+
+    `served` is for the record of a live session, which is of any length and has `seqd_request`.
+    `without` names required context to leave out, such as a label that had not arrived.
     """
-    as_windows = bool(WINDOW) and not any_length
-    context, steps = _parse_batch(tf.reshape(record, [1]), as_windows)
+    as_windows = bool(WINDOW) and not (any_length or served)
+    features = _context_features(served, without)
+    context, steps = _parse_batch(tf.reshape(record, [1]), features, as_windows)
     return tf.nest.map_structure(_only, (context, steps))  # type: ignore[no-any-return]
 
 
@@ -79,6 +86,7 @@ def dataset(
     seed: int | None = None,
     buckets: Sequence[int] = (),
     others: Literal["refuse", "skip", "pad"] = "refuse",
+    without: Collection[str] = (),
 ) -> Any:
     """Gives a `tf.data.Dataset` of `(context, steps)` batches.
 
@@ -92,19 +100,24 @@ def dataset(
 
     If the stream has windows, steps have the shape `[batch, WINDOW, *shape]` and nothing is padded.
     `others` says what becomes of any other record; with "pad", all are read as above.
+
+    Files under `_served` are read as `parse` does with `served`. See there for `without`.
     """
     if others not in ("refuse", "skip", "pad"):
         raise ValueError(f'others: expected "refuse", "skip" or "pad", got {others!r}')
-    records = _records(files(folder, split, since=since, until=until), shuffle, seed)
-    as_windows = bool(WINDOW) and others != "pad"
+    paths = files(folder, split, since=since, until=until)
+    are_served = _are_served(paths)
+    features = _context_features(any(are_served), without)
+    records = _records(paths, shuffle, seed)
+    as_windows = bool(WINDOW) and others != "pad" and not all(are_served)
     if as_windows and others == "skip":
-        labelled = _labelled(records, _is_window)
+        labelled = _labelled(records, features, _is_window)
         records = labelled.filter(_as_written(lambda _, is_window: is_window)).map(_unlabelled)
     if buckets and not as_windows:
-        batches = _in_buckets(records, batch_size, buckets)
+        batches = _in_buckets(records, features, batch_size, buckets)
     else:
         batches = records.batch(batch_size)
-    parser = _as_written(lambda batch: _parse_batch(batch, as_windows))
+    parser = _as_written(lambda batch: _parse_batch(batch, features, as_windows))
     return batches.map(parser, num_parallel_calls=tf.data.AUTOTUNE).prefetch(tf.data.AUTOTUNE)
 
 
@@ -139,6 +152,20 @@ def files(
                 "`output.compression` to gzip or none"
             )
     return paths
+
+
+def _are_served(paths: Sequence[Place]) -> list[bool]:
+    """Whether each file holds snapshots."""
+    folder = f"/_served/{STREAM}/"
+    return [folder in os.fspath(each) or folder in os.path.realpath(each) for each in paths]
+
+
+def _context_features(served: bool, without: Collection[str]) -> list[Feature]:
+    required = [each.name for each in CONTEXT if each.default is None]
+    if not set(without) <= set(required):
+        raise ValueError(f"without: expected a list of some of {required}, got {without!r}")
+    features = [each for each in CONTEXT if each.name not in without]
+    return [*features, _REQUEST] if served else features
 
 
 def _root(root: str, split: str | None) -> str:
@@ -186,21 +213,23 @@ def _records(paths: list[str], shuffle: int, seed: int | None) -> Any:
     return records.shuffle(shuffle, seed) if shuffle else records
 
 
-def _labelled(records: Any, label: Callable[[Tensors], Any]) -> Any:
+def _labelled(records: Any, features: list[Feature], label: Callable[[Tensors], Any]) -> Any:
     """Pairs each record with `label(context)`. That takes a parse of its own, since other writers
     do not state a length. Its batches are small, since they are padded whatever their lengths."""
-    pair = _as_written(lambda batch: (batch, label(_parse_batch(batch, False)[0])))
+    pair = _as_written(lambda batch: (batch, label(_parse_batch(batch, features, False)[0])))
     return records.batch(32).map(pair, num_parallel_calls=tf.data.AUTOTUNE).unbatch()
 
 
 _unlabelled = _as_written(lambda record, _: record)
 
 
-def _in_buckets(records: Any, batch_size: int, buckets: Sequence[int]) -> Any:
+def _in_buckets(
+    records: Any, features: list[Feature], batch_size: int, buckets: Sequence[int]
+) -> Any:
     def bucket(context: Tensors) -> Any:
         return tf.math.count_nonzero(context["seqd_length"][:, None] >= list(buckets), 1)
 
-    groups = _labelled(records, bucket).group_by_window(
+    groups = _labelled(records, features, bucket).group_by_window(
         _as_written(lambda _, number: number),
         _as_written(lambda _, group: group.batch(batch_size)),
         window_size=batch_size,
@@ -208,9 +237,14 @@ def _in_buckets(records: Any, batch_size: int, buckets: Sequence[int]) -> Any:
     return groups.map(_unlabelled)
 
 
-def _parse_batch(records: Any, as_windows: bool) -> tuple[Tensors, Tensors]:
-    """Building and running this graph costs by the operation, so features are checked together."""
-    found, steps, counts = _read(records)
+def _parse_batch(
+    records: Any, features: list[Feature], as_windows: bool
+) -> tuple[Tensors, Tensors]:
+    """`features` are those of the context to read.
+
+    Building and running this graph costs by the operation, so features are checked together.
+    """
+    found, steps, counts = _read(records, features)
     counted = tf.stack([counts[each.name] for each in STEPS])
     is_absent = tf.equal(counted, 0)
     # TensorFlow finds no steps in a flat record, and too few lists in some that are cut short,
@@ -218,7 +252,7 @@ def _parse_batch(records: Any, as_windows: bool) -> tuple[Tensors, Tensors]:
     is_flat = _is_flat(_those(records, tf.reduce_any(is_absent, 0)))
     hint = "this is a flat tf.train.Example: write the reader with `seqd spec --dual`"
     with _requiring(~is_flat | READS_FLAT, hint):
-        context = _context(found, records)
+        context = _context(features, found, records)
     length = context["seqd_length"] = tf.maximum(context["seqd_length"], tf.reduce_max(counted, 0))
 
     names = ["seqd_length", *(each.name for each in STEPS)]
@@ -297,7 +331,7 @@ def _lists(features: list[Feature]) -> dict[str, Any]:
     return {each.name: tf.io.RaggedFeature(each.dtype, row_splits_dtype=INT64) for each in features}
 
 
-def _read(records: Any) -> tuple[Tensors, Tensors, Tensors]:
+def _read(records: Any, context: list[Feature]) -> tuple[Tensors, Tensors, Tensors]:
     """Gives the context's lists, the steps, and how many steps of each feature each record has."""
     fixed = {
         each.name: tf.io.FixedLenSequenceFeature(each.shape, each.dtype, allow_missing=True)
@@ -306,7 +340,7 @@ def _read(records: Any) -> tuple[Tensors, Tensors, Tensors]:
     }
     # An Example's features lie where a SequenceExample's context does.
     found, steps, counts = tf.io.parse_sequence_example(
-        records, _lists(CONTEXT), _lists(STEPS) | fixed
+        records, _lists(context), _lists(STEPS) | fixed
     )
     for each in STEPS:
         if each.is_ragged:
@@ -354,14 +388,15 @@ def _rows(feature: Feature, lists: Any) -> Any:
     return tf.RaggedTensor.from_row_splits(rows, lists.row_splits // feature.width, validate=False)
 
 
-def _context(found: Tensors, records: Any) -> Tensors:
-    fixed = [each for each in CONTEXT if not each.is_ragged]
+def _context(features: list[Feature], found: Tensors, records: Any) -> Tensors:
+    fixed = [each for each in features if not each.is_ragged]
     splits = tf.stack([found[each.name].row_splits for each in fixed])
     sizes = splits[:, 1:] - splits[:, :-1]
     is_whole = tf.equal(sizes, [[each.width] for each in fixed])
     is_lacking = tf.equal(sizes, 0) & [[bool(each.default)] for each in fixed]
     problems = [
-        f"{each.name}: the context should have {each.width} of its values, but has"
+        f"{each.name}: the context should have {each.width} of its values"
+        f"{'' if each.default else ' unless `without` leaves it out'}, but has"
         for each in fixed
     ]
     # Row 0 of a feature is its default, and the records' own values follow.
@@ -369,7 +404,7 @@ def _context(found: Tensors, records: Any) -> Tensors:
     picks = dict(zip((each.name for each in fixed), tf.unstack(rows), strict=True))
     context = {}
     with _requiring(is_whole | is_lacking, problems, sizes):
-        for each in CONTEXT:
+        for each in features:
             lists = found[each.name]
             if each.is_ragged:
                 if each.default:  # an empty list is a value

@@ -13,7 +13,7 @@ import itertools
 import math
 import os
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -60,6 +60,7 @@ CONTEXT: list[Feature] = []
 STEPS: list[Feature] = []
 # fmt: on
 
+_REQUEST = Feature("seqd_request", BYTES, (), default=[b""])
 _NO_WINDOW = (
     f"this record is not a window of {WINDOW} steps: it is from _incomplete, or from before "
     '`window` was set as it is. Pass others="skip" or "pad" to `dataset`, or any_length=True to '
@@ -67,12 +68,21 @@ _NO_WINDOW = (
 )
 
 
-def parse(record: bytes | memoryview, *, any_length: bool = False) -> tuple[Arrays, Arrays]:
+def parse(
+    record: bytes | memoryview,
+    *,
+    any_length: bool = False,
+    served: bool = False,
+    without: Collection[str] = (),
+) -> tuple[Arrays, Arrays]:
     """Gives `(context, steps)` for one serialised record.
 
     A step feature has the shape `[steps, *shape]`, or is a list of arrays if that starts with -1.
     If the stream has windows, `steps` is `WINDOW` and any other record is an error, unless
     `any_length` is set.
+
+    `served` is for the record of a live session, which is of any length and has `seqd_request`.
+    `without` names required context to leave out, such as a label that had not arrived.
     """
     # An Example's features lie where a SequenceExample's context does.
     message = example_pb2.SequenceExample.FromString(bytes(record))
@@ -90,13 +100,13 @@ def parse(record: bytes | memoryview, *, any_length: bool = False) -> tuple[Arra
         raise ValueError(
             "this is a flat tf.train.Example: write the reader with `seqd spec --dual`"
         )
-    context = {each.name: _context_value(each, found) for each in CONTEXT}
+    features = _context_features(served, without)
+    context = {each.name: _context_value(each, found) for each in features}
     length = max(int(context["seqd_length"]), *map(len, rows))
     context["seqd_length"] = np.array(length, np.int64)
-    if WINDOW and not any_length and not _is_window(context):
-        raise ValueError(f"{_NO_WINDOW} {length} and {context['seqd_closed_by'].item()!r}")
     pairs = zip(STEPS, rows, strict=True)
-    return context, {each.name: _step_values(each, steps, length) for each, steps in pairs}
+    parsed = context, {each.name: _step_values(each, steps, length) for each, steps in pairs}
+    return _checked_window(parsed) if WINDOW and not (any_length or served) else parsed
 
 
 def dataset(
@@ -108,6 +118,7 @@ def dataset(
     until: Day | None = None,
     shuffle: int = 0,
     others: Others = "refuse",
+    without: Collection[str] = (),
     **options: Any,
 ) -> Any:
     """Gives a `DataLoader` of `(context, steps)` batches; `options` are its, as `num_workers`.
@@ -122,10 +133,13 @@ def dataset(
 
     If the stream has windows, steps have the shape `[batch, WINDOW, *shape]` and nothing is padded.
     `others` says what becomes of any other record; with "pad", all are read as above.
+
+    Files under `_served` are read as `parse` does with `served`. See there for `without`.
     """
     from torch.utils.data import DataLoader
 
-    sequences = _Sequences(files(folder, split, since=since, until=until), shuffle, others)
+    paths = files(folder, split, since=since, until=until)
+    sequences = _Sequences(paths, shuffle, others, without)
     return DataLoader(sequences, batch_size, collate_fn=_collate, **options)
 
 
@@ -168,6 +182,7 @@ def read(
     shuffle: int = 0,
     seed: int | None = None,
     others: Others = "refuse",
+    without: Collection[str] = (),
 ) -> Iterator[tuple[Arrays, Arrays]]:
     """Parses the share of reader number `shard[0]` of `shard[1]`. Shares never overlap."""
     if others not in ("refuse", "skip", "pad"):
@@ -178,28 +193,39 @@ def read(
         chance.shuffle(numbered)
     records = (record for number, path in numbered for record in _share(path, number, shard))
     mixed = _shuffled(records, shuffle, chance)
-    parsed = (parse(record, any_length=others != "refuse") for record in mixed)
-    return (one for one in parsed if not WINDOW or others != "skip" or _is_window(one[0]))
+    are_served = _are_served(paths)
+    served = any(are_served)
+    parsed = (parse(each, any_length=True, served=served, without=without) for each in mixed)
+    if not WINDOW or others == "pad" or all(are_served):
+        return parsed
+    if others == "skip":
+        return (one for one in parsed if _is_window(one[0]))
+    return map(_checked_window, parsed)
 
 
 def pad(batch: Sequence[tuple[Arrays, Arrays]]) -> tuple[Arrays, Arrays]:
     """Joins parsed records into one batch."""
-    context = {each.name: _stack(each, [one[each.name] for one, _ in batch]) for each in CONTEXT}
+    features = [each for each in (*CONTEXT, _REQUEST) if each.name in batch[0][0]]
+    context = {each.name: _stack(each, [one[each.name] for one, _ in batch]) for each in features}
     return context, {each.name: _pad(each, [one[each.name] for _, one in batch]) for each in STEPS}
 
 
 class _Sequences(IterableDataset):
-    def __init__(self, paths: list[Path], shuffle: int, others: Others) -> None:
+    def __init__(
+        self, paths: list[Path], shuffle: int, others: Others, without: Collection[str]
+    ) -> None:
         self.paths = paths
         self.shuffle = shuffle
         self.others = others
+        self.without = without
 
     def __iter__(self) -> Iterator[tuple[Arrays, Arrays]]:
         import torch
 
         worker = torch.utils.data.get_worker_info()
         shard = (worker.id, worker.num_workers) if worker else (0, 1)
-        return read(self.paths, shard, self.shuffle, int(torch.randint(2**62, ())), self.others)
+        seed = int(torch.randint(2**62, ()))
+        return read(self.paths, shard, self.shuffle, seed, self.others, self.without)
 
 
 def _collate(batch: Sequence[tuple[Arrays, Arrays]]) -> tuple[Arrays, Arrays]:
@@ -214,6 +240,20 @@ def _collate(batch: Sequence[tuple[Arrays, Arrays]]) -> tuple[Arrays, Arrays]:
 
     context, steps = pad(batch)
     return convert(context), convert(steps)
+
+
+def _are_served(paths: Sequence[Place]) -> list[bool]:
+    """Whether each file holds snapshots."""
+    folder = f"/_served/{STREAM}/"
+    return [folder in os.fspath(each) or folder in os.path.realpath(each) for each in paths]
+
+
+def _context_features(served: bool, without: Collection[str]) -> list[Feature]:
+    required = [each.name for each in CONTEXT if each.default is None]
+    if not set(without) <= set(required):
+        raise ValueError(f"without: expected a list of some of {required}, got {without!r}")
+    features = [each for each in CONTEXT if each.name not in without]
+    return [*features, _REQUEST] if served else features
 
 
 def _root(root: Path, split: str | None) -> Path:
@@ -319,6 +359,8 @@ def _context_value(feature: Feature, found: Any) -> Any:
     is_present = feature.name in found
     values = _values(feature, found[feature.name]) if is_present else []
     is_value = values or (is_present and feature.is_ragged)
+    if not is_value and feature.default is None and not feature.is_ragged:
+        raise ValueError(f"{feature.name}: a record lacks it; leave it out with `without`")
     return _array(feature, values if is_value else feature.default or [])
 
 
@@ -337,6 +379,14 @@ def _is_window(context: Arrays) -> bool:
     """A part that `max_steps` cut may have the right length. Other writers give no reason."""
     has_reason = context["seqd_closed_by"].item() in (b"window", b"")
     return has_reason and int(context["seqd_length"]) == WINDOW
+
+
+def _checked_window(parsed: tuple[Arrays, Arrays]) -> tuple[Arrays, Arrays]:
+    context, _ = parsed
+    if not _is_window(context):
+        length, reason = context["seqd_length"], context["seqd_closed_by"].item()
+        raise ValueError(f"{_NO_WINDOW} {length} and {reason!r}")
+    return parsed
 
 
 def _stack(feature: Feature, values: list[Any]) -> Any:

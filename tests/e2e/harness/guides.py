@@ -2,11 +2,13 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 from harness.common import ROOT, SEQD
+from harness.programs import free_port
 
 PATIENCE_S = 300
 
@@ -33,6 +35,20 @@ def run_blocks(page, folder):
             assert done.returncode == 0, f"{code}\n{done.stderr}"
             output += done.stdout
     return output
+
+
+def run_with_server(name, folder):
+    """Runs a guide that starts a server, on ports that are free."""
+    page = (ROOT / "docs" / name).read_text()
+    for port in (8470, 8471, 8472):
+        page = page.replace(f":{port}", f":{free_port()}")
+    # The server is stopped by the guide itself, unless a command fails before that.
+    page = page.replace('kill "$(cat seqd.pid)"', 'kill "$(cat seqd.pid)" && rm seqd.pid')
+    try:
+        return run_blocks(page, folder)
+    finally:
+        if (folder / "seqd.pid").exists():
+            os.kill(int((folder / "seqd.pid").read_text()), signal.SIGKILL)
 
 
 def assert_tutorial_trains(framework, folder):
