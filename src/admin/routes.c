@@ -11,7 +11,7 @@
     "Content-Type: text/html; charset=utf-8\r\n"                                                   \
     "Content-Security-Policy: default-src 'none'; script-src 'unsafe-inline'; style-src "          \
     "'unsafe-inline'; connect-src 'self'; img-src data:; frame-ancestors 'none'; "                 \
-    "require-trusted-types-for 'script'\r\n"                                                       \
+    "form-action 'none'; require-trusted-types-for 'script'\r\n"                                   \
     "Referrer-Policy: no-referrer\r\n"
 
 static void reply_status(struct exchange *exchange, const char *status)

@@ -115,6 +115,15 @@ static void add_source(struct buffer *to, const char *topic, struct source_metri
                   (double)metrics_age_us(counts->current_us) / 1e6);
 }
 
+static void add_live(struct buffer *to, uint64_t steps, struct stream_metrics *counts)
+{
+    buffer_add_byte(member(to, "live"), '{');
+    add_count(to, "steps", steps);
+    add_count(to, "reads", counts->live_reads);
+    add_count(to, "snapshots", counts->snapshots);
+    buffer_add_byte(to, '}');
+}
+
 static void add_stream(struct buffer *to, const struct stream *stream, struct metrics *metrics)
 {
     struct stream_metrics *counts = metrics_of_stream(metrics, stream->name);
@@ -147,6 +156,8 @@ static void add_stream(struct buffer *to, const struct stream *stream, struct me
         add_window(to, &stream->window, counts);
     if (stream->access.source.topic)
         add_source(to, stream->access.source.topic, &counts->source);
+    if (stream->live_steps > 0)
+        add_live(to, stream->live_steps, counts);
     add_schema(to, stream, metrics);
     recent_print(&counts->latest_files, member(to, "latest_files"));
     recent_print(&counts->rejections.latest, member(to, "latest_rejections"));

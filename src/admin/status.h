@@ -5,7 +5,7 @@
 #include "config/config.h"
 #include "metrics/metrics.h"
 
-/* status.html */
+/* page/page.html, with its styles and scripts. */
 extern const char status_page[];
 
 /* Adds the JSON. `refusal` is why events are being refused, or NULL. */
