@@ -32,10 +32,16 @@ def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path, release
     assert "<rect x=" in chart.read_text()
 
 
-def test_the_rows_that_are_set_against_click(tmp_path, release):
-    rows = ["--only", "click", "archive", "live", "--peers", "release"]
+def test_the_archive_is_set_against_the_release(tmp_path, release):
+    rows = ["--only", "click", "archive", "--peers", "release"]
     tables = benchmark(tmp_path, release, *rows, "--seconds", "0.1")
     assert "| click with archive, to 0.1.0's click |" in tables
+
+
+def test_live_reads_are_set_against_writes(tmp_path, release, pytestconfig):
+    if not pytestconfig.getoption("long"):
+        pytest.skip("needs --long")
+    tables = benchmark(tmp_path, release, "--only", "click", "live", "--peers", "--seconds", "0.1")
     assert "| 99th-percentile live read of either kind, to a write's |" in tables
 
 

@@ -33,7 +33,7 @@ function showLookup(tone, message, parts = []) {
 function showSession(stream, key, text) {
   const record = readRecord(text, stream.features);
   const steps = record.length >= stream.live.steps ? `Its last ${counted(record.length, "step")}` : counted(record.length, "step");
-  showLookup("dim", `${JSON.stringify(key)} is open in ${stream.name}. ${steps}, as read at ${new Date().toLocaleTimeString()}.`,
+  showLookup("dim", `${JSON.stringify(key)} is open in ${stream.name}. ${steps}, as read at ${new Date().toLocaleTimeString("en-GB", {timeZone: "UTC"})} UTC.`,
     sessionParts(record, stream.order_by));
 }
 

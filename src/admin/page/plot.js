@@ -51,11 +51,12 @@ function plot({name, type, shape, steps}) {
 
   const hasLineForEach = shape[0] !== -1 && steps[0].length <= PLOT_LINES;
   const lines = hasLineForEach ? steps[0].map((_, index) => steps.map(step => step[index])) : [values];
+  const legend = lines.length > 1 ? lines.map((_, index) => make("span", `line-${index}`, ` [${index}]`)) : [];
   const leftOut = values.length - finite.length;
   const range = (span > 0 ? `${least.number} to ${most.number}` : `always ${least.number}`) +
     (leftOut > 0 ? `; ${exact(leftOut)} not finite` : "");
   return make("figure", "",
-    make("figcaption", "", make("code", "", name), make("small", "dim", range)),
+    make("figcaption", "", make("code", "", name, ...legend), make("small", "dim", range)),
     makeSvg("svg", {viewBox: "0 0 1 1", preserveAspectRatio: "none", role: "img", "aria-label": `Plot of ${name}`},
-      ...lines.map(line => makeSvg("path", {d: linePath(line.map(height))}))));
+      ...lines.map((line, index) => makeSvg("path", {class: `line-${index}`, d: linePath(line.map(height))}))));
 }
