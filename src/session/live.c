@@ -15,14 +15,13 @@ static void add_open_part(struct rows *to, struct stream_state *state,
     rows_add_last(to, state, session, order, session->step_count, most);
 }
 
-/* A gap lies before the last open run, so no earlier one is needed. */
-static void add_last_run(struct rows *to, struct stream_state *state, const struct session *session,
-                         size_t most)
+static void add_open_runs(struct rows *to, struct stream_state *state,
+                          const struct session *session, size_t most)
 {
-    const struct run *run = runs_last_open(session_runs(session));
-    if (run)
-        rows_add_last(to, state, session, &state->all->order,
-                      windows_list_last_steps(&state->all->order, run, most), most);
+    struct order *order = &state->all->order;
+    if (session_runs(session))
+        rows_add_last(to, state, session, order,
+                      windows_list_last_steps(order, session_runs(session), most), most);
 }
 
 /* Adds the samples that fill no step yet as the step that the session's end would make of them, and
@@ -53,7 +52,7 @@ static uint32_t add_partial_step(struct rows *to, struct stream_state *state,
 static size_t find_first(const struct stream_state *state, size_t count, size_t most)
 {
     const struct order *order = &state->all->order;
-    size_t first = rows_find_last(state, state->stream, order, count, most, 0);
+    size_t first = rows_find_last(state, state->stream, order, count, most, NULL);
     for (size_t gap; (gap = order_find_gap(order, state->stream, first, count)) < count;)
         first = gap;
     return first;
@@ -71,7 +70,7 @@ bool sessions_read(struct sessions *all, const struct live_query *query, struct 
     struct rows rows = {0};
     rows_add_past(&rows, session);
     add_open_part(&rows, state, session, query->last);
-    add_last_run(&rows, state, session, query->last);
+    add_open_runs(&rows, state, session, query->last);
     uint32_t padding = add_partial_step(&rows, state, session);
     order_sort(&all->order, state->stream, rows.bytes.data, rows.count);
 

@@ -9,19 +9,22 @@
 #define RECORD_DIVISOR 4
 
 size_t rows_find_last(const struct stream_state *state, const struct stream *stream,
-                      const struct order *order, size_t end, size_t most, uint64_t growth_bytes)
+                      const struct order *order, size_t end, size_t most, const struct held *held)
 {
-    size_t feature_count = stream->step_count;
-    uint64_t bytes = 0;
+    uint64_t max_bytes = state->all->record_max_bytes / RECORD_DIVISOR;
+    struct buffer filled = {0};
     size_t first = end;
-    for (; first > 0 && end - first < most; first--) {
-        const uint8_t *step = order->steps[first - 1];
-        bytes += growth_bytes + state->all->rules.step_work_bytes +
-                 encoder_step_size(slice_between(step, row_skip_step(step, feature_count)),
-                                   feature_count);
-        if (first < end && bytes > state->all->record_max_bytes / RECORD_DIVISOR)
-            break;
+    for (uint64_t bytes = 0; first > 0 && end - first < most && bytes <= max_bytes;) {
+        const uint8_t *start = order->steps[--first];
+        struct slice step = slice_between(start, row_skip_step(start, stream->step_count));
+        if (held) {
+            filled.size = 0;
+            held_fill(held, stream, start, order->keys[first], &filled);
+            step = buffer_slice(&filled);
+        }
+        bytes += state->all->rules.step_work_bytes + encoder_step_size(step, stream->step_count);
     }
+    buffer_free(&filled);
     return first;
 }
 
@@ -35,8 +38,7 @@ size_t rows_add_last(struct rows *to, const struct stream_state *state,
                      size_t most)
 {
     const struct held *held = state->stream->order_by ? session_held(session) : NULL;
-    size_t first =
-        rows_find_last(state, state->stream, order, end, most, held ? held->growth_bytes : 0);
+    size_t first = rows_find_last(state, state->stream, order, end, most, held);
     for (size_t i = first; i < end; i++) {
         if (held)
             held_fill(held, state->stream, order->steps[i], order->keys[i], &to->bytes);
@@ -79,7 +81,7 @@ static void keep_last(struct stream_state *state, const struct stream *stream,
     struct order order = {0};
     struct buffer kept = {0};
     order_sort(&order, stream, rows->bytes.data, rows->count);
-    size_t first = rows_find_last(state, stream, &order, rows->count, stream->live_steps, 0);
+    size_t first = rows_find_last(state, stream, &order, rows->count, stream->live_steps, NULL);
     buffer_reserve(&kept, rows->bytes.size);
     for (size_t i = first; i < rows->count; i++)
         add_row(&kept, stream, order.steps[i]);

@@ -21,10 +21,11 @@ struct rows {
 size_t rows_add_last(struct rows *to, const struct stream_state *state,
                      const struct session *session, const struct order *order, size_t end,
                      size_t most);
-/* The index of the first of those, if each is a row of `stream` and may grow by so much. The last
- * step is among them whatever its size. */
+/* The index of the first of those, if each is a row of `stream`, filled from `held` unless that is
+ * NULL. The step that passes the limit of size is among them. Without it, a smaller and older step
+ * from another list could take its place when lists are merged, and leave a hole. */
 size_t rows_find_last(const struct stream_state *state, const struct stream *stream,
-                      const struct order *order, size_t end, size_t most, uint64_t growth_bytes);
+                      const struct order *order, size_t end, size_t most, const struct held *held);
 void rows_add_past(struct rows *to, const struct session *session);
 
 static inline bool past_is_kept(const struct stream_state *state, const struct session *session)

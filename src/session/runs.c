@@ -213,13 +213,3 @@ void runs_free(struct runs *runs, struct pool *pool)
     }
     free(runs);
 }
-
-struct run *runs_last_open(const struct runs *runs)
-{
-    for (size_t i = runs ? tree_count(&runs->all) : 0; i-- > 0;) {
-        struct run *run = run_of(tree_at(&runs->all, i));
-        if (!run->has_ended)
-            return run;
-    }
-    return NULL;
-}

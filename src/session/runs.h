@@ -86,8 +86,6 @@ struct placement {
 struct placement runs_place(const struct runs *runs, const struct gap_rule *gap, int64_t place);
 /* The lowest open run, or NULL, as it is for NULL. */
 struct run *runs_first_open(const struct runs *runs);
-/* Likewise the highest. */
-struct run *runs_last_open(const struct runs *runs);
 
 /* Adds a run that has no steps yet. */
 struct run *runs_begin(struct runs *runs, int64_t place);

@@ -67,23 +67,37 @@ static void detach(struct stream_state *state, struct run *run)
 
 /* Writing. The session is uncounted meanwhile. */
 
-/* Lists some of the run's steps for emit.h. */
-static void list_steps(struct order *order, const struct run *run, size_t first, size_t count)
+/* Puts some of the run's steps in `order`, which must have room, from the index `at` on. */
+static void put_steps(struct order *order, size_t at, const struct run *run, size_t first,
+                      size_t count)
 {
-    order_reserve(order, count);
     tree_prefetch(&run->steps, first + count);
     struct tree_node *node = tree_at(&run->steps, first);
-    for (size_t i = 0; i < count; i++, node = tree_next(node)) {
+    for (size_t i = at; i < at + count; i++, node = tree_next(node)) {
         item_prefetch(item_of(node));
         order->steps[i] = item_of(node)->bytes;
         order->keys[i] = node->key;
     }
 }
 
-size_t windows_list_last_steps(struct order *order, const struct run *run, size_t most)
+/* Lists them for emit.h. */
+static void list_steps(struct order *order, const struct run *run, size_t first, size_t count)
 {
-    size_t count = MIN(tree_count(&run->steps), most);
-    list_steps(order, run, tree_count(&run->steps) - count, count);
+    order_reserve(order, count);
+    put_steps(order, 0, run, first, count);
+}
+
+/* Runs need not be a gap apart: a step just before one that has written begins another. */
+size_t windows_list_last_steps(struct order *order, const struct runs *runs, size_t most)
+{
+    size_t count = MIN(runs->step_count, most);
+    order_reserve(order, count);
+    for (size_t left = count, index = tree_count(&runs->all); left > 0;) {
+        const struct run *run = run_of(tree_at(&runs->all, --index));
+        size_t taken = MIN(tree_count(&run->steps), left);
+        left -= taken;
+        put_steps(order, left, run, tree_count(&run->steps) - taken, taken);
+    }
     return count;
 }
 
@@ -131,9 +145,11 @@ static void write_rest(struct stream_state *state, struct run *run, enum close_r
     size_t count = tree_count(&run->steps) - run->overlap;
     if (reason == CLOSED_BY_MEMORY && (is_full(state, run) || !tree_next(&run->in_session)))
         state->stats.recent.cut_runs++;
-    if (past_is_kept(state, session))
-        past_add(state, session,
-                 windows_list_last_steps(&state->all->order, run, state->live_steps));
+    if (past_is_kept(state, session)) {
+        size_t kept = MIN(tree_count(&run->steps), state->live_steps);
+        list_steps(&state->all->order, run, tree_count(&run->steps) - kept, kept);
+        past_add(state, session, kept);
+    }
     if (count > 0) {
         list_steps(&state->all->order, run, run->overlap, count);
         emit_in_pieces(state, session, 0, count,

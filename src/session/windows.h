@@ -22,8 +22,8 @@ bool windows_add_step(struct stream_state *state, struct session *session, struc
 void windows_end_runs(struct stream_state *state, struct session *session, enum close_reason reason,
                       uint32_t padding);
 
-/* Lists the run's last steps, at most so many, and returns their number. */
-size_t windows_list_last_steps(struct order *order, const struct run *run, size_t most);
+/* Lists the last steps of all open runs, at most so many, and returns their number. */
+size_t windows_list_last_steps(struct order *order, const struct runs *runs, size_t most);
 
 /* When the next window is due or the next run is idle, or UINT64_MAX. */
 uint64_t windows_due_ms(const struct stream_state *state);

@@ -106,6 +106,15 @@ def test_steps_reach_across_cuts_and_restarts_but_not_a_gap(serve):
     assert read(server, "a")["n"] == [30, 31]
 
 
+def test_a_step_just_before_a_written_window_is_read_with_it(serve):
+    window = {"steps": 2, "wait": "0s"}
+    server = serve(live_stream(order_by="n", window=window, close={"gap": 5}))
+    server.send(events("a", [10, 11, 12]))
+    server.wait_for_metric("seqd_records_written_total", 1)
+    server.send(events("a", [9]))
+    assert read(server, "a")["n"] == [9, 10, 11, 12]
+
+
 def test_samples_that_fill_no_step_are_padded_as_at_the_end(serve):
     steps = {"wave": {"type": "float", "shape": [4]}}
     server = serve(live_stream(steps=steps, audio={"feature": "wave", "sample_rate": 8000}))

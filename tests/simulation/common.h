@@ -63,7 +63,6 @@ void trace_turn_on(void);
     X(steps_beyond_a_reads_gap)                                                                    \
     X(snapshots)                                                                                   \
     X(snapshots_outdated)                                                                          \
-    X(snapshots_unanswered_but_kept)                                                               \
     X(markers_with_snapshots)                                                                      \
     X(erasures)                                                                                    \
     X(steps_erased)                                                                                \

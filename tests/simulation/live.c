@@ -2,7 +2,7 @@
 
 #include "levels.h"
 
-/* A live record may take this fraction of the memory limit. */
+/* A live record stops once it has passed this fraction of the memory limit. */
 #define RECORD_DIVISOR 32
 /* More than a step counts there, apart from its `pad`. */
 #define STEP_BYTES_MAX 96
@@ -38,6 +38,14 @@ static bool has_step(const struct part *part, size_t n)
     return false;
 }
 
+/* A late step shares no record with its neighbours, so a tie with one may be in either order. */
+static bool is_late_tie(const struct model *model, size_t a, size_t b)
+{
+    return model->senders->steps.items[a].ts == model->senders->steps.items[b].ts &&
+           (slice_is(model->steps[a].part->closed_by, "late") ||
+            slice_is(model->steps[b].part->closed_by, "late"));
+}
+
 /* An earlier version may have kept fewer steps, or a later one lacked the memory for them. */
 static bool may_be_forgotten(const struct model *model, const struct part *part,
                              const struct read *read, size_t n)
@@ -54,11 +62,10 @@ static bool may_be_forgotten(const struct model *model, const struct part *part,
 
 static bool may_be_full(const struct model *model, const struct part *part)
 {
-    const struct scenario *scenario = model->senders->scenario;
-    uint64_t bytes = STEP_BYTES_MAX + scenario->pad_bytes;
+    uint64_t bytes = 0;
     for (size_t i = 0; i < part->length; i++)
         bytes += STEP_BYTES_MAX + model->senders->steps.items[step_at(part, i)].pad_size;
-    return bytes > scenario->memory_bytes / RECORD_DIVISOR;
+    return bytes > model->senders->scenario->memory_bytes / RECORD_DIVISOR;
 }
 
 static void check_left_out(const struct model *model, const struct part *part,
@@ -66,7 +73,9 @@ static void check_left_out(const struct model *model, const struct part *part,
 {
     const struct made_step *steps = model->senders->steps.items;
     int64_t gap = (int64_t)rules_of(model, part)->gap;
-    EXPECT_OF(part, part->length > 0 && sorts_before(model, part, n, step_at(part, 0)),
+    EXPECT_OF(part,
+              part->length > 0 && (sorts_before(model, part, n, step_at(part, 0)) ||
+                                   is_late_tie(model, n, step_at(part, 0))),
               "it lacks step %zu, at %" PRId64, n, steps[n].ts);
     bool is_beyond_gap = gap > 0 && steps[step_at(part, 0)].ts - steps[n].ts > gap;
     EXPECT_OF(part, part->length == read->last || is_beyond_gap || may_be_full(model, part),
@@ -81,7 +90,7 @@ static void check_steps(struct model *model, const struct part *part, const stru
     for (size_t i = 0; i < part->length; i++) {
         size_t n = check_step(model, part, i);
         EXPECT_OF(part, is_of_session(model, n, part), "step %zu is another session's", n);
-        if (i > 0)
+        if (i > 0 && !is_late_tie(model, step_at(part, i - 1), n))
             check_neighbours(model, part, step_at(part, i - 1), n, false);
         const struct part *written = model->steps[n].part;
         bool was_written = written->number < part->number;

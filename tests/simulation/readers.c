@@ -97,7 +97,6 @@ void readers_check_served(const struct readers *readers, const struct consumer *
                "snapshot %zu is not kept as it was served", index);
         is_kept[index] = true;
         figures.snapshots++;
-        figures.snapshots_unanswered_but_kept += read->outcome == OUTCOME_UNKNOWN;
     }
     for (size_t i = 0; i < readers->reads.count; i++)
         EXPECT(is_kept[i] || readers->reads.items[i].outcome != OUTCOME_STORED,

@@ -106,6 +106,15 @@ static void apply(struct run *run)
            "the manifests and indexes lag behind the files, or run ahead of them");
 }
 
+/* As in the local backend, reads wait until the log has been applied. */
+static void read_sessions(struct run *run)
+{
+    if (!process_catch_up(&run->process) || run->machine.has_crashed)
+        return;
+    for (uint64_t left = dice_between(&run->dice, 1, 8); left > 0; left--)
+        readers_read(&run->readers, &run->process, run->configs.count);
+}
+
 /* Between any two disk calls the consumer may act, and the commit thread beside the other. */
 static void meanwhile(void *context)
 {
@@ -185,8 +194,8 @@ static bool serve(struct run *run)
         run->process.runner.wants_compaction = true;
     if (dice_percent(dice, run->scenario.apply_percent))
         apply(run);
-    for (uint64_t left = dice_between(dice, 0, 3); left > 0 && !run->machine.has_crashed; left--)
-        readers_read(&run->readers, &run->process, run->configs.count);
+    if (dice_one_in(dice, run->scenario.read_odds))
+        read_sessions(run);
     run->machine.has_crashed |= dice_one_in(dice, run->scenario.odds.crash / 10);
     return true;
 }

@@ -48,7 +48,7 @@ static void choose_rules(struct rules *rules, struct dice *dice)
     rules->is_windowed = dice_percent(dice, 45);
     if (rules->is_windowed)
         choose_windows(rules, dice);
-    if (dice_percent(dice, 60))
+    if (dice_percent(dice, 70))
         choose_live_steps(rules, dice);
     uint64_t archive_percent = DICE_PICK(dice, 0, 70, 100);
     for (size_t version = 1; version <= VERSIONS_MAX; version++)
@@ -85,6 +85,7 @@ void scenario_choose(struct scenario *scenario, struct dice *dice)
     scenario->power_percent = DICE_PICK(dice, 30, 50, 90);
     scenario->reload_odds = DICE_PICK(dice, 0, 20, 150);
     scenario->erase_odds = DICE_PICK(dice, 0, 0, 15, 100);
+    scenario->read_odds = DICE_PICK(dice, 1, 3, 20);
     scenario->upgrade_position = DICE_PICK(dice, 0, 0, 4 * KIB, 16 * KIB);
 }
 

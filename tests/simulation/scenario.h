@@ -67,6 +67,7 @@ struct scenario {
     uint64_t power_percent; /* of the restarts */
     uint64_t reload_odds;
     uint64_t erase_odds;
+    uint64_t read_odds;
     uint64_t
         upgrade_position; /* before it, the log is written as by a release of the first rules */
 };
