@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc  # pyarrow would import it on first use, and slow that request
 
 from seqd._features import Feature, Schema
 
@@ -55,7 +56,7 @@ def to_arrays(
 
 
 def _convert_steps(feature: Feature, column: pa.Array, wrap: Wrap) -> Any:
-    lengths = column.value_lengths().to_numpy()
+    lengths = pc.list_value_length(column).to_numpy()
     if feature.is_ragged:
         return _split(_convert_cells(feature, column.flatten(), wrap), lengths)
     values = _to_numpy(column.flatten(), feature.shape)
@@ -71,7 +72,7 @@ def _convert_cells(feature: Feature, cells: pa.Array, wrap: Wrap) -> Any:
     if not feature.is_ragged:
         return _wrap_numbers(_to_numpy(cells, feature.shape).copy(), wrap)
     values = _wrap_numbers(_to_numpy(cells.flatten(), feature.shape[1:]).copy(), wrap)
-    return _split(values, cells.value_lengths().to_numpy())
+    return _split(values, pc.list_value_length(cells).to_numpy())
 
 
 def _to_numpy(array: pa.Array, shape: tuple[int, ...]) -> Any:
