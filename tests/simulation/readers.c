@@ -13,7 +13,7 @@ void readers_release(struct readers *readers)
     free(readers->in_flight.items);
 }
 
-/* Mostly the session of a recent event, which is likely to be open. */
+/* Mostly the session of a recent event, which is likely to be open, or the one that is erased. */
 static struct read choose_session(const struct readers *readers)
 {
     const struct senders *senders = readers->senders;
@@ -21,8 +21,9 @@ static struct read choose_session(const struct readers *readers)
     size_t reach = DICE_PICK(readers->dice, 4, 4, 100);
     size_t back = dice_between(readers->dice, 1, MIN(count, reach));
     const struct made_event *event = &senders->events.items[count - back];
+    bool is_for_erased = senders->scenario->erase_odds > 0 && dice_one_in(readers->dice, 3);
     return (struct read){.stream = senders->requests.items[event->request].stream,
-                         .key = event->key,
+                         .key = is_for_erased ? ERASED_KEY : event->key,
                          .arrivals = senders->arrivals.count,
                          .outcome = OUTCOME_REFUSED};
 }

@@ -180,8 +180,11 @@ static bool serve(struct run *run)
     }
     if (dice_one_in(dice, 30))
         flush(run, NULL, dice_one_in(dice, 3));
-    if (dice_one_in(dice, run->scenario.erase_odds))
+    if (dice_one_in(dice, run->scenario.erase_odds)) {
+        if (dice_one_in(dice, 2))
+            read_sessions(run);
         erase(run);
+    }
     if (dice_one_in(dice, 2))
         readers_log_snapshot(&run->readers, &run->process);
     if (dice_one_in(dice, 60))
