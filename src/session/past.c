@@ -2,7 +2,6 @@
 
 #include "record/encoder.h"
 #include "schema/row.h"
-#include "util/alloc.h"
 
 /* A read holds the past, the open steps and the record at once, and all within the memory that is
  * set aside for one record. */
@@ -58,25 +57,25 @@ void rows_add_past(struct rows *to, const struct session *session)
     to->count += past->count;
 }
 
-void past_drop(struct session *session)
+/* `rows` are sorted, and the last is at `last_place`. */
+static void set_past(struct pool *pool, struct session *session, struct slice rows, size_t count,
+                     int64_t last_place)
 {
-    if (!session_past(session))
-        return;
-    free(session->extras->past);
-    session->extras->past = NULL;
-}
-
-static void set_past(struct session *session, struct slice rows, size_t count)
-{
-    struct past *past = alloc_resize(session_past(session), 1, sizeof *past + rows.size);
-    *past = (struct past){(uint32_t)count, (uint32_t)rows.size};
+    session_drop_past(pool, session);
+    struct past *past = pool_alloc(pool, sizeof *past + rows.size);
+    *past = (struct past){(uint32_t)count, (uint32_t)rows.size, last_place};
     slice_put(past->rows, rows);
     session_make_extras(session)->past = past;
 }
 
-/* Sorts rows of `stream`, and makes the last of them the past. Frees the rows. */
+static int64_t place_of(const struct stream *stream, const uint8_t *step)
+{
+    return stream->order_by ? order_key_of_step(stream, step) : 0;
+}
+
+/* Sorts rows of `stream`, and makes the last of them the past. */
 static void keep_last(struct stream_state *state, const struct stream *stream,
-                      struct session *session, struct rows *rows)
+                      struct session *session, const struct rows *rows)
 {
     struct order order = {0};
     struct buffer kept = {0};
@@ -85,20 +84,31 @@ static void keep_last(struct stream_state *state, const struct stream *stream,
     buffer_reserve(&kept, rows->bytes.size);
     for (size_t i = first; i < rows->count; i++)
         add_row(&kept, stream, order.steps[i]);
-    set_past(session, buffer_slice(&kept), rows->count - first);
+    set_past(&state->all->pool, session, buffer_slice(&kept), rows->count - first,
+             place_of(stream, order.steps[rows->count - 1]));
     buffer_free(&kept);
     order_release(&order);
-    buffer_free(&rows->bytes);
 }
 
 void past_add(struct stream_state *state, struct session *session, size_t count)
 {
     if (count == 0 || !past_is_kept(state, session))
         return;
+    const struct order *order = &state->all->order;
+    const struct past *past = session_past(session);
+    /* Mostly the steps all follow the past and are enough to replace it, so none needs sorting. */
+    bool replaces = !past || (count >= state->live_steps &&
+                              past->last_place <= place_of(state->stream, order->steps[0]));
     struct rows rows = {0};
-    rows_add_past(&rows, session);
-    rows_add_last(&rows, state, session, &state->all->order, count, state->live_steps);
-    keep_last(state, state->stream, session, &rows);
+    if (!replaces)
+        rows_add_past(&rows, session);
+    rows_add_last(&rows, state, session, order, count, state->live_steps);
+    if (replaces)
+        set_past(&state->all->pool, session, buffer_slice(&rows.bytes), rows.count,
+                 place_of(state->stream, order->steps[count - 1]));
+    else
+        keep_last(state, state->stream, session, &rows);
+    buffer_free(&rows.bytes);
 }
 
 void past_translate(struct stream_state *state, struct session *session,
@@ -106,7 +116,7 @@ void past_translate(struct stream_state *state, struct session *session,
 {
     const struct past *past = session_past(session);
     if (translation->to->live_steps == 0 || translation->lacks_value) {
-        past_drop(session);
+        session_drop_past(&state->all->pool, session);
         return;
     }
     struct rows rows = {.count = past->count};
@@ -114,12 +124,14 @@ void past_translate(struct stream_state *state, struct session *session,
     for (size_t i = 0; i < past->count; i++)
         at = translate_step(translation, at, &rows.bytes);
     keep_last(state, translation->to, session, &rows);
+    buffer_free(&rows.bytes);
 }
 
 void past_save(const struct session *session, struct buffer *to)
 {
     const struct past *past = session_past(session);
     buffer_add_sized(to, session_key(session));
+    buffer_add_varint(to, (uint64_t)past->last_place);
     buffer_add(to, past->rows, past->size);
 }
 
@@ -127,6 +139,7 @@ void past_save(const struct session *session, struct buffer *to)
 void past_restore(struct stream_state *state, struct cursor *from)
 {
     struct slice key = cursor_sized(from);
+    int64_t last_place = (int64_t)cursor_varint(from);
     struct slice rows = slice_of(from->at, cursor_left(from));
     size_t count = 0;
     for (; cursor_left(from) > 0; count++)
@@ -138,6 +151,6 @@ void past_restore(struct stream_state *state, struct cursor *from)
     if (!session || from->failed)
         return;
     stream_state_uncount(state, session);
-    set_past(session, rows, count);
+    set_past(&state->all->pool, session, rows, count, last_place);
     stream_state_count(state, session);
 }

@@ -38,8 +38,6 @@ void past_add(struct stream_state *state, struct session *session, size_t count)
 /* Brings it to the translation's version. The session must have one. */
 void past_translate(struct stream_state *state, struct session *session,
                     struct translation *translation);
-/* Harmless if it has none. */
-void past_drop(struct session *session);
 
 /* For a snapshot of the sessions (snapshot.h). */
 void past_save(const struct session *session, struct buffer *to);

@@ -27,6 +27,15 @@ static bool context_is_outside(const struct session *session)
     return session->context_size > session->context_capacity;
 }
 
+void session_drop_past(struct pool *pool, struct session *session)
+{
+    struct past *past = session_past(session);
+    if (!past)
+        return;
+    pool_free(pool, past, sizeof *past + past->size);
+    session->extras->past = NULL;
+}
+
 void session_free(struct pool *pool, struct session *session)
 {
     list_remove(&session->in_state);
@@ -35,7 +44,7 @@ void session_free(struct pool *pool, struct session *session)
         free(session->context);
     if (session->extras) {
         free(session->extras->partial);
-        free(session->extras->past);
+        session_drop_past(pool, session);
         runs_free(session->extras->runs, pool);
         held_free(session->extras->held, pool);
         free(session->extras);

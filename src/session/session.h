@@ -22,6 +22,7 @@ enum session_phase {
 struct past {
     uint32_t count;
     uint32_t size;
+    int64_t last_place;
     uint8_t rows[];
 };
 
@@ -121,6 +122,8 @@ struct partial_step *session_make_partial(struct session *session, const struct 
 struct runs *session_make_runs(struct session *session);
 /* Every session of a stream with held features needs this, once. */
 void session_make_held(struct session *session, const struct stream *stream);
+/* Harmless if it has none. */
+void session_drop_past(struct pool *pool, struct session *session);
 /* Forgets the held values that no open step needs, and frees `runs` if none is left. */
 void session_trim(struct pool *pool, struct session *session);
 

@@ -94,7 +94,7 @@ static void translate_session(struct stream_state *state, struct session *sessio
     if (keeps_past)
         past_translate(state, session, translation);
     else
-        past_drop(session);
+        session_drop_past(&all->pool, session);
     if (!translation->is_identity)
         translate_part(all, session, translation);
     if (session_runs(session))

@@ -61,6 +61,7 @@ def test_it_is_the_record_that_the_files_get(serve, layout):
     assert read(server, "a/é") is None
 
 
+@pytest.mark.threaded
 @pytest.mark.parametrize("count", [3, 5000])  # the larger is printed off the event loop
 def test_json_is_a_line_of_cat(serve, count):
     server = serve(live_stream(count))
@@ -244,6 +245,7 @@ def test_check_refuses(tmp_path, config, words):
 # When things go wrong
 
 
+@pytest.mark.threaded
 def test_a_read_waits_for_a_blocked_output_and_then_gives_up(serve, tmp_path):
     disk = FailingDisk(tmp_path)
     server = serve(live_stream(), disk.environment, limits={"request_time": "300ms"})
@@ -330,7 +332,7 @@ class Visitor:
                 self.round(client)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", [pytest.param("cuts", marks=pytest.mark.threaded), "windows"])
 def test_no_read_lacks_an_acknowledged_event_and_each_snapshot_is_kept_once(serve, shape):
     output = {"rotate": {"records": 200}, "split": {"train": 50, "eval": 50}}
     server = serve(
