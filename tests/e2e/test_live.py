@@ -66,12 +66,12 @@ def test_it_is_the_record_that_the_files_get(serve, layout):
 def test_json_is_a_line_of_cat(serve, count):
     server = serve(live_stream(count))
     server.send(events("a", range(count)))
-    reply = server.call("POST", f"{session_path('a')}/snapshot?id=r%0A1+%ff", headers=READER)
+    reply = server.call("POST", f"{session_path('a')}/snapshot?id=r%0A1+%c3%a9", headers=READER)
     assert reply.headers["Content-Type"] == "application/json"
     assert reply.json["feature_lists"]["n"] == [[n] for n in range(count)]
     server.flush()
     assert seqd("cat", server.output_dir / "_served/s").stdout.encode() == reply.body
-    assert records.parse(served(server)[0]).context["seqd_request"] == [b"r\n1 \xff"]
+    assert records.parse(served(server)[0]).context["seqd_request"] == ["r\n1 é".encode()]
 
 
 def test_the_manuals_example(serve):
@@ -218,6 +218,7 @@ def test_a_reload_revokes_a_read_token(serve):
         ("GET", "?id=r", '"id" is unknown'),
         ("POST", "/snapshot", '"id" is missing'),
         ("POST", "/snapshot?id=" + "r" * 257, "1 to 256 bytes"),
+        ("POST", "/snapshot?id=%ff", "UTF-8"),
     ],
 )
 def test_a_bad_query_is_explained(serve, method, suffix, words):

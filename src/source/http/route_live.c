@@ -166,6 +166,7 @@ static void on_read(struct connection_request *request)
         exchange_fail_outcome(end(live));
     } else if (live->read.record.size == 0) {
         live->exchange->is_probe = true;
+        /* Clients tell this from other 404s by its text. */
         exchange_fail(end(live), 404, "this key has no open session");
     } else {
         take_record(live);
@@ -205,10 +206,11 @@ static bool read_last(struct live_request *live, const struct stream *stream, st
 static bool read_id(struct live_request *live, struct slice text)
 {
     size_t size = 0;
-    if (url_decode_form(text, live->id, sizeof live->id, &size) != URL_DECODED || size == 0)
+    if (url_decode_form(text, live->id, sizeof live->id, &size) != URL_DECODED || size == 0 ||
+        !text_is_utf8(slice_of(live->id, size)))
         return exchange_fail(live->exchange, 400,
-                             "id: expected 1 to %d bytes, percent-encoded, got \"%s\"", LIVE_ID_MAX,
-                             url_excerpt(text).text);
+                             "id: expected 1 to %d bytes of UTF-8, percent-encoded, got \"%s\"",
+                             LIVE_ID_MAX, url_excerpt(text).text);
     live->read.query.id = slice_of(live->id, size);
     return true;
 }
