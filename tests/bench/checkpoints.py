@@ -43,6 +43,3 @@ class CheckpointWatch:
             else:
                 began = self.spans.pop()[0] if self.spans else -math.inf
                 self.spans.append((began, now))
-
-    def overlaps(self, start, end):
-        return any(start <= ended and began <= end for began, ended in self.spans)

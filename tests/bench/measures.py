@@ -1,7 +1,9 @@
 """One round of measurements. Each gives figures by name, and fails if the output lacks an event."""
 
+import itertools
 import os
 import random
+import re
 import statistics
 import tempfile
 import time
@@ -28,6 +30,7 @@ from workloads import (
     TENSOR,
     WINDOW,
     click_bodies,
+    endless_click_bodies,
     live_read,
 )
 
@@ -104,7 +107,7 @@ def half_of_clicks_requests(figures):
 
 
 def reply_time(options, figures):
-    bodies = click_bodies(paced_keys())
+    bodies = itertools.cycle(click_bodies(paced_keys()))
     allowed_s = 10 * sync_seconds(options) + 0.005
     with Seqd(CLICK, options) as server:
         writes = paced.posts(server, bodies, half_of_clicks_requests(figures), 2 * options.seconds)
@@ -119,27 +122,38 @@ def reply_time(options, figures):
     }
 
 
+def meets(reply, spans):
+    return any(reply.due <= end and start <= reply.answered for start, end in spans)
+
+
+def caught_up(reads, moment):
+    """When all that was in the log at that moment had been applied, as far as the reads tell."""
+    return min((read.answered for read in reads if read.due >= moment), default=moment)
+
+
 def live_read_time(options, figures):
     """Sessions are filled first, and only full ones are read, so each read is of `live.steps`."""
-    keys, passes, seconds = paced_keys(), 5, 2 * options.seconds
-    bodies = click_bodies(keys)
-    full_keys = [key for key, count in Counter(keys).items() if passes * count >= MAX_STEPS]
+    bodies, seconds = endless_click_bodies(paced_keys()), 2 * options.seconds
+    filling = list(itertools.islice(bodies, MAX_STEPS * LIVE.sessions // LIVE.batch))
+    counts = Counter(re.findall(rb'"s-(\d+)"', b"".join(filling)))
+    full_keys = [int(key) for key, count in counts.items() if count >= MAX_STEPS]
     random.Random(1).shuffle(full_keys)
-    requests = [live_read(key) for key in full_keys]
+    requests = itertools.cycle([live_read(key) for key in full_keys])
     with Seqd(LIVE, options) as server:
-        post_all(server, passes * bodies)
+        post_all(server, filling)
         wait_until(lambda: server.metric("seqd_log_lag_bytes") == 0, "the sessions")
         writes = paced.posts(server, bodies, half_of_clicks_requests(figures), seconds)
         reads = paced.Schedule(server, requests, LIVE_READS_PER_SECOND, seconds)
         with CheckpointWatch(server.folder / "data") as checkpoints:
             paced.run(writes, reads, watch=checkpoints)
         server.flush()
-        check_output(server, passes * len(keys) + writes.total * LIVE.batch)
+        check_output(server, (len(filling) + writes.total) * LIVE.batch)
     check_live_replies([reply.body for reply in reads.replies], LIVE.stream["steps"], MAX_STEPS)
     groups = {"write": writes.replies, "any read": reads.replies, "read": [], "checkpoint read": []}
+    groups["later read"] = [read for read in reads.replies if not meets(read, checkpoints.spans)]
+    stalls = [(began, caught_up(reads.replies, ended)) for began, ended in checkpoints.spans]
     for reply in reads.replies:
-        has_met_one = checkpoints.overlaps(reply.due, reply.answered)
-        groups["checkpoint read" if has_met_one else "read"].append(reply)
+        groups["checkpoint read" if meets(reply, stalls) else "read"].append(reply)
     return {
         **{f"live {name} p99": paced.p99_ms(group) for name, group in groups.items() if group},
         "live reads": reads.total,

@@ -24,7 +24,7 @@ def p99_ms(replies):
 
 
 class Schedule:
-    """Requests that take turns, at a fixed rate and on connections of their own."""
+    """Requests from an iterator, at a fixed rate and on connections of their own."""
 
     def __init__(self, server, requests, per_second, seconds):
         self.requests = requests
@@ -42,7 +42,7 @@ class Schedule:
 
     def send(self, selector, due):
         connection = self.idle.popleft()
-        connection.sendall(self.requests[self.sent % len(self.requests)])
+        connection.sendall(next(self.requests))
         self.sent += 1
 
         def receive():
@@ -55,7 +55,7 @@ class Schedule:
 
 
 def posts(server, bodies, per_second, seconds):
-    return Schedule(server, [http_request(server, body) for body in bodies], per_second, seconds)
+    return Schedule(server, (http_request(server, body) for body in bodies), per_second, seconds)
 
 
 def run(*schedules, watch=None):

@@ -51,6 +51,7 @@ TARGETS = [
         Target(f"99th-percentile {label}, to a write's", ours, "live write p99", ratio, " ms")
         for label, ours, ratio in (
             ("live read that meets no checkpoint", "live read p99", 2),
+            ("live read if a checkpoint's backlog counts as none", "live later read p99", None),
             ("live read that meets a checkpoint", "live checkpoint read p99", None),
             ("live read of either kind", "live any read p99", None),
         )

@@ -3,6 +3,7 @@
 Bodies are templates: load.lua writes a fresh key, time and id over the runs of #, @ and $."""
 
 import csv
+import itertools
 import json
 import random
 import struct
@@ -113,6 +114,16 @@ def live_read(key):
         f"GET /v1/streams/s/sessions/s-{key:08d} HTTP/1.1\r\nHost: bench\r\n"
         f"Authorization: Bearer {READ_TOKEN}\r\nAccept: application/x-protobuf\r\n\r\n"
     ).encode()
+
+
+def endless_click_bodies(keys):
+    """Bodies of clicks for `keys`, each later than the last. They come in a random order, since a
+    fixed round would have all sessions cut at the same moment."""
+    rng, stamp = random.Random(1), "@" * 13
+    events = [click(rng, f"{key:08d}", stamp) for key in keys]
+    bodies = ["".join(events[at : at + CLICK.batch]) for at in range(0, len(events), CLICK.batch)]
+    for time in itertools.count(1766650000000):
+        yield rng.choice(bodies).replace(stamp, str(time)).encode()
 
 
 def write_click_csv(path, rows):

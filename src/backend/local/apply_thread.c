@@ -72,7 +72,8 @@ static void *run(void *argument)
 {
     struct apply_thread *thread = argument;
     struct runner *runner = &thread->runner;
-    /* No sender waits for this thread, so it should not preempt one that a sender waits for. */
+    /* No sender waits for this thread, so it should not preempt one that a sender waits for. Live
+     * reads do wait for it, but measured no faster without this. */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     while (!step(thread, false))
         continue;
