@@ -7,6 +7,18 @@
 /* On a busy server, small frames collect for this long rather than each waking the thread. */
 #define POLL_US 5000
 
+/* Returns when to call it again. */
+static uint64_t ask_for_tick_if_due(struct apply_thread *thread, uint64_t now_us)
+{
+    uint64_t tick_us = partition_tick_due_us(thread->runner.partition);
+    uint64_t spacing_us = thread->refusals->bits ? REFUSAL_RETRY_US : TICK_SPACING_US;
+    if (now_us >= MAX(tick_us, thread->tick_asked_us + spacing_us)) {
+        thread->tick_asked_us = now_us;
+        commit_queue_request(thread->queue, COMMIT_TICK, NULL);
+    }
+    return MAX(tick_us, thread->tick_asked_us + spacing_us);
+}
+
 /* Waits until the open partition has something to do, and asks for ticks meanwhile. */
 static void await_work(struct apply_thread *thread)
 {
@@ -17,14 +29,13 @@ static void await_work(struct apply_thread *thread)
         uint64_t due_us = partition_due_us(partition);
         if (now_us >= due_us)
             return;
-        uint64_t tick_us = partition_tick_due_us(partition);
-        uint64_t spacing_us = thread->refusals->bits ? REFUSAL_RETRY_US : TICK_SPACING_US;
-        if (now_us >= MAX(tick_us, thread->tick_asked_us + spacing_us)) {
-            thread->tick_asked_us = now_us;
-            commit_queue_request(thread->queue, COMMIT_TICK, NULL);
-        }
-        until_us = MIN(due_us, MAX(tick_us, thread->tick_asked_us + spacing_us));
+        uint64_t ask_us = ask_for_tick_if_due(thread, now_us);
+        until_us = MIN(due_us, ask_us);
     }
+    /* Events bring a tick along, but reads do not, and they may never leave a pause. */
+    if (thread->progress->has_reads &&
+        partition_position(partition) >= progress_read(thread->progress).log_end)
+        ask_for_tick_if_due(thread, clock_steady_us());
 }
 
 static void handle_failure(struct apply_thread *thread, bool is_stopping)
