@@ -163,13 +163,12 @@ static bool make_workers(struct net *net, const struct config *config, struct er
     net->loops = alloc_zeroed(count, sizeof *net->loops);
     for (; net->loop_count < count; net->loop_count++) {
         struct decoder_set *decoders = new_decoders(net, config, count);
-        struct worker *worker = worker_new(NULL, decoders, &net->memory.budget, error);
+        struct worker *worker = worker_new(NULL, decoders, &net->memory, error);
         if (!worker)
             return false;
         net->loops[net->loop_count] = (struct sender_loop){.net = net, .worker = worker};
     }
-    net->main_worker =
-        worker_new(net->loop, new_decoders(net, config, count), &net->memory.budget, error);
+    net->main_worker = worker_new(net->loop, new_decoders(net, config, count), &net->memory, error);
     return net->main_worker != NULL;
 }
 
@@ -184,6 +183,8 @@ struct net *net_open(uv_loop_t *loop, const struct config *config, size_t memory
     net->metrics = metrics;
     net->memory.budget.limit = memory_bytes;
     net->memory.budget.common = memory_bytes / 8;
+    net->memory.read_budget =
+        (struct budget){.limit = memory_bytes / 2, .common = memory_bytes / 32};
     net->unlimited.budget.limit = SIZE_MAX;
     net->endpoints_end = &net->endpoints;
     if (descriptors_check(config, error) && tls_identity_load(config, &net->identity, error) &&

@@ -23,6 +23,9 @@
  *     takes.
  *   - The replies and the input of peers that do not read. Beyond the limit, they are closed.
  *
+ * A live read is a few bytes that ask for many, and it holds them while it waits. So reads also
+ * count in a smaller budget of their own, and cannot take what the senders need.
+ *
  * Any thread may call these. A holder counts its bytes first and asks afterwards, so of two that
  * ask at once, at least one sees the other. */
 #pragma once
@@ -32,6 +35,7 @@
 /* The bytes in the three counts are also reserved from the budget. */
 struct request_memory {
     struct budget budget;
+    struct budget read_budget;
     _Atomic size_t connection_bytes;
     _Atomic size_t lossless_bytes;
     _Atomic size_t unread_bytes;

@@ -7,12 +7,13 @@
 #define SWEEP_MIN_MS 20
 #define SWEEP_MAX_MS 1000
 
-struct worker *worker_new(uv_loop_t *loop, struct decoder_set *decoders, struct budget *budget,
-                          struct error *error)
+struct worker *worker_new(uv_loop_t *loop, struct decoder_set *decoders,
+                          struct request_memory *memory, struct error *error)
 {
     struct worker *worker = alloc_zeroed(1, sizeof *worker);
     worker->decoders = decoders;
-    worker->budget = budget;
+    worker->budget = &memory->budget;
+    worker->read_budget = &memory->read_budget;
     worker->submissions_end = &worker->submissions;
     list_init(&worker->connections);
     list_init(&worker->jobs);

@@ -11,6 +11,7 @@
 #include "backend/submission.h"
 #include "ingest/decoder_set.h"
 #include "net/mailbox.h"
+#include "net/request_memory.h"
 #include "util/list.h"
 
 #define WORKER_READ_BYTES (256 * KIB)
@@ -26,7 +27,8 @@ struct worker {
     struct mailbox mailbox;
     struct intake *intake;
     struct decoder_set *decoders;
-    struct budget *budget; /* of all senders' connections, on every worker */
+    struct budget *budget;      /* of all senders' connections, on every worker */
+    struct budget *read_budget; /* the part of that which live reads may hold */
     struct link connections;
     struct link jobs; /* the first is running (connection_job.h) */
     bool is_stopping;
@@ -54,8 +56,8 @@ struct worker {
 
 /* Makes a loop if `loop` is NULL. Takes over the caller's hold on the decoder set, even on failure.
  */
-struct worker *worker_new(uv_loop_t *loop, struct decoder_set *decoders, struct budget *budget,
-                          struct error *error);
+struct worker *worker_new(uv_loop_t *loop, struct decoder_set *decoders,
+                          struct request_memory *memory, struct error *error);
 void worker_start(struct worker *worker, struct intake *intake,
                   const struct worker_callbacks *callbacks);
 /* On the loop. Takes over the caller's hold. Requests that have begun keep the old decoder set. */

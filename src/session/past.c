@@ -6,11 +6,13 @@
 /* A read holds the past, the open steps and the record at once, and all within the memory that is
  * set aside for one record. */
 #define RECORD_DIVISOR 4
+/* With the largest step on top, the size still fits in 32 bits and in a protobuf message. */
+#define RECORD_MAX_BYTES (256 * MIB)
 
 size_t rows_find_last(const struct stream_state *state, const struct stream *stream,
                       const struct order *order, size_t end, size_t most, const struct held *held)
 {
-    uint64_t max_bytes = state->all->record_max_bytes / RECORD_DIVISOR;
+    uint64_t max_bytes = MIN(state->all->record_max_bytes / RECORD_DIVISOR, RECORD_MAX_BYTES);
     struct buffer filled = {0};
     size_t first = end;
     for (uint64_t bytes = 0; first > 0 && end - first < most && bytes <= max_bytes;) {

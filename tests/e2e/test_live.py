@@ -3,14 +3,15 @@
 import json
 import random
 import struct
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, suppress
 from http.client import HTTPException
 from itertools import pairwise
 
 import pytest
 
 from harness import records
+from harness.client import RawClient
 from harness.common import events, seqd, stream, wait_until
 from harness.disks import FailingDisk, fill, small_disk
 from harness.live import (
@@ -136,6 +137,18 @@ def test_reading_does_not_keep_a_session_open(serve):
     assert [record["seqd_closed_by"] for record in server.records()] == ["idle"]
 
 
+def test_time_passes_while_reads_come_without_a_pause(serve):
+    """Each read sorts many steps, so others always wait, and together they take many seconds."""
+    server = serve(live_stream(order_by="n", close={"idle": "200ms", "max_steps": 100_000}))
+    request = f"GET {session_path('a')}?token={READ_TOKEN} HTTP/1.1\r\n\r\n".encode()
+    with ExitStack() as stack:
+        clients = [stack.enter_context(RawClient(server.ports["http"])) for _ in range(32)]
+        server.send(events("a", range(50_000, 0, -1)))
+        for client in clients:
+            client.send(request * 300)
+        assert any(clients[0].reply().status == 404 for _ in range(200))
+
+
 def test_an_integer_key_is_read_as_senders_write_it(serve):
     server = serve(live_stream(context={"id": "int64"}))
     server.send(events(42, [1]))
@@ -258,6 +271,26 @@ def test_a_read_waits_for_a_blocked_output_and_then_gives_up(serve, tmp_path):
         assert "limits.request_time" in reply.json["error"]
     wait_until(lambda: server.call("GET", session_path("b"), headers=READER).status == 200, "it")
     assert read(server, "b")["n"] == [1, 2]
+
+
+@pytest.mark.threaded
+def test_readers_leave_memory_for_senders(serve, tmp_path):
+    disk = FailingDisk(tmp_path)
+    settings = live_stream(steps={"n": "int64", "text": "string"})
+    server = serve(settings, disk.environment, limits={"memory": "16MiB"})
+    server.send([{"id": "a", "n": 1, "text": "x" * 25_000}])
+    path = f"{session_path('a')}/snapshot?id=r"
+    with ThreadPoolExecutor(13) as pool:
+        with disk.fault("hang_sync", server.data_dir / "log"):
+            # Together they would hold more than the 6 MiB that there are for requests.
+            asked = [pool.submit(server.call, "POST", path, headers=READER) for _ in range(12)]
+            refusal = next(as_completed(asked)).result()
+            assert (refusal.status, "memory" in refusal.json["error"]) == (503, True)
+            # It is rejected, and so answered without the log, once it has been taken in whole.
+            assert server.post(b"\0" * 1_500_000).status == 400
+        kept = [each.result().status for each in asked].count(200)
+    server.flush()
+    assert len(served(server)) == kept > 0
 
 
 def test_a_full_disk_refuses_snapshots_and_loses_none(serve, tmp_path):

@@ -1,7 +1,6 @@
 #include "backend/local/reads.h"
 
 #include "backend/live_read.h"
-#include "util/budget_buffer.h"
 
 /* A step that applies a full stretch of the log takes about ten times as long. */
 #define ANSWERING_US 1000
@@ -49,15 +48,16 @@ static struct submission *take_due(struct progress *progress, uint64_t applied)
 static void read_session(struct submission *submission, struct partition *partition)
 {
     struct live_read *read = submission->live;
-    struct buffer record = {0};
     submission->outcome = OUTCOME_STORED;
     read->position = partition_position(partition);
-    if (partition_read(partition, &read->query, &record, &read->step_count) &&
-        !budget_buffer_add(&read->reservation, &read->record, buffer_slice(&record), record.size))
-        submission_fail(submission,
-                        read->reservation.never_fits ? OUTCOME_TOO_LARGE : OUTCOME_REFUSED,
-                        "other requests are using all the memory there is for them");
-    buffer_free(&record);
+    if (!partition_read(partition, &read->query, &read->record, &read->step_count))
+        return;
+    buffer_set_capacity(&read->record, read->record.size);
+    if (live_read_take_memory(read, read->record.size))
+        return;
+    buffer_free(&read->record);
+    submission_fail(submission, read->of_reads.never_fits ? OUTCOME_TOO_LARGE : OUTCOME_REFUSED,
+                    "other requests are using all the memory there is for them");
 }
 
 void reads_answer(struct progress *progress, struct partition *partition)

@@ -8,7 +8,6 @@
 #include "record/print.h"
 #include "source/http/event_request.h"
 #include "util/alloc.h"
-#include "util/budget_buffer.h"
 #include "util/clock.h"
 
 #define PROTOBUF "application/x-protobuf"
@@ -49,16 +48,16 @@ static struct exchange *end(struct live_request *live)
     submission_of(exchange)->live = NULL;
     buffer_free(&live->read.record);
     buffer_free(&live->line);
-    reservation_give(&live->read.reservation, live->read.reservation.held);
+    live_read_give_memory(&live->read);
     free(live);
     return exchange;
 }
 
 static void fail_memory(struct live_request *live)
 {
-    if (live->read.reservation.never_fits)
+    if (live->read.of_reads.never_fits)
         exchange_fail(end(live), 413,
-                      "the record needs more memory than limits.memory leaves for requests; ask "
+                      "the record needs more memory than limits.memory leaves for reads; ask "
                       "for fewer steps with ?last=, or for " PROTOBUF);
     else
         exchange_fail(end(live), 503, "other requests are using all the memory there is for them");
@@ -99,11 +98,12 @@ static void log_or_reply(struct live_request *live)
     struct submission *submission = submission_of(exchange);
     *submission =
         (struct submission){.stream = exchange->events.stream_decoders->stream->name, .live = read};
-    if (!budget_buffer_make_room(&read->reservation, &submission->entry,
-                                 entry_served_size_bound(&record))) {
+    size_t size = entry_served_size_bound(&record);
+    if (!live_read_take_memory(read, size)) {
         fail_memory(live);
         return;
     }
+    buffer_set_capacity(&submission->entry, size);
     entry_add_served(&submission->entry, &record);
     connection_request_submit(&exchange->request, &exchange->connection, on_logged);
 }
@@ -143,7 +143,7 @@ static void take_record(struct live_request *live)
     size_t size = live->read.record.size;
     if (live->wants_protobuf) {
         log_or_reply(live);
-    } else if (!reservation_take(&live->read.reservation, PRINTING_FACTOR * size)) {
+    } else if (!live_read_take_memory(&live->read, PRINTING_FACTOR * size)) {
         fail_memory(live);
     } else if (size <= PRINTED_ON_LOOP_BYTES) {
         print(live);
@@ -251,13 +251,14 @@ static void begin(struct exchange *exchange, const struct http_request *request,
     live->is_snapshot = is_snapshot;
     live->wants_protobuf =
         accept.size > 0 && memmem(accept.data, accept.size, PROTOBUF, strlen(PROTOBUF));
-    live->read.reservation.budget = exchange->connection.worker->budget;
+    live->read.of_requests.budget = exchange->connection.worker->budget;
+    live->read.of_reads.budget = exchange->connection.worker->read_budget;
     live->read.deadline_us =
         clock_steady_us() + 1000 * exchange->decoders->config->limits.request_time_ms;
     *submission_of(exchange) = (struct submission){.live = &live->read};
     if (!read_query(live, request) || (is_snapshot && !exchange_check_intake(exchange)))
         end(live);
-    else if (!reservation_take(&live->read.reservation, sizeof *live))
+    else if (!live_read_take_memory(&live->read, sizeof *live))
         fail_memory(live);
     else
         connection_request_read(&exchange->request, &exchange->connection, on_read);
