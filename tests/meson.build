@@ -20,10 +20,11 @@ shared_module('crash_at', 'e2e/harness/crash_at.c', build_by_default: false)
 # The benchmark builds it itself.
 executable('mqtt_load', 'bench/mqtt_load.c', build_by_default: false)
 
-# For clang-tidy too, since a build that has librdkafka leaves it out.
+# For clang-tidy too, since a build that has librdkafka leaves them out.
 static_library(
   'no_kafka',
   '../src/backend/kafka/absent.c',
+  '../src/source/kafka/absent.c',
   include_directories: include,
   build_by_default: false,
 )

@@ -33,7 +33,7 @@ from harness.common import (
     wait_until,
 )
 from harness.disks import small_disk
-from test_tutorial import run_blocks
+from harness.guides import run_blocks
 
 MIB = 1 << 20
 COMMAND = ["import", "-c", "seqd.yaml", "--stream", "s"]
