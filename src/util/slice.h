@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "util/macros.h"
+
 struct slice {
     const uint8_t *data;
     size_t size;
@@ -80,7 +82,7 @@ static inline void slice_copy_ends(uint8_t *to, const uint8_t *from, size_t size
 
 /* As slice_put(), for a hot loop whose slices are mostly so short that a call to memcpy() would
  * cost more than the copy. It touches no byte beyond either end. */
-static inline uint8_t *slice_put_short(uint8_t *to, struct slice slice)
+ALWAYS_INLINE uint8_t *slice_put_short(uint8_t *to, struct slice slice)
 {
     const uint8_t *from = slice.data;
     size_t size = slice.size;
