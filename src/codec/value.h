@@ -33,6 +33,9 @@ struct value {
 struct list_reader {
     size_t (*read)(struct list_reader *reader, struct value *list, struct value *items,
                    size_t room);
+    /* A shortcut that may take none: puts numbers of a magnitude below 10 as float32. */
+    size_t (*read_short_floats)(struct list_reader *reader, struct value *list, uint8_t *to,
+                                size_t room);
 };
 
 struct refusal {

@@ -11,6 +11,7 @@
 
 /* Lists are read this many items at a time. */
 #define ITEMS_AT_ONCE FAST_SCALAR_FLOATS_MAX
+#define FLOATS_AT_ONCE 256
 
 void binding_init(struct binding *binding, const struct feature *feature, struct fields *fields,
                   unsigned uses)
@@ -166,11 +167,29 @@ static bool check_flat_count(const struct cell *cell)
                   feature->width == 1 ? "" : "s", describe_shape(feature).text, cell->count);
 }
 
+static bool add_short_floats(struct cell *cell, struct value *list)
+{
+    struct list_reader *lists = cell->setting->lists;
+    const struct fast_scalar *fast = &cell->binding->fast;
+    if (fast->way != FAST_SCALAR_FLOAT || fast->real_min > -10 || fast->real_max < 10)
+        return true;
+    struct buffer *row = cell->row;
+    for (size_t count = FLOATS_AT_ONCE; count == FLOATS_AT_ONCE; cell->count += count) {
+        if (!cell_make_room(cell->setting, row, FLOATS_AT_ONCE * sizeof(float)))
+            return false;
+        count = lists->read_short_floats(lists, list, row->data + row->size, FLOATS_AT_ONCE);
+        row->size += count * sizeof(float);
+    }
+    return true;
+}
+
 static bool add_flat(struct cell *cell, struct value list)
 {
     struct list_reader *lists = cell->setting->lists;
     struct value items[ITEMS_AT_ONCE];
     for (size_t count = ITEMS_AT_ONCE; count == ITEMS_AT_ONCE;) {
+        if (!add_short_floats(cell, &list))
+            return false;
         count = lists->read(lists, &list, items, ITEMS_AT_ONCE);
         if (!add_scalars(cell, items, count))
             return false;

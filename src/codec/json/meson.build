@@ -3,6 +3,7 @@ sources += files(
   'envelope.c',
   'escape.c',
   'flat.c',
+  'float_list.c',
   'index.c',
   'member.c',
   'path_follow.c',

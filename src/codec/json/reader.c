@@ -1,6 +1,7 @@
 #include "codec/json/reader.h"
 
 #include "codec/json/cursor.h"
+#include "codec/json/float_list.h"
 #include "codec/json/path_follow.h"
 #include "codec/json/unindexed.h"
 
@@ -155,11 +156,20 @@ static size_t read_list(struct list_reader *lists, struct value *list, struct va
                                    : json_cursor_read_items(&reader->index, list, items, capacity);
 }
 
+static size_t read_short_floats(struct list_reader *lists, struct value *list, uint8_t *to,
+                                size_t room)
+{
+    const struct json_reader *reader = CONTAINER_OF(lists, struct json_reader, lists);
+    return json_is_unindexed(list) ? 0
+                                   : json_read_short_floats(&reader->index.text, list, to, room);
+}
+
 void json_reader_init(struct json_reader *reader, const struct fields *fields,
                       struct scratch *scratch, struct refusal *refusal)
 {
-    *reader = (struct json_reader){
-        .lists = {read_list}, .fields = fields, .index = {.scratch = scratch, .refusal = refusal}};
+    *reader = (struct json_reader){.lists = {read_list, read_short_floats},
+                                   .fields = fields,
+                                   .index = {.scratch = scratch, .refusal = refusal}};
 }
 
 static inline void begin_event(struct json_reader *reader, struct reservation *reservation,

@@ -1,1 +1,1 @@
-units += ['codec/json/cursor_test', 'codec/json/flat_test']
+units += ['codec/json/cursor_test', 'codec/json/flat_test', 'codec/json/float_list_test']
