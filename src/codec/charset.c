@@ -137,9 +137,7 @@ static ssize_t take_converted(struct charset_reader *reader, struct slice text, 
 static ssize_t take_guessed(struct charset_reader *reader, struct slice text, bool is_last,
                             struct buffer *to)
 {
-    size_t ascii = 0;
-    while (ascii < text.size && text.data[ascii] < 0x80)
-        ascii++;
+    size_t ascii = text_ascii_size(text);
     if (ascii > 0 || (text.size < CHARACTER_MAX_BYTES && !is_last))
         return take_unchanged(slice_of(text.data, ascii), to);
     bool is_utf8 = text_character_size(text) > 0;

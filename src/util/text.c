@@ -41,9 +41,19 @@ static struct slice take_character(struct slice *text, bool *valid)
     return character;
 }
 
+size_t text_ascii_size(struct slice text)
+{
+    size_t size = 0;
+    while (size + 8 <= text.size && !(u64_get(text.data + size) & UINT64_C(0x8080808080808080)))
+        size += 8;
+    while (size < text.size && text.data[size] < 0x80)
+        size++;
+    return size;
+}
+
 bool text_is_utf8(struct slice text)
 {
-    for (size_t at = 0, size; at < text.size; at += size) {
+    for (size_t at = text_ascii_size(text), size; at < text.size; at += size) {
         size = text.data[at] < 0x80 ? 1
                                     : text_character_size(slice_of(text.data + at, text.size - at));
         if (size == 0)

@@ -7,6 +7,8 @@
 /* The size of the valid UTF-8 character that starts `text`, or 0. */
 size_t text_character_size(struct slice text);
 bool text_is_utf8(struct slice text);
+/* How many bytes at its start are ASCII. */
+size_t text_ascii_size(struct slice text);
 
 enum quote_style {
     /* A JSON string. A byte that is not UTF-8 becomes U+FFFD. */

@@ -17,6 +17,7 @@ subdir('ingest')
 subdir('source/http')
 subdir('source/mqtt')
 subdir('tools/input')
+subdir('tools/import')
 subdir('tools/infer')
 
 foreach unit : units

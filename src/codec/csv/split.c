@@ -1,5 +1,7 @@
 #include "codec/csv/split.h"
 
+#include <ctype.h>
+
 #include "util/alloc.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -28,8 +30,16 @@ size_t csv_line_size(struct slice text)
     return (size_t)(skip_line_end(find_line_end(text.data, end), end) - text.data);
 }
 
+static bool is_visible_ascii(uint8_t byte)
+{
+    return byte > ' ' && byte < 0x80;
+}
+
 struct slice csv_trim(struct slice text)
 {
+    if (text.size > 0 && is_visible_ascii(text.data[0]) &&
+        is_visible_ascii(text.data[text.size - 1]))
+        return text;
     for (;;) {
         const uint8_t *end = text.data + text.size;
         if (text.size >= 1 && (text.data[0] == ' ' || text.data[0] == '\t'))
@@ -76,8 +86,17 @@ static uint8_t take_folded(struct slice name, size_t *at)
     return is_latin || (byte >= 'A' && byte <= 'Z') ? byte | 0x20 : byte;
 }
 
+/* Every row is compared with the header, so the usual difference is seen without folding. */
+static bool starts_with_other_letter(struct slice a, struct slice b)
+{
+    return a.size > 0 && b.size > 0 && isalpha(a.data[0]) && isalpha(b.data[0]) &&
+           (a.data[0] | 0x20) != (b.data[0] | 0x20);
+}
+
 bool csv_names_alike(struct slice a, struct slice b)
 {
+    if (starts_with_other_letter(a, b))
+        return false;
     size_t i = 0, j = 0;
     while (i < a.size && j < b.size)
         if (take_folded(a, &i) != take_folded(b, &j))

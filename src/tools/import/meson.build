@@ -12,6 +12,7 @@ sources += files(
   'name_fields.c',
   'replay_reader.c',
   'session_builder.c',
+  'sort_handles.c',
   'sort_runs.c',
   'sorter.c',
   'workspace.c',

@@ -33,9 +33,9 @@ static inline size_t sort_item_size_bound(const struct sort_item *item)
 static inline void sort_item_add(struct buffer *buffer, const struct sort_item *item)
 {
     uint8_t *to = buffer_reserve(buffer, sort_item_size_bound(item));
-    to = slice_put(varint_put(to, item->key.size), item->key);
+    to = slice_put_short(varint_put(to, item->key.size), item->key);
     to = varint_put(varint_put(to, (uint64_t)item->rank), item->serial);
-    buffer_commit(buffer, slice_put(varint_put(to, item->payload.size), item->payload));
+    buffer_commit(buffer, slice_put_short(varint_put(to, item->payload.size), item->payload));
 }
 
 static inline void sort_item_take(struct cursor *from, struct sort_item *item)
@@ -46,12 +46,16 @@ static inline void sort_item_take(struct cursor *from, struct sort_item *item)
     item->payload = cursor_sized(from);
 }
 
-static inline int sort_item_compare(const struct sort_item *a, const struct sort_item *b)
+/* For items of one key. */
+static inline int sort_item_compare_ranks(const struct sort_item *a, const struct sort_item *b)
 {
-    int order = slice_compare(a->key, b->key);
-    if (order != 0)
-        return order;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
     return (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+static inline int sort_item_compare(const struct sort_item *a, const struct sort_item *b)
+{
+    int order = slice_compare(a->key, b->key);
+    return order != 0 ? order : sort_item_compare_ranks(a, b);
 }

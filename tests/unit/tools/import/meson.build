@@ -1,0 +1,1 @@
+units += ['tools/import/sort_handles_test']
