@@ -26,6 +26,7 @@ from workloads import (
     MAX_STEPS,
     MILLION,
     MQTT,
+    SHUFFLED,
     SINGLE,
     TENSOR,
     WINDOW,
@@ -58,9 +59,11 @@ def rate(kind, workload, options):
         events = client(server, seconds)
         server.flush()
         cpu_s, wall_s = server.cpu_seconds() - cpu_before, time.monotonic() - started
+        apply_s = server.apply_seconds() if workload is CLICK else None
         events = check_output(server, events, wrk_runs=int(client is run_wrk))
     name = f"{workload.name} {kind.name}"
-    return {name: events / cpu_s, f"{name} wall": events / wall_s}
+    figures = {name: events / cpu_s, f"{name} wall": events / wall_s}
+    return figures | ({f"{name} apply": 1e9 * apply_s / events} if apply_s else {})
 
 
 def on_kafka(options):
@@ -216,6 +219,7 @@ def alone(workload):
 
 MEASURES = {
     "click": beside_peers(CLICK),
+    "shuffled": lambda options, _: rate(Seqd, SHUFFLED, options) | rate(Release, SHUFFLED, options),
     "archive": alone(ARCHIVE),
     "dedupe": alone(DEDUPE),
     "million": alone(MILLION),
@@ -231,6 +235,7 @@ MEASURES = {
     "memory": lambda options, _: session_bytes(Seqd, options) | session_bytes(Python, options),
     "restart": lambda options, _: restart_time(options),
     "import": offline.importing,
+    "inspect": offline.inspecting,
     "read-tensorflow": offline.reading_tensorflow,
     "read-arrow": offline.reading_arrow,
     "read-torch": offline.reading_torch,

@@ -70,17 +70,40 @@ class Clicks:
         name = f"import {kind.name}"
         return {name: self.rows / cpu_s, f"{name} wall": self.rows / wall_s}
 
+    def duckdb_rate(self):
+        command = [sys.executable, Path(__file__).with_name("grouping.py"), self.csv]
+        found = json.loads(output_of(*command, cwd=self.folder))
+        if found["rows"] != self.rows:
+            raise RuntimeError(f"DuckDB grouped {found['rows']} of {self.rows} rows")
+        return {
+            "import DuckDB": self.rows / found["cpu_s"],
+            "import DuckDB wall": self.rows / found["wall_s"],
+        }
+
+    def warm_records(self):
+        """seqd writes past the page cache, and no reader should pay for filling that."""
+        if not self.records(Seqd).exists():
+            self.import_rate(Seqd)
+        for path in self.records(Seqd).rglob("*.tfrecord"):
+            path.read_bytes()
+
+    def inspect_rate(self, kind, command):
+        """Steps for each CPU-second, in the records that this build wrote."""
+        self.warm_records()
+        cpu_before = children_cpu_seconds()
+        printed = output_of(kind.program(), command, self.records(Seqd))
+        cpu_s = children_cpu_seconds() - cpu_before
+        if str(self.rows) not in printed.replace(",", ""):
+            raise RuntimeError(f"{kind.name} did not count {self.rows} steps:\n{printed}")
+        return {f"{command} {kind.name}": self.rows / cpu_s}
+
     def generate(self, kind, target):
         (self.folder / kind.name).mkdir(exist_ok=True)
         (self.folder / f"{target}_reader.py").write_text(self.run(kind, "spec", "--for", target))
 
     def read_rate(self, reader, python=sys.executable):
         """Steps for each CPU-second, in the records that this build wrote."""
-        if not self.records(Seqd).exists():
-            self.import_rate(Seqd)
-        # seqd writes past the page cache, and no reader should be the one that pays for filling it.
-        for path in self.records(Seqd).rglob("*.tfrecord"):
-            path.read_bytes()
+        self.warm_records()
         command = [python, Path(__file__).with_name("readers.py"), reader, self.records(Seqd)]
         found = json.loads(output_of(*command, cwd=self.folder))
         expected = {"steps": self.rows, "dwell_ms": self.dwell_ms, "features": FEATURES}
@@ -94,7 +117,14 @@ _clicks = functools.cache(Clicks)
 
 def importing(options, _):
     clicks = _clicks(options.folder, options.rows)
-    return clicks.import_rate(Seqd) | clicks.import_rate(Release)
+    return clicks.import_rate(Seqd) | clicks.import_rate(Release) | clicks.duckdb_rate()
+
+
+def inspecting(options, _):
+    clicks, figures = _clicks(options.folder, options.rows), {}
+    for command in ("verify", "stats"):
+        figures |= clicks.inspect_rate(Seqd, command) | clicks.inspect_rate(Release, command)
+    return figures
 
 
 def _by_hand(clicks, figures):

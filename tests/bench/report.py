@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-SERVERS = ["seqd", "0.1.0", "Python", "Fluent Bit", "nginx"]
+SERVERS = ["seqd", "0.1.0", "Python", "Fluent Bit", "nginx", "DuckDB"]
 CHARTED = ["seqd", "Python", "Fluent Bit"]
 WORKLOADS = [
     "click",
+    "shuffled",
     "archive",
     "dedupe+gzip",
     "million",
@@ -23,6 +24,8 @@ WORKLOADS = [
     "frames",
     "window",
     "import",
+    "verify",
+    "stats",
 ]
 
 
@@ -34,6 +37,16 @@ class Target:
     ratio: float | None  # None shows the ratio, and sets no target
     unit: str = ""  # a rate has none, and should reach the ratio; the others should stay under it
 
+
+TO_RELEASE = {
+    "click": 1.5,
+    "shuffled": 1.2,
+    "single": 1,
+    "tensor": 1.3,
+    "import": 2,
+    "verify": 10,
+    "stats": 5,
+}
 
 TARGETS = [
     Target("click, to Python", "click seqd", "click Python", 20),
@@ -64,9 +77,13 @@ TARGETS = [
         "restart, to one with a tenth of the history", "restart long", "restart short", 1.5, " ms"
     ),
     *(
-        Target(f"{name}, to 0.1.0", f"{name} seqd", f"{name} 0.1.0", None)
-        for name in ("click", "single", "tensor", "import")
+        Target(f"{name}, to 0.1.0", f"{name} seqd", f"{name} 0.1.0", ratio)
+        for name, ratio in TO_RELEASE.items()
     ),
+    Target(
+        "apply thread for a click, to 0.1.0", "click seqd apply", "click 0.1.0 apply", 0.5, " ns"
+    ),
+    Target("import by the clock, to DuckDB", "import seqd wall", "import DuckDB wall", 1),
     Target("generated TensorFlow reader, to tf.data", "read generated_tf", "read tf_data", 0.8),
     Target("seqd.read, to tf.data", "read seqd_read", "read tf_data", 5),
     Target(

@@ -90,6 +90,9 @@ class Server:
             raise OSError(code, os.strerror(code))
         return time.clock_gettime(clock.value)
 
+    def apply_seconds(self):
+        return None
+
     def resident_bytes(self):
         pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
         return int(pages) * os.sysconf("SC_PAGE_SIZE")
@@ -131,6 +134,13 @@ class Seqd(Server):
 
     def is_ready(self):
         return " ready\n" in self.log()
+
+    def apply_seconds(self):
+        """The CPU time of the thread that turns the log into records; None if there is none."""
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            if (thread / "comm").read_text() == "seqd-apply\n":
+                return int((thread / "schedstat").read_text().split()[0]) / 1e9
+        return None
 
     def metric(self, name):
         text = call(self.admin_port, "/metrics")

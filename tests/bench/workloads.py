@@ -48,6 +48,12 @@ def click(rng, key="#" * 8, ts="@" * 13, extra=""):
     )
 
 
+def shuffled_click(rng):
+    members = click(rng).strip("{}\n").split(",")
+    rng.shuffle(members)
+    return "{" + ",".join(members) + "}\n"
+
+
 def click_with_id(rng):
     return click(rng, extra=f'"event_id":"e-{"$" * 12}",')
 
@@ -76,6 +82,7 @@ class Workload:
 
 
 CLICK = Workload("click", CLICK_STREAM, click, 500, 16, 10_000)
+SHUFFLED = replace(CLICK, name="shuffled", event=shuffled_click)
 SINGLE = replace(CLICK, name="single", batch=1, connections=64)
 MQTT = replace(SINGLE, name="MQTT", stream={**CLICK_STREAM, "mqtt": {"topic": "s"}})
 TENSOR = Workload("tensor", TENSOR_STREAM, tensor, 50, 16, 1000)

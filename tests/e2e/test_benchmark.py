@@ -33,9 +33,11 @@ def test_the_benchmark_checks_its_output_and_prints_its_tables(tmp_path, release
 
 
 def test_the_archive_is_set_against_the_release(tmp_path, release):
-    rows = ["--only", "click", "archive", "--peers", "release"]
+    rows = ["--only", "click", "shuffled", "archive", "--peers", "release"]
     tables = benchmark(tmp_path, release, *rows, "--seconds", "0.1")
     assert "| click with archive, to 0.1.0's click |" in tables
+    assert "| shuffled, to 0.1.0 |" in tables
+    assert "| apply thread for a click, to 0.1.0 |" in tables
 
 
 def test_live_reads_are_set_against_writes(tmp_path, release, pytestconfig):
@@ -46,9 +48,11 @@ def test_live_reads_are_set_against_writes(tmp_path, release, pytestconfig):
 
 
 def test_every_reader_sees_every_row_that_was_imported(tmp_path, release):
-    rows = ["--only", "import", "read-tensorflow", "read-arrow", "read-torch"]
+    rows = ["--only", "import", "inspect", "read-tensorflow", "read-arrow", "read-torch"]
     tables = benchmark(tmp_path, release, *rows, "--rows", "9000")
     assert "| import, to 0.1.0 |" in tables
+    assert "| import by the clock, to DuckDB |" in tables
+    assert "| verify, to 0.1.0 |" in tables
     assert "| generated TensorFlow reader, to tf.data |" in tables
     assert "| seqd.read, to tf.data |" in tables
     assert "| seqd.torch.loader, to 0.1.0's PyTorch reader |" in tables
