@@ -43,12 +43,27 @@ bool config_check_doubts(const struct config *config, struct error *error)
     return true;
 }
 
+static int compare_name(const void *name, const void *stream)
+{
+    return slice_compare(*(const struct slice *)name,
+                         slice_of_text((*(struct stream *const *)stream)->name));
+}
+
+bool config_find_index(const struct config *config, struct slice name, size_t *index)
+{
+    if (name.size == 0 || config->stream_count == 0)
+        return false;
+    struct stream **found = bsearch(&name, config->streams, config->stream_count,
+                                    sizeof(struct stream *), compare_name);
+    if (found)
+        *index = (size_t)(found - config->streams);
+    return found != NULL;
+}
+
 const struct stream *config_find_stream(const struct config *config, struct slice name)
 {
-    for (size_t i = 0; i < config->stream_count; i++)
-        if (slice_is(name, config->streams[i]->name))
-            return config->streams[i];
-    return NULL;
+    size_t index;
+    return config_find_index(config, name, &index) ? config->streams[index] : NULL;
 }
 
 const struct stream *config_find_topic(const struct config *config, struct slice topic,

@@ -50,6 +50,8 @@ void config_free(const struct config *held);
 /* Fails with the first doubt (doubts.h) that a stream has. */
 bool config_check_doubts(const struct config *config, struct error *error);
 
+/* Where the stream is in `streams`. False if there is none. */
+bool config_find_index(const struct config *config, struct slice name, size_t *index);
 /* NULL if there is none. */
 const struct stream *config_find_stream(const struct config *config, struct slice name);
 /* The stream that takes an MQTT topic, and its pattern that matches; NULL if there is none. */

@@ -126,8 +126,13 @@ const struct stream *const *schemas_versions(const struct schemas *schemas, cons
                                              size_t *count)
 {
     size_t first = 0;
-    while (first < schemas->count && strcmp(schemas->streams[first]->name, name) != 0)
-        first++;
+    for (size_t beyond = schemas->count; first < beyond;) {
+        size_t middle = first + (beyond - first) / 2;
+        if (strcmp(schemas->streams[middle]->name, name) < 0)
+            first = middle + 1;
+        else
+            beyond = middle;
+    }
     size_t end = first;
     while (end < schemas->count && strcmp(schemas->streams[end]->name, name) == 0)
         end++;

@@ -104,12 +104,9 @@ static void init_stream(struct decoder_set *decoders, size_t index)
 
 struct stream_decoders *decoder_set_find(struct decoder_set *decoders, struct slice name)
 {
-    const struct stream *stream = config_find_stream(decoders->config, name);
-    if (!stream)
+    size_t index;
+    if (!config_find_index(decoders->config, name, &index))
         return NULL;
-    size_t index = 0;
-    while (decoders->config->streams[index] != stream)
-        index++;
     if (!decoders->streams[index].stream)
         init_stream(decoders, index);
     return &decoders->streams[index];

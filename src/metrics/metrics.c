@@ -9,6 +9,8 @@ struct metrics *metrics_new(void)
     struct metrics *metrics = alloc_zeroed(1, sizeof *metrics);
     pthread_mutex_init(&metrics->lock, NULL);
     metrics->started_wall_us = clock_wall_us();
+    metrics->streams_end = &metrics->streams;
+    metrics->by_name.item_size = sizeof(struct stream_metrics *);
     return metrics;
 }
 
@@ -34,6 +36,7 @@ void metrics_free(struct metrics *metrics)
         next = stream->next;
         free_stream(stream);
     }
+    intern_table_release(&metrics->by_name);
     pthread_mutex_destroy(&metrics->lock);
     recent_release(&metrics->latest_failures);
     recent_release(&metrics->latest_unmatched);
@@ -45,15 +48,15 @@ void metrics_free(struct metrics *metrics)
 struct stream_metrics *metrics_of_stream(struct metrics *metrics, const char *stream)
 {
     pthread_mutex_lock(&metrics->lock);
-    struct stream_metrics **place = &metrics->streams;
-    while (*place && strcmp((*place)->name, stream) != 0)
-        place = &(*place)->next;
-    if (!*place) {
-        *place = alloc_zeroed(1, sizeof **place);
-        (*place)->name = alloc_text(stream);
+    struct stream_metrics **place = intern_table_add(&metrics->by_name, slice_of_text(stream));
+    struct stream_metrics *found = *place;
+    if (!found) {
+        found = *place = *metrics->streams_end = alloc_zeroed(1, sizeof *found);
+        found->name = alloc_text(stream);
+        metrics->streams_end = &found->next;
     }
     pthread_mutex_unlock(&metrics->lock);
-    return *place;
+    return found;
 }
 
 struct default_metrics *metrics_of_default(struct metrics *metrics, const struct stream *stream,
@@ -152,11 +155,10 @@ void metrics_forget_samples(struct metrics *metrics, struct slice stream)
     recent_clear(&metrics->latest_unmatched);
     recent_clear(&metrics->latest_disconnects);
     pthread_mutex_lock(&metrics->lock);
-    for (struct stream_metrics *each = metrics->streams; each; each = each->next) {
-        if (slice_is(stream, each->name)) {
-            recent_clear(&each->rejections.latest);
-            recent_clear(&each->warnings.latest);
-        }
+    struct stream_metrics **found = intern_table_find(&metrics->by_name, stream);
+    if (found) {
+        recent_clear(&(*found)->rejections.latest);
+        recent_clear(&(*found)->warnings.latest);
     }
     pthread_mutex_unlock(&metrics->lock);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "metrics/stream_metrics.h"
+#include "util/intern_table.h"
 
 /*      field, name, type, help */
 #define SERVER_METRICS(X)                                                                          \
@@ -78,6 +79,8 @@ struct metrics {
     int64_t started_wall_us;
     pthread_mutex_t lock; /* guards the lists of streams and defaults, not the values in them */
     struct stream_metrics *streams;
+    struct stream_metrics **streams_end; /* the NULL that ends that list */
+    struct intern_table by_name;         /* a pointer to each of them */
 };
 
 struct metrics *metrics_new(void);

@@ -14,11 +14,10 @@ void output_note_day(struct output *output, int64_t wall_ms)
 
 bool output_has_days_to_mark(const struct output *output, int64_t wall_ms)
 {
-    LEDGER_EACH (temp, &output->ledger) {
-        if (!temp->name && temp->day < day_of_ms(wall_ms))
-            return true;
-    }
-    return days_find_due(&output->supplement.days, day_of_ms(wall_ms)) != DAY_NONE;
+    int64_t today = day_of_ms(wall_ms);
+    const struct tree_node *earliest = tree_first(&output->open_by_day);
+    return (earliest && earliest->key < today) ||
+           days_find_due(&output->supplement.days, today) != DAY_NONE;
 }
 
 static struct day_place place_of(const struct output *output, const struct open_day *open)

@@ -30,11 +30,39 @@ int64_t day_of_path(const char *path)
     return time_us / CALENDAR_DAY_US;
 }
 
+/* The item of `places`, which is 0 if the stream has no totals for the day. */
+static size_t *find_place(struct days *days, const char *stream, int64_t day)
+{
+    struct buffer key = {0};
+    buffer_add(&key, &day, sizeof day);
+    buffer_add_text(&key, stream);
+    size_t *place = intern_table_add(&days->places, buffer_slice(&key));
+    buffer_free(&key);
+    return place;
+}
+
+static void note_place(struct days *days, size_t index)
+{
+    const struct open_day *open = &days->open[index];
+    *find_place(days, open->stream, open->day) = index + 1;
+    days->earliest_open = MIN(days->earliest_open, open->day);
+}
+
+/* For when items have left `open`. */
+static void note_places_again(struct days *days)
+{
+    intern_table_release(&days->places);
+    days->earliest_open = DAY_NONE;
+    for (size_t i = 0; i < days->open_count; i++)
+        note_place(days, i);
+}
+
 void days_forget_totals(struct days *days)
 {
     for (size_t i = 0; i < days->open_count; i++)
         free(days->open[i].stream);
     days->open_count = 0;
+    note_places_again(days);
 }
 
 void days_release(struct days *days)
@@ -58,22 +86,22 @@ static struct open_day *add_open_day(struct days *days, struct slice stream, int
     days->open = alloc_resize(days->open, days->open_count + 1, sizeof *days->open);
     struct open_day *added = &days->open[days->open_count++];
     *added = (struct open_day){alloc_format("%.*s", SLICE_PRINTF(stream)), .day = day};
+    note_place(days, days->open_count - 1);
     return added;
 }
 
 struct day_totals *days_totals(struct days *days, const char *stream, int64_t day)
 {
-    for (size_t i = 0; i < days->open_count; i++)
-        if (days->open[i].day == day && strcmp(days->open[i].stream, stream) == 0)
-            return &days->open[i].totals;
+    size_t place = *find_place(days, stream, day);
+    if (place > 0)
+        return &days->open[place - 1].totals;
     return &add_open_day(days, slice_of_text(stream), day)->totals;
 }
 
 int64_t days_find_due(const struct days *days, int64_t today)
 {
     int64_t day = days_next_open(days, MAX(days->first, today - DAYS_CATCH_UP));
-    for (size_t i = 0; i < days->open_count; i++)
-        day = MIN(day, days->open[i].day);
+    day = MIN(day, days->earliest_open);
     return day < today ? day : DAY_NONE;
 }
 
@@ -112,6 +140,7 @@ void days_mark(struct days *days, int64_t day)
             days->open[kept++] = days->open[i];
     }
     days->open_count = kept;
+    note_places_again(days);
 }
 
 void day_totals_save(const struct day_totals *totals, struct buffer *to)

@@ -6,6 +6,7 @@
 
 #include "output/file_kind.h"
 #include "util/clock.h"
+#include "util/intern_table.h"
 #include "util/wire.h"
 
 /* After a stop, so many of the days that had no files are marked. */
@@ -44,9 +45,13 @@ struct days {
     size_t range_count;
     struct open_day *open;
     size_t open_count;
+    struct intern_table places; /* by day and stream, the index in `open` plus 1 */
+    int64_t earliest_open;      /* the least day in `open`, or DAY_NONE */
 };
 
-#define DAYS_EMPTY ((struct days){.first = DAY_NONE})
+#define DAYS_EMPTY                                                                                 \
+    ((struct days){                                                                                \
+        .first = DAY_NONE, .places.item_size = sizeof(size_t), .earliest_open = DAY_NONE})
 
 static inline int64_t day_of_ms(int64_t wall_ms)
 {

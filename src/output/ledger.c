@@ -8,7 +8,7 @@ static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'l', 'd', '
 
 void ledger_init(struct ledger *ledger)
 {
-    *ledger = (struct ledger){0};
+    *ledger = (struct ledger){.streams.item_size = sizeof(struct link *)};
     list_init(&ledger->temp_files);
 }
 
@@ -16,14 +16,39 @@ void ledger_release(struct ledger *ledger)
 {
     while (!list_is_empty(&ledger->temp_files))
         temp_file_free(CONTAINER_OF(ledger->temp_files.next, struct temp_file, link));
+    for (size_t i = 0; i < ledger->streams.count; i++)
+        free(*(struct link **)intern_table_item(&ledger->streams, i));
+    intern_table_release(&ledger->streams);
+}
+
+const struct link *ledger_files_of(const struct ledger *ledger, struct slice stream)
+{
+    struct link **files = intern_table_find(&ledger->streams, stream);
+    return files ? *files : NULL;
+}
+
+const struct link *ledger_files_at(const struct ledger *ledger, size_t number)
+{
+    return *(struct link **)intern_table_item(&ledger->streams, number);
+}
+
+static void append(struct ledger *ledger, struct temp_file *temp)
+{
+    struct link **files = intern_table_add(&ledger->streams, slice_of_text(temp->stream));
+    if (!*files) {
+        *files = alloc_bytes(sizeof **files);
+        list_init(*files);
+    }
+    list_append(*files, &temp->in_stream);
+    list_append(&ledger->temp_files, &temp->link);
 }
 
 struct temp_file *ledger_add_file(struct ledger *ledger, const char *stream)
 {
     struct temp_file *temp = alloc_zeroed(1, sizeof *temp);
-    list_append(&ledger->temp_files, &temp->link);
     temp->number = ledger->next_number++;
     temp->stream = alloc_text(stream);
+    append(ledger, temp);
     return temp;
 }
 
@@ -83,7 +108,7 @@ bool ledger_load(struct ledger *ledger, const char *path, struct error *error)
     ledger->next_number = cursor_varint(&reader.item);
     ledger->serial_us = (int64_t)cursor_varint(&reader.item);
     while (block_reader_next(&reader))
-        list_append(&ledger->temp_files, &take_temp_file(&reader.item)->link);
+        append(ledger, take_temp_file(&reader.item));
     if (block_reader_finish(&reader))
         return true;
     return error_is_missing_file(error) &&

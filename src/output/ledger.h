@@ -6,6 +6,7 @@
 #pragma once
 
 #include "output/temp_file.h"
+#include "util/intern_table.h"
 
 struct ledger {
     uint64_t sequences;
@@ -14,6 +15,7 @@ struct ledger {
     uint64_t next_number;      /* of a temp file */
     int64_t serial_us;         /* the time in the latest file's name */
     struct link temp_files;
+    struct intern_table streams; /* by name, a pointer to the head of the list of its files */
 };
 
 /* Visits the temp files, oldest first. The body may add files, but must not free any. */
@@ -27,6 +29,23 @@ static inline struct temp_file *ledger_file_after(const struct ledger *ledger,
     return link->next == &ledger->temp_files ? NULL
                                              : CONTAINER_OF(link->next, struct temp_file, link);
 }
+
+/* The same for one stream's files. `files` comes from ledger_files_of(), and may be NULL. */
+#define LEDGER_EACH_OF(temp, files)                                                                \
+    for (struct temp_file *temp = ledger_file_of_after(files, files); temp;                        \
+         temp = ledger_file_of_after(files, &temp->in_stream))
+
+static inline struct temp_file *ledger_file_of_after(const struct link *files,
+                                                     const struct link *link)
+{
+    return !files || link->next == files ? NULL
+                                         : CONTAINER_OF(link->next, struct temp_file, in_stream);
+}
+
+/* NULL if the stream has never had a file. */
+const struct link *ledger_files_of(const struct ledger *ledger, struct slice stream);
+/* The same for each number below `streams.count`. */
+const struct link *ledger_files_at(const struct ledger *ledger, size_t number);
 
 void ledger_init(struct ledger *ledger);
 void ledger_release(struct ledger *ledger);

@@ -101,8 +101,9 @@ bool meta_add_manifest(struct meta_target target, enum file_kind kind, const cha
     struct temp_file *manifest = begin(target, stream, error);
     if (!manifest)
         return false;
-    LEDGER_EACH (temp, target.ledger) {
-        if (!temp->name || temp_file_kind(temp) != kind || strcmp(temp->stream, stream) != 0)
+    const struct link *files = ledger_files_of(target.ledger, slice_of_text(stream));
+    LEDGER_EACH_OF (temp, files) {
+        if (!temp->name || temp_file_kind(temp) != kind)
             continue;
         if (kind == FILE_ARCHIVE)
             print_archive_listing(&manifest->unwritten, temp);

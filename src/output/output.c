@@ -13,7 +13,6 @@
 /* After a restart, a temp file that is larger than this is sealed only after a delay. */
 #define SEAL_AT_START_BYTES (4 * MIB)
 #define SEAL_DELAY_US 2000000
-#define INDEX_LINE_BYTES 20
 
 struct path output_temp_folder(const struct output_place *settings)
 {
@@ -43,6 +42,20 @@ static void count_in_day(struct output *output, const struct temp_file *temp)
                      (struct file_counts){1, temp->records, temp->steps});
 }
 
+static void note_open(struct output *output, struct temp_file *temp)
+{
+    tree_insert(&output->open_by_due, &temp->by_due, (int64_t)MIN(temp->due_us, INT64_MAX));
+    tree_insert(&output->open_by_day, &temp->by_day, temp->day);
+    write_buffers_count(&output->buffers, temp);
+}
+
+static void forget_open(struct output *output, struct temp_file *temp)
+{
+    tree_remove(&output->open_by_due, &temp->by_due);
+    tree_remove(&output->open_by_day, &temp->by_day);
+    write_buffers_uncount(&output->buffers, temp);
+}
+
 static void seal(struct output *output, struct temp_file *temp)
 {
     if (output->failed)
@@ -51,7 +64,7 @@ static void seal(struct output *output, struct temp_file *temp)
     struct path name = path_format("%s%s.%s%s", temp->stem, next_serial(output).text,
                                    temp_file_is_archive(temp) ? "ndjson" : "tfrecord",
                                    compression_suffix(compression));
-    output->buffers.unwritten_bytes -= temp_file_buffer_bytes(temp);
+    forget_open(output, temp);
     output->failed = !temp_file_seal(temp, output->file_writer, name.text, &output->failure) ||
                      (compression == COMPRESSION_NONE && temp_file_kind(temp) == FILE_RECORDS &&
                       !meta_add_index(output->meta, temp, &output->failure));
@@ -63,23 +76,30 @@ static void seal(struct output *output, struct temp_file *temp)
     temp->slot = NULL;
 }
 
+/* One of a stream's files that is sealed and of this kind, or NULL. */
+static const struct temp_file *find_sealed(const struct link *files, enum file_kind kind)
+{
+    LEDGER_EACH_OF (temp, files) {
+        if (temp->name && temp_file_kind(temp) == kind)
+            return temp;
+    }
+    return NULL;
+}
+
 /* Adds a manifest for each stream that has files of this kind to publish. */
 static bool add_manifests(struct output *output, enum file_kind kind, struct error *error)
 {
-    struct names streams = {0};
-    LEDGER_EACH (temp, &output->ledger) {
-        if (temp->name && temp_file_kind(temp) == kind && !names_contain(&streams, temp->stream))
-            names_add(&streams, temp->stream);
-    }
-    bool done = true;
-    for (size_t i = 0; done && i < streams.count; i++) {
+    for (size_t i = 0; i < output->ledger.streams.count; i++) {
+        const struct temp_file *sealed = find_sealed(ledger_files_at(&output->ledger, i), kind);
+        if (!sealed)
+            continue;
         struct path name =
             path_format("%s-%s", output->settings.node,
                         output->settings.run ? output->settings.run : next_serial(output).text);
-        done = meta_add_manifest(output->meta, kind, streams.items[i], name.text, error);
+        if (!meta_add_manifest(output->meta, kind, sealed->stream, name.text, error))
+            return false;
     }
-    names_free(&streams);
-    return done;
+    return true;
 }
 
 bool output_has_run(const struct output_place *settings, const char *stream, bool *has_run,
@@ -125,6 +145,7 @@ static bool recover(struct output *output, struct error *error)
     LEDGER_EACH (temp, ledger) {
         temp->opened_us = output->now.steady_us;
         temp->due_us = temp->size > SEAL_AT_START_BYTES ? temp->opened_us + SEAL_DELAY_US : 0;
+        note_open(output, temp);
     }
     output_seal(output, false);
     return !output_needs_commit(output) || output_commit(output, error);
@@ -153,10 +174,9 @@ struct output *output_open(const struct output_place *settings, uint64_t first_s
     return NULL;
 }
 
-static void drop_stream(struct stream_output **at)
+static void drop_stream(struct output *output, struct stream_output *out)
 {
-    struct stream_output *out = *at;
-    *at = out->next;
+    tree_remove(&output->streams, &out->in_output);
     stream_output_free(out);
 }
 
@@ -164,8 +184,8 @@ void output_close(struct output *output)
 {
     if (!output)
         return;
-    while (output->streams)
-        drop_stream(&output->streams);
+    while (output->streams.root)
+        drop_stream(output, CONTAINER_OF(output->streams.root, struct stream_output, in_output));
     if (output->settings.run) {
         LEDGER_EACH (temp, &output->ledger)
             disk_remove(temp_file_path(temp, output->folder).text);
@@ -185,23 +205,24 @@ void output_advance(struct output *output, struct moment now, uint64_t log_posit
     output->ledger.log_position = MAX(output->ledger.log_position, log_position);
 }
 
-/* The link that points to the stream's entry in the list, or the NULL at the list's end. */
-static struct stream_output **find_stream(struct output *output, const struct stream *stream)
+/* NULL if the stream has had no output yet. */
+static struct stream_output *find_stream(const struct output *output, const struct stream *stream)
 {
-    struct stream_output **at = &output->streams;
-    while (*at && (*at)->stream != stream)
-        at = &(*at)->next;
-    return at;
+    struct tree_node *node = tree_floor(&output->streams, (intptr_t)stream);
+    return node && node->key == (intptr_t)stream
+               ? CONTAINER_OF(node, struct stream_output, in_output)
+               : NULL;
 }
 
 static struct stream_output *stream_output_for(struct output *output, const struct stream *stream)
 {
-    struct stream_output **at = find_stream(output, stream);
-    if (!*at) {
-        *at = stream_output_new(stream, output->publisher.metrics);
+    struct stream_output *out = find_stream(output, stream);
+    if (!out) {
+        out = stream_output_new(stream, output->publisher.metrics);
+        tree_insert(&output->streams, &out->in_output, (intptr_t)stream);
         output->failed = !meta_add_schema(output->meta, stream, &output->failure);
     }
-    return *at;
+    return out;
 }
 
 /* A file holds only one day. Returns the day for that time, and seals the slot's file if that is of
@@ -228,6 +249,7 @@ static void open_temp_file(struct output *output, const struct stream *stream, c
     temp->knows_sizes = compression == COMPRESSION_NONE;
     temp->opened_us = output->now.steady_us;
     temp->due_us = temp->opened_us + stream->output.rotate.max_age_ms * 1000;
+    note_open(output, temp);
     output->failed = !temp_file_create(temp, output->folder, &output->failure);
 }
 
@@ -389,19 +411,21 @@ void output_add_line(struct output *output, const struct stream *stream, int64_t
 
 void output_retire(struct output *output, const struct stream *stream)
 {
-    struct stream_output **at = find_stream(output, stream);
-    if (!*at)
+    struct stream_output *out = find_stream(output, stream);
+    if (!out)
         return;
     for (size_t i = 0; i < stream_output_slot_count(stream); i++)
-        if ((*at)->open_files[i])
-            seal(output, (*at)->open_files[i]);
-    if ((*at)->archive)
-        seal(output, (*at)->archive);
-    drop_stream(at);
+        if (out->open_files[i])
+            seal(output, out->open_files[i]);
+    if (out->archive)
+        seal(output, out->archive);
+    drop_stream(output, out);
 }
 
 void output_seal(struct output *output, bool all)
 {
+    if (!all && output_due_us(output) > output->now.steady_us)
+        return;
     LEDGER_EACH (temp, &output->ledger) {
         if (!temp->name && (all || temp->due_us <= output->now.steady_us))
             seal(output, temp);
@@ -418,8 +442,9 @@ void output_seal_before(struct output *output, int64_t day)
 
 void output_seal_stream(struct output *output, struct slice stream)
 {
-    LEDGER_EACH (temp, &output->ledger) {
-        if (!temp->name && slice_is(stream, temp->stream))
+    const struct link *files = ledger_files_of(&output->ledger, stream);
+    LEDGER_EACH_OF (temp, files) {
+        if (!temp->name)
             seal(output, temp);
     }
 }
@@ -449,6 +474,7 @@ static bool commit(struct output *output, struct error *error)
             return false;
     ledger->sequences = MAX(ledger->sequences, output->sequence_count);
     output->sealed_count = 0;
+    output->commit_count++;
     /* The records' manifest comes last, since an import's says that all of it is published. */
     for (enum file_kind kind = FILE_UNLISTED; kind-- > FILE_RECORDS;)
         if (!add_manifests(output, kind, error))
@@ -471,14 +497,15 @@ uint64_t output_sequence_count(const struct output *output)
     return output->sequence_count;
 }
 
+uint64_t output_commit_count(const struct output *output)
+{
+    return output->commit_count;
+}
+
 uint64_t output_due_us(const struct output *output)
 {
-    uint64_t due_us = UINT64_MAX;
-    LEDGER_EACH (temp, &output->ledger) {
-        if (!temp->name)
-            due_us = MIN(due_us, temp->due_us);
-    }
-    return due_us;
+    const struct tree_node *first = tree_first(&output->open_by_due);
+    return first ? CONTAINER_OF(first, struct temp_file, by_due)->due_us : UINT64_MAX;
 }
 
 size_t output_memory_bytes(const struct output *output)
@@ -488,15 +515,8 @@ size_t output_memory_bytes(const struct output *output)
 
 uint64_t output_owed_bytes(const struct output *output)
 {
-    uint64_t bytes = 0;
-    LEDGER_EACH (temp, &output->ledger) {
-        if (temp->name)
-            continue;
-        bytes += temp->unwritten.size + temp->packed.size + output->settings.file_bytes;
-        if (temp->compressed.compression == COMPRESSION_NONE)
-            bytes += temp->records * INDEX_LINE_BYTES;
-    }
-    return bytes;
+    return output->buffers.owed_bytes +
+           tree_count(&output->open_by_due) * output->settings.file_bytes;
 }
 
 uint64_t output_added_bytes(const struct output *output)
@@ -507,9 +527,9 @@ uint64_t output_added_bytes(const struct output *output)
 struct backlog output_backlog(const struct output *output, const char *stream)
 {
     struct backlog backlog = {0};
-    LEDGER_EACH (temp, &output->ledger) {
-        if (strcmp(temp->stream, stream) != 0 || temp_file_is_archive(temp) ||
-            temp_file_kind(temp) == FILE_SERVED)
+    const struct link *files = ledger_files_of(&output->ledger, slice_of_text(stream));
+    LEDGER_EACH_OF (temp, files) {
+        if (temp_file_is_archive(temp) || temp_file_kind(temp) == FILE_SERVED)
             continue;
         backlog.steps += temp->steps - temp->overlap_steps;
         if (backlog.oldest_us == 0)

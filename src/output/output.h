@@ -71,6 +71,8 @@ bool output_commit(struct output *output, struct error *error);
 
 /* How many sequences, snapshots and archived events the log has yielded so far. */
 uint64_t output_sequence_count(const struct output *output);
+/* How many commits there have been since it was opened. */
+uint64_t output_commit_count(const struct output *output);
 /* When the next temp file is old enough to be sealed, or UINT64_MAX. */
 uint64_t output_due_us(const struct output *output);
 size_t output_memory_bytes(const struct output *output);

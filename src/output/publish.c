@@ -7,17 +7,51 @@
 #include "util/clock.h"
 #include "util/log.h"
 
-/* The folders that the sealed temp files go to, each once. */
-static struct names list_destinations(const struct publisher *publisher,
-                                      const struct ledger *ledger)
+/* Folders, each once, in the order in which they were first added. */
+struct folder_set {
+    struct names paths;
+    struct intern_table seen;
+};
+
+#define FOLDER_SET_EMPTY ((struct folder_set){.seen.item_size = 1})
+
+static bool folder_set_has(const struct folder_set *set, const char *path)
 {
-    struct names folders = {0};
+    return intern_table_find(&set->seen, slice_of_text(path)) != NULL;
+}
+
+static void folder_set_add(struct folder_set *set, const char *path)
+{
+    if (folder_set_has(set, path))
+        return;
+    intern_table_add(&set->seen, slice_of_text(path));
+    names_add(&set->paths, path);
+}
+
+static void folder_set_add_with_parents(struct folder_set *set, const char *path)
+{
+    struct path parent = path_parent(path);
+    if (strcmp(parent.text, path) == 0 || folder_set_has(set, path))
+        return;
+    folder_set_add_with_parents(set, parent.text);
+    folder_set_add(set, path);
+}
+
+static void folder_set_release(struct folder_set *set)
+{
+    names_free(&set->paths);
+    intern_table_release(&set->seen);
+}
+
+/* The folders that the sealed temp files go to. */
+static struct folder_set list_destinations(const struct publisher *publisher,
+                                           const struct ledger *ledger)
+{
+    struct folder_set folders = FOLDER_SET_EMPTY;
     LEDGER_EACH (temp, ledger) {
-        if (!temp->name)
-            continue;
-        struct path folder = path_parent(temp_file_final_path(temp, publisher->output_dir).text);
-        if (!names_contain(&folders, folder.text))
-            names_add(&folders, folder.text);
+        if (temp->name)
+            folder_set_add(
+                &folders, path_parent(temp_file_final_path(temp, publisher->output_dir).text).text);
     }
     return folders;
 }
@@ -31,6 +65,18 @@ static bool for_each(const struct publisher *publisher, const struct names *fold
         publisher->metrics->output_progress++;
     }
     return true;
+}
+
+/* As folder_make() for each, but a parent that many share is made durable only once. */
+static bool make_folders(const struct publisher *publisher, const struct names *folders,
+                         struct error *error)
+{
+    struct folder_set all = FOLDER_SET_EMPTY;
+    for (size_t i = 0; i < folders->count; i++)
+        folder_set_add_with_parents(&all, folders->items[i]);
+    bool done = for_each(publisher, &all.paths, folder_make_last, error);
+    folder_set_release(&all);
+    return done;
 }
 
 /* Until the ledger counts a temp file's records, a replay can make them again. So whatever would
@@ -118,14 +164,14 @@ static bool save(const struct publisher *publisher, const struct ledger *ledger,
 static bool record_and_rename(const struct publisher *publisher, struct ledger *ledger,
                               struct error *error)
 {
-    struct names folders = list_destinations(publisher, ledger);
-    bool done = for_each(publisher, &folders, folder_make, error) && save(publisher, ledger, error);
+    struct folder_set folders = list_destinations(publisher, ledger);
+    bool done = make_folders(publisher, &folders.paths, error) && save(publisher, ledger, error);
     /* Once the ledger no longer lists them, the user may empty or change output_dir. */
-    if (done && folders.count > 0)
+    if (done && folders.paths.count > 0)
         done = rename_sealed(publisher, ledger, error) &&
-               for_each(publisher, &folders, sync_unless_removed, error) &&
+               for_each(publisher, &folders.paths, sync_unless_removed, error) &&
                folder_sync(publisher->folder, error) && save(publisher, ledger, error);
-    names_free(&folders);
+    folder_set_release(&folders);
     return done;
 }
 

@@ -19,7 +19,10 @@ struct output {
     int64_t logged_order; /* of the last archived event, before it was raised */
     uint64_t sequence_count;
     size_t sealed_count;
-    struct stream_output *streams;
+    uint64_t commit_count;
+    struct tree streams;     /* of struct stream_output */
+    struct tree open_by_due; /* the temp files that are not sealed, by `due_us` */
+    struct tree open_by_day; /* and by `day` */
     struct file_writer *file_writer;
     struct write_buffers buffers;
     struct meta_target meta;

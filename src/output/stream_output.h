@@ -8,7 +8,7 @@
 #include "record/encoder.h"
 
 struct stream_output {
-    struct stream_output *next;
+    struct tree_node in_output; /* by the address of `stream` */
     const struct stream *stream;
     struct encoder *encoder;
     struct stream_metrics *metrics;

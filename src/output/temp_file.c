@@ -27,6 +27,7 @@ void file_writer_free(struct file_writer *file_writer)
 void temp_file_free(struct temp_file *temp)
 {
     list_remove(&temp->link);
+    list_remove(&temp->in_stream);
     file_close(&temp->file);
     buffer_free(&temp->unwritten);
     buffer_free(&temp->packed);

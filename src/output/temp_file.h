@@ -9,9 +9,11 @@
 #include "output/file_kind.h"
 #include "util/list.h"
 #include "util/spool.h"
+#include "util/tree.h"
 
 struct temp_file {
-    struct link link;
+    struct link link;      /* among all of the ledger's files */
+    struct link in_stream; /* among those of its stream */
 
     /* What the ledger keeps. */
     uint64_t number;
@@ -43,6 +45,8 @@ struct temp_file {
     uint64_t due_us;
     int64_t day;
     struct temp_file **slot; /* the entry of its stream's `open_files`, while it is open */
+    struct tree_node by_due; /* these two are in the output's trees while it is open */
+    struct tree_node by_day;
 };
 
 /* The buffers with which temp files are written. It keeps nothing between calls, so a thread needs
@@ -56,7 +60,7 @@ struct file_writer {
 struct file_writer *file_writer_new(void);
 void file_writer_free(struct file_writer *file_writer);
 
-/* Takes it out of its list too. */
+/* Takes it out of its lists too. */
 void temp_file_free(struct temp_file *temp);
 
 struct path temp_file_path(const struct temp_file *temp, const char *folder);

@@ -4,6 +4,26 @@
 #include "session/order.h"
 
 #define WRITE_BYTES (512 * KIB)
+#define INDEX_LINE_BYTES 20
+
+static uint64_t owed_bytes(const struct temp_file *temp)
+{
+    bool has_index = temp->compressed.compression == COMPRESSION_NONE;
+    return temp->unwritten.size + temp->packed.size +
+           (has_index ? temp->records * INDEX_LINE_BYTES : 0);
+}
+
+void write_buffers_count(struct write_buffers *buffers, const struct temp_file *temp)
+{
+    buffers->unwritten_bytes += temp_file_buffer_bytes(temp);
+    buffers->owed_bytes += owed_bytes(temp);
+}
+
+void write_buffers_uncount(struct write_buffers *buffers, const struct temp_file *temp)
+{
+    buffers->unwritten_bytes -= temp_file_buffer_bytes(temp);
+    buffers->owed_bytes -= owed_bytes(temp);
+}
 
 void write_buffers_forget_sizes(struct write_buffers *buffers, struct temp_file *temp)
 {
@@ -26,15 +46,17 @@ static void note_size(struct write_buffers *buffers, struct temp_file *temp, siz
 bool write_buffers_drain(struct write_buffers *buffers, struct error *error)
 {
     LEDGER_EACH (temp, buffers->ledger) {
+        uint64_t before = owed_bytes(temp);
         if (!temp_file_write(temp, buffers->file_writer, error))
             return false;
+        buffers->owed_bytes -= before - owed_bytes(temp);
         buffer_free(&temp->unwritten);
     }
     buffers->unwritten_bytes = 0;
     return true;
 }
 
-/* The temp file's buffer must not be counted in `unwritten_bytes` when this is called. */
+/* The temp file must be uncounted when this is called. */
 static bool finish_adding(struct write_buffers *buffers, struct temp_file *temp, size_t start,
                           struct error *error)
 {
@@ -42,7 +64,7 @@ static bool finish_adding(struct write_buffers *buffers, struct temp_file *temp,
     temp->records++;
     bool done =
         temp->unwritten.size < WRITE_BYTES || temp_file_pack(temp, buffers->file_writer, error);
-    buffers->unwritten_bytes += temp_file_buffer_bytes(temp);
+    write_buffers_count(buffers, temp);
     return done &&
            (buffers->unwritten_bytes <= buffers->max_bytes || write_buffers_drain(buffers, error));
 }
@@ -61,7 +83,7 @@ bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
                        struct encoder *encoder, const struct sequence *sequence,
                        struct error *error)
 {
-    buffers->unwritten_bytes -= temp_file_buffer_bytes(temp);
+    write_buffers_uncount(buffers, temp);
     size_t start = framing_begin(&temp->unwritten);
     encoder_add(encoder, sequence, &temp->unwritten);
     framing_end(&temp->unwritten, start);
@@ -75,7 +97,7 @@ bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
 bool write_buffers_add_served(struct write_buffers *buffers, struct temp_file *temp,
                               const struct served_record *record, struct error *error)
 {
-    buffers->unwritten_bytes -= temp_file_buffer_bytes(temp);
+    write_buffers_uncount(buffers, temp);
     size_t start = framing_begin(&temp->unwritten);
     buffer_add_slice(&temp->unwritten, record->bytes);
     framing_end(&temp->unwritten, start);
@@ -87,7 +109,7 @@ bool write_buffers_add_served(struct write_buffers *buffers, struct temp_file *t
 bool write_buffers_add_raw(struct write_buffers *buffers, struct temp_file *temp,
                            const struct raw_event *event, struct error *error)
 {
-    buffers->unwritten_bytes -= temp_file_buffer_bytes(temp);
+    write_buffers_uncount(buffers, temp);
     size_t start = temp->unwritten.size;
     line_begin(&buffers->line_writer, &temp->unwritten, event);
     line_end(&temp->unwritten);
@@ -97,7 +119,7 @@ bool write_buffers_add_raw(struct write_buffers *buffers, struct temp_file *temp
 bool write_buffers_add_line(struct write_buffers *buffers, struct temp_file *temp,
                             struct slice line, struct error *error)
 {
-    buffers->unwritten_bytes -= temp_file_buffer_bytes(temp);
+    write_buffers_uncount(buffers, temp);
     size_t start = temp->unwritten.size;
     buffer_add_slice(&temp->unwritten, line);
     return finish_adding(buffers, temp, start, error);

@@ -18,8 +18,14 @@ struct write_buffers {
     size_t unwritten_bytes; /* of temp_file_buffer_bytes() for all files */
     size_t sizes_bytes;     /* the capacity of their `sizes` */
     uint64_t added_bytes;   /* of all records so far, before compression */
+    uint64_t owed_bytes;    /* what the open files have yet to write, their indexes included */
     struct line_writer line_writer;
 };
+
+/* These keep the totals right: count a file that was reopened, and uncount any before sealing it.
+ */
+void write_buffers_count(struct write_buffers *buffers, const struct temp_file *temp);
+void write_buffers_uncount(struct write_buffers *buffers, const struct temp_file *temp);
 
 bool write_buffers_add(struct write_buffers *buffers, struct temp_file *temp,
                        struct encoder *encoder, const struct sequence *sequence,

@@ -19,6 +19,7 @@ struct partition {
     struct sessions *sessions;
     struct output *output;
     uint64_t counted_from;
+    uint64_t reported_commits; /* the output's count, when the metrics were last updated */
 
     struct checkpoint checkpoint;
     uint64_t dirty_since_us; /* when the log first went beyond the checkpoint */
@@ -171,21 +172,30 @@ static void count(struct stream_metrics *counters, const struct session_stats *s
             counters->closed[reason] += stats->recent.closed[reason];
 }
 
+static void report_stream(struct partition *partition, const struct session_stats *stats)
+{
+    struct stream_metrics *stream = metrics_of_stream(partition->options.gauges, stats->stream);
+    struct backlog backlog = output_backlog(partition->output, stats->stream);
+    if (partition_position(partition) > partition->counted_from)
+        count(metrics_of_stream(partition->options.counters, stats->stream), stats);
+    stream->sessions_open = stats->sessions_open;
+    stream->runs_open = stats->runs_open;
+    stream->ids = stats->ids;
+    stream->steps_pending = stats->steps_open + backlog.steps;
+    stream->oldest_unpublished_us = backlog.oldest_us;
+}
+
+/* A stream's backlog grows only when its sessions change, but a commit may have published any. */
 static void update_metrics(struct partition *partition)
 {
     struct metrics *gauges = partition->options.gauges;
     struct session_stats stats;
-    for (size_t i = 0; sessions_stats(partition->sessions, i, &stats); i++) {
-        struct stream_metrics *stream = metrics_of_stream(gauges, stats.stream);
-        struct backlog backlog = output_backlog(partition->output, stats.stream);
-        if (partition_position(partition) > partition->counted_from)
-            count(metrics_of_stream(partition->options.counters, stats.stream), &stats);
-        stream->sessions_open = stats.sessions_open;
-        stream->runs_open = stats.runs_open;
-        stream->ids = stats.ids;
-        stream->steps_pending = stats.steps_open + backlog.steps;
-        stream->oldest_unpublished_us = backlog.oldest_us;
-    }
+    if (partition->reported_commits != output_commit_count(partition->output))
+        for (size_t i = 0; sessions_stats(partition->sessions, i, &stats); i++)
+            report_stream(partition, &stats);
+    partition->reported_commits = output_commit_count(partition->output);
+    while (sessions_changed_stats(partition->sessions, &stats))
+        report_stream(partition, &stats);
     gauges->disk_reserved_bytes = reserved_bytes(partition);
     gauges->session_memory_bytes = sessions_memory_bytes(partition->sessions);
     gauges->state_memory_bytes =

@@ -167,6 +167,7 @@ void batch_apply(struct sessions *all, struct cursor *entry)
         return;
     }
 
+    stream_state_touch(state);
     struct stream *const *versions = state->versions + index;
     size_t count = state->version_count - index - 1;
     struct batch_reader reader = {state, &head, head.origin, .translation_count = count};

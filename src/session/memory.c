@@ -57,6 +57,12 @@ static void forget_oldest(struct stream_state *state)
     stream_state_count_ids(state);
 }
 
+uint64_t memory_ids_due_ms(const struct stream_state *state)
+{
+    uint64_t seen_ms = oldest_ms(state);
+    return seen_ms == UINT64_MAX ? UINT64_MAX : seen_ms + state->stream->dedupe_window_ms + 1;
+}
+
 void memory_expire_ids(struct stream_state *state)
 {
     uint64_t window_ms = state->stream->dedupe_window_ms;
@@ -82,6 +88,7 @@ static void reclaim_id(struct sessions *all)
 {
     struct stream_state *state =
         all->rules.largest_gives_way ? largest_in_ids(all) : with_oldest_id(all);
+    stream_state_touch(state);
     forget_oldest(state);
     state->stats.recent.ids_dropped++;
 }
@@ -136,6 +143,7 @@ static void give_way(const struct session_rules *rules, struct candidates among)
     assert(victim.session);
     /* So an active session has no open runs by the time it rests. */
     struct stream_state *with_run = with_quieter_run(among, victim.session);
+    stream_state_touch(with_run ? with_run : victim.state);
     if (with_run)
         windows_give_way(with_run);
     else if (victim.session->phase == SESSION_ACTIVE)

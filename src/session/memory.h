@@ -40,6 +40,8 @@ void memory_reclaim(struct sessions *all);
 /* Whether the stream's sessions may grow by so much, after those of larger streams have given way.
  * Its own are left alone. */
 bool memory_make_room(struct stream_state *state, size_t bytes);
+/* When memory_expire_ids() will next have one to forget; UINT64_MAX if the stream has none. */
+uint64_t memory_ids_due_ms(const struct stream_state *state);
 /* Forgets the ids that are older than the stream's dedupe_window. */
 void memory_expire_ids(struct stream_state *state);
 

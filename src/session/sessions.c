@@ -1,8 +1,8 @@
 #include "session/sessions.h"
 
 #include "session/batch.h"
-#include "session/emit.h"
 #include "session/erase.h"
+#include "session/figures.h"
 #include "session/lifecycle.h"
 #include "session/memory.h"
 #include "session/settings.h"
@@ -13,6 +13,8 @@ struct sessions *sessions_new(struct sink sink)
     struct sessions *all = alloc_zeroed(1, sizeof *all);
     all->sink = sink;
     all->rules = session_rules_table[0];
+    all->by_name.item_size = sizeof(struct stream_state *);
+    overview_init(&all->overview);
     usage_init(&all->session_usage);
     usage_init(&all->id_usage);
     return all;
@@ -25,6 +27,7 @@ void sessions_free(struct sessions *all)
     for (size_t i = 0; i < all->stream_count; i++)
         stream_state_free(all->streams[i]);
     free(all->streams);
+    intern_table_release(&all->by_name);
     offset_table_release(&all->offsets);
     pool_release(&all->pool);
     order_release(&all->order);
@@ -40,24 +43,40 @@ void sessions_expect_sorted_input(struct sessions *all)
     all->is_input_sorted = true;
 }
 
+static void expire(struct stream_state *state)
+{
+    while (lifecycle_expire_next(state))
+        if (stream_has_window(state->stream) || state->live_steps > 0)
+            memory_enforce(state->all);
+    memory_expire_ids(state);
+}
+
+/* The sequences must come as if every stream were visited in turn. So those that have something due
+ * are visited in that order, and with them any that gives way for memory before its turn. */
 static void apply_tick(struct sessions *all, struct cursor *entry)
 {
     all->now_ms += cursor_varint(entry);
     all->wall_ms = (int64_t)cursor_varint(entry);
-    for (size_t i = 0; i < all->stream_count; i++) {
-        while (lifecycle_expire_next(all->streams[i]))
-            if (stream_has_window(all->streams[i]->stream) || all->streams[i]->live_steps > 0)
-                memory_enforce(all);
-        memory_expire_ids(all->streams[i]);
-    }
+    overview_touch_up_to(&all->overview, RANK_DUE_MS, all->now_ms);
+    overview_touch_up_to(&all->overview, RANK_IDS_DUE_MS, all->now_ms);
+    for (struct overview_row *row = NULL; (row = overview_next_touched(&all->overview, row));)
+        expire(all->streams[row->number]);
+}
+
+static void end_stream_sessions(struct stream_state *state, enum close_reason reason)
+{
+    stream_state_touch(state);
+    lifecycle_end_all(state, reason);
 }
 
 /* Of the stream with this name, or of every stream if the name is empty. */
 static void end_sessions(struct sessions *all, struct slice stream, enum close_reason reason)
 {
-    for (size_t i = 0; i < all->stream_count; i++)
-        if (stream.size == 0 || slice_is(stream, all->streams[i]->stream->name))
-            lifecycle_end_all(all->streams[i], reason);
+    struct stream_state *named = stream.size > 0 ? stream_state_find(all, stream) : NULL;
+    if (named)
+        end_stream_sessions(named, reason);
+    for (size_t i = 0; stream.size == 0 && i < all->stream_count; i++)
+        end_stream_sessions(all->streams[i], reason);
 }
 
 /* False for an entry that makes no sense. A stream that is unknown has no sessions to end. */
@@ -76,8 +95,10 @@ static bool apply_erase(struct sessions *all, struct slice bytes)
     struct cursor entry = cursor_of(bytes);
     struct erase_entry erase = entry_take_erase(&entry);
     struct stream_state *state = stream_state_find(all, erase.stream);
-    if (state && !entry.failed)
+    if (state && !entry.failed) {
+        stream_state_touch(state);
         erase_sessions(state, erase);
+    }
     return !entry.failed;
 }
 
@@ -129,22 +150,21 @@ bool sessions_apply(struct sessions *all, struct slice bytes, struct error *erro
         is_readable = settings_take_rules(all, &entry, error);
     else
         cursor_fail(&entry);
+
+    if (type == ENTRY_SETTINGS || type == ENTRY_NODE_SETTINGS || type == ENTRY_RULES)
+        figures_refresh_all(all);
+    else
+        figures_refresh_touched(all);
     return is_readable && (!entry.failed || error_of_kind(error, ERROR_DAMAGE,
                                                           "an entry in the log makes no sense"));
 }
 
 uint64_t sessions_next_due_ms(const struct sessions *all)
 {
-    uint64_t due_ms = UINT64_MAX;
-    for (size_t i = 0; i < all->stream_count; i++) {
-        const struct stream_state *state = all->streams[i];
-        uint64_t stream_ms = lifecycle_due_ms(state);
-        due_ms = MIN(due_ms, stream_ms);
-        /* Ids need no punctual tick: the one before the next batch expires them in time. */
-        if (ids_count(&state->ids) > 0 || state->producers.count > 0)
-            due_ms = MIN(due_ms, all->now_ms + MAX(state->stream->dedupe_window_ms, 1000));
-    }
-    return due_ms == UINT64_MAX ? due_ms : MAX(due_ms, all->now_ms) - all->now_ms;
+    uint64_t due_ms = overview_least(&all->overview, RANK_DUE_MS);
+    uint64_t wait_ms = due_ms == UINT64_MAX ? due_ms : MAX(due_ms, all->now_ms) - all->now_ms;
+    uint64_t ids_wait_ms = overview_least(&all->overview, RANK_IDS_WAIT_MS);
+    return MIN(wait_ms, ids_wait_ms);
 }
 
 int64_t sessions_wall_ms(const struct sessions *all)
@@ -176,26 +196,14 @@ size_t sessions_memory_bytes(const struct sessions *all)
 
 struct prospect sessions_prospect(const struct sessions *all)
 {
-    struct prospect pending = {0};
-    for (size_t i = 0; i < all->stream_count; i++) {
-        const struct stream_state *state = all->streams[i];
-        const struct stream *stream = state->stream;
-        uint64_t records = state->table.count + state->further_records;
-        size_t padded = stream->audio.feature ? stream->audio.feature->width * sizeof(float) : 0;
-        uint64_t cuts = emit_cuts_max(state);
-        records += cuts;
-        pending.bytes += state->record_bytes + records * (state->overhead_bytes + padded) +
-                         cuts * (STREAM_KEY_MAX + state->largest_context_bytes);
-        pending.files += MIN(records, output_rules_open_files(&stream->output)) +
-                         records / stream->output.rotate.max_records;
-        pending.files += state->live_steps > 0 ? MAX(stream->output.split_count, 1) : 0;
-        pending.largest_context_bytes =
-            MAX(pending.largest_context_bytes, state->largest_context_bytes);
-        pending.largest_growth_bytes =
-            MAX(pending.largest_growth_bytes, state->largest_growth_bytes);
-        pending.most_gaps = MAX(pending.most_gaps, state->most_gaps);
-    }
-    return pending;
+    const struct overview *overview = &all->overview;
+    return (struct prospect){
+        .bytes = overview->bytes,
+        .files = overview->files,
+        .largest_context_bytes = overview_greatest(overview, RANK_CONTEXT_BYTES),
+        .largest_growth_bytes = overview_greatest(overview, RANK_GROWTH_BYTES),
+        .most_gaps = overview_greatest(overview, RANK_GAPS),
+    };
 }
 
 bool sessions_stats(struct sessions *all, size_t index, struct session_stats *stats)
@@ -208,7 +216,16 @@ bool sessions_stats(struct sessions *all, size_t index, struct session_stats *st
     stats->sessions_open = state->table.count;
     stats->ids = ids_count(&state->ids);
     memset(&state->stats.recent, 0, sizeof state->stats.recent);
+    list_remove(&state->row.in_unreported);
     return true;
+}
+
+bool sessions_changed_stats(struct sessions *all, struct session_stats *stats)
+{
+    const struct link *head = &all->overview.unreported;
+    return !list_is_empty(head) &&
+           sessions_stats(all, CONTAINER_OF(head->next, struct overview_row, in_unreported)->number,
+                          stats);
 }
 
 bool sessions_are_oversized(const struct sessions *all)

@@ -17,6 +17,7 @@
  *   memory.c         after each event, makes room if the sessions have outgrown their budget
  *   erase.c          drops the sessions of erased keys
  *   settings.c       brings a new config to the open sessions (translate.h)
+ *   figures.c        last, brings the streams that have changed up to date in overview.h
  *
  * The engine is a deterministic function of the entries. It reads no clock, no config and no
  * file: time and settings arrive as entries. Nothing that it does depends on addresses or on the
@@ -73,3 +74,6 @@ struct prospect sessions_prospect(const struct sessions *all);
 
 /* The figures of the stream with this index; false after the last. */
 bool sessions_stats(struct sessions *all, size_t index, struct session_stats *stats);
+/* The same for a stream whose figures may have changed since they were last taken; false if none.
+ */
+bool sessions_changed_stats(struct sessions *all, struct session_stats *stats);

@@ -1,5 +1,6 @@
 #include "session/snapshot.h"
 
+#include "session/figures.h"
 #include "session/memory.h"
 #include "session/part.h"
 #include "session/past.h"
@@ -250,6 +251,7 @@ void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
                           snapshot_begin_item(&writer, SNAPSHOT_PRODUCER));
     }
     save_offsets(all, next, context);
+    figures_refresh_all(all); /* for the gaps that were counted again */
 }
 
 void snapshot_restore_item(struct sessions *all, struct cursor *from)
@@ -307,4 +309,5 @@ void snapshot_restore_finish(struct sessions *all)
         order_by_age(&all->streams[i]->by_age);
         part_recount_gaps(all->streams[i]);
     }
+    figures_refresh_all(all);
 }

@@ -19,6 +19,8 @@ struct stream_state *stream_state_new(struct sessions *all, struct stream *strea
     list_init(&state->runs_by_idle);
     usage_join(&all->session_usage, &state->session_share);
     usage_join(&all->id_usage, &state->id_share);
+    overview_join(&all->overview, &state->row);
+    *(struct stream_state **)intern_table_add(&all->by_name, slice_of_text(stream->name)) = state;
     all->streams = alloc_resize(all->streams, all->stream_count + 1, sizeof(struct stream_state *));
     return all->streams[all->stream_count++] = state;
 }
@@ -51,10 +53,8 @@ void stream_state_set_stream(struct stream_state *state, const struct stream *st
 
 struct stream_state *stream_state_find(const struct sessions *all, struct slice name)
 {
-    for (size_t i = 0; i < all->stream_count; i++)
-        if (slice_is(name, all->streams[i]->stream->name))
-            return all->streams[i];
-    return NULL;
+    struct stream_state **found = intern_table_find(&all->by_name, name);
+    return found ? *found : NULL;
 }
 
 /* `sign` is 1 to add, or UINT64_MAX to subtract, since unsigned arithmetic wraps. */

@@ -6,17 +6,21 @@
 #include "entry/entry.h"
 #include "session/ids.h"
 #include "session/order.h"
+#include "session/overview.h"
 #include "session/producers.h"
 #include "session/session_stats.h"
 #include "session/sink.h"
 #include "session/table.h"
 #include "session/usage.h"
+#include "util/intern_table.h"
 
 /* What all streams share. */
 struct sessions {
     struct sink sink;
     struct stream_state **streams; /* in the order in which the log first named them */
     size_t stream_count;
+    struct intern_table by_name; /* the same pointers */
+    struct overview overview;
     bool is_input_sorted; /* see sessions_expect_sorted_input() */
 
     uint64_t now_ms; /* the sum of all ticks: time spent serving */
@@ -81,6 +85,7 @@ struct stream_state {
     uint64_t most_gaps;             /* further records of one session, since then too */
 
     struct session_stats stats;
+    struct overview_row row; /* its number is the stream's index in `all` */
 };
 
 /* Adds the state of a new stream to `all`. It takes ownership of `stream`. */
@@ -90,6 +95,12 @@ void stream_state_free(struct stream_state *state);
 void stream_state_set_stream(struct stream_state *state, const struct stream *stream);
 /* NULL if there is none. */
 struct stream_state *stream_state_find(const struct sessions *all, struct slice name);
+
+/* Call this for each stream that an entry changes, or its figures and deadlines go stale. */
+static inline void stream_state_touch(struct stream_state *state)
+{
+    overview_touch(&state->all->overview, &state->row);
+}
 
 /* The session that has been in this phase longest, or NULL. */
 static inline struct session *stream_state_first(const struct stream_state *state,

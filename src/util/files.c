@@ -193,14 +193,9 @@ bool folder_measure(const char *path, struct disk_space *space, struct error *er
     return succeeded(disk_measure(path, space), "measure the free space of", path, error);
 }
 
-bool folder_make(const char *path, struct error *error)
+bool folder_make_last(const char *path, struct error *error)
 {
-    /* A run that crashed may have made any of the parents and not synced it, so all are synced. */
     struct path parent = path_parent(path);
-    if (strcmp(parent.text, path) == 0)
-        return true;
-    if (!folder_make(parent.text, error))
-        return false;
     int made = disk_make_folder(path);
     if (made != -EEXIST && !succeeded(made, "create the folder", path, error))
         return false;
@@ -209,6 +204,14 @@ bool folder_make(const char *path, struct error *error)
     if (made == -EEXIST && (synced == -EACCES || synced == -EROFS || synced == -EINVAL))
         return true;
     return succeeded(synced, "sync", parent.text, error);
+}
+
+bool folder_make(const char *path, struct error *error)
+{
+    /* A run that crashed may have made any of the parents and not synced it, so all are synced. */
+    struct path parent = path_parent(path);
+    return strcmp(parent.text, path) == 0 ||
+           (folder_make(parent.text, error) && folder_make_last(path, error));
 }
 
 void folder_remove(const char *path, unsigned depth)

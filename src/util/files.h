@@ -63,6 +63,8 @@ bool folder_sync(const char *path, struct error *error);
 bool folder_measure(const char *path, struct disk_space *space, struct error *error);
 /* Makes a folder and its missing parents, and makes its name durable even if it existed. */
 bool folder_make(const char *path, struct error *error);
+/* The last step of that, for a folder whose parent has been made. */
+bool folder_make_last(const char *path, struct error *error);
 /* Removes a folder and what it holds, down to `depth` levels: 1 takes its files, but leaves a
  * folder in it that is not empty. A symbolic link is removed and not followed. Failures are
  * ignored. */

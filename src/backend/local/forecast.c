@@ -185,14 +185,16 @@ static uint64_t sum_batch(const struct forecast *forecast, struct slice batch,
     struct batch_head head;
     entry_take_batch_head(&from, &head);
     uint64_t line_bytes = is_tight || head.shared.size > 0 ? sum_lines(&head, from) : 0;
-    /* None matches a batch that a reload has overtaken, whose steps may have another layout. */
-    for (size_t i = 0; i < forecast->config->stream_count; i++) {
-        const struct stream *stream = forecast->config->streams[i];
-        if (stream->version == head.version && slice_is(head.stream, stream->name) &&
-            (is_tight || !is_plain(stream, forecast->overhead_bytes[i], context_bytes)))
-            return line_bytes + sum_events(stream, forecast->overhead_bytes[i], &from, open);
-    }
-    return line_bytes;
+    size_t index;
+    if (!config_find_index(forecast->config, head.stream, &index))
+        return line_bytes;
+    const struct stream *stream = forecast->config->streams[index];
+    uint64_t overhead_bytes = forecast->overhead_bytes[index];
+    /* The steps of a batch that a reload has overtaken may have another layout. */
+    if (stream->version != head.version ||
+        (!is_tight && is_plain(stream, overhead_bytes, context_bytes)))
+        return line_bytes;
+    return line_bytes + sum_events(stream, overhead_bytes, &from, open);
 }
 
 uint64_t forecast_repeated_bytes(const struct forecast *forecast,

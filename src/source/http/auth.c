@@ -8,19 +8,11 @@
 #include "source/http/host.h"
 #include "util/text.h"
 
-static bool is_addressed(const struct stream *stream, struct addressee addressee)
-{
-    if (addressee.kind == ADDRESSEE_BY_PATH)
-        return access_find_route(&stream->access, addressee.text) != NULL;
-    return addressee.kind == ADDRESSEE_BY_NAME && slice_is(addressee.text, stream->name);
-}
-
 bool addressee_exists(struct addressee addressee, const struct config *config)
 {
-    for (size_t i = 0; i < config->stream_count; i++)
-        if (is_addressed(config->streams[i], addressee))
-            return true;
-    return false;
+    if (addressee.kind == ADDRESSEE_BY_PATH)
+        return addressee_find_route(config, addressee.text) != NULL;
+    return addressee.kind == ADDRESSEE_BY_NAME && config_find_stream(config, addressee.text);
 }
 
 const struct sender_route *addressee_find_route(const struct config *config, struct slice path)
@@ -52,35 +44,48 @@ static bool refuse_token(struct exchange *exchange, struct slice token, const ch
         "send one of %s: as a Bearer token, as the Basic user name, or as ?token=", list);
 }
 
+static bool allows_origin(const struct config *config, struct addressee addressee,
+                          struct slice origin)
+{
+    bool any_will_do = !addressee_exists(addressee, config);
+    if (addressee.kind == ADDRESSEE_BY_NAME && !any_will_do)
+        return cors_allows(&config_find_stream(config, addressee.text)->access.origins, origin);
+    for (size_t i = 0; i < config->stream_count; i++) {
+        const struct access *access = &config->streams[i]->access;
+        if ((any_will_do || access_find_route(access, addressee.text)) &&
+            cors_allows(&access->origins, origin))
+            return true;
+    }
+    return false;
+}
+
 bool auth_check_origin(struct exchange *exchange, const struct http_request *request,
                        struct addressee addressee)
 {
     struct slice origin = request->head->origin;
     if (!origin.data)
         return true;
-    const struct config *config = exchange->decoders->config;
-    bool any_will_do = !addressee_exists(addressee, config);
-    for (size_t i = 0; i < config->stream_count; i++) {
-        const struct stream *stream = config->streams[i];
-        if ((any_will_do || is_addressed(stream, addressee)) &&
-            cors_allows(&stream->access.origins, origin)) {
-            slice_put(exchange->origin, origin);
-            exchange->origin_size = origin.size;
-            return true;
-        }
-    }
-    return refuse_unlisted(exchange, origin);
+    if (!allows_origin(exchange->decoders->config, addressee, origin))
+        return refuse_unlisted(exchange, origin);
+    slice_put(exchange->origin, origin);
+    exchange->origin_size = origin.size;
+    return true;
 }
 
 /* Asks every addressed stream, so that the time taken does not tell which one it was. */
 static const struct stream *find_by_token(const struct config *config, struct addressee addressee,
                                           struct slice token)
 {
+    if (addressee.kind == ADDRESSEE_BY_NAME) {
+        const struct stream *named = config_find_stream(config, addressee.text);
+        return named && tokens_admit(&named->access.tokens, token) ? named : NULL;
+    }
+    assert(addressee.kind == ADDRESSEE_BY_PATH);
     const struct stream *found = NULL;
     for (size_t i = 0; i < config->stream_count; i++) {
-        const struct stream *stream = config->streams[i];
-        if (is_addressed(stream, addressee) && tokens_admit(&stream->access.tokens, token))
-            found = stream;
+        const struct access *access = &config->streams[i]->access;
+        if (access_find_route(access, addressee.text) && tokens_admit(&access->tokens, token))
+            found = config->streams[i];
     }
     return found;
 }

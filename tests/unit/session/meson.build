@@ -6,6 +6,7 @@ units += [
   'session/nonsense_test',
   'session/offsets_test',
   'session/order_test',
+  'session/overview_test',
   'session/partial_step_test',
   'session/pending_output_test',
   'session/pool_test',
