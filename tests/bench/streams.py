@@ -1,4 +1,8 @@
-"""Many streams: the CPU that it takes to accept, close and publish the same sessions in each."""
+"""Many streams: the CPU that it takes to accept, close and publish the same sessions in each.
+
+Most of it is the kernel's, for making and syncing files. On ext4 without a journal that cost grows
+with the files deleted in the last minutes, so a round that closely follows another overstates the
+smaller run most. A `--folder` on tmpfs shows how seqd's own work grows."""
 
 import random
 import resource
