@@ -11,6 +11,7 @@ from collections import Counter
 
 import offline
 import paced
+import streams
 import topic
 from checkpoints import CheckpointWatch
 from clients import post_all, publish, run_wrk, send_frames
@@ -234,6 +235,7 @@ MEASURES = {
     "window": alone(WINDOW),
     "memory": lambda options, _: session_bytes(Seqd, options) | session_bytes(Python, options),
     "restart": lambda options, _: restart_time(options),
+    "streams": streams.measure,
     "import": offline.importing,
     "inspect": offline.inspecting,
     "read-tensorflow": offline.reading_tensorflow,

@@ -83,6 +83,7 @@ TARGETS = [
     Target(
         "apply thread for a click, to 0.1.0", "click seqd apply", "click 0.1.0 apply", 0.5, " ns"
     ),
+    Target("CPU for ten times the streams", "streams many cpu", "streams few cpu", 12, " s"),
     Target("import by the clock, to DuckDB", "import seqd wall", "import DuckDB wall", 1),
     Target("generated TensorFlow reader, to tf.data", "read generated_tf", "read tf_data", 0.8),
     Target("seqd.read, to tf.data", "read seqd_read", "read tf_data", 5),

@@ -82,5 +82,4 @@ def measure(options, _):
         "streams shards": shards,
         "streams few cpu": few_s,
         "streams many cpu": many_s,
-        "streams growth": many_s / few_s,
     }
