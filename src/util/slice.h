@@ -73,6 +73,14 @@ static inline uint8_t *slice_put(uint8_t *to, struct slice slice)
     return to + slice.size;
 }
 
+/* Where a slice is of a small array, GCC warns of the branches for sizes that it never has. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
+
 /* Copies `size` bytes as two blocks that may overlap: the first `block` of them, and the last. */
 static inline void slice_copy_ends(uint8_t *to, const uint8_t *from, size_t size, size_t block)
 {
@@ -105,3 +113,5 @@ ALWAYS_INLINE uint8_t *slice_put_short(uint8_t *to, struct slice slice)
     }
     return to + size;
 }
+
+#pragma GCC diagnostic pop

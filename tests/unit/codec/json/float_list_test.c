@@ -10,7 +10,7 @@ static void add_item(struct buffer *text, uint64_t *seed)
 {
     static const char *const others[] = {
         "1",   "12.5", "1.",   "-.5",     "0.12345678", "1.5e3", "1.2.3", "--1.5", "a.5",
-        "1.a", "1.5 ", "null", "\"1.5\"", "[1.5,2.5]",  "-",     "/.5",   "1.:",   "1.\xc3\xa9",
+        "1.a", "1.5 ", "null", "\"1.5\"", "[1.5,2.5]",  "-",     "/.5",   "1.;",   "1.\xc3\xa9",
     };
     if (unit_random(seed, 30) == 0) {
         buffer_add_text(text, others[unit_random(seed, COUNT_OF(others))]);
