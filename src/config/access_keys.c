@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "config/address.h"
+#include "config/kafka_keys.h"
 #include "config/mqtt_keys.h"
 #include "schema/path.h"
 #include "util/alloc.h"
@@ -121,10 +122,7 @@ bool read_routes(struct setting setting, struct error *error)
 bool check_live(struct setting setting, struct error *error)
 {
     const struct stream *stream = setting.target;
-    const struct node *root = setting.node;
-    while (root->parent)
-        root = root->parent;
-    if (node_find(root, "kafka"))
+    if (kafka_keys_are_beside(setting.node))
         return node_fail(setting.node, error,
                          "a session is open on one node only, so `live` does not work beside "
                          "`kafka`; give this stream a seqd of its own");

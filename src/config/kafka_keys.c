@@ -107,12 +107,16 @@ static const struct key source_keys[] = {
     {0},
 };
 
+bool kafka_keys_are_beside(const struct node *node)
+{
+    while (node->parent)
+        node = node->parent;
+    return node_find(node, "kafka") != NULL;
+}
+
 bool read_source(struct setting setting, struct error *error)
 {
-    const struct node *root = setting.node;
-    while (root->parent)
-        root = root->parent;
-    if (node_find(root, "kafka"))
+    if (kafka_keys_are_beside(setting.node))
         return node_fail(setting.node, error,
                          "a source is read by one node, so it cannot stand beside the top-level "
                          "`kafka`; give this stream a seqd of its own");

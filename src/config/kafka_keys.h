@@ -8,3 +8,6 @@
 bool read_kafka(struct setting setting, struct error *error);
 /* The field is a struct kafka_source. */
 bool read_source(struct setting setting, struct error *error);
+
+/* Whether the config that this node is in has the top-level `kafka`. */
+bool kafka_keys_are_beside(const struct node *node);

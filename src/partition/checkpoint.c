@@ -1,7 +1,7 @@
 #include "partition/checkpoint.h"
 
+#include "session/dump.h"
 #include "session/session_rules.h"
-#include "session/snapshot.h"
 
 /* The file's version is that of the rules by which its sessions were cut, and at least 2 if it has
  * a source's offsets. */
@@ -12,7 +12,7 @@ static struct block_format format_of(const struct session_rules *rules, bool has
 }
 
 /* The first byte of the head item. Salvage cannot do without the head, so it is stored twice, first
- * and last in the file. The items of the snapshot start with other bytes. */
+ * and last in the file. The items of the dump start with other bytes. */
 #define ITEM_HEAD 0
 
 static struct buffer *next_block(void *writer)
@@ -27,7 +27,7 @@ static void save_head(struct buffer *to, const struct checkpoint *checkpoint,
     buffer_add_varint(to, checkpoint->position);
     buffer_add_varint(to, checkpoint->offset);
     buffer_add_varint(to, checkpoint->sequences);
-    snapshot_save_head(sessions, to);
+    dump_save_head(sessions, to);
 }
 
 bool checkpoint_save(const char *path, struct checkpoint *checkpoint, struct sessions *sessions,
@@ -38,7 +38,7 @@ bool checkpoint_save(const char *path, struct checkpoint *checkpoint, struct ses
     struct block_writer writer;
     block_writer_start(&writer, path, &format, error);
     save_head(block_writer_next(&writer), checkpoint, sessions);
-    snapshot_save_rest(sessions, next_block, &writer);
+    dump_save_rest(sessions, next_block, &writer);
     save_head(block_writer_next(&writer), checkpoint, sessions);
     bool is_saved = block_writer_finish(&writer);
     checkpoint->size = writer.spool.size;
@@ -53,13 +53,13 @@ static bool restore_head(struct cursor *from, struct checkpoint *checkpoint,
     checkpoint->position = cursor_varint(from);
     checkpoint->offset = cursor_varint(from);
     checkpoint->sequences = cursor_varint(from);
-    return !sessions || snapshot_restore_head(sessions, from, error);
+    return !sessions || dump_restore_head(sessions, from, error);
 }
 
 static void restore_item(struct cursor *from, struct sessions *sessions)
 {
     if (sessions && *from->at != ITEM_HEAD)
-        snapshot_restore_item(sessions, from);
+        dump_restore_item(sessions, from);
     else
         from->at = from->end;
 }
@@ -79,7 +79,7 @@ bool checkpoint_load(const char *path, struct checkpoint *checkpoint, struct ses
     while (has_head && block_reader_next(&reader))
         restore_item(&reader.item, sessions);
     if (sessions)
-        snapshot_restore_finish(sessions);
+        dump_restore_finish(sessions);
 
     bool is_whole = block_reader_finish(&reader) || error_is_missing_file(error);
     if (!has_head)
@@ -133,6 +133,6 @@ bool checkpoint_salvage(const char *path, struct checkpoint *checkpoint, struct 
     block_reader_start(&reader, path, &format, error);
     while (next_whole_item(&reader, lost_bytes))
         restore_item(&reader.item, sessions);
-    snapshot_restore_finish(sessions);
+    dump_restore_finish(sessions);
     return finish_salvage(&reader, error);
 }

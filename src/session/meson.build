@@ -1,5 +1,7 @@
 sources += files(
   'batch.c',
+  'dump.c',
+  'dump_places.c',
   'emit.c',
   'erase.c',
   'figures.c',
@@ -22,8 +24,6 @@ sources += files(
   'session_rules.c',
   'sessions.c',
   'settings.c',
-  'snapshot.c',
-  'snapshot_places.c',
   'steps.c',
   'stream_state.c',
   'table.c',

@@ -4,7 +4,7 @@
  * disk must be kept free. But an entry changes few of them. So whoever is about to change a stream
  * touches its row here, and after the entry only the touched rows get new figures (figures.h).
  *
- * All of it follows from the streams' state, so no snapshot holds it. It allocates nothing. */
+ * All of it follows from the streams' state, so no dump holds it. It allocates nothing. */
 #pragma once
 
 #include "util/list.h"

@@ -39,6 +39,6 @@ void past_add(struct stream_state *state, struct session *session, size_t count)
 void past_translate(struct stream_state *state, struct session *session,
                     struct translation *translation);
 
-/* For a snapshot of the sessions (snapshot.h). */
+/* For a dump of the sessions (dump.h). */
 void past_save(const struct session *session, struct buffer *to);
 void past_restore(struct stream_state *state, struct cursor *from);

@@ -11,7 +11,7 @@
  * let one wild timestamp make every later step late.
  *
  * This file only stores. windows.h decides when to write and when a run ends. The structs are
- * public for that file and for the snapshot. */
+ * public for that file and for the dump. */
 #pragma once
 
 #include "session/item.h"
@@ -94,7 +94,7 @@ void runs_join(struct runs *runs, const struct run_setting *setting, struct run 
                struct run *next);
 /* Drops the run's steps, and leaves its span. Without `order_by` it leaves nothing. */
 void runs_end(struct runs *runs, const struct run_setting *setting, struct run *run);
-/* For a snapshot. */
+/* For a dump. */
 void runs_add_span(struct runs *runs, int64_t first, int64_t last);
 /* Frees the runs, open or not, and the struct. Harmless for NULL. */
 void runs_free(struct runs *runs, struct pool *pool);

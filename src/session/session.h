@@ -32,7 +32,7 @@ struct session_extras {
     struct runs *runs;            /* with `window`, in place of the open part */
     struct held *held;            /* with held features */
     struct past *past;            /* with `live` */
-    uint64_t saved_place_count;   /* while a snapshot is restored: see snapshot_places.h */
+    uint64_t saved_place_count;   /* while a dump is restored: see dump_places.h */
 };
 
 struct session {
@@ -59,7 +59,7 @@ struct session {
     uint32_t gap_count; /* an upper bound: see session/order.h */
     union {
         uint32_t last_step; /* where it starts in `steps`; kept only under `close.gap` */
-        uint32_t age_rank;  /* while a snapshot is saved or restored */
+        uint32_t age_rank;  /* while a dump is saved or restored */
     };
     uint8_t key[];
 };

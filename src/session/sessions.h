@@ -23,7 +23,7 @@
  * file: time and settings arrive as entries. Nothing that it does depends on addresses or on the
  * order of a hash table. Replaying the log therefore gives the same sequences in the same order,
  * so the output can tell by counting which ones it already has. session_rules.h keeps that true
- * across releases, and snapshot.h across checkpoints.
+ * across releases, and dump.h across checkpoints.
  *
  * One thread uses it at a time. */
 #pragma once

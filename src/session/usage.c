@@ -5,7 +5,7 @@ static struct share *share_of(const struct tree_node *node)
     return CONTAINER_OF(node, struct share, by_size);
 }
 
-/* A tie must not be decided by the order of the changes, which a snapshot does not keep. */
+/* A tie must not be decided by the order of the changes, which a dump does not keep. */
 static bool joined_earlier(const struct tree_node *node, const struct tree_node *other)
 {
     return share_of(node)->number < share_of(other)->number;

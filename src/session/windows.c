@@ -13,7 +13,7 @@ static struct run *queued_run(const struct tree_node *node)
     return CONTAINER_OF(node, struct run, in_queue);
 }
 
-/* The order of runs that fall due together must not depend on their history, which a snapshot
+/* The order of runs that fall due together must not depend on their history, which a dump
  * does not keep. */
 static bool precedes(const struct tree_node *node, const struct tree_node *other)
 {

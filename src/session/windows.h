@@ -37,7 +37,7 @@ uint64_t windows_quiet_since_ms(const struct stream_state *state);
 /* Frees some memory, by writing a window early or ending a run. There must be an open run. */
 void windows_give_way(struct stream_state *state);
 
-/* For a snapshot: adds an open run, which must have had its latest step no earlier than the others
+/* For a dump: adds an open run, which must have had its latest step no earlier than the others
  * of its stream, to the list and the queue. Call it again after adding steps. */
 void windows_restore_run(struct stream_state *state, struct run *run);
 /* Takes the runs of a session that is about to be dropped out of the list and the queue. */

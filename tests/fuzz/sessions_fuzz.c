@@ -1,14 +1,14 @@
-/* The input is a script of log entries and snapshots, both well made and raw. Twin sessions take
+/* The input is a script of log entries and dumps, both well made and raw. Twin sessions take
  * the same entries, and give the same records although one is now and then restored from a
- * snapshot, and only the other is read as a live session.
+ * dump, and only the other is read as a live session.
  *
  * Rows are trusted (schema/row.h), so a script ends at one that is unsound. Everything around them
  * is arbitrary. */
 #include "config/load.h"
 #include "fuzz.h"
 #include "ingest/decode.h"
+#include "session/dump.h"
 #include "session/live.h"
-#include "session/snapshot.h"
 #include "session/stream_state.h"
 #include "session_rows.h"
 
@@ -111,7 +111,7 @@ static struct buffer *restore_and_go_on(void *context)
     struct restoring *restoring = context;
     struct cursor from = cursor_of(buffer_slice(&restoring->item));
     if (restoring->item.size > 0 && restoring->until_lost-- > 0)
-        snapshot_restore_item(restoring->sessions, &from);
+        dump_restore_item(restoring->sessions, &from);
     else
         from.at = from.end;
     assert(!from.failed && cursor_left(&from) == 0);
@@ -119,29 +119,29 @@ static struct buffer *restore_and_go_on(void *context)
     return &restoring->item;
 }
 
-/* Replaces the twin's sessions by their snapshot, without the item of index `lost`, and with one
+/* Replaces the twin's sessions by their dump, without the item of index `lost`, and with one
  * more if `raw` is not empty. Like a salvage, it goes on if that is refused. */
 static bool restore(struct twin *twin, size_t lost, struct slice raw)
 {
     struct restoring restoring = {.sessions = new_sessions(twin), .until_lost = lost};
     struct error error;
-    snapshot_save_head(twin->sessions, &restoring.item);
+    dump_save_head(twin->sessions, &restoring.item);
     struct cursor from = cursor_of(buffer_slice(&restoring.item));
-    bool is_sound = snapshot_restore_head(restoring.sessions, &from, &error);
+    bool is_sound = dump_restore_head(restoring.sessions, &from, &error);
     assert(is_sound && !from.failed);
     restoring.item.size = 0;
-    snapshot_save_rest(twin->sessions, restore_and_go_on, &restoring);
+    dump_save_rest(twin->sessions, restore_and_go_on, &restoring);
     buffer_free(restore_and_go_on(&restoring));
     from = cursor_of(raw);
     if (raw.size > 0)
-        snapshot_restore_item(restoring.sessions, &from);
+        dump_restore_item(restoring.sessions, &from);
 
     sessions_free(twin->sessions);
     twin->sessions = restoring.sessions;
     is_sound = sessions_have_sound_rows(twin->sessions);
     /* This walks the rows, which it trusts, since a checksum guards them. */
     if (is_sound)
-        snapshot_restore_finish(twin->sessions);
+        dump_restore_finish(twin->sessions);
     return is_sound;
 }
 
@@ -157,7 +157,7 @@ static bool start_from_head(struct twin *twin, struct slice raw)
     struct error error;
     sessions_free(twin->sessions);
     twin->sessions = new_sessions(twin);
-    return snapshot_restore_head(twin->sessions, &from, &error) && !from.failed;
+    return dump_restore_head(twin->sessions, &from, &error) && !from.failed;
 }
 
 static struct buffer make_settings(struct slice choices)

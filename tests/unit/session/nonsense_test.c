@@ -1,6 +1,6 @@
-/* Entries and snapshot items that no seqd writes. A checksum all but rules them out. */
+/* Entries and dump items that no seqd writes. A checksum all but rules them out. */
 #include "session/bench.h"
-#include "session/snapshot.h"
+#include "session/dump.h"
 
 #define ONE_STEP "\x01\x07"
 
@@ -16,7 +16,7 @@ static bool restore(struct bench *bench, const char *key, uint64_t rank, uint64_
         buffer_add_varint(&item, fields[i]);
     buffer_add_sized(&item, slice_of_text(steps));
     struct cursor from = cursor_of(slice_of(item.data, item.size - cut_bytes));
-    snapshot_restore_item(bench->sessions, &from);
+    dump_restore_item(bench->sessions, &from);
     buffer_free(&item);
     return !from.failed;
 }
@@ -28,7 +28,7 @@ START_TEST(ranks_may_be_huge_or_repeat)
     const uint64_t ranks[] = {UINT32_MAX, 256, 70000, 255, 256, 1};
     for (size_t i = 0; i < COUNT_OF(ranks); i++)
         ck_assert(restore(&bench, (char[]){(char)('a' + i), 0}, ranks[i], 1, ONE_STEP, 0));
-    snapshot_restore_finish(bench.sessions);
+    dump_restore_finish(bench.sessions);
     bench_tick(&bench, 1000);
     ASSERT_CLOSED(&bench, "f/0:[7]max_age! d/0:[7]max_age! b/0:[7]max_age! e/0:[7]max_age! "
                           "c/0:[7]max_age! a/0:[7]max_age!");
@@ -42,7 +42,7 @@ START_TEST(a_refused_item_leaves_no_session)
     ck_assert(!restore(&bench, "empty", 1, 0, "", 0));
     ck_assert(!restore(&bench, "overcounted", 2, 3, ONE_STEP, 0));
     ck_assert(!restore(&bench, "cut", 3, 1, ONE_STEP, 1));
-    snapshot_restore_finish(bench.sessions);
+    dump_restore_finish(bench.sessions);
     ck_assert_uint_eq(sessions_memory_bytes(bench.sessions), 0);
     ck_assert_uint_eq(sessions_next_due_ms(bench.sessions), UINT64_MAX);
     bench_release(&bench);

@@ -7,7 +7,7 @@
 #include "entry/entry.h"
 #include "record/encoder.h"
 #include "record/framing.h"
-#include "session/snapshot.h"
+#include "session/dump.h"
 
 #define VAST_UNIT (INT64_C(1) << 43)
 #define FLOAT_UNIT 0.25F
@@ -279,32 +279,32 @@ static struct buffer *restore_item(void *context)
     struct copy *copy = context;
     struct cursor from = cursor_of(buffer_slice(&copy->item));
     if (copy->item.size > 0)
-        snapshot_restore_item(copy->sessions, &from);
+        dump_restore_item(copy->sessions, &from);
     if (from.failed || cursor_left(&from) > 0)
-        ck_abort_msg("an item of a snapshot is not restored");
+        ck_abort_msg("an item of a dump is not restored");
     copy->item.size = 0;
     return &copy->item;
 }
 
-struct sessions *copy_by_snapshot(struct sessions *sessions, struct sink sink)
+struct sessions *copy_by_dump(struct sessions *sessions, struct sink sink)
 {
     struct copy copy = {.sessions = sessions_new(sink)};
     struct error error;
-    snapshot_save_head(sessions, &copy.item);
+    dump_save_head(sessions, &copy.item);
     struct cursor from = cursor_of(buffer_slice(&copy.item));
-    if (!snapshot_restore_head(copy.sessions, &from, &error) || from.failed)
-        ck_abort_msg("the head of a snapshot is not restored");
+    if (!dump_restore_head(copy.sessions, &from, &error) || from.failed)
+        ck_abort_msg("the head of a dump is not restored");
     copy.item.size = 0;
-    snapshot_save_rest(sessions, restore_item, &copy);
+    dump_save_rest(sessions, restore_item, &copy);
     buffer_free(restore_item(&copy));
-    snapshot_restore_finish(copy.sessions);
+    dump_restore_finish(copy.sessions);
     return copy.sessions;
 }
 
 void driver_restore(struct driver *driver)
 {
     struct sessions *copy =
-        copy_by_snapshot(driver->sessions, (struct sink){take, retire, .context = driver});
+        copy_by_dump(driver->sessions, (struct sink){take, retire, .context = driver});
     sessions_free(driver->sessions);
     driver->sessions = copy;
 }
@@ -328,7 +328,7 @@ uint64_t driver_weigh_flush(struct driver *driver)
 {
     struct weighing weighing = {0};
     struct sessions *copy =
-        copy_by_snapshot(driver->sessions, (struct sink){weigh, retire, .context = &weighing});
+        copy_by_dump(driver->sessions, (struct sink){weigh, retire, .context = &weighing});
     struct buffer flush = {0};
     entry_add_flush(&flush, true);
     apply(copy, &flush);

@@ -3,7 +3,7 @@
  *   script   makes a case from a seed          model     says which records it must give
  *   driver   runs it through the engine        promise   says what must hold if memory is short
  *
- * Every case also runs through a second engine, which is now and then restored from a snapshot.
+ * Every case also runs through a second engine, which is now and then restored from a dump.
  * That one changes over to version 2 of the rules on the way, which must not matter to a lone
  * stream. SEEDS="FIRST COUNT" in the environment runs other seeds, and counts what they met. */
 #include <stdio.h>
@@ -88,7 +88,7 @@ static void expect_same_counts(const struct trial *trial, struct counts other, c
 }
 
 /* Restoring parses every version of the stream, which would soon take most of the time. */
-static bool wants_snapshot(struct trial *trial)
+static bool wants_dump(struct trial *trial)
 {
     return dice_one_in(&trial->dice, 20 + 4 * trial->settings->version);
 }
@@ -103,7 +103,7 @@ static void check_restored(const struct trial *trial)
            "the restored engine counts other memory");
     EXPECT(trial, sessions_next_due_ms(a) == sessions_next_due_ms(b),
            "the restored engine wants another tick");
-    /* The largest context may be that of a session which ended before the snapshot. */
+    /* The largest context may be that of a session which ended before the dump. */
     struct prospect ours = sessions_prospect(a);
     struct prospect theirs = sessions_prospect(b);
     EXPECT(trial,
@@ -120,7 +120,7 @@ static void check_budgets(struct trial *trial)
            sessions_memory_bytes(sessions) <=
                trial->settings->memory_bytes / sessions_rules(sessions)->state_divisor,
            "the memory is over its budget");
-    if (!wants_snapshot(trial))
+    if (!wants_dump(trial))
         return;
     uint64_t foreseen = sessions_prospect(sessions).bytes;
     uint64_t written = driver_weigh_flush(&trial->engine);
@@ -137,7 +137,7 @@ static void take_action(struct trial *trial)
         trial->settings = &trial->script.settings.items[action->settings];
     driver_apply(&trial->engine, &trial->entries, trial->action);
     driver_apply(&trial->restored, &trial->entries, trial->action);
-    if (wants_snapshot(trial))
+    if (wants_dump(trial))
         driver_restore(&trial->restored);
     if (trial->action == trial->seed % trial->script.actions.count)
         driver_change_rules(&trial->restored, 2);

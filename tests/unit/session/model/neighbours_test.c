@@ -1,6 +1,6 @@
 /* Which stream gives way when memory is short, under each version of the rules and across the
  * change-over. The model adds up and searches everything for every decision, and must write the
- * engine's records in the engine's order. The engine is now and then restored from a snapshot. */
+ * engine's records in the engine's order. The engine is now and then restored from a dump. */
 #include "driver.h"
 #include "session/bench.h"
 
@@ -221,7 +221,7 @@ static void engine_add(struct bench *bench, const struct stream *stream, size_t 
 
 static void restore(struct bench *bench)
 {
-    struct sessions *copy = copy_by_snapshot(bench->sessions, sink_of(bench));
+    struct sessions *copy = copy_by_dump(bench->sessions, sink_of(bench));
     sessions_free(bench->sessions);
     bench->sessions = copy;
 }

@@ -1,11 +1,11 @@
-#include "session/snapshot.h"
+#include "session/dump.h"
 
+#include "session/dump_places.h"
 #include "session/figures.h"
 #include "session/memory.h"
 #include "session/part.h"
 #include "session/past.h"
 #include "session/settings.h"
-#include "session/snapshot_places.h"
 
 #define IDS_IN_ITEM 256
 /* No version of the rules may have a higher `kept_capacity_max`. */
@@ -14,7 +14,7 @@
 /* In the head, in place of the size of the first stream's name, which is never 0. */
 #define RULES_FOLLOW 0
 
-void snapshot_save_head(const struct sessions *all, struct buffer *to)
+void dump_save_head(const struct sessions *all, struct buffer *to)
 {
     buffer_add_varint(to, all->now_ms);
     buffer_add_varint(to, (uint64_t)all->wall_ms);
@@ -33,7 +33,7 @@ void snapshot_save_head(const struct sessions *all, struct buffer *to)
     }
 }
 
-bool snapshot_restore_head(struct sessions *all, struct cursor *from, struct error *error)
+bool dump_restore_head(struct sessions *all, struct cursor *from, struct error *error)
 {
     all->now_ms = cursor_varint(from);
     all->wall_ms = (int64_t)cursor_varint(from);
@@ -96,7 +96,7 @@ static void save_session(const struct stream_state *state, const struct session 
     if (!list_is_empty(&session->in_age))
         save_part(session, now_ms, to);
     if (state->places_steps)
-        buffer_add_varint(to, snapshot_count_places(session));
+        buffer_add_varint(to, dump_count_places(session));
     if (session_partial(session))
         save_partial_step(session_partial(session), to);
 }
@@ -203,13 +203,13 @@ static void restore_producer(struct stream_state *state, struct cursor *from)
     stream_state_count_ids(state);
 }
 
-static void save_pasts(const struct stream_state *state, const struct snapshot_writer *writer)
+static void save_pasts(const struct stream_state *state, const struct dump_writer *writer)
 {
     for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++) {
         LIST_EACH (link, &state->by_phase[phase]) {
             const struct session *session = CONTAINER_OF(link, struct session, in_state);
             if (session_past(session))
-                past_save(session, snapshot_begin_item(writer, SNAPSHOT_PAST));
+                past_save(session, dump_begin_item(writer, DUMP_PAST));
         }
     }
 }
@@ -218,18 +218,18 @@ static void save_offsets(const struct sessions *all, next_item *next, void *cont
 {
     for (const struct offset_table_row *row = all->offsets.first; row; row = row->next) {
         struct buffer *to = next(context);
-        buffer_add_byte(to, SNAPSHOT_OFFSETS);
+        buffer_add_byte(to, DUMP_OFFSETS);
         offsets_add(to, row->stream, row->topic, &row->offsets, NULL);
     }
 }
 
 /* The offsets come first and last. If damage took them, their topics would be read again. */
-void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
+void dump_save_rest(struct sessions *all, next_item *next, void *context)
 {
     save_offsets(all, next, context);
     for (size_t i = 0; i < all->stream_count; i++) {
         struct stream_state *state = all->streams[i];
-        struct snapshot_writer writer = {next, context, i};
+        struct dump_writer writer = {next, context, i};
         /* Sessions are saved in the order of `by_phase`, so a rank records that of `by_age`. */
         uint32_t rank = 0;
         LIST_EACH (link, &state->by_age)
@@ -237,42 +237,42 @@ void snapshot_save_rest(struct sessions *all, next_item *next, void *context)
         for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++)
             LIST_EACH (link, &state->by_phase[phase])
                 save_session(state, CONTAINER_OF(link, struct session, in_state),
-                             snapshot_begin_item(&writer, SNAPSHOT_SESSION));
+                             dump_begin_item(&writer, DUMP_SESSION));
         /* The ranks overwrote each session's `last_step`. */
         part_recount_gaps(state);
         if (state->places_steps)
-            snapshot_save_places(state, &writer);
+            dump_save_places(state, &writer);
         if (state->live_steps > 0)
             save_pasts(state, &writer);
         for (size_t first = 0; first < ids_count(&state->ids); first += IDS_IN_ITEM)
-            save_ids(&state->ids, first, snapshot_begin_item(&writer, SNAPSHOT_IDS));
+            save_ids(&state->ids, first, dump_begin_item(&writer, DUMP_IDS));
         LIST_EACH (link, &state->producers.by_time)
             save_producer(CONTAINER_OF(link, struct producer, link),
-                          snapshot_begin_item(&writer, SNAPSHOT_PRODUCER));
+                          dump_begin_item(&writer, DUMP_PRODUCER));
     }
     save_offsets(all, next, context);
     figures_refresh_all(all); /* for the gaps that were counted again */
 }
 
-void snapshot_restore_item(struct sessions *all, struct cursor *from)
+void dump_restore_item(struct sessions *all, struct cursor *from)
 {
     uint64_t type = cursor_varint(from);
-    if (type == SNAPSHOT_OFFSETS) {
+    if (type == DUMP_OFFSETS) {
         offset_table_take(&all->offsets, from);
         return;
     }
     uint64_t index = cursor_varint(from);
     struct stream_state *state = index < all->stream_count ? all->streams[index] : NULL;
-    if (type == SNAPSHOT_SESSION && state)
+    if (type == DUMP_SESSION && state)
         restore_session(state, from);
-    else if (type == SNAPSHOT_PAST && state)
+    else if (type == DUMP_PAST && state)
         past_restore(state, from);
-    else if (type == SNAPSHOT_IDS && state)
+    else if (type == DUMP_IDS && state)
         restore_ids(state, from);
-    else if (type == SNAPSHOT_PRODUCER && state)
+    else if (type == DUMP_PRODUCER && state)
         restore_producer(state, from);
-    else if ((type == SNAPSHOT_SPANS || type == SNAPSHOT_RUN || type == SNAPSHOT_HISTORY) && state)
-        snapshot_restore_places(state, type, from);
+    else if ((type == DUMP_SPANS || type == DUMP_RUN || type == DUMP_HISTORY) && state)
+        dump_restore_places(state, type, from);
     else
         cursor_fail(from);
 }
@@ -301,11 +301,11 @@ static void order_by_age(struct link *by_age)
     }
 }
 
-void snapshot_restore_finish(struct sessions *all)
+void dump_restore_finish(struct sessions *all)
 {
     for (size_t i = 0; i < all->stream_count; i++) {
         if (all->streams[i]->places_steps)
-            snapshot_finish_places(all->streams[i]);
+            dump_finish_places(all->streams[i]);
         order_by_age(&all->streams[i]->by_age);
         part_recount_gaps(all->streams[i]);
     }

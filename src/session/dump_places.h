@@ -1,4 +1,4 @@
-/* The part of a snapshot that holds runs, spans and held values.
+/* The part of a dump that holds runs, spans and held values.
  *
  * These items follow the stream's sessions, and each names its session by key. A long run or
  * history takes several items, so that none is large.
@@ -8,15 +8,14 @@
  * to it, and a session that gets fewer is lost whole, as it would be with its own item. */
 #pragma once
 
-#include "session/snapshot_writer.h"
+#include "session/dump_writer.h"
 #include "session/stream_state.h"
 
 /* The session's runs, spans, steps in runs, and changes of held values. */
-uint64_t snapshot_count_places(const struct session *session);
+uint64_t dump_count_places(const struct session *session);
 
-void snapshot_save_places(const struct stream_state *state, const struct snapshot_writer *writer);
+void dump_save_places(const struct stream_state *state, const struct dump_writer *writer);
 /* Reads an item from after the stream's index. It passes over one whose session was lost. */
-void snapshot_restore_places(struct stream_state *state, enum snapshot_item type,
-                             struct cursor *from);
+void dump_restore_places(struct stream_state *state, enum dump_item type, struct cursor *from);
 /* After the last item: drops the sessions that did not get all their places. */
-void snapshot_finish_places(struct stream_state *state);
+void dump_finish_places(struct stream_state *state);

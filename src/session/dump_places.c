@@ -1,4 +1,4 @@
-#include "session/snapshot_places.h"
+#include "session/dump_places.h"
 
 #include "session/windows.h"
 
@@ -14,22 +14,22 @@ static int64_t take_place(struct cursor *from)
     return (int64_t)cursor_varint(from);
 }
 
-static struct buffer *begin(const struct snapshot_writer *writer, enum snapshot_item type,
+static struct buffer *begin(const struct dump_writer *writer, enum dump_item type,
                             const struct session *session)
 {
-    struct buffer *to = snapshot_begin_item(writer, type);
+    struct buffer *to = dump_begin_item(writer, type);
     buffer_add_sized(to, session_key(session));
     return to;
 }
 
 /* Spans */
 
-static void save_spans(const struct snapshot_writer *writer, const struct session *session)
+static void save_spans(const struct dump_writer *writer, const struct session *session)
 {
     const struct runs *runs = session_runs(session);
     if (!runs || !runs->spans.root)
         return;
-    struct buffer *to = begin(writer, SNAPSHOT_SPANS, session);
+    struct buffer *to = begin(writer, DUMP_SPANS, session);
     TREE_EACH (node, &runs->spans) {
         add_place(to, node->key);
         add_place(to, CONTAINER_OF(node, struct run, in_spans)->last);
@@ -53,12 +53,12 @@ static void restore_spans(struct session *session, struct cursor *from)
 
 /* Open runs */
 
-static void save_run(const struct snapshot_writer *writer, const struct run *run, uint64_t now_ms)
+static void save_run(const struct dump_writer *writer, const struct run *run, uint64_t now_ms)
 {
     struct tree_node *node = tree_first(&run->steps);
     size_t index = 0;
     do {
-        struct buffer *to = begin(writer, SNAPSHOT_RUN, run->session);
+        struct buffer *to = begin(writer, DUMP_RUN, run->session);
         add_place(to, run->in_session.key);
         add_place(to, run->last);
         buffer_add_varint(to, run->has_written);
@@ -131,14 +131,14 @@ static void restore_run(struct stream_state *state, struct session *session, str
 
 /* Held values */
 
-static void save_history(const struct snapshot_writer *writer, const struct session *session,
+static void save_history(const struct dump_writer *writer, const struct session *session,
                          size_t index)
 {
     const struct held *held = session_held(session);
     const struct held_history *history = &held->histories[index];
     struct tree_node *node = tree_first(&history->changes);
     do {
-        struct buffer *to = begin(writer, SNAPSHOT_HISTORY, session);
+        struct buffer *to = begin(writer, DUMP_HISTORY, session);
         add_place(to, held->lowest_in_part);
         buffer_add_varint(to, held->has_written);
         add_place(to, held->highest_written);
@@ -177,7 +177,7 @@ static void restore_history(struct stream_state *state, struct session *session,
 
 /* Sessions */
 
-uint64_t snapshot_count_places(const struct session *session)
+uint64_t dump_count_places(const struct session *session)
 {
     const struct runs *runs = session_runs(session);
     const struct held *held = session_held(session);
@@ -185,7 +185,7 @@ uint64_t snapshot_count_places(const struct session *session)
 }
 
 /* Runs are saved in the order of `runs_by_idle`, which restoring them therefore rebuilds. */
-void snapshot_save_places(const struct stream_state *state, const struct snapshot_writer *writer)
+void dump_save_places(const struct stream_state *state, const struct dump_writer *writer)
 {
     for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++) {
         LIST_EACH (link, &state->by_phase[phase]) {
@@ -199,36 +199,35 @@ void snapshot_save_places(const struct stream_state *state, const struct snapsho
         save_run(writer, CONTAINER_OF(link, struct run, in_idle), state->all->now_ms);
 }
 
-void snapshot_restore_places(struct stream_state *state, enum snapshot_item type,
-                             struct cursor *from)
+void dump_restore_places(struct stream_state *state, enum dump_item type, struct cursor *from)
 {
     const struct stream *stream = state->stream;
     struct slice key = cursor_sized(from);
     struct session *session = table_find(&state->table, table_hash(&state->table, key), key);
-    if (type == SNAPSHOT_HISTORY ? stream->held_count == 0 : !stream_has_window(stream))
+    if (type == DUMP_HISTORY ? stream->held_count == 0 : !stream_has_window(stream))
         cursor_fail(from);
     if (!session || from->failed) {
         from->at = from->end;
         return;
     }
     stream_state_uncount(state, session);
-    if (type == SNAPSHOT_SPANS)
+    if (type == DUMP_SPANS)
         restore_spans(session, from);
-    else if (type == SNAPSHOT_RUN)
+    else if (type == DUMP_RUN)
         restore_run(state, session, from);
     else
         restore_history(state, session, from);
     stream_state_count(state, session);
 }
 
-void snapshot_finish_places(struct stream_state *state)
+void dump_finish_places(struct stream_state *state)
 {
     for (size_t phase = 0; phase < SESSION_PHASE_COUNT; phase++) {
         const struct link *head = &state->by_phase[phase];
         for (struct link *link = head->next; link != head;) {
             struct session *session = CONTAINER_OF(link, struct session, in_state);
             link = link->next;
-            if (snapshot_count_places(session) == session->extras->saved_place_count)
+            if (dump_count_places(session) == session->extras->saved_place_count)
                 continue;
             windows_abandon_runs(state, session);
             stream_state_remove(state, session);
