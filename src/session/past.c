@@ -34,9 +34,8 @@ static void add_row(struct buffer *to, const struct stream *stream, const uint8_
     buffer_add_slice(to, slice_between(step, row_skip_step(step, stream->step_count)));
 }
 
-size_t rows_add_last(struct rows *to, const struct stream_state *state,
-                     const struct session *session, const struct order *order, size_t end,
-                     size_t most)
+void rows_add_last(struct rows *to, const struct stream_state *state, const struct session *session,
+                   const struct order *order, size_t end, size_t most)
 {
     const struct held *held = state->stream->order_by ? session_held(session) : NULL;
     size_t first = rows_find_last(state, state->stream, order, end, most, held);
@@ -47,7 +46,6 @@ size_t rows_add_last(struct rows *to, const struct stream_state *state,
             add_row(&to->bytes, state->stream, order->steps[i]);
     }
     to->count += end - first;
-    return end - first;
 }
 
 void rows_add_past(struct rows *to, const struct session *session)

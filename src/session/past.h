@@ -17,10 +17,9 @@ struct rows {
 };
 
 /* Of the first `end` steps in `order`, adds the last to `to`, with their held values: at most
- * `most`, and no more than a live record may take. Returns how many. */
-size_t rows_add_last(struct rows *to, const struct stream_state *state,
-                     const struct session *session, const struct order *order, size_t end,
-                     size_t most);
+ * `most`, and no more than a live record may take. */
+void rows_add_last(struct rows *to, const struct stream_state *state, const struct session *session,
+                   const struct order *order, size_t end, size_t most);
 /* The index of the first of those, if each is a row of `stream`, filled from `held` unless that is
  * NULL. The step that passes the limit of size is among them. Without it, a smaller and older step
  * from another list could take its place when lists are merged, and leave a hole. */
