@@ -69,7 +69,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: seqd
-          image: seqd:0.1.0
+          image: seqd:0.2.0
           args: [serve, -c, /etc/seqd/seqd.yaml, --log-format, json]
           envFrom:
             - secretRef: {name: seqd}

@@ -3,7 +3,7 @@
 project(
   'seqd',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.3',
   default_options: ['b_lto=true', 'c_std=gnu17', 'warning_level=2'],
 )
