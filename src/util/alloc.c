@@ -73,6 +73,11 @@ char *alloc_text(const char *text)
     return or_abort(strdup(text));
 }
 
+char *alloc_text_of(struct slice text)
+{
+    return or_abort(strndup(text.size > 0 ? (const char *)text.data : "", text.size));
+}
+
 char *alloc_format(const char *format, ...)
 {
     char *text;

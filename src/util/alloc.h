@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "util/macros.h"
+#include "util/slice.h"
 
 void *alloc_bytes(size_t size) __attribute__((returns_nonnull, malloc));
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
@@ -17,6 +18,8 @@ void *alloc_resize(void *memory, size_t count, size_t size) __attribute__((retur
 /* `size` is a multiple of `alignment`. */
 void *alloc_aligned(size_t alignment, size_t size) __attribute__((returns_nonnull, malloc));
 char *alloc_text(const char *text) __attribute__((returns_nonnull));
+/* A C string with the bytes of the slice, up to any zero among them. */
+char *alloc_text_of(struct slice text) __attribute__((returns_nonnull));
 char *alloc_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 
 /* Has `call` run before each allocation of more than `bytes_min`, on the thread that allocates.

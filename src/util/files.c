@@ -37,6 +37,16 @@ bool error_is_missing_file(const struct error *error)
     return error->kind == ERROR_SYSTEM && error->code == ENOENT;
 }
 
+bool error_is_held_lock(const struct error *error)
+{
+    return error->kind == ERROR_SYSTEM && error->code == EWOULDBLOCK;
+}
+
+bool error_is_full_disk(const struct error *error)
+{
+    return error->kind == ERROR_SYSTEM && (error->code == ENOSPC || error->code == EDQUOT);
+}
+
 bool file_open(struct file *file, const char *path, enum disk_mode mode, struct error *error)
 {
     int descriptor = disk_open(path, mode);
@@ -50,6 +60,21 @@ void file_close(struct file *file)
         disk_close(file->descriptor);
     free(file->path);
     *file = (struct file){0};
+}
+
+bool file_open_locked(struct file *file, const char *path, struct error *error)
+{
+    if (!file_open(file, path, DISK_UPDATE, error) && !file_open(file, path, DISK_CREATE, error))
+        return false;
+    int result = disk_lock(file->descriptor);
+    if (result < 0)
+        file_close(file);
+    return succeeded(result, "lock", path, error);
+}
+
+bool file_is_locked(const struct file *file)
+{
+    return disk_lock_shared(file->descriptor) == -EWOULDBLOCK;
 }
 
 bool file_read(const struct file *file, uint64_t offset, size_t size, struct buffer *to,
@@ -229,20 +254,6 @@ void folder_remove(const char *path, unsigned depth)
     disk_remove(path);
 }
 
-void names_add(struct names *names, const char *name)
-{
-    names->items = alloc_resize(names->items, names->count + 1, sizeof *names->items);
-    names->items[names->count++] = alloc_text(name);
-}
-
-bool names_contain(const struct names *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (strcmp(names->items[i], name) == 0)
-            return true;
-    return false;
-}
-
 static void add_name(void *names, const char *name)
 {
     names_add(names, name);
@@ -264,12 +275,4 @@ bool folder_list(const char *path, struct names *names, struct error *error)
     if (names->count > 1)
         qsort(names->items, names->count, sizeof *names->items, compare_names);
     return true;
-}
-
-void names_free(struct names *names)
-{
-    for (size_t i = 0; i < names->count; i++)
-        free(names->items[i]);
-    free(names->items);
-    *names = (struct names){0};
 }

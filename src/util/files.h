@@ -6,6 +6,7 @@
 #include "util/buffer.h"
 #include "util/disk.h"
 #include "util/error.h"
+#include "util/names.h"
 
 struct path {
     char text[4096];
@@ -57,7 +58,17 @@ bool file_install_replacement(struct file *temp_file, const char *path, bool wri
 /* Replaces `to` in that way. */
 bool file_copy(const char *from, const char *to, struct error *error);
 
+/* Opens the file, or creates it, and locks it until it is closed. It does not wait for another
+ * process to let go. After a failure the file is closed. */
+bool file_open_locked(struct file *file, const char *path, struct error *error);
+/* Whether another process holds the open file in that way. If not, the caller now shares its lock.
+ */
+bool file_is_locked(const struct file *file);
+
+/* The failures that callers tell apart. */
 bool error_is_missing_file(const struct error *error);
+bool error_is_held_lock(const struct error *error);
+bool error_is_full_disk(const struct error *error);
 
 bool folder_sync(const char *path, struct error *error);
 bool folder_measure(const char *path, struct disk_space *space, struct error *error);
@@ -70,14 +81,5 @@ bool folder_make_last(const char *path, struct error *error);
  * ignored. */
 void folder_remove(const char *path, unsigned depth);
 
-/* A list of strings that it owns, such as paths or tokens. A zeroed struct is an empty one. */
-struct names {
-    char **items;
-    size_t count;
-};
-
 /* The names in a folder, sorted bytewise. A missing folder is an empty one. */
 bool folder_list(const char *path, struct names *names, struct error *error);
-void names_add(struct names *names, const char *name);
-bool names_contain(const struct names *names, const char *name);
-void names_free(struct names *names);

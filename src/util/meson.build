@@ -11,6 +11,7 @@ sources += files(
   'files.c',
   'intern_table.c',
   'log.c',
+  'names.c',
   'proto.c',
   'random.c',
   'spool.c',

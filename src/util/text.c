@@ -62,6 +62,14 @@ bool text_is_utf8(struct slice text)
     return true;
 }
 
+size_t text_count_line_breaks(struct slice text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += text.data[i] == '\n';
+    return count;
+}
+
 static unsigned code_point_of(struct slice character)
 {
     if (character.size == 1)
@@ -175,6 +183,25 @@ void text_add_printable(struct buffer *to, struct slice text)
             for (size_t i = 0; i < character.size; i++)
                 buffer_format(to, "\\x%02x", character.data[i]);
     }
+}
+
+static int hex_value(uint8_t digit)
+{
+    if (digit >= '0' && digit <= '9')
+        return digit - '0';
+    digit |= 0x20;
+    return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
+}
+
+bool text_read_url_escape(struct slice text, uint8_t *byte)
+{
+    if (text.size < URL_ESCAPE_BYTES || text.data[0] != '%')
+        return false;
+    int high = hex_value(text.data[1]), low = hex_value(text.data[2]);
+    if (high < 0 || low < 0)
+        return false;
+    *byte = (uint8_t)(high << 4 | low);
+    return true;
 }
 
 uint8_t *text_put_number(uint8_t *to, uint64_t number)

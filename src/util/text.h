@@ -10,6 +10,8 @@ bool text_is_utf8(struct slice text);
 /* How many bytes at its start are ASCII. */
 size_t text_ascii_size(struct slice text);
 
+size_t text_count_line_breaks(struct slice text);
+
 enum quote_style {
     /* A JSON string. A byte that is not UTF-8 becomes U+FFFD. */
     QUOTE_JSON,
@@ -29,6 +31,10 @@ size_t text_json_size_bound(struct slice text, bool is_utf8);
 /* Adds `text` for one line of a terminal or log: control characters, Unicode's noncharacters and
  * bytes that are not UTF-8 become \xNN. */
 void text_add_printable(struct buffer *to, struct slice text);
+/* Whether the text starts with a URL's escape, such as %2f, and if so its byte. */
+#define URL_ESCAPE_BYTES 3
+bool text_read_url_escape(struct slice text, uint8_t *byte);
+
 /* Writes up to 20 digits, far faster than printf, and returns their end. */
 uint8_t *text_put_number(uint8_t *to, uint64_t number);
 
