@@ -1,1 +1,7 @@
-sources += files('commit_queue.c', 'queue.c', 'rejected.c')
+sources += files(
+  'commit_queue.c',
+  'queue.c',
+  'rejected.c',
+  'salvage_steps.c',
+  'submission.c',
+)

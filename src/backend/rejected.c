@@ -9,6 +9,7 @@
 #include "util/clock.h"
 #include "util/files.h"
 #include "util/log.h"
+#include "util/text.h"
 
 #define FILE_BYTES_MAX (16 * MIB)
 #define SUFFIX ".ndjson"
@@ -185,14 +186,6 @@ static bool append(struct rejected *rejected, struct kept_file *kept, struct sli
     return is_written;
 }
 
-static size_t count_lines(struct slice lines)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < lines.size; i++)
-        count += lines.data[i] == '\n';
-    return count;
-}
-
 /* Returns how many of the lines could not be kept, with the reason. */
 static size_t add_lines(struct rejected *rejected, const char *stream, struct slice lines,
                         int64_t wall_ms, struct error *error)
@@ -201,12 +194,12 @@ static size_t add_lines(struct rejected *rejected, const char *stream, struct sl
     struct slice kept = slice_between(lines.data, last_end ? last_end + 1 : lines.data);
     make_room(rejected, kept.size);
     if (kept.size > 0 && !append(rejected, current_file(rejected, stream, wall_ms), kept, error))
-        return count_lines(lines);
+        return text_count_line_breaks(lines);
     if (kept.size < lines.size)
         error_set(error, "they are larger than %s",
                   rejected->limit_bytes < rejected->configured_bytes ? "the disk can spare"
                                                                      : "limits.rejected");
-    return count_lines(slice_of(lines.data + kept.size, lines.size - kept.size));
+    return text_count_line_breaks(slice_of(lines.data + kept.size, lines.size - kept.size));
 }
 
 /* `seqd erase` is about to replace the stream's files, and a line appended meanwhile would be lost.

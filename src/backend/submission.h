@@ -11,6 +11,9 @@ enum outcome {
     OUTCOME_UNKNOWN,   /* a sync failed: the sender must get no reply */
 };
 
+/* What a sender is told when its request lacks memory that a retry may find. */
+#define MEMORY_REFUSAL "other requests are using all the memory there is for them"
+
 /* The submitter owns it and its buffers, but leaves them alone until `done` is called. */
 struct submission {
     struct submission *next;
@@ -57,3 +60,6 @@ struct intake {
     /* Takes one live read. Kafka's backend has no such function. */
     void (*read)(struct intake *intake, struct submission *submission);
 };
+
+/* For a thread that may block: submits one, and returns once it has its outcome. */
+void intake_submit_and_wait(struct intake *intake, struct submission *submission);

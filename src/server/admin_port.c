@@ -1,6 +1,5 @@
 #include "server/admin_port.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "util/log.h"
@@ -13,15 +12,10 @@ static struct path path_of(const struct config *config)
 
 static bool open_locked(struct file *file, const struct config *config, struct error *error)
 {
-    struct path path = path_of(config);
     bool has_folder;
-    if (!file_exists(config->data_dir, &has_folder, error) ||
-        (!has_folder && !folder_make(config->data_dir, error)) ||
-        (!file_open(file, path.text, DISK_UPDATE, error) &&
-         !file_open(file, path.text, DISK_CREATE, error)))
-        return false;
-    int result = disk_lock(file->descriptor);
-    return result == 0 || error_system(error, -result, "cannot lock %s", path.text);
+    return file_exists(config->data_dir, &has_folder, error) &&
+           (has_folder || folder_make(config->data_dir, error)) &&
+           file_open_locked(file, path_of(config).text, error);
 }
 
 void admin_port_publish(struct file *file, const struct config *config, uint16_t port)
@@ -51,7 +45,7 @@ bool admin_port_find(const struct config *config, uint16_t *port, struct error *
         return error_is_missing_file(error);
     struct buffer text = {0};
     bool is_read = file_read(&file, 0, 5, &text, error);
-    if (is_read && disk_lock_shared(file.descriptor) == -EWOULDBLOCK)
+    if (is_read && file_is_locked(&file))
         *port = (uint16_t)strtoul(buffer_text(&text), NULL, 10);
     buffer_free(&text);
     file_close(&file);

@@ -5,6 +5,7 @@
 
 #include "backend/kafka/member.h"
 #include "backend/kafka/messages.h"
+#include "backend/kafka/roles.h"
 #include "backend/kafka/sender.h"
 #include "config/schemas.h"
 #include "util/alloc.h"

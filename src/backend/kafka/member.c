@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "backend/kafka/group.h"
 #include "backend/kafka/pending_flush.h"
+#include "backend/kafka/roles.h"
 #include "entry/control.h"
 #include "util/alloc.h"
 #include "util/clock.h"
@@ -154,7 +156,7 @@ static void rejoin_if_unassigned(struct kafka *kafka)
     for (size_t i = 0; i < kafka->partition_count; i++)
         if (kafka->statuses[i].is_assigned)
             return;
-    if (!topic_is_unassigned(kafka->member, config))
+    if (!group_is_unassigned(kafka->member, config))
         return;
     log_message(LEVEL_WARNING,
                 "the consumer group %s gave no partition to any node; joining it again",

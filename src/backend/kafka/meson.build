@@ -8,7 +8,17 @@ sources += files(
   'salvage.c',
 )
 if rdkafka.found()
-  sources += files('gap.c', 'kafka.c', 'member.c', 'owner.c', 'roles.c', 'sender.c', 'shared.c', 'topic.c')
+  sources += files(
+    'gap.c',
+    'group.c',
+    'kafka.c',
+    'member.c',
+    'owner.c',
+    'roles.c',
+    'sender.c',
+    'shared.c',
+    'topic.c',
+  )
 else
   sources += files('absent.c')
 endif

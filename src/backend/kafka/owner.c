@@ -5,6 +5,7 @@
 #include "backend/kafka/gap.h"
 #include "backend/kafka/messages.h"
 #include "backend/kafka/node_settings.h"
+#include "backend/kafka/roles.h"
 #include "output/temp_file.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -26,7 +27,8 @@
 #define SILENCE_MS 1000
 #define GAP_SCAN_US 10000000
 
-enum fingerprint_check {
+/* How far the owner is in comparing the last applied message with the topic's. */
+enum fingerprint_comparison {
     COMPARISON_NONE,
     COMPARISON_AWAITED, /* the reader has been sent back for the last message */
     COMPARISON_FRESH,   /* it was the same, and the reader has given nothing since */
@@ -40,7 +42,7 @@ struct owned_partition {
     uint64_t ticked_us;
     uint64_t applied_us;
     bool has_waited; /* for SILENCE_MS, between any two messages since the last comparison */
-    enum fingerprint_check comparison;
+    enum fingerprint_comparison comparison;
     uint64_t quiet_until_us; /* a failure has been logged, and repeats are not */
     bool is_taken;   /* the follower has been opened, and the reader asked for its messages */
     bool is_current; /* it has been seen at the end of its partition, and nothing came since */

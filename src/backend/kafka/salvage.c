@@ -4,7 +4,7 @@
  * sequences that the ledger counted, so all that follows the checkpoint is taken as new: a record
  * may be written twice, but none is left out. The gap is noted first and cleared last, so an
  * interrupted salvage leaves the partition stopped, and can be run again. */
-#include "backend/local/salvage.h"
+#include "backend/salvage_steps.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,13 @@
 #include "backend/kafka/sender.h"
 
+#include "backend/kafka/group.h"
 #include "backend/kafka/lease.h"
 #include "backend/kafka/member.h"
 #include "backend/kafka/messages.h"
 #include "backend/kafka/node_settings.h"
 #include "backend/kafka/owner.h"
 #include "backend/kafka/pending_flush.h"
+#include "backend/kafka/roles.h"
 #include "entry/entry.h"
 #include "session/session_rules.h"
 #include "util/alloc.h"
@@ -205,7 +207,7 @@ static void send_rules(struct sender *sender)
     struct error error;
     struct buffer entry = {0};
     entry_add_rules(&entry, version);
-    if (topic_check_settled_readers(sender->kafka->producer, sender->config, version, &error) &&
+    if (group_check_settled_readers(sender->kafka->producer, sender->config, version, &error) &&
         send_to_all(sender, buffer_slice(&entry), &error)) {
         log_message(LEVEL_INFO, "sessions are cut by version %u of the rules", version);
         sender->rules_sent = version;
@@ -326,7 +328,7 @@ static const char *check_readers(struct sender *sender, struct slice entry)
 {
     struct error error;
     if (entry_version(entry) == 1 ||
-        topic_check_readers(sender->kafka->producer, sender->config, entry_version(entry), &error))
+        group_check_readers(sender->kafka->producer, sender->config, entry_version(entry), &error))
         return NULL;
     log_message(LEVEL_WARNING, "refused a request: %s", error.message);
     return error.kind == ERROR_VERSION

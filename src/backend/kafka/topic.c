@@ -5,45 +5,16 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "backend/kafka/admin_request.h"
 #include "util/clock.h"
 #include "util/files.h"
 #include "util/log.h"
 
-#define WAIT_MS 3000
-#define REQUEST_TIMEOUT_MAX_MS 3600000
 /* More than Kafka's own framing of a message takes. */
 #define FRAMING_BYTES 256
 #define MESSAGE_BYTES_MAX 1000000000
 /* Under the brokers' default socket.request.max.bytes, beyond which they just hang up. */
 #define NEW_MESSAGE_BYTES_MAX 100000000
-
-/* One request of the admin API. */
-struct admin_request {
-    rd_kafka_AdminOptions_t *options;
-    rd_kafka_queue_t *queue;
-    rd_kafka_event_t *result;
-};
-
-static struct admin_request admin_begin(rd_kafka_t *client)
-{
-    struct admin_request request = {rd_kafka_AdminOptions_new(client, RD_KAFKA_ADMIN_OP_ANY),
-                                    rd_kafka_queue_new(client), NULL};
-    rd_kafka_AdminOptions_set_request_timeout(request.options, WAIT_MS, NULL, 0);
-    return request;
-}
-
-static rd_kafka_resp_err_t admin_await(struct admin_request *request)
-{
-    request->result = rd_kafka_queue_poll(request->queue, -1);
-    return rd_kafka_event_error(request->result);
-}
-
-static void admin_end(struct admin_request *request)
-{
-    rd_kafka_event_destroy(request->result);
-    rd_kafka_queue_destroy(request->queue);
-    rd_kafka_AdminOptions_destroy(request->options);
-}
 
 /* Asks for the topic, with the brokers' own replication factor, and with their own
  * max.message.bytes if `message_bytes` is 0. A dry run creates nothing. */
@@ -139,7 +110,7 @@ static rd_kafka_resp_err_t read_partitions(rd_kafka_t *client, const char *name,
 {
     const struct rd_kafka_metadata *metadata;
     rd_kafka_topic_t *handle = rd_kafka_topic_new(client, name, NULL);
-    rd_kafka_resp_err_t code = rd_kafka_metadata(client, 0, handle, &metadata, WAIT_MS);
+    rd_kafka_resp_err_t code = rd_kafka_metadata(client, 0, handle, &metadata, CLIENT_WAIT_MS);
     rd_kafka_topic_destroy(handle);
     if (code)
         return code;
@@ -224,7 +195,7 @@ bool topic_describe(rd_kafka_t *client, const struct config *config, bool may_cr
         return false;
     /* The brokers hear of it after the controller, one by one, and each request may go to another.
      */
-    uint64_t until_us = clock_steady_us() + UINT64_C(1000) * WAIT_MS;
+    uint64_t until_us = clock_steady_us() + UINT64_C(1000) * CLIENT_WAIT_MS;
     while (!read_topic(client, config, topic, &is_missing, error)) {
         if (error->kind != ERROR_SYSTEM || clock_steady_us() >= until_us)
             return false;
@@ -266,7 +237,7 @@ bool topic_is_used(rd_kafka_t *client, const char *name, size_t partition_count,
         rd_kafka_resp_err_t code;
         /* The partitions of a new topic have no leader at first. */
         for (int tries = 0; (code = rd_kafka_query_watermark_offsets(client, name, (int32_t)i, &low,
-                                                                     &high, WAIT_MS)) &&
+                                                                     &high, CLIENT_WAIT_MS)) &&
                             code != RD_KAFKA_RESP_ERR__TIMED_OUT && tries < 30;
              tries++)
             rd_kafka_poll(client, 100);
@@ -276,100 +247,4 @@ bool topic_is_used(rd_kafka_t *client, const char *name, size_t partition_count,
         *is_used = high > 0;
     }
     return true;
-}
-
-static bool check_members(const rd_kafka_ConsumerGroupDescription_t *group, unsigned version,
-                          struct error *error)
-{
-    for (size_t i = 0; i < rd_kafka_ConsumerGroupDescription_member_count(group); i++) {
-        const rd_kafka_MemberDescription_t *member =
-            rd_kafka_ConsumerGroupDescription_member(group, i);
-        const char *id = rd_kafka_MemberDescription_client_id(member);
-        if (role_announced_version(id) < version)
-            return error_of_kind(error, ERROR_VERSION,
-                                 "the node %s at %s does not know version %u of the log's entries",
-                                 id, rd_kafka_MemberDescription_host(member), version);
-    }
-    return true;
-}
-
-/* NULL on failure. The description lasts as long as the request.
- *
- * librdkafka aborts if a request times out while it looks for the group's coordinator, and that is
- * found later. So the request gets the longest timeout that there is, and we stop waiting by
- * ourselves. A late result is dropped with the queue. */
-static const rd_kafka_ConsumerGroupDescription_t *describe_group(rd_kafka_t *client,
-                                                                 const char *name,
-                                                                 struct admin_request *request,
-                                                                 struct error *error)
-{
-    rd_kafka_AdminOptions_set_request_timeout(request->options, REQUEST_TIMEOUT_MAX_MS, NULL, 0);
-    rd_kafka_DescribeConsumerGroups(client, &name, 1, request->options, request->queue);
-    const rd_kafka_ConsumerGroupDescription_t *group = NULL;
-    request->result = rd_kafka_queue_poll(request->queue, WAIT_MS);
-    rd_kafka_resp_err_t code =
-        request->result ? rd_kafka_event_error(request->result) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-    if (!code) {
-        size_t count;
-        group = rd_kafka_DescribeConsumerGroups_result_groups(
-            rd_kafka_event_DescribeConsumerGroups_result(request->result), &count)[0];
-        code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(group));
-    }
-    if (code)
-        client_fail(error, code, path_format("list the nodes of the group %s", name).text);
-    return code ? NULL : group;
-}
-
-bool topic_check_readers(rd_kafka_t *client, const struct config *config, unsigned version,
-                         struct error *error)
-{
-    struct admin_request request = admin_begin(client);
-    const rd_kafka_ConsumerGroupDescription_t *group =
-        describe_group(client, config->kafka.topic_prefix, &request, error);
-    bool all_know = group && check_members(group, version, error);
-    admin_end(&request);
-    return all_know;
-}
-
-static bool is_settled(const rd_kafka_ConsumerGroupDescription_t *group)
-{
-    return rd_kafka_ConsumerGroupDescription_state(group) == RD_KAFKA_CONSUMER_GROUP_STATE_STABLE;
-}
-
-bool topic_check_settled_readers(rd_kafka_t *client, const struct config *config, unsigned version,
-                                 struct error *error)
-{
-    struct admin_request request = admin_begin(client);
-    const rd_kafka_ConsumerGroupDescription_t *group =
-        describe_group(client, config->kafka.topic_prefix, &request, error);
-    bool all_know =
-        group && check_members(group, version, error) &&
-        (is_settled(group) || error_of_kind(error, ERROR_SYSTEM, "the group is still forming"));
-    admin_end(&request);
-    return all_know;
-}
-
-static bool has_partition_of(const rd_kafka_MemberDescription_t *member, const char *topic)
-{
-    const rd_kafka_topic_partition_list_t *list =
-        rd_kafka_MemberAssignment_partitions(rd_kafka_MemberDescription_assignment(member));
-    for (int i = 0; list && i < list->cnt; i++)
-        if (strcmp(list->elems[i].topic, topic) == 0)
-            return true;
-    return false;
-}
-
-bool topic_is_unassigned(rd_kafka_t *client, const struct config *config)
-{
-    struct error ignored;
-    struct admin_request request = admin_begin(client);
-    const rd_kafka_ConsumerGroupDescription_t *group =
-        describe_group(client, config->kafka.topic_prefix, &request, &ignored);
-    bool is_unassigned = group && is_settled(group);
-    size_t count = is_unassigned ? rd_kafka_ConsumerGroupDescription_member_count(group) : 0;
-    for (size_t i = 0; i < count; i++)
-        is_unassigned &= !has_partition_of(rd_kafka_ConsumerGroupDescription_member(group, i),
-                                           config->kafka.topic);
-    admin_end(&request);
-    return is_unassigned;
 }

@@ -1,10 +1,10 @@
-/* The topic and its consumer group, through Kafka's admin API: finding or creating the topic,
- * reading its limits, and asking who is in the group.
+/* The topic, through Kafka's admin API: finding or creating it, and reading its limits.
  *
  * These block until the brokers answer, for a few seconds at most for each request. */
 #pragma once
 
-#include "backend/kafka/roles.h"
+#include "config/config.h"
+#include "kafka/client.h"
 
 struct topic {
     size_t partition_count;
@@ -27,14 +27,3 @@ void topic_warn(const char *name, const struct topic *topic, _Atomic unsigned *r
 /* Whether any partition has ever had a message. */
 bool topic_is_used(rd_kafka_t *client, const char *name, size_t partition_count, bool *is_used,
                    struct error *error);
-
-/* Whether every member of the group knows this version of entries. If one does not, the error is an
- * ERROR_VERSION that names it. Ask before writing any entry of a version above 1. */
-bool topic_check_readers(rd_kafka_t *client, const struct config *config, unsigned version,
-                         struct error *error);
-/* The same, for an entry that shuts older nodes out for good. It also fails unless the group has
- * finished a rebalance, since a group that is still forming may be about to gain such a node. */
-bool topic_check_settled_readers(rd_kafka_t *client, const struct config *config, unsigned version,
-                                 struct error *error);
-/* Whether the group is known to have finished a rebalance with no partition for any member. */
-bool topic_is_unassigned(rd_kafka_t *client, const struct config *config);

@@ -41,8 +41,8 @@ static void await_work(struct apply_thread *thread)
 static void handle_failure(struct apply_thread *thread, bool is_stopping)
 {
     bool is_starting = !thread->has_started;
-    thread->has_given_up =
-        is_stopping || thread->runner.is_broken || (is_starting && !is_disk_full(&thread->failure));
+    thread->has_given_up = is_stopping || thread->runner.is_broken ||
+                           (is_starting && !error_is_full_disk(&thread->failure));
     if (thread->has_given_up && (is_starting || is_stopping))
         return; /* the caller of the start or the stop reports it */
     refusals_begin_for_error(thread->refusals, REFUSAL_OUTPUT, &thread->failure);

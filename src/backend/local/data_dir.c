@@ -19,27 +19,11 @@
 /* This version covers the layout of the whole folder, and is checked before all else. */
 static const struct block_format format = {{'s', 'e', 'q', 'd', '-', 'd', 'i', 'r'}, 1};
 
-static bool lock_file(struct file *file, const char *path, struct error *error)
-{
-    if (!file_open(file, path, DISK_UPDATE, error) && !file_open(file, path, DISK_CREATE, error))
-        return false;
-    int result = disk_lock(file->descriptor);
-    if (result == 0)
-        return true;
-    file_close(file);
-    return error_system(error, -result, "cannot lock %s", path);
-}
-
-static bool is_held_by_another(const struct error *error)
-{
-    return error->kind == ERROR_SYSTEM && error->code == EWOULDBLOCK;
-}
-
 static bool take_lock(struct data_dir *data_dir, struct error *error)
 {
-    if (lock_file(&data_dir->lock, path_format("%s/lock", data_dir->path).text, error))
+    if (file_open_locked(&data_dir->lock, path_format("%s/lock", data_dir->path).text, error))
         return true;
-    return is_held_by_another(error) &&
+    return error_is_held_lock(error) &&
            error_set(error,
                      "data_dir %s is in use by another seqd: stop that one, or give this one a "
                      "data_dir of its own",
@@ -57,7 +41,7 @@ bool data_dir_lock_output(struct data_dir *data_dir, struct error *error)
         return true;
     file_close(&data_dir->output_lock);
     if (folder_make(path_parent(path.text).text, error) &&
-        lock_file(&data_dir->output_lock, path.text, error))
+        file_open_locked(&data_dir->output_lock, path.text, error))
         return true;
     if (error->code == ENOLCK || error->code == EOPNOTSUPP || error->code == ENOSYS) {
         log_message(LEVEL_WARNING,
@@ -65,7 +49,7 @@ bool data_dir_lock_output(struct data_dir *data_dir, struct error *error)
                     error->message);
         return true;
     }
-    return is_held_by_another(error) &&
+    return error_is_held_lock(error) &&
            error_set(error,
                      "another seqd with the same identity (%s) is writing to output_dir %s, so "
                      "data_dir %s is a copy of its data_dir, or the other way round. To give this "
@@ -162,7 +146,7 @@ bool data_dir_find_use(const struct config *config, struct data_dir_use *use, st
     *use = (struct data_dir_use){0};
     struct file lock;
     if (file_open(&lock, path_format("%s/lock", config->data_dir).text, DISK_READ, error))
-        use->is_locked = disk_lock_shared(lock.descriptor) == -EWOULDBLOCK;
+        use->is_locked = file_is_locked(&lock);
     else if (!error_is_missing_file(error))
         return false;
     file_close(&lock);

@@ -49,24 +49,14 @@ static void advise(struct error *error)
             "; restore data_dir from a backup, or run `seqd salvage` to recover what is readable");
 }
 
-static void on_barrier_passed(struct submission *barrier)
-{
-    sem_post(barrier->done_context);
-}
-
 /* Waits until a frame has been written, which takes along any settings that are not yet logged.
  * Otherwise the next reload would overwrite them, and a request in flight could log a batch of a
  * schema version that the log never had. */
 static bool await_frame(struct backend *backend, struct error *error)
 {
-    sem_t passed;
-    struct submission barrier = {.done = on_barrier_passed, .done_context = &passed};
-    sem_init(&passed, 0, 0);
+    struct submission barrier = {0};
     entry_add_tick(&barrier.entry, 0, clock_wall_us() / 1000);
-    submit(&backend->intake, &barrier);
-    while (sem_wait(&passed) != 0)
-        assert(errno == EINTR);
-    sem_destroy(&passed);
+    intake_submit_and_wait(&backend->intake, &barrier);
     buffer_free(&barrier.entry);
     return barrier.outcome == OUTCOME_STORED ||
            error_of_kind(error, ERROR_SYSTEM, "%s; reload again once events are accepted",
@@ -116,6 +106,7 @@ static bool close_backend(struct backend *backend, struct error *error)
     return is_clean;
 }
 
+/* A full disk is waited out, even at the start. Other failures there are mistakes in the setup. */
 static bool open_log(struct local_backend *local, struct backend_setting setting,
                      struct error *error)
 {
@@ -133,10 +124,11 @@ static bool open_log(struct local_backend *local, struct backend_setting setting
         setting,
         .runner = data_dir_runner(local->data_dir, end, clock_now, setting.metrics),
         .start_end = end};
-    return (data_dir_lock_output(local->data_dir, error) || is_disk_full(error)) &&
+    return (data_dir_lock_output(local->data_dir, error) || error_is_full_disk(error)) &&
            data_dir_spare_foreign_temp_files(local->data_dir, end, error) &&
            schemas_record(setting.config, error) &&
-           (commit_thread_prepare(&local->commit, setting.config, error) || is_disk_full(error));
+           (commit_thread_prepare(&local->commit, setting.config, error) ||
+            error_is_full_disk(error));
 }
 
 struct backend *local_open(struct backend_setting setting, struct error *error)

@@ -57,7 +57,7 @@ static void read_session(struct submission *submission, struct partition *partit
         return;
     buffer_free(&read->record);
     submission_fail(submission, read->of_reads.never_fits ? OUTCOME_TOO_LARGE : OUTCOME_REFUSED,
-                    "other requests are using all the memory there is for them");
+                    MEMORY_REFUSAL);
 }
 
 void reads_answer(struct progress *progress, struct partition *partition)

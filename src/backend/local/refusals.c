@@ -40,7 +40,7 @@ void refusals_begin_for_error(struct refusals *refusals, enum refusal_reason rea
                               const struct error *error)
 {
     refusals_begin(refusals, reason, error->message);
-    if (is_disk_full(error))
+    if (error_is_full_disk(error))
         refusals_begin_for_space(refusals);
 }
 

@@ -36,12 +36,6 @@ static inline bool refusals_have(const struct refusals *refusals, enum refusal_r
     return refusals->bits & (1U << reason);
 }
 
-/* A full disk is waited out, even at the start. Other failures there are mistakes in the setup. */
-static inline bool is_disk_full(const struct error *error)
-{
-    return error->kind == ERROR_SYSTEM && (error->code == ENOSPC || error->code == EDQUOT);
-}
-
 /* What a sender is told, for the first of the reasons in `bits`; NULL if there is none. */
 const char *refusals_text(unsigned bits);
 

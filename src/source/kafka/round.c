@@ -1,8 +1,5 @@
 #include "source/kafka/round.h"
 
-#include <errno.h>
-#include <semaphore.h>
-
 #include "util/budget_buffer.h"
 #include "util/clock.h"
 
@@ -133,23 +130,6 @@ bool round_check_intake(const struct round *round, struct error *error)
     return !refusal || error_of_kind(error, ERROR_SYSTEM, REFUSED ": %s", refusal);
 }
 
-static void on_answered(struct submission *submission)
-{
-    sem_post(submission->done_context);
-}
-
-static void submit_and_wait(struct intake *intake, struct submission *submission)
-{
-    sem_t answered;
-    sem_init(&answered, 0, 0);
-    submission->done = on_answered;
-    submission->done_context = &answered;
-    intake->submit(intake, submission);
-    while (sem_wait(&answered) != 0)
-        assert(errno == EINTR);
-    sem_destroy(&answered);
-}
-
 /* Bundles are halved when the disk has no room for one, and grow back slowly. */
 static void adjust_size(struct round *round, const struct submission *submission)
 {
@@ -168,7 +148,7 @@ bool round_store(struct round *round, struct topic_offsets *stored, struct error
         ingest_bundle_finish(&round->bundle, round->stream, &round->reservation);
     offsets_add(&submission->entry, stream->name, stream->access.source.topic, &round->offsets,
                 stored);
-    submit_and_wait(round->intake, submission);
+    intake_submit_and_wait(round->intake, submission);
     adjust_size(round, submission);
     bool is_stored = submission->outcome == OUTCOME_STORED ||
                      error_of_kind(error, ERROR_SYSTEM, REFUSED ": %s", submission->refusal);
