@@ -1,7 +1,5 @@
 #include "output/day_end.h"
 
-#include <errno.h>
-
 #include "output/state.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -84,7 +82,7 @@ bool output_mark_days(struct output *output, int64_t wall_ms, const struct names
     if (output->failed)
         return false;
     /* A fault in an erase's files is no reason to refuse events. */
-    bool has_fault = !done && !(error->kind == ERROR_SYSTEM && error->code == EWOULDBLOCK);
+    bool has_fault = !done && !error_is_held_lock(error);
     if (has_fault && !output->has_warned_of_markers)
         log_message(LEVEL_WARNING, "cannot mark a day as complete: %s", error->message);
     output->has_warned_of_markers = has_fault;

@@ -1,5 +1,7 @@
 #include "output/days.h"
 
+#include <stdio.h>
+
 #include "schema/calendar.h"
 #include "schema/timestamp.h"
 #include "util/alloc.h"
@@ -17,6 +19,13 @@ void day_totals_add(struct day_totals *totals, const struct day_totals *more)
 {
     for (enum file_kind kind = 0; kind < COUNTED_KINDS; kind++)
         day_totals_count(totals, kind, more->of[kind]);
+}
+
+struct time_text day_folder(int64_t day)
+{
+    struct time_text name;
+    snprintf(name.text, sizeof name.text, "dt=%.10s", clock_format(day * DAY_MS).text);
+    return name;
 }
 
 int64_t day_of_path(const char *path)
@@ -85,7 +94,7 @@ static struct open_day *add_open_day(struct days *days, struct slice stream, int
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that DAYS_EMPTY clears the pointer
     days->open = alloc_resize(days->open, days->open_count + 1, sizeof *days->open);
     struct open_day *added = &days->open[days->open_count++];
-    *added = (struct open_day){alloc_format("%.*s", SLICE_PRINTF(stream)), .day = day};
+    *added = (struct open_day){alloc_text_of(stream), .day = day};
     note_place(days, days->open_count - 1);
     return added;
 }

@@ -58,6 +58,8 @@ static inline int64_t day_of_ms(int64_t wall_ms)
     return wall_ms / DAY_MS - (wall_ms % DAY_MS < 0);
 }
 
+/* The name of the day's folder, as in dt=2026-12-25. */
+struct time_text day_folder(int64_t day);
 /* Reads the dt= folder in a path. DAY_NONE if there is none. */
 int64_t day_of_path(const char *path);
 

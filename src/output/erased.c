@@ -20,8 +20,8 @@ bool erased_lock(struct file *lock, const char *output_dir, bool is_shared, stru
 
 struct path erased_path(struct day_place place)
 {
-    return path_format("_tmp/erased/%s/dt=%.10s/%s", place.stream,
-                       clock_format(place.day * DAY_MS).text, place.node);
+    return path_format("_tmp/erased/%s/%s/%s", place.stream, day_folder(place.day).text,
+                       place.node);
 }
 
 bool erased_load(const char *output_dir, struct day_place place, struct day_totals *erased,

@@ -11,7 +11,7 @@
 #include "util/files.h"
 
 /* Takes <output_dir>/_tmp/erase.lock until `lock` is closed: an erase takes it alone, and all
- * others share it. It does not wait, and fails with the code EWOULDBLOCK. */
+ * others share it. It does not wait, and error_is_held_lock() tells that it would have to. */
 bool erased_lock(struct file *lock, const char *output_dir, bool is_shared, struct error *error);
 
 /* One writer's files in one day of one stream. */

@@ -69,20 +69,15 @@ static void add_temp_file(struct buffer *to, const struct temp_file *temp)
     buffer_add_varint(to, temp->steps);
 }
 
-static char *text_of(struct slice text)
-{
-    return alloc_format("%.*s", SLICE_PRINTF(text));
-}
-
 static struct temp_file *take_temp_file(struct cursor *from)
 {
     struct temp_file *temp = alloc_zeroed(1, sizeof *temp);
     temp->number = cursor_varint(from);
-    temp->stream = text_of(cursor_sized(from));
-    temp->stem = text_of(cursor_sized(from));
+    temp->stream = alloc_text_of(cursor_sized(from));
+    temp->stem = alloc_text_of(cursor_sized(from));
     temp->day = day_of_path(temp->stem);
     struct slice name = cursor_sized(from);
-    temp->name = name.size > 0 ? text_of(name) : NULL;
+    temp->name = name.size > 0 ? alloc_text_of(name) : NULL;
     temp->version = cursor_varint(from);
     temp->size = cursor_varint(from);
     temp->crc = (uint32_t)cursor_varint(from);

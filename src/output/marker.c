@@ -10,8 +10,8 @@
 
 struct path marker_path(struct day_place place)
 {
-    return path_format("_meta/%s/done/dt=%.10s/%s.json", place.stream,
-                       clock_format(place.day * DAY_MS).text, place.node);
+    return path_format("_meta/%s/done/%s/%s.json", place.stream, day_folder(place.day).text,
+                       place.node);
 }
 
 static void print_counts(struct buffer *to, struct file_counts counts)

@@ -1,4 +1,5 @@
 sources += files(
+  'adding.c',
   'compressor.c',
   'day_end.c',
   'days.c',

@@ -6,7 +6,6 @@
 #include "output/days.h"
 #include "output/temp_file.h"
 #include "util/alloc.h"
-#include "util/clock.h"
 #include "util/files.h"
 
 /* The two hashes have different seeds, so that shard and split are independent. */
@@ -44,8 +43,8 @@ static struct path split_folder(const struct stream *stream, size_t split)
 static char *stem_in(struct path folder, const struct stream *stream, uint64_t shard, int64_t day,
                      const char *node)
 {
-    return alloc_format("%s/dt=%.10s/%s-%s-%" PRIu64 "-", folder.text,
-                        clock_format(day * DAY_MS).text, stream->name, node, shard);
+    return alloc_format("%s/%s/%s-%s-%" PRIu64 "-", folder.text, day_folder(day).text, stream->name,
+                        node, shard);
 }
 
 char *naming_stem(const struct sequence *sequence, struct destination destination, int64_t day,
@@ -65,6 +64,6 @@ char *naming_served_stem(const struct stream *stream, size_t split, int64_t day,
 
 char *naming_archive_stem(const struct stream *stream, int64_t day, const char *node)
 {
-    return alloc_format(ARCHIVE_FOLDER "/%s/dt=%.10s/%s-%s-", stream->name,
-                        clock_format(day * DAY_MS).text, stream->name, node);
+    return alloc_format(ARCHIVE_FOLDER "/%s/%s/%s-%s-", stream->name, day_folder(day).text,
+                        stream->name, node);
 }

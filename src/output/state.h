@@ -1,4 +1,4 @@
-/* The state of an output, for output.c and day_end.c alone. */
+/* The state of an output, for output.c, adding.c and day_end.c alone. */
 #pragma once
 
 #include "output/meta.h"
@@ -32,3 +32,10 @@ struct output {
     bool failed;
     struct error failure;
 };
+
+/* Counts a temp file that has just been made or reopened among the open ones. */
+void output_note_open(struct output *output, struct temp_file *temp);
+/* Seals an open temp file, and empties its slot. A failure is kept in `output`. */
+void output_seal_file(struct output *output, struct temp_file *temp);
+/* Frees it. Its temp files belong to the ledger, and stay. */
+void output_drop_stream(struct output *output, struct stream_output *out);
