@@ -213,6 +213,14 @@ bool csv_split_is_quoted(const struct csv_split *split, size_t index)
     return offset > split->raw.size || (offset > 0 && split->raw.data[offset - 1] == '"');
 }
 
+bool csv_split_is_empty(const struct csv_split *split)
+{
+    for (size_t i = 0; i < MIN(split->count, CSV_COLUMNS_MAX); i++)
+        if (!csv_is_blank(split->cells[i]))
+            return false;
+    return split->count <= CSV_COLUMNS_MAX;
+}
+
 static struct slice without_semicolons(struct slice text)
 {
     while (text.size > 0 && text.data[text.size - 1] == ';')

@@ -34,6 +34,8 @@ enum csv_split_status {
 enum csv_split_status csv_split_row(struct csv_split *split, struct slice text, bool is_last);
 void csv_split_release(struct csv_split *split);
 
+/* Whether all cells of the last row are blank. */
+bool csv_split_is_empty(const struct csv_split *split);
 /* Whether a cell of the last row stood in quotes. */
 bool csv_split_is_quoted(const struct csv_split *split, size_t index);
 
