@@ -71,13 +71,13 @@ char *field_name_without_type(const char *name)
 
 char *field_name_of_pair(struct slice key, struct slice member, bool *is_numeric)
 {
-    char *text = alloc_format("%.*s", SLICE_PRINTF(member));
+    char *text = alloc_text_of(member);
     struct words words = split_words(text);
     free(text);
     struct slice type = slice_of_text(words.text);
     *is_numeric = is_among(type, " int_value float_value double_value ");
     if (member.size == 0 || *is_numeric || is_among(type, " string_value bool_value "))
-        return alloc_format("%.*s", SLICE_PRINTF(key));
+        return alloc_text_of(key);
     return alloc_format("%.*s_%.*s", SLICE_PRINTF(key), SLICE_PRINTF(member));
 }
 

@@ -8,7 +8,7 @@
 
 #define EVENT_MAX_BYTES (64 * MIB)
 
-static bool read_json(struct sample *sample, struct events *events, struct input_reader *input,
+static bool read_json(struct sample *sample, struct json_events *events, struct input_reader *input,
                       struct error *error)
 {
     struct input_piece piece;
@@ -23,8 +23,8 @@ static bool read_json(struct sample *sample, struct events *events, struct input
     return status != INPUT_FAILED;
 }
 
-static bool read_content(struct sample *sample, struct events *events, struct input_reader *input,
-                         struct error *error)
+static bool read_content(struct sample *sample, struct json_events *events,
+                         struct input_reader *input, struct error *error)
 {
     if (input->format == INPUT_AUDIO)
         return error_set(error, "%s: %s files have no fields to infer; write `audio` by hand",
@@ -36,7 +36,7 @@ static bool read_content(struct sample *sample, struct events *events, struct in
                                        : load_csv(sample, events, input, error);
 }
 
-static bool read_events(struct sample *sample, struct events *events, const char *path,
+static bool read_events(struct sample *sample, struct json_events *events, const char *path,
                         struct error *error)
 {
     struct progress_meter meter;
@@ -85,7 +85,7 @@ static bool find_inputs(struct names *inputs, char *const *operands, size_t coun
 
 bool load_paths(struct sample *sample, char *const *paths, size_t count, struct error *error)
 {
-    struct events *events = load_json_new(sample);
+    struct json_events *events = json_events_new(sample);
     struct names inputs = {0};
     bool has_events = false;
     bool ok = find_inputs(&inputs, paths, count, error);
@@ -104,6 +104,6 @@ bool load_paths(struct sample *sample, char *const *paths, size_t count, struct 
     if (ok && sample->has_records)
         load_records_finish(sample);
     names_free(&inputs);
-    load_json_free(events);
+    json_events_free(events);
     return ok;
 }

@@ -9,7 +9,7 @@
 
 struct csv_table {
     struct sample *sample;
-    struct events *events;
+    struct json_events *events;
     struct csv_rows *rows;
     struct sample_field **fields; /* by column; NULL for one that has no name, or is `_end` */
     bool *is_lost;                /* by column: it has values, and no name to read them by */
@@ -95,7 +95,7 @@ static void add_row(struct csv_table *table, const struct csv_row *cells)
     }
 }
 
-bool load_csv(struct sample *sample, struct events *events, struct input_reader *input,
+bool load_csv(struct sample *sample, struct json_events *events, struct input_reader *input,
               struct error *error)
 {
     if (!sample->has_table)

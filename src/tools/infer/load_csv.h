@@ -6,5 +6,5 @@
 #include "tools/input/input_reader.h"
 
 /* Reads until the file ends or the sample is full. `events` parses cells that hold a JSON list. */
-bool load_csv(struct sample *sample, struct events *events, struct input_reader *input,
+bool load_csv(struct sample *sample, struct json_events *events, struct input_reader *input,
               struct error *error);

@@ -75,7 +75,7 @@ struct sample_field *sample_field_at(struct sample *sample, struct slice path)
     if (field)
         return field;
     field = intern_table_add(&sample->fields, path);
-    field->path = alloc_format("%.*s", SLICE_PRINTF(path));
+    field->path = alloc_text_of(path);
     field->label = field_name_without_type(field->path);
     field->is_unnameable =
         path.size == 0 || strlen(field->path) < path.size || slice_is(path, FEATURE_FROM_RECEIVED);

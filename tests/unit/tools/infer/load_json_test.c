@@ -13,7 +13,7 @@ START_TEST(end_means_what_it_means_to_the_decoder)
 {
     struct sample sample;
     sample_init(&sample);
-    struct events *events = load_json_new(&sample);
+    struct json_events *events = json_events_new(&sample);
     struct buffer body = {0};
     buffer_format(&body, "{\"id\":\"s\",\"_end\":%s}", flags[_i].end);
     uint64_t line = 1;
@@ -22,7 +22,7 @@ START_TEST(end_means_what_it_means_to_the_decoder)
     ck_assert_int_eq(sample_row(&sample, 0)->has_end, flags[_i].has_end);
     ck_assert_int_eq(sample_row(&sample, 0)->ends, flags[_i].ends);
     buffer_free(&body);
-    load_json_free(events);
+    json_events_free(events);
     sample_release(&sample);
 }
 
