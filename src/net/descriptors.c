@@ -26,6 +26,18 @@ static uint64_t files_per_partition(const struct config *config)
     return count;
 }
 
+/* The open files of the archive, and those of each split's snapshots. */
+static uint64_t files_beside_shards(const struct config *config)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < config->stream_count; i++) {
+        const struct stream *stream = config->streams[i];
+        count += stream->archive;
+        count += stream->live_steps > 0 ? MAX(stream->output.split_count, 1) : 0;
+    }
+    return count;
+}
+
 static bool check_shard_descriptors(uint64_t needed, struct error *error)
 {
     uint64_t descriptors = raise_descriptor_limit();
@@ -51,7 +63,8 @@ uint64_t descriptors_connections_max(const struct config *config, uint64_t parti
         log_message(LEVEL_WARNING, "with the topic's %" PRIu64 " partitions, %s", partition_count,
                     error.message);
     uint64_t descriptors = raise_descriptor_limit();
-    uint64_t available = descriptors - MIN(SPARE_DESCRIPTORS + for_shards, descriptors / 2);
+    uint64_t for_output = for_shards + files_beside_shards(config) * partition_count;
+    uint64_t available = descriptors - MIN(SPARE_DESCRIPTORS + for_output, descriptors / 2);
     if (available >= config->limits.connections)
         return config->limits.connections;
     log_message(LEVEL_WARNING,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import select
 from contextlib import ExitStack, contextmanager
@@ -10,6 +11,7 @@ import pytest
 
 from harness.client import EVENTS, head, request
 from harness.common import events, ndjson, stream, wait_until
+from harness.live import READ_TOKEN
 from harness.load import KIB, assert_drains_to, assert_refusal, folder_bytes, insist
 
 pytestmark = pytest.mark.threaded
@@ -93,6 +95,20 @@ def test_new_connections_wait_while_there_are_no_descriptors(server):
             assert early.call("POST", EVENTS, events("a", [1])).status == 200
         assert late.reply().status == 200
     assert_drains_to(server, range(3))
+
+
+def test_descriptors_are_kept_for_the_archive_and_for_snapshots(serve):
+    _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+
+    def senders_max(**settings):
+        streams = {f"s{n}": stream(**settings) for n in range(10)}
+        server = serve(streams=streams, limits={"connections": limit})
+        server.stop()
+        return int(re.findall(r"connections: lowered to (\d+)", server.log())[-1])
+
+    plain = senders_max()
+    assert senders_max(archive=True) == plain - 10
+    assert senders_max(live={"steps": 5, "tokens": [READ_TOKEN]}) == plain - 10
 
 
 def test_the_store_survives_having_no_descriptors(serve):
