@@ -52,8 +52,7 @@ static bool insert(struct survey *survey, size_t index, bool is_step, struct sli
     survey->findings = alloc_resize(survey->findings, survey->count + 1, sizeof(struct finding));
     struct finding *at = &survey->findings[index];
     memmove(at + 1, at, (survey->count++ - index) * sizeof *at);
-    *at = (struct finding){alloc_format("%.*s", SLICE_PRINTF(name)), is_step,
-                           .count_min = UINT32_MAX};
+    *at = (struct finding){alloc_text_of(name), is_step, .count_min = UINT32_MAX};
     return true;
 }
 

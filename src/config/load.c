@@ -193,7 +193,7 @@ struct config *config_load(const char *path, struct error *error)
 
 struct stream *config_parse_stream(struct slice name, struct slice source, struct error *error)
 {
-    char *text = alloc_format("%.*s", SLICE_PRINTF(name));
+    char *text = alloc_text_of(name);
     struct node *root = document_parse(text, source, error);
     if (root)
         root->is_stored = true;

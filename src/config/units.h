@@ -6,8 +6,6 @@
 #include "util/clock.h"
 #include "util/error.h"
 
-#define SECOND_MS UINT64_C(1000)
-
 enum measure {
     MEASURE_BYTES,
     MEASURE_MS,

@@ -46,7 +46,7 @@ bool values_copy(const struct feature *feature, const struct node *node, char **
     for (size_t i = 0; feature && i < *count; i++) {
         struct slice text = scalar_of(feature, keys_value(node, i)).text;
         free((*texts)[i]);
-        (*texts)[i] = alloc_format("%.*s", SLICE_PRINTF(text));
+        (*texts)[i] = alloc_text_of(text);
     }
     return true;
 }

@@ -127,8 +127,8 @@ struct topic_offsets *offset_table_get(struct offset_table *table, struct slice 
         place = &(*place)->next;
     if (!*place) {
         *place = alloc_zeroed(1, sizeof **place);
-        (*place)->stream = alloc_format("%.*s", SLICE_PRINTF(stream));
-        (*place)->topic = alloc_format("%.*s", SLICE_PRINTF(topic));
+        (*place)->stream = alloc_text_of(stream);
+        (*place)->topic = alloc_text_of(topic);
     }
     return &(*place)->offsets;
 }

@@ -83,11 +83,6 @@ static bool refuse_omitted(bool is_audio, struct error *error)
                                        "long");
 }
 
-static int hex_value(uint8_t c)
-{
-    return isdigit(c) ? c - '0' : tolower(c) - 'a' + 10;
-}
-
 /* Adds the query's next name or value after its size, as in `given_fields`. */
 static void add_query_part(struct buffer *to, struct slice *query, uint8_t separator)
 {
@@ -95,9 +90,10 @@ static void add_query_part(struct buffer *to, struct slice *query, uint8_t separ
     const uint8_t *stop = memchr(query->data, separator, query->size);
     uint8_t *start = buffer_reserve(to, VARINT_MAX + query->size) + VARINT_MAX, *put = start;
     for (const uint8_t *at = query->data, *last = stop ? stop : end; at < last; at++) {
-        bool is_escape = *at == '%' && last - at > 2 && isxdigit(at[1]) && isxdigit(at[2]);
-        *put++ = is_escape ? (uint8_t)(hex_value(at[1]) << 4 | hex_value(at[2])) : *at;
-        at += is_escape ? 2 : 0;
+        uint8_t byte = *at;
+        if (text_read_url_escape(slice_between(at, last), &byte))
+            at += URL_ESCAPE_BYTES - 1;
+        *put++ = byte;
     }
     size_t size = (size_t)(put - start);
     buffer_add_varint(to, size);
@@ -183,8 +179,8 @@ static bool is_audio_description(struct slice raw)
 }
 
 /* A line of 0.1.0 does not name its format, so its `raw` has to show it. */
-static bool read_released(struct line_decoder *decoder, const struct line_values *values,
-                          struct error *error)
+static bool guess_format(struct line_decoder *decoder, const struct line_values *values,
+                         struct error *error)
 {
     struct sent_event *sent = &decoder->sent;
     struct slice raw = sent->bytes;
@@ -235,7 +231,7 @@ static bool read_event(struct line_decoder *decoder, const struct line_values *v
         return true;
     }
     return read_raw(decoder, values, &sent->bytes, error) &&
-           (decoder->head.version > 1 || read_released(decoder, values, error));
+           (decoder->head.version > 1 || guess_format(decoder, values, error));
 }
 
 static bool read_request(struct line_decoder *decoder, const struct line_values *values,

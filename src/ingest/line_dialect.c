@@ -1,5 +1,6 @@
 #include "ingest/line_dialect.h"
 
+#include "codec/json/member.h"
 #include "codec/json/scan.h"
 #include "ingest/line_reader.h"
 #include "util/alloc.h"
@@ -29,13 +30,6 @@ void line_dialect_release(struct line_dialect *dialect)
 
 /* The member */
 
-static struct slice find(struct slice member, const char *name)
-{
-    struct json_scan scan = json_scan_of(member);
-    struct slice value;
-    return json_scan_find_member(&scan, slice_of_text(name), &value) ? value : slice_of(NULL, 0);
-}
-
 static bool read_delimiter(struct line_dialect *dialect, struct slice value, struct error *error)
 {
     struct csv_delimiter *delimiter = &dialect->written.delimiter;
@@ -63,7 +57,7 @@ static bool read_columns(struct line_dialect *dialect, struct slice list, struct
            written->column_count < CSV_COLUMNS_MAX) {
         if (!line_read_text(value, "columns", &dialect->header, &name, error))
             return false;
-        written->columns[written->column_count++] = alloc_format("%.*s", SLICE_PRINTF(name));
+        written->columns[written->column_count++] = alloc_text_of(name);
     }
     return (status == JSON_SCAN_END && written->column_count > 0) ||
            error_set(error, "\"columns\": expected 1 to %d names", CSV_COLUMNS_MAX);
@@ -74,20 +68,20 @@ static bool read_member(struct line_dialect *dialect, struct slice member, struc
     struct csv_dialect *written = &dialect->written;
     if (member.size > MEMBER_MAX_BYTES)
         return error_set(error, "it is longer than any header");
-    struct slice header = find(member, "header"), decimal = find(member, "decimal");
+    struct slice header = json_member(member, "header"), decimal = json_member(member, "decimal");
     uint64_t width;
-    if (!read_delimiter(dialect, find(member, "delimiter"), error) ||
-        !line_read_number(find(member, "width"), "width", &width, error) ||
+    if (!read_delimiter(dialect, json_member(member, "delimiter"), error) ||
+        !line_read_number(json_member(member, "width"), "width", &width, error) ||
         !(header.size > 0
               ? line_read_text(header, "header", &dialect->header, &written->header, error)
-              : read_columns(dialect, find(member, "columns"), error)))
+              : read_columns(dialect, json_member(member, "columns"), error)))
         return false;
     written->row_width = width;
     written->decimal = slice_is(decimal, "\"comma\"")   ? CSV_DECIMAL_COMMA
                        : slice_is(decimal, "\"point\"") ? CSV_DECIMAL_POINT
                                                         : CSV_DECIMAL_AUTO;
-    written->has_terminator = slice_is(find(member, "terminator"), "true");
-    written->has_row_names = slice_is(find(member, "row_names"), "true");
+    written->has_terminator = slice_is(json_member(member, "terminator"), "true");
+    written->has_row_names = slice_is(json_member(member, "row_names"), "true");
     buffer_add_slice(&dialect->member, member);
     return true;
 }
@@ -138,9 +132,10 @@ static struct csv_reader *open_reader(struct line_dialect *dialect, struct csv_d
     return dialect->reader;
 }
 
-/* Without `csv.delimiter`, it is the first that gives a cell for each column. */
-static struct csv_reader *open_released(struct line_dialect *dialect, struct slice row,
-                                        struct error *error)
+/* For a row that 0.1.0 kept. Without `csv.delimiter`, the delimiter is the first that gives a cell
+ * for each column. */
+static struct csv_reader *open_without_member(struct line_dialect *dialect, struct slice row,
+                                              struct error *error)
 {
     static const struct csv_delimiter usual[] = {
         {.text = ","}, {.text = ";"}, {.text = "\t"}, {.text = "|"}};
@@ -165,7 +160,7 @@ struct csv_reader *line_dialect_find_reader(struct line_dialect *dialect, struct
                                             struct slice row, struct error *error)
 {
     if (member.size == 0)
-        return open_released(dialect, row, error);
+        return open_without_member(dialect, row, error);
     if (!slice_equal(member, buffer_slice(&dialect->member))) {
         forget(dialect);
         if (!read_member(dialect, member, error)) {

@@ -8,9 +8,6 @@
 
 #include "entry/entry.h"
 
-/* What one id costs, queue and table together. */
-#define ID_MEMORY_BYTES 40
-
 struct id_item {
     uint64_t low;
     uint64_t high_and_ms; /* the id's last 3 bytes, then 40 bits of time */

@@ -34,6 +34,8 @@ static void add_row(struct buffer *to, const struct stream *stream, const uint8_
     buffer_add_slice(to, slice_between(step, row_skip_step(step, stream->step_count)));
 }
 
+/* Held values are filled in twice: once to measure from the end backwards, and once to write in
+ * order. Keeping the first copies would double the memory that a read takes. */
 void rows_add_last(struct rows *to, const struct stream_state *state, const struct session *session,
                    const struct order *order, size_t end, size_t most)
 {

@@ -3,7 +3,6 @@
 #include "codec/json/envelope.h"
 #include "codec/json/escape.h"
 #include "schema/base64.h"
-#include "source/http/parser.h"
 #include "source/http/url.h"
 
 /* Whole groups of base64 that hold the longest token and its colon. The password is never read. */
@@ -13,7 +12,7 @@ static bool take_scheme(struct slice *header, const char *scheme)
 {
     size_t size = strlen(scheme);
     if (header->size <= size || header->data[size] != ' ' ||
-        !http_token_is(slice_of(header->data, size), scheme))
+        !slice_is_caseless(slice_of(header->data, size), scheme))
         return false;
     while (size < header->size && header->data[size] == ' ')
         size++;

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "source/http/parser.h"
 #include "util/wire.h"
 
 /* Browsers on Windows give a .csv file Excel's type. */
@@ -15,7 +14,7 @@ static const char *const charsets[] = {"utf-8",  "utf8",     "us-ascii",     "as
 
 static bool is_one_of(struct slice word, const char *const *words)
 {
-    while (*words && !http_token_is(word, *words))
+    while (*words && !slice_is_caseless(word, *words))
         words++;
     return *words != NULL;
 }
@@ -61,7 +60,8 @@ enum csv_label csv_label_of(struct slice content_type, const char *encoding)
     if (!is_one_of(take_word(&from), types))
         return CSV_LABEL_NONE;
     while (cursor_left(&from) > 0)
-        if (http_token_is(take_word(&from), "charset") && !is_readable(take_word(&from), encoding))
+        if (slice_is_caseless(take_word(&from), "charset") &&
+            !is_readable(take_word(&from), encoding))
             return CSV_LABEL_OTHER_CHARSET;
     return CSV_LABEL_READABLE;
 }

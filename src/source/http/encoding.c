@@ -1,6 +1,5 @@
 #include "source/http/encoding.h"
 
-#include "source/http/parser.h"
 #include "source/http/unpack.h"
 #include "util/budget_buffer.h"
 #include "util/text.h"
@@ -16,10 +15,10 @@ static const char *const names[] = {
 bool encoding_parse(struct slice header, enum compression_format *declared)
 {
     *declared = header.size == 0 ? COMPRESSED_NONE : COMPRESSED_GZIP;
-    if (header.size == 0 || http_token_is(header, "x-gzip"))
+    if (header.size == 0 || slice_is_caseless(header, "x-gzip"))
         return true;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (http_token_is(header, names[i])) {
+        if (slice_is_caseless(header, names[i])) {
             *declared = (enum compression_format)i;
             return true;
         }

@@ -215,8 +215,25 @@ bool event_request_read_flag(struct exchange *exchange, const char *name, struct
                              bool *flag)
 {
     /* Python's HTTP clients write True. */
-    *flag = http_token_is(value, "true") || slice_is(value, "1");
-    return *flag || http_token_is(value, "false") || slice_is(value, "0") ||
+    *flag = slice_is_caseless(value, "true") || slice_is(value, "1");
+    return *flag || slice_is_caseless(value, "false") || slice_is(value, "0") ||
            exchange_fail(exchange, 400, "%s: expected true or false, got \"%s\"", name,
                          url_excerpt(value).text);
+}
+
+bool event_request_decode_parameter(struct exchange *exchange, struct slice name,
+                                    struct slice value, struct query_parameter *decoded)
+{
+    uint8_t *text = decoded->text;
+    size_t name_size = 0, value_size = 0;
+    bool is_decoded =
+        url_decode_form(name, text, sizeof decoded->text, &name_size) == URL_DECODED &&
+        url_decode_form(value, text + name_size, sizeof decoded->text - name_size, &value_size) ==
+            URL_DECODED;
+    decoded->name = slice_of(text, name_size);
+    decoded->value = slice_of(text + name_size, value_size);
+    return is_decoded ||
+           exchange_fail(exchange, 400,
+                         "the query parameter \"%s\" has a %% without two hex digits; write %%25",
+                         url_excerpt(name).text);
 }

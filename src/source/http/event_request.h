@@ -18,6 +18,16 @@ bool event_request_begin(struct exchange *exchange, const struct http_request *r
 bool event_request_read_flag(struct exchange *exchange, const char *name, struct slice value,
                              bool *flag);
 
+/* A query parameter, decoded. */
+struct query_parameter {
+    struct slice name;
+    struct slice value;
+    uint8_t text[HTTP_HEAD_MAX]; /* which those point into */
+};
+
+/* Replies if it fails. */
+bool event_request_decode_parameter(struct exchange *exchange, struct slice name,
+                                    struct slice value, struct query_parameter *decoded);
 /* Replies, now or once the outcome is known. `audio` is NULL unless the format is BODY_AUDIO. */
 void event_request_submit(struct exchange *exchange, struct slice bytes, enum body_format format,
                           const struct audio_request *audio);

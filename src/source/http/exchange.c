@@ -120,8 +120,7 @@ bool exchange_fail_memory(struct exchange *exchange)
             exchange, 413,
             "the request needs more memory than limits.memory leaves for requests; "
             "send fewer events at a time");
-    return exchange_fail(exchange, 503,
-                         "other requests are using all the memory there is for them");
+    return exchange_fail(exchange, 503, MEMORY_REFUSAL);
 }
 
 bool exchange_check_intake(struct exchange *exchange)

@@ -1,13 +1,5 @@
 #include "source/http/parser.h"
 
-#include <strings.h>
-
-bool http_token_is(struct slice token, const char *text)
-{
-    return token.size == strlen(text) &&
-           strncasecmp((const char *)token.data, text, token.size) == 0;
-}
-
 static void skip(struct slice *input, size_t size)
 {
     *input = slice_of(input->data + size, input->size - size);
@@ -47,35 +39,35 @@ static void take_header(struct http_parser *parser, struct slice name, struct sl
     struct http_head *head = &parser->head;
     if (name.size == 0 || name.data[name.size - 1] == ' ' || name.data[name.size] != ':') {
         fail(parser, 400, "a header's name is not followed by a colon");
-    } else if (http_token_is(name, "content-encoding")) {
+    } else if (slice_is_caseless(name, "content-encoding")) {
         if (head->content_encoding.data)
             fail(parser, 415, "there is more than one Content-Encoding");
         head->content_encoding = value;
-    } else if (http_token_is(name, "transfer-encoding")) {
-        if (head->is_chunked || !http_token_is(value, "chunked"))
+    } else if (slice_is_caseless(name, "transfer-encoding")) {
+        if (head->is_chunked || !slice_is_caseless(value, "chunked"))
             fail(parser, 400, "Transfer-Encoding can only be chunked");
         head->is_chunked = true;
-    } else if (http_token_is(name, "host")) {
+    } else if (slice_is_caseless(name, "host")) {
         head->host = value;
-    } else if (http_token_is(name, "content-type")) {
+    } else if (slice_is_caseless(name, "content-type")) {
         head->content_type = value;
-    } else if (http_token_is(name, "accept")) {
+    } else if (slice_is_caseless(name, "accept")) {
         head->accept = value;
-    } else if (http_token_is(name, "expect")) {
-        head->expects_continue = http_token_is(value, "100-continue");
-    } else if (http_token_is(name, "idempotency-key")) {
+    } else if (slice_is_caseless(name, "expect")) {
+        head->expects_continue = slice_is_caseless(value, "100-continue");
+    } else if (slice_is_caseless(name, "idempotency-key")) {
         if (head->idempotency_key.data)
             fail(parser, 400, "there is more than one Idempotency-Key");
         head->idempotency_key = value;
-    } else if (http_token_is(name, "authorization")) {
+    } else if (slice_is_caseless(name, "authorization")) {
         if (head->authorization.data)
             fail(parser, 400, "there is more than one Authorization");
         head->authorization = value;
-    } else if (http_token_is(name, "origin")) {
+    } else if (slice_is_caseless(name, "origin")) {
         if (head->origin.data)
             fail(parser, 400, "there is more than one Origin");
         head->origin = value;
-    } else if (http_token_is(name, "access-control-request-headers")) {
+    } else if (slice_is_caseless(name, "access-control-request-headers")) {
         head->preflight_names = value;
     }
 }

@@ -61,6 +61,3 @@ struct http_parser {
 
 /* Takes the bytes of the next step off the front of `input`. */
 enum http_step http_parser_next(struct http_parser *parser, struct slice *input);
-
-/* Compares a header's name or value with lower-case text. */
-bool http_token_is(struct slice token, const char *text);

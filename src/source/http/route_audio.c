@@ -34,18 +34,13 @@ static bool keep(struct exchange *exchange, struct slice text)
     return true;
 }
 
-static bool read_parameter(struct exchange *exchange, struct slice name, struct slice value)
+static bool read_parameter(struct exchange *exchange, struct slice encoded_name,
+                           struct slice encoded_value)
 {
-    uint8_t text[HTTP_HEAD_MAX];
-    size_t name_size, value_size;
-    if (url_decode_form(name, text, sizeof text, &name_size) != URL_DECODED ||
-        url_decode_form(value, text + name_size, sizeof text - name_size, &value_size) !=
-            URL_DECODED)
-        return exchange_fail(
-            exchange, 400, "the query parameter \"%s\" has a %% without two hex digits; write %%25",
-            url_excerpt(name).text);
-    name = slice_of(text, name_size);
-    value = slice_of(text + name_size, value_size);
+    struct query_parameter decoded;
+    if (!event_request_decode_parameter(exchange, encoded_name, encoded_value, &decoded))
+        return false;
+    struct slice name = decoded.name, value = decoded.value;
     if (slice_is(name, "end"))
         return event_request_read_flag(exchange, "end", value, &exchange->events.ends);
     /* The request is one event, so it is atomic anyway. */

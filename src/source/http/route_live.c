@@ -60,7 +60,7 @@ static void fail_memory(struct live_request *live)
                       "the record needs more memory than limits.memory leaves for reads; ask "
                       "for fewer steps with ?last=, or for " PROTOBUF);
     else
-        exchange_fail(end(live), 503, "other requests are using all the memory there is for them");
+        exchange_fail(end(live), 503, MEMORY_REFUSAL);
 }
 
 static void reply(struct live_request *live)

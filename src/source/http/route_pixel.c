@@ -18,15 +18,10 @@ static void take_body(struct exchange *exchange, struct slice body)
 static bool add_member(struct exchange *exchange, struct buffer *event, struct slice encoded_name,
                        struct slice encoded_value)
 {
-    uint8_t text[HTTP_HEAD_MAX];
-    size_t name_size, value_size;
-    if (url_decode_form(encoded_name, text, sizeof text, &name_size) != URL_DECODED ||
-        url_decode_form(encoded_value, text + name_size, sizeof text - name_size, &value_size) !=
-            URL_DECODED)
-        return exchange_fail(
-            exchange, 400, "the query parameter \"%s\" has a %% without two hex digits; write %%25",
-            url_excerpt(encoded_name).text);
-    struct slice name = slice_of(text, name_size), value = slice_of(text + name_size, value_size);
+    struct query_parameter decoded;
+    if (!event_request_decode_parameter(exchange, encoded_name, encoded_value, &decoded))
+        return false;
+    struct slice name = decoded.name, value = decoded.value;
     const char *token_at = exchange->events.route->token_at;
     if (name.size == 0 || slice_is(name, "token") || (token_at && slice_is(name, token_at)))
         return true;

@@ -69,14 +69,6 @@ bool url_find_parameter(struct slice query, const char *name, struct slice *valu
     return false;
 }
 
-static int hex_value(uint8_t digit)
-{
-    if (digit >= '0' && digit <= '9')
-        return digit - '0';
-    digit |= 0x20;
-    return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
-}
-
 static enum url_status decode(struct slice text, uint8_t plus, uint8_t *to, size_t capacity,
                               size_t *size)
 {
@@ -84,13 +76,9 @@ static enum url_status decode(struct slice text, uint8_t plus, uint8_t *to, size
     for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = text.data[i] == '+' ? plus : text.data[i];
         if (byte == '%') {
-            if (text.size - i < 3)
+            if (!text_read_url_escape(slice_of(text.data + i, text.size - i), &byte))
                 return URL_BAD_ESCAPE;
-            int high = hex_value(text.data[++i]);
-            int low = hex_value(text.data[++i]);
-            if (high < 0 || low < 0)
-                return URL_BAD_ESCAPE;
-            byte = (uint8_t)(high << 4 | low);
+            i += URL_ESCAPE_BYTES - 1;
         }
         if (*size == capacity)
             return URL_TOO_LONG;

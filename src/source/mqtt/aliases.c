@@ -16,7 +16,7 @@ static bool set_topic(struct mqtt_aliases *aliases, struct connection *connectio
     if (!aliases->topics)
         aliases->topics = alloc_zeroed(MQTT_ALIAS_MAX, sizeof *aliases->topics);
     free(old);
-    aliases->topics[index] = alloc_format("%.*s", SLICE_PRINTF(topic));
+    aliases->topics[index] = alloc_text_of(topic);
     return true;
 }
 

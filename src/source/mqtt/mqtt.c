@@ -216,8 +216,7 @@ static void cut_short(struct connection *connection)
 
 static void starve(struct connection *connection)
 {
-    mqtt_peer_fail(mqtt_peer_of(connection), MQTT_SERVER_BUSY,
-                   "other requests are using all the memory that limits.memory leaves for them");
+    mqtt_peer_fail(mqtt_peer_of(connection), MQTT_SERVER_BUSY, MEMORY_REFUSAL);
 }
 
 static void start(struct connection *connection)

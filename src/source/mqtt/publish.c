@@ -282,9 +282,7 @@ static void wait_for_turn(struct mqtt_peer *peer, enum ingest_status status)
     else if (status == INGEST_REFUSED || peer->memory_waits++ < MEMORY_WAITS_MAX)
         connection_rest(&peer->connection);
     else
-        mqtt_peer_fail(
-            peer, MQTT_SERVER_BUSY,
-            "other requests are using all the memory that limits.memory leaves for them");
+        mqtt_peer_fail(peer, MQTT_SERVER_BUSY, MEMORY_REFUSAL);
 }
 
 bool mqtt_take_publish(struct mqtt_peer *peer, unsigned flags, struct slice body, bool is_too_large)

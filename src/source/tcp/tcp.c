@@ -89,7 +89,7 @@ static void fail_for_memory(struct tcp *tcp, uint64_t serial, bool never_fits)
     fail(tcp, serial, !never_fits,
          alloc_text(never_fits ? "the Batch needs more memory than limits.memory leaves for "
                                  "requests; send fewer steps at a time"
-                               : "other requests are using all the memory there is for them"));
+                               : MEMORY_REFUSAL));
 }
 
 /* Batches */

@@ -43,7 +43,7 @@ static bool take_lock(struct file *lock, const char *output_dir, struct error *e
     if (!folder_make(path_format("%s/_tmp", output_dir).text, error))
         return false;
     for (bool is_first = true; !erased_lock(lock, output_dir, false, error); is_first = false) {
-        if (error->code != EWOULDBLOCK)
+        if (!error_is_held_lock(error))
             return false;
         if (is_first)
             fprintf(stderr,

@@ -27,8 +27,7 @@ static bool is_locked(const char *path)
 {
     struct file file;
     struct error ignored;
-    bool is_held = file_open(&file, path, DISK_READ, &ignored) &&
-                   disk_lock_shared(file.descriptor) == -EWOULDBLOCK;
+    bool is_held = file_open(&file, path, DISK_READ, &ignored) && file_is_locked(&file);
     file_close(&file);
     return is_held;
 }

@@ -82,11 +82,11 @@ static size_t read_json_escape(struct slice text, struct buffer *to)
 
 static size_t read_url_escape(struct slice text, struct buffer *to)
 {
-    if (text.data[0] != '%' || text.size < 3 || !isxdigit(text.data[1]) || !isxdigit(text.data[2]))
+    uint8_t byte;
+    if (!text_read_url_escape(text, &byte))
         return 0;
-    char digits[] = {(char)text.data[1], (char)text.data[2], '\0'};
-    buffer_add_byte(to, (uint8_t)strtoul(digits, NULL, 16));
-    return 3;
+    buffer_add_byte(to, byte);
+    return URL_ESCAPE_BYTES;
 }
 
 /* A form writes a space as a plus. */

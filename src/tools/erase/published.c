@@ -301,7 +301,7 @@ static bool recover_from_failure(struct erase_job *job, const char *name, struct
         return true;
     }
     error_prefix(error, "cannot erase from %s", path.text);
-    if (error->code == ENOSPC || error->code == EDQUOT)
+    if (error_is_full_disk(error))
         error_append(error, "; an erase needs room for a copy of one file at a time");
     return false;
 }

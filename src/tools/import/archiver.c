@@ -3,8 +3,6 @@
 #include "output/days.h"
 #include "util/alloc.h"
 
-#define ITEMS_PER_REPORT 1024
-
 /* An item's key is its day, and its rank is its event's number. A confirmation has a serial below
  * these, and so comes just before its line. */
 #define SERIAL_OF_UNCONFIRMED (UINT64_MAX - 1)
@@ -18,7 +16,6 @@ struct archiver {
     /* While writing. */
     struct output *output;
     int64_t confirmed;
-    uint64_t visited;
     uint64_t written;
 };
 
@@ -72,8 +69,7 @@ static bool write_line(void *context, const struct sort_item *item, struct error
         output_add_line(archiver->output, archiver->job->stream, day * DAY_MS, item->payload);
         archiver->written++;
     }
-    return ++archiver->visited % ITEMS_PER_REPORT != 0 ||
-           progress_meter_advance(archiver->meter, ITEMS_PER_REPORT, error);
+    return progress_meter_count_item(archiver->meter, error);
 }
 
 bool archiver_write(struct archiver *archiver, struct output *output, uint64_t *count,

@@ -12,7 +12,7 @@ static bool share_lock(struct file *lock, const char *output_dir, struct progres
                        struct error *error)
 {
     for (bool has_told = false; !erased_lock(lock, output_dir, true, error); has_told = true) {
-        if (error->code != EWOULDBLOCK)
+        if (!error_is_held_lock(error))
             return false;
         if (!has_told)
             fprintf(stderr, "waiting for `seqd erase` to finish in %s\n", output_dir);

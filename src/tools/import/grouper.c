@@ -3,8 +3,6 @@
 #include "schema/row.h"
 #include "util/alloc.h"
 
-#define ITEMS_PER_REPORT 1024
-
 /* In both sorters an item's rank is its event's number. Its serial is 0 for a whole event, and
  * counts from 1 for the steps of one that was taken apart because each has its own id. An item
  * with a negative rank is a *notice*: it sorts before its key's events, and says that the event of
@@ -26,7 +24,6 @@ struct grouper {
     int64_t last_received_us; /* the latest of the last key; 0 before its first event */
     int64_t end_received_us;  /* if the last event ends its session */
     uint64_t end_count;       /* of the last key, by its notices */
-    uint64_t visited;
     uint64_t duplicates;
 };
 
@@ -125,12 +122,6 @@ bool grouper_add(struct grouper *grouper, const struct event *event, struct arri
     return true;
 }
 
-static bool report_progress(struct grouper *grouper, struct error *error)
-{
-    return ++grouper->visited % ITEMS_PER_REPORT != 0 ||
-           progress_meter_advance(grouper->meter, ITEMS_PER_REPORT, error);
-}
-
 static bool is_last_key(const struct grouper *grouper, struct slice key)
 {
     return slice_equal(key, buffer_slice(&grouper->last_key));
@@ -150,7 +141,7 @@ static bool keep_first(void *context, const struct sort_item *item, struct error
     struct arrival arrival = {.number = item->rank};
     struct event event = event_unpack(item->payload, &arrival.received_us);
     grouper->duplicates += is_repeat && !event.is_skipped;
-    if (!report_progress(grouper, error))
+    if (!progress_meter_count_item(grouper->meter, error))
         return false;
     return is_repeat ||
            ((!grouper->archiver || archiver_confirm(grouper->archiver, arrival, error)) &&
@@ -236,7 +227,7 @@ static bool add_to_session(void *context, const struct sort_item *item, struct e
     else if (!add_event(grouper, item, error))
         return false;
     grouper->last_event = item->rank;
-    return report_progress(grouper, error);
+    return progress_meter_count_item(grouper->meter, error);
 }
 
 bool grouper_finish(struct grouper *grouper, struct session_builder *builder, uint64_t *duplicates,

@@ -2,8 +2,6 @@
 
 #include "util/alloc.h"
 
-#define ITEMS_PER_REPORT 1024
-
 /* The key of the first sort. Its numbers are big-endian, so that it sorts bytewise. */
 struct arrival_key {
     uint64_t order;
@@ -24,7 +22,6 @@ struct line_sorter {
     /* While draining. */
     struct buffer last_key;
     uint64_t line_count;
-    uint64_t visited;
     XXH128_hash_t hash;
 };
 
@@ -102,16 +99,10 @@ static bool is_repeat(struct line_sorter *sorter, const struct sort_item *item)
     return false;
 }
 
-static bool report_progress(struct line_sorter *sorter, struct error *error)
-{
-    return ++sorter->visited % ITEMS_PER_REPORT != 0 ||
-           progress_meter_advance(sorter->settings.sorting->meter, ITEMS_PER_REPORT, error);
-}
-
 static bool number_line(void *context, const struct sort_item *item, struct error *error)
 {
     struct line_sorter *sorter = context;
-    if (!report_progress(sorter, error))
+    if (!progress_meter_count_item(sorter->settings.sorting->meter, error))
         return false;
     if (is_repeat(sorter, item))
         return true;
@@ -130,7 +121,7 @@ static bool number_line(void *context, const struct sort_item *item, struct erro
 static bool keep_first(void *context, const struct sort_item *item, struct error *error)
 {
     struct line_sorter *sorter = context;
-    return report_progress(sorter, error) &&
+    return progress_meter_count_item(sorter->settings.sorting->meter, error) &&
            (is_repeat(sorter, item) ||
             pass_on(sorter, item->rank, item->serial, item->payload, error));
 }

@@ -77,20 +77,18 @@ void input_file_close(struct input_file *file)
 {
     if (!file)
         return;
-    if (file->decompressor)
-        decompressor_free(file->decompressor);
+    decompressor_free(file->decompressor);
     XXH3_freeState(file->hash);
     buffer_free(&file->raw);
     close(file->descriptor);
     free(file);
 }
 
-static bool add_plain(struct input_file *file, struct buffer *to)
+static void add_plain(struct input_file *file, struct buffer *to)
 {
     buffer_add_slice(to, file->unread);
     file->unread.size = 0;
     file->has_ended = file->is_at_eof;
-    return true;
 }
 
 static bool add_decompressed(struct input_file *file, struct buffer *to, size_t end,
@@ -111,7 +109,9 @@ bool input_file_read(struct input_file *file, struct buffer *to, struct error *e
     while (to->size < end && !file->has_ended) {
         if (file->unread.size == 0 && !read_raw(file, error))
             return false;
-        if (!(file->decompressor ? add_decompressed(file, to, end, error) : add_plain(file, to)))
+        if (!file->decompressor)
+            add_plain(file, to);
+        else if (!add_decompressed(file, to, end, error))
             return false;
     }
     XXH3_128bits_update(file->hash, to->data + start, to->size - start);

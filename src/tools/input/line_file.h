@@ -15,7 +15,7 @@ struct line_file {
     bool is_cut;     /* that line had no line break */
 };
 
-/* Whether a file that starts so holds the lines of this release. */
+/* Whether a file that starts so holds such lines, and not those of 0.1.0. */
 bool line_file_is_start(struct slice start);
 
 /* `path` and `meter` must outlive the file. Close it after a failure too. */

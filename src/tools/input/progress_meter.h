@@ -28,6 +28,13 @@ void progress_meter_stop(struct progress_meter *meter);
 void progress_meter_begin_stage(struct progress_meter *meter, const char *name, uint64_t total);
 /* Counts work as done, and fails after a signal. It makes a system call. */
 bool progress_meter_advance(struct progress_meter *meter, uint64_t amount, struct error *error);
+/* The same for one of many small items. Only now and then does it make the system call. */
+static inline bool progress_meter_count_item(struct progress_meter *meter, struct error *error)
+{
+    const uint64_t items_per_call = 1024;
+    return ++meter->done % items_per_call != 0 || progress_meter_advance(meter, 0, error);
+}
+
 /* Sleeps, or fails after a signal. */
 bool progress_meter_sleep(struct progress_meter *meter, int duration_ms, struct error *error);
 /* Waits until the descriptor can be read, or fails after a signal. */
