@@ -32,9 +32,9 @@ from harness.encoders import (
     wav_of,
     with_checksum,
 )
+from harness.import_folder import COMMAND, MEASURE, Folder
 from harness.reloading import reload
 from test_audio import audio, route, samples, send
-from test_import import COMMAND, MEASURE, Folder
 
 MIB = 1 << 20
 MPEG = {"Content-Type": "audio/mpeg"}

@@ -4,16 +4,10 @@ import csv
 import gzip
 import io
 import json
-import os
-import pty
 import random
 import re
-import signal
 import subprocess
 import sys
-import wave
-from collections import defaultdict
-from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -21,221 +15,31 @@ import tensorflow as tf
 
 from harness import records
 from harness.common import (
-    PATIENCE_S,
     ROOT,
     SEQD,
     events,
     is_sanitized,
     ndjson,
-    sample,
     seqd,
     stream,
-    wait_until,
 )
-from harness.disks import small_disk
 from harness.guides import run_blocks
+from harness.import_folder import (
+    COMMAND,
+    MEASURE,
+    NAME_FIELDS,
+    SPEECH,
+    Folder,
+    samples_of,
+    wav,
+)
 
 MIB = 1 << 20
-COMMAND = ["import", "-c", "seqd.yaml", "--stream", "s"]
-
-
-def written_files(folder):
-    """All but the erase lock, which is empty and stays."""
-    return [path for path in records.files(folder) if path.name != "erase.lock"]
-
-
-class Folder:
-    """Where imports into stream `s` run."""
-
-    def __init__(self, path):
-        self.path = path
-        self.output_dir = path / "data/out"
-        self.configure(stream())
-
-    def configure(self, settings, **top_level):
-        config = {"streams": {"s": settings}, **top_level}
-        (self.path / "seqd.yaml").write_text(json.dumps(config))
-
-    def write(self, name, content):
-        path = self.path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(ndjson(content) if isinstance(content, list) else content)
-        return name
-
-    def run(self, *arguments, **options):
-        return seqd(*COMMAND, *arguments, cwd=self.path, **options)
-
-    def load(self, *arguments, **options):
-        """Imports, and returns the summary."""
-        result = self.run(*arguments, **options)
-        assert (result.returncode, result.stderr) == (0, "")
-        return result.stdout
-
-    def refuse(self, *arguments, status=1):
-        """Fails to import, and returns the message."""
-        result = self.run(*arguments)
-        assert (result.returncode, result.stdout) == (status, ""), result.stderr
-        assert written_files(self.path / "data") == []
-        return result.stderr.removesuffix("\n")
-
-    def files(self, under="s"):
-        return records.files(self.output_dir / under)
-
-    def records(self, key="id", under="s"):
-        """By key, and then as they were written."""
-        return sorted(records.read(self.files(under)), key=lambda record: record[key])
-
-    def table(self, *names):
-        return [tuple(record[name] for name in names) for record in self.records()]
-
-    def snapshot(self):
-        paths = written_files(self.output_dir)
-        return {str(path.relative_to(self.output_dir)): path.read_bytes() for path in paths}
 
 
 @pytest.fixture
 def folder(tmp_path):
     return Folder(tmp_path)
-
-
-def microseconds(text, layout):
-    return int(datetime.strptime(text, layout).replace(tzinfo=UTC).timestamp()) * 10**6
-
-
-def wav(samples):
-    content = io.BytesIO()
-    with wave.open(content, "wb") as file:
-        file.setparams((1, 2, 8000, 0, "NONE", ""))
-        file.writeframes(np.array(samples, "<i2").tobytes())
-    return content.getvalue()
-
-
-SPEECH = {
-    "session_key": "id",
-    "audio": {"feature": "wave", "sample_rate": 8000, "channels": 1},
-    "context": {"label": "int64", "speaker": "string"},
-    "steps": {"wave": {"type": "float", "shape": [160]}},
-}
-NAME_FIELDS = ["--name-fields", "{label}_{speaker}_{take}"]
-
-
-def samples_of(record):
-    padded = np.array(record.steps["wave"]).ravel()
-    return padded[: len(padded) - record["wave_padding"]]
-
-
-# Public data
-
-
-def parse_records(folder, steps):
-    """The key and numeric steps of each record: for long ones, much faster than Folder.records."""
-    spec = {
-        name: tf.io.FixedLenSequenceFeature(
-            feature.get("shape", []), tf.float32 if feature["type"] == "float" else tf.int64
-        )
-        for name, feature in steps.items()
-    }
-    key = {"id": tf.io.FixedLenFeature([], tf.string)}
-    raws = records.read_raw(folder.files())
-    parsed = [tf.io.parse_single_sequence_example(raw, key, spec) for raw in raws]
-    return [(context["id"].numpy().decode(), lists) for context, lists in parsed]
-
-
-def test_diginetica_views(folder):
-    path = sample("clicks/diginetica-sample_train-item-views.csv")
-    steps = {"timeframe": "int64", "item_id": "int64", "eventdate": "timestamp"}
-    context = {"user_id": {"type": "int64", "default": -1}}
-    folder.configure(
-        {"session_key": "session_id", "order_by": "timeframe", "context": context, "steps": steps}
-    )
-    assert "Wrote 2986 records (2986 sessions, 12391 steps)" in folder.load(path)
-
-    sessions = defaultdict(list)
-    for view in csv.DictReader(path.read_text().splitlines(), delimiter=";"):
-        sessions[view["session_id"]].append(view)
-    found = folder.records("session_id")
-    assert [record["session_id"] for record in found] == sorted(sessions)
-    for record in found:
-        views = sessions[record["session_id"]]
-        users = [-1] + [int(view["user_id"]) for view in views if view["user_id"] != "NA"]
-        views.sort(key=lambda view: int(view["timeframe"]))
-        assert record["user_id"] == users[-1]
-        assert record["timeframe"] == [int(view["timeframe"]) for view in views]
-        assert record["item_id"] == [int(view["item_id"]) for view in views]
-        assert record["eventdate"] == [microseconds(v["eventdate"], "%Y-%m-%d") for v in views]
-
-
-def test_otto_sessions(folder):
-    path = sample("clicks/otto-train.jsonl")
-    steps = {"aid": "int64", "ts": "timestamp", "type": "string"}
-    folder.configure(
-        {"session_key": "session", "steps_at": "events", "order_by": "ts", "steps": steps}
-    )
-    assert "Wrote 20 records (20 sessions, 862 steps)" in folder.load(path)
-    assert {
-        record["session"]: list(zip(*(record[name] for name in steps), strict=True))
-        for record in folder.records("session")
-    } == {
-        str(line["session"]): [(e["aid"], e["ts"] * 1000, e["type"]) for e in line["events"]]
-        for line in map(json.loads, path.read_text().splitlines())
-    }
-
-
-def test_a_walk_with_an_inertial_sensor(folder):
-    path = sample("sensors/ngimu-short_walk.csv")
-
-    def vector(pattern):
-        return {"type": "float", "shape": [3], "from": [pattern.format(axis) for axis in "XYZ"]}
-
-    steps = {
-        "time": {"type": "float", "from": "Time (s)"},
-        "gyroscope": vector("Gyroscope {} (deg/s)"),
-        "accelerometer": vector("Accelerometer {} (g)"),
-    }
-    folder.configure(stream(steps=steps, order_by="time"))
-    folder.load("--session-per-file", path)
-    found = parse_records(folder, steps)
-    assert [key for key, _ in found] == [path.stem] * 2
-    parts = [np.column_stack([lists[name] for name in steps]) for _, lists in found]
-    assert [len(part) for part in parts] == [10_000, 6_539]
-    expected = np.loadtxt(path, delimiter=",", skiprows=1).astype(np.float32)
-    assert np.array_equal(np.vstack(parts), expected)
-
-
-def test_a_year_of_air_quality(folder):
-    path = sample("sensors/AirQualityUCI.csv")
-    header, *rows = csv.reader(path.read_text().splitlines(), delimiter=";")
-    rows = [row for row in rows if row[0]]
-    layout = "%d/%m/%Y %H.%M.%S"
-    steps = {"time": {"type": "timestamp", "from": ["Date", "Time"], "format": layout}}
-    for i in range(2, 15):
-        steps[f"c{i}"] = {"type": "float", "from": header[i], "missing": [-200], "default": -999}
-    folder.configure(stream(steps=steps, order_by="time"))
-    assert "Read 9357 events" in folder.load("--session-per-file", path)
-
-    [(_, record)] = parse_records(folder, steps)
-    assert record["time"].numpy().tolist() == [
-        microseconds(" ".join(row[:2]), layout) for row in rows
-    ]
-    for i in range(2, 15):
-        column = np.array([float(row[i].replace(",", ".")) for row in rows], np.float32)
-        assert np.array_equal(record[f"c{i}"], np.where(column == -200, -999, column)), header[i]
-
-
-def test_spoken_digits(folder):
-    path = sample("speech")
-    folder.configure(SPEECH)
-    assert "Read 20 events from 20 files" in folder.load(*NAME_FIELDS, path)
-    for record, file in zip(folder.records(), sorted(path.iterdir()), strict=True):
-        label, speaker, _ = file.stem.split("_")
-        assert (record["id"], record["label"], record["speaker"]) == (
-            file.stem,
-            int(label),
-            speaker,
-        )
-        audio, rate = tf.audio.decode_wav(file.read_bytes())
-        assert record["wave_sample_rate"] == rate
-        assert np.array_equal(samples_of(record), audio[:, 0])
 
 
 # Formats
@@ -489,91 +293,7 @@ def test_a_wrong_command_line_is_explained(folder, arguments, status, message):
     assert message in folder.refuse(*arguments, status=status)
 
 
-# Running again
-
-MANY = [{"id": n % 50, "n": n} for n in range(500)]
-
-
-def test_the_same_import_again_adds_nothing(folder):
-    folder.load(folder.write("in", MANY))
-    first = folder.snapshot()
-    os.utime(folder.path / folder.write("copy.gz", gzip.compress(ndjson(MANY))), (0, 0))
-    for name in ("in", "copy.gz"):
-        assert "Added nothing" in folder.load(name)
-        assert folder.snapshot() == first
-
-    config = folder.path / "seqd.yaml"
-    config.write_text("# Laid out anew.\n" + json.dumps(json.loads(config.read_text()), indent=4))
-    for path in folder.files():
-        path.unlink()
-    assert "Added nothing" in folder.load("in")
-    assert folder.files() == []
-
-
-def test_another_input_or_config_is_another_import(folder):
-    folder.load(folder.write("in", MANY))
-    folder.load(folder.write("in", MANY[1:]))
-    folder.configure(stream(order_by="n"))
-    folder.load("in")
-    assert len(set(folder.table("id", "seqd_session"))) == 150
-
-
-def test_running_again_completes_an_import_that_died_while_publishing(folder):
-    folder.load(folder.write("in", MANY))
-    whole = folder.snapshot()
-    for path in folder.files("_meta/s/manifest") + folder.files()[2:]:
-        path.unlink()
-    folder.load("in")
-    assert folder.snapshot() == whole
-
-
-def test_the_day_is_the_newest_inputs_unless_it_is_given(folder):
-    for name, day in [("new", 365), ("old", 1)]:
-        os.utime(folder.path / folder.write(name, MANY), (0, day * 86400))
-    folder.load("new", "old")
-    folder.load("--date", "2024-02-29", "old")
-    assert {path.parent.name for path in folder.files()} == {"dt=1971-01-01", "dt=2024-02-29"}
-
-
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_import_publishes_nothing(folder, number):
-    with subprocess.Popen([SEQD, *COMMAND, "-"], cwd=folder.path, stdin=subprocess.PIPE) as process:
-        process.stdin.write(GOOD)
-        process.stdin.flush()
-        wait_until(lambda: list(folder.output_dir.glob("_tmp/import-*")), "the import to start")
-        process.send_signal(number)
-        assert process.wait(PATIENCE_S) == -number
-    assert folder.snapshot() == {}
-
-
-def test_a_full_disk_publishes_nothing(folder):
-    (folder.path / "disk").mkdir()
-    with small_disk(folder.path / "disk", "64k") as disk:
-        folder.configure(stream(), output_dir=str(disk))
-        assert "No space left" in folder.refuse(folder.write("in", GOOD * 3))
-        assert written_files(disk) == []
-
-
-def test_a_terminal_shows_progress(folder):
-    ours, theirs = pty.openpty()
-    command = [SEQD, *COMMAND, folder.write("in", MANY)]
-    subprocess.run(command, cwd=folder.path, stderr=theirs, check=True, timeout=PATIENCE_S)
-    os.close(theirs)
-    shown = b""
-    with open(ours, "rb", buffering=0) as terminal:
-        while not shown.endswith(b"%\r\033[K"):
-            shown += terminal.read(4096)
-    assert re.search(rb"reading \[[# ]+\] +\d+%.*writing \[", shown)
-
-
 # Size
-
-# From a small process, since a child's peak starts at the size of its parent.
-MEASURE = """
-import os, sys
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(status, usage.ru_maxrss * 1024, open("/proc/self/io").read().split()[3])
-"""
 
 
 def columns(raws, key_type):

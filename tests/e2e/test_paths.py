@@ -11,8 +11,8 @@ from urllib.parse import urlencode
 import pytest
 
 from harness.common import PATIENCE_S, ndjson, seqd, stream
+from harness.import_folder import Folder
 from harness.tcp import TcpClient, batch, chunk
-from test_import import Folder
 
 CSV = {"Content-Type": "text/csv"}
 SESSION = "data[schema^=iglu:com.acme/session/].data.id"

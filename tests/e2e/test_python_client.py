@@ -1,102 +1,41 @@
 """seqd.Client against the real server, through a relay where a reply has to be lost or changed."""
 
-import contextlib
-import datetime as dt
-import decimal
 import email.utils
-import json
-import math
 import pickle
 import socket
-import ssl
 import subprocess
 import sys
 import textwrap
 import threading
 import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 import seqd
 from harness.client import Reply
 from harness.common import PATIENCE_S, events, example_config, stream, wait_until
-from harness.programs import free_port, manual_block, run
-from harness.relay import listening
+from harness.programs import free_port, manual_block
+from harness.python_client import (
+    NEVER_S,
+    SHORT_S,
+    local,
+    lose,
+    on_port,
+    padded,
+    refusal,
+    relays,
+    send_all,
+    stored,
+    succeeds,
+    url_of,
+)
 from harness.reloading import reload
-from harness.server import ANY_PORT
-
-SHORT_S = 0.3  # a timeout that is meant to run out
-NEVER_S = 3600  # a linger or timeout that is not
-NOON = dt.datetime(2024, 5, 1, 12, 0, 0, 250, dt.timezone.utc)
-NOON_US = 1714564800000250
-
-
-def local(port):
-    return f"http://127.0.0.1:{port}"
-
-
-def url_of(server):
-    return local(server.ports["http"])
-
-
-def send_all(client, many):
-    for event in many:
-        client.send(event)
-
-
-def stored(server):
-    """The steps of each session, from the output files."""
-    steps = {}
-    for record in server.drain():
-        steps.setdefault(record["id"], []).extend(record["n"])
-    return steps
-
-
-def padded(numbers, size):
-    return [{"id": "a", "n": n, "pad": "x" * size} for n in numbers]
-
-
-def on_port(port):
-    return {**ANY_PORT, "http": f"127.0.0.1:{port}"}
-
-
-def refusal(status, error="no", **headers):
-    return Reply(status, headers, json.dumps({"error": error}).encode())
-
-
-class Relay:
-    """`script` has an item for each of the first requests: a Reply to give in the server's place,
-    or a function that takes the server's reply and returns one, or None to lose it."""
-
-    def __init__(self, server, script):
-        self.server = server
-        self.script = list(script)
-        self.requests = []  # (key, body)
-        self.times = []
-
-    def answer(self, _method, path, body, headers):
-        self.requests.append((headers["Idempotency-Key"], body))
-        self.times.append(time.monotonic())
-        step = self.script.pop(0) if self.script else lambda reply: reply
-        return step if isinstance(step, Reply) else step(self.server.post(body, path, headers))
-
-
-def lose(_reply):
-    return None
 
 
 @pytest.fixture
 def relay():
-    with contextlib.ExitStack() as stack:
-
-        def start(server, *script):
-            relay = Relay(server, script)
-            relay.url = local(stack.enter_context(listening(relay.answer)))
-            return relay
-
+    with relays() as start:
         yield start
 
 
@@ -210,13 +149,6 @@ def test_a_flush_or_close_after_unavailable_goes_on_with_the_same_batch(server, 
     assert "if dedupe_window is less, 3 events may be doubled" in caplog.text
 
 
-def succeeds(call):
-    with contextlib.suppress(seqd.Unavailable):
-        call()
-        return True
-    return False
-
-
 @pytest.mark.parametrize("status", [429, 503])
 def test_retry_after_is_honoured_even_by_a_flush(server, relay, status):
     between = relay(server, refusal(status, **{"Retry-After": "1"}))
@@ -322,264 +254,6 @@ def test_a_batch_is_divided_if_the_connection_closes_while_it_is_being_sent(serv
             send_all(client, padded([1, 2], 12 << 20))
         relayed.result()
     assert stored(server) == {"a": [1, 2]}
-
-
-# Rejections and warnings
-
-
-def test_flush_raises_each_rejection_once_even_after_a_retry(server, relay):
-    bad = [{"id": "a", "n": "free"}, {"n": 1}]
-    with seqd.Client(relay(server, lose).url, "s", linger=NEVER_S) as client:
-        send_all(client, [*events("a", [1]), *bad, *events("a", [2])])
-        with pytest.raises(seqd.Rejected, match=r"rejected 2 of the events.*free") as caught:
-            client.flush()
-        client.send({"id": "a", "n": 3})
-    rejected = pickle.loads(pickle.dumps(caught.value))
-    assert (rejected.count, rejected.events, rejected.unsure) == (2, bad, [])
-    assert [reason.split(":")[0] for reason in rejected.reasons] == ["n", "id"]
-    assert stored(server) == {"a": [1, 2, 3]}
-
-
-@pytest.mark.parametrize("every", [1, 7])
-def test_however_many_events_are_rejected_each_is_named(server, every):
-    numbers = [n if n % every else f"bad {n}" for n in range(2500)]
-    client = seqd.Client(url_of(server), "s", linger=NEVER_S, batch_events=10**6)
-    with pytest.raises(seqd.Rejected) as caught, client:
-        send_all(client, events("a", numbers))
-    assert caught.value.events == events("a", numbers[::every])
-    for number, reason in zip(numbers[::every], caught.value.reasons, strict=True):
-        assert number in reason
-    assert stored(server).get("a", []) == [n for n in range(2500) if n % every]
-
-
-@pytest.mark.parametrize("tail", [[], [1]])
-def test_rejections_that_a_reply_of_the_first_release_leaves_out_are_accounted_for(
-    server, relay, tail
-):
-    def name_twenty(reply):
-        body = reply.json | {"errors": reply.json["errors"][:20]}
-        return Reply(reply.status, {}, json.dumps(body).encode())
-
-    bad = events("a", [f"bad {n}" for n in range(30)])
-    client = seqd.Client(relay(server, name_twenty).url, "s", linger=NEVER_S)
-    with pytest.raises(seqd.Rejected) as caught, client:
-        send_all(client, bad + events("a", tail))
-    rejected = caught.value
-    assert rejected.count == 30
-    assert len(rejected.reasons) == len(rejected.events) == (20 if tail else 30)
-    assert rejected.events + rejected.unsure == bad + events("a", tail)
-    assert ("10 are not in `events`" in str(rejected)) == bool(tail)
-    assert stored(server).get("a", []) == tail
-    assert len(server.rejected()) == 30
-
-
-def test_rejections_that_nobody_takes_are_counted_in_bounded_memory(server):
-    client = seqd.Client(url_of(server), "s", queue_bytes=200)
-    with pytest.raises(seqd.Rejected) as caught, client:
-        send_all(client, events("a", ["bad"] * 200))
-    assert caught.value.count == 200
-    assert 0 < len(caught.value.events) <= 20
-
-
-def test_on_reject_takes_the_place_of_the_exception_and_may_send(server):
-    def repair(rejected):
-        send_all(client, events("a", [len(event["n"]) for event in rejected.events]))
-
-    with seqd.Client(url_of(server), "s", on_reject=repair, queue_bytes=1) as client:
-        client.send({"id": "a", "n": "four"})
-    assert stored(server) == {"a": [4]}
-
-
-def test_rejections_outlive_an_on_reject_that_fails(server, caplog):
-    client = seqd.Client(url_of(server), "s", on_reject=lambda _: client.flush())
-    with pytest.raises(seqd.Rejected) as caught, client:
-        send_all(client, events("a", ["bad", 1]))
-    assert caught.value.events == events("a", ["bad"])
-    assert "on_reject cannot call flush" in caplog.text
-
-
-def test_warnings_are_logged_once_for_each_field_and_stay_text(serve, caplog):
-    server = serve(stream(context={"label": "int64"}))
-    forged = "%s\nERROR forged\x1b[0m\u2028"
-    with seqd.Client(url_of(server), "s", linger=NEVER_S) as client:
-        send_all(client, [{"id": "a", "label": 1, name: 1} for name in ["itemId"] * 5 + [forged]])
-    assert [(each.name, each.levelname) for each in caplog.records] == [("seqd", "WARNING")] * 2
-    assert "itemId: this field is not declared" in caplog.messages[0]
-    assert "ERROR forged" in caplog.messages[1]
-    assert caplog.messages[1].isprintable()
-
-
-# Permanent errors. A timeout of NEVER_S shows that they do not wait for it.
-
-
-@pytest.mark.parametrize(
-    ("settings", "cause"),
-    [({"s": stream(tokens=["other"])}, "status 401.*token"), ({"t": stream()}, "status 404")],
-)
-def test_a_refusal_is_raised_at_once_and_loses_nothing(serve, settings, cause):
-    server = serve(streams=settings)
-    with seqd.Client(url_of(server), "s", "secret", timeout=NEVER_S) as client:
-        client.send({"id": "a", "n": 1})
-        for call in (client.flush, lambda: client.send({"id": "a", "n": 2})):
-            with pytest.raises(seqd.Unavailable, match=cause) as caught:
-                call()
-            assert "secret" not in str(caught.value)
-        reload(server, streams={**settings, "s": stream(tokens=["secret"])})
-        wait_until(lambda: succeeds(client.flush), "flush to succeed")
-    assert stored(server) == {"a": [1]}
-
-
-def fails_at_once(url, cause):
-    client = seqd.Client(url, "s", timeout=NEVER_S)
-    with pytest.raises(seqd.Unavailable, match=cause) as caught, client:
-        client.send({"id": "a", "n": 1})
-    assert caught.value.events == events("a", [1])
-
-
-@pytest.mark.parametrize(
-    ("reply", "cause"),
-    [
-        (Reply(200, {}, b"<html>Welcome"), "not seqd's receipt.*Welcome"),
-        (Reply(200, {}, b'{"accepted": 0, "rejected": 0, "errors": []}'), "not seqd's receipt"),
-        (Reply(308, {"Location": "/moved"}, b""), "redirects to '/moved'"),
-    ],
-)
-def test_another_servers_reply_is_no_acknowledgement(reply, cause):
-    with listening(lambda *_: reply) as port:
-        fails_at_once(local(port), cause)
-
-
-def test_an_unknown_host_is_named(monkeypatch):
-    def resolve(*_):
-        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
-
-    monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    fails_at_once("http://localhost:1", "localhost:1.*not known")
-
-
-def test_tls_is_verified(serve, tmp_path):
-    cert, key = str(tmp_path / "cert"), str(tmp_path / "key")
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=s"
-    run(*command.split(), "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert)
-    server = serve(tls={"cert": cert, "key": key})
-    url = url_of(server).replace("http", "https")
-    fails_at_once(url, "certificate verify failed")
-    fails_at_once(url_of(server), "status 400.*(TLS|https)")
-    with seqd.Client(url, "s", ssl_context=ssl.create_default_context(cafile=cert)) as client:
-        send_all(client, events("a", range(100)))
-    assert stored(server) == {"a": list(range(100))}
-
-
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        ("url", "localhost:8470"),
-        ("url", "http://localhost:port"),
-        ("url", "http://secret@localhost"),
-        ("url", "http://localhost?token=secret"),
-        ("stream", "a/b"),
-        ("token", "secret\n"),
-        ("timeout", 0),
-        ("timeout", None),
-        ("linger", -1),
-        ("queue_bytes", 0),
-    ],
-)
-def test_a_bad_argument_is_named(name, value):
-    with pytest.raises(ValueError, match=f"^{name}") as caught:
-        seqd.Client(**{"url": "http://localhost", "stream": "s", name: value})
-    assert "secret" not in str(caught.value)
-
-
-# Values
-
-FEATURES = {
-    "int": {"type": "int64", "shape": [-1], "default": []},
-    "float": {"type": "float", "shape": [-1], "default": [], "allow_nan": True},
-    "matrix": {"type": "float", "shape": [2, 2], "default": 0},
-    "text": {"type": "string", "default": ""},
-    "bytes": {"type": "bytes", "default": ""},
-    "time": {"type": "timestamp", "unit": "s", "default": 0},
-    "times": {"type": "timestamp", "shape": [-1], "default": []},
-}
-
-
-def check_values(serve, cases):
-    server = serve(stream(steps=FEATURES))
-    with seqd.Client(url_of(server), "s") as client:
-        send_all(client, [{"id": np.str_("a"), name: value} for name, value, _ in cases])
-    (record,) = server.drain()
-    found = [record.steps[name][step] for step, (name, _, _) in enumerate(cases)]
-    assert repr(found) == repr([expected for _, _, expected in cases])  # NaN is unequal to itself
-
-
-def test_values_are_stored_as_they_were_meant(serve):
-    tenth = float(np.float32(0.1))
-    nanoseconds = np.datetime64("2024-05-01T12:00:00.000250999")
-    cases = [
-        ("int", [2**63 - 1, -(2**63), np.uint64(2**53 + 1)], [2**63 - 1, -(2**63), 2**53 + 1]),
-        ("int", (np.int8(-3), np.True_, np.array(5), decimal.Decimal(7)), [-3, 1, 5, 7]),
-        ("float", [np.float32(0.1), np.float16(2), np.longdouble(3)], [tenth, 2.0, 3.0]),
-        ("float", np.array([math.nan, math.inf, -math.inf]), [math.nan, math.inf, -math.inf]),
-        ("matrix", np.arange(4).reshape(2, 2).T, [0.0, 2.0, 1.0, 3.0]),
-        ("text", 'é\n"😀', ['é\n"😀'.encode()]),
-        ("text", uuid.UUID(int=1), [b"00000000-0000-0000-0000-000000000001"]),
-        ("bytes", b"\x00\xff\xfe", [b"\x00\xff\xfe"]),
-        ("bytes", np.bytes_(b"abcd"), [b"abcd"]),
-        ("time", NOON.astimezone(dt.timezone(dt.timedelta(hours=5, seconds=7))), [NOON_US]),
-        ("time", NOON.date(), [1714521600000000]),
-        ("time", nanoseconds, [NOON_US]),
-        ("time", np.datetime64("2024-05-01"), [1714521600000000]),
-        ("time", np.datetime64("NaT"), [0]),
-        ("times", np.array([nanoseconds] * 2), [NOON_US] * 2),
-    ]
-    check_values(serve, cases)
-
-
-def test_values_of_pandas_and_arrow(serve):
-    pd = pytest.importorskip("pandas")
-    pa = pytest.importorskip("pyarrow")
-    paris = pd.Timestamp(NOON).tz_convert("Europe/Paris") + pd.Timedelta(1, "ns")
-    cases = [
-        ("time", paris, [NOON_US]),
-        ("time", pd.NaT, [0]),
-        ("text", pd.NA, [b""]),
-        ("times", pd.Series([paris]), [NOON_US]),
-        ("int", pa.array([1, 2]), [1, 2]),
-        ("time", pa.scalar(NOON), [NOON_US]),
-    ]
-    check_values(serve, cases)
-
-
-def test_a_value_that_the_feature_cannot_hold_is_rejected(serve):
-    server = serve(stream(steps={"n": "int64", "x": "float"}))
-    client = seqd.Client(url_of(server), "s")
-    with pytest.raises(seqd.Rejected) as caught, client:
-        send_all(client, [{"id": "a", "n": 2**64, "x": 0}, {"id": "a", "n": 0, "x": math.nan}])
-    assert [reason.split(":")[0] for reason in caught.value.reasons] == ["n", "x"]
-
-
-def test_send_takes_a_copy_and_raises_for_what_it_cannot_send(server):
-    circle = []
-    circle.append(circle)
-    with seqd.Client(url_of(server), "s", linger=NEVER_S) as client:
-        event = {"id": "a", "n": np.array(1)}
-        client.send(event)
-        event["n"] += 1
-        for value, kind, cause in [
-            (dt.datetime(2024, 5, 1), ValueError, "no time zone"),
-            (dt.timedelta(1), TypeError, "duration"),
-            (np.timedelta64(1, "ns"), TypeError, "duration"),
-            (np.zeros(1, [("t", "M8[ns]")]), TypeError, "cannot send"),
-            ({1}, TypeError, "type set"),
-            ("\ud800", ValueError, "surrogate"),
-            (circle, ValueError, "Circular"),
-        ]:
-            with pytest.raises(kind, match=f"field 'n': .*{cause}"):
-                client.send({"id": "a", "n": value})
-        with pytest.raises(TypeError, match="not list"):
-            client.send([event])
-    assert stored(server) == {"a": [1]}
 
 
 # Exceptions, exit and forks

@@ -17,8 +17,8 @@ from harness import records
 from harness import server as server_module
 from harness.common import PATIENCE_S, ROOT, SEQD, events, ndjson, sample, seqd, stream
 from harness.guides import run_blocks
+from harness.import_folder import SPEECH, Folder, wav
 from harness.tcp import TcpClient, batch, chunk
-from test_import import SPEECH, Folder, wav
 
 DAY = 86400
 ONE_SHARD = {"shards": 1}
