@@ -1,41 +1,17 @@
 """The server's part of an erase, through its route: sessions, log, checkpoint and status page."""
 
-import ctypes
-import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness.common import events, seqd, stream, wait_until
 from harness.disks import FailingDisk, fill, small_disk
+from harness.erasing import hashes, post_erase
 from harness.kafka import start_again
 
 KEY, VALUE = "erased-visitor", "private-note"
 NOTES = {"session_key": "id", "steps": {"n": "int64", "note": {"type": "string", "default": ""}}}
 KEYS_MAX = 32768
-
-
-class Hash128(ctypes.Structure):
-    _fields_ = [("low", ctypes.c_uint64), ("high", ctypes.c_uint64)]
-
-
-XXH3 = ctypes.CDLL("libxxhash.so.0").XXH3_128bits
-XXH3.argtypes, XXH3.restype = [ctypes.c_char_p, ctypes.c_size_t], Hash128
-
-
-def xxh3(data):
-    result = XXH3(data, len(data))
-    return struct.pack("<QQ", result.low, result.high)
-
-
-def hashes(keys, name="s"):
-    """As docs/storage.md defines them."""
-    scope = xxh3(name.encode())
-    return "".join(xxh3(scope + xxh3(key.encode()))[:11].hex() + "\n" for key in keys)
-
-
-def post_erase(server, keys=(KEY,), query="stream=s", headers=None):
-    return server.call("POST", f"/v1/erase?{query}", hashes(keys), headers, listener="admin")
 
 
 def erase(server, keys=(KEY,)):
@@ -186,7 +162,7 @@ def test_the_replay_finishes_an_erase_that_a_kill_cut_short(serve, tmp_path, hel
     server.send(private([1]) + events("other", [1]) + events("closed", [1], end=True))
     server.wait_for_metric("seqd_sessions_open", 2)
     with ThreadPoolExecutor() as pool, faults.fault("hang_sync", server.data_dir / held_up):
-        reply = pool.submit(post_erase, server)
+        reply = pool.submit(post_erase, server, [KEY])
         wait_until(lambda: server.metrics()["seqd_log_lag_bytes"] > 40, "the entry to be logged")
         if held_up != "out/_tmp":
             wait_until(
@@ -204,7 +180,7 @@ def test_a_checkpoint_that_cannot_be_written_is_no_success(serve, tmp_path):
     server = serve(NOTES, environment=faults.environment)
     server.send(private([1]))
     with faults.fault("write", server.data_dir / "checkpoint"):
-        reply = post_erase(server)
+        reply = post_erase(server, [KEY])
         assert (reply.status, "erase again" in reply.json["error"]) == (503, True)
     wait_until(server.is_accepting, "the server to recover")
     assert traces(server) == []
@@ -215,7 +191,7 @@ def test_salvage_applies_an_erase_in_the_log(serve, tmp_path):
     server = serve(NOTES, environment=faults.environment)
     server.send(private([1]) + events("other", [1]))
     with faults.fault("write", server.data_dir / "checkpoint"):
-        assert post_erase(server).status == 503
+        assert post_erase(server, [KEY]).status == 503
         server.kill()
     (server.data_dir / "checkpoint").write_bytes(b"damaged" * 10)
     result = seqd("salvage", "-c", server.config, cwd=server.folder)
@@ -255,7 +231,7 @@ def test_rejected_files_get_later_names_though_the_clock_went_back(server):
     future.parent.mkdir(parents=True)
     future.touch()
     server.start()
-    assert post_erase(server).json["rejected_until_ms"] == 4102444800000
+    assert post_erase(server, [KEY]).json["rejected_until_ms"] == 4102444800000
     server.post([{"id": "other", "n": "later"}])
     assert max(future.parent.iterdir()).name == "21000101T000000001000.ndjson"
 

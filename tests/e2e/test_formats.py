@@ -8,15 +8,19 @@ import subprocess
 
 import pytest
 
-from harness import records
+import seqd as package
+from harness import features, records
 from harness.common import ROOT, seqd
 from harness.reloading import contents, hang_up, reload
 from harness.replay import replay, replay_gauges
 from harness.server import Server
+from harness.topics import Topic
 
 ARCHIVES = sorted((ROOT / "tests/fixtures").glob("data_dir-*.tar.gz"))
 PRESSED = sorted((ROOT / "tests/fixtures").glob("memory_pressure-*.tar.gz"))
+FEATURES = sorted((ROOT / "tests/fixtures").glob("features-*.tar.gz"))
 assert ARCHIVES
+assert FEATURES
 assert PRESSED
 
 NAMES = "id", "seqd_part", "seqd_schema_version", "seqd_closed_by", "label", "n"
@@ -92,6 +96,35 @@ def test_a_log_written_under_memory_pressure_is_cut_as_its_writer_cut_it(old, re
     found = replay(old)
     assert found["records"] == expected["records"]
     assert found["gauges"] == expected["gauges"]
+
+
+@pytest.mark.parametrize("old", FEATURES, ids=lambda path: path.name, indirect=True)
+def test_what_later_features_stored_gives_what_it_gave_its_writer(old):
+    expected = json.loads((old.folder / "expected.json").read_text())
+    found = features.resume(old)
+    for name in expected:
+        assert found[name] == expected[name], name
+
+    for folder in "s", "imu", "flat", "sound", "_served/s":
+        table = package.read(old.output_dir / folder).read_all()
+        read = zip(table["id"].to_pylist(), table["seqd_length"].to_pylist(), strict=True)
+        written = [(each["id"], each["seqd_length"]) for each in records.read(old.files(folder))]
+        assert sorted(read) == sorted(written)
+
+
+@pytest.mark.systems
+@pytest.mark.parametrize("old", FEATURES[-1:], ids=lambda path: path.name, indirect=True)
+def test_a_source_reads_on_from_its_archived_offsets(old, broker):
+    """One partition's are in the log, and the other's in the checkpoint."""
+    topic = Topic(broker, 2, "fed", **features.KEPT)
+    topic.produce(features.topic_messages(1, 2, 3, 4))
+    config = features.without_sources(json.loads(old.config.read_text()))
+    config["streams"]["fed"]["source"] = topic.source()
+    old.configure(**config)
+    old.start()
+    old.wait_for_metric("seqd_steps_pending", 8, stream="fed")
+    found = sorted((record["id"], record["n"]) for record in old.drain("fed"))
+    assert found == topic.each_has([1, 2, 3, 4])
 
 
 def crc32c(data):

@@ -10,10 +10,10 @@ from harness import records
 from harness.clock import Clock, markers
 from harness.common import events, seqd, wait_until
 from harness.disks import FailingDisk
-from harness.erasing import assert_adds_up, erase, holders, listings
+from harness.erasing import assert_adds_up, erase, holders, listings, post_erase
 from harness.live import READER, live_stream, read, served, session_path, snapshot
 from harness.reloading import reload
-from test_erase_state import KEY, NOTES, VALUE, post_erase, private
+from test_erase_state import KEY, NOTES, VALUE, private
 from test_salvage import flip, refuse_then_salvage, segments
 
 FIRST, SECOND = "2030-06-01", "2030-06-02"
@@ -116,7 +116,7 @@ def test_a_snapshot_that_was_read_before_an_erase_is_refused_after_it(serve, tmp
         before = set(os.listdir(log))
         with ThreadPoolExecutor() as pool, server.connect() as client:
             with disk.fault("hang_sync", log):
-                erasing = pool.submit(post_erase, server)
+                erasing = pool.submit(post_erase, server, [KEY])
                 wait_until(lambda: set(os.listdir(log)) - before, "the erase's own segment")
                 client.request("POST", f"{session_path(KEY)}/snapshot?id=late", headers=READER)
                 assert read(server, KEY)["n"] == [1]

@@ -1,7 +1,9 @@
 """Runs `seqd erase`, and checks what it leaves without seqd's help."""
 
+import ctypes
 import json
 import os
+import struct
 from collections import Counter
 from functools import cache
 
@@ -18,6 +20,30 @@ def erase(folder, *flags, status=0, environment=None, **options):
     done = seqd(*command, cwd=folder, env=os.environ | (environment or {}), **options)
     assert status in (None, done.returncode), done.stdout + done.stderr
     return done
+
+
+class Hash128(ctypes.Structure):
+    _fields_ = [("low", ctypes.c_uint64), ("high", ctypes.c_uint64)]
+
+
+XXH3 = ctypes.CDLL("libxxhash.so.0").XXH3_128bits
+XXH3.argtypes, XXH3.restype = [ctypes.c_char_p, ctypes.c_size_t], Hash128
+
+
+def xxh3(data):
+    result = XXH3(data, len(data))
+    return struct.pack("<QQ", result.low, result.high)
+
+
+def hashes(keys, name="s"):
+    """As docs/storage.md defines them."""
+    scope = xxh3(name.encode())
+    return "".join(xxh3(scope + xxh3(key.encode()))[:11].hex() + "\n" for key in keys)
+
+
+def post_erase(server, keys, query="stream=s", headers=None):
+    """Only the server's part of an erase."""
+    return server.call("POST", f"/v1/erase?{query}", hashes(keys), headers, listener="admin")
 
 
 def snapshot(folder):

@@ -14,9 +14,9 @@ from harness.programs import run
 class Topic:
     """`send` gives each partition one session, so that a record shows its messages in order."""
 
-    def __init__(self, broker, partitions=3, **settings):
+    def __init__(self, broker, partitions=3, name=None, **settings):
         self.broker = broker
-        self.name = uuid.uuid4().hex[:8]
+        self.name = name or uuid.uuid4().hex[:8]
         self.create(partitions, **settings)
 
     def create(self, partitions, **settings):
