@@ -15,8 +15,8 @@ import pytest
 from harness import records
 from harness.client import EVENTS, Client
 from harness.clock import Clock, markers
-from harness.common import ROOT, events, seqd, stream, wait_until
-from harness.live import live_stream, snapshot
+from harness.common import ROOT, events, seqd, wait_until
+from harness.live import live_stream, read, snapshot
 from harness.programs import free_port, run, running
 
 pytestmark = pytest.mark.systems
@@ -27,7 +27,7 @@ HAPROXY = shutil.which("haproxy", path=os.environ["PATH"] + ":/usr/sbin")
 
 @pytest.fixture
 def nodes(serve):
-    settings = stream(dedupe_by="n", output={"shards": 2, "rotate": {"records": 3}})
+    settings = live_stream(dedupe_by="n", output={"shards": 2, "rotate": {"records": 3}})
     return [
         serve(
             settings,
@@ -80,12 +80,20 @@ def test_sessions_stay_whole_even_while_a_node_is_away(nodes, proxy):
     assert found == [(key, [0, 1, 2, 3], "end") for key in sorted(KEYS)]
 
 
+def test_a_live_session_is_read_from_the_node_that_has_it(proxy):
+    for key in KEYS:
+        assert post(proxy, key, 1).status == 200
+        assert read(proxy, key, "?last=1")["id"] == key
+        assert snapshot(proxy, key, "request")["id"] == key
+
+
 def test_routes_that_mix_keys_are_refused(nodes, proxy):
     for path in [
         EVENTS,
         "/v1/batch",
         EVENTS + "?/sessions/a/events",
         "/v1/streams/s/sessions//events",
+        "/v1/streams/s/sessions/",
     ]:
         reply = proxy.call("POST", path, {"id": "a", "n": 1})
         assert reply.status == 403
