@@ -5,7 +5,7 @@ listen:
   admin: 127.0.0.1:8472
 
 streams:
-  clicks:
+  visits:
     source:
       brokers: ["127.0.0.1:9092"]
       topic: clicks

@@ -2,7 +2,7 @@
 listen: {mqtt: 127.0.0.1:1883}
 
 streams:
-  imu:
+  machines:
     mqtt: {topic: "plant/{site}/{device}/imu"}
     session_key: device
     order_by: ts

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import records
-from harness.common import PATIENCE_S, ROOT, SEQD, example_config, wait_until
+from harness.common import PATIENCE_S, ROOT, SEQD, example_config, seqd, wait_until
 from harness.programs import run
 
 README = (ROOT / "README.md").read_text()
@@ -43,6 +43,19 @@ def test_the_readmes_curl_and_tensorflow_lines_run(serve, monkeypatch, capsys):
     code = readme_block("python", "import tensorflow")
     exec(code, {})
     assert capsys.readouterr().out == code.rpartition("# ")[2]
+
+
+def test_the_sample_configs_can_take_turns_in_one_checkout(tmp_path, monkeypatch):
+    """They share a data_dir, which remembers the schema of every stream that it has had."""
+    monkeypatch.setenv("SEGMENT_WRITE_KEY", "key")
+    monkeypatch.setenv("RUDDERSTACK_WRITE_KEY", "key")
+    names = []
+    for config in (ROOT / "config").glob("*.yaml"):
+        checked = seqd("check", "-c", config, cwd=tmp_path)
+        assert checked.returncode == 0, checked.stderr
+        names += re.findall(r"^(\w+), version ", checked.stdout, re.MULTILINE)
+    assert "tokens" in names
+    assert sorted(names) == sorted(set(names))
 
 
 def test_the_readmes_links_lead_somewhere():

@@ -496,6 +496,6 @@ def test_the_sample_config_reads_the_pages_example(broker, serve):
         assert old in config
         config = config.replace(old, new)
     server = serve(config)
-    server.wait_for_metric("seqd_events_accepted_total", 3, stream="clicks")
-    found = sorted((record["visitor"], record["item_id"]) for record in server.drain("clicks"))
+    server.wait_for_metric("seqd_events_accepted_total", 3, stream="visits")
+    found = sorted((record["visitor"], record["item_id"]) for record in server.drain("visits"))
     assert found == [("ada", [17, 23]), ("bob", [42])]

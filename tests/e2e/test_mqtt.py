@@ -355,7 +355,7 @@ def test_the_manuals_first_example_works_with_the_sample_config(serve):
     server = serve(example.replace("listen: {mqtt: 127.0.0.1:1883}", listen))
     command = manual_block("mqtt.md", "mosquitto_pub")
     run("sh", "-c", command.replace("1883", str(server.ports["mqtt"])))
-    (record,) = server.drain("imu")
+    (record,) = server.drain("machines")
     assert (record["device"], record["site"], record["seqd_length"]) == ("press-7", "lyon", 1)
 
 
