@@ -11,13 +11,13 @@ enum {
 };
 
 static const struct flag flags[] = {
-    [FLAG_CONFIG] = {"config", 'c', "FILE", "the config file", true},
-    [FLAG_STREAM] = {"stream", 0, "NAME", "the stream to erase from", true},
-    [FLAG_KEY] = {.name = "key", .argument = "KEY", .help = "a session key; it may be repeated"},
+    [FLAG_CONFIG] = {"config", 'c', "FILE", "The config", true},
+    [FLAG_STREAM] = {"stream", 0, "NAME", "The stream to erase from", true},
+    [FLAG_KEY] = {.name = "key", .argument = "KEY", .help = "A session key; it may be repeated"},
     [FLAG_KEYS] = {.name = "keys",
                    .argument = "FILE",
-                   .help = "a file with one key a line, or - for standard input"},
-    [FLAG_DRY_RUN] = {.name = "dry-run", .help = "check and count, but change nothing"},
+                   .help = "A file with one key a line, or - for standard input"},
+    [FLAG_DRY_RUN] = {.name = "dry-run", .help = "Check and count, but change nothing"},
     {0},
 };
 
@@ -60,7 +60,8 @@ const struct command command_erase = {
     .name = "erase",
     .summary = "Remove all trace of some session keys from a stream",
     .details =
-        "Erases open sessions, the log, the checkpoint, records, the archive and rejected lines.\n"
+        "Erases open sessions, the log, the checkpoint, records, snapshots, the archive and\n"
+        "rejected lines.\n"
         "The server may be stopped or running; its admin token is read from SEQD_ADMIN_TOKEN.\n"
         "It lists what it cannot reach. If it is cut short, run it again.",
     .flags = flags,

@@ -9,7 +9,7 @@
 #include "source/kafka/gap_note.h"
 
 static const struct flag flags[] = {
-    [FLAG_CONFIG] = {"config", 'c', "FILE", "the config file", true},
+    [FLAG_CONFIG] = {"config", 'c', "FILE", "The config", true},
     {0},
 };
 
