@@ -28,7 +28,7 @@ const char *buffer_text(struct buffer *buffer);
 /* Makes room for `more` bytes, and returns where they go. Follow with buffer_commit(). */
 static inline uint8_t *buffer_reserve(struct buffer *buffer, size_t more)
 {
-    if (__builtin_expect(!buffer->data || more > buffer->capacity - buffer->size, 0))
+    if (UNLIKELY(!buffer->data || more > buffer->capacity - buffer->size))
         buffer_grow(buffer, more);
     return buffer->data + buffer->size;
 }

@@ -82,7 +82,7 @@ static inline uint8_t *slice_put(uint8_t *to, struct slice slice)
 #endif
 
 /* Copies `size` bytes as two blocks that may overlap: the first `block` of them, and the last. */
-static inline void slice_copy_ends(uint8_t *to, const uint8_t *from, size_t size, size_t block)
+ALWAYS_INLINE void slice_copy_ends(uint8_t *to, const uint8_t *from, size_t size, size_t block)
 {
     memcpy(to, from, block);
     memcpy(to + size - block, from + size - block, block);
@@ -94,16 +94,17 @@ ALWAYS_INLINE uint8_t *slice_put_short(uint8_t *to, struct slice slice)
 {
     const uint8_t *from = slice.data;
     size_t size = slice.size;
-    if (size < 4) {
-        if (size > 0) {
-            to[0] = from[0];
-            to[size / 2] = from[size / 2];
-            to[size - 1] = from[size - 1];
-        }
-    } else if (size < 8) {
+    if (size >= 4 && size <= 16) {
+        /* Four blocks cover all of these sizes, so that words of mixed length take one branch. */
+        size_t inner = size / 8 * 4;
         slice_copy_ends(to, from, size, 4);
-    } else if (size <= 16) {
-        slice_copy_ends(to, from, size, 8);
+        memcpy(to + inner, from + inner, 4);
+        memcpy(to + size - 4 - inner, from + size - 4 - inner, 4);
+    } else if (size < 4) {
+        if (size > 1)
+            slice_copy_ends(to, from, size, 2);
+        else if (size > 0)
+            *to = *from;
     } else if (size <= 32) {
         slice_copy_ends(to, from, size, 16);
     } else if (size <= 64) {
@@ -112,6 +113,24 @@ ALWAYS_INLINE uint8_t *slice_put_short(uint8_t *to, struct slice slice)
         memcpy(to, from, size);
     }
     return to + size;
+}
+
+/* Compares as slice_copy_ends() copies. */
+ALWAYS_INLINE bool slice_ends_are_equal(const uint8_t *a, const uint8_t *b, size_t size,
+                                        size_t block)
+{
+    return memcmp(a, b, block) == 0 && memcmp(a + size - block, b + size - block, block) == 0;
+}
+
+/* As slice_equal(), for such a loop. */
+ALWAYS_INLINE bool slice_equal_short(struct slice a, struct slice b)
+{
+    if (a.size != b.size)
+        return false;
+    if (a.size < 4 || a.size > 16)
+        return slice_equal(a, b);
+    return a.size < 8 ? slice_ends_are_equal(a.data, b.data, a.size, 4)
+                      : slice_ends_are_equal(a.data, b.data, a.size, 8);
 }
 
 #pragma GCC diagnostic pop

@@ -22,7 +22,7 @@ ALWAYS_INLINE const uint8_t *json_skip_digits(const uint8_t *start)
 
 ALWAYS_INLINE const uint8_t *json_skip_number(const uint8_t *at)
 {
-    at += __builtin_expect(*at == '-', 0);
+    at += *at == '-';
     at = *at == '0' ? at + 1 : json_skip_digits(at);
     if (at && *at == '.')
         at = json_skip_digits(at + 1);

@@ -12,7 +12,7 @@ static uint64_t key_word_of(struct slice key, size_t depth)
 {
     size_t left = key.size - depth;
     uint8_t bytes[8] = {[WORD_KEY_BYTES] = (uint8_t)MIN(left, WORD_KEY_BYTES + 1)};
-    slice_put_short(bytes, slice_of(key.data + depth, MIN(left, WORD_KEY_BYTES)));
+    slice_put(bytes, slice_of(key.data + depth, MIN(left, WORD_KEY_BYTES)));
     return __builtin_bswap64(u64_get(bytes));
 }
 

@@ -3,6 +3,7 @@ units += [
   'util/buffer_test',
   'util/decompress_test',
   'util/files_test',
+  'util/slice_test',
   'util/spool_test',
   'util/text_test',
   'util/tree_test',

@@ -8,6 +8,10 @@ static void assert_round_trip(uint64_t value)
     const uint8_t *end = varint_put(bytes, value), *at = bytes;
     ck_assert_uint_eq((size_t)(end - bytes), varint_size(value));
     ck_assert(varint_take(&at) == value && at == end);
+    ck_assert(varint_get(slice_between(bytes, end)) == value);
+    uint8_t word[VARINT_MAX];
+    ck_assert(
+        slice_equal(slice_between(word, varint_put_word(word, value)), slice_between(bytes, end)));
     struct cursor whole = cursor_of(slice_between(bytes, end));
     ck_assert(cursor_varint(&whole) == value && !whole.failed && cursor_left(&whole) == 0);
     struct cursor cut = cursor_of(slice_between(bytes, end - 1));
@@ -16,7 +20,11 @@ static void assert_round_trip(uint64_t value)
 
 START_TEST(varints_round_trip_at_every_width)
 {
+    uint64_t seed = 1;
     for (unsigned bit = 0; bit < 64; bit++) {
+        for (int round = 0; round < 20; round++)
+            assert_round_trip(
+                (unit_random(&seed, 1ULL << 32) << 32 | unit_random(&seed, 1ULL << 32)) >> bit);
         assert_round_trip((uint64_t)1 << bit);
         assert_round_trip(((uint64_t)1 << bit) - 1);
     }
