@@ -23,7 +23,7 @@ enum fast_scalar_way {
 
 struct fast_scalar {
     enum fast_scalar_way way;
-    uint64_t scale; /* from a timestamp's unit to microseconds; else 1 */
+    int64_t scale; /* from a timestamp's unit to microseconds; else 1 */
     int64_t min, max;
     double real_min, real_max;
 };
@@ -46,9 +46,9 @@ ALWAYS_INLINE uint64_t fast_scalar_join_word(uint64_t word, size_t count, uint64
     word = (word ^ EACH_BYTE('0')) << (64 - 8 * count);
     *faults |= (word | (word + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80);
     /* Each line joins neighbours: digits to pairs, pairs to fours, and the two fours. */
-    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-    return (uint32_t)(word * 10000 + (word >> 32));
+    word = (word * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
+    word = (word * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
+    return word * (UINT64_C(10000) << 32 | 1) >> 32;
 }
 
 /* The same for 1 to 16 bytes in memory. */
@@ -63,18 +63,24 @@ ALWAYS_INLINE uint64_t fast_scalar_join(const uint8_t *digits, size_t count, uin
 ALWAYS_INLINE uint8_t *fast_scalar_put_integer(const struct fast_scalar *fast, struct slice text,
                                                uint8_t *to)
 {
-    bool is_negative = text.data[0] == '-';
-    const uint8_t *digits = text.data + is_negative;
-    size_t count = text.size - is_negative;
-    if (count - 1 >= 16 || ((digits[0] == '0') & (count > 1)))
+    const uint8_t *digits = text.data;
+    size_t count = text.size;
+    bool is_negative = false;
+    if (UNLIKELY(digits[0] <= '0')) {
+        is_negative = digits[0] == '-';
+        digits += is_negative;
+        count -= is_negative;
+        if (digits[0] == '0' && count > 1)
+            return NULL;
+    }
+    if (count - 1 >= 16)
         return NULL;
     uint64_t faults = 0;
     int64_t value;
-    if (__builtin_mul_overflow(fast_scalar_join(digits, count, &faults), fast->scale, &value) ||
-        faults)
+    int64_t magnitude = (int64_t)fast_scalar_join(digits, count, &faults);
+    if (faults || __builtin_mul_overflow(is_negative ? -magnitude : magnitude, fast->scale, &value))
         return NULL;
-    value = is_negative ? -value : value;
-    return value >= fast->min && value <= fast->max ? varint_put(to, (uint64_t)value) : NULL;
+    return value >= fast->min && value <= fast->max ? varint_put_word(to, (uint64_t)value) : NULL;
 }
 
 /* How many of a word's bytes come before its first point; 8 if it has none. */
@@ -100,17 +106,18 @@ ALWAYS_INLINE bool fast_scalar_read_decimal(struct slice text, double *dividend,
     size_t count = text.size - is_negative;
     uint64_t word = u64_get(digits);
     uint64_t faults = 0;
-    if (digits[1] == '.' && count - 3 <= 6) {
-        /* The usual form of a scaled value. Its first digit takes the point's place. */
-        uint64_t joined = (u64_get(digits + 1) & ~UINT64_C(0xff)) | (word & 0xff);
-        *dividend = (double)(int64_t)fast_scalar_join_word(joined, count - 1, &faults);
-        *divisor = powers[is_negative][count - 2];
-        return !faults;
-    }
     size_t whole = fast_scalar_find_point(word);
     whole = MIN(whole, count);
     if (count > 16 || whole == 0 || ((digits[0] == '0') & (whole > 1)))
         return false;
+    if (LIKELY(count <= 9 && whole + 1 < count)) {
+        /* The usual form fits one word, once the fraction has moved up into the point's place. */
+        uint64_t fraction = UINT64_MAX << 8 * whole;
+        uint64_t closed = (word & ~fraction) | (u64_get(digits + 1) & fraction);
+        *dividend = (double)(int64_t)fast_scalar_join_word(closed, count - 1, &faults);
+        *divisor = powers[is_negative][count - whole - 1];
+        return !faults;
+    }
     uint64_t joined = fast_scalar_join_word(word, whole, &faults);
     size_t places = 0;
     if (whole < count) {

@@ -14,6 +14,7 @@ static uint32_t append(struct fields *fields, uint32_t parent, const char *from,
     fields->items = alloc_resize(fields->items, fields->count + 1, sizeof *fields->items);
     fields->items[fields->count] = (struct field){
         .head = field_head(slice_of(own_name, name.size)),
+        .tail = field_tail(slice_of(own_name, name.size)),
         .size = name.size,
         .parent = parent,
         .path = path,

@@ -28,6 +28,7 @@ enum field_use {
 
 struct field {
     uint64_t head; /* the name's first bytes */
+    uint64_t tail; /* and its last */
     size_t size;
     uint32_t parent;
     unsigned uses;
@@ -101,17 +102,22 @@ static inline void fields_clear_values(const struct fields *fields, struct value
 
 static inline const struct value *source_read(struct source source, const struct value *values)
 {
-    return value_is_given(&values[source.key]) ? &values[source.key] : &values[source.path];
+    const struct value *value = &values[source.key];
+    return LIKELY(value_is_given(value)) ? value : &values[source.path];
 }
+
+/* These two have no branch on the size, which is hard to predict if names come in any order. */
 
 static inline uint64_t field_head(struct slice name)
 {
-    return u64_get(name.data) & (name.size < 8 ? ((uint64_t)1 << 8 * name.size) - 1 : UINT64_MAX);
+    uint64_t if_long = -(uint64_t)(name.size >= 8);
+    return u64_get(name.data) & (if_long | ~(UINT64_MAX << 8 * name.size % 64));
 }
 
 static inline uint64_t field_tail(struct slice name)
 {
-    return name.size > 8 ? u64_get(name.data + name.size - 8) : 0;
+    uint64_t if_long = -(uint64_t)(name.size > 8);
+    return u64_get(name.data + ((name.size - 8) & if_long)) & if_long;
 }
 
 static inline size_t field_hash(uint32_t parent, struct slice name)
@@ -121,7 +127,7 @@ static inline size_t field_hash(uint32_t parent, struct slice name)
 }
 
 /* Eight bytes after `name` must be readable. */
-static inline uint32_t fields_find(const struct fields *fields, uint32_t parent, struct slice name)
+ALWAYS_INLINE uint32_t fields_find(const struct fields *fields, uint32_t parent, struct slice name)
 {
     for (size_t slot = field_hash(parent, name);; slot++) {
         uint32_t number = fields->slots[slot & fields->slot_mask];
@@ -129,8 +135,7 @@ static inline uint32_t fields_find(const struct fields *fields, uint32_t parent,
             return FIELD_NONE;
         const struct field *field = &fields->items[number];
         if (field->head == field_head(name) && field->size == name.size &&
-            field->parent == parent &&
-            field_tail(slice_of(field->name, name.size)) == field_tail(name) &&
+            field->parent == parent && field->tail == field_tail(name) &&
             (name.size <= 16 || memcmp(field->name, name.data, name.size) == 0))
             return number;
     }

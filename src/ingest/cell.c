@@ -20,7 +20,6 @@ void binding_init(struct binding *binding, const struct feature *feature, struct
         .feature = feature,
         .sources = alloc_zeroed(feature->from_count, sizeof *binding->sources),
         .fast = fast_scalar_for(feature),
-        .is_plain = feature->rank == 0 && feature->from_count == 1,
     };
     for (size_t i = 0; i < feature->from_count; i++)
         binding->sources[i] = fields_add(fields, feature->from[i], uses);

@@ -17,7 +17,6 @@ struct binding {
     struct source *sources; /* one for each of `from` */
     struct fast_scalar fast;
     enum float_role role;
-    bool is_plain; /* one scalar from one field */
 };
 
 void binding_init(struct binding *binding, const struct feature *feature, struct fields *fields,

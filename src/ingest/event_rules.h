@@ -91,7 +91,7 @@ void event_rules_init(struct event_rules *rules, const struct stream *stream,
                       struct scratch *scratch, const char *fields_noun);
 void event_rules_release(struct event_rules *rules);
 
-static inline void event_rules_begin(struct event_rules *rules, bool ends)
+ALWAYS_INLINE void event_rules_begin(struct event_rules *rules, bool ends)
 {
     struct checked_event *result = &rules->result;
     if (result->has_defaulted)
@@ -119,7 +119,7 @@ struct slice event_rules_find_key(struct event_rules *rules, const struct value 
 bool event_rules_check_archived_key(struct event_rules *rules, const char *field);
 
 /* A refusal blames `field`. */
-static inline bool event_rules_set_key(struct event_rules *rules, const struct value *value,
+ALWAYS_INLINE bool event_rules_set_key(struct event_rules *rules, const struct value *value,
                                        const char *field)
 {
     const struct feature *key = &rules->stream->key;

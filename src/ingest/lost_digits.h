@@ -51,6 +51,6 @@ void lost_digits_check_name(struct value_warning *warning, const struct feature 
 /* A test that is cheap enough for every event: names such as 17.0 and 1.2e+18 pass it. */
 static inline bool lost_digits_may_be_float(struct slice text)
 {
-    return text.size > 2 &&
+    return text.size > 2 && text.data[0] <= '9' &&
            (text.data[1] == '.' || text.data[text.size - 1] == '0' || text.data[0] == '-');
 }

@@ -5,8 +5,10 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-/* A feature, and where its values are found. */
+/* A feature, and where its values are found. A zeroed one ends each array of these. */
 struct bound_feature {
+    bool is_short;        /* one scalar from one field, and no id */
+    struct source source; /* that field */
     struct binding binding;
     struct feature_rule rule;
 };
@@ -67,8 +69,9 @@ static struct bound_feature *bind_features(struct builder *builder, const struct
                      is_step ? FIELD_FOR_STEP : FIELD_FOR_EVENT);
         binding_set_role(&bound->binding, float_role_of(builder->stream, &features[i]));
         feature_rule_init(&bound->rule, builder->stream, &features[i], is_step);
-        /* The shortcuts in add_cell() make no ids. */
-        bound->binding.is_plain &= !bound->rule.is_id;
+        bound->is_short =
+            features[i].rank == 0 && features[i].from_count == 1 && !bound->rule.is_id;
+        bound->source = bound->binding.sources[0];
         if (is_step && bound->rule.is_id)
             builder->step_id = &bound->binding;
     }
@@ -210,37 +213,56 @@ static enum cell_outcome add_any_cell(struct event_rules *rules, const struct bo
     return event_rules_close_cell(rules, &bound->rule, start, outcome);
 }
 
-/* Nearly all values are short scalars, which are encoded here without a call. */
-ALWAYS_INLINE enum cell_outcome add_cell(struct event_rules *rules,
-                                         const struct bound_feature *bound,
-                                         const struct value *values, struct buffer *row,
-                                         bool is_step)
+/* Nearly all values are short scalars. This adds the cells of such, from `bound` on, with no call
+ * and with the row's end in a register. It returns the first feature that it did not take. */
+ALWAYS_INLINE const struct bound_feature *add_short_cells(struct event_rules *rules,
+                                                          const struct bound_feature *bound,
+                                                          const struct value *values,
+                                                          struct buffer *row, bool is_step)
 {
-    const struct binding *binding = &bound->binding;
-    if (binding->is_plain && buffer_has_room(row, FAST_SCALAR_ROOM)) {
-        const struct value *value = source_read(binding->sources[0], values);
-        if (!value_is_given(value))
-            return event_rules_add_absent(rules, &bound->rule, is_step);
-        uint8_t *payload = row->data + row->size + 1;
-        uint8_t *end = fast_scalar_put(&binding->fast, value, payload);
-        if (end) {
-            buffer_commit(row, end);
-            payload[-1] = (uint8_t)event_rules_note_payload(rules, &bound->rule,
-                                                            slice_between(payload, end), is_step);
-            return CELL_GIVEN;
-        }
+    if (!buffer_has_room(row, FAST_SCALAR_ROOM))
+        return bound;
+    uint8_t *cell = row->data + row->size;
+    for (const uint8_t *last = row->data + row->capacity - FAST_SCALAR_ROOM; cell < last; bound++) {
+        uint8_t *end = bound->is_short
+                           ? fast_scalar_put(&bound->binding.fast,
+                                             source_read(bound->source, values), cell + 1)
+                           : NULL;
+        if (!end)
+            break;
+        *cell = (uint8_t)event_rules_note_payload(rules, &bound->rule, slice_between(cell + 1, end),
+                                                  is_step);
+        cell = end;
     }
-    return add_any_cell(rules, bound, values, row);
+    buffer_commit(row, cell);
+    return bound;
 }
 
-static bool add_context(struct builder *builder, const struct value *values)
+/* Adds a cell that add_short_cells() did not take. False if it is refused. */
+NEVER_INLINE bool add_other_cell(struct event_rules *rules, const struct bound_feature *bound,
+                                 const struct value *values, struct buffer *row)
 {
-    struct event_rules *rules = &builder->rules;
-    const struct bound_feature *end = builder->context + builder->stream->context_count;
-    for (const struct bound_feature *bound = builder->context; bound < end; bound++)
-        if (add_cell(rules, bound, values, rules->context, false) == CELL_REFUSED)
+    bool is_step = bound->rule.is_step;
+    bool is_absent = bound->is_short && !value_is_given(source_read(bound->source, values));
+    enum cell_outcome outcome = is_absent && buffer_has_room(row, 1)
+                                    ? event_rules_add_absent(rules, &bound->rule, is_step)
+                                    : add_any_cell(rules, bound, values, row);
+    if (outcome == CELL_ABSENT && is_step)
+        return cell_refuse_absent(&rules->setting, &bound->binding, values);
+    return outcome != CELL_REFUSED;
+}
+
+ALWAYS_INLINE bool add_cells(struct event_rules *rules, const struct bound_feature *bound,
+                             const struct value *values, bool is_step)
+{
+    struct buffer *row = is_step ? rules->steps : rules->context;
+    for (;; bound++) {
+        bound = add_short_cells(rules, bound, values, row, is_step);
+        if (!bound->rule.feature)
+            return true;
+        if (!add_other_cell(rules, bound, values, row))
             return false;
-    return true;
+    }
 }
 
 static bool add_step(struct builder *builder, const struct value *values)
@@ -249,15 +271,8 @@ static bool add_step(struct builder *builder, const struct value *values)
     if (builder->request->closes)
         return refuse(rules->setting.refusal, REJECT_SHAPE, NULL,
                       "expected only context on the close route; post steps as events");
-    struct buffer *row = rules->steps;
-    const struct bound_feature *end = builder->steps + builder->stream->step_count;
-    for (const struct bound_feature *bound = builder->steps; bound < end; bound++) {
-        enum cell_outcome outcome = add_cell(rules, bound, values, row, true);
-        if (outcome == CELL_REFUSED)
-            return false;
-        if (outcome == CELL_ABSENT)
-            return cell_refuse_absent(&rules->setting, &bound->binding, values);
-    }
+    if (!add_cells(rules, builder->steps, values, true))
+        return false;
     rules->result.event.step_count++;
     return true;
 }
@@ -419,8 +434,10 @@ bool row_builder_skips(const struct builder *builder, struct value *values)
 }
 
 /* The first of the key's fields that holds something; if none does, the first, to be refused. */
-static size_t choose_key(const struct builder *builder, const struct value *values)
+ALWAYS_INLINE size_t choose_key(const struct builder *builder, const struct value *values)
 {
+    if (builder->stream->key.from_count == 1)
+        return 0;
     for (size_t i = 0; i < builder->stream->key.from_count; i++) {
         const struct value *value = source_read(builder->keys[i], values);
         if (value_is_given(value) && !(value->kind == VALUE_TEXT && value->text.size == 0))
@@ -440,7 +457,7 @@ struct slice row_builder_find_key(struct builder *builder, struct value *values)
 }
 
 /* Takes the key, `_end`, the context, and an id that is no feature. */
-static bool take_common(struct builder *builder, struct value *values)
+ALWAYS_INLINE bool take_common(struct builder *builder, struct value *values)
 {
     struct event_rules *rules = &builder->rules;
     event_rules_begin(rules, builder->request->closes);
@@ -452,7 +469,7 @@ static bool take_common(struct builder *builder, struct value *values)
                                builder->stream->key.from[chosen]) &&
            (!value_is_given(end) ||
             end_rules_read_flag(end, &rules->result.event.ends, rules->setting.refusal)) &&
-           add_context(builder, values) &&
+           add_cells(rules, builder->context, values, false) &&
            (builder->id_field.key == FIELD_NONE || take_field_id(builder, values, false));
 }
 

@@ -1,7 +1,6 @@
 #include "ingest/session_key.h"
 
 #include "schema/number.h"
-#include "schema/stream.h"
 
 static bool is_shortest_decimal(struct slice text)
 {
@@ -34,8 +33,8 @@ static bool refuse_kind(const char *field, const struct value *value, struct ref
     return is_whole && error_append(&refusal->error, "; declare the key `int64` to take it");
 }
 
-bool session_key_read(const struct feature *feature, const struct value *value,
-                      struct number_text *digits, struct slice *key, struct refusal *refusal)
+bool session_key_check(const struct feature *feature, const struct value *value,
+                       struct number_text *digits, struct slice *key, struct refusal *refusal)
 {
     const char *field = feature->from[0];
     if (value->kind != VALUE_TEXT) {
@@ -52,6 +51,5 @@ bool session_key_read(const struct feature *feature, const struct value *value,
     if (feature->missing_count > 0 && scalar_is_missing(feature, value_as_scalar(value)))
         return refuse_value(refusal, REJECT_KEY, field, "a session key that is not in `missing`",
                             value);
-    *key = value->text;
     return feature->type != FEATURE_INT64 || read_integer(feature, value, digits, key, refusal);
 }

@@ -17,10 +17,10 @@
 
 struct flat_label {
     uint8_t text[FLAT_LABEL_BYTES];
-    uint32_t field; /* FIELD_NONE if the name is unknown */
-    uint8_t size;   /* 0 if there is none yet */
+    uint32_t unused; /* a bit for each byte of `text` that is past its end */
+    uint32_t field;  /* FIELD_NONE if the name is unknown */
+    uint8_t size;    /* with `unused`, 0 if there is none yet */
     uint8_t name_start;
-    uint8_t name_size;
 };
 
 /* It starts zeroed, and is always used with the same fields. */
