@@ -7,8 +7,8 @@
  *
  * Steps are held row by row, but a record holds them feature by feature, with each length before
  * its content. So a first pass over the steps measures every list, which fixes where each starts in
- * the output. A second pass copies each step's cells to the end of their lists. Both passes read
- * the steps from front to back, and nothing is allocated for each step.
+ * the output. A second pass copies the cells of a few steps at a time, list by list, so that its
+ * stores follow each other and its branches repeat. Nothing is allocated for each step.
  *
  * A flat record is an Example, which has the bytes of a context alone. Each step feature is then
  * one more entry of the context, and its cells are copied into that entry's payload. */
@@ -20,6 +20,8 @@
 #define RECORD_FIXED_BYTES 48
 /* An entry's tags and lengths, and a number that seqd adds. */
 #define ENTRY_FIXED_BYTES 24
+/* So many steps stay in the cache while each list takes its cells. */
+#define STEPS_AT_ONCE 64
 
 /* Where a context entry's value comes from. */
 enum value_origin {
@@ -51,8 +53,10 @@ struct context_entry {
 struct list_entry {
     struct slice name;
     enum list_kind kind;
-    size_t size; /* of the FeatureList or the flat payload, for the current sequence */
-    uint8_t *to; /* where its next cell goes */
+    uint32_t short_head;    /* see put_cells() */
+    size_t short_head_size; /* the bytes that come before the cell */
+    size_t size;            /* of the FeatureList or the flat payload, for the current sequence */
+    uint8_t *to;            /* where its next cell goes */
     bool has_lengths;
     struct buffer lengths;
 };
@@ -155,16 +159,26 @@ static void lay_out_context(struct encoder *encoder, const struct stream *stream
     qsort(encoder->context, encoder->context_count, sizeof *encoder->context, compare_entries);
 }
 
+static struct list_entry make_list(const struct feature *feature)
+{
+    enum list_kind kind = payload_list_kind(feature);
+    uint32_t packing = kind == LIST_OF_BYTES ? 0 : 2;
+    const uint8_t head[] = {proto_tag(1, PROTO_SIZED), (uint8_t)(packing + 2),
+                            proto_tag(kind, PROTO_SIZED), (uint8_t)packing};
+    return (struct list_entry){.name = slice_of_text(feature->name),
+                               .kind = kind,
+                               .short_head = u32_get(head),
+                               .short_head_size = 3 + packing};
+}
+
 static struct encoder *make_encoder(const struct stream *stream, bool is_live)
 {
     struct encoder *encoder = alloc_zeroed(1, sizeof *encoder);
     encoder->is_flat = stream->output.is_flat;
     encoder->list_count = stream->step_count;
     encoder->lists = alloc_zeroed(stream->step_count, sizeof *encoder->lists);
-    for (size_t i = 0; i < stream->step_count; i++) {
-        encoder->lists[i].name = slice_of_text(stream->steps[i].name);
-        encoder->lists[i].kind = payload_list_kind(&stream->steps[i]);
-    }
+    for (size_t i = 0; i < stream->step_count; i++)
+        encoder->lists[i] = make_list(&stream->steps[i]);
     lay_out_context(encoder, stream, is_live);
     return encoder;
 }
@@ -287,9 +301,25 @@ static inline size_t list_size(enum list_kind kind, size_t payload_size)
 /* The size of a field that holds a Feature. */
 static inline size_t feature_field_size(enum list_kind kind, size_t payload_size)
 {
-    if (__builtin_expect(payload_size <= ENCODER_SHORT_PAYLOAD_MAX, 1))
-        return payload_size + (is_packed(kind, payload_size) ? 6 : 4);
     return proto_field_size(proto_field_size(list_size(kind, payload_size)));
+}
+
+/* Whether the cell at `at` has a payload, and all lengths around that take one byte. */
+ALWAYS_INLINE bool is_short_cell(const uint8_t *at)
+{
+    return LIKELY(*at >= 1 && *at <= ENCODER_SHORT_PAYLOAD_MAX);
+}
+
+/* Counts the cell at `at` in its list, and returns the next cell. */
+ALWAYS_INLINE const uint8_t *measure_cell(struct list_entry *list, const uint8_t *at)
+{
+    if (is_short_cell(at)) {
+        size_t size = 1 + (size_t)*at;
+        list->size += list->short_head_size + size;
+        return at + size;
+    }
+    list->size += feature_field_size(list->kind, row_take_cell(&at).size);
+    return at;
 }
 
 static size_t context_entry_size(const struct context_entry *entry)
@@ -321,10 +351,10 @@ static size_t measure_lists(struct encoder *encoder, const struct sequence *sequ
     struct list_entry *first = encoder->lists, *end = first + encoder->list_count;
     for (struct list_entry *list = first; list < end; list++)
         list->size = 0;
-    for (size_t step = 0; step < sequence->step_count; step++) {
+    for (size_t step = 0, count = sequence->step_count; step < count; step++) {
         const uint8_t *at = sequence->steps[step];
         for (struct list_entry *list = first; list < end; list++)
-            list->size += feature_field_size(list->kind, row_take_cell(&at).size);
+            at = measure_cell(list, at);
     }
     size_t size = 0;
     for (const struct list_entry *list = first; list < end; list++)
@@ -358,21 +388,36 @@ static uint8_t *put_feature_header(uint8_t *to, unsigned number, enum list_kind 
                                          : to;
 }
 
-static inline uint8_t *put_feature(uint8_t *to, unsigned number, enum list_kind kind,
-                                   struct slice payload)
+static uint8_t *put_feature(uint8_t *to, unsigned number, enum list_kind kind, struct slice payload)
 {
-    if (__builtin_expect(payload.size > ENCODER_SHORT_PAYLOAD_MAX, 0))
-        return slice_put(put_feature_header(to, number, kind, payload.size), payload);
-    bool packed = is_packed(kind, payload.size);
-    uint32_t size = (uint32_t)payload.size + (packed ? 2 : 0);
-    /* One store for four bytes: the Feature's tag and length, then the list's tag and length. */
-    uint32_t tags = (number | (uint32_t)kind << 16) << 3 | PROTO_SIZED << 16 | PROTO_SIZED;
-    to = u32_put(to, tags | (size + 2) << 8 | size << 24);
-    if (packed) {
-        *to++ = proto_tag(LIST_VALUE_FIELD, PROTO_SIZED);
-        *to++ = (uint8_t)payload.size;
+    return slice_put(put_feature_header(to, number, kind, payload.size), payload);
+}
+
+/* Adds the next cell of each step to the list, and moves the steps on. A short cell is copied
+ * whole, since its size is also the innermost length:
+ *
+ *   numbers   0a  size + 4  kind  size + 2  0a  | size  payload
+ *   bytes     0a  size + 2  kind                | size  payload
+ *
+ * The first four bytes are one word: the list's `short_head`, with the size added to two of them.
+ * In a list of bytes, the cell then overwrites what came after the third. */
+static void put_cells(struct list_entry *list, const uint8_t **steps, size_t count)
+{
+    const uint32_t head = list->short_head;
+    const size_t head_size = list->short_head_size;
+    uint8_t *to = list->to;
+    for (const uint8_t **step = steps; step < steps + count; step++) {
+        const uint8_t *at = *step;
+        if (!is_short_cell(at)) {
+            to = put_feature(to, 1, list->kind, row_take_cell(step));
+            continue;
+        }
+        uint32_t size = *at;
+        *step = at + 1 + size;
+        *u32_put(to, head + size * (1 << 8 | 1 << 24)) = proto_tag(LIST_VALUE_FIELD, PROTO_SIZED);
+        to = slice_put_short(to + head_size, slice_of(at, 1 + size));
     }
-    return slice_put_short(to, payload);
+    list->to = to;
 }
 
 void encoder_add_feature(struct buffer *to, unsigned number, enum list_kind kind,
@@ -383,7 +428,7 @@ void encoder_add_feature(struct buffer *to, unsigned number, enum list_kind kind
         return;
     }
     uint8_t *start = buffer_reserve(to, feature_field_size(kind, payload.size));
-    buffer_commit(to, slice_put(put_feature_header(start, number, kind, payload.size), payload));
+    buffer_commit(to, put_feature(start, number, kind, payload));
 }
 
 static inline uint8_t *put_entry_start(uint8_t *to, size_t entry_size, struct slice name)
@@ -418,10 +463,12 @@ static uint8_t *put_lists(uint8_t *to, struct encoder *encoder, const struct seq
         list->to = proto_put_header(to, 2, list->size);
         to = list->to + list->size;
     }
-    for (size_t step = 0; step < sequence->step_count; step++) {
-        const uint8_t *at = sequence->steps[step];
+    for (size_t done = 0; done < sequence->step_count; done += STEPS_AT_ONCE) {
+        const uint8_t *steps[STEPS_AT_ONCE];
+        size_t count = MIN(sequence->step_count - done, STEPS_AT_ONCE);
+        memcpy(steps, sequence->steps + done, count * sizeof *steps);
         for (struct list_entry *list = first; list < end; list++)
-            list->to = put_feature(list->to, 1, list->kind, row_take_cell(&at));
+            put_cells(list, steps, count);
     }
     return to;
 }

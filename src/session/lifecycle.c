@@ -76,7 +76,7 @@ void lifecycle_add_event(struct stream_state *state, const struct event *event, 
     }
 
     /* Context first, so that every part which this event's steps close carries it. */
-    if (event->context.size > 0 && !slice_equal(event->context, session_context(session)))
+    if (event->context.size > 0 && !slice_equal_short(event->context, session_context(session)))
         add_context(state, session, event->context);
     steps_add(state, session, event);
 

@@ -1,5 +1,6 @@
 #include "session/lookahead.h"
 
+#define ENTRY_AHEAD_BYTES KIB
 #define RAW_AHEAD_BYTES (4 * KIB)
 
 static void prefetch_links_and_steps(const struct session *session)
@@ -18,18 +19,21 @@ bool lookahead_fill(struct lookahead *ahead, const struct stream_state *stream_s
     const struct table *table = &stream_state->table;
     size_t count = 0;
     const uint8_t *start = entry->at;
-    for (; count < LOOKAHEAD_EVENTS && cursor_left(entry) > 0; count++) {
+    struct cursor from = *entry; /* a copy can stay in registers */
+    for (; count < LOOKAHEAD_EVENTS && cursor_left(&from) > 0; count++) {
         struct event *event = &ahead->events[count];
-        entry_take_event(entry, event);
+        __builtin_prefetch(from.at + ENTRY_AHEAD_BYTES);
+        entry_take_event(&from, event);
         if (event->key.size > STREAM_KEY_MAX || event->step_count > event->steps.size)
-            cursor_fail(entry);
-        if (entry->failed)
+            cursor_fail(&from);
+        if (from.failed)
             break;
         ahead->hashes[count] = table_hash(table, event->key);
         table_prefetch(table, ahead->hashes[count]);
         if (event->id_count > 0)
             ids_prefetch(&stream_state->ids, event->ids);
     }
+    *entry = from;
 
     /* The processor fetches ahead by itself only if the reads leave no holes, as raw events do. */
     if (count > 0 && ahead->events[0].raw.size > 0) {

@@ -8,8 +8,8 @@
 
 #include "session/stream_state.h"
 
-/* Longer groups measured slower, with few sessions and with a million. */
-#define LOOKAHEAD_EVENTS 12
+/* Enough that the first prefetch has come back when the last is made. */
+#define LOOKAHEAD_EVENTS 32
 
 struct lookahead {
     struct event events[LOOKAHEAD_EVENTS];

@@ -38,15 +38,15 @@ static double float_of_key(int64_t key)
     return key < 0 ? -magnitude : magnitude;
 }
 
-static inline int64_t key_of_payload(bool is_float, const uint8_t *value)
+static inline int64_t key_of_payload(bool is_float, struct slice payload)
 {
-    return is_float ? key_of_float(u32_get(value)) : (int64_t)varint_take(&value);
+    return is_float ? key_of_float(u32_get(payload.data)) : (int64_t)varint_get(payload);
 }
 
 static int64_t key_of_step(const uint8_t *step, size_t feature_index, bool is_float)
 {
     step = row_skip_step(step, feature_index);
-    return key_of_payload(is_float, row_take_cell(&step).data);
+    return key_of_payload(is_float, row_take_cell(&step));
 }
 
 int64_t order_key_of_step(const struct stream *stream, const uint8_t *step)
@@ -68,7 +68,7 @@ static bool index_steps(struct order *order, const struct stream *stream, const 
         if (!stream->order_by)
             continue;
         order->keys[i] =
-            key_of_payload(stream->order_by->type == FEATURE_FLOAT, row_take_cell(&at).data);
+            key_of_payload(stream->order_by->type == FEATURE_FLOAT, row_take_cell(&at));
         is_sorted &= i == 0 || order->keys[i - 1] <= order->keys[i];
         at = row_skip_step(at, feature_count - before - 1);
     }

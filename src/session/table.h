@@ -26,11 +26,11 @@ uint64_t table_hash(const struct table *table, struct slice key);
 void table_insert(struct table *table, uint64_t hash, struct session *session);
 void table_remove(struct table *table, const struct session *session);
 
-static inline struct session *table_find(const struct table *table, uint64_t hash, struct slice key)
+ALWAYS_INLINE struct session *table_find(const struct table *table, uint64_t hash, struct slice key)
 {
     for (size_t at = hash & table->mask; table->slots[at].session; at = (at + 1) & table->mask) {
         const struct table_slot *slot = &table->slots[at];
-        if (slot->hash == hash && slice_equal(session_key(slot->session), key))
+        if (slot->hash == hash && slice_equal_short(session_key(slot->session), key))
             return slot->session;
     }
     return NULL;

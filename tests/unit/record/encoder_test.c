@@ -7,7 +7,7 @@
 #include "util/alloc.h"
 
 #define FEATURES_MAX 6
-#define STEPS_MAX 40
+#define STEPS_MAX 140 /* more than the encoder takes at once */
 #define ENTRIES_MAX (FEATURES_MAX * 2 * (FEATURE_RANK_MAX + 1) + 6)
 
 /* One random stream and sequence, built twice: as seqd's rows and as protobuf-c's structs. */
