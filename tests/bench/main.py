@@ -42,7 +42,7 @@ def main():
     options = parse_options()
     rounds = []
     for number in range(1, options.rounds + 1):
-        figures = {}
+        options.round, figures = number, {}
         for name, measure in MEASURES.items():
             if name in options.only:
                 found = measure(options, figures)

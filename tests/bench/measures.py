@@ -16,7 +16,7 @@ import topic
 from checkpoints import CheckpointWatch
 from clients import post_all, publish, run_wrk, send_frames
 from records import check_live_replies
-from servers import FluentBit, Nginx, Python, Release, Seqd, SeqdOnKafka, wait_until
+from servers import FluentBit, Nginx, Python, Release, Seqd, SeqdOnKafka, in_turn, wait_until
 from workloads import (
     ARCHIVE,
     CLICK,
@@ -205,11 +205,18 @@ def restart_time(options):
     return figures
 
 
+def rates(kinds, workload, options):
+    return {
+        name: figure
+        for kind in in_turn(kinds, options)
+        for name, figure in rate(kind, workload, options).items()
+    }
+
+
 def beside_peers(workload):
     def measure(options, _):
         kinds = [Seqd, *(PEERS[name] for name in options.peers)]
-        kinds += [FluentBit] if options.fluent_bit else []
-        return {k: v for kind in kinds for k, v in rate(kind, workload, options).items()}
+        return rates(kinds + ([FluentBit] if options.fluent_bit else []), workload, options)
 
     return measure
 
@@ -220,7 +227,7 @@ def alone(workload):
 
 MEASURES = {
     "click": beside_peers(CLICK),
-    "shuffled": lambda options, _: rate(Seqd, SHUFFLED, options) | rate(Release, SHUFFLED, options),
+    "shuffled": lambda options, _: rates([Seqd, Release], SHUFFLED, options),
     "archive": alone(ARCHIVE),
     "dedupe": alone(DEDUPE),
     "million": alone(MILLION),

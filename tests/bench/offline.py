@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from records import count_steps
-from servers import Release, Seqd
+from servers import Release, Seqd, in_turn
 from workloads import CLICK_STREAM, write_click_csv
 
 TESTS = Path(__file__).resolve().parents[1]
@@ -117,7 +117,8 @@ _clicks = functools.cache(Clicks)
 
 def importing(options, _):
     clicks = _clicks(options.folder, options.rows)
-    return clicks.import_rate(Seqd) | clicks.import_rate(Release) | clicks.duckdb_rate()
+    first, second = in_turn([Seqd, Release], options)
+    return clicks.import_rate(first) | clicks.import_rate(second) | clicks.duckdb_rate()
 
 
 def inspecting(options, _):

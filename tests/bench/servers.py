@@ -31,6 +31,12 @@ def free_port():
             return port
 
 
+def in_turn(kinds, options):
+    """The first two swap places in every other round. A virtual machine may hand idle memory back
+    to its host, and then the one that runs first pays for fetching it."""
+    return kinds if options.round % 2 else kinds[1::-1] + kinds[2:]
+
+
 def wait_until(condition, what):
     deadline = time.monotonic() + PATIENCE_S
     while not condition():
