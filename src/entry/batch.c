@@ -32,8 +32,7 @@ void entry_begin_archived_batch(struct buffer *entry, const struct stream *strea
 /* The order is the head's last field. */
 void entry_set_order(struct buffer *entry, int64_t order)
 {
-    struct cursor from = cursor_of(slice_of(entry->data + 1, entry->size - 1));
-    entry_take_batch_head(&from, &(struct batch_head){0});
+    struct cursor from = entry_open_batch(buffer_slice(entry), &(struct batch_head){0});
     u64_put(entry->data + (from.at - entry->data) - sizeof order, (uint64_t)order);
 }
 
@@ -53,4 +52,12 @@ void entry_take_batch_head(struct cursor *from, struct batch_head *head)
     head->shared = cursor_sized(from);
     struct slice order = cursor_bytes(from, sizeof head->order);
     head->order = from->failed ? 0 : (int64_t)u64_get(order.data);
+}
+
+struct cursor entry_open_batch(struct slice entry, struct batch_head *head)
+{
+    struct cursor from = cursor_of(entry);
+    cursor_bytes(&from, 1); /* the type */
+    entry_take_batch_head(&from, head);
+    return from;
 }

@@ -43,6 +43,8 @@ struct batch_head {
 
 /* Reads what entry_begin_batch() wrote, from after the type. */
 void entry_take_batch_head(struct cursor *from, struct batch_head *head);
+/* The same for a whole entry. Returns its events, of which an empty entry has none. */
+struct cursor entry_open_batch(struct slice entry, struct batch_head *head);
 
 enum event_flag {
     EVENT_END = 1,
@@ -102,12 +104,12 @@ static inline unsigned event_flags(const struct event *event)
            (event->has_rate ? EVENT_HAS_RATE : 0);
 }
 
-static inline void entry_add_event(struct buffer *entry, const struct event *event)
+ALWAYS_INLINE void entry_add_event(struct buffer *entry, const struct event *event)
 {
     uint8_t *to = buffer_reserve(entry, event_size_bound(event));
     to = varint_put(to, event_flags(event));
     to = slice_put_short(varint_put(to, event->key.size), event->key);
-    if (event->elsewhere_count > 0)
+    if (UNLIKELY(event->elsewhere_count > 0))
         to = varint_put(to, event->elsewhere_count);
     if (event->raw.size > 0)
         to = slice_put(varint_put(to, event->raw.size), event->raw);
@@ -125,7 +127,7 @@ static inline void entry_add_event(struct buffer *entry, const struct event *eve
 }
 
 /* Reads the next event of a batch. The caller checks `from->failed`. */
-static inline void entry_take_event(struct cursor *from, struct event *event)
+ALWAYS_INLINE void entry_take_event(struct cursor *from, struct event *event)
 {
     uint64_t flags = cursor_varint(from);
     struct slice none = slice_of(from->at, 0);

@@ -181,8 +181,7 @@ void rate_limit_refund_all(const struct rate_limit *limit, struct slice entry)
 {
     if (!limit || entry.size == 0)
         return;
-    struct cursor events = cursor_of(slice_of(entry.data + 1, entry.size - 1));
-    entry_take_batch_head(&events, &(struct batch_head){0});
+    struct cursor events = entry_open_batch(entry, &(struct batch_head){0});
     while (cursor_left(&events) > 0) {
         struct event event;
         entry_take_event(&events, &event);

@@ -244,10 +244,7 @@ void ingest_request_release(struct ingest_request *request)
 
 static struct cursor events_of(const struct buffer *entry)
 {
-    struct cursor events = cursor_of(slice_of(entry->data + 1, entry->size - 1));
-    struct batch_head head;
-    entry_take_batch_head(&events, &head);
-    return events;
+    return entry_open_batch(buffer_slice(entry), &(struct batch_head){0});
 }
 
 bool ingest_request_hold_back_half(struct ingest_request *request)

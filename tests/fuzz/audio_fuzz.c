@@ -23,9 +23,7 @@ enum request_flag {
 /* Returns the number of samples. */
 static size_t check_entry(const struct stream *stream, const struct buffer *entry)
 {
-    struct cursor from = cursor_of(buffer_slice(entry));
-    cursor_varint(&from);
-    entry_take_batch_head(&from, &(struct batch_head){0});
+    struct cursor from = entry_open_batch(buffer_slice(entry), &(struct batch_head){0});
     struct event event;
     entry_take_event(&from, &event);
     assert(!from.failed && cursor_left(&from) == 0);

@@ -31,10 +31,8 @@ static void take_batch(const struct stream *stream, const struct batch *batch,
     outcome->rejected += batch->counts.rejected;
     if (batch->counts.accepted == 0)
         return;
-    struct cursor from = cursor_of(buffer_slice(&batch->entry));
     struct batch_head head;
-    cursor_varint(&from);
-    entry_take_batch_head(&from, &head);
+    struct cursor from = entry_open_batch(buffer_slice(&batch->entry), &head);
     buffer_add_slice(&outcome->events, slice_between(from.at, from.end));
     for (size_t i = 0; i < batch->counts.accepted; i++) {
         struct event event;

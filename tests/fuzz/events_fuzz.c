@@ -22,10 +22,8 @@ struct step_counts {
 static struct step_counts check_entry(const struct stream *stream, const struct batch *batch)
 {
     static const struct id none;
-    struct cursor from = cursor_of(buffer_slice(&batch->entry));
     struct batch_head head;
-    cursor_varint(&from);
-    entry_take_batch_head(&from, &head);
+    struct cursor from = entry_open_batch(buffer_slice(&batch->entry), &head);
     struct step_counts counts = {0};
     for (size_t i = 0; i < batch->counts.accepted + (head.origin.id ? batch->counts.rejected : 0);
          i++) {

@@ -8,10 +8,8 @@
 
 static void check_entry(const struct stream *stream, const struct batch *batch)
 {
-    struct cursor from = cursor_of(buffer_slice(&batch->entry));
     struct batch_head head;
-    cursor_varint(&from);
-    entry_take_batch_head(&from, &head);
+    struct cursor from = entry_open_batch(buffer_slice(&batch->entry), &head);
     for (size_t i = 0; i < batch->counts.accepted + batch->counts.rejected; i++) {
         struct event event;
         entry_take_event(&from, &event);

@@ -132,10 +132,8 @@ static void add_event(struct partition_messages *to, struct slice event, uint64_
 /* A rejected event has no key to go by, so every partition is told of its position. */
 static void divide_batch(struct outgoing *outgoing, struct slice entry)
 {
-    struct cursor from = cursor_of(entry);
     struct batch_head head;
-    cursor_varint(&from);
-    entry_take_batch_head(&from, &head);
+    struct cursor from = entry_open_batch(entry, &head);
     struct slice head_bytes = slice_between(entry.data, from.at);
     for (uint64_t index = 0; cursor_left(&from) > 0; index++) {
         struct event event;
@@ -156,10 +154,8 @@ static void divide_batch(struct outgoing *outgoing, struct slice entry)
 
 uint64_t outgoing_cost_of_rejected(const struct outgoing *outgoing, struct slice entry)
 {
-    struct cursor from = cursor_of(entry);
     struct batch_head head;
-    cursor_varint(&from);
-    entry_take_batch_head(&from, &head);
+    struct cursor from = entry_open_batch(entry, &head);
     uint64_t bytes = 0;
     for (bool follows_accepted = false; head.origin.id && cursor_left(&from) > 0;) {
         struct event event;

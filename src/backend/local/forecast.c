@@ -181,9 +181,8 @@ static uint64_t sum_lines(const struct batch_head *head, struct cursor from)
 static uint64_t sum_batch(const struct forecast *forecast, struct slice batch,
                           uint64_t context_bytes, const struct prospect *open, bool is_tight)
 {
-    struct cursor from = cursor_of(slice_of(batch.data + 1, batch.size - 1));
     struct batch_head head;
-    entry_take_batch_head(&from, &head);
+    struct cursor from = entry_open_batch(batch, &head);
     uint64_t line_bytes = is_tight || head.shared.size > 0 ? sum_lines(&head, from) : 0;
     size_t index;
     if (!config_find_index(forecast->config, head.stream, &index))

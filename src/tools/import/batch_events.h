@@ -5,21 +5,12 @@
 #include "tools/import/job.h"
 #include "util/budget_buffer.h"
 
-/* Empty if the batch has no entry. */
-static inline struct cursor batch_events(const struct batch *batch, struct batch_head *head)
-{
-    struct cursor events = cursor_of(buffer_slice(&batch->entry));
-    cursor_varint(&events); /* the entry's type */
-    entry_take_batch_head(&events, head);
-    return events;
-}
-
 /* Of a batch that has accepted its one event. */
 static inline struct event batch_first_event(const struct batch *batch)
 {
     struct batch_head head;
     struct event event;
-    struct cursor events = batch_events(batch, &head);
+    struct cursor events = entry_open_batch(buffer_slice(&batch->entry), &head);
     entry_take_event(&events, &event);
     assert(!events.failed);
     return event;

@@ -142,7 +142,7 @@ static struct slice make_line(struct file_decoder *decoder, const struct batch_h
 static bool take_events(struct file_decoder *decoder, bool may_end, struct error *error)
 {
     struct batch_head head;
-    struct cursor events = batch_events(&decoder->batch, &head);
+    struct cursor events = entry_open_batch(buffer_slice(&decoder->batch.entry), &head);
     for (uint64_t index = 0; cursor_left(&events) > 0; index++) {
         struct event event;
         entry_take_event(&events, &event);

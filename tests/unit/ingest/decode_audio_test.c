@@ -56,9 +56,8 @@ static const char *show_audio(struct bench *bench)
     struct harness *harness = &bench->harness;
     harness->shown.size = 0;
     show_entry(harness);
-    struct cursor from = cursor_of(buffer_slice(&harness->batch.entry));
-    cursor_varint(&from);
-    entry_take_batch_head(&from, &(struct batch_head){0});
+    struct cursor from =
+        entry_open_batch(buffer_slice(&harness->batch.entry), &(struct batch_head){0});
     entry_take_event(&from, &bench->event);
     if (bench->event.samples_are_floats)
         show_payload(&harness->shown, FEATURE_FLOAT, bench->event.samples);

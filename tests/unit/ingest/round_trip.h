@@ -44,10 +44,7 @@ static inline void drop_batch(struct batch *batch, struct reservation *reservati
 
 static inline struct cursor events_of(const struct batch *batch, struct batch_head *head)
 {
-    struct cursor from = cursor_of(buffer_slice(&batch->entry));
-    cursor_varint(&from);
-    entry_take_batch_head(&from, head);
-    return from;
+    return entry_open_batch(buffer_slice(&batch->entry), head);
 }
 
 static inline bool events_are_equal(const struct event *a, const struct event *b)
