@@ -10,7 +10,7 @@ bool session_key_check(const struct feature *feature, const struct value *value,
                        struct number_text *digits, struct slice *key, struct refusal *refusal);
 
 /* Checks the value against the stream's key feature. `*key` points into the value's text, or into
- * `digits`. */
+ * `digits`. After a refusal it holds nothing of use. */
 ALWAYS_INLINE bool session_key_read(const struct feature *feature, const struct value *value,
                                     struct number_text *digits, struct slice *key,
                                     struct refusal *refusal)

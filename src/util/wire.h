@@ -68,8 +68,8 @@ ALWAYS_INLINE uint8_t *varint_put_word(uint8_t *to, uint64_t value)
     if (UNLIKELY(value >> 56))
         return varint_put(to, value);
     uint64_t word = (value & 0x0fffffff) | (value >> 28 << 32);
-    word += (word & 0x0fffc0000fffc000) * 3;
-    word += word & 0x3f803f803f803f80;
+    word += (word & 0x0fffc0000fffc000) * 3; /* x + 3x is x, moved up by two bits */
+    word += word & 0x3f803f803f803f80;       /* and x + x by one */
     unsigned last = (unsigned)(63 - __builtin_clzll(word | 1)) / 8;
     u64_put(to, word | (UINT64_C(0x0080808080808080) >> (56 - 8 * last)));
     return to + last + 1;

@@ -7,7 +7,11 @@
 #ifdef __SSE2__
 #include <emmintrin.h>
 
-/* In all that follows, `last` is the event's closing brace, and NULL means to decline. */
+/* In all that follows, `last` is the event's closing brace, and NULL means to decline.
+ *
+ * Reads may pass `last`, but nothing that ends beyond it is taken. The furthest is that of a label,
+ * after a string that closed 15 bytes past `last`. */
+_Static_assert(sizeof(__m128i) + FLAT_LABEL_BYTES <= BUFFER_PADDING, "reads stay in the padding");
 
 ALWAYS_INLINE __m128i load(const uint8_t *at)
 {
@@ -101,6 +105,7 @@ ALWAYS_INLINE const uint8_t *skip_plain_number(const uint8_t *at)
     size_t size = (unsigned)__builtin_ctz(others);
     if (UNLIKELY(*at < '1' || size == 0))
         return NULL;
+    /* If a digit follows the point, the number ends at the second bit that is set. */
     if (at[size] == '.' && !(others >> size & 2))
         size = (unsigned)__builtin_ctz(others & (others - 1));
     return LIKELY(at[size] == ',') ? at + size : NULL;
@@ -157,6 +162,7 @@ NEVER_INLINE bool read_members(struct flat_reader *reader, const struct fields *
 static bool read_members(struct flat_reader *reader, const struct fields *fields,
                          struct slice event, struct value *values, struct unknown_fields *unknown)
 {
+    (void)reader, (void)fields, (void)event, (void)values, (void)unknown;
     return false;
 }
 #endif
