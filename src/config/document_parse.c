@@ -3,6 +3,7 @@
 #include <yaml.h>
 
 #include "util/alloc.h"
+#include "util/text.h"
 
 #define DEPTH_MAX 32
 #define MAP_KEYS_MAX 10000
@@ -25,10 +26,7 @@ static size_t event_line(const struct parser *parser)
 
 static size_t line_at(const struct parser *parser, size_t offset)
 {
-    size_t line = 1;
-    for (size_t i = 0; i < MIN(offset, parser->text.size); i++)
-        line += parser->text.data[i] == '\n';
-    return line;
+    return 1 + text_count_line_breaks(slice_of(parser->text.data, MIN(offset, parser->text.size)));
 }
 
 /* Where `needle` first stands, if that is no later than the fault's line; else 0. */

@@ -10,9 +10,8 @@ static void add_size(struct buffer *entry)
 void bundle_add_batch(struct bundle_writer *writer, struct buffer *entry, struct slice batch,
                       uint64_t first_index)
 {
-    struct cursor events = cursor_of(slice_of(batch.data + 1, batch.size - 1));
     struct batch_head head;
-    entry_take_batch_head(&events, &head);
+    struct cursor events = entry_open_batch(batch, &head);
     assert(!head.origin.id);
     if (head.is_archived || writer->batch_at == 0) {
         add_size(entry);

@@ -51,8 +51,7 @@ struct example {
 };
 
 /* Names and strings point into `message`, which is under 2 GiB and is followed by BUFFER_PADDING
- * readable bytes. The rest lasts until the next
- * parse. */
+ * readable bytes. The rest lasts until the next parse. */
 bool example_parse(struct example *example, struct slice message, struct error *error);
 /* Leaves it zeroed. */
 void example_release(struct example *example);

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "util/macros.h"
 
@@ -62,16 +61,12 @@ bool number_parse(struct slice text, struct number *number)
     return at == end && number->whole.size + number->fraction.size > 0;
 }
 
-static bool is_word(struct slice text, const char *word)
-{
-    return text.size == strlen(word) && strncasecmp((const char *)text.data, word, text.size) == 0;
-}
-
 /* C lets printf() add a note in brackets, and on Windows it does: nan(ind), nan(snan). */
 static bool is_nan(struct slice text)
 {
-    return is_word(text, "nan") || (text.size > 4 && is_word(slice_of(text.data, 4), "nan(") &&
-                                    text.data[text.size - 1] == ')');
+    return slice_is_caseless(text, "nan") ||
+           (text.size > 4 && slice_is_caseless(slice_of(text.data, 4), "nan(") &&
+            text.data[text.size - 1] == ')');
 }
 
 bool number_parse_special(struct slice text, double *value)
@@ -83,7 +78,7 @@ bool number_parse_special(struct slice text, double *value)
     struct slice word = slice_between(at, text.data + text.size);
     if (is_nan(word))
         *value = NAN;
-    else if (is_word(word, "inf") || is_word(word, "infinity"))
+    else if (slice_is_caseless(word, "inf") || slice_is_caseless(word, "infinity"))
         *value = is_negative ? -INFINITY : INFINITY;
     else
         return false;

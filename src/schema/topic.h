@@ -1,8 +1,7 @@
 /* MQTT topics, and the patterns that send them to a stream.
  *
  * Both are levels with a slash between them. In a pattern, `+` stands for any one level, and so
- * does
- * `{name}`, which also gives that level's text as a field. A last level of `#` stands for any
+ * does `{name}`, which also gives that level's text as a field. A last level of `#` stands for any
  * number of levels, none included. Pure. */
 #pragma once
 
