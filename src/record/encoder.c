@@ -22,6 +22,8 @@
 #define ENTRY_FIXED_BYTES 24
 /* So many steps stay in the cache while each list takes its cells. */
 #define STEPS_AT_ONCE 64
+/* Of the room for a record, which has left the cache since the buffer was last written out. */
+#define PREFETCH_BYTES (8 * KIB)
 
 /* Where a context entry's value comes from. */
 enum value_origin {
@@ -495,6 +497,7 @@ static void add_nested(struct encoder *encoder, const struct sequence *sequence,
     size_t size = proto_field_size(context_size) + proto_field_size(lists_size);
 
     uint8_t *start = buffer_reserve(to, size);
+    slice_prefetch(slice_of(start, size), PREFETCH_BYTES);
     uint8_t *end = put_context(proto_put_header(start, 1, context_size), encoder);
     end = put_lists(proto_put_header(end, 2, lists_size), encoder, sequence);
     assert(end == start + size);

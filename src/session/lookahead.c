@@ -1,7 +1,7 @@
 #include "session/lookahead.h"
 
 #define ENTRY_AHEAD_BYTES KIB
-#define RAW_AHEAD_BYTES (4 * KIB)
+#define RAW_AHEAD_BYTES (8 * KIB)
 
 static void prefetch_links_and_steps(const struct session *session)
 {
@@ -36,11 +36,9 @@ bool lookahead_fill(struct lookahead *ahead, const struct stream_state *stream_s
     *entry = from;
 
     /* The processor fetches ahead by itself only if the reads leave no holes, as raw events do. */
-    if (count > 0 && ahead->events[0].raw.size > 0) {
-        size_t size = MIN((size_t)(entry->at - start), MIN(cursor_left(entry), RAW_AHEAD_BYTES));
-        for (size_t at = 0; at < size; at += CACHE_LINE)
-            __builtin_prefetch(entry->at + at);
-    }
+    if (count > 0 && ahead->events[0].raw.size > 0)
+        slice_prefetch(slice_between(entry->at, entry->end),
+                       MIN((size_t)(entry->at - start), RAW_AHEAD_BYTES));
 
     const struct session *likely[LOOKAHEAD_EVENTS];
     for (size_t i = 0; i < count; i++)

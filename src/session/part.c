@@ -43,8 +43,7 @@ void part_recount_gaps(struct stream_state *state)
 
 void part_prefetch(const struct session *session)
 {
-    for (size_t at = 0; at < MIN(session->steps_size, PREFETCH_BYTES); at += CACHE_LINE)
-        __builtin_prefetch(session->steps + at);
+    slice_prefetch(slice_of(session->steps, session->steps_size), PREFETCH_BYTES);
 }
 
 /* Emits a sequence for each stretch between gaps. Only audio has `padding`, and audio has no gaps,

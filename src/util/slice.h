@@ -73,6 +73,13 @@ static inline uint8_t *slice_put(uint8_t *to, struct slice slice)
     return to + slice.size;
 }
 
+/* Starts fetching the slice into the cache, or just the first `most` bytes of a long one. */
+ALWAYS_INLINE void slice_prefetch(struct slice slice, size_t most)
+{
+    for (size_t at = 0; at < MIN(slice.size, most); at += CACHE_LINE)
+        __builtin_prefetch(slice.data + at);
+}
+
 /* Where a slice is of a small array, GCC warns of the branches for sizes that it never has. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Warray-bounds"
