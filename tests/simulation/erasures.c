@@ -16,11 +16,16 @@ void erasures_release(struct erasures *erasures)
     free(erasures->condemned.items);
 }
 
-static void note_batch(struct erasures *erasures, struct slice entry, size_t number)
+void erasures_note_sent(struct erasures *erasures, struct slice entry)
 {
     for (size_t i = 0; i < erasures->condemned.count; i++)
         if (slice_equal(buffer_slice(&erasures->condemned.items[i]), entry))
             erasures->condemned.items[i].size = 0;
+}
+
+static void note_batch(struct erasures *erasures, struct slice entry, size_t number)
+{
+    erasures_note_sent(erasures, entry);
     if (erasures->batches.count < BATCHES_KEPT)
         ARRAY_ADD(erasures->batches, (struct buffer){0});
     struct buffer *kept = &erasures->batches.items[number % erasures->batches.count];

@@ -22,6 +22,9 @@ struct erasures {
 
 void erasures_release(struct erasures *erasures);
 
+/* A retry after the erase may put the same bytes in the log again, even if it is never synced. */
+void erasures_note_sent(struct erasures *erasures, struct slice entry);
+
 /* The witness calls these for each entry of the log, and for each record that it makes. The
  * second is for live reads and logged snapshots too. */
 void erasures_witness_entry(struct erasures *erasures, const struct senders *senders,

@@ -50,9 +50,11 @@ static void send_group(struct run *run)
     /* A reload may overtake requests that are already decoded. */
     maybe_reload(run);
     process_commit(&run->process, group.submissions);
-    for (size_t i = 0; i < group.count; i++)
+    for (size_t i = 0; i < group.count; i++) {
+        erasures_note_sent(&run->witness.erasures, buffer_slice(&group.submissions[i].entry));
         if (run->machine.has_crashed)
             group.submissions[i].outcome = OUTCOME_UNKNOWN;
+    }
     senders_hear(&run->senders, &group, now_us);
 }
 
