@@ -110,18 +110,17 @@ ALWAYS_INLINE bool fast_scalar_read_decimal(struct slice text, double *dividend,
     whole = MIN(whole, count);
     if (count > 16 || whole == 0 || ((digits[0] == '0') & (whole > 1)))
         return false;
-    if (LIKELY(count <= 9 && whole + 1 < count)) {
+    size_t places = count - MIN(whole + 1, count);
+    if (LIKELY(count <= 9 && places >= 1 && places <= 7)) {
         /* The usual form fits one word, once the fraction has moved up into the point's place. */
         uint64_t fraction = UINT64_MAX << 8 * whole;
         uint64_t closed = (word & ~fraction) | (u64_get(digits + 1) & fraction);
         *dividend = (double)(int64_t)fast_scalar_join_word(closed, count - 1, &faults);
-        *divisor = powers[is_negative][count - whole - 1];
+        *divisor = powers[is_negative][places];
         return !faults;
     }
     uint64_t joined = fast_scalar_join_word(word, whole, &faults);
-    size_t places = 0;
     if (whole < count) {
-        places = count - whole - 1;
         if (places == 0 || digits[whole] != '.')
             return false;
         joined = joined * (uint64_t)(int64_t)powers[0][places] +

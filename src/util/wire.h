@@ -62,7 +62,7 @@ static inline uint8_t *u64_put(uint8_t *to, uint64_t value)
 /* A varint of up to eight bytes can be converted as one word, with no loop. Three steps move its
  * groups of seven bits apart, or together: in halves, in quarters and singly. */
 
-/* As varint_put(), for large numbers or those of any size. It may write to all of eight bytes. */
+/* As varint_put(), for numbers that are seldom below 128. It may write to all of eight bytes. */
 ALWAYS_INLINE uint8_t *varint_put_word(uint8_t *to, uint64_t value)
 {
     if (UNLIKELY(value >> 56))
