@@ -34,10 +34,10 @@ static enum exit_status print_result(const struct comparison *comparison,
         buffer_free(&line);
     }
     if (differences == 0)
-        printf("equal: %" PRIu64 " record%s in each set\n", counts[0], counts[0] == 1 ? "" : "s");
+        printf("equal: %" PRIu64 " record%s in each set\n", counts[0], text_plural(counts[0]));
     else
         printf("%" PRIu64 " difference%s; records: %" PRIu64 " against %" PRIu64 "\n", differences,
-               differences == 1 ? "" : "s", counts[0], counts[1]);
+               text_plural(differences), counts[0], counts[1]);
     return differences == 0 ? EXIT_DONE : EXIT_FAILED;
 }
 

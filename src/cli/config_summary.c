@@ -80,7 +80,7 @@ static void add_window(struct buffer *to, const struct stream *stream)
 {
     const struct window_rules *window = &stream->window;
     buffer_format(to, "  window   each record is %" PRIu64 " step%s", window->steps,
-                  window->steps == 1 ? "" : "s");
+                  text_plural(window->steps));
     if (stream->order_by) {
         buffer_add_text(to, " at most ");
         add_gap(to, stream);
@@ -127,11 +127,11 @@ static void add_rules(struct buffer *to, const struct stream *stream)
     add_close(to, stream);
     buffer_format(to, "  output   .tfrecord%s in %" PRIu64 " shard%s; rotated at %s or %s",
                   compression_suffix(output->compression), output->shards,
-                  output->shards == 1 ? "" : "s",
+                  text_plural(output->shards),
                   units_format(MEASURE_BYTES, output->rotate.max_bytes).text,
                   units_format(MEASURE_MS, output->rotate.max_age_ms).text);
     if (output->rotate.max_records != UINT64_MAX)
-        buffer_format(to, " or %" PRIu64 " records", output->rotate.max_records);
+        text_add_count(to, " or ", output->rotate.max_records, "record");
     buffer_add_byte(to, '\n');
 }
 

@@ -25,7 +25,7 @@ static enum exit_status rewrite(const struct stream *stream, bool to_flat,
         const struct names *notes = rewriter_notes(rewriter);
         for (size_t i = 0; i < notes->count; i++)
             cli_report(EXIT_DONE, "note: %s", notes->items[i]);
-        printf("%" PRIu64 " record%s converted\n", count, count == 1 ? "" : "s");
+        printf("%" PRIu64 " record%s converted\n", count, text_plural(count));
     }
     rewriter_free(rewriter);
     return done ? EXIT_DONE : cli_fail(EXIT_FAILED, &error);

@@ -6,11 +6,6 @@
 #include "metrics/gap_check.h"
 #include "util/text.h"
 
-static void add_count(struct buffer *to, const char *before, uint64_t count, const char *noun)
-{
-    buffer_format(to, "%s%" PRIu64 " %s%s", before, count, noun, count == 1 ? "" : "s");
-}
-
 static void add_line_end(struct buffer *to, const char *before, const char *users_text)
 {
     buffer_add_text(to, before);
@@ -20,16 +15,16 @@ static void add_line_end(struct buffer *to, const char *before, const char *user
 
 static void add_reading(struct buffer *to, const struct import_summary *summary)
 {
-    add_count(to, "Read ", summary->events, "event");
-    add_count(to, " from ", summary->input_files, "file");
+    text_add_count(to, "Read ", summary->events, "event");
+    text_add_count(to, " from ", summary->input_files, "file");
     if (summary->skipped > 0)
-        add_count(to, "; skipped ", summary->skipped, "event");
+        text_add_count(to, "; skipped ", summary->skipped, "event");
     if (summary->skipped_steps > 0)
-        add_count(to, "; skipped ", summary->skipped_steps, "step");
+        text_add_count(to, "; skipped ", summary->skipped_steps, "step");
     if (summary->duplicates > 0)
-        add_count(to, "; dropped ", summary->duplicates, "duplicate");
+        text_add_count(to, "; dropped ", summary->duplicates, "duplicate");
     if (summary->unknown_fields > 0)
-        add_count(to, "; ignored ", summary->unknown_fields, "undeclared field");
+        text_add_count(to, "; ignored ", summary->unknown_fields, "undeclared field");
     buffer_add_byte(to, '\n');
     if (summary->stepless > 0)
         buffer_format(to, "  %" PRIu64 " of them had only context or an end, and added no step\n",
@@ -37,7 +32,7 @@ static void add_reading(struct buffer *to, const struct import_summary *summary)
     if (summary->first_all_default.message[0])
         add_line_end(to, "  ", summary->first_all_default.message);
     if (summary->warned > 0) {
-        add_count(to, "Took ", summary->warned, "event");
+        text_add_count(to, "Took ", summary->warned, "event");
         buffer_add_text(to, " with a warning\n");
         add_line_end(to, "  the first: ", summary->first_warning.message);
     }
@@ -47,21 +42,22 @@ static void add_left_out(struct buffer *to, const struct import_summary *summary
                          const struct import_job *job)
 {
     if (summary->bad > 0 && !summary->is_repeat) {
-        add_count(to, "Set aside ", summary->bad, job->is_replay ? "rejected event" : "bad row");
+        text_add_count(to, "Set aside ", summary->bad,
+                       job->is_replay ? "rejected event" : "bad row");
         if (summary->bad_unkept > 0)
             buffer_format(to, " (%" PRIu64 " only counted)", summary->bad_unkept);
         add_line_end(to, " in ", summary->bad_path.text);
         add_line_end(to, "  the first: ", summary->first_bad.message);
     } else if (summary->bad > 0 && job->is_replay) {
-        add_count(to, "Left out ", summary->bad, "rejected event");
+        text_add_count(to, "Left out ", summary->bad, "rejected event");
         add_line_end(to, "\n  the first: ", summary->first_bad.message);
     }
     if (summary->unusable > 0) {
-        add_count(to, "Could not use ", summary->unusable, "line");
+        text_add_count(to, "Could not use ", summary->unusable, "line");
         add_line_end(to, "\n  the first: ", summary->first_unusable.message);
     }
     if (summary->repeated_bad > 0) {
-        add_count(to, "Ignored ", summary->repeated_bad, "bad line");
+        text_add_count(to, "Ignored ", summary->repeated_bad, "bad line");
         buffer_add_text(to, " whose event is also in another line\n");
     }
 }
@@ -87,8 +83,8 @@ static void add_likely_cause(struct buffer *to, const struct import_summary *sum
 static void add_windows(struct buffer *to, const struct import_summary *summary,
                         const struct stream *stream, const char *incomplete_path)
 {
-    add_count(to, "  ", summary->windows, "window");
-    add_count(to, " of ", stream->window.steps, "step");
+    text_add_count(to, "  ", summary->windows, "window");
+    text_add_count(to, " of ", stream->window.steps, "step");
     buffer_add_byte(to, '\n');
     if (summary->lacking_windows > 0) {
         buffer_format(to, "  %" PRIu64 " of them, lacking required context,",
@@ -96,7 +92,7 @@ static void add_windows(struct buffer *to, const struct import_summary *summary,
         add_line_end(to, " went to ", incomplete_path);
     }
     if (summary->unwindowed_steps > 0) {
-        add_count(to, "  ", summary->unwindowed_steps, "step");
+        text_add_count(to, "  ", summary->unwindowed_steps, "step");
         add_line_end(to, " filled no window, and went to ", incomplete_path);
     }
     if (2 * summary->unwindowed_steps > summary->steps) {
@@ -110,11 +106,11 @@ static void add_late(struct buffer *to, const struct import_summary *summary,
                      const char *incomplete_path)
 {
     if (summary->late_steps > 0) {
-        add_count(to, "  ", summary->late_steps, "late step");
+        text_add_count(to, "  ", summary->late_steps, "late step");
         add_line_end(to, " went to ", incomplete_path);
     }
     if (summary->late_values > 0) {
-        add_count(to, "  ", summary->late_values, "held value");
+        text_add_count(to, "  ", summary->late_values, "held value");
         buffer_add_text(to, " came after later steps had been written\n");
     }
 }
@@ -132,10 +128,10 @@ static void add_writing(struct buffer *to, const struct import_summary *summary,
             add_line_end(to, "  its files are listed in ", summary->manifest.text);
         return;
     }
-    add_count(to, "Wrote ", summary->records, "record");
-    add_count(to, " (", summary->sessions, "session");
-    add_count(to, ", ", summary->steps, "step");
-    add_count(to, ") to ", summary->published_files, "file");
+    text_add_count(to, "Wrote ", summary->records, "record");
+    text_add_count(to, " (", summary->sessions, "session");
+    text_add_count(to, ", ", summary->steps, "step");
+    text_add_count(to, ") to ", summary->published_files, "file");
     add_line_end(to, " in ", path_format("%s/%s", output_dir, job->stream->name).text);
     struct path incomplete = path_format("%s/_incomplete/%s", output_dir, job->stream->name);
     if (summary->incomplete > 0 && !stream_has_window(job->stream)) {
@@ -150,7 +146,7 @@ static void add_writing(struct buffer *to, const struct import_summary *summary,
     if (stream_has_window(job->stream))
         add_windows(to, summary, job->stream, incomplete.text);
     if (summary->archived > 0) {
-        add_count(to, "Archived ", summary->archived, "event");
+        text_add_count(to, "Archived ", summary->archived, "event");
         add_line_end(to, " in ", path_format("%s/_raw/%s", output_dir, job->stream->name).text);
     }
     if (summary->reads_own_archive)

@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "record/paths.h"
 #include "tools/inspect/verify.h"
+#include "util/text.h"
 
 struct verify_totals {
     struct manifests manifests;
@@ -69,11 +70,6 @@ static void visit_operand(struct verify_totals *totals, char *const *operand)
     names_free(&files);
 }
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static enum exit_status run(const struct invocation *invocation)
 {
     struct verify_totals totals = {.manifests = {.complain = note_fault, .context = &totals}};
@@ -81,17 +77,17 @@ static enum exit_status run(const struct invocation *invocation)
         visit_operand(&totals, &invocation->operands[i]);
     manifests_release(&totals.manifests);
     if (totals.faults > 0)
-        printf("%zu fault%s; ", totals.faults, plural(totals.faults));
+        printf("%zu fault%s; ", totals.faults, text_plural(totals.faults));
     printf("%zu good file%s (%zu in manifests), %" PRIu64 " record%s", totals.files,
-           plural(totals.files), totals.listed, totals.records, plural(totals.records));
+           text_plural(totals.files), totals.listed, totals.records, text_plural(totals.records));
     if (totals.snapshots > 0)
-        printf(" (%" PRIu64 " snapshot%s)", totals.snapshots, plural(totals.snapshots));
-    printf(", %" PRIu64 " step%s", totals.steps, plural(totals.steps));
+        printf(" (%" PRIu64 " snapshot%s)", totals.snapshots, text_plural(totals.snapshots));
+    printf(", %" PRIu64 " step%s", totals.steps, text_plural(totals.steps));
     if (totals.overlap_steps > 0)
         printf(" (%" PRIu64 " without the overlap)", totals.steps - totals.overlap_steps);
     if (totals.archived_events > 0)
         printf(", %" PRIu64 " archived event%s", totals.archived_events,
-               plural(totals.archived_events));
+               text_plural(totals.archived_events));
     putchar('\n');
     return totals.faults > 0 ? EXIT_FAILED : EXIT_DONE;
 }

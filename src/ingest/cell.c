@@ -163,7 +163,7 @@ static bool check_flat_count(const struct cell *cell)
     return refuse(cell->setting->refusal, REJECT_SHAPE, cell->field,
                   "expected %s%zu value%s for %s, got %zu",
                   feature->is_ragged ? "a multiple of " : "", feature->width,
-                  feature->width == 1 ? "" : "s", describe_shape(feature).text, cell->count);
+                  text_plural(feature->width), describe_shape(feature).text, cell->count);
 }
 
 static bool add_short_floats(struct cell *cell, struct value *list)

@@ -6,6 +6,7 @@
 
 #include "util/clock.h"
 #include "util/log.h"
+#include "util/text.h"
 
 /* Folders, each once, in the order in which they were first added. */
 struct folder_set {
@@ -126,8 +127,9 @@ static bool rename_temp_file(const struct publisher *publisher, const struct tem
                     temp->steps, temp->size);
     if (publisher->ledger_path)
         log_message(LEVEL_INFO,
-                    "published %s: %" PRIu64 " records, %" PRIu64 " steps, %" PRIu64 " bytes",
-                    to.text, temp->records, temp->steps, temp->size);
+                    "published %s: %" PRIu64 " record%s, %" PRIu64 " step%s, %" PRIu64 " bytes",
+                    to.text, temp->records, text_plural(temp->records), temp->steps,
+                    text_plural(temp->steps), temp->size);
     return true;
 }
 

@@ -214,6 +214,11 @@ uint8_t *text_put_number(uint8_t *to, uint64_t number)
     return end;
 }
 
+void text_add_count(struct buffer *to, const char *before, uint64_t count, const char *noun)
+{
+    buffer_format(to, "%s%" PRIu64 " %s%s", before, count, noun, text_plural(count));
+}
+
 struct number_text text_of_integer(int64_t value)
 {
     struct number_text number;

@@ -38,6 +38,14 @@ bool text_read_url_escape(struct slice text, uint8_t *byte);
 /* Writes up to 20 digits, far faster than printf, and returns their end. */
 uint8_t *text_put_number(uint8_t *to, uint64_t number);
 
+/* The ending of a regular noun after that count. */
+static inline const char *text_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+/* Adds `before`, and then a count with its noun, such as "2 files". */
+void text_add_count(struct buffer *to, const char *before, uint64_t count, const char *noun);
+
 /* Every style gives text that reads back as the same float32. Values that are not finite become
  * NaN, Infinity or -Infinity, which are not JSON but which Python's json module reads. */
 enum float_style {

@@ -83,7 +83,7 @@ static bool refuse_width(const struct csv_rows *rows, size_t wanted, struct erro
     bool has_columns = rows->rules.column_count > 0;
     return error_set(
         error, "the row has %zu cell%s, but %s has %zu%s; %s, or check `csv.delimiter`%s", count,
-        count == 1 ? "" : "s", has_columns ? "`csv.columns`" : "the header", wanted,
+        text_plural(count), has_columns ? "`csv.columns`" : "the header", wanted,
         rows->has_row_names ? ", and other rows start with a row name too" : "",
         count < wanted + rows->has_row_names ? "keep the delimiters of empty cells"
                                              : "quote cells that hold the delimiter",

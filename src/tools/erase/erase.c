@@ -11,6 +11,7 @@
 #include "tools/erase/published.h"
 #include "tools/erase/rejected_lines.h"
 #include "tools/erase/state.h"
+#include "util/text.h"
 
 #define LOCK_PAUSE_US 100000
 
@@ -105,8 +106,8 @@ static void print_counts(const struct erase *erase)
         fprintf(to, "  open sessions    %" PRIu64 "\n", erase->state.sessions);
     else
         fputs("  open sessions    not counted\n", to);
-    fprintf(to, "  records          %" PRIu64 " (%" PRIu64 " steps)\n", totals->records,
-            totals->steps);
+    fprintf(to, "  records          %" PRIu64 " (%" PRIu64 " step%s)\n", totals->records,
+            totals->steps, text_plural(totals->steps));
     if (totals->served > 0 || job->stream->live_steps > 0)
         fprintf(to, "  live snapshots   %" PRIu64 "\n", totals->served);
     fprintf(to, "  archived events  %" PRIu64 "\n", totals->archived);

@@ -27,11 +27,6 @@ static void add_name(struct buffer *to, const char *name)
     buffer_format(to, "%s%s%s", quote, name, quote);
 }
 
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 /* Features */
 
 static const char *default_of(const struct guess *guess)
@@ -308,9 +303,9 @@ void plan_print(struct buffer *to, const struct plan *plan, const char *checks, 
 {
     size_t sessions = plan->grouping.count;
     buffer_format(to, "# Inferred from %zu %s%s", sessions,
-                  plan->sample->has_records ? "record" : "session", plural(sessions));
+                  plan->sample->has_records ? "record" : "session", text_plural(sessions));
     if (!plan->sample->is_flat)
-        buffer_format(to, " with %zu step%s", plan->step_count, plural(plan->step_count));
+        buffer_format(to, " with %zu step%s", plan->step_count, text_plural(plan->step_count));
     buffer_add_text(to, ". Types fit those values; comments mark the guesses.\n");
     if (plan->sample->is_partial)
         buffer_add_text(to, "# CHECK: the input is large, and only its start was read.\n");
@@ -335,5 +330,5 @@ void plan_print(struct buffer *to, const struct plan *plan, const char *checks, 
     }
     if (plan->sample->unnamed_columns > 0)
         buffer_format(to, "    # Left out %zu column%s with no name.\n",
-                      plan->sample->unnamed_columns, plural(plan->sample->unnamed_columns));
+                      plan->sample->unnamed_columns, text_plural(plan->sample->unnamed_columns));
 }

@@ -6,11 +6,6 @@
 
 #define LEFT_OUT_SHOWN 20
 
-static void add_count(struct buffer *to, const char *before, uint64_t count, const char *noun)
-{
-    buffer_format(to, "%s%" PRIu64 " %s%s", before, count, noun, count == 1 ? "" : "s");
-}
-
 static void add_quoted(struct buffer *to, const char *before, const char *text, const char *after)
 {
     buffer_add_text(to, before);
@@ -32,7 +27,7 @@ static void check_rows(struct buffer *to, const struct import_summary *summary)
         add_quoted(to, "# The first: ", summary->first_bad.message, "\n");
     }
     if (summary->warned > 0) {
-        add_count(to, "# CHECK: import warns of ", summary->warned, "row");
+        text_add_count(to, "# CHECK: import warns of ", summary->warned, "row");
         add_quoted(to, ".\n# The first: ", summary->first_warning.message, "\n");
     }
 }
@@ -89,7 +84,7 @@ static void add_left_out(struct buffer *to, const struct plan *plan)
     size_t count = plan->sample->unnamed_columns;
     for (size_t i = 0; i < plan->field_count; i++)
         count += plan->fields[i].role == ROLE_LEFT_OUT;
-    add_count(to, "Left out ", count, "column");
+    text_add_count(to, "Left out ", count, "column");
     size_t shown = 0;
     for (size_t i = 0; i < plan->field_count && shown < LEFT_OUT_SHOWN; i++) {
         if (plan->fields[i].role != ROLE_LEFT_OUT)
@@ -108,14 +103,14 @@ void trial_print_report(struct buffer *to, const struct trial *trial, const stru
     if (trial) {
         buffer_format(to, "Tried the config on %sthe sample",
                       trial->is_partial ? "the start of " : "");
-        add_count(to, ": ", trial->summary.sessions, "session");
-        add_count(to, ", ", trial->summary.steps, "step");
-        add_count(to, ", ", trial->summary.bad, "row");
+        text_add_count(to, ": ", trial->summary.sessions, "session");
+        text_add_count(to, ", ", trial->summary.steps, "step");
+        text_add_count(to, ", ", trial->summary.bad, "row");
         buffer_add_text(to, " rejected\n");
         add_line(to, "  the first: ", &trial->summary.first_bad);
         add_line(to, "  it stopped early: ", &trial->failure);
     } else {
-        add_count(to, "Read ", plan->grouping.count, "record");
+        text_add_count(to, "Read ", plan->grouping.count, "record");
         buffer_add_byte(to, '\n');
     }
     add_left_out(to, plan);
