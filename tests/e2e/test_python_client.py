@@ -286,6 +286,16 @@ def test_a_client_that_was_never_closed_delivers_at_exit(server):
     assert stored(server) == {"a": [1]}
 
 
+def test_an_atexit_handler_can_send(server):
+    program = """
+        import atexit, sys, seqd
+        client = seqd.Client(sys.argv[1], "s", linger=3600)
+        atexit.register(client.send, {"id": "a", "n": 1})
+    """
+    python(program, url_of(server))
+    assert stored(server) == {"a": [1]}
+
+
 def test_exit_says_what_could_not_be_delivered():
     last = python(UNCLOSED, local(free_port()), str(SHORT_S)).stderr.splitlines()[-1]
     assert last.startswith("giving up")
