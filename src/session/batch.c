@@ -15,8 +15,8 @@ struct batch_reader {
     struct origin origin;
     bool is_retry;
     struct marks marks;
-    uint64_t index; /* of the event in its request */
-    uint64_t hash;  /* of its key */
+    uint64_t index;         /* of the event in its request */
+    struct table_hint hint; /* for its key */
 
     /* From the batch's schema version to the current one, a version at a time. These exist only
      * if the config changed while the request was in flight, or another node has a newer one. */
@@ -54,7 +54,7 @@ static void add_translated(struct batch_reader *reader, struct event event)
             reader->state->stats.recent.late_values++;
         }
     }
-    lifecycle_add_event(reader->state, &event, reader->hash);
+    lifecycle_add_event(reader->state, &event, reader->hint);
 }
 
 static void add(struct batch_reader *reader, const struct event *event)
@@ -62,7 +62,7 @@ static void add(struct batch_reader *reader, const struct event *event)
     if (reader->translation_count > 0)
         add_translated(reader, *event);
     else
-        lifecycle_add_event(reader->state, event, reader->hash);
+        lifecycle_add_event(reader->state, event, reader->hint);
 }
 
 /* Adds each step as an event of its own, unless its id is known. Returns whether any was added. */
@@ -144,7 +144,7 @@ static void add_events(struct batch_reader *reader, struct cursor *entry, size_t
     for (struct lookahead ahead; lookahead_fill(&ahead, reader->state, entry);) {
         for (size_t i = 0; i < ahead.count; i++) {
             const struct event *event = &ahead.events[i];
-            reader->hash = ahead.hashes[i];
+            reader->hint = ahead.hints[i];
             if (event->elsewhere_count == 0)
                 take_event(reader, event, feature_count);
             reader->index += MAX(event->elsewhere_count, 1);

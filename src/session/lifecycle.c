@@ -61,9 +61,10 @@ void lifecycle_end(struct stream_state *state, struct session *session, enum clo
     stream_state_remove(state, session);
 }
 
-void lifecycle_add_event(struct stream_state *state, const struct event *event, uint64_t hash)
+void lifecycle_add_event(struct stream_state *state, const struct event *event,
+                         struct table_hint hint)
 {
-    struct session *session = table_find(&state->table, hash, event->key);
+    struct session *session = table_find_hinted(&state->table, hint, event->key);
     if (!session) {
         if (event->step_count == 0 && event->context.size == 0 && event->samples.size == 0)
             return;
@@ -71,7 +72,7 @@ void lifecycle_add_event(struct stream_state *state, const struct event *event, 
                               state->all->next_session++);
         if (state->stream->held_count > 0)
             session_make_held(session, state->stream);
-        table_insert(&state->table, hash, session);
+        table_insert(&state->table, hint.hash, session);
         stream_state_count(state, session);
     }
 

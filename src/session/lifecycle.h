@@ -8,8 +8,9 @@
 
 #include "session/stream_state.h"
 
-/* `hash` is table_hash() of the event's key. */
-void lifecycle_add_event(struct stream_state *state, const struct event *event, uint64_t hash);
+/* `hint` is for the event's key. */
+void lifecycle_add_event(struct stream_state *state, const struct event *event,
+                         struct table_hint hint);
 
 /* Closes the open part, or ends the open runs. The session goes on. */
 void lifecycle_cut(struct stream_state *state, struct session *session, enum close_reason reason);

@@ -28,8 +28,8 @@ bool lookahead_fill(struct lookahead *ahead, const struct stream_state *stream_s
             cursor_fail(&from);
         if (from.failed)
             break;
-        ahead->hashes[count] = table_hash(table, event->key);
-        table_prefetch(table, ahead->hashes[count]);
+        ahead->hints[count].hash = table_hash(table, event->key);
+        table_prefetch(table, ahead->hints[count].hash);
         if (event->id_count > 0)
             ids_prefetch(&stream_state->ids, event->ids);
     }
@@ -42,7 +42,7 @@ bool lookahead_fill(struct lookahead *ahead, const struct stream_state *stream_s
 
     const struct session *likely[LOOKAHEAD_EVENTS];
     for (size_t i = 0; i < count; i++)
-        if ((likely[i] = table_guess(table, ahead->hashes[i])))
+        if ((likely[i] = table_guess(table, &ahead->hints[i])))
             session_prefetch(likely[i]);
     for (size_t i = 0; i < count; i++)
         if (likely[i])

@@ -2,8 +2,8 @@
  *
  * Events belong to sessions at random, so each causes three cache misses in a row: the table's
  * slot, the session, and the end of its steps. Prefetching the slots of a whole group, then its
- * sessions and then their steps lets those misses overlap. The sessions found here are only hints
- * and are never used, since applying one event may free the session of another. */
+ * sessions and then their steps lets those misses overlap. The sessions found here are never
+ * used, since applying one event may free the session of another; their slots are only hints. */
 #pragma once
 
 #include "session/stream_state.h"
@@ -13,7 +13,7 @@
 
 struct lookahead {
     struct event events[LOOKAHEAD_EVENTS];
-    uint64_t hashes[LOOKAHEAD_EVENTS]; /* of their keys */
+    struct table_hint hints[LOOKAHEAD_EVENTS]; /* for their keys */
     size_t count;
 };
 

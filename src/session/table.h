@@ -18,6 +18,12 @@ struct table {
     uint8_t secret[192];
 };
 
+/* A key's hash, and where table_guess() found it. */
+struct table_hint {
+    uint64_t hash;
+    size_t slot;
+};
+
 void table_init(struct table *table);
 /* Leaves the sessions alone. */
 void table_release(struct table *table);
@@ -41,11 +47,23 @@ static inline void table_prefetch(const struct table *table, uint64_t hash)
     __builtin_prefetch(&table->slots[hash & table->mask]);
 }
 
-/* The first session with this hash, found without touching it; or NULL. */
-static inline const struct session *table_guess(const struct table *table, uint64_t hash)
+/* The first session with this hash, found without touching it; or NULL. Notes its slot. */
+static inline const struct session *table_guess(const struct table *table, struct table_hint *hint)
 {
-    size_t at = hash & table->mask;
-    while (table->slots[at].session && table->slots[at].hash != hash)
+    size_t at = hint->hash & table->mask;
+    while (table->slots[at].session && table->slots[at].hash != hint->hash)
         at = (at + 1) & table->mask;
+    hint->slot = at;
     return table->slots[at].session;
+}
+
+/* Like table_find(), and tries the guessed slot first, since the end of a search is hard for the
+ * processor to predict. The table may have changed since the guess. */
+ALWAYS_INLINE struct session *table_find_hinted(const struct table *table, struct table_hint hint,
+                                                struct slice key)
+{
+    struct session *session = table->slots[hint.slot & table->mask].session;
+    if (LIKELY(session && slice_equal_short(session_key(session), key)))
+        return session;
+    return table_find(table, hint.hash, key);
 }
