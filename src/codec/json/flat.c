@@ -3,6 +3,11 @@
 #include "codec/json/word.h"
 
 #define REST_EVENTS 15
+/* An event is out of order if it has this many new labels. An optional field has that effect too,
+ * so it takes several such events in a row before the order is ignored, for a while. */
+#define DISORDER_LABELS 3
+#define DISORDER_EVENTS 8
+#define UNORDERED_EVENTS 63
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -18,16 +23,34 @@ ALWAYS_INLINE __m128i load(const uint8_t *at)
     return _mm_loadu_si128((const __m128i *)at);
 }
 
+/* Each of these gives a bit for each byte, which is set if the byte is of that kind. */
+
+ALWAYS_INLINE unsigned find_byte(__m128i bytes, char byte)
+{
+    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte)));
+}
+
+/* The bytes that end a string, or make it decline. */
+ALWAYS_INLINE unsigned find_stops(__m128i bytes)
+{
+    /* The comparison is signed, so it finds the bytes beyond ASCII too. */
+    return (unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(_mm_set1_epi8(' '), bytes) |
+                                       _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')) |
+                                       _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+}
+
+ALWAYS_INLINE unsigned find_digits(__m128i bytes)
+{
+    /* The addition takes the digits, and no other byte, to the ten highest signed values. */
+    __m128i moved = _mm_add_epi8(bytes, _mm_set1_epi8(INT8_MAX - '9'));
+    return (unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(moved, _mm_set1_epi8(INT8_MAX - 10)));
+}
+
 /* The quote that closes a string whose content starts at `at`. It may lie a little past `last`. */
 ALWAYS_INLINE const uint8_t *find_closing_quote(const uint8_t *at, const uint8_t *last)
 {
     do {
-        __m128i bytes = load(at);
-        /* The comparison is signed, so it finds the bytes beyond ASCII too. */
-        __m128i stops = _mm_cmpgt_epi8(_mm_set1_epi8(' '), bytes) |
-                        _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')) |
-                        _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'));
-        unsigned found = (unsigned)_mm_movemask_epi8(stops);
+        unsigned found = find_stops(load(at));
         if (LIKELY(found)) {
             at += (unsigned)__builtin_ctz(found);
             return LIKELY(*at == '"') ? at : NULL;
@@ -58,26 +81,39 @@ ALWAYS_INLINE const uint8_t *skip_spaces(const uint8_t *at)
     return at;
 }
 
-/* Parses the label at `start` into `label`, and returns its end. A long one is not remembered. */
+/* Parses the label at `start`, and returns its end. */
+ALWAYS_INLINE const uint8_t *read_label(const struct fields *fields, const uint8_t *start,
+                                        const uint8_t *last, struct slice *name, uint32_t *field,
+                                        struct unknown_fields *unknown)
+{
+    const uint8_t *opening = start < last ? skip_spaces(start + 1) : last;
+    const uint8_t *closing = *opening == '"' ? find_closing_quote(opening + 1, last) : NULL;
+    if (UNLIKELY(!closing || closing[1] != ':'))
+        return NULL;
+    *name = slice_between(opening + 1, closing);
+    *field = fields_find(fields, FIELD_NONE, *name);
+    if (!fields->items[*field].uses) {
+        *field = FIELD_NONE;
+        unknown_add(unknown, *name);
+    }
+    return closing + 2;
+}
+
+/* The same, and remembers it in `label`, unless it is long. */
 ALWAYS_INLINE const uint8_t *learn_label(struct flat_label *label, const struct fields *fields,
                                          const uint8_t *start, const uint8_t *last,
                                          struct unknown_fields *unknown)
 {
-    const uint8_t *opening = start < last ? skip_spaces(start + 1) : last;
-    const uint8_t *closing = *opening == '"' ? find_closing_quote(opening + 1, last) : NULL;
-    if (!closing || closing[1] != ':')
+    struct slice name;
+    const uint8_t *end = read_label(fields, start, last, &name, &label->field, unknown);
+    if (!end)
         return NULL;
-    struct slice name = slice_between(opening + 1, closing);
-    uint32_t field = fields_find(fields, FIELD_NONE, name);
-    size_t size = (size_t)(closing + 2 - start);
+    size_t size = (size_t)(end - start);
     memcpy(label->text, start, FLAT_LABEL_BYTES);
-    label->field = fields->items[field].uses ? field : FIELD_NONE;
     label->size = size <= FLAT_LABEL_BYTES ? (uint8_t)size : 0;
     label->unused = size <= FLAT_LABEL_BYTES ? (uint32_t)(UINT64_MAX << size) : 0;
     label->name_start = (uint8_t)(name.data - start);
-    if (label->field == FIELD_NONE)
-        unknown_add(unknown, name);
-    return start + size;
+    return end;
 }
 
 /* Returns the end of a label that has_label() has found. */
@@ -90,18 +126,10 @@ ALWAYS_INLINE const uint8_t *pass_label(const struct flat_label *label, const ui
     return end;
 }
 
-/* Bit n is set unless the n-th byte is a digit, and so are all bits from the 16th on. */
-ALWAYS_INLINE unsigned find_other_than_digits(const uint8_t *at)
-{
-    /* The addition takes the digits, and no other byte, to the ten highest signed values. */
-    __m128i moved = _mm_add_epi8(load(at), _mm_set1_epi8(INT8_MAX - '9'));
-    return ~(unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(moved, _mm_set1_epi8(INT8_MAX - 10)));
-}
-
 /* The end of a short number such as 12 or 1.5, if a comma follows. Else NULL, for a closer look. */
 ALWAYS_INLINE const uint8_t *skip_plain_number(const uint8_t *at)
 {
-    unsigned others = find_other_than_digits(at);
+    unsigned others = ~find_digits(load(at));
     size_t size = (unsigned)__builtin_ctz(others);
     if (UNLIKELY(*at < '1' || size == 0))
         return NULL;
@@ -135,17 +163,49 @@ ALWAYS_INLINE const uint8_t *read_value(const uint8_t *at, const uint8_t *last, 
     return end;
 }
 
-NEVER_INLINE bool read_members(struct flat_reader *reader, const struct fields *fields,
-                               struct slice event, struct value *values,
-                               struct unknown_fields *unknown)
+/* Like read_value(), for a short string or a short number such as 12 or 1.5. For any other
+ * value it returns NULL, and has noted nothing.
+ *
+ * It takes the value to end at the next comma, and then checks that it does, as a string and as a
+ * number at once. A branch on its kind would be mispredicted where members come in any order. */
+ALWAYS_INLINE const uint8_t *read_short_value(const uint8_t *at, const uint8_t *last,
+                                              struct value *value)
 {
-    const uint8_t *at = event.data, *last = event.data + event.size - 1;
-    if (*at != '{' || *last != '}')
-        return false;
+    __m128i bytes = load(at);
+    size_t size = (unsigned)__builtin_ctz(find_byte(bytes, ',') | 1 << sizeof bytes);
+    size = MIN(size, (size_t)(last - at));
+    if (UNLIKELY(size == 0 || size == sizeof bytes))
+        return NULL;
+    unsigned inside = (1U << size) - 1, ends = 1 | 1U << (size - 1);
+
+    /* A string has a quote at each end, and no other stop. */
+    unsigned string_faults =
+        ((find_stops(bytes) & inside) ^ ends) | (at[size - 1] ^ '"') | (size == 1);
+    /* A number has digits at each end, and at most one point between them. */
+    unsigned others = ~find_digits(bytes) & inside;
+    unsigned number_faults =
+        (others & (~find_byte(bytes, '.') | ends | (others - 1))) | (*at == '0');
+
+    unsigned is_string = *at == '"';
+    if (UNLIKELY((string_faults & -is_string) | (number_faults & (is_string - 1))))
+        return NULL;
+    value->text = slice_between(at + is_string, at + size - is_string);
+    value->kind = is_string ? VALUE_TEXT : VALUE_NUMBER;
+    return at + size;
+}
+
+NEVER_INLINE bool read_in_order(struct flat_reader *reader, const struct fields *fields,
+                                const uint8_t *at, const uint8_t *last, struct value *values,
+                                struct unknown_fields *unknown)
+{
     struct flat_label *label = reader->labels;
     for (struct value ignored;; label++) {
-        at = LIKELY(has_label(at, label)) ? pass_label(label, at, unknown)
-                                          : learn_label(label, fields, at, last, unknown);
+        if (LIKELY(has_label(at, label))) {
+            at = pass_label(label, at, unknown);
+        } else {
+            reader->learnt++;
+            at = learn_label(label, fields, at, last, unknown);
+        }
         if (UNLIKELY(!at || at >= last))
             return false;
         at = read_value(skip_spaces(at), last,
@@ -158,9 +218,49 @@ NEVER_INLINE bool read_members(struct flat_reader *reader, const struct fields *
             label--;
     }
 }
+
+NEVER_INLINE bool read_in_any_order(const struct fields *fields, const uint8_t *at,
+                                    const uint8_t *last, struct value *values,
+                                    struct unknown_fields *unknown)
+{
+    for (struct value ignored;;) {
+        struct slice name;
+        uint32_t field;
+        at = read_label(fields, at, last, &name, &field, unknown);
+        if (UNLIKELY(!at || at >= last))
+            return false;
+        at = skip_spaces(at);
+        struct value *value = field == FIELD_NONE ? &ignored : &values[field];
+        const uint8_t *end = read_short_value(at, last, value);
+        at = LIKELY(end) ? end : read_value(at, last, value);
+        if (UNLIKELY(!at))
+            return false;
+        if (*at != ',')
+            return at == last;
+    }
+}
+
+static bool read_event(struct flat_reader *reader, const struct fields *fields, struct slice event,
+                       struct value *values, struct unknown_fields *unknown)
+{
+    const uint8_t *first = event.data, *last = event.data + event.size - 1;
+    if (*first != '{' || *last != '}')
+        return false;
+    if (reader->unordered > 0) {
+        reader->unordered--;
+        return read_in_any_order(fields, first, last, values, unknown);
+    }
+    reader->learnt = 0;
+    bool is_read = read_in_order(reader, fields, first, last, values, unknown);
+    if (LIKELY(reader->learnt < DISORDER_LABELS))
+        reader->disorder = 0;
+    else if (++reader->disorder >= DISORDER_EVENTS)
+        reader->unordered = UNORDERED_EVENTS;
+    return is_read;
+}
 #else
-static bool read_members(struct flat_reader *reader, const struct fields *fields,
-                         struct slice event, struct value *values, struct unknown_fields *unknown)
+static bool read_event(struct flat_reader *reader, const struct fields *fields, struct slice event,
+                       struct value *values, struct unknown_fields *unknown)
 {
     (void)reader, (void)fields, (void)event, (void)values, (void)unknown;
     return false;
@@ -170,7 +270,7 @@ static bool read_members(struct flat_reader *reader, const struct fields *fields
 bool flat_read(struct flat_reader *reader, const struct fields *fields, struct slice event,
                struct value *values, struct unknown_fields *unknown)
 {
-    if (read_members(reader, fields, event, values, unknown))
+    if (read_event(reader, fields, event, values, unknown))
         return true;
     reader->rest = REST_EVENTS;
     return false;

@@ -19,6 +19,9 @@ static const char *const scalars[] = {
     "1.5e-3",
     "12.5",
     "123456789012345.6",
+    "123456789012345",
+    "1234567890123456",
+    "0.5",
     "7E1",
     "\"\"",
     "\"x\"",
@@ -26,6 +29,9 @@ static const char *const scalars[] = {
     "false",
     "null",
     "\"},\"",
+    "\",\"",
+    "\"thirteen byte\"",
+    "\"fourteen bytes\"",
     "\"a text of more than sixteen bytes\"",
 };
 /* What a byte of an event may be replaced with. */
@@ -67,12 +73,18 @@ static bool are_alike(const struct fields *fields, const struct value *a, const 
     return true;
 }
 
-START_TEST(what_it_takes_is_strict_and_is_what_the_index_gives)
+static struct fields make_fields(void)
 {
     struct fields fields = {0};
     for (size_t i = 0; i < DECLARED_COUNT; i++)
         fields_add(&fields, names[i], FIELD_FOR_STEP);
     fields_seal(&fields);
+    return fields;
+}
+
+START_TEST(what_it_takes_is_strict_and_is_what_the_index_gives)
+{
+    struct fields fields = make_fields();
     struct value *flat_values = alloc_zeroed(fields.count, sizeof *flat_values);
     struct value *values = alloc_zeroed(fields.count, sizeof *values);
     struct scratch scratch = {0};
@@ -87,7 +99,7 @@ START_TEST(what_it_takes_is_strict_and_is_what_the_index_gives)
     memset(event.data, 0, event.capacity + BUFFER_PADDING);
 
     uint64_t seed = 1;
-    for (int round = 0; round < 50000; round++) {
+    for (int round = 0; round < 100000; round++) {
         make_event(&event, &seed);
         bool is_spoilt = round % 2;
         if (is_spoilt)
@@ -95,6 +107,7 @@ START_TEST(what_it_takes_is_strict_and_is_what_the_index_gives)
         struct slice text = buffer_slice(&event);
         struct unknown_fields unknown = {0};
         fields_clear_values(&fields, flat_values);
+        flat.unordered = (unsigned)unit_random(&seed, 2);
         if (!flat_read(&flat, &fields, text, flat_values, &unknown)) {
 #ifdef __SSE2__
             if (!is_spoilt)
@@ -115,7 +128,41 @@ START_TEST(what_it_takes_is_strict_and_is_what_the_index_gives)
     fields_release(&fields);
 }
 
+#ifdef __SSE2__
+/* Reads `count` events, of which every `period`-th has another order than the rest. Returns how
+ * many of them were read without the labels. */
+static size_t count_unordered(struct flat_reader *flat, size_t period, size_t count)
+{
+    static const char events[2][32 + BUFFER_PADDING] = {"{\"a\":1,\"b\":2,\"ab\":3}",
+                                                        "{\"ab\":3,\"a\":1,\"b\":2}"};
+    struct fields fields = make_fields();
+    struct value *values = alloc_zeroed(fields.count, sizeof *values);
+    size_t unordered = 0;
+    for (size_t i = 1; i <= count; i++) {
+        struct unknown_fields unknown = {0};
+        unordered += flat->unordered > 0;
+        fields_clear_values(&fields, values);
+        ck_assert(
+            flat_read(flat, &fields, slice_of_text(events[i % period == 0]), values, &unknown));
+    }
+    free(values);
+    fields_release(&fields);
+    return unordered;
+}
+
+START_TEST(the_order_is_ignored_only_while_the_sender_keeps_none)
+{
+    struct flat_reader flat = {0};
+    ck_assert_uint_eq(count_unordered(&flat, 5, 1000), 0);
+    ck_assert_uint_gt(count_unordered(&flat, 2, 1000), 800);
+    ck_assert_uint_lt(count_unordered(&flat, SIZE_MAX, 1000), 200);
+}
+#endif
+
 void unit_add_tests(TCase *tests)
 {
+#ifdef __SSE2__
+    tcase_add_test(tests, the_order_is_ignored_only_while_the_sender_keeps_none);
+#endif
     tcase_add_test(tests, what_it_takes_is_strict_and_is_what_the_index_gives);
 }
