@@ -18,7 +18,7 @@ struct table {
     uint8_t secret[192];
 };
 
-/* A key's hash, and where table_guess() found it. */
+/* A key's hash, and the slot at which table_guess() stopped. */
 struct table_hint {
     uint64_t hash;
     size_t slot;
@@ -58,7 +58,8 @@ static inline const struct session *table_guess(const struct table *table, struc
 }
 
 /* Like table_find(), and tries the guessed slot first, since the end of a search is hard for the
- * processor to predict. The table may have changed since the guess. */
+ * processor to predict. The table may have changed since the guess, so the slot is masked again,
+ * and only the key decides. */
 ALWAYS_INLINE struct session *table_find_hinted(const struct table *table, struct table_hint hint,
                                                 struct slice key)
 {

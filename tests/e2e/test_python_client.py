@@ -286,6 +286,7 @@ def test_a_client_that_was_never_closed_delivers_at_exit(server):
     assert stored(server) == {"a": [1]}
 
 
+@pytest.mark.skipif((3, 12) <= sys.version_info < (3, 12, 3), reason="starts no thread at exit")
 def test_an_atexit_handler_can_send(server):
     program = """
         import atexit, sys, seqd

@@ -6,7 +6,7 @@
 /* An event is out of order if it has this many new labels. An optional field has that effect too,
  * so it takes several such events in a row before the order is ignored, for a while. */
 #define DISORDER_LABELS 3
-#define DISORDER_EVENTS 8
+#define DISORDER_STREAK 8
 #define UNORDERED_EVENTS 63
 
 #ifdef __SSE2__
@@ -25,13 +25,13 @@ ALWAYS_INLINE __m128i load(const uint8_t *at)
 
 /* Each of these gives a bit for each byte, which is set if the byte is of that kind. */
 
-ALWAYS_INLINE unsigned find_byte(__m128i bytes, char byte)
+ALWAYS_INLINE unsigned mask_byte(__m128i bytes, char byte)
 {
     return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte)));
 }
 
 /* The bytes that end a string, or make it decline. */
-ALWAYS_INLINE unsigned find_stops(__m128i bytes)
+ALWAYS_INLINE unsigned mask_stops(__m128i bytes)
 {
     /* The comparison is signed, so it finds the bytes beyond ASCII too. */
     return (unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(_mm_set1_epi8(' '), bytes) |
@@ -39,7 +39,7 @@ ALWAYS_INLINE unsigned find_stops(__m128i bytes)
                                        _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
 }
 
-ALWAYS_INLINE unsigned find_digits(__m128i bytes)
+ALWAYS_INLINE unsigned mask_digits(__m128i bytes)
 {
     /* The addition takes the digits, and no other byte, to the ten highest signed values. */
     __m128i moved = _mm_add_epi8(bytes, _mm_set1_epi8(INT8_MAX - '9'));
@@ -50,7 +50,7 @@ ALWAYS_INLINE unsigned find_digits(__m128i bytes)
 ALWAYS_INLINE const uint8_t *find_closing_quote(const uint8_t *at, const uint8_t *last)
 {
     do {
-        unsigned found = find_stops(load(at));
+        unsigned found = mask_stops(load(at));
         if (LIKELY(found)) {
             at += (unsigned)__builtin_ctz(found);
             return LIKELY(*at == '"') ? at : NULL;
@@ -129,7 +129,7 @@ ALWAYS_INLINE const uint8_t *pass_label(const struct flat_label *label, const ui
 /* The end of a short number such as 12 or 1.5, if a comma follows. Else NULL, for a closer look. */
 ALWAYS_INLINE const uint8_t *skip_plain_number(const uint8_t *at)
 {
-    unsigned others = ~find_digits(load(at));
+    unsigned others = ~mask_digits(load(at));
     size_t size = (unsigned)__builtin_ctz(others);
     if (UNLIKELY(*at < '1' || size == 0))
         return NULL;
@@ -166,13 +166,14 @@ ALWAYS_INLINE const uint8_t *read_value(const uint8_t *at, const uint8_t *last, 
 /* Like read_value(), for a short string or a short number such as 12 or 1.5. For any other
  * value it returns NULL, and has noted nothing.
  *
- * It takes the value to end at the next comma, and then checks that it does, as a string and as a
- * number at once. A branch on its kind would be mispredicted where members come in any order. */
+ * It takes the value to end at the next comma or at `last`, and then checks that it does, as a
+ * string and as a number at once. A branch on its kind would be mispredicted where members come in
+ * any order. It declines a string with a comma in it, and a number that starts with 0. */
 ALWAYS_INLINE const uint8_t *read_short_value(const uint8_t *at, const uint8_t *last,
                                               struct value *value)
 {
     __m128i bytes = load(at);
-    size_t size = (unsigned)__builtin_ctz(find_byte(bytes, ',') | 1 << sizeof bytes);
+    size_t size = (unsigned)__builtin_ctz(mask_byte(bytes, ',') | 1U << sizeof bytes);
     size = MIN(size, (size_t)(last - at));
     if (UNLIKELY(size == 0 || size == sizeof bytes))
         return NULL;
@@ -180,11 +181,11 @@ ALWAYS_INLINE const uint8_t *read_short_value(const uint8_t *at, const uint8_t *
 
     /* A string has a quote at each end, and no other stop. */
     unsigned string_faults =
-        ((find_stops(bytes) & inside) ^ ends) | (at[size - 1] ^ '"') | (size == 1);
+        ((mask_stops(bytes) & inside) ^ ends) | (at[size - 1] ^ '"') | (size == 1);
     /* A number has digits at each end, and at most one point between them. */
-    unsigned others = ~find_digits(bytes) & inside;
-    unsigned number_faults =
-        (others & (~find_byte(bytes, '.') | ends | (others - 1))) | (*at == '0');
+    unsigned others = ~mask_digits(bytes) & inside;
+    unsigned points = mask_byte(bytes, '.') & ~ends;
+    unsigned number_faults = (others & ~points) | (others & (others - 1)) | (*at == '0');
 
     unsigned is_string = *at == '"';
     if (UNLIKELY((string_faults & -is_string) | (number_faults & (is_string - 1))))
@@ -194,17 +195,19 @@ ALWAYS_INLINE const uint8_t *read_short_value(const uint8_t *at, const uint8_t *
     return at + size;
 }
 
+/* Counts in `learnt` the labels that the last event did not have in their places. */
 NEVER_INLINE bool read_in_order(struct flat_reader *reader, const struct fields *fields,
                                 const uint8_t *at, const uint8_t *last, struct value *values,
-                                struct unknown_fields *unknown)
+                                struct unknown_fields *unknown, unsigned *learnt)
 {
-    struct flat_label *label = reader->labels;
+    struct flat_label *label = reader->labels, *last_label = label + FLAT_LABELS - 1;
     for (struct value ignored;; label++) {
         if (LIKELY(has_label(at, label))) {
             at = pass_label(label, at, unknown);
         } else {
-            reader->learnt++;
             at = learn_label(label, fields, at, last, unknown);
+            /* A long label, or one that shares the last place, is new in any order. */
+            *learnt += label->size > 0 && label < last_label;
         }
         if (UNLIKELY(!at || at >= last))
             return false;
@@ -214,7 +217,7 @@ NEVER_INLINE bool read_in_order(struct flat_reader *reader, const struct fields 
             return false;
         if (*at != ',')
             return at == last;
-        if (UNLIKELY(label == reader->labels + FLAT_LABELS - 1))
+        if (UNLIKELY(label == last_label))
             label--;
     }
 }
@@ -246,16 +249,17 @@ static bool read_event(struct flat_reader *reader, const struct fields *fields, 
     const uint8_t *first = event.data, *last = event.data + event.size - 1;
     if (*first != '{' || *last != '}')
         return false;
-    if (reader->unordered > 0) {
-        reader->unordered--;
+    if (reader->unordered_left > 0) {
+        reader->unordered_left--;
         return read_in_any_order(fields, first, last, values, unknown);
     }
-    reader->learnt = 0;
-    bool is_read = read_in_order(reader, fields, first, last, values, unknown);
-    if (LIKELY(reader->learnt < DISORDER_LABELS))
-        reader->disorder = 0;
-    else if (++reader->disorder >= DISORDER_EVENTS)
-        reader->unordered = UNORDERED_EVENTS;
+    unsigned learnt = 0;
+    bool is_read = read_in_order(reader, fields, first, last, values, unknown, &learnt);
+    /* The streak outlasts a pause, so one more such event renews it. */
+    if (LIKELY(learnt < DISORDER_LABELS))
+        reader->disorder_streak = 0;
+    else if (++reader->disorder_streak >= DISORDER_STREAK)
+        reader->unordered_left = UNORDERED_EVENTS;
     return is_read;
 }
 #else

@@ -4,7 +4,7 @@
  * A *label* runs from the end of one value to the next colon, as in `, "price":`. A sender writes
  * the same labels in the same order, event after event. So each is first compared with the one that
  * the last event had in its place, and only a label that differs is parsed and looked up. If a
- * sender turns out to keep no order, the comparing is left out.
+ * sender turns out to keep no order, the comparing is left out for a while.
  *
  * It has no rules of its own. It either notes just what reader.h would, or declines, and then the
  * reader indexes the event or says what is wrong with it. What it takes is strict JSON (strict.h).
@@ -27,9 +27,8 @@ struct flat_label {
 /* It starts zeroed, and is always used with the same fields. */
 struct flat_reader {
     struct flat_label labels[FLAT_LABELS]; /* all further members share the last */
-    unsigned learnt;                       /* how many labels of the last event were new */
-    unsigned disorder;                     /* how many events in a row were out of order */
-    unsigned unordered;                    /* how many events to read without the labels */
+    unsigned disorder_streak;              /* how many events in a row were out of order */
+    unsigned unordered_left;               /* how many events to read without the labels */
     unsigned rest;                         /* how many events to decline unseen */
 };
 

@@ -107,7 +107,7 @@ START_TEST(what_it_takes_is_strict_and_is_what_the_index_gives)
         struct slice text = buffer_slice(&event);
         struct unknown_fields unknown = {0};
         fields_clear_values(&fields, flat_values);
-        flat.unordered = (unsigned)unit_random(&seed, 2);
+        flat.unordered_left = (unsigned)unit_random(&seed, 2);
         if (!flat_read(&flat, &fields, text, flat_values, &unknown)) {
 #ifdef __SSE2__
             if (!is_spoilt)
@@ -129,22 +129,28 @@ START_TEST(what_it_takes_is_strict_and_is_what_the_index_gives)
 }
 
 #ifdef __SSE2__
-/* Reads `count` events, of which every `period`-th has another order than the rest. Returns how
- * many of them were read without the labels. */
-static size_t count_unordered(struct flat_reader *flat, size_t period, size_t count)
+/* Reads 1,000 events, of which every `period`-th has its members one place further than the rest.
+ * Returns how many of them were read without the labels. */
+static size_t count_unordered(struct flat_reader *flat, size_t period, size_t members,
+                              const char *prefix)
 {
-    static const char events[2][32 + BUFFER_PADDING] = {"{\"a\":1,\"b\":2,\"ab\":3}",
-                                                        "{\"ab\":3,\"a\":1,\"b\":2}"};
     struct fields fields = make_fields();
     struct value *values = alloc_zeroed(fields.count, sizeof *values);
+    struct buffer event = {0};
+    buffer_grow(&event, 8 * KIB);
+    memset(event.data, 0, event.capacity + BUFFER_PADDING);
     size_t unordered = 0;
-    for (size_t i = 1; i <= count; i++) {
+    for (size_t i = 1; i <= 1000; i++) {
+        event.size = 0;
+        for (size_t j = 0; j < members; j++)
+            buffer_format(&event, "%c\"%s%zu\":1", j == 0 ? '{' : ',', prefix,
+                          j + (i % period == 0));
+        buffer_add_text(&event, "}");
         struct unknown_fields unknown = {0};
-        unordered += flat->unordered > 0;
-        fields_clear_values(&fields, values);
-        ck_assert(
-            flat_read(flat, &fields, slice_of_text(events[i % period == 0]), values, &unknown));
+        unordered += flat->unordered_left > 0;
+        ck_assert(flat_read(flat, &fields, buffer_slice(&event), values, &unknown));
     }
+    buffer_free(&event);
     free(values);
     fields_release(&fields);
     return unordered;
@@ -153,9 +159,11 @@ static size_t count_unordered(struct flat_reader *flat, size_t period, size_t co
 START_TEST(the_order_is_ignored_only_while_the_sender_keeps_none)
 {
     struct flat_reader flat = {0};
-    ck_assert_uint_eq(count_unordered(&flat, 5, 1000), 0);
-    ck_assert_uint_gt(count_unordered(&flat, 2, 1000), 800);
-    ck_assert_uint_lt(count_unordered(&flat, SIZE_MAX, 1000), 200);
+    ck_assert_uint_eq(count_unordered(&flat, SIZE_MAX, 2 * (size_t)FLAT_LABELS, "n"), 0);
+    ck_assert_uint_eq(count_unordered(&flat, SIZE_MAX, 4, "a_name_that_is_longer_than_a_label"), 0);
+    ck_assert_uint_eq(count_unordered(&flat, 5, 4, "n"), 0);
+    ck_assert_uint_gt(count_unordered(&flat, 2, 4, "n"), 800);
+    ck_assert_uint_lt(count_unordered(&flat, SIZE_MAX, 4, "n"), 200);
 }
 #endif
 
