@@ -129,24 +129,30 @@ bool process_commit(struct process *process, struct submission *first)
     return false;
 }
 
-/* The files hold what no checkpoint covers, the segments at either end of that, and the spares. */
+/* The files hold what no checkpoint covers, the segments at either end of that, and the spares. A
+ * recycled file keeps its size, so what counts is where the first one starts, and each one's size.
+ */
 static void check_log_is_bounded(const struct process *process)
 {
     const struct scenario *scenario = process->scenario;
     const struct inode *folder = volume_find(&process->machine->volume, DATA_DIR "/log");
-    uint64_t bytes = 0;
-    size_t spares = 0;
-    for (size_t i = 0; i < folder->cached.count; i++) {
-        bool is_spare = strstr(folder->cached.items[i].text, ".spare") != NULL;
-        spares += is_spare;
-        bytes += is_spare ? 0 : folder->cached.items[i].inode->content.size;
-    }
     /* Frames that failed were not witnessed, but are no larger than this. */
     uint64_t frame_bytes = process->witness->largest_frame_bytes + 64 * scenario->pad_bytes;
+    uint64_t file_bytes = scenario->segment_bytes + frame_bytes;
+    uint64_t start = process->applied;
+    size_t spares = 0;
+    for (size_t i = 0; i < folder->cached.count; i++) {
+        struct name name = folder->cached.items[i];
+        EXPECT(name.inode->content.size <= 2 * file_bytes, "%s has grown to %zu bytes", name.text,
+               name.inode->content.size);
+        if (strstr(name.text, ".spare"))
+            spares++;
+        else
+            start = MIN(start, (uint64_t)strtoull(name.text, NULL, 16));
+    }
+    uint64_t bytes = process->applied - start;
     uint64_t state_bytes = process->metrics->state_memory_bytes;
-    uint64_t most_bytes = process->witness->position - process->applied +
-                          MAX(scenario->checkpoint_log_bytes, 3 * state_bytes) +
-                          3 * (scenario->segment_bytes + frame_bytes);
+    uint64_t most_bytes = MAX(scenario->checkpoint_log_bytes, 3 * state_bytes) + file_bytes;
     EXPECT(bytes <= most_bytes && spares <= SPARES_MAX,
            "the log has grown to %" PRIu64 " bytes and %zu spares", bytes, spares);
 }
