@@ -77,7 +77,6 @@ bool wal_release(const struct wal_dir *dir, uint64_t position, bool recycle, str
 
     /* Spares that went unused since the last release were too many, so they go. */
     bool done = true;
-    bool has_removed = false;
     size_t spares = 0;
     for (size_t i = 0; i < names.count && done; i++) {
         struct path path = path_format("%s/%s", dir->folder, names.items[i]);
@@ -88,9 +87,9 @@ bool wal_release(const struct wal_dir *dir, uint64_t position, bool recycle, str
                                true, error);
         } else if (is_released || parse_name(names.items[i], ".spare") != SEGMENT_NONE) {
             done = file_remove(path.text, error);
-            has_removed = true;
         }
     }
     names_free(&names);
-    return done && (recycle || !has_removed || folder_sync(dir->folder, error));
+    /* Even if nothing was left to remove: an earlier call may have got no further than this. */
+    return done && (recycle || folder_sync(dir->folder, error));
 }

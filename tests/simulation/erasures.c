@@ -80,10 +80,10 @@ void erasures_witness_record(const struct erasures *erasures, const struct sende
     example_release(&example);
 }
 
-static void check_folder(const struct erasures *erasures, const struct inode *folder)
+static void check_files(const struct erasures *erasures, const name_array *names)
 {
-    for (size_t i = 0; i < folder->cached.count; i++) {
-        struct name name = folder->cached.items[i];
+    for (size_t i = 0; i < names->count; i++) {
+        struct name name = names->items[i];
         const struct content *content = &name.inode->content;
         for (size_t j = 0; j < erasures->condemned.count && content->size > 0; j++) {
             const struct buffer *batch = &erasures->condemned.items[j];
@@ -96,6 +96,10 @@ static void check_folder(const struct erasures *erasures, const struct inode *fo
 
 void erasures_check_disk(const struct erasures *erasures, const struct volume *volume)
 {
-    check_folder(erasures, volume_find(volume, DATA_DIR));
-    check_folder(erasures, volume_find(volume, DATA_DIR "/log"));
+    const struct inode *log = volume_find(volume, DATA_DIR "/log");
+    check_files(erasures, &volume_find(volume, DATA_DIR)->cached);
+    check_files(erasures, &log->cached);
+    /* A power loss could bring back a file whose removal is not durable. It seldom does, so this is
+     * checked without waiting for one. */
+    check_files(erasures, &log->durable);
 }
