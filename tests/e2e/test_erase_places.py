@@ -9,6 +9,7 @@ import pytest
 
 from harness import records
 from harness.common import events, seqd, stream, wait_until
+from harness.disks import FailingDisk
 from harness.erasing import assert_adds_up, erase, holders, items, snapshot
 from harness.imports import run_import
 
@@ -219,6 +220,20 @@ def test_a_dead_imports_folder_is_removed(tmp_path):
     shutil.copy(records.files(tmp_path / "data/out/s")[0], work / "1")
     assert work.name in erase(tmp_path, "--key", KEY).stdout
     assert holders(tmp_path / "data", KEY) == []
+
+
+@pytest.mark.parametrize("place", ["rejected/s", "rejected/_mqtt"])
+def test_a_second_run_repeats_the_sync_of_a_removal(tmp_path, place):
+    import_keys(tmp_path, ["a"])
+    folder, disk = tmp_path / "data" / place, FailingDisk(tmp_path)
+    folder.mkdir(parents=True)
+    (folder / "1.ndjson").write_bytes(old_line(json.dumps({"id": KEY})))
+    with disk.fault("folder_sync", folder):
+        for _ in range(2):
+            done = erase(tmp_path, "--key", KEY, status=1, environment=disk.environment)
+            assert "cannot sync" in done.stderr
+            assert records.files(folder) == []
+    erase(tmp_path, "--key", KEY)
 
 
 def test_another_writers_unpublished_files_stop_it_until_they_are_published(serve, tmp_path):

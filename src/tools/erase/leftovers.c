@@ -247,11 +247,13 @@ bool leftovers_remove(struct erase_job *job, const struct names *dead_imports, s
         const char *path = dead_imports->items[i];
         if (!job->is_dry_run) {
             folder_remove(path, 1);
-            if (!file_remove(path, error) || !folder_sync(path_parent(path).text, error))
+            if (!file_remove(path, error))
                 return false;
         }
         fprintf(job->report, "%s %s: the work of an import that did not finish\n",
                 job->is_dry_run ? "would remove" : "removed", path);
     }
-    return true;
+    /* Even if there were none: an earlier run may have got no further than this. */
+    return job->is_dry_run ||
+           folder_sync(path_format("%s/_tmp", job->config->output_dir).text, error);
 }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "schema/topic.h"
 #include "tools/erase/rewrite.h"
 
 /* What an import or an erase was writing when it crashed. The erase lock says that none runs now.
@@ -36,11 +37,6 @@ void rejected_lines_check(struct erase_job *job, const struct names *paths)
     }
 }
 
-static bool remove_durably(const char *path, struct error *error)
-{
-    return file_remove(path, error) && folder_sync(path_parent(path).text, error);
-}
-
 static bool replace(struct erase_keys *keys, const char *path, struct error *error)
 {
     struct path copy = path_format("%s.new", path);
@@ -48,7 +44,7 @@ static bool replace(struct erase_keys *keys, const char *path, struct error *err
     if (rewrite_file(&rewrite, &(struct rewrite_paths){.from = path, .to = copy.text}, keys,
                      error) &&
         file_rename(copy.text, path, true, error))
-        return folder_sync(path_parent(path).text, error);
+        return true;
     disk_remove(copy.text);
     return false;
 }
@@ -62,20 +58,28 @@ static bool erase_from_file(struct erase_job *job, const char *path, struct erro
     if (sieve.counts.erased == 0)
         return true;
     if (!job->is_dry_run &&
-        !(sieve.counts.kept > 0 ? replace(job->keys, path, error) : remove_durably(path, error)))
+        !(sieve.counts.kept > 0 ? replace(job->keys, path, error) : file_remove(path, error)))
         return false;
     erase_job_count(job, path, CONTENT_REJECTED, &sieve.counts);
     return true;
+}
+
+static bool sync_folder(const struct erase_job *job, const char *name, struct error *error)
+{
+    return folder_sync(path_format("%s/rejected/%s", job->config->data_dir, name).text, error) ||
+           error_is_missing_file(error);
 }
 
 bool rejected_lines_erase(struct erase_job *job, const struct names *paths, struct error *error)
 {
     for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->items[i];
-        bool done = is_unfinished(path) ? job->is_dry_run || remove_durably(path, error)
+        bool done = is_unfinished(path) ? job->is_dry_run || file_remove(path, error)
                                         : erase_from_file(job, path, error);
         if (!done && !error_is_missing_file(error))
             return false;
     }
-    return true;
+    /* Even if nothing changed: an earlier run may have got no further than this. */
+    return job->is_dry_run || (sync_folder(job, job->stream->name, error) &&
+                               sync_folder(job, TOPIC_UNMATCHED_FOLDER, error));
 }

@@ -1,8 +1,8 @@
 /* Preloaded into seqd, this makes its disk fail on demand.
  *
  * $FAULTS names a folder. While it holds a symbolic link `write`, `sync`, `rename`, `hang`,
- * `hang_sync` or `slow_sync`, that fault strikes every file whose path starts with the link's
- * target. */
+ * `hang_sync`, `slow_sync` or `folder_sync`, that fault strikes every file whose path starts with
+ * the link's target. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -67,5 +67,16 @@ int fdatasync(int descriptor)
         return -1;
     }
     __typeof__(fdatasync) *next = dlsym(RTLD_NEXT, "fdatasync");
+    return next(descriptor);
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int fsync(int descriptor)
+{
+    if (strikes("folder_sync", descriptor)) {
+        errno = EIO;
+        return -1;
+    }
+    __typeof__(fsync) *next = dlsym(RTLD_NEXT, "fsync");
     return next(descriptor);
 }
