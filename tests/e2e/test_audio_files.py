@@ -38,6 +38,7 @@ from test_audio import audio, route, samples, send
 
 MIB = 1 << 20
 MPEG = {"Content-Type": "audio/mpeg"}
+OGG = {"Content-Type": "audio/ogg"}
 ID3V2 = b"ID3\4\0\0\0\0\0\x14" + bytes(20)
 ID3V1 = b"TAG" + b"title".ljust(90, b"\0") + b"year".ljust(35, b"\0")
 APE = b"APETAGEX" + struct.pack("<IIII8x", 2000, 32, 0, 0)
@@ -330,6 +331,33 @@ def test_convert_is_named_when_needed_and_a_reload_switches_it(serve):
 
 
 # Limits
+
+
+def test_vorbis_headers_that_libsndfile_would_refuse_do_not_reach_it(serve):
+    """It would leak memory for each."""
+    server = serve(stream_of())
+    pages = ogg_pages(vorbis(music(900)))
+
+    def edited(page, at, new):
+        return with_checksum(page[:at] + new + page[at + len(new) :])
+
+    first, second, *rest = pages
+    for page in [
+        edited(first, 5, b"\0"),  # not marked as the first
+        edited(first, 28 + 7, b"\1"),  # the version
+        edited(first, 28 + 11, b"\0"),  # the channels
+        edited(first, 28 + 12, bytes(4)),  # the rate
+        *(edited(first, 28 + 28, sizes) for sizes in (b"\x85", b"\x89", b"\xe8")),
+        edited(first, 28 + 29, b"\0"),  # the framing bit
+        with_checksum(first[:26] + b"\2\x1e\0" + first[28:]),  # a second packet
+    ]:
+        assert "first Vorbis header" in refusal(server, b"".join([page, second, *rest]), OGG)
+    numbered = [edited(page, 18, struct.pack("<I", 2**31 - 1 + n)) for n, page in enumerate(pages)]
+    assert "first Vorbis header" in refusal(server, b"".join(numbered))
+    assert "unknown version" in refusal(server, b"".join([first, edited(second, 4, b"\1"), *rest]))
+    last_size_at = 26 + second[26]
+    unfinished = edited(second + bytes(255 - second[last_size_at]), last_size_at, b"\xff")
+    assert "setup header" in refusal(server, first + edited(unfinished, 5, b"\4"))
 
 
 def greedy_vorbis():

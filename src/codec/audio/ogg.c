@@ -10,6 +10,7 @@
 #include "util/wire.h"
 
 #define MARK "OggS"
+#define VERSION_AT 4
 #define PAGE_HEAD_BYTES 27
 #define POSITION_AT 6
 #define FULL_SEGMENT_BYTES 255 /* any shorter segment ends its packet */
@@ -106,6 +107,8 @@ static bool take_page(struct page_walk *walk, struct page *page, struct error *e
     page->body = cursor_bytes(from, body_bytes);
     if (from->failed)
         return error_set(error, "the Ogg file is cut short: it has no whole end-of-stream page");
+    if (head[VERSION_AT] != 0)
+        return refuse_damage(walk, head, "the page has an unknown version", error);
     page->bytes = slice_between(head, from->at);
     page->flags = head[5];
     page->position = u64_get(head + POSITION_AT);
@@ -191,6 +194,19 @@ static bool has_idle_streams(struct slice head)
     return has_table && head.data[19] > head.data[9];
 }
 
+/* The first page must hold one packet, which section 4.2.2 of the Vorbis specification allows.
+ * libogg takes a page number for signed, and would miss a header where that overflows. */
+static bool is_vorbis_start(const struct page *first)
+{
+    const uint8_t *head = first->body.data;
+    unsigned short_block_bits = head[28] & 15, long_block_bits = head[28] >> 4;
+    return (first->flags & PAGE_IS_FIRST) && first->number < INT32_MAX / 2 &&
+           first->segment_sizes.size == 1 && first->body.size < FULL_SEGMENT_BYTES &&
+           u32_get(head + 7) == 0 && head[11] > 0 && u32_get(head + 12) > 0 &&
+           short_block_bits >= 6 && short_block_bits <= long_block_bits && long_block_bits <= 13 &&
+           (head[29] & 1);
+}
+
 static bool identify(struct page_walk *walk, const struct page *first, struct error *error)
 {
     struct slice head = first->body;
@@ -206,7 +222,10 @@ static bool identify(struct page_walk *walk, const struct page *first, struct er
                          : first->flags & PAGE_IS_FIRST          ? "another codec"
                                                                  : "one that lacks its first page");
     walk->outline->channels = head.data[walk->is_vorbis ? 11 : 9];
-    return walk->is_vorbis || !has_idle_streams(head) ||
+    if (walk->is_vorbis)
+        return is_vorbis_start(first) ||
+               refuse_damage(walk, first->bytes.data, "its first Vorbis header is wrong", error);
+    return !has_idle_streams(head) ||
            error_set(error, "the Ogg file has more Opus streams than channels");
 }
 
@@ -241,10 +260,11 @@ bool ogg_outline(struct slice file, struct audio_progress *progress,
     struct page_walk walk = {
         .file = file, .rest = cursor_of(file), .outline = outline, .reservation = reservation};
     size_t table_bytes = 0;
-    bool ok =
-        walk_pages(&walk, progress, error) &&
-        (!walk.is_vorbis || vorbis_setup_measure(buffer_slice(&walk.vorbis_setup), &table_bytes) ||
-         error_set(error, "the Ogg file is damaged: its Vorbis setup header is unreadable"));
+    bool ok = walk_pages(&walk, progress, error) &&
+              (!walk.is_vorbis ||
+               (walk.packets > VORBIS_SETUP_PACKET &&
+                vorbis_setup_measure(buffer_slice(&walk.vorbis_setup), &table_bytes)) ||
+               error_set(error, "the Ogg file is damaged: its Vorbis setup header is unreadable"));
     buffer_free(&walk.vorbis_setup);
     if (!ok)
         return false;

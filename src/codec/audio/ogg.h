@@ -6,7 +6,10 @@
  * Each page also states a position, which should count the samples so far. ffmpeg writes its
  * input's timestamps there, which may start anywhere, jitter and skip. libsndfile believes them: it
  * then stops early, gives the encoder's delay as sound, or fails. So it is not shown the length of
- * a Vorbis stream, and an Opus stream's positions are patched to agree with its packets. */
+ * a Vorbis stream, and an Opus stream's positions are patched to agree with its packets.
+ *
+ * libsndfile leaks memory when it refuses a Vorbis stream's headers, so all that it would refuse
+ * them for is checked here first. */
 #pragma once
 
 #include "codec/audio/outline.h"
