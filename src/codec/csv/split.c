@@ -86,16 +86,22 @@ static uint8_t take_folded(struct slice name, size_t *at)
     return is_latin || (byte >= 'A' && byte <= 'Z') ? byte | 0x20 : byte;
 }
 
-/* Every row is compared with the header, so the usual difference is seen without folding. */
-static bool starts_with_other_letter(struct slice a, struct slice b)
+static bool are_other_characters(uint8_t a, uint8_t b)
 {
-    return a.size > 0 && b.size > 0 && isalpha(a.data[0]) && isalpha(b.data[0]) &&
-           (a.data[0] | 0x20) != (b.data[0] | 0x20);
+    return isalnum(a) && isalnum(b) && (a | 0x20) != (b | 0x20);
+}
+
+/* Every row is compared with the header, so the usual difference is seen without folding. */
+static bool differ_at_an_end(struct slice a, struct slice b)
+{
+    return a.size > 0 && b.size > 0 &&
+           (are_other_characters(a.data[a.size - 1], b.data[b.size - 1]) ||
+            are_other_characters(a.data[0], b.data[0]));
 }
 
 bool csv_names_alike(struct slice a, struct slice b)
 {
-    if (starts_with_other_letter(a, b))
+    if (differ_at_an_end(a, b))
         return false;
     size_t i = 0, j = 0;
     while (i < a.size && j < b.size)
