@@ -54,10 +54,15 @@ static int64_t time_of_name_ms(const char *name)
     return timegm(&fields) * 1000 + strtol(fraction, NULL, 10) / 1000;
 }
 
+static struct path folder_of(const struct config *config, const char *stream)
+{
+    return path_format("%s/rejected/%s", config->data_dir, stream);
+}
+
 static bool list_closed(const struct config *config, const char *stream, int64_t until_ms,
                         struct names *paths, struct error *error)
 {
-    struct path folder = path_format("%s/rejected/%s", config->data_dir, stream);
+    struct path folder = folder_of(config, stream);
     struct names names;
     bool is_listed = folder_list(folder.text, &names, error);
     for (size_t i = 0; is_listed && i < names.count; i++)
@@ -72,6 +77,16 @@ bool rejected_list_closed(const struct config *config, const char *stream, int64
 {
     return list_closed(config, stream, until_ms, paths, error) &&
            list_closed(config, TOPIC_UNMATCHED_FOLDER, until_ms, paths, error);
+}
+
+static bool sync_folder(const struct config *config, const char *stream, struct error *error)
+{
+    return folder_sync(folder_of(config, stream).text, error) || error_is_missing_file(error);
+}
+
+bool rejected_sync(const struct config *config, const char *stream, struct error *error)
+{
+    return sync_folder(config, stream, error) && sync_folder(config, TOPIC_UNMATCHED_FOLDER, error);
 }
 
 static void find_files(struct rejected *rejected, const char *stream)

@@ -31,3 +31,5 @@ void rejected_keep(struct rejected *rejected, struct submission *submission,
  * begun after an erase with this `rejected_until_ms`. */
 bool rejected_list_closed(const struct config *config, const char *stream, int64_t until_ms,
                           struct names *paths, struct error *error);
+/* Makes the removal or replacement of any of those files durable. */
+bool rejected_sync(const struct config *config, const char *stream, struct error *error);

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "schema/topic.h"
+#include "backend/rejected.h"
 #include "tools/erase/rewrite.h"
 
 /* What an import or an erase was writing when it crashed. The erase lock says that none runs now.
@@ -64,12 +64,6 @@ static bool erase_from_file(struct erase_job *job, const char *path, struct erro
     return true;
 }
 
-static bool sync_folder(const struct erase_job *job, const char *name, struct error *error)
-{
-    return folder_sync(path_format("%s/rejected/%s", job->config->data_dir, name).text, error) ||
-           error_is_missing_file(error);
-}
-
 bool rejected_lines_erase(struct erase_job *job, const struct names *paths, struct error *error)
 {
     for (size_t i = 0; i < paths->count; i++) {
@@ -80,6 +74,5 @@ bool rejected_lines_erase(struct erase_job *job, const struct names *paths, stru
             return false;
     }
     /* Even if nothing changed: an earlier run may have got no further than this. */
-    return job->is_dry_run || (sync_folder(job, job->stream->name, error) &&
-                               sync_folder(job, TOPIC_UNMATCHED_FOLDER, error));
+    return job->is_dry_run || rejected_sync(job->config, job->stream->name, error);
 }
